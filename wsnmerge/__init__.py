@@ -1,0 +1,1 @@
+"""A wireless sensor network simulator that accounts energy against classifier accuracy."""

@@ -1,0 +1,1 @@
+"""Generators, drift, the table reader, and dealing rows to nodes."""

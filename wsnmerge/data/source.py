@@ -1,0 +1,64 @@
+"""What the rest of the package asks of any source of readings.
+
+Reading files (`Data.load`) is apart from dealing rows (`Dataset.feed`), so that a sweep reads each file once
+and its workers need no disk.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from wsnmerge.arrays import Floats
+from wsnmerge.kinds import Kind
+from wsnmerge.readings import Rows, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Where and for how long readings are taken."""
+
+    names: tuple[str, ...]
+    positions: Floats
+    """A row of x and y in metres for each node."""
+    rounds: int
+    period: float
+
+
+class Feed(ABC):
+    """The readings of one world. Answers depend on the arguments alone, never on earlier calls."""
+
+    schema: Schema
+    split: str
+    """How test rows are kept apart, in a word or two, to show beside every accuracy."""
+    notes: list[str]
+    """Warnings, and counts of rows dropped or filled, for the user."""
+
+    @abstractmethod
+    def readings(self, node: int, round_: int) -> Rows:
+        """What a node can train on in a round (counted from 1). There may be no rows."""
+
+    @abstractmethod
+    def test(self, round_: int) -> Rows:
+        """Rows from the whole field that no node has seen by the end of that round."""
+
+
+class Dataset(ABC):
+    """A source with its files read. It can be pickled, and does not depend on the seed."""
+
+    @abstractmethod
+    def feed(self, sites: Sites, seed: int) -> Feed: ...
+
+    @abstractmethod
+    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
+        """`count` rows in random order, without a network. None asks a table for all its rows."""
+
+
+class Data(Kind, family="data"):
+    """The `data` block of a scenario."""
+
+    @abstractmethod
+    def load(self) -> Dataset: ...
+
+    def files(self) -> list[Path]:
+        """The files that `load` reads."""
+        return []

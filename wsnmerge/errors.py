@@ -1,0 +1,38 @@
+"""The errors that wsnmerge raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """The user's input is wrong. The message names the bad value and says what to write instead.
+
+    `file` and `line` place the fault. Code that knows neither gives `key`, the dotted scenario key that
+    decides the matter, and the scenario loader finds its line.
+    """
+
+    def __init__(
+        self, message: str, file: Path | str | None = None, line: int | None = None, key: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+        self.key = key
+
+    def __str__(self) -> str:
+        place = ", ".join(str(part) for part in (self.file, self.line and f"line {self.line}") if part)
+        return ": ".join(part for part in (place, self.key, self.message) if part)
+
+
+class DecodeError(ValueError):
+    """The bytes are not a valid message."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The sentence that follows "unknown ...": the closest choice, or else the choices."""
+    names = list(choices)
+    if close := get_close_matches(word, names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Write one of: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

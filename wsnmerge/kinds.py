@@ -1,0 +1,121 @@
+"""Validated settings, and the registry of pluggable kinds.
+
+A *family* is a place in a scenario, such as the radio. A *kind* is one choice for it:
+
+    class Radio(Kind, family="radio"): ...
+    class FirstOrder(Radio, kind="first-order"): ...
+
+A setting of type `Radio` then accepts `first-order` or `{kind: first-order, ...}`. Defining the class is all
+the registration there is, for plugins too. Docstrings of kinds and fields become the scenario reference.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import core_schema
+
+from wsnmerge.errors import suggest
+
+FAMILIES: dict[str, dict[str, type["Kind"]]] = {}
+
+
+class Settings(BaseModel):
+    """A block of a scenario. It is immutable, and an unknown key is an error."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def dump(self) -> dict[str, Any]:
+        """Every setting as a scenario would write it; validating that gives an equal object."""
+        return self.model_dump(mode="json")
+
+
+class Kind(Settings):
+    """Base of every pluggable part."""
+
+    family: ClassVar[str]
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, family: str | None = None, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if family is not None:
+            cls.family = family
+            FAMILIES[family] = {}
+        if kind is not None:
+            taken = FAMILIES[cls.family].get(kind)
+            if taken is not None and taken.__module__ != cls.__module__:
+                raise ValueError(f"The {cls.family} '{kind}' exists already. Give yours another name.")
+            cls.kind = kind
+            FAMILIES[cls.family][kind] = cls
+
+    def dump(self) -> dict[str, Any]:
+        return {"kind": self.kind, **super().dump()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_own_kind(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("kind") == cls.kind:
+            return {key: item for key, item in value.items() if key != "kind"}
+        return value
+
+    @classmethod
+    def choose(cls, value: object, context: dict[str, Any] | None = None) -> Self:
+        """The kind of this family that `value` names or describes."""
+        if isinstance(value, cls):
+            return value
+        kinds = FAMILIES[cls.family]
+        written = {"kind": value} if isinstance(value, str) else value
+        if not isinstance(written, dict) or "kind" not in written:
+            raise ValueError(f"The {cls.family} needs a `kind`. Write one of: {', '.join(kinds)}.")
+        name = str(written["kind"])
+        if name not in kinds:
+            raise ValueError(f"Unknown {cls.family} '{name}'. {suggest(name, kinds)}")
+        chosen: Any = kinds[name].model_validate(written, context=context)
+        return chosen  # type: ignore[no-any-return]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        if "family" not in vars(cls):
+            return handler(source)
+        # A family is looked up at each validation, since plugins may join it at any time.
+        return core_schema.with_info_plain_validator_function(
+            lambda value, info: cls.choose(value, info.context),
+            serialization=core_schema.plain_serializer_function_ser_schema(lambda part: part.dump()),
+        )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        if "family" not in vars(cls):
+            return handler(schema)
+        return {"x-family": cls.family}
+
+
+def _existing_file(path: Path, info: ValidationInfo) -> Path:
+    found = (Path((info.context or {}).get("folder", ".")) / path.expanduser()).absolute()
+    if not found.is_file():
+        raise ValueError(f"There is no file {found}. Write a path relative to the scenario file.")
+    return found
+
+
+InputFile = Annotated[Path, AfterValidator(_existing_file)]
+"""A file that must exist, relative to the `folder` of the validation context."""
+
+OrNone = BeforeValidator(lambda value: None if value == "none" else value)
+"""Lets a scenario write `none` for an optional setting: `Annotated[Bytes | None, OrNone]`."""

@@ -1,0 +1,1 @@
+"""What a node trains, and theory combination."""

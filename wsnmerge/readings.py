@@ -1,0 +1,79 @@
+"""Labelled readings, and what all nodes know about them from deployment on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+
+UNKNOWN_CLASS = -1
+"""The label of a test row whose class no node was told of. Every prediction for it is wrong."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Readings as taken: a missing value is NaN, and a nominal value is its index in `Attribute.values`."""
+
+    x: Floats
+    y: Ints
+    """Indices into `Schema.classes`."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, which: slice | Ints | np.ndarray) -> "Rows":
+        return Rows(self.x[which], self.y[which])
+
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        return Rows(np.concatenate([part.x for part in parts]), np.concatenate([part.y for part in parts]))
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One sensor. `low < high` always; readings may lie beyond them."""
+
+    name: str
+    low: float = 0.0
+    high: float = 1.0
+    typical: float = 0.0
+    """Stands in for a missing number."""
+    values: tuple[str, ...] = ()
+    """The names of a nominal attribute's values; empty for a number."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    attributes: tuple[Attribute, ...]
+    classes: tuple[str, ...]
+    positive: int | None = None
+    """The index of the class that is an event."""
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The columns of `numeric`, in order, with their ranges."""
+        ranges: dict[str, tuple[float, float]] = {}
+        for attribute in self.attributes:
+            if attribute.values:
+                ranges.update({f"{attribute.name}={value}": (0.0, 1.0) for value in attribute.values})
+            else:
+                ranges[attribute.name] = (attribute.low, attribute.high)
+        return ranges
+
+    @cached_property
+    def nominal(self) -> tuple[int, ...]:
+        return tuple(column for column, attribute in enumerate(self.attributes) if attribute.values)
+
+    def numeric(self, x: Floats) -> Floats:
+        """Readings for models that need numbers: gaps filled, and a 0/1 column for each nominal value."""
+        if not self.nominal and not np.isnan(x).any():
+            return x
+        columns = [
+            column[:, None] == np.arange(len(attribute.values))
+            if attribute.values
+            else np.where(np.isnan(column), attribute.typical, column)
+            for attribute, column in zip(self.attributes, x.T, strict=True)
+        ]
+        return np.column_stack(columns).astype(np.float64)

@@ -1,0 +1,1 @@
+"""Figures and HTML, from a results folder alone."""

@@ -1,0 +1,1 @@
+"""From YAML to validated settings, and from those to a world."""

@@ -1,0 +1,1 @@
+"""The processes of nodes and sink, and what they record."""

@@ -1,0 +1,1 @@
+"""Decision spaces: geometry, operators, weights, schemes, conversion, budgets and bytes."""

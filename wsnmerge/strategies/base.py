@@ -1,0 +1,96 @@
+"""What the simulation asks of a strategy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from wsnmerge.arrays import Floats
+from wsnmerge.kinds import Kind
+from wsnmerge.learning.base import Learner
+from wsnmerge.readings import Rows, Schema
+
+Predictor: TypeAlias = Callable[[Floats], Floats]
+"""Readings as taken, to a row of class shares each; NaN where the model has no answer."""
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """All that nodes and sink share before the first round. Anything else must travel in a message."""
+
+    nodes: tuple[str, ...]
+    schema: Schema | None
+    """None in a scenario without data."""
+    learner: Learner
+    seed: int
+
+
+@dataclass
+class Work:
+    """What one step asks of a node's processor, counted and never timed."""
+
+    operations: float = 0
+    """Arithmetic operations and comparisons."""
+    peak_bytes: int = 0
+    """The most memory that readings and models took at once."""
+    fused_bits: int = 0
+    """Bits of meaningless packets fused, which the first-order radio prices."""
+
+    def hold(self, size: int) -> None:
+        self.peak_bytes = max(self.peak_bytes, size)
+
+
+class Exchange(ABC):
+    """One strategy at work in one simulation. A round calls `train` and `compose` at each node, then
+    `absorb`, `predictors` and `downlink` at the sink."""
+
+    combines: bool = True
+    """False if nodes relay their children's messages unchanged, so that `compose` receives none."""
+    sends: bool = True
+    """False if nodes never send, so that they need not listen either."""
+    sends_on_change: bool = False
+    """True if a node asks `differs` before it sends, and its parent reuses its last message otherwise."""
+    sense_every: int = 1
+    """A node takes, and pays for, only every n-th reading."""
+    threshold: float | None = None
+    """The share of the positive class from which the sink raises an alarm; None for the likeliest class."""
+
+    @abstractmethod
+    def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
+        """A node's own contribution, or None if it has none. `rows` is None in a scenario without data."""
+
+    @abstractmethod
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
+        """The message for a node's own contribution and its children's messages, in order of arrival."""
+
+    @abstractmethod
+    def absorb(self, received: Sequence[bytes]) -> None:
+        """End a round at the sink, with the messages that reached it in order of arrival."""
+
+    @abstractmethod
+    def predictors(self) -> Sequence[Predictor | None]:
+        """The models whose scores are averaged: usually the sink's alone. None is a missing model, which
+        is always wrong. A strategy that does not learn gives an empty list."""
+
+    def differs(self, last: bytes, new: bytes, work: Work) -> bool:
+        """Whether a new message is worth sending after the last one sent."""
+        return last != new
+
+    def downlink(self) -> bytes | None:
+        """What the sink sends back to all nodes after a round."""
+        return None
+
+    def hear(self, node: int, payload: bytes, work: Work) -> None:  # noqa: B027
+        """The sink's message has reached a node."""
+
+    def model_json(self) -> dict[str, Any] | None:
+        """The sink's last model, for the results folder."""
+        return None
+
+
+class Strategy(Kind, family="strategy"):
+    """The settings of what nodes send and how it is combined."""
+
+    @abstractmethod
+    def deploy(self, deployment: Deployment) -> Exchange:
+        """A fresh exchange. Raises InputError, with a key inside this strategy, if it cannot work here."""

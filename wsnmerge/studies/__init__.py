@@ -1,0 +1,1 @@
+"""Sweeps, statistics, decay and learning curves."""

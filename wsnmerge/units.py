@@ -1,0 +1,90 @@
+"""Quantities in settings: written with units, held as plain SI floats (and bytes as whole numbers)."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import core_schema
+
+# pint evaluates arithmetic, so only names with one-digit powers are let through to it.
+_FACTOR = r"[^\W\d]{1,30}(?:(?:\^|\*\*)-?\d)?"
+_QUANTITY = re.compile(
+    rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*({_FACTOR}(?:\s*[/* ]\s*{_FACTOR}){{0,4}})"
+)
+_DECIBELS = ("dB", "dBm")
+
+
+@cache
+def _scale(written: str, unit: str) -> float | None:
+    """How many of `unit` one `written` is; None if it is unknown or measures something else."""
+    if written == unit:
+        return 1.0
+    if unit in _DECIBELS:
+        return None
+    import pint  # Slow to import, and not needed while every quantity is in its base unit.
+
+    registry = pint.get_application_registry()  # type: ignore[no-untyped-call]
+    try:
+        # Root units, since pint counts a bit as dimensionless and would take nJ for nJ/bit.
+        have, want = (registry.Quantity(1.0, name).to_root_units() for name in (written, unit))
+    except (pint.PintError, ValueError):
+        return None
+    return float(have.magnitude / want.magnitude) if have.units == want.units else None
+
+
+def parse_quantity(value: object, unit: str, example: str) -> float:
+    """A text such as "2 km" as a number of `unit`."""
+    match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) and len(value) < 200 else None
+    if match is None:
+        raise ValueError(f"{value!r} is not a number with a unit. Write, for example, {example}.")
+    scale = _scale(match[2], unit)
+    if scale is None:
+        raise ValueError(f"{value!r} cannot be converted to {unit}. Write, for example, {example}.")
+    # Rounding drops the noise of the conversion, so that 50 nJ equals 5e-8 J.
+    number = float(match[1]) if scale == 1 else float(f"{float(match[1]) * scale:.15g}")
+    if not math.isfinite(number):
+        raise ValueError(f"{value!r} is too large. Write, for example, {example}.")
+    return number
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Marks a number in settings as a quantity: `Annotated[float, Unit("m", "45 m")]`."""
+
+    symbol: str
+    example: str
+    signed: bool = False
+
+    def read(self, value: object) -> float:
+        number = parse_quantity(value, self.symbol, self.example)
+        if number < 0 and not self.signed:
+            raise ValueError(f"{value!r} is negative. Write, for example, {self.example}.")
+        return number
+
+    def write(self, number: float) -> str:
+        return f"{number!r}".removesuffix(".0") + f" {self.symbol}"
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return core_schema.no_info_before_validator_function(
+            self.read,
+            handler(source),
+            serialization=core_schema.plain_serializer_function_ser_schema(self.write),
+        )
+
+    def __get_pydantic_json_schema__(self, _: Any, __: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return {"type": "string", "examples": [self.example]}
+
+
+Metres = Annotated[float, Unit("m", "45 m")]
+Coordinate = Annotated[float, Unit("m", "45 m", signed=True)]
+Seconds = Annotated[float, Unit("s", "10 min")]
+Joules = Annotated[float, Unit("J", "100 J")]
+Watts = Annotated[float, Unit("W", "62 mW")]
+Volts = Annotated[float, Unit("V", "3 V")]
+Bytes = Annotated[int, Unit("B", "116 B")]
+Decibels = Annotated[float, Unit("dB", "55 dB")]
+DecibelMilliwatts = Annotated[float, Unit("dBm", "-5 dBm", signed=True)]
