@@ -1,0 +1,114 @@
+"""The `sweep` block of a scenario."""
+
+import math
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from wsnmerge.kinds import Settings
+from wsnmerge.units import Seconds, parse_quantity
+
+MAX_POINTS = 10_000
+MAX_REPLICATIONS = 10_000
+MAX_RUNS = 1_000_000
+
+_UNIT = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*(.*?)\s*")
+
+
+class Range(Settings):
+    """Evenly spaced values, in the unit of `from`. They are rounded for a key that takes whole numbers."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    start: float | str = Field(alias="from")
+    """The first value."""
+    to: float | str
+    """The last value."""
+    count: Annotated[int, Field(ge=2, le=MAX_POINTS)] = 5
+    """How many values there are, both ends included."""
+    scale: Literal["linear", "log"] = "linear"
+    """`linear` for equal differences, `log` for equal ratios."""
+
+    def _ends(self) -> tuple[float, float, str]:
+        match = _UNIT.fullmatch(str(self.start))
+        if match is None:
+            raise ValueError(f"`from` is {self.start!r}. Write a number, with its unit if it has one.")
+        if unit := match[1]:
+            first, last = (parse_quantity(end, unit, f"10 {unit}") for end in (self.start, self.to))
+            return first, last, unit
+        if isinstance(self.start, str) or isinstance(self.to, str):
+            raise ValueError("Write `from` and `to` both as plain numbers, or both with a unit.")
+        return self.start, self.to, ""
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        first, last, _ = self._ends()
+        if self.scale == "log" and min(first, last) <= 0:
+            raise ValueError("A logarithmic range needs ends above zero. Write `scale: linear`, or a list.")
+        return self
+
+    def values(self, whole: bool = False) -> list[Any]:
+        """The values as a scenario would write them."""
+        first, last, unit = self._ends()
+        shares = [step / (self.count - 1) for step in range(self.count)]
+        inner = (
+            first * (last / first) ** share if self.scale == "log" else first + (last - first) * share
+            for share in shares[1:-1]
+        )
+        # Six digits of the span keep labels short and neighbours apart.
+        digits = 6 + (0 if first == last else max(0, int(math.log10(abs(first / (last - first)) or 1))))
+        numbers = [first, *(float(f"{number:.{digits}g}") for number in inner), last]
+        plain = dict.fromkeys(round(number) if whole or number % 1 == 0 else number for number in numbers)
+        return [f"{number} {unit}" if unit else number for number in plain]
+
+
+def _list_or_range(value: object) -> object:
+    if isinstance(value, dict):
+        return Range.model_validate(value)
+    if isinstance(value, Range) or (isinstance(value, list) and value):
+        return value
+    raise ValueError("Write a list such as [58 B, 116 B], or a range such as {from: 58 B, to: 928 B}.")
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Demands(Settings):
+    """What a setting must reach on average. The report names the one that does so on the least energy."""
+
+    accuracy: Share | None = None
+    """The least accuracy, from 0 to 1."""
+    recall: Share | None = None
+    """The least recall of `data.positive`, from 0 to 1."""
+    lifetime: Seconds | None = None
+    """The least time to the first death."""
+
+
+class Sweep(Settings):
+    """What `sweep` and `decay` repeat and vary."""
+
+    replications: Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)] = 5
+    """How many worlds each point meets. Replication k has the seed `seed` + k - 1."""
+    vary: dict[str, Annotated[list[Any] | Range, BeforeValidator(_list_or_range)]] = Field(
+        default_factory=dict
+    )
+    """Dotted keys, each with a list or a range of values. Every combination is a point."""
+    demands: Demands = Field(default_factory=Demands)
+    """What a setting must reach."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        for key in self.vary:
+            if key.split(".")[0] in ("sweep", "learning_curves", "name") or key == "strategies":
+                raise ValueError(f"'{key}' cannot be varied. Write a key that changes what is simulated.")
+        sizes = (values.count if isinstance(values, Range) else len(values) for values in self.vary.values())
+        points = math.prod(sizes)
+        if points > MAX_POINTS:
+            raise ValueError(f"{points:,} points are above the limit of {MAX_POINTS:,}. Write fewer values.")
+        if points * self.replications > MAX_RUNS:
+            raise ValueError(
+                f"{points:,} points of {self.replications:,} replications are above the limit of "
+                f"{MAX_RUNS:,} runs. Write fewer of either."
+            )
+        return self
