@@ -2,8 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.space import Space
@@ -27,6 +32,10 @@ class Model(ABC):
 class Learner(Kind, family="learner"):
     """The settings of what a node trains."""
 
+    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
+    """How much a row of each class counts: `balanced` gives every class that a node sees the same total,
+    and `{fire: 10}` weighs by name, with 1 for the classes left out."""
+
     @abstractmethod
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         """Train on one row or more, of one class or more."""
@@ -34,3 +43,42 @@ class Learner(Kind, family="learner"):
     def assign(self, nodes: Sequence[str], seed: int) -> list["Learner"]:
         """The learner of each node."""
         return [self] * len(nodes)
+
+    def class_weights(self, rows: Rows, schema: Schema) -> Floats | None:
+        """The weight of each class, scaled so that the rows' weights average 1; None if all are equal."""
+        if self.class_weight is None:
+            return None
+        counts = np.bincount(rows.y, minlength=len(schema.classes))
+        if self.class_weight == "balanced":
+            weights = 1 / np.maximum(counts, 1)
+        else:
+            weights = np.ones(len(counts))
+            for name, weight in self.class_weight.items():
+                weights[_class_index(name, schema.classes)] = weight
+        return weights * (len(rows) / float(weights @ counts))
+
+    def row_weights(self, rows: Rows, schema: Schema) -> Floats | None:
+        weights = self.class_weights(rows, schema)
+        return None if weights is None else weights[rows.y]
+
+    @field_validator("class_weight", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: object, validate: Any) -> Any:
+        if isinstance(value, dict):
+            value = {str(name): weight for name, weight in value.items()}
+        try:
+            return validate(None if value == "none" else value)
+        except ValueError:
+            raise ValueError(
+                f"{value!r} is not a class weight. Write `balanced`, or numbers above 0 such as {{fire: 10}}."
+            ) from None
+
+
+def _class_index(name: str, classes: tuple[str, ...]) -> int:
+    if name in classes:
+        return classes.index(name)
+    # The table reader does not tell labels apart by case, so neither does a weight.
+    folded = [known.casefold() for known in classes]
+    if name.casefold() in folded:
+        return folded.index(name.casefold())
+    raise InputError(f"The data has no class '{name}'. {suggest(name, classes)}", key="learner.class_weight")
