@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.spaces.domain import Domain
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,11 @@ class Footprints:
         )
 
     @staticmethod
-    def measure(x: Floats, element: Ints, elements: int, span: Floats) -> "Footprints":
-        """The footprints of readings `x` in their elements (-1 for none). `span` holds the ranges."""
+    def measure(x: Floats, element: Ints, elements: int, domain: Domain) -> "Footprints":
+        """The footprints of readings `x` in their elements (-1 for none)."""
         count = np.bincount(element[element >= 0], minlength=elements).astype(float)
         mean = np.zeros((elements, x.shape[1]))
-        covariance = np.tile(np.diag((0.002 * span) ** 2), (elements, 1, 1))
+        covariance = np.tile(np.diag((0.002 * (domain.high - domain.low)) ** 2), (elements, 1, 1))
         for row in np.flatnonzero(count):
             own = x[element == row]
             mean[row] = own.mean(axis=0)

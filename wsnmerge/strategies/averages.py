@@ -1,0 +1,119 @@
+"""`averages`: the count, mean and variance of each class."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from wsnmerge.arrays import Floats
+from wsnmerge.readings import Rows
+from wsnmerge.spaces.taming import tame
+from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.fields import Reader, write_count
+from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.rows import from_codes, to_codes
+
+_TOP_CODE = 2**16 - 1
+_LEAST_SPREAD = 0.002
+"""In shares of the range. It keeps a constant attribute from vetoing a class."""
+_SPREAD_STEPS = 20
+"""A spread takes one byte: this many steps a doubling, from the least spread up."""
+
+
+class Averages(LearningStrategy, kind="averages"):
+    """Each node sends the count, mean and variance of each class, pooled with its children's. The sink
+    classifies by Gaussian naive Bayes."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        return _AveragesExchange(self, deployment)
+
+
+class _Moments(NamedTuple):
+    """A row for each class, in tamed coordinates."""
+
+    count: Floats
+    mean: Floats
+    variance: Floats
+
+
+def _pool(parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _Moments:
+    count, mean, variance = (np.array(field) for field in zip(*parts, strict=True))
+    if shares is not None:
+        count = count / count.sum(axis=1, keepdims=True) * np.array(shares)[:, None]
+    total = count.sum(axis=0)
+    weight = (count / np.where(total > 0, total, 1))[:, :, None]
+    pooled = (weight * mean).sum(axis=0)
+    return _Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
+
+
+class _AveragesExchange(LearningExchange):
+    def __init__(self, settings: Averages, deployment: Deployment) -> None:
+        super().__init__(settings, deployment)
+        self._shape = (len(self.schema.classes), len(self.domain.attributes))
+        self._memory = Memory(settings.history, _pool)
+        self._known: _Moments | None = None
+
+    def _tamed(self, x: Floats) -> Floats:
+        return tame(self.schema.numeric(x), self.domain.low, self.domain.high)
+
+    def _empty(self) -> _Moments:
+        return _Moments(np.zeros(self._shape[0]), np.zeros(self._shape), np.zeros(self._shape))
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Moments:
+        x, moments = self._tamed(rows.x), self._empty()
+        for label in np.unique(rows.y):
+            own = x[rows.y == label]
+            moments.count[label] = len(own)
+            moments.mean[label] = own.mean(axis=0)
+            moments.variance[label] = own.var(axis=0)
+        work.operations += 3 * x.size
+        return moments
+
+    def _encode(self, moments: _Moments) -> bytes:
+        seen = moments.count > 0
+        steps = _SPREAD_STEPS * np.log2(np.sqrt(moments.variance[seen]).clip(_LEAST_SPREAD) / _LEAST_SPREAD)
+        return (
+            b"".join(write_count(round(count)) for count in moments.count)
+            + to_codes(moments.mean[seen], _TOP_CODE).astype("<u2").tobytes()
+            + np.rint(steps).astype(np.uint8).tobytes()
+        )
+
+    def _decode(self, payload: bytes) -> _Moments:
+        reader, moments = Reader(payload), self._empty()
+        moments.count[:] = [reader.count() for _ in self.schema.classes]
+        seen = moments.count > 0
+        shape = moments.mean[seen].shape
+        moments.mean[seen] = from_codes(reader.array("<u2", shape[0] * shape[1]), _TOP_CODE).reshape(shape)
+        steps = reader.array(np.uint8, shape[0] * shape[1]).reshape(shape)
+        moments.variance[seen] = (_LEAST_SPREAD * 2 ** (steps / _SPREAD_STEPS)) ** 2
+        return moments
+
+    def compose(self, node: int, own: _Moments | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        if not parts:
+            return None
+        work.operations += 10 * parts[0].mean.size * len(parts)
+        work.hold(2 * 8 * parts[0].mean.size)
+        return self._encode(_pool(parts))
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        parts = [self._decode(payload) for payload in received]
+        self._known = self._memory.update(_pool(parts) if parts else None)
+        self.predictor = self._naive_bayes if self._known else None
+
+    def _naive_bayes(self, x: Floats) -> Floats:
+        assert self._known
+        x = self._tamed(x)
+        log_odds = np.full((len(x), self._shape[0]), -np.inf)
+        for label, (count, mean, variance) in enumerate(zip(*self._known, strict=True)):
+            if count > 0:
+                log_odds[:, label] = (
+                    np.log(count) - ((x - mean) ** 2 / variance + np.log(variance)).sum(1) / 2
+                )
+        return np.asarray(softmax(log_odds, axis=1))
+
+    def model_json(self) -> dict[str, Any] | None:
+        if self._known is None:
+            return None
+        return self.describe("naive-bayes", **self._known._asdict())

@@ -1,0 +1,103 @@
+"""`fedavg`: federated averaging of a linear softmax model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+from scipy.special import softmax
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import DecodeError
+from wsnmerge.readings import Rows
+from wsnmerge.spaces.taming import tame
+from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.fields import Reader, write_count
+from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
+
+_FEATURE_SPAN = 4
+"""Ranges map to -2 to 2, so that typical readings have about unit spread."""
+_MOMENTUM = 0.9
+
+
+class FedAvg(LearningStrategy, kind="fedavg"):
+    """Each node trains a linear softmax model on from the sink's last one. Weights are averaged by the
+    number of readings on the way up, and the sink's come back down."""
+
+    steps: int = Field(30, ge=1, le=10_000)
+    """Steps of gradient descent with momentum, each over all the node's readings of the round."""
+    rate: float = Field(0.3, gt=0, le=10)
+    """The size of a step."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        return _FedAvgExchange(self, deployment)
+
+
+class _Weights(NamedTuple):
+    readings: float
+    matrix: Floats
+    """A row for each attribute and one for the intercept; a column for each class."""
+
+
+def _average(parts: Sequence[_Weights], shares: Sequence[float] | None = None) -> _Weights:
+    counts = np.array(shares or [part.readings for part in parts])
+    return _Weights(counts.sum(), np.average([part.matrix for part in parts], axis=0, weights=counts))
+
+
+class _FedAvgExchange(LearningExchange):
+    def __init__(self, settings: FedAvg, deployment: Deployment) -> None:
+        super().__init__(settings, deployment)
+        self._settings = settings
+        self._start = np.zeros((len(self.domain.attributes) + 1, len(self.schema.classes)))
+        self._heard: dict[int, Floats] = {}
+        self._memory = Memory(settings.history, _average)
+        self._known: _Weights | None = None
+
+    def _features(self, x: Floats) -> Floats:
+        tamed = tame(self.schema.numeric(x), self.domain.low, self.domain.high)
+        return np.column_stack([_FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
+        x, wanted = self._features(rows.x), np.eye(len(self.schema.classes))[rows.y]
+        matrix, velocity = self._heard.get(node, self._start), self._start
+        for _ in range(self._settings.steps):
+            gradient = x.T @ (softmax(x @ matrix, axis=1) - wanted) / len(x)
+            velocity = _MOMENTUM * velocity - self._settings.rate * gradient
+            matrix = matrix + velocity
+        work.operations += 4 * self._settings.steps * len(x) * matrix.size
+        return _Weights(len(rows), matrix)
+
+    def _encode(self, weights: _Weights) -> bytes:
+        # Softmax sees only differences between classes, so the first class's column need not travel.
+        relative = (weights.matrix[:, 1:] - weights.matrix[:, :1]).clip(-6e4, 6e4)
+        return write_count(max(1, round(weights.readings))) + relative.astype("<f2").tobytes()
+
+    def _decode(self, payload: bytes) -> _Weights:
+        reader, matrix = Reader(payload), self._start.copy()
+        readings = reader.count()
+        matrix[:, 1:] = reader.array("<f2", matrix[:, 1:].size).reshape(len(matrix), -1)
+        if not readings or not np.isfinite(matrix).all():
+            raise DecodeError("The message holds no valid weights.")
+        return _Weights(readings, matrix)
+
+    def compose(self, node: int, own: _Weights | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        if not parts:
+            return None
+        work.operations += 3 * self._start.size * len(parts)
+        work.hold(3 * 4 * self._start.size)
+        return self._encode(_average(parts))
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        parts = [self._decode(payload) for payload in received]
+        known = self._known = self._memory.update(_average(parts) if parts else None)
+        self.predictor = (lambda x: softmax(self._features(x) @ known.matrix, axis=1)) if known else None
+
+    def downlink(self) -> bytes | None:
+        return self._encode(self._known) if self._known else None
+
+    def hear(self, node: int, payload: bytes, work: Work) -> None:
+        self._heard[node] = self._decode(payload).matrix
+
+    def model_json(self) -> dict[str, Any] | None:
+        return self.describe("softmax", weights=self._known.matrix) if self._known else None

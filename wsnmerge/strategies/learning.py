@@ -1,0 +1,99 @@
+"""What all learning strategies share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
+from wsnmerge.learning.base import Learner, Model
+from wsnmerge.readings import Rows
+from wsnmerge.seeds import random_stream
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.schemes import Collector, History, Merge
+from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
+
+T = TypeVar("T")
+
+BYTES_A_READING = 2
+"""What a mote stores for one attribute of one reading."""
+
+
+class LearningStrategy(Strategy):
+    learner: Learner | None = None
+    """Replaces the scenario's learner. `averages` and `fedavg` train none."""
+    history: History = None
+    """The scheme that combines this round's result with earlier rounds'; `none` keeps the newest alone."""
+    sense_every: int = Field(1, ge=1)
+    """Take, and pay for, only every n-th reading."""
+    threshold: float | None = Field(None, ge=0, le=1)
+    """Raise an alarm from this share of `data.positive` on, rather than where it is the likeliest class."""
+
+
+class Memory(Generic[T]):
+    """Results of rounds, combined by a strategy's `history`."""
+
+    def __init__(self, history: History, merge: Merge[T]) -> None:
+        self._collector: Collector[T] | None = history.start(merge) if history else None
+
+    def update(self, newest: T | None) -> T | None:
+        """Take in a round's result, None if it had none, and give what is known after it."""
+        if self._collector is None:
+            return newest
+        if newest is not None:
+            self._collector.add(newest)
+        return self._collector.result()
+
+
+class LearningExchange(Exchange):
+    """An exchange whose nodes take readings and whose sink ends each round with a `predictor`."""
+
+    def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
+        if deployment.schema is None:
+            raise InputError(f"`{settings.kind}` learns from readings. Add, for example, `data: fire`.")
+        if settings.threshold is not None and deployment.schema.positive is None:
+            raise InputError("A threshold needs an event class. Set `data.positive`.", key="threshold")
+        self.schema = deployment.schema
+        self.domain = Domain.of(self.schema.ranges)
+        self.sense_every = settings.sense_every
+        self.threshold = settings.threshold
+        self.learner = settings.learner or deployment.learner
+        self.predictor: Predictor | None = None
+        self.random = random_stream(deployment.seed, "strategy")
+        self._learners = self.learner.assign(deployment.nodes, deployment.seed)
+        self._seed = int(random_stream(deployment.seed, "learners").integers(2**31))
+
+    @abstractmethod
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:
+        """A node's own contribution, from one row or more."""
+
+    def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
+        if not rows:
+            return None
+        work.hold(rows.x.size * BYTES_A_READING + len(rows))
+        return self.summarise(node, round_, rows, work)
+
+    def fit(self, node: int, round_: int, rows: Rows, work: Work) -> Model:
+        """Train a node's own learner, with the same seed under every strategy."""
+        seed = (self._seed + round_ * len(self._learners) + node) % 2**31
+        model = self._learners[node].fit(rows, self.schema, seed)
+        work.operations += model.operations
+        return model
+
+    def fit_at_sink(self, rows: Rows) -> Model:
+        return self.learner.fit(rows, self.schema, self._seed)
+
+    def predictors(self) -> Sequence[Predictor | None]:
+        return [self.predictor]
+
+    def describe(self, kind: str, **arrays: Floats) -> dict[str, Any]:
+        """The saved form of a model that is no decision space. Its arrays are in tamed coordinates."""
+        return {
+            "format": f"wsnmerge-{kind}",
+            "version": 1,
+            "attributes": {name: list(limits) for name, limits in self.schema.ranges.items()},
+            "classes": list(self.schema.classes),
+            **{name: array.tolist() for name, array in arrays.items()},
+        }

@@ -1,0 +1,46 @@
+"""`packets`: bytes with no meaning, for studies of the network alone."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from wsnmerge.readings import Rows
+from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
+from wsnmerge.units import Bytes
+
+LARGEST_PACKET = 1_000_000
+
+
+class Packets(Strategy, kind="packets"):
+    """Each node sends a packet with no meaning. There is no model."""
+
+    size: Bytes = Field(116, gt=0, le=LARGEST_PACKET)
+    """The payload of a packet."""
+    aggregate: bool = False
+    """Whether a node fuses its own and its children's packets into one of the same size."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        return _PacketExchange(self)
+
+
+class _PacketExchange(Exchange):
+    def __init__(self, settings: Packets) -> None:
+        self.combines = settings.aggregate
+        self._packet = bytes(settings.size)
+
+    def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> bytes:
+        return self._packet
+
+    def compose(self, node: int, own: bytes | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        if received:
+            size = len(self._packet)
+            work.fused_bits += 8 * size * (len(received) + (own is not None))
+            work.operations += size * len(received)
+            work.hold(2 * size)
+        return self._packet if received else own
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        pass
+
+    def predictors(self) -> Sequence[Predictor | None]:
+        return []

@@ -1,0 +1,78 @@
+"""Readings as bytes, and as a history."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import DecodeError
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.schemes import Merge
+from wsnmerge.spaces.taming import TAIL, tame, untame
+
+# Three quarters of the codes span the range; the rest span the tails, the near ones more finely.
+_TAMED = np.array([-TAIL, -0.5, 0, 1, 1.5, 1 + TAIL])
+_SHARE_OF_CODES = np.array([0, 1, 4, 28, 31, 32]) / 32
+
+
+def to_codes(tamed: Floats, top: int) -> Ints:
+    """Tamed coordinates as whole numbers from 0 to `top`. Both ends of the range are exact."""
+    return np.rint(np.interp(tamed, _TAMED, np.rint(_SHARE_OF_CODES * top))).astype(np.int64)
+
+
+def from_codes(codes: Ints, top: int) -> Floats:
+    return np.asarray(np.interp(codes, np.rint(_SHARE_OF_CODES * top), _TAMED))
+
+
+class RowCode:
+    """Rows of `width` bytes an attribute and one a label, with no header."""
+
+    def __init__(self, schema: Schema, width: int = 2) -> None:
+        attributes = schema.attributes
+        self._low = np.array([attribute.low for attribute in attributes])
+        self._high = np.array([attribute.high for attribute in attributes])
+        self._values = np.array([len(attribute.values) for attribute in attributes])
+        self._classes = len(schema.classes)
+        if self._values.max() >= 256**width:
+            width = 2
+        self._missing = 256**width - 1
+        label = "u1" if self._classes <= 256 else "<u2"
+        self._row = np.dtype([("x", f"<u{width}", (len(attributes),)), ("y", label)])
+        self.row_bytes = self._row.itemsize
+
+    def encode(self, rows: Rows) -> bytes:
+        missing = np.isnan(rows.x)
+        x = np.where(missing, 0, rows.x)
+        codes = np.where(self._values > 0, x, to_codes(tame(x, self._low, self._high), self._missing - 1))
+        packed = np.empty(len(rows), self._row)
+        packed["x"] = np.where(missing, self._missing, codes)
+        packed["y"] = rows.y
+        return packed.tobytes()
+
+    def decode(self, payload: bytes) -> Rows:
+        if len(payload) % self.row_bytes:
+            raise DecodeError("The message does not hold whole rows.")
+        packed = np.frombuffer(payload, self._row)
+        codes, missing, nominal = packed["x"], packed["x"] == self._missing, self._values > 0
+        if (packed["y"] >= self._classes).any() or (nominal & ~missing & (codes >= self._values)).any():
+            raise DecodeError("The message names a class or a value that does not exist.")
+        x = np.where(nominal, codes, untame(from_codes(codes, self._missing - 1), self._low, self._high))
+        return Rows(np.where(missing, np.nan, x), packed["y"].astype(np.int64))
+
+
+def thinning_merge(random: np.random.Generator) -> Merge[Rows]:
+    """Joins batches of rows. Learners take no weights, so a batch whose share is low for its size is
+    thinned at random instead. The newest batch always stays whole."""
+
+    def merge(batches: Sequence[Rows], shares: Sequence[float] | None) -> Rows:
+        if shares is None:
+            return Rows.join(batches)
+        rows_a_share = len(batches[-1]) / shares[-1]
+        return Rows.join(
+            [
+                batch[np.sort(random.permutation(len(batch))[: max(1, round(share * rows_a_share))])]
+                for batch, share in zip(batches, shares, strict=True)
+            ]
+        )
+
+    return merge

@@ -1,0 +1,110 @@
+"""`sample`: as many of a subtree's rows as fit a message."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import DecodeError, InputError
+from wsnmerge.readings import Rows
+from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.learning import LearningStrategy
+from wsnmerge.strategies.readings import ReadingsExchange
+from wsnmerge.units import Bytes
+
+_COUNT_STEPS = 8
+"""A count takes one byte: this many steps a doubling."""
+
+
+class Sample(LearningStrategy, kind="sample"):
+    """Each node sends a sample of its subtree's rows, at one byte an attribute. The sink trains on them."""
+
+    budget: Bytes = 232
+    """The most payload in a message."""
+    by: Literal["uniform", "class"] = "uniform"
+    """`class` gives each class seen the same room, and the sink corrects for their true shares."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        return _SampleExchange(self, deployment)
+
+
+class _Drawn(NamedTuple):
+    rows: Rows
+    population: Ints
+    """For each stratum, the number of readings that the rows were drawn from."""
+
+
+def _fair_shares(available: Ints, room: int) -> Ints:
+    """Equal room for each stratum; what a small one leaves goes to the others."""
+    shares = np.zeros_like(available)
+    for waiting, stratum in enumerate(np.argsort(available, kind="stable")):
+        shares[stratum] = min(available[stratum], (room - shares.sum()) // (len(available) - waiting))
+    return shares
+
+
+class _SampleExchange(ReadingsExchange):
+    combines = True
+
+    def __init__(self, settings: Sample, deployment: Deployment) -> None:
+        super().__init__(settings, deployment, width=1)
+        self._strata = len(self.schema.classes) if settings.by == "class" else 1
+        self._room = (settings.budget - self._strata) // self.code.row_bytes
+        if self._room < self._strata:
+            smallest = self._strata * (1 + self.code.row_bytes)
+            raise InputError(f"{settings.budget} B is too small. Write {smallest} B or more.", key="budget")
+        self._population = np.zeros(self._strata)
+
+    def _stratum(self, rows: Rows) -> Ints:
+        return np.minimum(rows.y, self._strata - 1)
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Drawn:
+        return _Drawn(rows, np.bincount(self._stratum(rows), minlength=self._strata))
+
+    def _decode(self, payload: bytes) -> _Drawn:
+        if len(payload) < self._strata:
+            raise DecodeError("The message ends too early.")
+        steps = np.frombuffer(payload[: self._strata], np.uint8)
+        population = np.rint(2 ** (steps / _COUNT_STEPS) - 1).astype(np.int64)
+        return _Drawn(self.code.decode(payload[self._strata :]), population)
+
+    def _draw(self, parts: Sequence[_Drawn]) -> _Drawn:
+        """Each part gives rows in proportion to the readings that it stands for."""
+        rows = Rows.join([part.rows for part in parts])
+        owner = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
+        stratum = self._stratum(rows)
+        populations = np.array([part.population for part in parts])
+        chosen = []
+        for index, room in enumerate(_fair_shares(np.bincount(stratum, minlength=self._strata), self._room)):
+            sizes = populations[:, index]
+            quotas = self.random.multivariate_hypergeometric(sizes, min(room, sizes.sum()))
+            for part, quota in enumerate(quotas):
+                chosen.append(
+                    self.random.permutation(np.flatnonzero((owner == part) & (stratum == index)))[:quota]
+                )
+        return _Drawn(rows[np.concatenate(chosen)], populations.sum(axis=0))
+
+    def compose(self, node: int, own: _Drawn | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        if not parts:
+            return None
+        drawn = self._draw(parts)
+        work.operations += sum(len(part.rows) for part in parts) + drawn.rows.x.size * (1 + len(received))
+        work.hold(sum(len(part.rows) for part in parts) * self.code.row_bytes)
+        steps = np.rint(_COUNT_STEPS * np.log2(1 + drawn.population)).astype(np.uint8)
+        return steps.tobytes() + self.code.encode(drawn.rows)
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        parts = [self._decode(payload) for payload in received]
+        rows = self.retrain(Rows.join([part.rows for part in parts]) if parts else None)
+        for part in parts:
+            self._population += part.population
+        if rows and self.predictor and self._strata > 1:
+            sampled = np.bincount(rows.y, minlength=self._strata)
+            correction, uncorrected = self._population / np.maximum(sampled, 1), self.predictor
+
+            def corrected(x: Floats) -> Floats:
+                shares: Floats = uncorrected(x) * correction
+                return shares / shares.sum(axis=1, keepdims=True)
+
+            self.predictor = corrected
