@@ -22,6 +22,8 @@ class Sites:
     """A row of x and y in metres for each node."""
     rounds: int
     period: float
+    named: bool = True
+    """False where the layout made the names up, so that a table's nodes may take its places in order."""
 
 
 class Feed(ABC):

@@ -1,0 +1,104 @@
+"""What all generators share: rows made on demand, from the seed, the node and the round alone."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from wsnmerge.arrays import Bools, Floats
+from wsnmerge.data.drift import Drift
+from wsnmerge.data.source import Data, Dataset, Feed, Sites
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import OrNone
+from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.seeds import random_stream
+
+RowCount = Annotated[int, Field(gt=0, le=1_000_000)]
+
+
+class Generator(Data):
+    classes: ClassVar[tuple[str, ...]]
+
+    readings_per_round: RowCount = 100
+    """The rows that each node takes in a round."""
+    test_rows: RowCount = 1000
+    """The fresh rows, from the places of all nodes, on which each round is scored."""
+    drift: Annotated[Drift | None, OrNone] = None
+    """How the concept changes over the rounds."""
+    positive: str | None = None
+    """The class that is an event, for recall and precision."""
+
+    @field_validator("positive")
+    @classmethod
+    def _is_a_class(cls, name: str | None) -> str | None:
+        if name is not None and name not in cls.classes:
+            raise ValueError(f"There is no class '{name}'. {suggest(name, cls.classes)}")
+        return name
+
+    @abstractmethod
+    def sensors(self) -> tuple[Attribute, ...]: ...
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, conditions: Floats, changed: Bools) -> Rows:
+        """A row for each of `changed`, which marks those of the second concept.
+
+        `conditions` has one row for them all, or one for each.
+        """
+
+    def conditions(self, places: Floats) -> Floats:
+        """What `draw` needs to know of each place, given as shares of the field's width and height."""
+        return places
+
+    def row_schema(self) -> Schema:
+        positive = None if self.positive is None else self.classes.index(self.positive)
+        return Schema(self.sensors(), self.classes, positive)
+
+    def load(self) -> Dataset:
+        return GeneratedDataset(self)
+
+
+@dataclass(frozen=True)
+class GeneratedDataset(Dataset):
+    generator: Generator
+
+    def feed(self, sites: Sites, seed: int) -> Feed:
+        return GeneratedFeed(self.generator, sites, seed)
+
+    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
+        if count is None:
+            raise InputError("A generator has no last row. Write how many rows to draw.", key="data")
+        rng = random_stream(seed, "sample")
+        conditions = self.generator.conditions(rng.random((count, 2)))
+        return self.generator.row_schema(), self.generator.draw(rng, conditions, np.zeros(count, bool))
+
+
+class GeneratedFeed(Feed):
+    def __init__(self, generator: Generator, sites: Sites, seed: int) -> None:
+        self.schema = generator.row_schema()
+        self.split = "fresh rows"
+        self.notes = []
+        self._generator = generator
+        self._seed = seed
+        low, size = sites.positions.min(axis=0), np.ptp(sites.positions, axis=0)
+        places = np.divide(
+            sites.positions - low, size, out=np.full((len(sites.names), 2), 0.5), where=size > 0
+        )
+        self._east = places[:, 0]
+        self._conditions = generator.conditions(places)
+
+    def readings(self, node: int, round_: int) -> Rows:
+        rng = random_stream(self._seed, "readings", node, round_)
+        return self._draw(rng, slice(node, node + 1), self._generator.readings_per_round, round_)
+
+    def test(self, round_: int) -> Rows:
+        rng = random_stream(self._seed, "test", round_)
+        count = self._generator.test_rows
+        return self._draw(rng, rng.integers(len(self._east), size=count), count, round_)
+
+    def _draw(self, rng: np.random.Generator, nodes: slice | np.ndarray, count: int, round_: int) -> Rows:
+        drift = self._generator.drift
+        chance = 0.0 if drift is None else drift.chance(round_, self._east[nodes])
+        # Drawn even without drift, so that a run with it has the same readings up to the change.
+        return self._generator.draw(rng, self._conditions[nodes], rng.random(count) < chance)
