@@ -18,6 +18,8 @@ from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.theories import Answer
 from wsnmerge.readings import Rows
 
+_NUMBERS = "fiu"
+
 
 class _TableEstimator(BaseEstimator):  # type: ignore[misc]
     """Codes a table as readings: a nominal value as its index, and a missing or unknown one as NaN."""
@@ -38,8 +40,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         classes, coded = np.unique(labels, return_inverse=True)
         nominal = self._named_columns() | _columns_of_names(X, table)
         self.categories_ = [
-            pd.unique(column[~pd.isna(column)]) if index in nominal else None
-            for index, column in enumerate(table.T)
+            _distinct(column) if index in nominal else None for index, column in enumerate(table.T)
         ]
         values = [0 if names is None else max(len(names), 1) for names in self.categories_]
         return Rows(self._code(table), coded), classes, values
@@ -51,16 +52,15 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         )
 
     def _code(self, table: np.ndarray) -> Floats:
-        if table.dtype.kind in "fiub" and all(names is None for names in self.categories_):
+        if table.dtype.kind in _NUMBERS and all(names is None for names in self.categories_):
             return table.astype(np.float64, copy=False)
-        x = np.full(table.shape, np.nan)
+        x = np.full(table.shape, np.nan, order="F")
         for index, (names, column) in enumerate(zip(self.categories_, table.T, strict=True)):
             if names is None:
                 known = ~pd.isna(column)
                 x[known, index] = column[known].astype(np.float64)
             else:
-                value = pd.Index(names).get_indexer(pd.Index(column))
-                x[:, index] = np.where(value < 0, np.nan, value)
+                x[:, index] = _indices(column, names)
         return x
 
     def _named_columns(self) -> set[int]:
@@ -81,15 +81,29 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
 
 def _keep_types(X: ArrayLike) -> Any:
     """Numbers stay numbers beside text, which NumPy would turn into text too; and every gap is NaN."""
-    if isinstance(X, pd.DataFrame) and not all(dtype.kind in "fiu" for dtype in X.dtypes):
+    if isinstance(X, pd.DataFrame) and not all(dtype.kind in _NUMBERS for dtype in X.dtypes):
         return X.astype(object).where(X.notna(), np.nan)
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         return np.array(X, dtype=object)
     return X
 
 
+def _distinct(column: np.ndarray) -> np.ndarray:
+    """Numbers in rising order; other values, which may not compare, in order of appearance."""
+    known = column[~pd.isna(column)]
+    return np.asarray(np.unique(known) if known.dtype.kind in _NUMBERS else pd.unique(known))
+
+
+def _indices(column: np.ndarray, names: np.ndarray) -> Floats:
+    if len(names) and names.dtype.kind in _NUMBERS and column.dtype.kind in _NUMBERS:
+        place = np.searchsorted(names[:-1], column)
+        return np.where(names[place] == column, place, np.nan)
+    index = {name: place for place, name in enumerate(names.tolist())}
+    return np.array([index.get(value, np.nan) for value in column.tolist()], float)
+
+
 def _columns_of_names(X: ArrayLike, table: np.ndarray) -> set[int]:
-    if table.dtype.kind in "fiu":
+    if table.dtype.kind in _NUMBERS:
         return set()
     declared = X.dtypes if isinstance(X, pd.DataFrame) else [None] * table.shape[1]
     return {
