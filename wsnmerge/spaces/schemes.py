@@ -5,10 +5,14 @@ history of every other strategy.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
-from wsnmerge.kinds import Kind
+import numpy as np
+from pydantic import Field
+
+from wsnmerge.arrays import Floats
+from wsnmerge.kinds import Kind, OrNone
 
 T = TypeVar("T")
 
@@ -32,5 +36,125 @@ class Collector(ABC, Generic[T]):
 
 
 class Scheme(Kind, family="scheme"):
+    """How much each whole operand counts."""
+
     @abstractmethod
     def start(self, merge: Merge[T]) -> Collector[T]: ...
+
+    def combine(self, operands: Iterable[T], merge: Merge[T]) -> T | None:
+        """The result after all these operands, oldest first."""
+        collector = self.start(merge)
+        for operand in operands:
+            collector.add(operand)
+        return collector.result()
+
+    def impact(self, count: int) -> Floats:
+        """The paper's prediction of each operand's share in the result, oldest first, at equal masses."""
+        result = self.combine((np.eye(1, count, index)[0] for index in range(count)), merge_impacts)
+        return np.zeros(0) if result is None else result / result.sum()
+
+
+History: TypeAlias = Annotated[Scheme | None, OrNone]
+"""The type of a `history` setting: a scheme, or `none` for the newest round alone."""
+
+
+def merge_impacts(operands: Sequence[Floats], shares: Sequence[float] | None) -> Floats:
+    """A `Merge` of vectors that hold each source's mass."""
+    if shares is None:
+        return np.asarray(np.sum(operands, axis=0))
+    return np.asarray(shares) @ np.array([operand / operand.sum() for operand in operands])
+
+
+def _evenly(operands: Sequence[T], merge: Merge[T]) -> T | None:
+    if len(operands) < 2:
+        return operands[0] if operands else None
+    return merge(tuple(operands), [1 / len(operands)] * len(operands))
+
+
+class _Buffer(Collector[T]):
+    """Merges what it holds whenever that is `arity` operands."""
+
+    def __init__(self, merge: Merge[T], arity: int, shares: Sequence[float] | None) -> None:
+        self.held, self.merge, self.arity, self.shares = [], merge, arity, shares
+
+    def add(self, operand: T) -> None:
+        self.held.append(operand)
+        if len(self.held) == self.arity:
+            self.held = [self.merge(self.held, self.shares)]
+
+    def result(self) -> T | None:
+        return _evenly(self.held, self.merge)
+
+
+class _Pairs(Collector[T]):
+    """Holds one merge of 2^k operands for each binary digit of their number."""
+
+    def __init__(self, merge: Merge[T]) -> None:
+        self.held, self.merge, self.count = [], merge, 0
+
+    def add(self, operand: T) -> None:
+        carry, self.count = self.count, self.count + 1
+        while carry % 2:
+            operand, carry = self.merge([self.held.pop(), operand], [0.5, 0.5]), carry // 2
+        self.held.append(operand)
+
+    def result(self) -> T | None:
+        merged = None
+        for older in reversed(self.held):
+            merged = older if merged is None else self.merge([older, merged], [0.5, 0.5])
+        return merged
+
+
+class _Last(Collector[T]):
+    def __init__(self, merge: Merge[T], size: int) -> None:
+        self.held, self.merge, self.size = [], merge, size
+
+    def add(self, operand: T) -> None:
+        self.held = [*self.held, operand][-self.size :]
+
+    def result(self) -> T | None:
+        return _evenly(self.held, self.merge)
+
+
+class Stream(Scheme, kind="stream"):
+    """Masses add up, so that neither order nor depth matters; with `beta`, the past fades geometrically."""
+
+    beta: float | None = Field(default=None, gt=0, lt=1)
+    """The share of all that came before, at each merge. The newcomer gets the rest."""
+
+    def start(self, merge: Merge[T]) -> Collector[T]:
+        return _Buffer(merge, 2, None if self.beta is None else (self.beta, 1 - self.beta))
+
+
+class Chain(Scheme, kind="chain"):
+    """Each newcomer counts as much as all that came before it."""
+
+    def start(self, merge: Merge[T]) -> Collector[T]:
+        return _Buffer(merge, 2, (0.5, 0.5))
+
+
+class Buffered(Scheme, kind="buffered"):
+    """Merges `arity` operands at once, then the result with `arity` - 1 more: the past fades in steps."""
+
+    arity: int = Field(default=4, ge=2, le=100_000)
+    """The number of operands held in memory and merged at once."""
+
+    def start(self, merge: Merge[T]) -> Collector[T]:
+        return _Buffer(merge, self.arity, (1 / self.arity,) * self.arity)
+
+
+class Balanced(Scheme, kind="balanced"):
+    """Merges neighbours pairwise, then the results likewise; an odd one passes up."""
+
+    def start(self, merge: Merge[T]) -> Collector[T]:
+        return _Pairs(merge)
+
+
+class Window(Scheme, kind="window"):
+    """Merges the last `size` operands equally, and forgets the others."""
+
+    size: int = Field(default=4, ge=1)
+    """The number of operands kept."""
+
+    def start(self, merge: Merge[T]) -> Collector[T]:
+        return _Last(merge, self.size)

@@ -1,12 +1,25 @@
-"""Decision spaces: a partition of the attributes, and a row of class shares for each element."""
+"""Decision spaces: a partition of the attributes, and a row of class shares for each element.
 
-from abc import ABC
-from dataclasses import dataclass
+Saving, printing and plotting have modules of their own, which the methods here import when first used.
+"""
 
-from wsnmerge.arrays import Floats
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError
 from wsnmerge.spaces.cut_tree import CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.footprints import Footprints
+from wsnmerge.spaces.partition import UNCOVERED, Partition, rows_at
+
+if TYPE_CHECKING:
+    pass
 
 
 class Space(ABC):
@@ -15,12 +28,40 @@ class Space(ABC):
     domain: Domain
     classes: tuple[str, ...]
 
+    @abstractmethod
+    def values_at(self, points: Any) -> Floats:
+        """A row of class shares for each point; NaN where the space does not cover it.
 
-@dataclass(frozen=True, eq=False)
+        Points are rows in the order of the attributes, or a DataFrame with a column for each.
+        """
+
+    @abstractmethod
+    def expand(self, budget: int | None = None) -> "DecisionSpace":
+        """As one partition: exact, or approximate where that needs more than `budget` elements."""
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self.domain.attributes
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything in it, as versioned JSON data."""
+        from wsnmerge.spaces.saving import to_dict
+
+        return to_dict(self)
+
+    @staticmethod
+    def from_dict(spec: Mapping[str, Any]) -> "Space":
+        """The space that `to_dict` gave, or one written as boxes."""
+        from wsnmerge.spaces.loading import from_dict
+
+        return from_dict(spec)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class DecisionSpace(Space):
     domain: Domain
     classes: tuple[str, ...]
-    partition: CutTree
+    partition: Partition
     values: Floats
     """A row of class shares for each element."""
     mass: Floats | None = None
@@ -28,3 +69,107 @@ class DecisionSpace(Space):
     support: Floats | None = None
     """The number of readings in each element, where known."""
     footprints: Footprints | None = None
+    readings: float | None = None
+    """The number of readings behind an overlay, whose elements each count all of their sources' readings."""
+    agreement: float | None = None
+    """For an approximation, the share of fresh probes at which it predicts the class that its source does."""
+
+    def __repr__(self) -> str:
+        return f"<DecisionSpace: {len(self.values):,} elements over {self.attributes}, for {self.classes}>"
+
+    @property
+    def tree(self) -> CutTree:
+        if not isinstance(self.partition, CutTree):
+            raise InputError("This needs a space made of cuts, not a map. Approximate it by `probe`.")
+        return self.partition
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The length of each element's projection on each attribute, within the ranges."""
+        return self.partition.lengths(self.domain, len(self.values))
+
+    @cached_property
+    def volumes(self) -> Floats:
+        """The volume of each element within the ranges."""
+        return self.partition.volumes(self.domain, len(self.values))
+
+    @property
+    def total_support(self) -> float:
+        if self.readings is not None:
+            return self.readings
+        return 0.0 if self.support is None else float(self.support.sum())
+
+    def values_at(self, points: Any) -> Floats:
+        return rows_at(self.values, self.partition.locate(self.domain.points(points)), np.nan)
+
+    def expand(self, budget: int | None = None) -> "DecisionSpace":
+        if budget is None or len(self.values) <= budget:
+            return self
+        from wsnmerge.spaces.convert.probing import approximate
+
+        return approximate(self, budget)
+
+    @cached_property
+    def reset(self) -> "DecisionSpace":
+        """Without the masses of a stream, and with its counts scaled to a total of 1."""
+        total, prints = self.total_support or 1.0, self.footprints
+        return replace(
+            self,
+            mass=None,
+            support=None if self.support is None else self.support / total,
+            footprints=None if prints is None else prints.scaled(1 / (prints.count.sum() or 1.0)),
+            readings=None if self.readings is None else 1.0,
+        )
+
+    def measured(self, readings: Floats, footprints: bool = True) -> "DecisionSpace":
+        """With the support, and the footprints, that these readings give its elements."""
+        element, count = self.partition.locate(readings), len(self.values)
+        support = np.bincount(element + 1, minlength=count + 1)[1:].astype(np.float64)
+        prints = Footprints.measure(readings, element, count, self.domain) if footprints else None
+        return replace(self, support=support, footprints=prints, readings=None)
+
+    def within(self, low: Floats, high: Floats) -> "DecisionSpace":
+        """Uncovered outside the box from `low` to `high`, both ends included."""
+        from wsnmerge.spaces.building import just_below, tree_of_boxes
+
+        box = tree_of_boxes(just_below(low)[None], np.array([high], dtype=float), np.zeros(1, dtype=np.int64))
+        partition, inside, own = box.overlay(self.partition, self.domain)
+        return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
+
+    def cut_to(self, partition: Partition, own: Ints, domain: Domain) -> "DecisionSpace":
+        """What is left in a finer `partition`, whose elements each stay part of their `own` one, or go."""
+        kept = np.unique(own[own != UNCOVERED])
+        same_attributes = domain.attributes == self.attributes
+        return DecisionSpace(
+            domain,
+            self.classes,
+            partition.relabelled(np.where(own == UNCOVERED, UNCOVERED, np.searchsorted(kept, own))),
+            self.values[kept],
+            support=None if self.support is None else self.support[kept],
+            footprints=self.footprints[kept] if self.footprints is not None and same_attributes else None,
+            readings=self.readings,
+        )
+
+
+def united_classes(spaces: Sequence[Space]) -> tuple[str, ...]:
+    """Every class, in order of first appearance; sorted if each space's are, as scikit-learn's are."""
+    lists = list(dict.fromkeys(space.classes for space in spaces))
+    names = list(dict.fromkeys(name for classes in lists for name in classes))
+    if len(lists) > 1:
+        for key in (float, str):
+            try:
+                if all(sorted(classes, key=key) == list(classes) for classes in lists):
+                    return tuple(sorted(names, key=key))
+            except ValueError:
+                continue
+    return tuple(names)
+
+
+def widened(values: Floats, own: tuple[str, ...], classes: tuple[str, ...]) -> Floats:
+    """Shares of the classes `own` as shares of all `classes`."""
+    if own == classes:
+        return values
+    column = {name: index for index, name in enumerate(classes)}
+    wide = np.zeros((len(values), len(classes)))
+    wide[:, [column[name] for name in own]] = values
+    return wide

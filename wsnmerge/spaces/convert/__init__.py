@@ -1,0 +1,1 @@
+"""Classifiers of other kinds as decision spaces."""
