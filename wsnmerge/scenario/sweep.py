@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
@@ -102,13 +103,11 @@ class Sweep(Settings):
         for key in self.vary:
             if key.split(".")[0] in ("sweep", "learning_curves", "name") or key == "strategies":
                 raise ValueError(f"'{key}' cannot be varied. Write a key that changes what is simulated.")
-        sizes = (values.count if isinstance(values, Range) else len(values) for values in self.vary.values())
-        points = math.prod(sizes)
-        if points > MAX_POINTS:
+        if (points := self.count_points(self.vary)) > MAX_POINTS:
             raise ValueError(f"{points:,} points are above the limit of {MAX_POINTS:,}. Write fewer values.")
-        if points * self.replications > MAX_RUNS:
-            raise ValueError(
-                f"{points:,} points of {self.replications:,} replications are above the limit of "
-                f"{MAX_RUNS:,} runs. Write fewer of either."
-            )
         return self
+
+    def count_points(self, keys: Iterable[str]) -> int:
+        """How many combinations some of the varied keys have."""
+        listed = (self.vary[key] for key in keys)
+        return math.prod(values.count if isinstance(values, Range) else len(values) for values in listed)

@@ -1,0 +1,112 @@
+"""The commands that give a Result, and write a results folder if asked to.
+
+Each takes a scenario (a path, a bundled name or a dict) and `overrides` of its dotted keys. Nothing is
+written unless `out` names a folder, and earlier results there are replaced only with `force`.
+`progress` is called with the steps done and the steps in all.
+"""
+
+from collections.abc import Collection, Iterable
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
+
+from wsnmerge.errors import InputError
+from wsnmerge.results import Destination, Result
+from wsnmerge.scenario.inputs import read_inputs
+from wsnmerge.scenario.loading import Overrides, Source, load, located
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.studies.single import require_strategies, run_once
+from wsnmerge.studies.store import Store
+from wsnmerge.studies.sweep import Planned, run_sweep
+from wsnmerge.studies.tasks import Progress
+from wsnmerge.studies.workers import Workers
+
+Folder: TypeAlias = str | PathLike[str]
+
+
+def run(
+    scenario: Source,
+    overrides: Overrides | None = None,
+    *,
+    out: Folder | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    trace: bool = False,
+) -> Result:
+    """Simulate every strategy once, in the same world. `trace` saves the network's events in trace.jsonl."""
+    settings = load(scenario, overrides)
+    with located(settings):
+        require_strategies(settings)
+        destination = _destination("run", out, force, settings, read_inputs(settings).hashes)
+        if not trace:
+            return _saved(run_once(settings, progress), destination)
+        if destination is None:
+            raise InputError("A trace is saved in the results folder. Give `out` too.")
+        with TemporaryDirectory() as scratch:
+            events = Path(scratch, "trace.jsonl")
+            with events.open("w", encoding="utf-8") as file:
+                result = run_once(settings, progress, file)
+            return _saved(result, destination, [events])
+
+
+def sweep(
+    scenario: Source,
+    overrides: Overrides | None = None,
+    *,
+    out: Folder | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """Simulate every point of the `sweep` block in every replication.
+
+    It uses `jobs` processes (by default, all cores) or the Dask cluster at `scheduler`. Runs that `out` holds
+    already are not repeated. A point that fails is listed in the result's `failures`, and raises nothing.
+    """
+    settings = load(scenario, overrides)
+    with located(settings):
+        require_strategies(settings)
+        planned = Planned.of(settings, settings.sweep or Sweep())
+        destination = _destination("sweep", out, force, settings, planned.hashes, planned.scope())
+        return _saved(run_sweep(planned, _workers(destination, jobs, scheduler, progress)), destination)
+
+
+def report(folder: Folder) -> Result:
+    """Draw the figures and report.html of a results folder again, and give what it holds."""
+    from wsnmerge.report import draw  # matplotlib is slow to import, and only a folder needs it.
+
+    return draw(Path(folder).expanduser())
+
+
+def _destination(
+    command: str,
+    out: Folder | None,
+    force: bool,
+    scenario: Scenario,
+    read: Iterable[str | Path],
+    scope: Collection[str] = (),
+) -> Destination | None:
+    """Where to save, checked before the work begins."""
+    if out is None:
+        return None
+    inputs = [Path(path) for path in (*read, scenario.document.file) if path is not None]
+    destination = Destination(Path(out).expanduser(), command, force, scope, inputs)
+    destination.check()
+    return destination
+
+
+def _workers(
+    destination: Destination | None, jobs: int | None, scheduler: str | None, progress: Progress | None
+) -> Workers:
+    return Workers(Store(destination.folder if destination else None), jobs, scheduler, progress)
+
+
+def _saved(result: Result, destination: Destination | None, attached: Iterable[Path] = ()) -> Result:
+    """The tables are safe on disk before anything is drawn."""
+    if destination is not None:
+        destination.save(result, attached)
+        report(destination.folder)
+    return result

@@ -1,0 +1,57 @@
+"""Maps of the routing tree, with nodes coloured by a column."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import Colormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from wsnmerge.arrays import Floats
+from wsnmerge.report.style import first_panels, panels
+from wsnmerge.report.view import View
+
+_MAX_VECTOR_NODES = 1000
+"""Above this, nodes are pixels in the PDF too, which would otherwise be slow to write and to open."""
+
+
+def node_maps(
+    view: View, nodes: Mapping[str, pd.DataFrame], column: str, scale: Normalize, colours: Colormap
+) -> tuple[Figure, Colorbar, str]:
+    """A panel for each strategy on one scale of colour, and a sentence if some strategies are left out."""
+    names, rest = first_panels(list(nodes))
+    sinks = {name: np.array(view.result.facts["worlds"][name]["sink"]) for name in names}
+    everything = np.vstack([*sinks.values(), *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
+    centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
+    span = np.ptp(everything, axis=0)
+    span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, 0.35]))
+    figure, plots = panels([view.label(name) for name in names], span[1] / span[0])
+    crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)
+    size = float(np.clip(3500 / crowd, 0.6, 45))
+    for plot, name in zip(plots, names, strict=True):
+        _tree(plot, nodes[name], sinks[name], colours(scale(nodes[name][column].to_numpy())), size)
+        (left, bottom), (right, top) = centre - span / 2, centre + span / 2
+        plot.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        for axis in (plot.xaxis, plot.yaxis):
+            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
+    figure.supxlabel("x (m)", fontsize="medium")
+    figure.supylabel("y (m)", fontsize="medium")
+    return figure, figure.colorbar(ScalarMappable(scale, colours), ax=plots, shrink=0.85, aspect=25), rest
+
+
+def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: float) -> None:
+    places = nodes[["x_m", "y_m"]].to_numpy()
+    many = len(nodes) > _MAX_VECTOR_NODES
+    # A parent that is no node is the sink, which comes last.
+    parents = np.vstack([places, sink])[pd.Index(nodes["node"]).get_indexer(pd.Index(nodes["parent"]))]
+    links = np.stack([places, parents], axis=1)[nodes["parent"].notna().to_numpy()]
+    path = np.concatenate([links, np.full((len(links), 1, 2), np.nan)], axis=1).reshape(-1, 2)
+    plot.plot(*path.T, color="#b0b0b0", linewidth=0.15 if many else 0.6, zorder=1, rasterized=many)
+    plot.scatter(*places.T, size, colours, edgecolors="#444444", linewidths=0.3 * (size > 5), rasterized=many)
+    dead = places[nodes["death_round"].notna().to_numpy()]
+    plot.scatter(*dead.T, size, "#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many)
+    plot.plot(*sink, marker="*", markersize=11, color="black", markeredgecolor="white", markeredgewidth=0.5)

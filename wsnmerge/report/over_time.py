@@ -1,0 +1,84 @@
+"""Accuracy, live nodes and batteries over the rounds."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from wsnmerge.report.style import GREY, Drawing, legend, new_figure, percent_axis, quantity_axis
+from wsnmerge.report.view import Entry, View
+from wsnmerge.results import Result
+from wsnmerge.results.words import duration
+
+_MAX_STEPS = 400
+
+
+def _rounds(view: View, column: str) -> dict[str, pd.DataFrame]:
+    """The rounds of the strategies that have a curve of this column."""
+    rounds = view.each("round_means" if "round_means" in view.result.tables else "rounds")
+    return {name: rows for name, rows in rounds.items() if np.isfinite(rows[column]).sum() > 1}
+
+
+def _curves(
+    view: View, plot: Axes, rounds: dict[str, pd.DataFrame], column: str, pool: int = 1
+) -> list[Entry]:
+    """Draw a curve with its band for each strategy, as means of `pool` rounds."""
+    for place, (name, rows) in enumerate(rounds.items()):
+        shown = rows.filter(["round", column, f"{column}_low", f"{column}_high"])
+        shown = shown.groupby((shown["round"] - 1) // pool).mean()
+        # Staggered, so that curves that coincide still show each marker.
+        gap = max(1, len(shown) // 7)
+        plot.plot(
+            shown["round"], shown[column], **view.looks[name], markevery=(place * gap // len(rounds), gap)
+        )
+        if f"{column}_low" in shown:
+            top = 1 if column == "accuracy" else None
+            low, high = (shown[f"{column}_{end}"].clip(0, top) for end in ("low", "high"))
+            plot.fill_between(shown["round"], low, high, color=view.looks[name]["color"], alpha=0.13, lw=0)
+    periods = {world["period_s"] for world in view.result.facts["worlds"].values()}
+    plot.set_xlabel(f"Round ({duration(*periods)} each)" if len(periods) == 1 else "Round")
+    plot.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=(1, 2, 5, 10)))
+    return [(view.label(name), view.looks[name]) for name in rounds]
+
+
+def accuracy_over_time(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    if not (rounds := _rounds(view, "accuracy")):
+        return
+    figure = new_figure(3.4)
+    plot = figure.subplots()
+    pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
+    entries = [*_curves(view, plot, rounds, "accuracy", pool), view.commonest(plot)]
+    if drift := result.facts.get("drift_round"):
+        plot.axvline(drift, color=GREY, linewidth=0.7, zorder=1)
+        entries.append(("The drift begins", {"color": GREY, "linewidth": 0.7}))
+    plot.set_ylabel(view.score_label("accuracy"))
+    percent_axis(plot.yaxis)
+    legend(figure, entries)
+    caption = "The score after each round. No model, or no answer, counts as wrong."
+    caption += f" Each step is the mean of {pool} rounds." if pool > 1 else ""
+    yield Drawing("accuracy", "Accuracy over time", caption + view.of_means("bands"), figure)
+
+
+def lifetime(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    if not (rounds := _rounds(view, "alive")):
+        return
+    batteries = _rounds(view, "remaining_j")
+    figure = new_figure(4.4 if batteries else 3)
+    plots = figure.subplots(1 + bool(batteries), sharex=True, squeeze=False)[:, 0]
+    entries = _curves(view, plots[0], rounds, "alive")
+    most = max(1, *(rows["alive"].max() for rows in rounds.values()))
+    plots[0].set(ylabel="Live nodes", ylim=(-0.04 * most, 1.08 * most))
+    plots[0].yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
+    if batteries:
+        _curves(view, plots[1], batteries, "remaining_j")
+        quantity_axis(plots[1].yaxis, [], "J")
+        plots[1].set_ylabel("Left in all batteries")
+        plots[0].set_xlabel("")
+    legend(figure, entries)
+    caption = "The state of the network at the end of each round."
+    yield Drawing("lifetime", "Live nodes and batteries over time", caption + view.of_means("bands"), figure)

@@ -1,0 +1,54 @@
+"""The tables of a report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from wsnmerge.report.view import View
+from wsnmerge.results import Result
+from wsnmerge.results.overview import MAX_ROWS, readable
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    cells: pd.DataFrame
+    """Text, ready to show."""
+    labels: int = 1
+    """How many columns at the left say whose a row is."""
+
+
+def strategy_tables(result: Result) -> Iterator[Table]:
+    view = View(result)
+    cells = result.overview()
+    caption = "Energy is the total of all battery nodes over the run."
+    if "Days if silent" in cells:
+        caption += " “Days if silent” is the life of a node that sends nothing."
+    caption += view.of_means("the ranges after ±")
+    if len(cells) < len(view.points):
+        caption += f" Only each strategy's chosen point is shown; points.csv has all {len(view.points):,}."
+    if view.keys:
+        which = "the cheapest that meets the demands, or else " if result.facts["demands"] else ""
+        caption += (
+            f" A strategy's chosen point, which later figures show, is {which}the one that scores highest."
+        )
+    yield Table("Strategies compared", caption, cells, 1 + len(view.keys))
+
+
+def paired_differences(result: Result) -> Iterator[Table]:
+    view = View(result)
+    differences = result.differences
+    if differences.empty:
+        return
+    baseline = differences["versus"].iloc[0]
+    shown = differences[differences["versus"] == baseline]
+    if len(shown) > MAX_ROWS:
+        shown = pd.concat(view.rows(shown, name) for name in view.names).head(MAX_ROWS)
+    caption = (
+        f"Each strategy minus “{baseline}”, in the same worlds; scores in percentage points."
+        f"{view.of_means('the ranges after ±')} differences.csv has every pair."
+    )
+    cells = readable(shown.drop(columns="versus"), view.keys, view.points)
+    yield Table("Paired differences", caption, cells, 1 + len(view.keys))

@@ -1,0 +1,136 @@
+"""Accuracy against energy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from wsnmerge.report.style import (
+    GREY,
+    Drawing,
+    legend,
+    new_figure,
+    percent_axis,
+    quantity_axis,
+    reference_line,
+    whiskers,
+)
+from wsnmerge.report.view import Entry, View
+from wsnmerge.results import Result
+from wsnmerge.results.words import cell
+
+_MAX_LABELS = 40
+_FRONT: dict[str, Any] = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
+_RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 13,
+    "fillstyle": "none",
+    "color": "black",
+    "linestyle": "",
+}
+
+
+def trade_off(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    for score, name in (("accuracy", "trade-off"), ("average_precision", "trade-off-events")):
+        if score in view.points and len(points := view.points.dropna(subset=score)):
+            caption = (
+                "Higher and further left is better. Energy is the total of all battery nodes over the run."
+            )
+            if view.keys:
+                caption += " Each mark is a point of the sweep."
+            if len(points) < len(view.points):
+                caption += " Strategies without this score are left out."
+            title = f"{score.replace('_', ' ').capitalize()} against energy"
+            yield Drawing(name, title, caption + view.of_means("bars"), _figure(view, points, score))
+
+
+def _plots(figure: Figure, energy: pd.Series) -> tuple[Axes, Axes]:
+    """The plot for points without energy and the one for the rest: a logarithmic axis has no zero."""
+    spent = energy[energy > 0]
+    if len(spent) in (0, len(energy)) or spent.max() <= 10 * spent.min():
+        plot = figure.subplots()
+        quantity_axis(plot.xaxis, energy, "J")
+        return plot, plot
+    zero, plot = figure.subplots(1, 2, sharey=True, width_ratios=(1, 12))
+    zero.set(xticks=[0], xticklabels=["0 J"], xlim=(-1, 1))
+    plot.spines["left"].set_visible(False)
+    plot.tick_params(left=False)
+    quantity_axis(plot.xaxis, spent, "J")
+    return zero, plot
+
+
+def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
+    figure = new_figure()
+    zero, plot = _plots(figure, points["energy_j"])
+    entries: list[Entry] = []
+    marks: list[tuple[Axes, float, float, str]] = []
+    for name, own in points.groupby("strategy", sort=False):
+        keys = [key for key in view.keys if own[key].nunique() > 1]
+        # A line joins only points that follow each other along one key.
+        look = view.looks[str(name)] | {"markersize": 7 if len(points) <= _MAX_LABELS else 4}
+        look |= {} if len(keys) == 1 else {"linestyle": ""}
+        entries.append((str(name), look))
+        for side, rows in ((zero, own[own["energy_j"] <= 0]), (plot, own[own["energy_j"] > 0])):
+            side.plot(rows["energy_j"], rows[score], **look, zorder=3)
+            if len(points) <= 5 * _MAX_LABELS:
+                whiskers(side, rows, "energy_j", score, look["color"])
+            for _, row in rows.iterrows() if len(points) <= _MAX_LABELS else ():
+                text = ", ".join(cell(row[key]) for key in keys) if view.keys else str(name)
+                marks.append((side, row["energy_j"], row[score], text))
+    if score == "accuracy":
+        entries += _references(view, points, zero, plot)
+    if "meets_demands" in points and len(meeting := points[points["meets_demands"]]):
+        best = meeting.sort_values("energy_j", kind="stable").iloc[0]
+        (plot if best["energy_j"] > 0 else zero).plot(best["energy_j"], best[score], **_RING)
+        entries.append(("Cheapest that meets the demands", _RING))
+    plot.margins(0.1)
+    percent_axis(plot.yaxis)
+    zero.set_ylabel(view.score_label(score))
+    plot.set_xlabel("Energy of all nodes")
+    legend(figure, entries)
+    _label_where_free(figure, marks)
+    return figure
+
+
+def _references(view: View, points: pd.DataFrame, zero: Axes, plot: Axes) -> list[Entry]:
+    entries = [view.commonest(side) for side in {zero, plot}][:1]
+    if (demand := view.result.facts.get("demands", {}).get("accuracy")) is not None:
+        entries += [reference_line(side, demand, "Demanded", (0, (6, 3))) for side in {zero, plot}][:1]
+    if "pareto" in points:
+        front = points[points["pareto"] & ((points["energy_j"] > 0) | (zero is plot))].sort_values("energy_j")
+        if len(front) > 1:
+            plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
+            entries.append(("Pareto front", _FRONT))
+    return entries
+
+
+def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]]) -> None:
+    """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
+    figure.draw_without_rendering()
+    reach = 4.5 * figure.dpi / 72
+    centres = [plot.transData.transform((x, y)) for plot, x, y, _ in marks]
+    taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
+    sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
+    for plot, x, y, text in marks:
+        for right, up in sides if 0 < len(text) <= 24 else ():
+            label = plot.annotate(
+                text,
+                (x, y),
+                xytext=(right, up),
+                textcoords="offset points",
+                horizontalalignment=("center", "left", "right")[np.sign(right)],
+                verticalalignment=("center", "bottom", "top")[np.sign(up)],
+                fontsize=7,
+                color=GREY,
+                in_layout=False,
+            )
+            box = label.get_window_extent()
+            if all(plot.bbox.contains(*corner) for corner in box.corners()) and not box.count_overlaps(taken):
+                taken.append(box.padded(2))
+                break
+            label.remove()

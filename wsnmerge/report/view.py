@@ -1,0 +1,66 @@
+"""A result as the figures of strategies see it, whether it came from a run or from a sweep."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from wsnmerge.report.style import looks, reference_line
+from wsnmerge.results import Result
+from wsnmerge.results.overview import FIGURES, split_of
+from wsnmerge.results.words import setting
+
+Entry = tuple[str, dict[str, Any]]
+"""A line of a legend: its text, and keywords of `plot`."""
+
+
+class View:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.keys: list[str] = result.facts.get("keys", [])
+        self.looks = looks(result.facts["strategies"])
+        self.summary = result.summary.set_index("strategy", drop=False).rename_axis(None)
+        """A row for each strategy that finished: in a sweep, its chosen point."""
+        self.points = result.tables.get("points", result.summary)
+        self.split = split_of(self.points)
+        self.names: list[str] = list(self.summary.index)
+        self.replications: int = result.facts.get("replications", 1)
+
+    def rows(self, table: pd.DataFrame, name: str, free: str | None = None) -> pd.DataFrame:
+        """A strategy's rows at its chosen point. The key `free` may have any value."""
+        rows = table[table["strategy"] == name]
+        for key in self.keys:
+            if key != free and pd.notna(value := self.summary.loc[name, key]):
+                rows = rows[rows[key] == value]
+        return rows
+
+    def each(self, table: str) -> dict[str, pd.DataFrame]:
+        """The chosen rows of each strategy that has any."""
+        whole = self.result.tables.get(table)
+        found = {} if whole is None else {name: self.rows(whole, name) for name in self.names}
+        return {name: rows for name, rows in found.items() if len(rows)}
+
+    def label(self, name: str) -> str:
+        """A strategy with its chosen values."""
+        values = setting(self.summary.loc[name].to_dict(), self.keys)
+        return f"{name} ({values})" if values else name
+
+    def score_label(self, figure: str) -> str:
+        return f"{FIGURES[figure][0]} ({self.split})"
+
+    def commonest(self, plot: Axes) -> Entry:
+        """Draw the accuracy of always giving the same answer."""
+        shares = self.points["commonest_class_rate"].dropna()
+        varies = shares.max() - shares.min() > 0.01
+        return reference_line(plot, shares.mean(), "Commonest class" + " (mean)" * int(varies))
+
+    def of_means(self, marks: str) -> str:
+        """A sentence for the caption of a figure of means."""
+        if self.replications == 1:
+            return ""
+        return f" Means of {self.replications} replications; {marks} are 95% intervals."
+
+    @property
+    def of_first(self) -> str:
+        """A sentence for the caption of a figure of details."""
+        return " From the first replication." if self.replications > 1 else ""

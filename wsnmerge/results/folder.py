@@ -1,0 +1,143 @@
+"""The layout of a results folder."""
+
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from wsnmerge.errors import InputError
+from wsnmerge.results.files import (
+    FORMAT_VERSION,
+    MANIFEST,
+    check_version,
+    file_stem,
+    files_in,
+    publish,
+    staging,
+    to_json,
+)
+from wsnmerge.results.result import Result
+from wsnmerge.results.tables import column_types, read_table, write_table
+
+SCENARIO = "resolved-scenario.yaml"
+REPORT = "report.html"
+FIGURES = "figures"
+MODELS = "models"
+PACKAGES = ("wsnmerge", "numpy", "scipy", "scikit-learn", "pandas", "simpy", "networkx", "numba", "shapely")
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    command: str
+    name: str
+    finding: str
+    notes: list[str]
+    failures: list[str]
+    facts: dict[str, Any]
+    versions: dict[str, str]
+    inputs: dict[str, str]
+    scope: list[str]
+    tables: dict[str, dict[str, str]]
+    """The type of each column of each table."""
+    models: dict[str, str]
+    """The file of each strategy's model."""
+    files: list[str]
+    """All that wsnmerge wrote here, and so all that it may delete."""
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{package: version(package) for package in PACKAGES}}
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        if isinstance(error, ValidationError | KeyError | TypeError):
+            cause = "it is not as wsnmerge writes it"
+        else:
+            cause = (getattr(error, "strerror", None) or str(error)).strip().splitlines()[0]
+        raise InputError(
+            f"This file of the results cannot be read ({cause}). Restore it, or run the scenario again.", path
+        ) from error
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"There are no results here: {MANIFEST} is missing. Give a run's folder.", folder)
+    with _reading(path):
+        document = json.loads(path.read_bytes())
+        check_version(document, path)
+        manifest = Manifest.model_validate(document)
+        for name in (*manifest.files, *manifest.models.values(), *manifest.tables):
+            if Path(name).anchor or ".." in Path(name).parts:
+                raise ValueError(f"'{name}' is outside the folder")
+    return manifest
+
+
+def write(result: Result, stage: Path) -> None:
+    """Write a result, without figures, into an empty folder."""
+    for name, table in result.tables.items():
+        write_table(table, stage / f"{name}.csv")
+    models = {strategy: f"{MODELS}/{file_stem(strategy)}.json" for strategy in result.models}
+    for strategy, name in models.items():
+        (stage / MODELS).mkdir(exist_ok=True)
+        (stage / name).write_bytes(to_json(result.models[strategy]).encode())
+    (stage / SCENARIO).write_bytes(result.scenario.encode())
+    manifest = Manifest(
+        command=result.command,
+        name=result.name,
+        finding=result.finding,
+        notes=result.notes,
+        failures=result.failures,
+        facts=result.facts,
+        versions=versions(),
+        inputs=result.inputs,
+        scope=result.scope,
+        tables={name: column_types(table) for name, table in result.tables.items()},
+        models=models,
+        files=files_in(stage),
+    )
+    _write_manifest(manifest, stage)
+
+
+def _write_manifest(manifest: Manifest, stage: Path) -> None:
+    (stage / MANIFEST).write_bytes(to_json(manifest.model_dump(), indent=1).encode())
+
+
+@contextmanager
+def redrawing(folder: Path) -> Iterator[Path]:
+    """A place to write the report and its figures, which replace the folder's own on success."""
+    manifest = read_manifest(folder)
+    drawn = [name for name in manifest.files if name == REPORT or name.startswith(f"{FIGURES}/")]
+    with staging(folder) as stage:
+        (stage / FIGURES).mkdir()
+        yield stage
+        manifest.files = sorted({*manifest.files} - {*drawn} | {*files_in(stage)})
+        _write_manifest(manifest, stage)
+        publish(stage, folder, obsolete=drawn)
+
+
+def load(folder: Path) -> Result:
+    """The result saved in a folder."""
+    manifest = read_manifest(folder)
+    tables, models = {}, {}
+    for name, types in manifest.tables.items():
+        with _reading(path := folder / f"{name}.csv"):
+            tables[name] = read_table(path, types)
+    for strategy, name in manifest.models.items():
+        with _reading(path := folder / name):
+            models[strategy] = json.loads(path.read_bytes())
+    with _reading(path := folder / SCENARIO):
+        scenario = path.read_text(encoding="utf-8")
+    described = manifest.model_dump(exclude={"format_version", "versions", "tables", "models", "files"})
+    return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder)

@@ -1,0 +1,95 @@
+"""Tables as text for people, for the terminal and the report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from wsnmerge.results.words import cell, number, prefix_for, short_keys
+
+MAX_ROWS = 60
+
+Format = Callable[[float, float], str]
+"""From a mean and half its interval (NaN without one) to text."""
+
+
+def _spread(half: float) -> str:
+    return f" ± {number(float(f'{half:.2g}'))}" if half > 0 else ""
+
+
+def _energy(mean: float, half: float) -> str:
+    scale, prefix = prefix_for(mean)
+    return f"{number(mean / scale)}{_spread(round(half / scale, 3))} {prefix}J"
+
+
+def _share(mean: float, half: float) -> str:
+    return f"{100 * mean:.1f}" + (f" ± {100 * half:.1f}%" if half >= 0.0005 else "%")
+
+
+def _plain(mean: float, half: float) -> str:
+    return number(mean) + _spread(round(half, 3))
+
+
+def _bytes(mean: float, _: float) -> str:
+    return f"{mean:,.0f} B"
+
+
+FIGURES: dict[str, tuple[str, Format]] = {
+    "energy_j": ("Energy", _energy),
+    "first_death_days": ("Days to first death", _plain),
+    "ceiling_days": ("Days if silent", _plain),
+    "accuracy": ("Accuracy", _share),
+    "recall": ("Recall", _share),
+    "precision": ("Precision", _share),
+    "average_precision": ("Average precision", _share),
+    "false_alarms_per_node_day": ("False alarms a node-day", _plain),
+    "recovery_rounds": ("Rounds to recover", _plain),
+    "radio_energy_j": ("Radio energy", _energy),
+    "max_message_bytes": ("Largest message", _bytes),
+    "delivery_ratio": ("Delivered", _share),
+}
+"""The columns that people see first, with their headings."""
+
+
+def split_of(table: pd.DataFrame) -> str:
+    """How test rows were kept apart, to stand beside an accuracy."""
+    splits = table["split"].dropna().unique() if "split" in table else ()
+    return f"split: {' or '.join(splits)}" if len(splits) else ""
+
+
+def heading(figure: str, table: pd.DataFrame) -> str:
+    name = FIGURES[figure][0]
+    return f"{name} ({split_of(table)})" if figure == "accuracy" and split_of(table) else name
+
+
+def figure_text(row: pd.Series, figure: str) -> str:
+    """One figure of a row, with its interval if it has one."""
+    if pd.isna(row[figure]):
+        return "–"
+    text = FIGURES[figure][1](row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
+    return f"~{text}" if figure == "first_death_days" and row.get("first_death_projected", 0) > 0 else text
+
+
+def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a table of strategies or points, in the columns that apply."""
+    rows = [row for _, row in table.iterrows()]
+    columns = {name.capitalize(): list(table[name]) for name in ("strategy", "versus") if name in table}
+    for key, name in short_keys(keys).items():
+        columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
+    for figure in FIGURES:
+        if figure in table and table[figure].notna().any():
+            texts = [figure_text(row, figure) for row in rows]
+            projected = any(text.startswith("~") for text in texts)
+            columns[heading(figure, split_from) + " (~ projected)" * projected] = texts
+    for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
+        if flag in table:
+            columns[name] = ["yes" if value else "" for value in table[flag]]
+    return pd.DataFrame(columns)
+
+
+def overview(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any]) -> pd.DataFrame:
+    """Every point of a sweep, or each strategy's chosen one where there are too many to read."""
+    table = tables["summary"]
+    if "points" in tables and len(tables["points"]) <= MAX_ROWS:
+        table = tables["points"]
+    return readable(table, facts.get("keys", ()), table)

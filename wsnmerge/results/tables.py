@@ -1,0 +1,71 @@
+"""Tables as CSV that is safe in a spreadsheet, and that reads back exactly as it was."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
+_FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)(?:\s*[=+\-@]|['\t\r])")
+_DTYPES = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
+_TYPES = {"f": "number", "i": "whole", "u": "whole", "b": "flag"}
+
+
+def _plain_column(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in _TYPES:
+        return column.astype(_DTYPES[_TYPES[column.dtype.kind]])
+    known = column.dropna()
+    content = pd.api.types.infer_dtype(known)
+    if content in ("boolean", "integer") and 0 < len(known) == len(column):
+        return column.astype("bool" if content == "boolean" else "int64")
+    if content in ("boolean", "integer", "floating", "mixed-integer-float", "empty"):
+        return column.astype("float64")
+    return column.astype("str").replace("", None)
+
+
+def plain_table(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with only the column types that a results folder holds. A gap is NaN."""
+    frame = frame.reset_index(drop=True)
+    return pd.DataFrame({name: _plain_column(frame[name]) for name in frame.columns})
+
+
+def column_types(frame: pd.DataFrame) -> dict[str, str]:
+    return {name: _TYPES.get(frame[name].dtype.kind, "text") for name in frame.columns}
+
+
+def _as_text(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _cells(column: pd.Series) -> list[object]:
+    if column.dtype.kind == "f":
+        return ["" if value != value else repr(value).removesuffix(".0") for value in column.tolist()]
+    if column.dtype.kind in _TYPES:
+        return column.tolist()
+    return [_as_text(value) for value in column.fillna("").tolist()]
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_as_text, frame.columns))
+        writer.writerows(zip(*(_cells(frame[name]) for name in frame.columns), strict=True))
+
+
+def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    """The columns of `types`, which keeps a node called 007 or NA from becoming a number or a gap."""
+    frame = pd.read_csv(
+        path,
+        dtype={_as_text(name): _DTYPES[kind] for name, kind in types.items()},
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    ).rename(columns=lambda name: name.removeprefix("'"))
+    if missing := [name for name in types if name not in frame]:
+        raise ValueError(f"it has no column '{missing[0]}'")
+    for name, kind in types.items():
+        if kind == "text":
+            frame[name] = frame[name].str.removeprefix("'")
+    return frame[list(types)]

@@ -1,0 +1,67 @@
+"""Numbers as people read them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+_PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A few significant digits, and every digit of a large number."""
+    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:.{digits}g}"
+
+
+def prefix_for(value: float) -> tuple[float, str]:
+    """The power of 1,000 in which a value reads best, and its SI prefix."""
+    rounded = abs(float(f"{value:.3g}"))
+    power = math.floor(math.log10(rounded) / 3) if 0 < rounded < math.inf else 0
+    power = min(max(power, min(_PREFIXES)), max(_PREFIXES))
+    return 1000.0**power, _PREFIXES[power]
+
+
+def quantity(value: float, unit: str, digits: int = 3) -> str:
+    """Joules get an SI prefix; other units are written as they are."""
+    scale, prefix = prefix_for(value) if unit == "J" else (1, "")
+    return f"{number(value / scale, digits)} {prefix}{unit}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def counted(count: float, noun: str) -> str:
+    text = number(count)
+    return f"{text} {noun}{'' if text == '1' else 's'}"
+
+
+def setting(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str]) -> str:
+    """The varied keys that apply to a row, with their values."""
+    names = short_keys(keys)
+    return ", ".join(f"{names[key]} {cell(row[key])}" for key in keys if pd.notna(row.get(key)))
+
+
+def cell(value: object) -> str:
+    """A varied key's value."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def short_keys(keys: Sequence[str]) -> dict[str, str]:
+    """For each dotted key, the shortest ending that tells it from the others."""
+    parts = {key: key.removesuffix(".kind").split(".") for key in keys}
+    names = {}
+    for key, own in parts.items():
+        others = [other for name, other in parts.items() if name != key]
+        endings = (own[-length:] for length in range(1, len(own) + 1))
+        unique = (end for end in endings if all(other[-len(end) :] != end for other in others))
+        names[key] = ".".join(next(unique, key.split(".")))
+    return names
+
+
+def duration(seconds: float) -> str:
+    """A time in the largest unit that it is a whole number of."""
+    units = ((86_400, "d"), (3600, "h"), (60, "min"))
+    length, unit = next(((length, unit) for length, unit in units if seconds % length == 0), (1, "s"))
+    return f"{seconds / length:g} {unit}"

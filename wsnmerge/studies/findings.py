@@ -1,0 +1,131 @@
+"""The outcome of a run or a sweep in one sentence, which says no more than its tables do."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from wsnmerge.results.overview import split_of
+from wsnmerge.results.words import counted, number, percent, quantity, setting
+from wsnmerge.scenario.sweep import Demands
+
+SECONDS_A_DAY = 86_400
+CLOSE = 0.02
+"""A cheaper strategy within this much of the best score is the one worth naming."""
+
+Doubt = Callable[[pd.Series, pd.Series, str], bool]
+"""Whether the replications leave open which of two rows is higher in a figure."""
+
+
+def _name(row: pd.Series, keys: Sequence[str]) -> str:
+    values = setting(row, keys)
+    return f"“{row['strategy']}”" + (f" ({values})" if values else "")
+
+
+def _energy(row: pd.Series) -> str:
+    return quantity(row["energy_j"], "J") if row["energy_j"] > 0 else "no energy"
+
+
+def _relative(row: pd.Series, other: pd.Series) -> str:
+    """The energy of `row` in terms of the other's."""
+    if min(row["energy_j"], other["energy_j"]) <= 0:
+        return _energy(row)
+    ratio = row["energy_j"] / other["energy_j"]
+    if ratio < 0.2:
+        return f"1/{1 / ratio:,.0f} of that energy"
+    if abs(ratio - 1) < 0.005:
+        return "about the same energy"
+    return f"{ratio:.0%} of that energy" if ratio < 1 else f"{number(ratio)} times that energy"
+
+
+def _life(row: pd.Series) -> str:
+    projected = "a projected " if row["first_death_projected"] > 0 else ""
+    return projected + counted(row["first_death_days"], "day")
+
+
+def _someone_died(*rows: pd.Series) -> bool:
+    return all(pd.notna(row["first_death_days"]) for row in rows) and any(
+        row["first_death_projected"] == 0 for row in rows
+    )
+
+
+def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
+    if _someone_died(*(row for _, row in table.iterrows())):
+        ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
+        best, worst = ranked.iloc[0], ranked.iloc[-1]
+        rival = f", and under {_name(worst, keys)} after {_life(worst)}" if len(table) > 1 else ""
+        return f"Under {_name(best, keys)} the first node dies after {_life(best)}{rival}."
+    ranked = table.sort_values("energy_j", kind="stable")
+    best, worst = ranked.iloc[0], ranked.iloc[-1]
+    rival = f", and {_name(worst, keys)} {_relative(worst, best)}" if len(table) > 1 else ""
+    return f"{_name(best, keys)} spends {_energy(best)}{rival}."
+
+
+def main_score(table: pd.DataFrame) -> str:
+    """Accuracy, or for events, where accuracy misleads, average precision."""
+    events = "average_precision" in table and table["average_precision"].notna().any()
+    return "average_precision" if events else "accuracy"
+
+
+def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None) -> str:
+    """The best row, beside the one that a reader would weigh against it."""
+    score = main_score(table)
+    ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
+    if ranked.empty:
+        return _without_models(table, keys)
+    best, others = ranked.iloc[0], ranked.iloc[1:]
+    scored = f"{percent(best[score])} {score.replace('_', ' ')} ({split_of(ranked.iloc[:1])})"
+    if score == "accuracy" and best[score] <= best["commonest_class_rate"]:
+        return (
+            f"No strategy beats always answering the commonest class, {percent(best['commonest_class_rate'])}: "
+            f"{_name(best, keys)} comes closest, with {scored} on {_energy(best)}."
+        )
+    if others.empty:
+        return f"{_name(best, keys)} reaches {scored} on {_energy(best)}."
+    cheaper = others[others["energy_j"] < best["energy_j"]]
+    close = cheaper[cheaper[score] >= best[score] - CLOSE].sort_values("energy_j", kind="stable")
+    rival = next(rows.iloc[0] for rows in (close, cheaper, others) if len(rows))
+    lead = "scores highest" if len(cheaper) else "scores highest and spends least"
+    if others.iloc[0][score] == best[score]:
+        lead = "shares the highest score"
+    doubt = ", a gap within its 95% interval," if in_doubt and in_doubt(best, rival, score) else ""
+    lives = ""
+    if _someone_died(best, rival):
+        lives = f", and its first node dies after {_life(rival)} against {_life(best)}"
+    return (
+        f"{_name(best, keys)} {lead}, with {scored} on {_energy(best)}; "
+        f"{_name(rival, keys)} reaches {percent(rival[score])}{doubt} on {_relative(rival, best)}{lives}."
+    )
+
+
+def least_values(demands: Demands) -> dict[str, float]:
+    """The demands by the columns that they bound."""
+    days = None if demands.lifetime is None else demands.lifetime / SECONDS_A_DAY
+    least = {"accuracy": demands.accuracy, "recall": demands.recall, "first_death_days": days}
+    return {figure: value for figure, value in least.items() if value is not None}
+
+
+def _reached(row: pd.Series, figure: str) -> str:
+    if figure == "first_death_days":
+        return f"{_life(row)} to the first death" if pd.notna(row[figure]) else "no death in sight"
+    return f"{percent(row[figure])} {figure} ({split_of(row.to_frame().T)})"
+
+
+def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
+    """The cheapest setting that meets the demands, or that none does."""
+    wanted = " and ".join(
+        f"{counted(value, 'day')} of life" if figure == "first_death_days" else f"{100 * value:g}% {figure}"
+        for figure, value in least.items()
+    )
+    meeting = points[points["meets_demands"]]
+    if meeting.empty:
+        known = [figure for figure in least if points[figure].notna().any()]
+        bests = [(figure, points.loc[points[figure].idxmax()]) for figure in known]
+        closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
+        return f"No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
+    best = meeting.sort_values("energy_j", kind="stable").iloc[0]
+    narrow = any(best[f"{figure}_low"] < value for figure, value in least.items())
+    return (
+        f"The cheapest setting that reaches {wanted} is {_name(best, keys)}, with "
+        f"{' and '.join(_reached(best, figure) for figure in least)} on {_energy(best)}"
+        + (", though its 95% interval reaches below the demand." if narrow else ".")
+    )

@@ -1,0 +1,105 @@
+"""The points of a sweep: each strategy at each combination of the varied keys that touch it."""
+
+import json
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from wsnmerge.errors import InputError
+from wsnmerge.results.files import to_json
+from wsnmerge.results.words import setting
+from wsnmerge.scenario.loading import override, touched
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.sweep import MAX_RUNS, Range, Sweep
+from wsnmerge.studies.store import fingerprint
+
+_VARY = ("sweep", "vary")
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    strategy: str
+    cells: dict[str, str | float]
+    """The value of each varied key that touches the strategy, as tables show it."""
+    scenario: Scenario
+    """With these values set, and with this strategy alone."""
+
+    def __str__(self) -> str:
+        values = setting(self.cells, list(self.cells))
+        return f"{self.strategy} ({values})" if values else self.strategy
+
+    def settings_fingerprint(self) -> str:
+        """A hash of the settings that decide this point's results, the seed aside."""
+        unused = {"name", "seed", "sweep", "learning_curves", "strategies"}
+        if not self.scenario.trains_shared_learner(self.strategy):
+            unused.add("learner")
+        world = self.scenario.model_dump(mode="json", exclude=unused)
+        return portable_fingerprint(self.scenario, world, self.scenario.strategies[self.strategy].dump())
+
+
+def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
+    """A hash that stays the same when the scenario's folder is moved."""
+    return fingerprint(to_json(parts).replace(json.dumps(str(scenario.document.folder))[1:-1], ""))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_text, value)) + "]"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[str | float, Any]:
+    """A key's values by their cells, which are all numbers or all text."""
+    if isinstance(written, Range):
+        try:
+            for value in written.values():
+                override(scenario, {key: value}, _VARY)
+            written = written.values()
+        except InputError:
+            assert isinstance(written, Range)
+            written = written.values(whole=True)  # If that was not the fault, it shows again later.
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in written):
+        return {value: value for value in written}
+    return {_text(value): value for value in written}
+
+
+def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, ...]]:
+    reach = {key: set(touched(scenario, key)) for key in sweep.vary}
+    for key, names in reach.items():
+        if key.startswith("strategies.") and key.split(".")[2:] in ([], ["kind"], ["learner"]):
+            # At some points these strategies may train the shared learner, though they do not as written.
+            for other in (other for other in reach if other.split(".")[0] == "learner"):
+                reach[other] |= names
+    for key, names in reach.items():
+        if not names:
+            advice = "Vary a strategy's own `learner`, or remove the key."
+            raise scenario.document.error(f"No strategy uses this key. {advice}", (*_VARY, key))
+    return {name: tuple(key for key in reach if name in reach[key]) for name in scenario.strategies}
+
+
+def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
+    """Every point, validated, so that a wrong value is refused before anything runs."""
+    keys_of = _keys_by_strategy(scenario, sweep)
+    if (runs := sweep.replications * sum(map(sweep.count_points, keys_of.values()))) > MAX_RUNS:
+        raise InputError(
+            f"{runs:,} runs are above the limit of {MAX_RUNS:,}. "
+            "Write fewer values, replications or strategies.",
+            key="sweep",
+        )
+    values = {key: _values(scenario, key, written) for key, written in sweep.vary.items()}
+    varied: dict[tuple[str, ...], list[tuple[dict[str, str | float], Scenario]]] = {}
+    for keys in dict.fromkeys(keys_of.values()):
+        combinations = (
+            dict(zip(keys, cells, strict=True)) for cells in product(*map(values.__getitem__, keys))
+        )
+        varied[keys] = [
+            (cells, override(scenario, {key: values[key][cells[key]] for key in keys}, _VARY))
+            for cells in combinations
+        ]
+    return [
+        Point(name, cells, whole.model_copy(update={"strategies": {name: whole.strategies[name]}}))
+        for name, keys in keys_of.items()
+        for cells, whole in varied[keys]
+    ]

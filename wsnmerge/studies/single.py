@@ -1,0 +1,94 @@
+"""One run of every strategy in one world."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TextIO
+
+import pandas as pd
+
+from wsnmerge.errors import InputError
+from wsnmerge.results import Result
+from wsnmerge.results.files import to_json
+from wsnmerge.scenario.inputs import build_world, read_inputs
+from wsnmerge.scenario.loading import to_yaml
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.simulation.record import Record
+from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.world import World
+from wsnmerge.studies import findings
+from wsnmerge.studies.tasks import Progress, one_thread
+
+DETAILS = ("nodes", "confusion", "precision_recall")
+"""The tables of a Record that a sweep keeps of one replication only."""
+
+
+def require_strategies(scenario: Scenario) -> None:
+    if not scenario.strategies:
+        advice = "Add, for example, `strategies: {readings: readings, merged: merge}`."
+        raise InputError(f"There is nothing to compare. {advice}", key="strategies")
+
+
+def stacked(parts: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
+    """Tables one under another, each behind the columns that say whose it is."""
+    frames = [
+        pd.concat(
+            [pd.DataFrame(labels, index=frame.index), frame.drop(columns=[*labels], errors="ignore")], axis=1
+        )
+        for labels, frame in parts
+    ]
+    return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+
+
+def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each note once. One that concerns only some strategies names them."""
+    concerned: dict[str, dict[str, None]] = {}
+    for strategy, own in notes.items():
+        for note in own:
+            concerned.setdefault(note, {})[strategy] = None
+    return [
+        note if len(names) == len(notes) else f"{', '.join(names)}: {note}"
+        for note, names in concerned.items()
+    ]
+
+
+def world_facts(world: World) -> dict[str, Any]:
+    return {"sink": [float(metres) for metres in world.field.sink], "period_s": world.period}
+
+
+def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], Any] | None:
+    return file and (lambda event: file.write(to_json({"strategy": strategy, **event})))
+
+
+def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None) -> Result:
+    inputs = read_inputs(scenario)
+    tell = progress or (lambda done, total: None)
+    total = len(scenario.strategies) * scenario.rounds
+    records: dict[str, Record] = {}
+
+    def on_round(round_: int, _: object) -> None:
+        tell(len(records) * scenario.rounds + round_, total)
+
+    tell(0, total)
+    with one_thread():
+        world = build_world(scenario, inputs, scenario.seed)
+        for name, strategy in scenario.strategies.items():
+            records[name] = simulate(world, strategy, on_round, _tracer(trace, name))
+    tell(total, total)
+    summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
+    tables = {"summary": summary} | {
+        table: stacked(({"strategy": name}, getattr(record, table)) for name, record in records.items())
+        for table in ("rounds", *DETAILS)
+    }
+    shared_notes = [*inputs.notes, *(world.feed.notes if world.feed else ())]
+    result = Result(
+        command="run",
+        name=scenario.name,
+        finding="",
+        tables=tables,
+        facts={"strategies": list(records), "worlds": dict.fromkeys(records, world_facts(world))},
+        models={name: record.model for name, record in records.items() if record.model is not None},
+        notes=gathered({name: [*shared_notes, *record.notes] for name, record in records.items()}),
+        scenario=to_yaml(scenario),
+        inputs={str(path): digest for path, digest in inputs.hashes.items()},
+    )
+    result.finding = findings.trade_off(result.summary)
+    return result

@@ -1,0 +1,40 @@
+"""Means with intervals, paired differences and the Pareto front."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from wsnmerge.arrays import Bools, Floats
+
+
+def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]) -> pd.DataFrame:
+    """For each group in order of appearance: `replications`, and each figure's mean and 95% Student t interval.
+
+    A figure that any replication lacks stays empty: a mean of only the deaths that came early would mislead.
+    """
+    groups = runs.astype(dict.fromkeys(figures, float)).groupby(list(by), sort=False, dropna=False)
+    count = groups.size()
+    values = groups[list(figures)]
+    # The mean of equal values must be that value, to the last bit.
+    mean = values.mean().mask(values.min() == values.max(), values.min())
+    mean = mean.where(values.count().eq(count, axis=0))
+    half = values.std().mul(stdtrit(count - 1, 0.975) / np.sqrt(count), axis=0)
+    columns = {"replications": count}
+    for figure in figures:
+        columns[figure] = mean[figure]
+        columns[f"{figure}_low"] = mean[figure] - half[figure]
+        columns[f"{figure}_high"] = mean[figure] + half[figure]
+    return pd.DataFrame(columns).reset_index()
+
+
+def pareto_front(accuracy: Floats, energy: Floats) -> Bools:
+    """Which settings no other beats on one count while matching it on the other."""
+    on_front = np.zeros(len(accuracy), dtype=bool)
+    best, its_energy = -np.inf, np.nan
+    for row in np.lexsort((-accuracy, energy)):
+        if accuracy[row] > best or (accuracy[row] == best and energy[row] == its_energy):
+            on_front[row] = True
+            best, its_energy = accuracy[row], energy[row]
+    return on_front

@@ -1,0 +1,163 @@
+"""Running every point of a sweep in every replication."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from wsnmerge.errors import InputError
+from wsnmerge.results import Result
+from wsnmerge.scenario.inputs import Inputs, build_world, read_inputs
+from wsnmerge.scenario.loading import located, to_yaml
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.simulation.record import Record
+from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.world import World
+from wsnmerge.strategies.base import Strategy
+from wsnmerge.studies import findings
+from wsnmerge.studies.comparison import Comparison, Run
+from wsnmerge.studies.points import Point, plan, portable_fingerprint
+from wsnmerge.studies.single import DETAILS, gathered, world_facts
+from wsnmerge.studies.store import code_fingerprint, fingerprint
+from wsnmerge.studies.tasks import Failure, Task
+from wsnmerge.studies.workers import Workers
+
+Measure: TypeAlias = Callable[[World, Strategy, bool], dict[str, Any]]
+"""Simulates one run and gives its answer, in detail or not."""
+
+
+def answer_of(record: Record, world: World, detailed: bool) -> dict[str, Any]:
+    """A run as the store keeps it. Tables are lists by column."""
+    answer = {
+        "summary": record.summary,
+        "rounds": record.rounds.to_dict("list"),
+        "notes": [*(world.feed.notes if world.feed else ()), *record.notes],
+    }
+    if detailed:
+        answer |= {table: getattr(record, table).to_dict("list") for table in DETAILS}
+        answer |= {"model": record.model, "facts": world_facts(world)}
+    return answer
+
+
+def measure_run(world: World, strategy: Strategy, detailed: bool) -> dict[str, Any]:
+    return answer_of(simulate(world, strategy), world, detailed)
+
+
+def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detailed: bool) -> dict[str, Any]:
+    (strategy,) = scenario.strategies.values()
+    with located(scenario):
+        return measure(build_world(scenario, inputs, seed), strategy, detailed)
+
+
+def _inputs(point: Point) -> Inputs | Failure:
+    try:
+        with located(point.scenario):
+            return read_inputs(point.scenario)
+    except InputError as error:
+        return Failure.of(error)
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A sweep with its points validated and its files read."""
+
+    scenario: Scenario
+    sweep: Sweep
+    settings: dict[Point, str]
+    inputs: dict[Point, Inputs | Failure]
+
+    @staticmethod
+    def of(scenario: Scenario, sweep: Sweep) -> "Planned":
+        points = plan(scenario, sweep)
+        settings = {point: point.settings_fingerprint() for point in points}
+        return Planned(scenario, sweep, settings, {point: _inputs(point) for point in points})
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        read = (inputs for inputs in self.inputs.values() if not isinstance(inputs, Failure))
+        return {str(path): digest for inputs in read for path, digest in inputs.hashes.items()}
+
+    def scope(self, points: set[Point] | None = None) -> list[str]:
+        """Marks for some points, or all. Code and file contents are left out: after an edit of those, it is
+        still the same sweep."""
+        chosen = (point for point in self.settings if points is None or point in points)
+        marks = [
+            fingerprint(point.strategy, self.settings[point], point.scenario.seed)[:12] for point in chosen
+        ]
+        return [*marks, *map(str, range(1, self.sweep.replications + 1))]
+
+    def _tasks(self, measure: Measure) -> Iterator[tuple[Point, int, Task | Failure]]:
+        code = code_fingerprint()
+        for point, inputs in self.inputs.items():
+            if not isinstance(inputs, Failure):
+                files = portable_fingerprint(point.scenario, {str(p): h for p, h in inputs.hashes.items()})
+            for replication in range(1, self.sweep.replications + 1):
+                if isinstance(inputs, Failure):
+                    yield point, replication, inputs
+                    continue
+                seed, detailed = point.scenario.seed + replication - 1, replication == 1
+                key = fingerprint(measure.__name__, self.settings[point], seed, detailed, files, code)
+                yield point, replication, Task(key, _run, inputs, (point.scenario, seed, measure, detailed))
+
+    def perform(self, workers: Workers, measure: Measure = measure_run) -> tuple[list[Run], list[Run]]:
+        """The runs that finished, and those that failed. If all were refused, the refusal is raised."""
+        tasks = list(self._tasks(measure))
+        answers = workers.perform(task for *_, task in tasks if isinstance(task, Task))
+        runs = [
+            Run(point, replication, answers[task.key] if isinstance(task, Task) else task)
+            for point, replication, task in tasks
+        ]
+        failed = [run for run in runs if isinstance(run.answer, Failure)]
+        if len(failed) == len(runs):
+            first = failed[0]
+            raise first.answer.refusal or RuntimeError(
+                f"Every run failed. {first.point}: {first.answer.cause}"
+            )
+        return [run for run in runs if not isinstance(run.answer, Failure)], failed
+
+    def result(self, command: str, comparison: Comparison, failed: list[Run]) -> Result:
+        """The tables, and of each strategy's chosen point the details of the first replication."""
+        keys, least = comparison.keys, comparison.least
+        details = comparison.details()
+        notes: dict[str, list[str]] = {}
+        for run in comparison.runs:
+            notes.setdefault(run.point.strategy, []).extend(getattr(self.inputs[run.point], "notes", ()))
+        for run in details:
+            notes[run.point.strategy].extend(run.answer["notes"])
+        return Result(
+            command=command,
+            name=self.scenario.name,
+            finding=findings.demands_met(comparison.points, keys, least)
+            if least
+            else findings.trade_off(comparison.points, keys, comparison.in_doubt),
+            tables=comparison.tables(),
+            facts={
+                "strategies": list(self.scenario.strategies),
+                "keys": keys,
+                "demands": least,
+                "replications": self.sweep.replications,
+                "worlds": {run.point.strategy: run.answer["facts"] for run in details},
+            },
+            models={run.point.strategy: run.answer["model"] for run in details if run.answer["model"]},
+            notes=gathered(notes),
+            failures=_described(failed),
+            scenario=to_yaml(self.scenario),
+            inputs=self.hashes,
+            scope=self.scope({run.point for run in comparison.runs}),
+        )
+
+
+def _described(failed: list[Run]) -> list[str]:
+    """A line for each point and cause."""
+    replications: dict[tuple[Point, str], list[int]] = {}
+    for run in failed:
+        replications.setdefault((run.point, run.answer.cause), []).append(run.replication)
+    return [
+        f"{point}, replication{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}: {cause}"
+        for (point, cause), numbers in replications.items()
+    ]
+
+
+def run_sweep(planned: Planned, workers: Workers) -> Result:
+    finished, failed = planned.perform(workers)
+    return planned.result("sweep", Comparison(finished, planned.sweep), failed)
