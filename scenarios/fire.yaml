@@ -1,0 +1,23 @@
+# Fifty nodes watch a forest for fire: what should they send?
+# Try: wsnmerge run fire --set 'strategies.*.budget=116 B'
+name: fire
+seed: 1
+rounds: 5
+period: 1 h
+
+data: {kind: fire, readings_per_round: 200}
+
+network:
+  layout: {kind: random, count: 50, area: [200 m, 200 m]}
+  sink: [100 m, 0 m]
+  channel: {kind: disk, range: 50 m}
+  battery: 100 J
+
+learner: {kind: tree, leaves: 8}
+
+strategies:
+  readings: {kind: readings, learner: {kind: tree, leaves: 64}}  # every row; the sink trains
+  averages: averages                                             # each class's mean and variance
+  local: local                                                   # nothing; each node is on its own
+  forward: forward                                               # every node's model, relayed
+  merged: {kind: merge, budget: 232 B}                           # one model, merged on the way up

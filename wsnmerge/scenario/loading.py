@@ -1,0 +1,122 @@
+"""From a path, a bundled name or a dict to a validated scenario, and back to text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.scenario import plugins, yaml_text
+from wsnmerge.scenario.document import Document
+from wsnmerge.scenario.examples import bundled
+from wsnmerge.scenario.overrides import assign, expand, parse_assignment
+from wsnmerge.scenario.problems import Problems, explain
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.yaml_text import Key
+
+Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Scenario
+Overrides: TypeAlias = Mapping[str, Any] | Sequence[str]
+"""Dotted keys with their values, or `KEY=VALUE` texts as `--set` takes them."""
+
+
+def load(source: Source, overrides: Overrides | None = None) -> Scenario:
+    """Read and validate a scenario. Files that it names must exist, but are not read."""
+    if isinstance(source, Scenario) and not overrides:
+        return source
+    plugins.loaded()
+    document = _document(source)
+    if isinstance(overrides, Mapping):
+        for key, value in overrides.items():
+            document = assign(document, key, value, f"the override of {key}")
+    else:
+        for text in [overrides] if isinstance(overrides, str) else overrides or ():
+            document = assign(document, *parse_assignment(text), f"--set {text}")
+    return _validate(document)
+
+
+def override(scenario: Scenario, changes: Mapping[str, Any], origin: Key | None = None) -> Scenario:
+    """The scenario with dotted keys set. `origin` is the block of the scenario that lists those keys."""
+    if origin is None:
+        return load(scenario, changes)
+    document = scenario.document
+    for key, value in changes.items():
+        document = assign(document, key, value, _origin(document, (*origin, key)))
+    return _validate(document)
+
+
+def touched(scenario: Scenario, key: str) -> list[str]:
+    """The strategies whose results a dotted key can change."""
+    block, *inside = key.split(".")
+    if block == "strategies" and inside:
+        try:
+            return [named[1] for named in expand(scenario.document, key)]
+        except InputError as error:
+            listed = ("sweep", "vary", key)
+            raise scenario.document.error(error.message, listed) from None
+    if block == "learner":
+        return [name for name in scenario.strategies if scenario.trains_shared_learner(name)]
+    return list(scenario.strategies)
+
+
+@contextmanager
+def located(scenario: Scenario) -> Iterator[None]:
+    """Gives an InputError that knows only its key the file and line of that key."""
+    try:
+        yield
+    except InputError as error:
+        placed = scenario.document.place(error)
+        if placed is error:
+            raise
+        raise placed from None
+
+
+def to_yaml(scenario: Scenario) -> str:
+    """Every setting in effect, defaults included. Loading the text gives the same scenario."""
+    return yaml_text.write({key: value for key, value in scenario.dump().items() if value not in (None, {})})
+
+
+def _origin(document: Document, key: Key) -> str | int | None:
+    place = document.error("", key)
+    return place.file if isinstance(place.file, str) else place.line
+
+
+def _document(source: Source) -> Document:
+    if isinstance(source, Scenario):
+        return source.document
+    if isinstance(source, Mapping):
+        return Document(dict(source), Path.cwd())
+    file = _find(Path(source))
+    values, lines = yaml_text.parse(yaml_text.read_text(file), file)
+    if not isinstance(values, dict):
+        raise InputError("A scenario is a list of `key: value` lines. `wsnmerge init` writes one.", file, 1)
+    # A results folder keeps the scenario's name, which is the file's unless it says otherwise.
+    return Document({"name": file.stem, **values}, file.absolute().parent, file, lines)
+
+
+def _find(path: Path) -> Path:
+    examples = bundled()
+    with suppress(OSError):
+        if path.exists() and not path.is_dir():
+            return path
+        if str(path) in examples:
+            return examples[str(path)]
+        if (path / "scenario.yaml").is_file():
+            return path / "scenario.yaml"
+        beside = [str(file) for file in path.parent.glob("*.y*ml")]
+        if close := get_close_matches(str(path), [*examples, *beside], n=1, cutoff=0.75):
+            raise InputError(f"There is no such scenario. {suggest(str(path), close)}", path)
+    advice = f"Write the path of a YAML file, or one of: {', '.join(examples)}."
+    raise InputError(f"There is no such scenario. {advice}", path)
+
+
+def _validate(document: Document) -> Scenario:
+    try:
+        scenario = Scenario.model_validate(document.values, context={"folder": document.folder})
+    except ValidationError as failure:
+        raise Problems.of(explain(failure, document)) from None
+    scenario._document = document
+    return scenario

@@ -1,0 +1,88 @@
+"""The parts of a `network` block that come from files. `inputs` resolves them, so the network sees none."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+
+from wsnmerge.data.format import TableFormat
+from wsnmerge.kinds import InputFile, OrNone, Settings
+from wsnmerge.network.channels import Channel
+from wsnmerge.network.layouts import Field, Layout, Placed, Point
+from wsnmerge.network.links import Links
+from wsnmerge.network.radios import Radio
+from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.units import Metres
+
+
+class FileLayout(Layout, TableFormat, kind="file"):
+    """Positions from a table of x and y in metres, or of latitude and longitude, or from Cooja's `.csc`."""
+
+    path: InputFile
+    """The file, with a row for each node."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        raise TypeError("build_world turns this layout into points.")
+
+
+class LinkedLayout(Layout, kind="from-links"):
+    """The nodes that a `file` channel names, on a grid. It is the default beside that channel."""
+
+    area: tuple[Metres, Metres] = (100.0, 100.0)
+    """The width and height of the grid."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        raise TypeError("build_world turns this layout into points.")
+
+
+class FileChannel(Channel, TableFormat, kind="file"):
+    """Measured delivery ratios from a table of links, or from a K7 trace."""
+
+    path: InputFile
+    """The file, with a row for each link: sender, receiver and delivery ratio."""
+
+    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+        raise TypeError("build_world turns this channel into measured links.")
+
+
+class Location(Settings):
+    """A place on the Earth, beside a `file` layout in latitude and longitude."""
+
+    latitude: float = pydantic.Field(ge=-90, le=90)
+    """Degrees north."""
+    longitude: float = pydantic.Field(ge=-180, le=360)
+    """Degrees east."""
+
+
+def _sink(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, dict) and value.keys() != {"x", "y"}:
+        return Location.model_validate(value)
+    try:
+        return handler(value)
+    except pydantic.ValidationError:
+        raise ValueError(
+            "Write x and y with units, such as [50 m, 0 m]; or a node's name; "
+            "or {latitude: 49.3, longitude: -123.1}."
+        ) from None
+
+
+class Network(NetworkSettings):
+    """The nodes, their hardware and their protocols."""
+
+    sink: Annotated[Point | str | Location | None, pydantic.WrapValidator(_sink), OrNone] = None  # type: ignore[assignment]
+    """Its x and y, its latitude and longitude, or the name of the node that it replaces. By default a node
+    named `sink`, or else the middle of the field."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _links_name_the_nodes(cls, value: Any) -> Any:
+        channel = value.get("channel") if isinstance(value, dict) else None
+        if isinstance(channel, dict) and channel.get("kind") == "file":
+            return {"layout": "from-links", **value}
+        return value
+
+    @pydantic.model_validator(mode="after")
+    def _has_links(self) -> "Network":
+        if isinstance(self.layout, LinkedLayout) and not isinstance(self.channel, FileChannel):
+            raise ValueError("The layout `from-links` needs `channel: {kind: file, path: ...}`.")
+        return self

@@ -1,0 +1,171 @@
+"""YAML 1.2 text to plain values and their lines, and back."""
+
+import codecs
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from wsnmerge.errors import InputError
+from wsnmerge.scenario.limits import MAX_ALIASED_VALUES, MAX_NESTING, MAX_SCENARIO_BYTES
+
+Key: TypeAlias = tuple[str, ...]
+"""The way from the root to a value. A place in a list is its index as text."""
+
+_TAG = "tag:yaml.org,2002:"
+_CONSTRUCTED = {_TAG + name for name in ("int", "float", "bool", "null")}
+_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
+          (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))  # fmt: skip
+
+
+def read_text(file: Path) -> str:
+    """A scenario file, in whichever encoding an editor saved it."""
+    try:
+        with file.open("rb") as stream:
+            raw = stream.read(MAX_SCENARIO_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror}.", file) from None
+    if len(raw) > MAX_SCENARIO_BYTES:
+        raise InputError(
+            f"A scenario has at most {MAX_SCENARIO_BYTES:,} bytes. Keep tables in files of their own.", file
+        )
+    marked = [encoding for mark, encoding in _MARKS if raw.startswith(mark)]
+    unmarked = ["utf-16-be"] if raw[:1] == b"\0" else ["utf-16-le"] if raw[1:2] == b"\0" else []
+    for encoding in marked or unmarked or ["utf-8-sig", "cp1252"]:
+        try:
+            return raw.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    raise InputError("This is not text. Save the scenario as UTF-8.", file)
+
+
+def parse(text: str, file: Path | str | None = None) -> tuple[Any, dict[Key, int]]:
+    """The value of a document, and the line of every key and list item in it."""
+    # Text pasted from a web page or a PDF is indented with no-break spaces.
+    text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _refuse_excess(text, file)
+            root = YAML(typ="safe", pure=True).compose(text)
+            builder = _Builder(file)
+            return (None if root is None else builder.value(root, ())), builder.lines
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError("This is not text. Save the scenario as UTF-8.", file, line) from None
+    except MarkedYAMLError as error:
+        raise _explain(error, text, file) from None
+    except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version.
+        raise InputError(f"This is not valid YAML: {error}.", file, 1) from None
+
+
+def write(value: Any) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.default_flow_style = None
+    yaml.width = 110
+    stream = io.StringIO()
+    yaml.dump(value, stream)
+    return stream.getvalue()
+
+
+def _refuse_excess(text: str, file: Path | str | None) -> None:
+    """Stop at deep nesting and at tags while reading, before anything recurses or is constructed."""
+    depth = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
+        line = event.start_mark.line + 1
+        if depth > MAX_NESTING:
+            raise InputError(f"A scenario nests at most {MAX_NESTING} levels deep.", file, line)
+        tag = getattr(event, "tag", None)
+        if tag is not None and tag not in {*_CONSTRUCTED, _TAG + "str"}:
+            shown = tag.replace(_TAG, "!!")
+            raise InputError(f"A scenario holds only plain values. Remove the tag {shown}.", file, line)
+
+
+def _explain(error: MarkedYAMLError, text: str, file: Path | str | None) -> InputError:
+    problem, context = error.problem or "", error.context or ""
+    # A bracket, quote or colon left out is noticed later than where it belongs.
+    unclosed = any(word in context for word in ("flow", "quoted", "simple key")) and "node" not in context
+    mark = (error.context_mark if unclosed else None) or error.problem_mark or error.context_mark
+    lines = text.split("\n")
+    if "'\\t'" in problem or re.match(r" *\t", lines[min(mark.line, len(lines) - 1)]):
+        advice = "YAML does not allow a tab here. Write spaces instead."
+    elif "escape" in problem:
+        advice = "A backslash in double quotes starts an escape. Write the text in 'single quotes'."
+    elif "another document" in problem:
+        advice = "A scenario is one document. Remove this `---` and what follows it."
+    elif "alias" in problem or "alias" in context:
+        advice = f"This is not valid YAML: {problem}. Put text that starts with * in quotes."
+    elif "simple key" in context:
+        advice = "This line has no colon. Write `key: value`, with a space after the colon."
+    elif unclosed:
+        advice = f"This is not valid YAML: {problem}. Check the brackets, commas and quotes from here on."
+    else:
+        advice = f"This is not valid YAML: {problem}. Write `key: value`, and indent a block's keys alike."
+    return InputError(advice, file, mark.line + 1)
+
+
+class _Builder:
+    """Builds values from nodes. Keys stay text as written, so that the node `007` is not the number 7."""
+
+    def __init__(self, file: Path | str | None) -> None:
+        self.file = file
+        self.lines: dict[Key, int] = {}
+        self.seen: set[int] = set()
+        self.repeats = 0
+        self.constructor = YAML(typ="safe", pure=True).constructor
+
+    def value(self, node: Node, key: Key) -> Any:
+        self.visit(node, len(key))
+        if isinstance(node, MappingNode):
+            built = {}
+            for name, (line, child) in self.entries(node, key, len(key)).items():
+                self.lines[*key, name] = line
+                built[name] = self.value(child, (*key, name))
+            return built
+        if isinstance(node, SequenceNode):
+            self.lines.update({(*key, str(i)): item.start_mark.line + 1 for i, item in enumerate(node.value)})
+            return [self.value(item, (*key, str(i))) for i, item in enumerate(node.value)]
+        try:
+            return self.constructor.construct_object(node) if node.tag in _CONSTRUCTED else node.value
+        except (ValueError, KeyError, IndexError):
+            raise self.error(f"{node.value[:40]!r} cannot be read. Put text in quotes.", node, key) from None
+
+    def entries(self, node: MappingNode, key: Key, depth: int) -> dict[str, tuple[int, Node]]:
+        """A mapping's own entries, over those that `<<` merges in."""
+        merged: dict[str, tuple[int, Node]] = {}
+        own: dict[str, tuple[int, Node]] = {}
+        for name, child in node.value:
+            if not isinstance(name, ScalarNode):
+                raise self.error("A key is a plain word. Remove the extra brackets.", name, key)
+            if name.tag == _TAG + "merge":
+                for source in child.value if isinstance(child, SequenceNode) else [child]:
+                    if not isinstance(source, MappingNode):
+                        raise self.error("`<<` takes the alias of a block, as in `<<: *base`.", name, key)
+                    self.visit(source, depth + 1)
+                    merged = self.entries(source, key, depth + 1) | merged
+            elif name.value in own:
+                advice = f"This key is already set on line {own[name.value][0]}. Keep one of the two."
+                raise self.error(advice, name, (*key, name.value))
+            else:
+                self.visit(name, depth)
+                own[name.value] = (name.start_mark.line + 1, child)
+        return merged | own
+
+    def visit(self, node: Node, depth: int) -> None:
+        self.repeats += id(node) in self.seen
+        self.seen.add(id(node))
+        if depth > MAX_NESTING:
+            raise self.error(f"Aliases nest more than {MAX_NESTING} levels deep, or hold themselves.", node)
+        if self.repeats > MAX_ALIASED_VALUES:
+            raise self.error(f"Aliases may expand to at most {MAX_ALIASED_VALUES:,} values.", node)
+
+    def error(self, message: str, node: Node, key: Key = ()) -> InputError:
+        return InputError(message, self.file, node.start_mark.line + 1, ".".join(key) or None)
