@@ -1,1 +1,5 @@
 """Layouts, channels, radios, MACs, routing and batteries. It carries bytes, and knows no models or files."""
+
+from wsnmerge.network.settings import NetworkSettings
+
+__all__ = ["NetworkSettings"]

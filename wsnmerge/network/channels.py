@@ -1,0 +1,183 @@
+"""How the air treats a frame."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated, Self
+
+import numpy as np
+import pydantic
+from scipy.sparse import coo_array, csgraph
+from scipy.spatial import KDTree
+from scipy.special import ndtri
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.network.layouts import Field
+from wsnmerge.network.links import Links
+from wsnmerge.network.radios import Radio
+from wsnmerge.seeds import random_stream
+from wsnmerge.units import Decibels, Metres
+
+Share = Annotated[float, pydantic.Field(ge=0, le=1)]
+
+
+class Channel(Kind, family="channel"):
+    """How the air treats a frame."""
+
+    @abstractmethod
+    def connect(self, field: Field, radio: Radio, seed: int) -> Links: ...
+
+
+class Disk(Channel, kind="disk"):
+    """Every frame arrives within a range, and none beyond it."""
+
+    range: Annotated[Metres | None, OrNone] = None
+    """How far a frame carries; `none` takes a range that just connects all nodes."""
+
+    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+        if self.range is not None:
+            return _DiskLinks(field.points, self.range)
+        reach = math.ceil(max(KDTree(field.points).query(field.points, 2)[0][:, 1].max(), 1))
+        while not _connected(links := _DiskLinks(field.points, reach)):
+            reach = math.ceil(1.1 * reach)
+        links.notes.append(
+            f"No network.channel.range is given, so it is {reach} m, which connects all nodes."
+        )
+        return links
+
+
+def _connected(links: Links) -> bool:
+    pairs, count = links.pairs(), len(links.points)
+    graph = coo_array((np.ones(len(pairs[0])), pairs), shape=(count, count))
+    return bool(csgraph.connected_components(graph, directed=False)[0] == 1)
+
+
+class _DiskLinks(Links):
+    def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
+        return self.audible(senders, receivers).astype(float)
+
+    def audible(self, senders: Ints, receivers: Ints) -> Bools:
+        return self.distance(senders, receivers) <= self.reach
+
+    def chance(self, sender: int, receiver: int, size: int) -> float:
+        return 1.0
+
+
+class LogNormal(Channel, kind="log-normal"):
+    """Path loss with shadowing that is fixed for each link. The radio's error curve decides each frame."""
+
+    loss: Decibels = 55.0
+    """The loss at 1 m."""
+    exponent: Annotated[float, pydantic.Field(ge=1, le=10)] = 2.4
+    """The loss grows by ten times this many dB for each tenfold distance."""
+    shadowing: Decibels = 4.0
+    """The standard deviation of the loss that both directions of a link share."""
+    asymmetry: Decibels = 1.0
+    """The standard deviation of the further loss of each direction."""
+
+    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+        return _ShadowedLinks(field.points, self, radio, seed)
+
+
+class _ShadowedLinks(Links):
+    def __init__(self, points: Floats, channel: LogNormal, radio: Radio, seed: int) -> None:
+        self.channel, self.radio = channel, radio
+        self.salts = random_stream(seed, "shadowing").integers(2**63, size=2, dtype=np.uint64)
+        # A signal is audible from where the shortest frames begin to get through.
+        signals = radio.sensitivity + np.arange(-40, 40, 0.1)
+        self.faintest = signals[np.argmax(radio.success(signals, radio.frame()[2]) > 0.01)]
+        margin = radio.power - channel.loss - self.faintest
+        luck = 4 * math.hypot(channel.shadowing, channel.asymmetry)
+        super().__init__(points, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
+
+    def signal(self, senders: Ints, receivers: Ints) -> Floats:
+        channel, distance = self.channel, self.distance(senders, receivers)
+        loss = channel.loss + 10 * channel.exponent * np.log10(np.maximum(distance, 1))
+        low, high = np.minimum(senders, receivers), np.maximum(senders, receivers)
+        loss += channel.shadowing * _normal(low, high, self.salts[0])
+        loss += channel.asymmetry * _normal(senders, receivers, self.salts[1])
+        return np.where(distance <= self.reach, self.radio.power - loss, -np.inf)
+
+    def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
+        signal = self.signal(senders, receivers)
+        heard = signal >= self.faintest
+        chances = np.zeros(len(signal))
+        chances[heard] = self.radio.success(signal[heard], size)
+        return chances
+
+    def audible(self, senders: Ints, receivers: Ints) -> Bools:
+        return np.asarray(self.signal(senders, receivers) >= self.faintest)
+
+
+def _normal(first: Ints, second: Ints, salt: np.uint64) -> Floats:
+    """A standard normal draw for each pair, by the SplitMix64 hash, so that none needs to be stored."""
+    bits = ((first.astype(np.uint64) << 32) + second.astype(np.uint64)) * 0x9E3779B97F4A7C15 + salt
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
+    return np.asarray(ndtri((((bits ^ (bits >> 31)) >> 12) + 0.5) / 2**52))
+
+
+class MeasuredLinks(Channel, kind="links"):
+    """Measured delivery ratios. A link that is not listed does not exist, except that a table which lists
+    no link in both directions is taken as symmetric."""
+
+    senders: Annotated[tuple[str, ...], pydantic.Field(min_length=1)]
+    """The node at the start of each link."""
+    receivers: tuple[str, ...]
+    """The node at the end of each link."""
+    ratios: tuple[Share, ...]
+    """The share of frames that arrive on each link, whatever their size. Repeats are averaged."""
+
+    @pydantic.model_validator(mode="after")
+    def _same_length(self) -> Self:
+        if not len(self.senders) == len(self.receivers) == len(self.ratios):
+            raise ValueError("Give as many senders as receivers and ratios.")
+        return self
+
+    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+        numbers = {name: number for number, name in enumerate((*field.names, field.sink_name))}
+        listed = dict.fromkeys(self.senders + self.receivers)
+        if field.sink_name not in listed:
+            raise InputError(
+                f"No link touches the sink, '{field.sink_name}'. Write as network.sink the name of the "
+                f"node that is the sink. {suggest(field.sink_name, listed)}",
+                key="network.sink",
+            )
+        senders, receivers = (
+            np.array([numbers.get(name, -1) for name in names]) for names in (self.senders, self.receivers)
+        )
+        keep = (senders >= 0) & (receivers >= 0) & (senders != receivers)
+        links = _TableLinks(field.points, senders[keep], receivers[keep], np.array(self.ratios)[keep])
+        if strangers := [name for name in listed if name not in numbers]:
+            links.notes.append(
+                f"The links of {len(strangers)} nodes that the layout lacks, such as '{strangers[0]}', "
+                "are left out."
+            )
+        return links
+
+
+class _TableLinks(Links):
+    def __init__(self, points: Floats, senders: Ints, receivers: Ints, ratios: Floats) -> None:
+        super().__init__(points, math.inf)
+        self.count = len(points)
+        keys, back = senders * self.count + receivers, receivers * self.count + senders
+        if not np.isin(keys, back).any():
+            keys, ratios = np.concatenate([keys, back]), np.tile(ratios, 2)
+        # A last key beyond all pairs ends every search.
+        self.keys, link = np.unique(np.append(keys, self.count**2), return_inverse=True)
+        self.ratios = np.bincount(link, np.append(ratios, 0)) / np.bincount(link)
+
+    def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
+        keys = senders * self.count + receivers
+        found = np.searchsorted(self.keys, keys)
+        return np.where(self.keys[found] == keys, self.ratios[found], 0.0)
+
+    def audible(self, senders: Ints, receivers: Ints) -> Bools:
+        return self.success(senders, receivers, 0) > 0
+
+    def nearby(self, node: int) -> Ints:
+        return np.arange(self.count)
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        return np.divmod(self.keys[:-1], self.count)

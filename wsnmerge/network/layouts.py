@@ -1,0 +1,161 @@
+"""Where the nodes stand."""
+
+import math
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+import pydantic
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Kind
+from wsnmerge.units import Coordinate, Metres
+
+MAX_NODES = 100_000
+
+Point = tuple[Coordinate, Coordinate]
+Count = Annotated[int, pydantic.Field(ge=1, le=MAX_NODES)]
+Placed = tuple[tuple[str, ...], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """The nodes and the sink. Nodes are numbered from 0, and the sink follows the last of them."""
+
+    names: tuple[str, ...]
+    positions: Floats
+    """A row of x and y in metres for each node."""
+    sink: tuple[float, float]
+    sink_name: str = "sink"
+
+    @cached_property
+    def points(self) -> Floats:
+        """The positions of the nodes, then that of the sink."""
+        return np.vstack([self.positions, self.sink])
+
+    def numbers(self, names: Iterable[str], key: str) -> list[int]:
+        """The numbers of the nodes that the setting `key` names."""
+        known = {name: number for number, name in enumerate(self.names)}
+        try:
+            return [known[name] for name in names]
+        except KeyError as error:
+            name = error.args[0]
+            raise InputError(f"There is no node '{name}'. {suggest(name, known)}", key=key) from None
+
+
+class Layout(Kind, family="layout"):
+    """Where the nodes stand."""
+
+    @abstractmethod
+    def place(self, rng: np.random.Generator) -> Placed:
+        """The names of the nodes, and a row of x and y in metres for each."""
+
+
+def _numbered(positions: Floats) -> Placed:
+    return tuple(str(number + 1) for number in range(len(positions))), positions
+
+
+class _Rectangle(Layout):
+    count: Count = 20
+    """The number of nodes, which are named 1, 2, ..."""
+    area: tuple[Metres, Metres] = (100.0, 100.0)
+    """The width and height of the field, whose corner is the origin."""
+
+
+class Random(_Rectangle, kind="random"):
+    """Nodes scattered uniformly over a rectangle."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        return _numbered(rng.random((self.count, 2)) * self.area)
+
+
+class Grid(_Rectangle, kind="grid"):
+    """Nodes at the centres of near-square cells, filled row by row."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        width, height = self.area
+        columns = math.ceil(math.sqrt(self.count * width / height)) if height else self.count
+        columns = min(max(columns, 1), self.count)
+        rows = math.ceil(self.count / columns)
+        row, column = np.divmod(np.arange(self.count), columns)
+        return _numbered(np.column_stack([(column + 0.5) * width / columns, (row + 0.5) * height / rows]))
+
+
+class Clustered(_Rectangle, kind="clustered"):
+    """Groups of equal size, scattered normally around random centres."""
+
+    clusters: Count = 4
+    """The number of groups."""
+    spread: Metres = 10.0
+    """The standard deviation of a node's x and y around its centre."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        centres = rng.random((self.clusters, 2)) * self.area
+        spots = rng.normal(centres[np.arange(self.count) % self.clusters], self.spread)
+        # Strays are mirrored back in; clipping would pile them on the border.
+        return _numbered(np.clip(self.area - np.abs(self.area - np.abs(spots)), 0, None))
+
+
+class Line(Layout, kind="line"):
+    """Nodes along the x axis, the first one `spacing` from the origin."""
+
+    count: Count = 20
+    """The number of nodes, which are named 1, 2, ..."""
+    spacing: Metres = 30.0
+    """The distance between neighbours."""
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        return _numbered(np.outer(np.arange(1, self.count + 1), [self.spacing, 0.0]))
+
+
+class Polygon(Layout, kind="polygon"):
+    """Nodes scattered uniformly inside a polygon."""
+
+    count: Count = 20
+    """The number of nodes, which are named 1, 2, ..."""
+    corners: Annotated[tuple[Point, ...], pydantic.Field(min_length=3)]
+    """The x and y of each corner, in order around the outline."""
+
+    @pydantic.field_validator("corners")
+    @classmethod
+    def _simple(cls, corners: tuple[Point, ...]) -> tuple[Point, ...]:
+        import shapely
+
+        if not shapely.Polygon(corners).is_valid:
+            raise ValueError("The outline crosses itself or has no area. List the corners in order.")
+        return corners
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        import shapely
+
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(shapely.Polygon(self.corners)))
+        areas = shapely.area(triangles)
+        chosen = rng.choice(len(triangles), self.count, p=areas / areas.sum())
+        corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[chosen, :3]
+        return _numbered(np.einsum("nc,ncx->nx", rng.dirichlet(np.ones(3), self.count), corners))
+
+
+class Points(Layout, kind="points"):
+    """Nodes at listed positions."""
+
+    names: Annotated[tuple[str, ...], pydantic.Field(min_length=1, max_length=MAX_NODES)]
+    """The name of each node."""
+    positions: tuple[tuple[float, float], ...]
+    """The x and y of each node, as plain numbers of metres."""
+
+    @pydantic.model_validator(mode="after")
+    def _one_position_each(self) -> Self:
+        if len(self.names) != len(self.positions):
+            raise ValueError(f"There are {len(self.names)} names but {len(self.positions)} positions.")
+        name, times = Counter(self.names).most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"The node '{name}' is listed {times} times. Give each node its own name.")
+        return self
+
+    def place(self, rng: np.random.Generator) -> Placed:
+        return self.names, np.array(self.positions, dtype=float)

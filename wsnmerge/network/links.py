@@ -1,0 +1,68 @@
+"""Who hears whom in one field, and how well."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wsnmerge.arrays import Bools, Floats, Ints
+
+MAX_PAIRS = 2_000_000
+"""Above this many pairs in reach, routing looks at a table of neighbours for each node."""
+TABLE = 32
+
+
+class Links(ABC):
+    """Any pair can be asked about and none is stored, so that a dense field takes no more memory.
+
+    Arrays of senders and receivers broadcast against each other. The sink is the last point.
+    """
+
+    def __init__(self, points: Floats, reach: float) -> None:
+        self.points = points
+        self.reach = reach * (1 + 1e-9)  # A node exactly at the range is inside it, whatever the rounding.
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
+        """The chance that a frame of `size` bytes arrives, if nothing else is on air."""
+
+    @abstractmethod
+    def audible(self, senders: Ints, receivers: Ints) -> Bools:
+        """Whether the sender makes the channel busy at the receiver, and spoils other frames there."""
+
+    def chance(self, sender: int, receiver: int, size: int) -> float:
+        """`success` for one link of a routing tree."""
+        return float(self.success(np.array([sender]), np.array([receiver]), size)[0])
+
+    def distance(self, senders: Ints, receivers: Ints) -> Floats:
+        return np.asarray(np.hypot(*(self.points[senders] - self.points[receivers]).T))
+
+    def nearby(self, node: int) -> Ints:
+        """All that may be in reach of a node, itself included."""
+        return np.array(self._index.query_ball_point(self.points[node], self.reach, return_sorted=True))
+
+    def hearers(self, node: int) -> Ints:
+        """The others to whom a node is audible."""
+        near = self.nearby(node)
+        return np.asarray(near[self.audible(np.array([node]), near) & (near != node)])
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The senders and receivers among which routing chooses, each pair once."""
+        count = len(self.points)
+        if self._index.count_neighbors(self._index, self.reach) <= MAX_PAIRS:
+            one, other = self._index.query_pairs(self.reach, output_type="ndarray").T
+            return np.concatenate([one, other]), np.concatenate([other, one])
+        # Short hops, long hops toward the sink, and the sink itself serve every kind of routing.
+        to_sink = self.points[-1] - self.points
+        stride = np.minimum(1, 0.9 * self.reach / np.maximum(np.hypot(*to_sink.T), 1e-9))[:, None]
+        spots = [self.points + share * stride * to_sink for share in (0, 0.5, 1)]
+        table = np.hstack([*(self._index.query(spot, TABLE)[1] for spot in spots), [[count - 1]] * count])
+        senders, receivers = np.divmod(np.unique(np.arange(count)[:, None] * count + table), count)
+        keep = (senders != receivers) & (self.distance(senders, receivers) <= self.reach)
+        return senders[keep], receivers[keep]
+
+    @cached_property
+    def _index(self) -> KDTree:
+        return KDTree(self.points)

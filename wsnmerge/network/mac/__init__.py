@@ -1,0 +1,5 @@
+"""How nodes share the air."""
+
+from wsnmerge.network.mac import ideal
+
+__all__ = ["ideal"]

@@ -1,0 +1,216 @@
+"""What a frame costs in time and energy, and how weak a signal may be."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from wsnmerge.arrays import Floats
+from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.units import Bytes, DecibelMilliwatts, Seconds, Unit, Watts
+
+Distance = TypeVar("Distance", float, Floats)
+Bitrate = Annotated[float, Unit("bit/s", "250 kbit/s"), Field(gt=0)]
+JoulesPerBit = Annotated[float, Unit("J/bit", "50 nJ/bit")]
+DutyCycle = Annotated[float, Field(gt=0, le=1)]
+
+PHY_HEADER = 6
+# IEEE 802.15.4 defines sensitivity as the power at which 1% of 20-byte frames are lost. The error curve
+# reaches that at this signal-to-noise ratio, in dB.
+SNR_AT_SENSITIVITY = 0.4
+
+
+def frame_success(snr: Floats, size: int) -> Floats:
+    """The chance that `size` bytes survive IEEE 802.15.4's O-QPSK at a signal-to-noise ratio in dB."""
+    ratio = 10 ** (np.minimum(snr, 30) / 10)
+    terms = ((-1) ** k * math.comb(16, k) * np.exp(20 * ratio * (1 / k - 1)) for k in range(2, 17))
+    return np.asarray((1 - sum(terms) / 30) ** (8 * size))
+
+
+class Radio(Kind, family="radio"):
+    """What a frame costs. Sizes are bytes on air; the defaults are those of IEEE 802.15.4."""
+
+    power: DecibelMilliwatts = 0.0
+    """The power radiated, which the `log-normal` channel weakens."""
+    sensitivity: DecibelMilliwatts = -95.0
+    """The weakest signal that is still received reliably."""
+    listen: Watts = 0.0
+    """The draw while listening or receiving."""
+    sleep: Watts = 0.0
+    """The draw while switched off."""
+    wake_up: Seconds = 0.0
+    """The time to switch on, which is paid as listening."""
+    duty_cycle: DutyCycle = 1.0
+    """The largest share of time on air. Each frame is followed by the silence that keeps to it."""
+
+    @abstractmethod
+    def airtime(self, size: int) -> float: ...
+
+    @abstractmethod
+    def send_energy(self, size: int, distance: Distance) -> Distance | float: ...
+
+    def receive_energy(self, size: int) -> float:
+        return self.listen * self.airtime(size)
+
+    def fusion_energy(self, bits: int) -> float:
+        return 0.0
+
+    def frame(self) -> tuple[int, int, int]:
+        """The payload and the overhead of a full frame, and the size of an acknowledgement."""
+        return 116, 17, 11
+
+    def largest_frame(self) -> float:
+        return math.inf
+
+    def success(self, signal: Floats, size: int) -> Floats:
+        """The chance that a frame which arrives with `signal` dBm is received."""
+        return frame_success(signal - self.sensitivity + SNR_AT_SENSITIVITY, max(size - PHY_HEADER, 1))
+
+
+class FirstOrder(Radio, kind="first-order"):
+    """The textbook model: a cost for each bit, and an amplifier that is turned up with distance."""
+
+    electronics: JoulesPerBit = 50e-9
+    """The cost of sending or receiving a bit, without the amplifier."""
+    free_space: Annotated[float, Unit("J/bit/m^2", "10 pJ/bit/m^2")] = 10e-12
+    """The amplifier's cost over short distances."""
+    multipath: Annotated[Annotated[float, Unit("J/bit/m^4", "0.0013 pJ/bit/m^4")] | None, OrNone] = 1.3e-15
+    """The amplifier's cost from the distance at which this is the larger one; `none` for never."""
+    fusion: JoulesPerBit = 5e-9
+    """The cost of each bit that `packets` fuses."""
+    bitrate: Bitrate = 250e3
+    """The speed on air."""
+    listen: Watts = 12.5e-3
+    """The draw while listening in vain. The default is that of receiving."""
+
+    def airtime(self, size: int) -> float:
+        return 8 * size / self.bitrate
+
+    def send_energy(self, size: int, distance: Distance) -> Distance:
+        near, far = self.free_space * distance**2, (self.multipath or 0.0) * distance**4
+        # The larger of the two, for one distance or an array of them.
+        return 8 * size * (self.electronics + near + (far > near) * (far - near))
+
+    def receive_energy(self, size: int) -> float:
+        return 8 * size * self.electronics
+
+    def fusion_energy(self, bits: int) -> float:
+        return bits * self.fusion
+
+
+class _Chip(Radio):
+    """A radio with a fixed draw in each state."""
+
+    send: Annotated[Watts | None, OrNone] = None
+    """The draw while sending; `none` takes the chip's own at `power`."""
+
+    @abstractmethod
+    def levels(self) -> dict[float, float]:
+        """The draw in watts at each radiated power in dBm, in rising order."""
+
+    def model_post_init(self, context: Any) -> None:
+        low, high = min(self.levels()), max(self.levels())
+        if self.send is None and not low <= self.power <= high:
+            known = f"at {low:g} dBm" if low == high else f"from {low:g} to {high:g} dBm"
+            raise ValueError(
+                f"The draw of the {self.kind} is known {known}, not at {self.power:g} dBm. "
+                "Write it as `send`, for example 70 mW."
+            )
+
+    def send_energy(self, size: int, distance: Distance) -> float:
+        if self.send is not None:
+            return self.send * self.airtime(size)
+        levels = self.levels()
+        return float(np.interp(self.power, list(levels), list(levels.values()))) * self.airtime(size)
+
+
+class _Ieee802154(_Chip):
+    bitrate: Bitrate = 250e3
+    """The speed on air."""
+
+    def airtime(self, size: int) -> float:
+        return 8 * size / self.bitrate
+
+    def largest_frame(self) -> float:
+        return 127 + PHY_HEADER
+
+
+class CC2420(_Ieee802154, kind="cc2420"):
+    """The IEEE 802.15.4 radio of the TelosB and the MicaZ."""
+
+    listen: Watts = 62e-3
+    """The draw while listening or receiving."""
+    sleep: Watts = 60e-6
+    """The draw while powered down."""
+    wake_up: Seconds = 0.194e-3
+    """The time to switch on, which is paid as listening."""
+
+    def levels(self) -> dict[float, float]:
+        draws = {-25: 29.04, -15: 32.67, -10: 36.3, -7: 42.24, -5: 46.2, -3: 50.69, -1: 55.18, 0: 57.42}
+        return {power: milliwatts / 1000 for power, milliwatts in draws.items()}
+
+
+class CC2538(_Ieee802154, kind="cc2538"):
+    """The IEEE 802.15.4 radio of the OpenMote and the Zolertia RE-Mote, at 3 V."""
+
+    sensitivity: DecibelMilliwatts = -97.0
+    """The weakest signal that is still received reliably."""
+    listen: Watts = 60e-3
+    """The draw while listening or receiving."""
+    sleep: Watts = 3.9e-6
+    """The draw while asleep."""
+    wake_up: Seconds = 0.34e-3
+    """The time to switch on, which is paid as listening."""
+
+    def levels(self) -> dict[float, float]:
+        return {0: 72e-3, 7: 102e-3}
+
+
+class LoRa(_Chip, kind="lora"):
+    """An SX1276 at 3.3 V, with LoRaWAN's frame overhead and the limits of the European 868 MHz band."""
+
+    spreading_factor: Annotated[int, Field(ge=7, le=12)] = 7
+    """Each step up nearly doubles the time on air, and gains 2.5 dB."""
+    bandwidth: Annotated[float, Unit("Hz", "125 kHz"), Field(gt=0)] = 125e3
+    """The width of the channel."""
+    coding_rate: Literal["4/5", "4/6", "4/7", "4/8"] = "4/5"
+    """The share of bits that are not error correction."""
+    preamble: Annotated[int, Field(ge=6)] = 8
+    """The symbols of the preamble."""
+    power: DecibelMilliwatts = 13.0
+    """The power radiated, which the `log-normal` channel weakens."""
+    sensitivity: DecibelMilliwatts = -123.0
+    """The weakest signal received at spreading factor 7 and 125 kHz; other settings shift it."""
+    listen: Watts = 37.95e-3
+    """The draw while listening or receiving."""
+    sleep: Watts = 0.66e-6
+    """The draw while asleep."""
+    wake_up: Seconds = 1e-3
+    """The time to switch on, which is paid as listening."""
+    duty_cycle: DutyCycle = 0.01
+    """The largest share of time on air. Each frame is followed by the silence that keeps to it."""
+    payload: Annotated[Annotated[Bytes, Field(ge=1, le=242)] | None, OrNone] = None
+    """The most that a frame carries; `none` is 222 B up to spreading factor 8, 115 B at 9, then 51 B."""
+
+    def levels(self) -> dict[float, float]:
+        return {power: 3.3e-3 * current for power, current in {7: 20, 13: 29, 17: 87, 20: 120}.items()}
+
+    def airtime(self, size: int) -> float:
+        factor = self.spreading_factor
+        symbol: float = 2**factor / self.bandwidth
+        low_rate = symbol > 16e-3
+        # Semtech's formula, with an explicit header and a CRC.
+        blocks = math.ceil((8 * size - 4 * factor + 44) / (4 * (factor - 2 * low_rate)))
+        return (self.preamble + 4.25 + 8 + max(blocks, 0) * int(self.coding_rate[-1])) * symbol
+
+    def frame(self) -> tuple[int, int, int]:
+        return self.payload or {7: 222, 8: 222, 9: 115}.get(self.spreading_factor, 51), 13, 12
+
+    def largest_frame(self) -> float:
+        return sum(self.frame()[:2])
+
+    def success(self, signal: Floats, size: int) -> Floats:
+        gain = 2.5 * (self.spreading_factor - 7) - 10 * math.log10(self.bandwidth / 125e3)
+        return (signal >= self.sensitivity - gain).astype(float)

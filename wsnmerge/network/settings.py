@@ -1,0 +1,111 @@
+"""The `network` block of a scenario."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pydantic
+
+from wsnmerge.arrays import Bools
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.network.channels import Channel, Disk, Share
+from wsnmerge.network.failures import Failure
+from wsnmerge.network.layouts import Field, Layout, Point, Random
+from wsnmerge.network.mac.base import Mac
+from wsnmerge.network.mac.ideal import Ideal
+from wsnmerge.network.motes import Mote
+from wsnmerge.network.power import Battery, Harvest
+from wsnmerge.network.radios import FirstOrder, Radio
+from wsnmerge.network.routing import MinHop, Routing
+from wsnmerge.seeds import random_stream
+
+
+def _or_say(advice: str) -> pydantic.WrapValidator:
+    """One error for a setting with several forms, in place of one for each form."""
+
+    def validate(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"{value!r} will not do. Write {advice}.") from None
+
+    return pydantic.WrapValidator(validate)
+
+
+class NetworkSettings(Settings):
+    """The nodes, their hardware and their protocols."""
+
+    layout: Layout = pydantic.Field(default_factory=Random)
+    """Where the nodes stand."""
+    sink: Annotated[
+        Point | str | None, _or_say("x and y with units, such as [50 m, 0 m], or a node's name"), OrNone
+    ] = None
+    """Its x and y, or the name of the node that it replaces. By default a node named `sink`, or else
+    the middle of the field."""
+    channel: Channel = pydantic.Field(default_factory=Disk)
+    """How the air treats a frame."""
+    radio: Radio = pydantic.Field(default_factory=FirstOrder)
+    """What a frame costs."""
+    mac: Mac = pydantic.Field(default_factory=Ideal)
+    """How nodes share the air."""
+    routing: Routing = pydantic.Field(default_factory=MinHop)
+    """How nodes choose their parents."""
+    collectors: Annotated[
+        Literal["all", "none"] | Share | tuple[str, ...],
+        _or_say("all, none, a share from 0 to 1, or a list of nodes"),
+    ] = "all"
+    """The nodes that combine messages: `all`, `none`, a random share, or a list. The others relay."""
+    max_silence: pydantic.PositiveInt = 24
+    """When sending only on change, the most rounds in a row for which a message is reused."""
+    mote: Annotated[Mote | None, OrNone] = None
+    """What sleeping, sensing and computing cost. Without it, only the radio costs energy."""
+    battery: Battery = pydantic.Field(default_factory=Battery)
+    """The energy that each node starts with."""
+    harvest: Annotated[Harvest | None, OrNone] = None
+    """What recharges the batteries."""
+    failures: tuple[Failure, ...] = ()
+    """Crashes and recoveries: one kind of failure, or a list."""
+
+    @pydantic.field_validator("failures", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        if value in (None, "none"):
+            return ()
+        return value if isinstance(value, list | tuple) else (value,)
+
+    @pydantic.model_validator(mode="after")
+    def _frames_fit_the_radio(self) -> Self:
+        payload, overhead = self.mac.frame(self.radio)
+        if payload + overhead > (largest := self.radio.largest_frame()):
+            raise ValueError(
+                f"A frame of the {self.radio.kind} radio is at most {largest} B, but mac.payload and "
+                f"mac.overhead add up to {payload + overhead} B. Write smaller ones, or leave them out."
+            )
+        return self
+
+    def place(self, seed: int) -> Field:
+        names, positions = self.layout.place(random_stream(seed, "layout"))
+        sink = "sink" if self.sink is None and "sink" in names else self.sink
+        if sink is None:
+            x, y = (positions.min(axis=0) + positions.max(axis=0)) / 2
+            return Field(names, positions, (float(x), float(y)))
+        if not isinstance(sink, str):
+            return Field(names, positions, sink, "the sink" if "sink" in names else "sink")
+        if sink not in names:
+            advice = f"{suggest(sink, names)} For a position write, for example, [50 m, 0 m]."
+            raise InputError(f"There is no node '{sink}'. {advice}", key="network.sink")
+        if len(names) == 1:
+            raise InputError("The sink is the only node. Add others to the layout.", key="network.layout")
+        index = names.index(sink)
+        x, y = positions[index]
+        others = names[:index] + names[index + 1 :]
+        return Field(others, np.delete(positions, index, axis=0), (float(x), float(y)), sink)
+
+    def collecting(self, field: Field, seed: int) -> Bools:
+        """Whether each node is a collector."""
+        count = len(field.names)
+        if isinstance(self.collectors, str):
+            return np.full(count, self.collectors == "all")
+        if isinstance(self.collectors, tuple):
+            return np.isin(np.arange(count), field.numbers(self.collectors, "network.collectors"))
+        return random_stream(seed, "collectors").permutation(count) < round(self.collectors * count)

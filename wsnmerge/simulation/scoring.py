@@ -1,0 +1,126 @@
+"""Scores of the models on test rows, gathered over the rounds in constant memory."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.strategies.base import Predictor
+
+MAX_PREDICTIONS = 500_000
+"""Above this many in a round, several models share the test rows out among themselves."""
+# Shares of the positive class are ranked in bins of their log-odds, which keeps the tails apart.
+LOG_ODDS_LIMIT = 40
+BINS_PER_UNIT = 200
+BINS = 2 * LOG_ODDS_LIMIT * BINS_PER_UNIT + 1
+MAX_CURVE_POINTS = 500
+
+
+def ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else math.nan
+
+
+class Scores:
+    """With several models, each prediction counts as that model's share of a row."""
+
+    def __init__(self, schema: Schema, threshold: float | None) -> None:
+        self.classes, self.positive, self.threshold = schema.classes, schema.positive, threshold
+        size = len(self.classes) + 1
+        self._confusion = np.zeros((size, size))
+        """Rows by actual and predicted class. The last row is an unknown class, the last column no answer."""
+        self._ranked = np.zeros((2, BINS))
+        """Other rows and events, by the bin of their share of the positive class."""
+        self._lowest = np.ones(BINS)
+        """The lowest share seen in each bin."""
+        self._class_shares = np.zeros(size)
+        self._accuracy = 0.0
+        self._rounds = 0
+
+    def add(self, predictors: Sequence[Predictor | None], rows: Rows) -> float:
+        """Score a round, and return its accuracy."""
+        if not len(rows):
+            return math.nan
+        size = len(self._confusion)
+        actual = rows.y.astype(np.intp) % size
+        models = {id(predictor): predictor for predictor in predictors}
+        copies = Counter(map(id, predictors))
+        stride = min(math.ceil(len(models) * len(rows) / MAX_PREDICTIONS), len(rows), len(models))
+        confusion = np.zeros(size * size)
+        for turn, (key, predictor) in enumerate(models.items()):
+            part = slice(None) if predictor is None else slice(turn % stride, None, stride)
+            truth = actual[part]
+            weight = copies[key] / len(predictors) * len(rows) / len(truth)
+            predicted = (
+                size - 1 if predictor is None else self._decide(predictor(rows.x[part]), truth, weight)
+            )
+            confusion += weight * np.bincount(truth * size + predicted, minlength=size * size)
+        self._confusion += confusion.reshape(size, size)
+        accuracy = min(float(confusion[:: size + 1][:-1].sum() / len(rows)), 1.0)
+        self._class_shares += np.bincount(actual, minlength=size) / len(rows)
+        self._accuracy += accuracy
+        self._rounds += 1
+        return accuracy
+
+    def _decide(self, shares: Floats, truth: Ints, weight: float) -> Ints:
+        answered = ~np.isnan(shares @ np.ones(shares.shape[1]))
+        if self.positive is not None:
+            alarm = np.clip(shares[answered, self.positive], 0, 1)
+            odds = np.clip(logit(alarm), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT) + LOG_ODDS_LIMIT
+            bins = np.rint(odds * BINS_PER_UNIT).astype(np.intp)
+            np.add.at(self._ranked.ravel(), (truth[answered] == self.positive) * BINS + bins, weight)
+            np.minimum.at(self._lowest, bins, alarm)
+            if self.threshold is not None:
+                shares = shares.copy()
+                shares[answered, self.positive] = np.where(alarm >= self.threshold, np.inf, -np.inf)
+        return np.where(answered, shares.argmax(axis=1), len(self.classes))
+
+    def summary(self, readings_per_node_day: float) -> dict[str, float]:
+        rows, right = self._confusion.sum(axis=1), np.append(self._confusion.diagonal()[:-1], 0)
+        seen = rows > 0
+        scores = {
+            "accuracy": ratio(self._accuracy, self._rounds),
+            "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
+            "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._rounds),
+        }
+        if self.positive is None:
+            return scores
+        hits, events = right[self.positive], rows[self.positive]
+        alarms = self._confusion[:, self.positive].sum()
+        _, precision, recall = self._curve()
+        return scores | {
+            "recall": ratio(hits, events),
+            "precision": ratio(hits, alarms),
+            "average_precision": float(precision @ np.diff(recall, prepend=0)) if events else math.nan,
+            "false_alarms_per_node_day": ratio(alarms - hits, rows.sum()) * readings_per_node_day,
+        }
+
+    def _curve(self) -> tuple[Floats, Floats, Floats]:
+        """Thresholds from high to low, with precision and recall. An unanswered event is never recalled."""
+        if self.positive is None or not (events := self._confusion[self.positive].sum()):
+            return np.empty(0), np.empty(0), np.empty(0)
+        used = np.flatnonzero(self._ranked.any(axis=0))[::-1]
+        false, true = self._ranked[:, used].cumsum(axis=1)
+        return self._lowest[used], true / (true + false), np.minimum(true / events, 1)
+
+    def precision_recall(self) -> pd.DataFrame:
+        threshold, precision, recall = self._curve()
+        curve = pd.DataFrame({"threshold": threshold, "precision": precision, "recall": recall})
+        if len(curve) <= MAX_CURVE_POINTS:
+            return curve
+        steps = np.searchsorted(recall, np.linspace(0, recall[-1], MAX_CURVE_POINTS - 1))
+        return curve.iloc[np.union1d(steps, [len(curve) - 1])].reset_index(drop=True)
+
+    def confusion(self) -> pd.DataFrame:
+        actual, predicted = np.nonzero(self._confusion)
+        return pd.DataFrame(
+            {
+                "actual": np.array([*self.classes, "(unknown)"])[actual],
+                "predicted": np.array([*self.classes, ""])[predicted],
+                "rows": self._confusion[actual, predicted],
+            }
+        )
