@@ -19,6 +19,8 @@ class Model(ABC):
 
     operations: float
     """The arithmetic operations and comparisons that training took."""
+    space_operations: float = 0
+    """Those that `space` takes on top, where it has to probe the model."""
 
     @abstractmethod
     def predict_proba(self, x: Floats) -> Floats:
@@ -27,6 +29,11 @@ class Model(ABC):
     @abstractmethod
     def space(self) -> Space:
         """The model over the schema's `ranges` and all its classes, with each element's `support`."""
+
+    def answer(self, x: Floats) -> tuple[Floats, Floats]:
+        """`predict_proba`, and the confidence in each prediction, for theory combination."""
+        shares = self.predict_proba(x)
+        return shares, shares.max(axis=1)
 
 
 class Learner(Kind, family="learner"):
@@ -43,6 +50,11 @@ class Learner(Kind, family="learner"):
     def assign(self, nodes: Sequence[str], seed: int) -> list["Learner"]:
         """The learner of each node."""
         return [self] * len(nodes)
+
+    def check(self, schema: Schema) -> None:
+        """Raise InputError if these settings do not suit the data."""
+        for name in self.class_weight if isinstance(self.class_weight, dict) else ():
+            _class_index(name, schema.classes)
 
     def class_weights(self, rows: Rows, schema: Schema) -> Floats | None:
         """The weight of each class, scaled so that the rows' weights average 1; None if all are equal."""

@@ -1,0 +1,34 @@
+"""Models that are kept as their decision space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.learning.base import Model
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.convert.rules import from_rule_list
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.space import Space
+
+
+@dataclass(eq=False)
+class SpaceModel(Model):
+    converted: Space
+    schema: Schema
+    operations: float
+
+    def predict_proba(self, x: Floats) -> Floats:
+        return self.converted.values_at(self.schema.numeric(x))
+
+    def space(self) -> Space:
+        return self.converted
+
+
+def constant(rows: Rows, schema: Schema) -> SpaceModel:
+    """The model of rows that are all of one class."""
+    domain = Domain.of(schema.ranges)
+    unbounded = np.full((1, len(domain)), np.inf)
+    shares, support = np.eye(len(schema.classes))[rows.y[:1]], np.array([float(len(rows))])
+    space = from_rule_list(-unbounded, unbounded, shares, domain, schema.classes, support)
+    return SpaceModel(space, schema, len(rows))

@@ -1,0 +1,96 @@
+"""Several generations of sensors in one network, each with its own learner."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from wsnmerge.arrays import Ints
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Settings
+from wsnmerge.learning.base import Learner, Model
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.seeds import random_stream
+
+
+class Generation(Settings):
+    """Nodes that train the same learner."""
+
+    learner: Learner
+    """What they train."""
+    nodes: tuple[str, ...] = ()
+    """The names of nodes that belong to it."""
+    share: float | None = Field(None, ge=0, le=1e9)
+    """Its part of the nodes that nobody names, relative to the other shares. By default 1, or 0 beside
+    `nodes`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _learner_alone(cls, value: object) -> object:
+        is_learner = isinstance(value, str | Learner) or (isinstance(value, dict) and "kind" in value)
+        return {"learner": value} if is_learner else value
+
+    @property
+    def part(self) -> float:
+        return float(not self.nodes) if self.share is None else self.share
+
+
+class Mixed(Learner, kind="mixed"):
+    """Different learners on different nodes. A sink that trains on pooled rows uses the first."""
+
+    generations: tuple[Generation, ...] = Field(("tree", "rules", "svm"), min_length=1, validate_default=True)
+    """Each is a learner, or `{learner: ..., share: 2}`, or `{learner: ..., nodes: [a, b]}`."""
+
+    @model_validator(mode="after")
+    def _each_node_once(self) -> Self:
+        named = Counter(name for generation in self.generations for name in set(generation.nodes))
+        if twice := sorted(name for name, count in named.items() if count > 1):
+            raise ValueError(f"Node '{twice[0]}' is in two generations. Name it in one.")
+        return self
+
+    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        return self._learners()[0].fit(rows, schema, seed)
+
+    def check(self, schema: Schema) -> None:
+        for learner in self._learners():
+            learner.check(schema)
+
+    def assign(self, nodes: Sequence[str], seed: int) -> list[Learner]:
+        place = {name: index for index, name in enumerate(nodes)}
+        generation_of = np.full(len(nodes), -1)
+        for index, generation in enumerate(self.generations):
+            for name in generation.nodes:
+                if name not in place:
+                    raise InputError(f"There is no node '{name}'. {suggest(name, nodes)}", key="learner")
+                generation_of[place[name]] = index
+        unnamed = np.flatnonzero(generation_of < 0)
+        if len(unnamed):
+            if not any(generation.part for generation in self.generations):
+                advice = "Name it in a generation, or give one a `share`."
+                raise InputError(f"Node '{nodes[unnamed[0]]}' has no learner. {advice}", key="learner")
+            counts = apportion(len(unnamed), [generation.part for generation in self.generations])
+            dealt = np.repeat(np.arange(len(counts)), counts)
+            generation_of[unnamed] = random_stream(seed, "generations").permutation(dealt)
+        # A generation may be mixed itself.
+        assigned = [
+            iter(learner.assign([nodes[node] for node in np.flatnonzero(generation_of == index)], seed + 1))
+            for index, learner in enumerate(self._learners())
+        ]
+        return [next(assigned[index]) for index in generation_of]
+
+    def _learners(self) -> list[Learner]:
+        """Each generation's learner, with this one's class weights unless it has its own."""
+        learners = [generation.learner for generation in self.generations]
+        return [
+            own.model_copy(update={"class_weight": own.class_weight or self.class_weight}) for own in learners
+        ]
+
+
+def apportion(total: int, shares: Sequence[float]) -> Ints:
+    """Whole numbers in proportion to the shares. What is left goes to the largest remainders."""
+    exact = total * np.array(shares) / sum(shares)
+    counts = exact.astype(np.int64)
+    counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
+    return counts

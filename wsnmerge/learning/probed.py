@@ -1,0 +1,49 @@
+"""A space for a model that has no regions of its own, by probing it around its readings."""
+
+import math
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.learning.base import Model
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.convert.probing import probe
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.space import DecisionSpace
+
+ELEMENTS = 32
+
+
+def probed_space(model: Model, rows: Rows, schema: Schema, seed: int) -> DecisionSpace:
+    domain, readings = Domain.of(schema.ranges), schema.numeric(rows.x)
+    # Probes scatter as the readings do, so one wild reading must not widen that.
+    near = readings.clip(domain.low - domain.span, domain.high + domain.span)
+
+    def predict(points: Floats) -> Floats:
+        return model.predict_proba(_as_taken(points, schema))
+
+    space = probe(predict, domain, schema.classes, ELEMENTS, near, _probes(rows), seed)
+    return space.measured(readings, footprints=False)
+
+
+def probing_operations(rows: Rows, schema: Schema, a_query: float) -> float:
+    """Drawing and answering each probe, and growing a balanced tree on them as `tree_operations` counts."""
+    probes, attributes = _probes(rows), len(schema.ranges)
+    growing = math.log2(ELEMENTS) * attributes * (math.log2(probes) + 4 * len(schema.classes) + 6)
+    return probes * (4 * attributes + a_query + growing)
+
+
+def _probes(rows: Rows) -> int:
+    return min(max(500, 5 * len(rows)), 20_000)
+
+
+def _as_taken(points: Floats, schema: Schema) -> Floats:
+    """Undo `Schema.numeric`: a nominal attribute takes the value whose column is greatest."""
+    widths = [len(attribute.values) or 1 for attribute in schema.attributes]
+    blocks = np.split(points, np.cumsum(widths)[:-1], axis=1)
+    return np.column_stack(
+        [
+            block.argmax(axis=1) if attribute.values else block
+            for attribute, block in zip(schema.attributes, blocks, strict=True)
+        ]
+    ).astype(np.float64)

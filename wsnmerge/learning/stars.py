@@ -1,0 +1,61 @@
+"""NB* and IB1* as learners."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.ib1 import Neighbours
+from wsnmerge.learning.nb import Bayes
+from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.theories import Answer
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.space import Space
+
+
+class _Star(Learner):
+    algorithm: ClassVar[type[Bayes] | type[Neighbours]]
+
+    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        weights = self.class_weights(rows, schema)
+        weights = np.ones(len(schema.classes)) if weights is None else weights
+        return StarModel(self.algorithm.fit(rows, value_counts(schema), weights), rows, schema, seed)
+
+
+class Nb(_Star, kind="nb"):
+    """Ting's NB*: naive Bayes on discretised readings. Its decision space is approximate."""
+
+    algorithm = Bayes
+
+
+class Ib1(_Star, kind="ib1"):
+    """Ting's IB1*: the nearest neighbour by value differences. Its decision space is approximate."""
+
+    algorithm = Neighbours
+
+
+def value_counts(schema: Schema) -> tuple[int, ...]:
+    return tuple(len(attribute.values) for attribute in schema.attributes)
+
+
+@dataclass(eq=False)
+class StarModel(Model):
+    fitted: Bayes | Neighbours
+    rows: Rows
+    schema: Schema
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.operations = self.fitted.training_operations
+        self.space_operations = probing_operations(self.rows, self.schema, self.fitted.query_operations)
+
+    def answer(self, x: Floats) -> Answer:
+        return self.fitted.answer(x)
+
+    def predict_proba(self, x: Floats) -> Floats:
+        return self.fitted.answer(x)[0]
+
+    def space(self) -> Space:
+        return probed_space(self, self.rows, self.schema, self.seed)

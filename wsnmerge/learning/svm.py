@@ -1,0 +1,90 @@
+"""The linear support vector machine."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.converted import constant
+from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.tree import finite
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.convert.linear import from_linear
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.space import DecisionSpace
+
+_WILD_SHARE = 0.1
+"""Where a greater share of a class lies far beyond the ranges, that is its nature and not a fault."""
+_MOST_EXACT_CLASSES = 10
+"""The pieces of an exact space double with each class."""
+_PASSES_A_STEP = 10
+"""The solver counts its Newton steps, but not the passes over the rows inside each: this is an estimate."""
+
+
+class Svm(Learner, kind="svm"):
+    """A linear support vector machine, one class against the rest, on standardised readings."""
+
+    cost: float = Field(1, ge=1e-6, le=1e6)
+    """The price of a row inside the margin (C). A lower one gives a wider margin."""
+
+    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.svm import LinearSVC
+
+        if (rows.y == rows.y[0]).all():
+            return constant(rows, schema)
+        domain, readings = Domain.of(schema.ranges), finite(rows.x, schema)
+        held = readings.clip(domain.low - domain.span, domain.high + domain.span)
+        sound = _sound(rows.y, wild=(held != readings).any(axis=1))
+        x, weights = held[sound], self.row_weights(rows[sound], schema)
+        centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6 * domain.span)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            machine = LinearSVC(C=self.cost, dual=False, tol=1e-3, max_iter=100)
+            machine.fit((x - centre) / spread, rows.y[sound], weights)
+        # An attribute that never varied here must not decide anything elsewhere.
+        coef = np.where(np.ptp(x, axis=0) > 0, machine.coef_ / spread, 0)
+        intercept = machine.intercept_ - coef @ centre
+        operations = x.size * (6 + 4 * len(coef) * _PASSES_A_STEP * max(int(machine.n_iter_), 1))
+        if len(coef) == 1:
+            coef, intercept = np.vstack([-coef, coef]), np.append(-intercept, intercept)
+        return LinearModel(coef, intercept, machine.classes_, rows, schema, seed, operations)
+
+
+def _sound(y: Ints, wild: Bools) -> Bools:
+    """The rows to train on. One wild reading on the wrong side could tilt the whole boundary."""
+    wild_share = np.bincount(y, wild) / np.maximum(np.bincount(y), 1)
+    sound: Bools = ~wild | (wild_share[y] > _WILD_SHARE)
+    return sound
+
+
+@dataclass(eq=False)
+class LinearModel(Model):
+    coef: Floats
+    intercept: Floats
+    seen: Ints
+    """The class of each row of `coef`."""
+    rows: Rows
+    schema: Schema
+    seed: int
+    operations: float
+
+    def __post_init__(self) -> None:
+        if len(self.seen) > _MOST_EXACT_CLASSES:
+            self.space_operations = probing_operations(self.rows, self.schema, 2 * self.coef.size)
+
+    def predict_proba(self, x: Floats) -> Floats:
+        """The softmax of the scores: it ranks predictions, but is not calibrated."""
+        scores = finite(x, self.schema) @ self.coef.T + self.intercept
+        shares = np.zeros((len(x), len(self.schema.classes)))
+        shares[:, self.seen] = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def space(self) -> DecisionSpace:
+        if len(self.seen) > _MOST_EXACT_CLASSES:
+            return probed_space(self, self.rows, self.schema, self.seed)
+        domain = Domain.of(self.schema.ranges)
+        space = from_linear(self.coef, self.intercept, domain, self.schema.classes, self.seen)
+        return space.measured(self.schema.numeric(self.rows.x), footprints=False)
