@@ -1,5 +1,5 @@
 """How nodes share the air."""
 
-from wsnmerge.network.mac import ideal
+from wsnmerge.network.mac import csma, ideal, tdma
 
-__all__ = ["ideal"]
+__all__ = ["csma", "ideal", "tdma"]

@@ -67,8 +67,8 @@ class LinkLayer(ABC):
         self.radio, self.links, self.traffic = medium.radio, medium.links, medium.traffic
         self.pay, self.up = medium.ledger.pay, medium.ledger.up
         self.payload, self.overhead = settings.frame(self.radio)
-        self.period = self.traffic.period
-        self.wait = settings.wait or math.inf
+        self.period, self.duty_cycle = self.traffic.period, self.radio.duty_cycle
+        self.wait = settings.wait
         # Python's generator, since NumPy's is ten times slower for one number at a time.
         self.random = random.Random(int(random_stream(medium.seed, "channel").integers(2**63))).random
         self.free_at = [0.0] * len(self.up)
@@ -104,7 +104,14 @@ class LinkLayer(ABC):
         """When a node gives up on its children. Each level above it keeps an equal share of the period."""
         tree = self.tree
         latest = self.period * (1 - tree.hops[node] / tree.heights[tree.sink])
-        return min(latest, self.last_heard[node] + tree.heights[node] * self.wait)
+        return min(latest, self.last_heard[node] + tree.heights[node] * (self.wait or self.usual_wait()))
+
+    def usual_wait(self) -> float:
+        return math.inf
+
+    def longest_message(self) -> int:
+        """The most frames that a message has had. Default timings follow it, as a deployer's would."""
+        return max(math.ceil(self.traffic.largest_payload / self.payload), 1)
 
     def frames(self, size: int) -> list[int]:
         """The sizes on air of the frames that carry a message."""
@@ -137,12 +144,16 @@ class LinkLayer(ABC):
         joules, _, airtime, _ = self.frame_cost(node, peer, size)
         if not self.pay(node, SEND, joules):
             return False
+        self._count_frame(node, peer, size, airtime, self.traffic.env.now)
+        return True
+
+    def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: float) -> None:
+        """A frame has gone on air."""
         self.traffic.bytes_sent += size
-        if self.radio.duty_cycle < 1:
-            self.free_at[node] += airtime / self.radio.duty_cycle
+        if self.duty_cycle < 1:
+            self.free_at[node] = max(self.free_at[node], start) + airtime / self.duty_cycle
         if self.traffic.trace:
             self.traffic.log_hop("send", node, peer, size)
-        return True
 
     def _catch(self, sender: int, node: int, size: int) -> bool:
         _, joules, _, chance = self.frame_cost(sender, node, size)
