@@ -84,7 +84,10 @@ def test_later_overrides_win_and_the_original_is_unchanged(file):
 
 
 def test_a_list_item_is_set_by_its_number(file):
-    assert load(file, ["network.sink=[1 m, 2 m]", "network.sink.1=5 m"]).network.dump()["sink"] == ["1 m", "5 m"]
+    assert load(file, ["network.sink=[1 m, 2 m]", "network.sink.1=5 m"]).network.dump()["sink"] == [
+        "1 m",
+        "5 m",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ def bundled() -> dict[str, Path]:
 
 
 def describe(file: Path) -> str:
-    """The first sentence of the comment that opens a scenario."""
+    """The comment that opens a scenario."""
     lines = takewhile(lambda line: line.startswith("#"), file.read_text(encoding="utf-8").splitlines())
-    comment = " ".join(line.lstrip("# ") for line in lines)
-    return comment.replace("? ", "?\n").replace(". ", ".\n").partition("\n")[0]
+    return " ".join(line.lstrip("# ") for line in lines)

@@ -133,22 +133,38 @@ def _read(request: _Request) -> Any:
 
 def build_world(scenario: Scenario, inputs: Inputs, seed: int) -> World:
     """The world of one seed. A strategy that cannot work in it is refused here, before any simulation."""
+    require_strategies(scenario)
+    world = lay_out(scenario, inputs, seed)
+    schema = world.feed.schema if world.feed else None
+    try_strategies(scenario, Deployment(world.field.names, schema, world.learner, seed))
+    return world
+
+
+def require_strategies(scenario: Scenario) -> None:
     if not scenario.strategies:
-        advice = "This is missing. Add, for example, `strategies: {readings: readings, merged: merge}`."
+        advice = (
+            "There is nothing to compare. Add, for example, `strategies: {all: readings, merged: merge}`."
+        )
         raise scenario.document.error(advice, ("strategies",))
+
+
+def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
+    """The nodes in their places with their readings, whatever the strategies."""
     with located(scenario):
         network = _network(scenario, inputs)
         field = network.place(seed)
         named = isinstance(network.layout, Points)
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
-    deployment = Deployment(field.names, feed.schema if feed else None, scenario.learner, seed)
+    until = scenario.until
+    return World(seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner)
+
+
+def try_strategies(scenario: Scenario, deployment: Deployment) -> None:
     faults = _Faults(scenario)
     for name, strategy in scenario.strategies.items():
         faults.attempt(f"strategies.{name}", strategy.deploy, deployment)
     faults.refuse()
-    until = scenario.until
-    return World(seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner)
 
 
 def survey(world: World) -> Network:

@@ -27,15 +27,22 @@ def load(source: Source, overrides: Overrides | None = None) -> Scenario:
     """Read and validate a scenario. Files that it names must exist, but are not read."""
     if isinstance(source, Scenario) and not overrides:
         return source
+    return validate(read_document(source, overrides))
+
+
+def read_document(
+    source: Source, overrides: Overrides | None = None, repeats: list[InputError] | None = None
+) -> Document:
+    """A scenario as written, with its overrides set. `repeats` gathers repeated keys instead of raising."""
     plugins.loaded()
-    document = _document(source)
+    document = _document(source, repeats)
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
             document = assign(document, key, value, f"the override of {key}")
     else:
         for text in [overrides] if isinstance(overrides, str) else overrides or ():
             document = assign(document, *parse_assignment(text), f"--set {text}")
-    return _validate(document)
+    return document
 
 
 def override(scenario: Scenario, changes: Mapping[str, Any], origin: Key | None = None) -> Scenario:
@@ -45,7 +52,7 @@ def override(scenario: Scenario, changes: Mapping[str, Any], origin: Key | None 
     document = scenario.document
     for key, value in changes.items():
         document = assign(document, key, value, _origin(document, (*origin, key)))
-    return _validate(document)
+    return validate(document)
 
 
 def touched(scenario: Scenario, key: str) -> list[str]:
@@ -84,13 +91,13 @@ def _origin(document: Document, key: Key) -> str | int | None:
     return place.file if isinstance(place.file, str) else place.line
 
 
-def _document(source: Source) -> Document:
+def _document(source: Source, repeats: list[InputError] | None) -> Document:
     if isinstance(source, Scenario):
         return source.document
     if isinstance(source, Mapping):
         return Document(dict(source), Path.cwd())
     file = _find(Path(source))
-    values, lines = yaml_text.parse(yaml_text.read_text(file), file)
+    values, lines = yaml_text.parse(yaml_text.read_text(file), file, repeats)
     if not isinstance(values, dict):
         raise InputError("A scenario is a list of `key: value` lines. `wsnmerge init` writes one.", file, 1)
     # A results folder keeps the scenario's name, which is the file's unless it says otherwise.
@@ -113,7 +120,7 @@ def _find(path: Path) -> Path:
     raise InputError(f"There is no such scenario. {advice}", path)
 
 
-def _validate(document: Document) -> Scenario:
+def validate(document: Document) -> Scenario:
     try:
         scenario = Scenario.model_validate(document.values, context={"folder": document.folder})
     except ValidationError as failure:

@@ -45,15 +45,20 @@ def read_text(file: Path) -> str:
     raise InputError("This is not text. Save the scenario as UTF-8.", file)
 
 
-def parse(text: str, file: Path | str | None = None) -> tuple[Any, dict[Key, int]]:
-    """The value of a document, and the line of every key and list item in it."""
+def parse(
+    text: str, file: Path | str | None = None, repeats: list[InputError] | None = None
+) -> tuple[Any, dict[Key, int]]:
+    """The value of a document, and the line of every key and list item in it.
+
+    A repeated key is raised, unless `repeats` is there to gather such errors.
+    """
     # Text pasted from a web page or a PDF is indented with no-break spaces.
     text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
     try:
         with warnings.catch_warnings(action="ignore"):
             _refuse_excess(text, file)
             root = YAML(typ="safe", pure=True).compose(text)
-            builder = _Builder(file)
+            builder = _Builder(file, repeats)
             return (None if root is None else builder.value(root, ())), builder.lines
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
@@ -115,11 +120,12 @@ def _explain(error: MarkedYAMLError, text: str, file: Path | str | None) -> Inpu
 class _Builder:
     """Builds values from nodes. Keys stay text as written, so that the node `007` is not the number 7."""
 
-    def __init__(self, file: Path | str | None) -> None:
+    def __init__(self, file: Path | str | None, repeats: list[InputError] | None) -> None:
         self.file = file
+        self.repeats = repeats
         self.lines: dict[Key, int] = {}
         self.seen: set[int] = set()
-        self.repeats = 0
+        self.aliased = 0
         self.constructor = YAML(typ="safe", pure=True).constructor
 
     def value(self, node: Node, key: Key) -> Any:
@@ -153,18 +159,21 @@ class _Builder:
                     merged = self.entries(source, key, depth + 1) | merged
             elif name.value in own:
                 advice = f"This key is already set on line {own[name.value][0]}. Keep one of the two."
-                raise self.error(advice, name, (*key, name.value))
+                error = self.error(advice, name, (*key, name.value))
+                if self.repeats is None:
+                    raise error
+                self.repeats.append(error)
             else:
                 self.visit(name, depth)
                 own[name.value] = (name.start_mark.line + 1, child)
         return merged | own
 
     def visit(self, node: Node, depth: int) -> None:
-        self.repeats += id(node) in self.seen
+        self.aliased += id(node) in self.seen
         self.seen.add(id(node))
         if depth > MAX_NESTING:
             raise self.error(f"Aliases nest more than {MAX_NESTING} levels deep, or hold themselves.", node)
-        if self.repeats > MAX_ALIASED_VALUES:
+        if self.aliased > MAX_ALIASED_VALUES:
             raise self.error(f"Aliases may expand to at most {MAX_ALIASED_VALUES:,} values.", node)
 
     def error(self, message: str, node: Node, key: Key = ()) -> InputError:

@@ -1,0 +1,56 @@
+"""Loading scenarios and plugins, and saying what a scenario may hold."""
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wsnmerge.errors import InputError
+from wsnmerge.kinds import FAMILIES
+from wsnmerge.scenario import examples, plugins, yaml_text
+from wsnmerge.scenario.json_schema import json_schema
+from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.reference import summary
+
+if TYPE_CHECKING:
+    from wsnmerge.results import Result
+
+__all__ = ["choices", "json_schema", "load", "load_plugins", "load_results", "yaml_value"]
+
+
+def load_plugins(files: Iterable[Path]) -> None:
+    """Those of installed packages, and these files."""
+    plugins.loaded()
+    for file in files:
+        plugins.load_plugin(file)
+
+
+def load_results(folder: str | PathLike[str]) -> "Result":
+    """What a command saved in a results folder."""
+    from wsnmerge import results
+
+    return results.load(Path(folder).expanduser())
+
+
+def choices() -> dict[str, dict[str, str]]:
+    """The bundled scenarios and the kinds of each family, each with a sentence about it."""
+    found = {
+        "scenario": {
+            name: _first_sentence(examples.describe(file)) for name, file in examples.bundled().items()
+        }
+    }
+    for family, kinds in sorted(FAMILIES.items()):
+        found[family] = {name: _first_sentence(summary(kind)) for name, kind in kinds.items()}
+    return found
+
+
+def _first_sentence(text: str) -> str:
+    return re.split(r"(?<=[^.][.?]) ", text, maxsplit=1)[0]
+
+
+def yaml_value(text: str, option: str) -> Any:
+    try:
+        return yaml_text.parse(text)[0]
+    except InputError as error:
+        raise InputError(error.message, f"{option} {text}") from None

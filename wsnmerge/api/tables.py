@@ -1,0 +1,25 @@
+"""Looking at a table as a scenario would read it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from wsnmerge.data import inspection
+from wsnmerge.data.format import TableFormat
+from wsnmerge.errors import InputError
+
+
+def table_format(settings: dict[str, Any]) -> TableFormat:
+    try:
+        return TableFormat.model_validate(settings)
+    except ValidationError as failure:
+        first = failure.errors()[0]
+        message = first["msg"].removeprefix("Value error, ").replace("Input should be", "Write")
+        raise InputError(message.removesuffix(".") + ".", key=str(first["loc"][0])) from None
+
+
+def inspect(table: str | PathLike[str], **settings: Any) -> inspection.Inspection:
+    """The rows, columns and doubts that the reader finds. `settings` are the reader's, such as `dates`."""
+    return inspection.inspect(Path(table).expanduser(), table_format(settings))

@@ -1,0 +1,79 @@
+"""The list of commands, and how their failures end."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from wsnmerge.cli import files, scenarios, studies
+from wsnmerge.cli.terminal import Messages, say, show
+from wsnmerge.errors import InputError
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (studies.run, studies.sweep, studies.decay, studies.learning_curves, studies.report):
+    app.command()(command)
+for command in (files.merge, files.inspect, scenarios.init, scenarios.check):  # type: ignore[assignment]
+    app.command()(command)
+app.command("list")(scenarios.list_choices)
+app.command()(scenarios.schema)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"wsnmerge {version('wsnmerge')}")
+        raise Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Simulate a wireless sensor network, and account energy against classifier accuracy.
+
+    Try `wsnmerge run fire`, or `wsnmerge init YOUR.csv` for your own data.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exits with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A name that the terminal cannot show is no reason to fail.
+            stream.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("wsnmerge"), Messages()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        app(arguments, prog_name="wsnmerge")
+    except InputError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        say(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: There is not enough memory. Try fewer nodes, rows or jobs.")
+        sys.exit(1)
+    except (SystemExit, KeyboardInterrupt) as stop:
+        if getattr(stop, "code", 130) != 130:  # typer's code for Ctrl-C
+            raise
+        say("Interrupted.")
+        sys.exit(1)
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

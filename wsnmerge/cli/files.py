@@ -1,0 +1,97 @@
+"""The commands that work on files, without a scenario."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from wsnmerge.cli.options import Force, Plugins, Reading
+from wsnmerge.cli.terminal import say, show, show_table
+
+
+def merge(
+    models: Annotated[
+        list[Path], Argument(metavar="MODEL...", help="Saved spaces, rule listings or GeoJSON, oldest first.")
+    ],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE", help="Ends in .json, .geojson, .txt, .png, .pdf or .svg.")
+    ],
+    operator: Annotated[
+        str, Option(metavar="NAME", help="merge, restrict, merge-then-restrict or restrict-then-merge.")
+    ] = "merge",
+    scheme: Annotated[
+        str | None, Option(metavar="YAML", help="A scheme, such as chain, or a tree such as [[0, 1], 2].")
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="NAME", help="By default the paper's, extent.")] = None,
+    beta: Annotated[float | None, Option(help="The share that earlier models keep at each merge.")] = None,
+    ranges: Annotated[
+        list[str] | None, Option("--range", metavar="NAME=LOW:HIGH", help="An attribute's range, for rules.")
+    ] = None,
+    class_property: Annotated[
+        str | None, Option(metavar="NAME", help="The GeoJSON property that holds the class.")
+    ] = None,
+    budget: Annotated[int | None, Option(min=1, help="The most elements; the result is approximate.")] = None,
+    force: Force = False,
+    plugins: Plugins = None,
+) -> None:
+    """Merge or restrict classifiers and maps."""
+    from wsnmerge.api.algebra import merge_files
+    from wsnmerge.api.scenarios import load_plugins, yaml_value
+
+    load_plugins(plugins or ())
+    outcome = merge_files(
+        models,
+        out,
+        operator=operator,
+        scheme=scheme and yaml_value(scheme, "--scheme"),
+        weights=weights,
+        beta=beta,
+        ranges=ranges or (),
+        class_property=class_property,
+        budget=budget,
+        force=force,
+    )
+    say(outcome)
+
+
+def inspect(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A table, or a quoted pattern such as 'logs/*.csv'.")
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    columns: Reading.Columns = None,
+    separator: Reading.Separator = None,
+    decimal: Reading.Decimal = None,
+    encoding: Reading.Encoding = None,
+    skip: Reading.Skip = None,
+    missing: Reading.Missing = None,
+    dates: Reading.Dates = None,
+    ragged: Reading.Ragged = None,
+    sheet: Reading.Sheet = None,
+) -> None:
+    """Show how a table is understood.
+
+    The options are also keys of a scenario's `data` block.
+    """
+    settings = Reading.given(locals())
+    from wsnmerge.api import tables
+
+    found = tables.inspect(file, **settings)
+    for note in found.notes:
+        say(f"Note: {note}")
+    if as_json:
+        show(json.dumps(found.as_dict(), indent=1))
+        return
+    rows: list[list[Any]] = [
+        [
+            each.name,
+            each.type,
+            f"{each.missing:,}",
+            "" if each.mean is None else f"{each.mean:.6g}",
+            each.span,
+        ]
+        for each in found.columns
+    ]
+    show_table(["column", "type", "missing", "mean", "values"], rows)
+    show(f"\n{found.rows:,} rows")

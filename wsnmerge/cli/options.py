@@ -1,0 +1,49 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Source = Annotated[
+    str, Argument(metavar="SCENARIO", help="A YAML file, or the name of a bundled scenario, such as fire.")
+]
+Out = Annotated[
+    Path | None, Option("--out", "-o", metavar="DIR", help="The results folder; by default out/NAME.")
+]
+Sets = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting: --set 'strategies.*.budget=116 B'."),
+]
+Force = Annotated[bool, Option("--force", help="Overwrite earlier results.")]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE", help="A Python file that defines your own kinds.")
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use; by default one a core.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
+
+
+class Reading:
+    """The table reader's settings, each for what a file leaves open."""
+
+    Columns = Annotated[str | None, Option(metavar="A,B,...", help="Names for the columns, in order.")]
+    Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; or tab, or spaces.")]
+    Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
+    Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1250.")]
+    Skip = Annotated[int | None, Option(metavar="N", help="The lines above the header.")]
+    Missing = Annotated[list[str] | None, Option(metavar="MARK", help="A further mark of a missing value.")]
+    Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
+    Ragged = Annotated[str | None, Option(metavar="ACTION", help="For uneven rows: drop, pad or refuse.")]
+    Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+
+    @classmethod
+    def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Those of a command's arguments that are reader settings, as a scenario would write them."""
+        given = {name: value for name, value in arguments.items() if name.capitalize() in vars(cls)}
+        if given["columns"]:
+            given["columns"] = [name.strip() for name in given["columns"].split(",")]
+        return {name: value for name, value in given.items() if value is not None}

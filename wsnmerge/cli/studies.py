@@ -1,0 +1,124 @@
+"""The commands that simulate, and write a results folder."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from wsnmerge.cli.options import Force, Jobs, Out, Plugins, Scheduler, Sets, Source
+from wsnmerge.cli.terminal import progress, say, show, show_table
+from wsnmerge.errors import InputError
+
+Trace = Annotated[bool, Option("--trace", help="Also save every network event, as JSON Lines.")]
+
+
+def run(
+    scenario: Source,
+    out: Out = None,
+    sets: Sets = None,
+    force: Force = False,
+    plugins: Plugins = None,
+    trace: Trace = False,
+) -> None:
+    """Compare a scenario's strategies in one simulation each."""
+    _study("run", scenario, out, sets, force, plugins, trace=trace)
+
+
+def sweep(
+    scenario: Source,
+    out: Out = None,
+    sets: Sets = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    plugins: Plugins = None,
+) -> None:
+    """Vary settings, with replications and intervals.
+
+    A sweep that was stopped or extended does only what is missing.
+    """
+    _study("sweep", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+
+
+def decay(
+    scenario: Source,
+    out: Out = None,
+    sets: Sets = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    plugins: Plugins = None,
+) -> None:
+    """Measure how a model's impact fades with its age."""
+    _study("decay", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+
+
+def learning_curves(
+    scenario: Source,
+    out: Out = None,
+    sets: Sets = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    plugins: Plugins = None,
+) -> None:
+    """Compare combining models with pooling data."""
+    _study("learning-curves", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+
+
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
+    """Redraw a folder's figures and report, without simulating."""
+    from wsnmerge.api import studies
+
+    _present(studies.report(folder))
+
+
+def _study(
+    command: str,
+    source: str,
+    out: Path | None,
+    sets: list[str] | None,
+    force: bool,
+    plugins: list[Path] | None,
+    **options: Any,
+) -> None:
+    from wsnmerge.api.scenarios import load, load_plugins
+
+    load_plugins(plugins or ())
+    scenario = load(source, sets)
+
+    from wsnmerge.api import studies
+
+    study = getattr(studies, command.replace("-", "_"))
+    stem = re.sub(r"\W+", "-", scenario.name).strip("-")[:50] or "scenario"
+    stem += "" if command == "run" else f"-{command}"
+    with progress(f"{command} {scenario.name}") as update:
+        for number in count(1):
+            folder = out or Path("out", stem if number == 1 else f"{stem}-{number}")
+            # A study refuses a taken folder before it starts, and accepts one that it can resume.
+            try:
+                result = study(scenario, out=folder, force=force, progress=update, **options)
+                break
+            except InputError as error:
+                if out or error.file != folder or not folder.exists():
+                    raise
+    _present(result)
+
+
+def _present(result: Any) -> None:
+    for note in result.notes:
+        say(f"Note: {note}")
+    table = result.overview()
+    headers = list(table.columns)
+    show_table(
+        headers, table.to_numpy().tolist(), labels=headers.index("Energy") if "Energy" in headers else 1
+    )
+    show(f"\n{result.finding}")
+    for failure in result.failures:
+        say(f"Failed: {failure}")
+    say(f"\nTables:  {result.folder}\nReport:  {result.folder / 'report.html'}")
+    say(f"Figures: {result.folder / 'figures'}")
+    if result.failures:
+        raise Exit(1)

@@ -1,0 +1,135 @@
+"""docs/reference.md, from the settings: `python -m wsnmerge.scenario.reference > docs/reference.md`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import TypeAdapter
+from pydantic.fields import FieldInfo
+
+from wsnmerge.kinds import FAMILIES, Kind, Settings
+from wsnmerge.scenario import shapes
+from wsnmerge.scenario.settings import Scenario
+
+_OPENING = """# Scenario reference
+
+Every setting, with its default. [Scenarios](scenario.md) explains the format. A quantity may be written in
+any unit of its dimension.
+
+This page is generated: `python -m wsnmerge.scenario.reference > docs/reference.md`.
+"""
+_PLAIN = {int: "whole number", float: "number", bool: "`true`, `false`", str: "text", Path: "path"}
+
+
+def summary(model: type[Settings]) -> str:
+    """The first paragraph of a class's own docstring."""
+    return " ".join((model.__doc__ or "").strip().partition("\n\n")[0].split())
+
+
+def reference() -> str:
+    blocks = [Scenario, *_blocks_in(Scenario, set())]
+    families = {family: _built_in(kinds) for family, kinds in sorted(FAMILIES.items())}
+    for kind in (kind for kinds in families.values() for kind in kinds.values()):
+        blocks += _blocks_in(kind, set(blocks))
+    parts = [_OPENING]
+    for block in blocks:
+        parts += [f"## {_title(block)}\n", f"{summary(block)}\n", _table(block)]
+    for family, kinds in families.items():
+        parts.append(f"## Kinds of {family}\n")
+        fields = [shapes.fields_of(kind) for kind in kinds.values()]
+        rows = [{name: _row(name, field) for name, field in own.items()} for own in fields]
+        common = [name for name in rows[0] if all(own.get(name) == rows[0][name] for own in rows)]
+        common = common if len(kinds) > 1 else []
+        if common:
+            parts += ["Every kind takes:\n", _table(next(iter(kinds.values())), only=common)]
+        for (name, kind), own in zip(kinds.items(), fields, strict=True):
+            parts += [f"### {family} `{name}`\n", f"{summary(kind)}\n"]
+            parts.append(_table(kind, only=[key for key in own if key not in common]))
+    return "\n".join(part for part in parts if part.strip())
+
+
+def _built_in(kinds: dict[str, type[Kind]]) -> dict[str, type[Kind]]:
+    return {name: kind for name, kind in sorted(kinds.items()) if kind.__module__.startswith("wsnmerge.")}
+
+
+def _title(block: type[Settings]) -> str:
+    words = "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in block.__name__)
+    return words.removesuffix(" settings").strip().capitalize()
+
+
+def _models_in(annotation: Any) -> Iterator[type[Settings]]:
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, Settings):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
+
+
+def _blocks_in(model: type[Settings], known: set[type[Settings]]) -> Iterator[type[Settings]]:
+    for field in model.model_fields.values():
+        for inner in _models_in(field.annotation):
+            if inner not in known and not issubclass(inner, Kind):
+                known.add(inner)
+                yield inner
+                yield from _blocks_in(inner, known)
+
+
+def _table(model: type[Settings], only: list[str] | None = None) -> str:
+    rows = [
+        _row(name, field) for name, field in shapes.fields_of(model).items() if only is None or name in only
+    ]
+    return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows) if rows else ""
+
+
+def _row(name: str, field: FieldInfo) -> str:
+    cells = (f"`{name}`", _type(field.rebuild_annotation()), _default(field), field.description or "")
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |\n"
+
+
+def _type(annotation: Any) -> str:
+    plain = [part for part in shapes.alternatives(annotation) if part is not type(None)]
+    if (unit := shapes.unit_of(annotation)) and all(part in (int, float) for part in plain):
+        return f"quantity, as `{unit.example}`"
+    return " or ".join(dict.fromkeys(map(_plain_type, plain)))
+
+
+def _plain_type(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return ", ".join(f"`{choice}`" for choice in arguments)
+    if origin is dict:
+        return f"names, each with: {_type(arguments[1])}"
+    if origin is tuple and arguments[-1] is not ... and len(set(map(_type, arguments))) == 1:
+        return f"list of {len(arguments)}: {_type(arguments[0])}"
+    if origin in (list, tuple):
+        return f"list: {_type(arguments[0])}"
+    if model := shapes.declared(annotation):
+        if issubclass(model, Kind):
+            return f"[{model.family}](#kinds-of-{model.family.replace(' ', '-')})"
+        return f"[{_title(model).lower()}](#{_title(model).lower().replace(' ', '-')})"
+    return _PLAIN.get(annotation, "any value")
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value = field.get_default(call_default_factory=True, validated_data={})
+    if isinstance(value, Settings):
+        written = shapes.as_written(value)
+    else:
+        written = TypeAdapter(field.rebuild_annotation()).dump_python(value, mode="json")
+    if isinstance(written, dict) and list(written) == ["kind"]:
+        written = written["kind"]
+    return "" if written in (None, {}, []) else f"`{_flow(written)}`"
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(reference().encode())
