@@ -17,7 +17,8 @@ from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.loading import Overrides, Source, load, located
 from wsnmerge.scenario.settings import Scenario
 from wsnmerge.scenario.sweep import Sweep
-from wsnmerge.studies.single import require_strategies, run_once
+from wsnmerge.studies import learning_curves as curves
+from wsnmerge.studies.single import run_once
 from wsnmerge.studies.store import Store
 from wsnmerge.studies.sweep import Planned, run_sweep
 from wsnmerge.studies.tasks import Progress
@@ -38,7 +39,6 @@ def run(
     """Simulate every strategy once, in the same world. `trace` saves the network's events in trace.jsonl."""
     settings = load(scenario, overrides)
     with located(settings):
-        require_strategies(settings)
         destination = _destination("run", out, force, settings, read_inputs(settings).hashes)
         if not trace:
             return _saved(run_once(settings, progress), destination)
@@ -68,10 +68,33 @@ def sweep(
     """
     settings = load(scenario, overrides)
     with located(settings):
-        require_strategies(settings)
         planned = Planned.of(settings, settings.sweep or Sweep())
         destination = _destination("sweep", out, force, settings, planned.hashes, planned.scope())
         return _saved(run_sweep(planned, _workers(destination, jobs, scheduler, progress)), destination)
+
+
+def learning_curves(
+    scenario: Source,
+    overrides: Overrides | None = None,
+    *,
+    out: Folder | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """Compare combining the models of batches with pooling their rows, as the `learning_curves` block says.
+
+    Workers, finished trials in `out` and failures are treated as by `sweep`.
+    """
+    settings = load(scenario, overrides)
+    with located(settings):
+        inputs = read_inputs(settings)
+        destination = _destination(
+            "learning-curves", out, force, settings, inputs.hashes, curves.scope(settings)
+        )
+        workers = _workers(destination, jobs, scheduler, progress)
+        return _saved(curves.run_curves(settings, inputs, workers), destination)
 
 
 def report(folder: Folder) -> Result:

@@ -30,6 +30,7 @@ def node_maps(
     span = np.ptp(everything, axis=0)
     span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, 0.35]))
     figure, plots = panels([view.label(name) for name in names], span[1] / span[0])
+    figure.set_layout_engine("compressed")
     crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)
     size = float(np.clip(3500 / crowd, 0.6, 45))
     for plot, name in zip(plots, names, strict=True):

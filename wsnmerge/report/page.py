@@ -10,22 +10,28 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from wsnmerge.report import energy, over_time, scores, style, trade_off
+from wsnmerge.report import energy, learning_curves, over_time, scores, style, trade_off, varied
 from wsnmerge.report.style import Drawing
-from wsnmerge.report.tables import Table, strategy_tables
+from wsnmerge.report.tables import Table, paired_differences, strategy_tables
 from wsnmerge.results import Result, load
 from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
 
 Part = Callable[[Result], Iterable[Table | Drawing]]
 """Gives the tables or figures that a result calls for, if any."""
 
+_COMPARED = (varied.against_keys, paired_differences, varied.differences)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, energy.network_map)
 _MODELS = (scores.confusion, scores.precision_recall)
 
 PARTS: dict[str, tuple[Part, ...]] = {
     "run": (strategy_tables, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
-    "sweep": (strategy_tables, trade_off.trade_off, *_OVER_TIME, *_NETWORK, *_MODELS),
+    "sweep": (strategy_tables, trade_off.trade_off, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS),
+    "learning-curves": (
+        learning_curves.error_table,
+        learning_curves.learning_curves,
+        learning_curves.gap_table,
+    ),
 }
 """What each command's report holds, in order."""
 

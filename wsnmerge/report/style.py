@@ -38,6 +38,8 @@ SETTINGS: dict[Any, Any] = {
     "lines.linewidth": 1.3,
     "lines.markersize": 5.5,
     "figure.dpi": 150,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from wsnmerge.report.varied import against_baseline
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.overview import MAX_ROWS, readable
@@ -39,13 +40,9 @@ def strategy_tables(result: Result) -> Iterator[Table]:
 
 def paired_differences(result: Result) -> Iterator[Table]:
     view = View(result)
-    differences = result.differences
-    if differences.empty:
+    baseline, shown = against_baseline(view, "energy_j", MAX_ROWS)
+    if shown.empty:
         return
-    baseline = differences["versus"].iloc[0]
-    shown = differences[differences["versus"] == baseline]
-    if len(shown) > MAX_ROWS:
-        shown = pd.concat(view.rows(shown, name) for name in view.names).head(MAX_ROWS)
     caption = (
         f"Each strategy minus “{baseline}”, in the same worlds; scores in percentage points."
         f"{view.of_means('the ranges after ±')} differences.csv has every pair."

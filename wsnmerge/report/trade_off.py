@@ -89,6 +89,7 @@ def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
         (plot if best["energy_j"] > 0 else zero).plot(best["energy_j"], best[score], **_RING)
         entries.append(("Cheapest that meets the demands", _RING))
     plot.margins(0.1)
+    zero.set_ymargin(0.1)
     percent_axis(plot.yaxis)
     zero.set_ylabel(view.score_label(score))
     plot.set_xlabel("Energy of all nodes")
@@ -101,11 +102,11 @@ def _references(view: View, points: pd.DataFrame, zero: Axes, plot: Axes) -> lis
     entries = [view.commonest(side) for side in {zero, plot}][:1]
     if (demand := view.result.facts.get("demands", {}).get("accuracy")) is not None:
         entries += [reference_line(side, demand, "Demanded", (0, (6, 3))) for side in {zero, plot}][:1]
-    if "pareto" in points:
-        front = points[points["pareto"] & ((points["energy_j"] > 0) | (zero is plot))].sort_values("energy_j")
-        if len(front) > 1:
-            plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
-            entries.append(("Pareto front", _FRONT))
+    if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:
+        plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
+        if zero is not plot:
+            zero.plot([0, 1], [front["accuracy"].iloc[0]] * 2, **_FRONT)
+        entries.append(("Pareto front", _FRONT))
     return entries
 
 
@@ -115,6 +116,18 @@ def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]
     reach = 4.5 * figure.dpi / 72
     centres = [plot.transData.transform((x, y)) for plot, x, y, _ in marks]
     taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
+    lines = [
+        line.get_transform().transform_path(line.get_path())
+        for plot in figure.axes
+        for line in plot.lines
+        if line.get_linestyle() != "None" and line.get_color() != _FRONT["color"]
+    ]
+    lines += [
+        plot.transData.transform_path(path)
+        for plot in figure.axes
+        for bars in plot.collections
+        for path in bars.get_paths()
+    ]
     sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
     for plot, x, y, text in marks:
         for right, up in sides if 0 < len(text) <= 24 else ():
@@ -130,7 +143,9 @@ def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]
                 in_layout=False,
             )
             box = label.get_window_extent()
-            if all(plot.bbox.contains(*corner) for corner in box.corners()) and not box.count_overlaps(taken):
+            inside = all(plot.bbox.contains(*corner) for corner in box.corners())
+            crossed = any(line.intersects_bbox(box, filled=False) for line in lines if len(line) > 1)
+            if inside and not crossed and not box.count_overlaps(taken):
                 taken.append(box.padded(2))
                 break
             label.remove()

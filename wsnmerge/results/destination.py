@@ -53,7 +53,7 @@ class Destination:
             raise self._refusal(f"files in {FIGURES}/")
 
     def save(self, result: Result, attached: Iterable[Path] = ()) -> None:
-        """Write the result and move in the `attached` files. Earlier results stay whole until all is written."""
+        """Write the result, with the `attached` files. Earlier results stay whole until all is written."""
         with staging(self.folder) as stage:
             for file in attached:
                 shutil.move(file, stage)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from wsnmerge.results.curves import errors_overview
 from wsnmerge.results.words import cell, number, prefix_for, short_keys
 
 MAX_ROWS = 60
@@ -51,6 +53,12 @@ FIGURES: dict[str, tuple[str, Format]] = {
 """The columns that people see first, with their headings."""
 
 
+def main_score(table: pd.DataFrame) -> str:
+    """Accuracy, or for events, where accuracy misleads, average precision."""
+    events = "average_precision" in table and table["average_precision"].notna().any()
+    return "average_precision" if events else "accuracy"
+
+
 def split_of(table: pd.DataFrame) -> str:
     """How test rows were kept apart, to stand beside an accuracy."""
     splits = table["split"].dropna().unique() if "split" in table else ()
@@ -77,10 +85,15 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
     for key, name in short_keys(keys).items():
         columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
     for figure in FIGURES:
-        if figure in table and table[figure].notna().any():
+        repeats = (
+            figure == "radio_energy_j"
+            and figure in table
+            and np.allclose(table[figure], table["energy_j"], atol=0)
+        )
+        if figure in table and table[figure].notna().any() and not repeats:
             texts = [figure_text(row, figure) for row in rows]
             projected = any(text.startswith("~") for text in texts)
-            columns[heading(figure, split_from) + " (~ projected)" * projected] = texts
+            columns[heading(figure, split_from) + " (~projected)" * projected] = texts
     for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
         if flag in table:
             columns[name] = ["yes" if value else "" for value in table[flag]]
@@ -89,6 +102,8 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
 
 def overview(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any]) -> pd.DataFrame:
     """Every point of a sweep, or each strategy's chosen one where there are too many to read."""
+    if "curves" in tables:
+        return errors_overview(tables, facts["batches"])
     table = tables["summary"]
     if "points" in tables and len(tables["points"]) <= MAX_ROWS:
         table = tables["points"]

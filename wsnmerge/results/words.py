@@ -37,10 +37,11 @@ def counted(count: float, noun: str) -> str:
     return f"{text} {noun}{'' if text == '1' else 's'}"
 
 
-def setting(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str]) -> str:
+def setting(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str], without: str = "") -> str:
     """The varied keys that apply to a row, with their values."""
     names = short_keys(keys)
-    return ", ".join(f"{names[key]} {cell(row[key])}" for key in keys if pd.notna(row.get(key)))
+    shown = (key for key in keys if key != without and pd.notna(row.get(key)))
+    return ", ".join(f"{names[key]} {cell(row[key])}" for key in shown)
 
 
 def cell(value: object) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.scenario.sweep import Sweep
-from wsnmerge.studies.findings import least_values, main_score
+from wsnmerge.studies.findings import least_values
 from wsnmerge.studies.points import Point
 from wsnmerge.studies.single import DETAILS
 from wsnmerge.studies.statistics import pareto_front, with_intervals

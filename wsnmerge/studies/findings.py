@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from wsnmerge.results.overview import split_of
+from wsnmerge.results.overview import main_score, split_of
 from wsnmerge.results.words import counted, number, percent, quantity, setting
 from wsnmerge.scenario.sweep import Demands
 
@@ -60,12 +60,6 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
     return f"{_name(best, keys)} spends {_energy(best)}{rival}."
 
 
-def main_score(table: pd.DataFrame) -> str:
-    """Accuracy, or for events, where accuracy misleads, average precision."""
-    events = "average_precision" in table and table["average_precision"].notna().any()
-    return "average_precision" if events else "accuracy"
-
-
 def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None) -> str:
     """The best row, beside the one that a reader would weigh against it."""
     score = main_score(table)
@@ -76,14 +70,14 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
     scored = f"{percent(best[score])} {score.replace('_', ' ')} ({split_of(ranked.iloc[:1])})"
     if score == "accuracy" and best[score] <= best["commonest_class_rate"]:
         return (
-            f"No strategy beats always answering the commonest class, {percent(best['commonest_class_rate'])}: "
+            f"No strategy beats the {percent(best['commonest_class_rate'])} of the commonest class: "
             f"{_name(best, keys)} comes closest, with {scored} on {_energy(best)}."
         )
     if others.empty:
         return f"{_name(best, keys)} reaches {scored} on {_energy(best)}."
     cheaper = others[others["energy_j"] < best["energy_j"]]
     close = cheaper[cheaper[score] >= best[score] - CLOSE].sort_values("energy_j", kind="stable")
-    rival = next(rows.iloc[0] for rows in (close, cheaper, others) if len(rows))
+    rival = next(rows.iloc[0] for rows in (close, cheaper[cheaper["energy_j"] > 0], others) if len(rows))
     lead = "scores highest" if len(cheaper) else "scores highest and spends least"
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"

@@ -81,6 +81,9 @@ def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, 
 
 def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
     """Every point, validated, so that a wrong value is refused before anything runs."""
+    if not scenario.strategies:
+        advice = "Add, for example, `strategies: {readings: readings, merged: merge}`."
+        raise InputError(f"This is missing. {advice}", key="strategies")
     keys_of = _keys_by_strategy(scenario, sweep)
     if (runs := sweep.replications * sum(map(sweep.count_points, keys_of.values()))) > MAX_RUNS:
         raise InputError(

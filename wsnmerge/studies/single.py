@@ -5,7 +5,6 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from wsnmerge.errors import InputError
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.scenario.inputs import build_world, read_inputs
@@ -19,12 +18,6 @@ from wsnmerge.studies.tasks import Progress, one_thread
 
 DETAILS = ("nodes", "confusion", "precision_recall")
 """The tables of a Record that a sweep keeps of one replication only."""
-
-
-def require_strategies(scenario: Scenario) -> None:
-    if not scenario.strategies:
-        advice = "Add, for example, `strategies: {readings: readings, merged: merge}`."
-        raise InputError(f"There is nothing to compare. {advice}", key="strategies")
 
 
 def stacked(parts: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
@@ -88,7 +81,7 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
         models={name: record.model for name, record in records.items() if record.model is not None},
         notes=gathered({name: [*shared_notes, *record.notes] for name, record in records.items()}),
         scenario=to_yaml(scenario),
-        inputs={str(path): digest for path, digest in inputs.hashes.items()},
+        inputs=inputs.hashes,
     )
     result.finding = findings.trade_off(result.summary)
     return result

@@ -10,7 +10,7 @@ from wsnmerge.arrays import Bools, Floats
 
 
 def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]) -> pd.DataFrame:
-    """For each group in order of appearance: `replications`, and each figure's mean and 95% Student t interval.
+    """For each group, in order: `replications`, and each figure's mean and 95% Student t interval.
 
     A figure that any replication lacks stays empty: a mean of only the deaths that came early would mislead.
     """

@@ -49,12 +49,17 @@ def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detail
         return measure(build_world(scenario, inputs, seed), strategy, detailed)
 
 
-def _inputs(point: Point) -> Inputs | Failure:
-    try:
-        with located(point.scenario):
-            return read_inputs(point.scenario)
-    except InputError as error:
-        return Failure.of(error)
+def _read(points: list[Point]) -> dict[Point, Inputs | Failure]:
+    """Each point's inputs. Points that read the same get the same object, which workers are sent once."""
+    distinct: dict[tuple[int, ...], Inputs] = {}
+    read: dict[Point, Inputs | Failure] = {}
+    for point in points:
+        try:
+            own = read_inputs(point.scenario)
+            read[point] = distinct.setdefault((id(own.dataset), id(own.positions), id(own.links)), own)
+        except InputError as error:
+            read[point] = Failure.of(error)
+    return read
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,12 @@ class Planned:
     def of(scenario: Scenario, sweep: Sweep) -> "Planned":
         points = plan(scenario, sweep)
         settings = {point: point.settings_fingerprint() for point in points}
-        return Planned(scenario, sweep, settings, {point: _inputs(point) for point in points})
+        return Planned(scenario, sweep, settings, _read(points))
 
     @property
     def hashes(self) -> dict[str, str]:
         read = (inputs for inputs in self.inputs.values() if not isinstance(inputs, Failure))
-        return {str(path): digest for inputs in read for path, digest in inputs.hashes.items()}
+        return {path: digest for inputs in read for path, digest in inputs.hashes.items()}
 
     def scope(self, points: set[Point] | None = None) -> list[str]:
         """Marks for some points, or all. Code and file contents are left out: after an edit of those, it is
@@ -90,7 +95,7 @@ class Planned:
         code = code_fingerprint()
         for point, inputs in self.inputs.items():
             if not isinstance(inputs, Failure):
-                files = portable_fingerprint(point.scenario, {str(p): h for p, h in inputs.hashes.items()})
+                files = portable_fingerprint(point.scenario, inputs.hashes)
             for replication in range(1, self.sweep.replications + 1):
                 if isinstance(inputs, Failure):
                     yield point, replication, inputs

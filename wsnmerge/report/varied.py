@@ -1,0 +1,153 @@
+"""What each varied key of a sweep does, and how strategies differ in the same worlds."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from wsnmerge.report.style import (
+    GREY,
+    Drawing,
+    fitted,
+    legend,
+    new_figure,
+    percent_axis,
+    quantity_axis,
+    whiskers,
+)
+from wsnmerge.report.view import Entry, View
+from wsnmerge.results import Result
+from wsnmerge.results.files import file_stem
+from wsnmerge.results.overview import FIGURES, main_score
+from wsnmerge.results.words import cell, setting
+
+_QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?) ?(.*)")
+_MAX_KEYS = 6
+_MAX_PAIRS = 24
+
+
+def _key_axis(plot: Axes, values: Sequence[Any]) -> dict[Any, float]:
+    """Each value's place: its number if all share a unit, and else its turn."""
+    texts = [cell(value) for value in values]
+    matches = [match for text in texts if (match := _QUANTITY.fullmatch(text))]
+    places = np.arange(len(values), dtype=float)
+    if len(matches) == len(values) and len({match[2] for match in matches}) == 1:
+        places = np.array([float(match[1]) for match in matches])
+    logarithmic = places.min() > 0 and places.max() >= 4 * places.min() and np.ptp(np.diff(places)) > 1e-3
+    if logarithmic:
+        plot.set_xscale("log")
+        plot.minorticks_off()
+    # Every value is a tick, as far as there is room.
+    along = np.log(places) if logarithmic else places
+    room = np.ptp(along) * (min(max(map(len, texts)), 14) + 2) / 68
+    ticks: list[int] = []
+    for index in np.argsort(along):
+        if not ticks or along[index] - along[ticks[-1]] >= room:
+            ticks.append(int(index))
+    if not matches:  # Names cannot be interpolated, so each is shown, upright if need be.
+        every = range(0, len(values), math.ceil(len(values) / 30))
+        upright = len(ticks) < len(values)
+        labels = [fitted(texts[index], *((22, 1) if upright else (14, 4))) for index in every]
+        plot.set_xticks(places[every], labels, rotation=90 * upright)
+    else:
+        plot.set_xticks(places[ticks], [fitted(texts[index], 14, 3) for index in ticks])
+    return dict(zip(values, places.tolist(), strict=True))
+
+
+def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: str) -> dict[str, Entry]:
+    entries, shown = {}, []
+    curves = {name: view.rows(view.points, name, free=key).dropna(subset=figure) for name in view.names}
+    if figure in ("energy_j", "first_death_days"):
+        curves = {name: rows for name, rows in curves.items() if rows[figure].any()}
+        shown = [value for rows in curves.values() for value in rows[figure]]
+        quantity_axis(plot.yaxis, shown, "J" if figure == "energy_j" else "")
+    else:
+        percent_axis(plot.yaxis)
+    for name, rows in curves.items():
+        if rows.empty:
+            continue
+        look = view.looks[name]
+        if rows[key].isna().all():  # The key does not touch it: a level, with one mark to know it by.
+            turn = (view.names.index(name) + 0.5) / len(view.names)
+            level = [rows[figure].iloc[0]] * 3
+            plot.plot([0, turn, 1], level, **look, markevery=[1], transform=plot.get_yaxis_transform())
+            plot.update_datalim([(1, level[0])], updatex=False)
+        else:
+            rows = rows.assign(place=rows[key].map(places)).sort_values("place")
+            plot.plot(rows["place"], rows[figure], **look, markevery=math.ceil(len(rows) / 25))
+            whiskers(plot, rows, "place", figure, look["color"])
+        held = setting(rows.iloc[0], view.keys, without=key)
+        entries[name] = (f"{name} ({held})" if held else name, look)
+    plot.margins(0.06, 0.1)
+    return entries
+
+
+def against_keys(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    labels = {"energy_j": "Energy of all nodes", "first_death_days": "Days to first death"}
+    score = main_score(view.points)
+    figures = [name for name in (score, *labels) if view.points[name].any()]
+    varying = [key for key in view.keys if view.points[key].nunique() > 1]
+    for key in varying[:_MAX_KEYS] if figures else ():
+        figure = new_figure(1 + 1.6 * len(figures))
+        plots = figure.subplots(len(figures), sharex=True, squeeze=False)[:, 0]
+        places = _key_axis(plots[-1], list(view.points[key].dropna().unique()))
+        entries: dict[str, Entry] = {}
+        for plot, name in zip(plots, figures, strict=True):
+            entries |= _panel(view, plot, key, places, name)
+            plot.set_ylabel(labels.get(name) or view.score_label(name).replace(" (", "\n("))
+        plots[-1].set_xlabel(fitted(key, 70))
+        figure.align_ylabels()
+        legend(figure, [*entries.values(), *([view.commonest(plots[0])] if "accuracy" in figures else [])])
+        caption = "A level line is a strategy that this key does not touch."
+        caption += " Other keys are held at each strategy's chosen values." * (len(varying) > 1)
+        caption += " Days are projected where a run ended first." * bool(
+            view.points["first_death_projected"].any()
+        )
+        caption += " A strategy that spends nothing is left out of the energy." * bool(
+            view.points["energy_j"].min() == 0
+        )
+        name = f"by-{file_stem(key.replace('.', '-'))}"
+        yield Drawing(name, f"The effect of {key}", caption + view.of_means("bars"), figure)
+
+
+def against_baseline(view: View, figure: str, most: int) -> tuple[str, pd.DataFrame]:
+    """The first strategy with this figure, and the others' differences from it: at their chosen points only,
+    if there are more than `most`."""
+    rows = view.result.differences.dropna(subset=figure)
+    baseline = str(rows["versus"].iloc[0]) if len(rows) else ""
+    rows = rows[rows["versus"] == baseline]
+    if len(rows) > most:
+        rows = pd.concat(view.rows(rows, name) for name in view.names)
+    return baseline, rows.head(most)
+
+
+def differences(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    score = main_score(view.points)
+    baseline, rows = against_baseline(view, score, _MAX_PAIRS)
+    if rows.empty:
+        return
+    settings = (setting(row, view.keys) for _, row in rows.iterrows())
+    labels = [
+        fitted(f"{name} ({held})" if held else name, 40)
+        for name, held in zip(rows["strategy"], settings, strict=True)
+    ]
+    figure = new_figure(1 + 0.3 * len(rows))
+    plot = figure.subplots()
+    plot.axvline(0, color=GREY, linewidth=0.8)
+    for place, (_, row) in enumerate(rows.iterrows()):
+        look = view.looks[row["strategy"]] | {"linestyle": "-", "markevery": [1], "markersize": 7}
+        plot.plot([100 * row[score + end] for end in ("_low", "", "_high")], [place] * 3, **look)
+    plot.set_yticks(range(len(rows)), labels)
+    plot.set_ylim(len(rows) - 0.4, -0.6)
+    plot.set_xlabel(
+        fitted(f"{view.score_label(score)} minus that of {fitted(baseline, 24, 1)}, in points", 64)
+    )
+    caption = f"Each strategy against “{baseline}” in the same worlds. An interval that crosses zero leaves open which is better."
+    title = f"Paired differences in {FIGURES[score][0].lower()}"
+    yield Drawing("differences", title, caption + view.of_means("bars"), figure)
