@@ -41,8 +41,9 @@ class Fire(Generator, kind="fire"):
         np.minimum(np.maximum(shares, 0.0, out=shares), 1.0, out=shares)
         heat, rise, damp, wind = shares
         if changed.any():
-            heat, damp, wind = np.where(changed, [wind, 1 - rise, heat], [heat, damp, wind])
-            rise = np.where(changed, 1 - shares[2], rise)
-        danger = heat * (1 - damp) * (0.6 + wind) + 2 * np.maximum(rise - 0.5, 0.0) * heat + noise
-        labels = (danger > 0.22).astype(np.int64) + (danger > 0.42)
+            damp, wind = np.where(changed, 1 - shares[2:], shares[2:])
+        blaze = heat * (1 - damp) * (0.5 + wind)
+        smoulder = 3 * (rise - 0.3) * damp * (1 - wind)
+        danger = np.maximum(blaze, smoulder) + noise
+        labels = (danger > 0.22).astype(np.int64) + (danger > 0.4)
         return Rows(np.ascontiguousarray((shares * _WIDTH + _LOW).T), labels)

@@ -1,19 +1,22 @@
 """The settings that decide what a table's contents leave open."""
 
 import codecs
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, NonNegativeInt, field_validator
 
+from wsnmerge.data.names import natural
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
 
 
-def _listed(value: object) -> object:
-    items = value if isinstance(value, list | tuple) else [value]
-    return [str(item).lower() if isinstance(item, bool) else item for item in items]
+Name = Annotated[str, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
+"""A name, even one that YAML takes for a number or a boolean."""
 
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[
+    tuple[Name, ...], BeforeValidator(lambda names: names if isinstance(names, list | tuple) else [names])
+]
 """A list of names, where one name may stand alone."""
 
 
@@ -56,3 +59,19 @@ class TableFormat(Settings):
         except (LookupError, UnicodeError):
             raise ValueError(f"Unknown encoding '{name}'. Write, for example, utf-8 or cp1252.") from None
         return name
+
+
+def find_files(path: Path) -> list[Path]:
+    """The file itself, or those that it matches as a pattern."""
+    try:
+        if path.exists() or not set(str(path)) & set("*?["):
+            return [path]
+        # From the deepest folder that exists, so that brackets in its name are not a pattern.
+        folder = next(parent for parent in path.parents if parent.is_dir())
+        found = folder.glob(str(path.relative_to(folder)))
+        files = [file for file in found if file.is_file() and not file.name.startswith((".", "~$"))]
+    except (OSError, ValueError) as error:
+        raise InputError(f"The path cannot be searched: {error}.", path) from None
+    if not files:
+        raise InputError("No file matches this pattern.", path)
+    return sorted(files, key=lambda file: (natural(str(file)), file))

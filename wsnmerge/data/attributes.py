@@ -1,0 +1,66 @@
+"""Which columns models see, and whether one of them gives the label away."""
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.columns import Column
+from wsnmerge.data.examples import Sensor
+from wsnmerge.data.names import words
+from wsnmerge.data.schema import MAX_VALUES
+from wsnmerge.data.table import FILE, Table
+
+_NAMING = {"id", "uid", "uuid", "mac", "serial", "seq", "seqno", "epoch", "unnamed"}
+_NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}
+_NAMES |= {"nodeid", "moteid", "sequence", "time", "timestamp", "date", "year", "month", "day", FILE}
+
+
+def reason_to_leave_out(column: Column) -> str | None:
+    """Why a column is no attribute unless the scenario asks for it."""
+    called = words(column.name)
+    present = ~column.missing
+    if column.type == "time":
+        return "a time"
+    if "".join(called) in _NAMES or (_NAMING & {*called[-1:], *called[:1]}):
+        return "by its name"
+    if not present.any():
+        return "empty"
+    if column.type == "text":
+        return "an identifier" if len(column.texts) > max(MAX_VALUES, present.sum() / 2) else None
+    steps = np.diff(column.values[present])
+    if len(steps) >= 10 and max((steps == 1).mean(), (steps == -1).mean()) > 0.9 and len(column.texts) > 10:
+        return "a counter"
+    if len(steps) and np.abs(steps).max() < 0.1 * np.nanmin(column.values) and np.nanmin(column.values) > 6e8:
+        return "a time"
+    return None
+
+
+def default_columns(table: Table, taken: list[Column], kept: list[Column], notes: list[str]) -> list[Column]:
+    """All columns but those `taken` for another role and those that look like no reading, unless `kept`."""
+    free = [column for column in table.columns.values() if column not in taken]
+    reasons = {column: None if column in kept else reason_to_leave_out(column) for column in free}
+    if left := [f"{column.name} ({reason})" for column, reason in reasons.items() if reason]:
+        notes.append(f"Not used as attributes: {', '.join(left)}. `attributes` decides this.")
+    return [column for column, reason in reasons.items() if reason is None]
+
+
+def giveaways(sensors: tuple[Sensor, ...], x: Floats, y: Ints) -> list[str]:
+    """Attributes that, alone, remove 99% of the errors of always naming the commonest class."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = np.flatnonzero(y >= 0)
+    rows = np.random.default_rng(0).permutation(rows)[:4000]
+    found = []
+    for column, sensor in enumerate(sensors):
+        known = rows[~np.isnan(x[rows, column])]
+        values, labels = x[known, column], y[known]
+        counts = np.bincount(labels, minlength=1)
+        errors = len(labels) - counts.max()
+        if errors < 10 or 2 * len(known) < len(rows) or 2 * np.count_nonzero(counts) > len(known):
+            continue
+        leaves = np.count_nonzero(counts) + 1
+        if sensor.values is not None:
+            leaves = min(max(len(sensor.values), 2), len(labels) // 5)
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(values[:, None], labels)
+        if (tree.predict(values[:, None]) != labels).sum() <= errors / 100:
+            found.append(sensor.name)
+    return found

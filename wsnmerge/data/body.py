@@ -1,0 +1,243 @@
+"""From a grid to named columns: which rows are data, and what becomes of the others."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.arrays import Bools, Ints
+from wsnmerge.data.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
+from wsnmerge.data.delimited import SPACES
+from wsnmerge.data.files import check_size
+from wsnmerge.data.format import TableFormat
+from wsnmerge.data.grid import TEXT, Grid, Sheet, Texts, mask, matches
+from wsnmerge.data.header import COMMENT, Top, find_top
+from wsnmerge.data.names import counted, key, some, words
+from wsnmerge.errors import InputError
+
+_SUMMARY = (
+    r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum|count"
+    r"|std|st\.? ?dev|standard deviation)(?:[ :(].*)?"
+)
+
+
+def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) -> Sheet:
+    """`headed` says that the first row is the header and all the others are data."""
+    rows = np.flatnonzero(grid.filled() > 0)
+    if not len(rows):
+        raise InputError("The file holds no table." + (" Lower `skip`." if format.skip else ""), path)
+    check_size(path, rows=len(rows), columns=int(grid.widths.max()))
+    if headed:
+        top = Top(grid.row(0), 0, 1, int(grid.widths[0]), [])
+    else:
+        top = find_top(grid, rows, at_header=format.skip is not None)
+    above, body = rows[: top.start], rows[top.start :]
+    names = _header_names(top)
+    width = max(top.width, len(names))
+    if format.columns and len(format.columns) in grid.widths[body]:
+        width = max(width, len(format.columns))
+
+    sheet = Sheet([], [], grid.lines, separator=grid.separator)
+    if skipped := [int(grid.lines[row]) for row in above if row != top.header]:
+        header = "No header" if top.header is None else f"The header is line {grid.lines[top.header]}"
+        sheet.notes.append(f"{header}; skipped as titles or units: {_lines(skipped)}. `skip` decides this.")
+    other = _not_data(grid, body, above, top, path)
+    if other.any():
+        where = _lines(grid.lines[body[other]].tolist())
+        sheet.notes.append(f"Skipped as titles, repeated headers, comments or totals: {where}.")
+    titles = np.concatenate([above, body[other]])
+    titles = titles[grid.filled()[titles] == 1]
+    sheet.titles = {int(grid.lines[row]): "".join(grid.row(row)) for row in titles[:10_000]}
+
+    body = _even_rows(grid, body[~other], width, top, sheet, path, format)
+    sheet.columns = [grid.column(index, body) for index in range(width)]
+    sheet.lines = grid.lines[body]
+    if not format.columns:
+        names = _align(names, sheet)
+        if top.header is None:
+            sheet.notes.append("There is no header. `columns` gives the columns names.")
+    name_columns(sheet, names, path, format)
+    return sheet
+
+
+def _lines(numbers: list[int]) -> str:
+    return f"line{'s' if len(numbers) > 1 else ''} {some(numbers)}"
+
+
+def _header_names(top: Top) -> list[str]:
+    names = list(top.names)
+    if names and re.fullmatch(COMMENT, names[0]) and len(names) > top.width:
+        del names[0]
+    elif names:
+        names[0] = re.sub(rf"^{COMMENT}\s*(?=\w)", "", names[0])
+    while names and not names[-1] and len(names) > top.width:
+        names.pop()
+    return names
+
+
+def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bools:
+    """Marks titles, repeated headers, comments and totals."""
+    first = grid.column(0, body)
+    valued = [grid.column(index, body) for index in top.valued[:12]]
+    digits = sum((_starts_as_value(cells) for cells in valued), np.zeros(len(body), int))
+    other = np.zeros(len(body), bool)
+    lone = (grid.filled()[body] == 1) & (grid.widths[body] == 1) & (top.width > 1)
+    other |= lone & ~_starts_as_value(first)
+    commented = mask(pc.match_substring_regex(first, f"^{COMMENT}"))
+    if commented.sum() < len(body) / 2:
+        other[commented] |= ~matches(first.filter(commented), MISSING_NUMBER)
+
+    # Only rows that lack a number somewhere need a closer look.
+    suspects = np.flatnonzero(digits < len(valued)) if valued else np.arange(len(body))
+    worded = np.zeros(len(suspects), int)
+    for cells in valued:
+        picked = cells.take(suspects)
+        worded += ~matches(picked, MISSING_NUMBER)
+    other[suspects] |= (worded > 0) & (digits[suspects] == 0) & (len(valued) > 1 or 0 in top.valued)
+
+    for heading in (grid.row(row) for row in above[-20:]):
+        place = next(index for index, cell in enumerate(heading) if cell)
+        alike = mask(pc.equal(pc.utf8_lower(grid.column(place, body[suspects])), heading[place].lower()))
+        for index in suspects[alike]:
+            other[index] |= _keys(grid.row(body[index])) == _keys(heading)
+    _refuse_new_header(grid, body[other & (grid.filled()[body] > 1)], top, path)
+
+    # Totals stand last, and their first cell is a word that the column has nowhere else.
+    for index in np.flatnonzero(~other)[::-1][:10]:
+        cell = next(cell for cell in grid.row(body[index]) if cell)
+        rare = pc.sum(pc.equal(first, cell)).as_py() <= 1
+        remark = look(cell) == Look.WORD and 0 in top.valued and 2 * grid.filled()[body[index]] <= top.width
+        named = re.fullmatch(_SUMMARY, cell, re.IGNORECASE) and top.valued
+        title = " " in cell and grid.filled()[body[index]] == 1 < top.width and look(cell) == Look.WORD
+        if not (rare and (named or remark or title)):
+            break
+        other[index] = True
+    return other
+
+
+def _starts_as_value(cells: Texts) -> Bools:
+    found = mask(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, 0, 1)))
+    rest = cells.filter(~found)
+    found[~found] = matches(rest, r"[-+−–.,<>'$€£ ]{1,3}\d.*|[a-z]{3,9}\.?,? (?:[a-z]{3,9} +)?\d.*\d\d.*")
+    return found
+
+
+def _keys(row: list[str]) -> list[str]:
+    return [key(cell) for cell in row if cell]
+
+
+def _refuse_new_header(grid: Grid, skipped: Ints, top: Top, path: Path) -> None:
+    """Logs joined end to end must not have changed their columns."""
+    places = {key(name): place for place, name in enumerate(top.names) if name}
+    for row in skipped[:1000]:
+        cells = [key(cell) for cell in grid.row(row)]
+        shared = [place for place, cell in enumerate(cells) if cell in places]
+        if 2 * len(shared) > len(places) and any(
+            key(top.names[p]) != cells[p] for p in shared if p < len(top.names)
+        ):
+            raise InputError(
+                "A new header puts the columns in another order. Cut the file here, and read the parts with a "
+                "`path` such as log*.csv.",
+                path,
+                int(grid.lines[row]),
+            )
+
+
+def _even_rows(
+    grid: Grid, body: Ints, width: int, top: Top, sheet: Sheet, path: Path, format: TableFormat
+) -> Ints:
+    """The rows whose cells can be placed in columns."""
+    widths = grid.widths[body]
+    # Separators at the end of a line add nothing, whether all lines have them or only some.
+    named = max((index + 1 for index, name in enumerate(_header_names(top)) if name), default=1)
+    while width > max(named, len(format.columns or ())) and not grid.filled(width - 1)[body].any():
+        width -= 1
+    short, long = widths < width, grid.filled(max(width, top.width))[body] > 0
+    if format.ragged == "refuse" and (short | long).any():
+        row = body[np.argmax(short | long)]
+        raise InputError(
+            f"This row has {counted(grid.widths[row], 'cell')}, not {width}. Mend it, or write `ragged: drop`.",
+            path,
+            int(grid.lines[row]),
+        )
+    # Many writers leave out empty cells at the end. They do so often; a damaged row is rare.
+    habit = short.sum() >= max(2, len(body) * (0.5 if grid.separator == SPACES else 0.1))
+    if short.any() and (format.ragged == "pad" or (format.ragged is None and habit)):
+        sheet.notes.append(
+            f"Filled {counted(short.sum(), 'short row')} with missing values at the end: "
+            f"{_lines(grid.lines[body[short]].tolist())}. `ragged: drop` leaves them out."
+        )
+        short[:] = False
+    for bad, advice in (
+        (short, "Mend the file, or write `ragged: pad` if the absent cells are the last ones."),
+        (long, "Mend the file, or check `separator`; `ragged: refuse` stops at such a row."),
+    ):
+        if bad.any():
+            found = some(np.unique(widths[bad]).tolist())
+            where = _lines(grid.lines[body[bad]].tolist())
+            sheet.notes.append(
+                f"Dropped {counted(bad.sum(), 'row')} of {found} cells, not {width}: {where}. {advice}"
+            )
+    return body[~(short | long)]
+
+
+def _is_empty(cells: Texts) -> bool:
+    return not pc.any(pc.not_equal(cells, "")).as_py()
+
+
+def _align(names: list[str], sheet: Sheet) -> list[str]:
+    """Finds the place of a column that the header does not name."""
+    columns = sheet.columns
+    used = len(columns) - next((n for n, cells in enumerate(reversed(columns)) if not _is_empty(cells)), 0)
+    if not names or used <= len(names) or not len(sheet.lines):
+        return names
+    if sheet.separator in (SPACES, " "):
+        # Blanks also cut "2024-01-31 9:00 PM" apart.
+        for index in range(used - 1, 0, -1):
+            if used > len(names) and matches(columns[index][:50], rf"{TIME_OF_DAY}|[ap]m").all():
+                columns[index - 1] = pc.binary_join_element_wise(
+                    columns[index - 1], columns.pop(index), pa.scalar(" ", TEXT)
+                )
+                used -= 1
+        if used == len(names):
+            return names
+    first, called = columns[0], set(words(names[0]))
+    counts = matches(first[:50], r"\d{1,8}").all()
+    fits = bool(called & {"id", "node", "mote", "index", "no", "n"} if counts else called & TIME_WORDS)
+    leads = used == len(names) + 1 and not fits and pc.count_distinct(first).as_py() == len(first)
+    sheet.notes.append(
+        f"The header has {len(names)} names for {used} columns; the {'first' if leads else 'last'} is taken "
+        "to have none. `columns` decides this."
+    )
+    return ["", *names] if leads else names
+
+
+def name_columns(sheet: Sheet, names: list[str], path: Path, format: TableFormat) -> None:
+    """Gives each column a name of its own, and drops those that have neither name nor contents."""
+    if format.columns:
+        names = list(format.columns)
+        used = [index for index, cells in enumerate(sheet.columns) if not _is_empty(cells)]
+        if len(used) == len(names) and used[-1] >= len(names):
+            sheet.columns = [sheet.columns[index] for index in used]
+        elif used and (used[-1] >= len(names) or len(names) > len(sheet.columns)):
+            raise InputError(
+                f"The rows have {counted(used[-1] + 1, 'cell')}, but `columns` has {counted(len(names), 'name')}. "
+                "Write a name for each.",
+                path,
+                int(sheet.lines[0]),
+            )
+    kept: dict[str, Texts] = {}
+    for index, cells in enumerate(sheet.columns):
+        written = " ".join(names[index].split()) if index < len(names) else ""
+        if written or not _is_empty(cells):
+            name = base = written or f"column_{index + 1}"
+            copies = 1
+            while name in kept:
+                copies += 1
+                name = f"{base}_{copies}"
+            if copies > 1:
+                sheet.notes.append(f"Column {index + 1} is also called '{base}'; here it is '{name}'.")
+            kept[name] = cells
+    sheet.names, sheet.columns = list(kept), list(kept.values())

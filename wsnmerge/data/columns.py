@@ -1,0 +1,235 @@
+"""Deciding whether a column holds numbers, times or text, and reading it as such."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data import numbers, times
+from wsnmerge.data.cells import MISSING, MISSING_NUMBER, TIME_WORDS
+from wsnmerge.data.format import TableFormat
+from wsnmerge.data.grid import TEXT, Texts, mask, matches
+from wsnmerge.data.names import counted, key, some, words
+
+
+@dataclass(eq=False)
+class Column:
+    """Each distinct text is read once; `codes` says which of them a row has."""
+
+    name: str
+    texts: Texts
+    codes: Ints
+    absent: Bools
+    """Which texts mark a missing value, even in a column of text."""
+    type: Literal["number", "time", "text"] = "text"
+    values: Floats = field(default_factory=lambda: np.empty(0))
+    """For each row, its number, or its time in seconds, or NaN. A column of text has its numbers too."""
+    clock: bool = False
+    """The times have no date."""
+    notes: list[str] = field(default_factory=list)
+    doubt: tuple[int, str] | None = None
+    """A row that can be read in two ways, and the message that says so."""
+
+    @staticmethod
+    def of(name: str, cells: Texts, format: TableFormat) -> "Column":
+        coded = cells.dictionary_encode()
+        texts = coded.dictionary
+        marks = pa.array([mark.strip().lower() for mark in format.missing], TEXT)
+        absent = matches(texts, MISSING) | mask(pc.is_in(pc.utf8_lower(texts), marks))
+        return Column(name, texts, coded.indices.to_numpy(), absent)
+
+    @cached_property
+    def present(self) -> Bools:
+        """Which texts should be a number or time, if the column holds those."""
+        return ~(self.absent | matches(self.texts, MISSING_NUMBER))
+
+    @cached_property
+    def bare(self) -> tuple[Texts, list[str]]:
+        return numbers.bare(self.texts.filter(self.present))
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return numbers.decimal_marks(self.bare[0])
+
+    @property
+    def missing(self) -> Bools:
+        return self.absent[self.codes] if self.type == "text" else np.isnan(self.values)
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each text that is present to one for each row."""
+        every = np.full(len(self.texts), np.nan)
+        every[self.present] = values
+        return every[self.codes]
+
+    def categories(self) -> tuple[Ints, list[str]]:
+        """The column as names: each row's index (-1 if missing), and each name in its commonest spelling."""
+        counts = np.bincount(self.codes, minlength=len(self.texts))
+        absent = self.absent | (~self.present & (self.type != "text" and self.present.sum() > 1))
+        texts = self.texts.to_pylist()
+        indices = np.full(len(texts), -1)
+        seen: dict[str, int] = {}
+        names = []
+        for code in np.argsort(-counts, kind="stable"):
+            if not absent[code]:
+                indices[code] = seen.setdefault(key(texts[code]), len(seen))
+                if len(seen) > len(names):
+                    names.append(texts[code])
+        return indices[self.codes], names
+
+    def row_of(self, text: str) -> int:
+        return int(np.argmax(self.codes == max(pc.index(self.texts, text).as_py(), 0)))
+
+    def mostly(self, values: Floats) -> bool:
+        """Whether the texts that gave no value are strays, and not the sign of another type."""
+        read = ~np.isnan(values)
+        rows = np.bincount(self.codes, minlength=len(self.texts))[self.present]
+        share = rows[read].sum() / max(rows.sum(), 1)
+        return bool(share >= 0.95 or (share > 0.3 and read.sum() >= 3 * (~read).sum()))
+
+
+def settle(columns: list[Column], format: TableFormat, separator: str, place: Callable[[int], str]) -> None:
+    """Gives each column its type and values. `place` names a row's line."""
+    proven = set[str]().union(*(column.marks for column in columns if _numeric(column)))
+    for column in columns:
+        _read_clock(column)
+    clock = next((column.values for column in columns if column.clock), 0.0)
+    for column in columns:
+        if not column.clock and not _read_dates(column, format, clock):
+            _read_numbers(column, format, proven, separator)
+        strays = np.isnan(column.values) & column.present[column.codes]
+        if column.type != "text" and strays.any():
+            row = int(np.argmax(strays))
+            column.notes.append(
+                f"'{column.name}': {counted(strays.sum(), 'cell')} with no {column.type} taken as missing, "
+                f"first '{str(column.texts[column.codes[row]])[:40]}' in {place(row)}."
+            )
+        if column.type == "number":
+            _read_marks(column, format)
+
+
+def _numeric(column: Column) -> bool:
+    return bool(2 * column.bare[0].null_count <= len(column.bare[0]))
+
+
+def _sample(column: Column) -> Texts:
+    """A few texts, to rule out a type cheaply."""
+    texts = column.texts.filter(column.present)
+    return texts.take(np.linspace(0, len(texts) - 1, min(len(texts), 30)).astype(int))
+
+
+def _read_clock(column: Column) -> None:
+    sample = _sample(column)
+    if (
+        not matches(sample, r"\d.*(?:[:h]|\.\d\d\.|[ap]m).*").any()
+        or np.isnan(times.times_of_day(sample)).all()
+    ):
+        return
+    seconds = times.times_of_day(column.texts.filter(column.present))
+    # 01.02.24 is a date, unless the column's name or some 00.00 says otherwise.
+    dotted = matches(sample, r"\d\d?\.\d\d\.\d\d").all()
+    if dotted and not np.isnan(times.moments(sample)["day-first"]).any():
+        return
+    if column.mostly(seconds):
+        column.type, column.clock, column.values = "time", True, column.spread(seconds)
+
+
+def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> bool:
+    sample = _sample(column)
+    if matches(sample, r"[-+]?[\d]*[.,]?\d*").all():
+        return False
+    if all(np.isnan(seconds).all() for seconds in times.moments(sample).values()):
+        return False
+    texts = column.texts.filter(column.present)
+    readings = times.moments(texts)
+    if not any(column.mostly(seconds) for seconds in readings.values()):
+        if len(readings) == 1 or not column.mostly(np.fmax(readings["day-first"], readings["month-first"])):
+            return False
+    by_row = {order: column.spread(seconds) for order, seconds in readings.items()}
+    column.type = "time"
+    if len(readings) == 1 or format.dates:
+        column.values = by_row[format.dates if format.dates in by_row else ""]
+        return True
+    order, other = times.choose_order(by_row, clock, matches(sample, r"\d+\. ?\d+\..*").all())
+    column.values = by_row[order]
+    day_first, month_first = by_row["day-first"], by_row["month-first"]
+    only_day, only_month = (
+        np.isnan(month_first) > np.isnan(day_first),
+        np.isnan(day_first) > np.isnan(month_first),
+    )
+    differ = ~np.isnan(day_first + month_first) & (day_first != month_first)
+    advice = "Write `dates: day-first` or `dates: month-first`."
+    if other is not None:
+        row = int(np.argmax(differ))
+        text = column.texts[column.codes[row]]
+        column.doubt = row, f"In '{column.name}', {text} may have the day or the month first. {advice}"
+    elif only_day.any() and only_month.any():
+        row = int(np.argmax(only_month if order == "day-first" else only_day))
+        column.doubt = row, f"In '{column.name}', some dates have the day first and some the month. {advice}"
+    elif differ.any() and not (only_day | only_month).any() or order == "year-first":
+        column.notes.append(f"'{column.name}' is read {order}. `dates` decides this.")
+    return True
+
+
+def _read_numbers(column: Column, format: TableFormat, proven: set[str], separator: str) -> None:
+    bare, units = column.bare
+    marks = {format.decimal} if format.decimal else column.marks or (proven if len(proven) == 1 else {"."})
+    values = numbers.parse(bare, set(marks))
+    column.values = column.spread(values)
+    if not column.mostly(values) and column.present.any():
+        if (~np.isnan(column.values)).mean() > 0.5:
+            word = str(column.texts.filter(column.present)[int(np.argmax(np.isnan(values)))])[:40]
+            column.notes.append(
+                f"'{column.name}' is text, for cells such as '{word}'. `missing` can list them."
+            )
+        return
+    if not column.present.any() and not column.absent.all():
+        return
+    if len({key(unit) for unit in units}) > 1 or (units and len(values) > 1 and _seldom_has_unit(column)):
+        column.values = column.spread(
+            np.where(matches(column.texts.filter(column.present), r".*\d"), values, np.nan)
+        )
+        if not column.mostly(np.where(matches(column.texts.filter(column.present), r".*\d"), values, np.nan)):
+            column.notes.append(f"'{column.name}' is text, since its numbers end in {some(units)}.")
+            return
+    column.type = "number"
+    if not format.decimal and not column.marks:
+        # 1,234 may be either. So may 1.234, but only where other columns have decimal commas.
+        mark = "." if marks == {","} else ","
+        settled = mark == "," and separator == "," and proven == {"."}
+        if not settled and (text := numbers.two_faced(bare, mark)):
+            advice = "Write `decimal: '.'` or `decimal: ','`."
+            message = f"In '{column.name}', the '{mark}' of {text} may be decimal or mark thousands. {advice}"
+            column.doubt = column.row_of(text), message
+            if mark == "," and separator != "," and not proven:
+                column.values = column.spread(numbers.parse(bare, {","}))
+
+
+def _seldom_has_unit(column: Column) -> bool:
+    """A letter after a few numbers is a typing slip or a flag, not a unit."""
+    return bool(matches(column.texts.filter(column.present), r".*\d").mean() > 0.5)
+
+
+def _read_marks(column: Column, format: TableFormat) -> None:
+    """Finds numbers that stand for something else: a missing value, or a time."""
+    marks = numbers.parse(numbers.bare(pa.array(format.missing, TEXT))[0], {".", ","})
+    if (marked := np.isin(column.values, marks)).any():
+        column.absent[column.codes[marked]] = True
+        column.values[marked] = np.nan
+    called = set(words(column.name))
+    if called & TIME_WORDS:
+        seconds = times.from_numbers(column.values)
+        if seconds is None and called & {"date", "datetime", "datum", "timestamp"}:
+            seconds = times.from_spreadsheet(column.values)
+        if seconds is not None:
+            column.type, column.values = "time", seconds
+            return
+    if (value := numbers.sentinel(column.values)) is not None:
+        column.notes.append(
+            f"'{column.name}' is {value:g} in {counted((column.values == value).sum(), 'row')}. "
+            f"If that means no reading, write `missing: [{value:g}]`."
+        )

@@ -1,0 +1,125 @@
+"""A table as a source of readings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.data.dealing import Deal, owners_by_name
+from wsnmerge.data.examples import Examples
+from wsnmerge.data.names import counted, some
+from wsnmerge.data.schema import Coder
+from wsnmerge.data.source import Dataset, Feed, Sites
+from wsnmerge.data.splits import Dealt, Plan, Split, in_order
+from wsnmerge.errors import InputError
+from wsnmerge.readings import UNKNOWN_CLASS, Rows, Schema
+from wsnmerge.seeds import random_stream
+
+_MISLEADING_SHARE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class TableDataset(Dataset):
+    examples: Examples
+    split: Split | None
+    """None where the test rows have a file of their own."""
+    deal: Deal
+    limit: int | None
+    notes: tuple[str, ...]
+
+    def feed(self, sites: Sites, seed: int) -> Feed:
+        examples, notes = self.examples, list(self.notes)
+        owners, second_owners = np.full((2, len(examples.y)), -1)
+        if examples.nodes is None:
+            own, count = ~examples.in_test_file, len(sites.names)
+            owners[own] = self.deal.owners(examples.y[own], examples.labels, count, seed)
+            second_owners[own] = self.deal.second_owners(owners[own], count, seed)
+        else:
+            owners[:] = owners_by_name(examples, examples.nodes, sites, notes)
+        dealt = Dealt(examples, owners, second_owners, sites, self.limit)
+        plan = self.split.plan(dealt, seed, notes) if self.split else in_order(dealt, examples.in_test_file)
+        if not len(plan.rows):
+            raise InputError(
+                "No row reaches a node. Write more `rounds` or a longer `period`, or another `data.split`.",
+                key="data",
+            )
+        if not len(plan.test):
+            raise InputError("No usable row is left for testing. Hold out a larger share.", key="data.split")
+        return TableFeed(examples, plan, sites, self.split.kind if self.split else "test file", notes)
+
+    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
+        usable = np.flatnonzero(self.examples.y >= 0)
+        if count is not None and count > len(usable):
+            raise InputError(f"{count:,} rows are needed, and the table has {len(usable):,}.", key="data")
+        rows = random_stream(seed, "sample").permutation(usable)[:count]
+        coder = Coder(self.examples, usable, [])
+        return coder.schema, coder.rows(rows)
+
+
+class TableFeed(Feed):
+    def __init__(self, examples: Examples, plan: Plan, sites: Sites, split: str, notes: list[str]) -> None:
+        coder = Coder(examples, plan.rows, notes)
+        self.schema, self.split, self.notes = coder.schema, split, notes
+        self._stride = sites.rounds + 1
+        slots = plan.nodes * self._stride + plan.rounds
+        order = np.argsort(slots, kind="stable")
+        self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
+        self._test, self._windows = coder.rows(plan.test), plan.windows
+        # Every strategy is handed views of the same arrays.
+        for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):
+            array.flags.writeable = False
+        notes += _gaps(plan, sites) + _of_labels(self.schema, self._dealt, self._test)
+        if holes := int(np.isnan(self._dealt.x).any(axis=1).sum()):
+            notes.append(
+                f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. Models that "
+                "need one fill in the attribute's typical value."
+            )
+
+    def readings(self, node: int, round_: int) -> Rows:
+        slot = node * self._stride + round_
+        start, stop = np.searchsorted(self._slots, [slot, slot + 1]) if round_ < self._stride else (0, 0)
+        return self._dealt[start:stop]
+
+    def test(self, round_: int) -> Rows:
+        if self._windows is None:
+            return self._test
+        start, stop = self._windows[min(round_, len(self._windows)) - 1]
+        return self._test[start:stop]
+
+
+def _gaps(plan: Plan, sites: Sites) -> list[str]:
+    notes = []
+    if idle := [sites.names[node] for node in np.setdiff1d(np.arange(len(sites.names)), plan.nodes)]:
+        notes.append(f"Nodes without rows, which only relay: {some(idle)}.")
+    busy = np.unique(plan.rounds)
+    if busy[-1] < sites.rounds:
+        notes.append(f"The rows end in round {busy[-1]} of {sites.rounds}. Later rounds bring nothing new.")
+    if 2 * len(busy) <= busy[-1] > 2:
+        notes.append(
+            f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows. Write a longer `period` or fewer "
+            "`rounds`, or a `start` for the split if the log begins with stray times."
+        )
+    return notes
+
+
+def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
+    notes = []
+    shares = np.bincount(dealt.y, minlength=len(schema.classes)) / len(dealt)
+    common = int(shares.argmax())
+    if shares[common] >= _MISLEADING_SHARE:
+        advice = (
+            "recall and precision" if schema.positive is not None else "balanced accuracy, or set `positive`"
+        )
+        notes.append(
+            f"Accuracy misleads here: the other classes are so rare that always answering '{schema.classes[common]}' "
+            f"scores {shares[common]:.1%}. Judge by {advice}."
+        )
+    elif schema.positive is not None and shares[schema.positive] < 0.05:
+        notes.append(
+            f"Accuracy misleads here: '{schema.classes[schema.positive]}' is rare, at "
+            f"{shares[schema.positive]:.1%} of the rows. Judge by recall and precision."
+        )
+    if unknown := int((test.y == UNKNOWN_CLASS).sum()):
+        notes.append(
+            f"A class that no node reads is in {counted(unknown, 'test row')}, which count as wrong."
+        )
+    return notes

@@ -1,0 +1,110 @@
+"""Cutting text into cells, and finding the separator that does so."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.data.cells import Look, look
+from wsnmerge.data.grid import TEXT, Grid
+
+SPACES = "spaces"
+_ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.
+_NOTHING = "\0"
+_CANDIDATES = ("\t", ";", "|", ",", SPACES, _ALIGNED, _NOTHING)
+_BLANKS = {SPACES: r"[ \t]+", _ALIGNED: r"[ \t]{2,}|\t"}
+_UNSPLIT = re.compile(r"[\t;|,]|\d\s+[-+]?\d|\s\s|\S\s+[-+]?\d+\.\d")
+
+
+def split(text: str, separator: str | None, skip: int = 0) -> Grid:
+    """Cut by `separator`, or else by the one that gives the most even rows and the cleanest cells."""
+    lines = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
+        separator, skip = separator or declared[1], max(skip, 1)
+    skip = min(skip, len(lines))
+    lines = lines[skip:]
+    if separator is not None:
+        return _cut(lines, "\t" if separator == "tab" else separator, skip)
+    grid = _cut(lines, _sniff(lines), skip)
+    if grid.separator == SPACES and _evenness(grid) < 1 and "  " in text:
+        # Where single spaces separate, two in a row enclose an empty cell.
+        return max(grid, _cut(lines, " ", skip), key=_evenness)
+    return grid
+
+
+def _evenness(grid: Grid) -> float:
+    widths = grid.widths[grid.filled() > 0]
+    return float(np.bincount(widths).max() / len(widths)) if len(widths) else 1.0
+
+
+def _sniff(lines: pa.Array) -> str:
+    spread = np.linspace(0, len(lines) - 1, min(len(lines), 120)).astype(int)
+    sample = [line[:4000] for line in lines.take(spread).to_pylist() if line.strip()]
+    sample = [line for line in sample if not line.startswith(("#", "//", "%"))] or sample
+    top = [line[:4000] for line in lines[:60].to_pylist() if line.strip()]
+    return max(_CANDIDATES, key=lambda separator: _merit(sample, top, separator))
+
+
+def _merit(sample: list[str], top: list[str], separator: str) -> float:
+    rows = [_cut_line(line, separator) for line in sample]
+    widths = Counter(len(row) for row in rows if len(row) > 1 or separator == _NOTHING)
+    if not widths:
+        return 0.0
+    width, count = widths.most_common(1)[0]
+    cells = [cell.strip() for row in rows for cell in row[:30] if len(row) > 1 or width == 1]
+    clean = sum(look(cell) != Look.WORD or not _UNSPLIT.search(cell) for cell in cells) / len(cells)
+    values = sum(look(cell) == Look.VALUE for cell in cells) / len(cells)
+    headed = any(
+        len(row) == width
+        and all(look(cell.strip()) != Look.VALUE for cell in row)
+        and not _UNSPLIT.search("a".join(row))
+        for row in (_cut_line(line, separator) for line in (top[:1] if width == 1 else top))
+    )
+    if width == 1:
+        # One column: only where that leaves numbers under a name, or nothing else cuts at all.
+        return 1.5 if headed and values * len(cells) >= len(cells) - 1 > 0 else 0.3 * clean
+    evenness = (count + widths.total()) / 2 / len(rows)
+    return evenness * (0.2 + clean) * (0.9 if separator in _BLANKS else 1.0) + 0.15 * headed
+
+
+def _cut_line(line: str, separator: str) -> list[str]:
+    if separator in _BLANKS:
+        if '"' not in line or separator == _ALIGNED:
+            return [cell.strip('"') for cell in re.split(_BLANKS[separator], line.strip())]
+        line, separator = line.replace("\t", " ").strip(), " "
+    elif '"' not in line:
+        return line.split(separator)
+    with suppress(csv.Error):
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return line.split(separator)
+
+
+def _cut(lines: pa.Array, separator: str, skipped: int) -> Grid:
+    if pc.any(pc.match_substring(lines, '"')).as_py():
+        return Grid.of_rows(_quoted_rows(lines.to_pylist(), separator, skipped), separator)
+    if separator == SPACES:
+        lists = pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines))
+    elif separator == _ALIGNED:
+        lists = pc.split_pattern_regex(pc.utf8_trim_whitespace(lines), _BLANKS[separator])
+    else:
+        lists = pc.split_pattern(lines, separator)
+    return Grid.of_lists(lists, np.arange(len(lines)) + skipped + 1, separator)
+
+
+def _quoted_rows(lines: list[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may span a few lines, but a quote that is never closed spoils only its own."""
+    index = 0
+    while index < len(lines):
+        cells, used = _cut_line(lines[index], separator), 1
+        if lines[index].count('"') % 2 and separator not in _BLANKS:
+            following = (line + "\n" for line in lines[index : index + 20])
+            reader = csv.reader(following, delimiter=separator, strict=True)
+            with suppress(csv.Error):
+                cells, used = [cell.replace("\n", " ") for cell in next(reader)], reader.line_num
+        yield index + skipped + 1, cells
+        index += used

@@ -1,0 +1,55 @@
+"""A table once its columns have their roles: plain arrays, in the order of the file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    values: tuple[str, ...] | None = None
+    """Every value of a nominal attribute, test rows' too; None for a number."""
+    declared: bool = False
+    """The scenario listed the values."""
+    range: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows that cannot be used keep their places, so that dropping one moves no other."""
+
+    sensors: tuple[Sensor, ...]
+    x: Floats
+    labels: tuple[str, ...]
+    y: Ints
+    """Indices into `labels`; -1 for a row that cannot be used."""
+    labels_declared: bool
+    positive: int | None
+    in_test_file: Bools
+    nodes: tuple[str, ...] | None
+    node_of: Ints
+    """Indices into `nodes`; -1 for none."""
+    taken: Floats
+    """When each row was read, in seconds; NaN where that is unknown or not needed."""
+    known: Floats
+    """When its label was."""
+
+
+def rank_within(groups: Ints) -> tuple[Ints, Ints]:
+    """Each item's place, from 0, among those of its group; and the size of that group."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    rank, size = np.empty((2, len(groups)), np.int64)
+    rank[order] = np.arange(len(groups)) - np.repeat(starts, sizes)
+    size[order] = np.repeat(sizes, sizes)
+    return rank, size
+
+
+def shuffled_blocks(rng: np.random.Generator, count: int, block: int) -> Ints:
+    """0 to `count` - 1 or a little more, shuffled within blocks: even shares that later rows cannot change."""
+    blocks = -(-count // block)
+    places = np.argsort(rng.random((blocks, block)), axis=1) + block * np.arange(blocks)[:, None]
+    return places.ravel()[:count]

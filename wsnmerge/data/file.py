@@ -1,0 +1,150 @@
+"""The settings of readings from a table."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from wsnmerge.data.dealing import Deal
+from wsnmerge.data.format import Name, Names, TableFormat, find_files
+from wsnmerge.data.names import key
+from wsnmerge.data.source import Data, Dataset
+from wsnmerge.data.splits import Split
+from wsnmerge.errors import InputError
+from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.units import Seconds
+
+MAX_CLASSES = 255
+
+
+def _existing_files(path: Path, info: ValidationInfo) -> Path:
+    found = (Path((info.context or {}).get("folder", ".")) / path.expanduser()).absolute()
+    try:
+        exists = find_files(found)[0].is_file()
+    except InputError:
+        exists = False
+    if not exists:
+        pattern = " A folder needs a pattern, such as logs/*.csv." if found.is_dir() else ""
+        raise ValueError(f"There is no file {found}. Write a path relative to the scenario file.{pattern}")
+    return found
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names or len({key(name) for name in names}) < len(names):
+        raise ValueError("Write one name or more, each of them once.")
+    return names
+
+
+def _range_or_values(items: tuple[float | str, ...]) -> tuple[float | str, ...]:
+    if len(items) == 2 and not isinstance(items[0], str) and not isinstance(items[1], str):
+        if not -1e37 < items[0] < items[1] < 1e37:
+            raise ValueError("Write [low, high], with low below high.")
+        return items
+    return _distinct(tuple(item if isinstance(item, str) else f"{item:.15g}" for item in items))
+
+
+Tables = Annotated[Path, AfterValidator(_existing_files)]
+DistinctNames = Annotated[Names, AfterValidator(_distinct)]
+Range = Annotated[
+    tuple[float | str, ...],
+    BeforeValidator(
+        lambda items: (
+            [str(i) if isinstance(i, bool) else i for i in items] if isinstance(items, list) else items
+        )
+    ),
+    AfterValidator(_range_or_values),
+]
+
+
+class Label(Settings):
+    """Where a row's class comes from. A column's name alone means its values."""
+
+    column: str
+    """The column that holds the class, or the number that is put into bins."""
+    bins: Annotated[tuple[float, ...], Field(max_length=MAX_CLASSES - 1)] = ()
+    """Rising edges. A value on an edge belongs to the bin above it."""
+    names: Names = ()
+    """A class name for each bin, lowest first."""
+    ahead: Annotated[Seconds, Field(gt=0)] | None = None
+    """Takes the class from the same node's reading this much later."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"column": value} if isinstance(value, str | int) else value
+
+    @model_validator(mode="after")
+    def _check_bins(self) -> Self:
+        if any(low >= high for low, high in pairwise(self.bins)):
+            raise ValueError("The `bins` must rise. Write, for example, [10, 200].")
+        if self.names and (not self.bins or len(_distinct(self.names)) != len(self.bins) + 1):
+            raise ValueError("`names` needs `bins`, and one name more than there are edges.")
+        return self
+
+    def bin_names(self) -> tuple[str, ...]:
+        edges = [f"{edge:.15g}" for edge in self.bins]
+        between = (f"{low} to {high}" for low, high in pairwise(edges))
+        return self.names or (f"below {edges[0]}", *between, f"from {edges[-1]}")
+
+
+class FileData(Data, TableFormat, kind="file"):
+    """Readings from a table: delimited text, xlsx, Parquet or ARFF, packed or not."""
+
+    path: Tables
+    """The table, or a pattern such as `logs/*.csv` for a file from each node."""
+    label: Label
+    """The column of classes, or how to make them."""
+    attributes: DistinctNames | None = None
+    """The columns that models see; by default, all but the node, the label, times, counters and identifiers."""
+    node: Annotated[str | None, OrNone] = None
+    """The column that names each row's node. `section` takes the title above the row."""
+    time: Literal["none"] | Annotated[DistinctNames, Field(max_length=6)] | None = None
+    """The time column; date and time; or year, month, day and so on. By default, the first column of dates."""
+    time_unit: Annotated[Seconds, Field(gt=0)] | None = None
+    """What 1 means in a time column of plain numbers."""
+    test: Tables | None = None
+    """A table of test rows, in place of `split`."""
+    split: Split | None = None
+    """How test rows are kept apart; by default `time` for a table with times, else `random`."""
+    deal: Deal | None = None
+    """How a table without a node column is shared out; by default, at random."""
+    readings_per_round: PositiveInt | Literal["all"] = "all"
+    """The most rows that a node takes in a round. `all` spreads its rows over the rounds."""
+    ranges: dict[str, Range] = Field(default_factory=dict)
+    """For any attribute, [low, high], or the values of a nominal one."""
+    classes: Annotated[DistinctNames, Field(max_length=MAX_CLASSES)] | None = None
+    """The class names, in order. Rows of other classes are dropped."""
+    positive: Name | None = None
+    """The class that is an event, for recall and precision."""
+
+    @field_validator("readings_per_round", mode="before")
+    @classmethod
+    def _count_or_all(cls, value: Any) -> Any:
+        if value != "all" and (type(value) is not int or not 0 < value <= 10**9):
+            raise ValueError(f"{value!r} is no count of rows. Write a whole number from 1 up, or `all`.")
+        return value
+
+    @model_validator(mode="after")
+    def _check_choices(self) -> Self:
+        if self.test and self.split:
+            raise ValueError("`test` names the test rows already. Remove it, or remove `split`.")
+        if self.node and self.deal:
+            raise ValueError("`node` says which node reads a row already. Remove it, or remove `deal`.")
+        return self
+
+    def files(self) -> list[Path]:
+        return [*find_files(self.path), *(find_files(self.test) if self.test else [])]
+
+    def load(self) -> Dataset:
+        from wsnmerge.data.loading import load_table  # pandas and Arrow are slow to import.
+
+        return load_table(self)

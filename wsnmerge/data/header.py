@@ -1,0 +1,160 @@
+"""Finding the header among the titles, units and comments at the top of a table."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.arrays import Ints
+from wsnmerge.data.cells import Look, look
+from wsnmerge.data.grid import Grid
+from wsnmerge.data.names import key
+
+COMMENT = r"(?:#|//|%)"
+_TOP_ROWS = 500
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[°º℃℉].{0,2}|%.{0,3}|[a-zµμ]{1,6}/[a-z²³^\d]{1,6}|deg.{0,8}|units?|[ymdh]{2,4}[-/:.].*|-+"
+    r"|[mkµμuhc]?(?:m|s|v|a|w|pa|g|l|hz|bar|b)|c|f|k|h|min|sec|lux|lx|pp[mb]|dbm?|volts?|mph|kph|inhg|psi|percent"
+    r"|celsius|fahrenheit|met(?:er|re)s|seconds|utc|ts|rn|avg|smp|max|tot"
+    r"|string|text|double|float\d*|long|int(?:eger|\d*)|bool(?:ean)?|number|numeric",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Top:
+    """How a table begins."""
+
+    names: list[str]
+    """Empty where there is no header."""
+    header: int | None
+    start: int
+    """The first row that may be data."""
+    width: int
+    """The usual number of cells in a row of data."""
+    valued: list[int]
+    """The columns that mostly hold numbers or times."""
+
+
+def find_top(grid: Grid, rows: Ints, at_header: bool) -> Top:
+    """`rows` are those not blank; `at_header` says that nothing stands above the header."""
+    sample = [grid.row(row) for row in rows[np.linspace(0, len(rows) - 1, min(len(rows), 200)).astype(int)]]
+    width, valued = _shape(sample)
+    top = [grid.row(row) for row in rows[:_TOP_ROWS]]
+    header, start = _by_values(top, width, valued) if valued else _by_repeats(top, sample, width)
+    if top[0][0] in ("TOA5", "TOACI1") and len(top) > 1:
+        header, start = 1, max(start, 2)
+    elif at_header and header is not None:
+        header = 0
+    names = [] if header is None else _names(top, header, start, stack=not at_header)
+    return Top(names, None if header is None else int(rows[header]), start, width, valued)
+
+
+def _shape(sample: list[list[str]]) -> tuple[int, list[int]]:
+    plain = [row for row in sample if not re.match(COMMENT, row[0])] or sample
+    with_values = [row for row in plain if any(look(cell) == Look.VALUE for cell in row)]
+    data = with_values if len(with_values) > len(plain) / 5 else plain
+    # The later half, since a short table may have more lines above its header than below.
+    data = data[len(data) // 2 :] if len(data) > 5 else data
+    widths = Counter(len(row) for row in data)
+    width = max(widths, key=lambda width: (widths[width], width))
+    full = [row for row in plain if len(row) == width]
+    full = full[len(full) // 2 :]
+    looks = [Counter(look(row[column]) for row in full) for column in range(width)]
+    return width, [column for column, seen in enumerate(looks) if seen[Look.VALUE] > seen[Look.WORD]]
+
+
+def _by_values(top: list[list[str]], width: int, valued: list[int]) -> tuple[int | None, int]:
+    """The header has words where the rows below have numbers."""
+    looks = [Counter(look(row[column]) for column in valued if column < len(row)) for row in top]
+    wordy = [seen[Look.WORD] > 0 and seen[Look.WORD] >= seen[Look.VALUE] for seen in looks]
+    data = [
+        seen[Look.VALUE] > 0
+        and not wordy[index]
+        and 2 * len(top[index]) > width
+        and not _commented(top[index])
+        for index, seen in enumerate(looks)
+    ]
+    # The data proper: a run of rows, since a line or two of numbers may describe the logger.
+    runs = (
+        index for index in range(len(top)) if all(data[index : index + 4]) and not looks[index][Look.WORD]
+    )
+    first_run = next(runs, data.index(True) if any(data) else len(top))
+    candidates = [
+        index
+        for index in range(first_run)
+        if looks[index][Look.WORD]
+        and 2 * _distinct(top[index], or_values=True) >= min(width, len(valued) + 1)
+    ]
+    named = [index for index in candidates if wordy[index] and not _units(top[index])]
+    if named:
+        # Of equals the last, nearest to the data; but a header that is repeated counts from its first time.
+        best = max(reversed(named), key=lambda index: _fit(top[index], width))
+        if _fit(top[best], width) < max(_fit(top[index], width) for index in candidates) - 1:
+            best = max(candidates, key=lambda index: _fit(top[index], width))
+        header = top.index(top[best])
+    elif candidates:
+        header = max(candidates, key=lambda index: _fit(top[index], width))
+    else:
+        header = None
+    start = 0 if header is None else header + 1
+    while (
+        start < first_run
+        and not data[start]
+        and (header is None or not looks[start][Look.VALUE] or wordy[start])
+    ):
+        if not looks[start][Look.WORD] and header is not None and not _units(top[start]):
+            break
+        start += 1
+    return header, start
+
+
+def _by_repeats(top: list[list[str]], sample: list[list[str]], width: int) -> tuple[int | None, int]:
+    """In a table of words alone, the header is the first full row, unless its words are values too."""
+    full = (
+        index
+        for index, row in enumerate(top)
+        if len(row) >= width - 1 and 2 * sum(map(bool, row)) > width and not _commented(row)
+    )
+    first = next(full, 0)
+    others = [row for row in sample if row != top[first]]
+    recurring = sum(
+        any(row[column : column + 1] == [cell] for row in others)
+        for column, cell in enumerate(top[first])
+        if cell
+    )
+    return (None, first) if 2 * recurring >= width else (first, first + 1)
+
+
+def _commented(row: list[str]) -> bool:
+    return bool(re.match(COMMENT, row[0])) and look(row[0]) == Look.WORD or row[0] in ("#", "%")
+
+
+def _distinct(row: list[str], or_values: bool = False) -> int:
+    return len({key(cell) for cell in row if cell and (or_values or look(cell) != Look.VALUE)})
+
+
+def _fit(row: list[str], width: int) -> float:
+    """How well a row would name `width` columns. A title cut at its blanks or commas fits only by chance."""
+    cells = len(row) - (row[0] in ("#", "%", "//") and len(row) > width)
+    return min(_distinct(row), width) - 0.75 * (cells != width) - 0.5 * _commented(row)
+
+
+def _units(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    return 3 * sum(len(cell) < 40 and bool(_UNIT.fullmatch(cell)) for cell in cells) >= 2 * len(cells) - 1
+
+
+def _names(top: list[list[str]], header: int, start: int, stack: bool) -> list[str]:
+    names = top[header]
+    filled = [cell for cell in names if cell]
+    if len(set(filled)) < len(filled):
+        # A name may be spread over two lines, as "Hi" above "Temp".
+        for other in (header - 1, header + 1):
+            if (stack or other > header) and 0 <= other < start and len(top[other]) == len(names):
+                upper, lower = top[min(header, other)], top[max(header, other)]
+                joined = [f"{above} {below}".strip() for above, below in zip(upper, lower, strict=True)]
+                if sum(map(bool, top[other])) > 1 and len(set(joined)) > len(set(names)):
+                    return joined
+    return names

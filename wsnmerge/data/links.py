@@ -1,0 +1,100 @@
+"""Measured delivery ratios between nodes, from a table or a K7 trace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.columns import Column
+from wsnmerge.data.format import TableFormat
+from wsnmerge.data.names import counted, key, some
+from wsnmerge.data.positions import named
+from wsnmerge.data.table import Table, read_table
+from wsnmerge.errors import InputError
+
+_SENDER = ("from", "src", "source", "sender", "transmitter", "tx")
+_RECEIVER = ("to", "dst", "dest", "destination", "target", "receiver", "rx")
+_RATIO = ("pdr", "prr", "ratio", "delivery", "success", "probability")
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """One entry for each direction that was measured."""
+
+    senders: tuple[str, ...]
+    receivers: tuple[str, ...]
+    ratios: Floats
+    notes: list[str]
+
+
+def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
+    """Repeated measurements of a link, at other times or on other channels, are averaged."""
+    table = read_table(path, format)
+    sender, receiver, ratio = _link_columns(table)
+    notes = [
+        note for note in table.row_notes if "skipped as titles or units: line 1." not in note
+    ] + ratio.notes
+    names: dict[str, tuple[int, str]] = {}
+    start, end = (_node_codes(column, names) for column in (sender, receiver))
+    values = _ratios(table, ratio)
+    usable = (start >= 0) & (end >= 0) & (start != end) & ~np.isnan(values)
+    if not usable.any():
+        raise InputError("No row has two different nodes and a delivery ratio.", table.path)
+    if lost := int((~usable).sum()):
+        notes.append(
+            f"{table.path.name}: Dropped {counted(lost, 'row')} without two different nodes and a ratio."
+        )
+
+    pairs, link = np.unique((start * len(names) + end)[usable], return_inverse=True)
+    counts = np.bincount(link)
+    if len(pairs) < usable.sum():
+        notes.append(
+            f"{table.path.name}: Averaged {usable.sum():,} measurements into {counted(len(pairs), 'link')}."
+        )
+    if table.find("tx_count") and table.find("channel") and values[usable].min() > 0:
+        # A K7 trace has no row for a burst that was not heard at all. A sender's best link counts its bursts.
+        bursts = np.zeros(len(names), np.int64)
+        np.maximum.at(bursts, pairs // len(names), counts)
+        counts = bursts[pairs // len(names)]
+        notes.append(f"{table.path.name}: A burst that only other nodes heard counts as a ratio of 0.")
+    spelt = [name for _, name in names.values()]
+    senders, receivers = (tuple(spelt[code] for code in codes) for codes in np.divmod(pairs, len(names)))
+    return Links(senders, receivers, np.bincount(link, values[usable]) / counts, notes)
+
+
+def _link_columns(table: Table) -> list[Column]:
+    columns = list(table.columns.values())
+    if len(columns) == 3 and all(name.startswith("column_") for name in table.columns):
+        return columns
+    found: list[Column] = []
+    for names in (_SENDER, _RECEIVER, _RATIO):
+        column = named(table, names, [column for column in columns if column not in found])
+        if column is None:
+            raise InputError(
+                f"Links need a column called {' or '.join(names[:2])}; there are {some(list(table.columns), 10)}. "
+                "`columns` gives them other names.",
+                table.path,
+            )
+        found.append(column)
+    return found
+
+
+def _node_codes(column: Column, names: dict[str, tuple[int, str]]) -> Ints:
+    codes, own = column.categories()
+    return np.array([*(names.setdefault(key(name), (len(names), name))[0] for name in own), -1])[codes]
+
+
+def _ratios(table: Table, column: Column) -> Floats:
+    percent = "%" in column.name or "percent" in column.name.lower() or "%" in column.bare[1]
+    values = table.sure(column).values / (100 if percent else 1)
+    if (
+        bad := ~column.absent[column.codes] & column.present[column.codes] & ~((values >= 0) & (values <= 1))
+    ).any():
+        row = int(np.argmax(bad))
+        raise table.error(
+            row,
+            f"'{str(column.texts[column.codes[row]])[:40]}' is no delivery ratio. Write 0 to 1, or put % in the "
+            "column's name.",
+        )
+    return values

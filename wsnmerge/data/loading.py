@@ -1,0 +1,201 @@
+"""From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.attributes import default_columns, giveaways
+from wsnmerge.data.columns import Column
+from wsnmerge.data.dataset import TableDataset
+from wsnmerge.data.dealing import AtRandom
+from wsnmerge.data.examples import Examples, Sensor
+from wsnmerge.data.file import MAX_CLASSES, FileData
+from wsnmerge.data.names import counted, key, some
+from wsnmerge.data.splits import ByChance, ByTime
+from wsnmerge.data.table import FILE, Table, read_table
+from wsnmerge.data.timeline import look_ahead, read_times, time_columns
+from wsnmerge.errors import InputError, suggest
+
+
+@dataclass(frozen=True)
+class _Tables:
+    """The table of readings, and below it that of test rows, if there is one."""
+
+    parts: list[Table]
+    notes: list[str]
+
+    def columns(self, name: str, setting: str) -> list[Column]:
+        columns = [table.sure(table.column(name, setting)) for table in self.parts]
+        self.notes.extend(note for column in columns for note in column.notes if note not in self.notes)
+        return columns
+
+    def numbers(self, name: str, setting: str) -> Floats:
+        columns = self.columns(name, setting)
+        for table, column in zip(self.parts, columns, strict=True):
+            if column.type == "time" and not column.clock:
+                raise InputError(f"'{column.name}' holds dates, not readings. Leave it out.", key=setting)
+            if column.type == "text" and np.isnan(column.values).all() and column.present.any():
+                row = int(np.argmax(~column.missing))
+                text = str(column.texts[column.codes[row]])[:40]
+                raise table.error(row, f"`{setting}` needs numbers in '{column.name}', not '{text}'.")
+            if column.type == "text" and (words := (np.isnan(column.values) & ~column.missing).sum()):
+                self.notes.append(
+                    f"'{column.name}': {counted(words, 'cell')} with no number taken as missing."
+                )
+        return np.concatenate([column.values / (3600 if column.clock else 1) for column in columns])
+
+    def names(
+        self, name: str, setting: str, declared: tuple[str, ...] | None
+    ) -> tuple[Ints, tuple[str, ...]]:
+        """Each row's index among the names, or -1. Only `declared` names count, if there are any."""
+        known = {key(value): (index, value) for index, value in enumerate(declared or ())}
+        parts, unlisted = [], set[str]()
+        for column in self.columns(name, setting):
+            codes, values = column.categories()
+            if declared is None:
+                for value in values:
+                    known.setdefault(key(value), (len(known), value))
+            unlisted.update(value for value in values if key(value) not in known)
+            parts.append(np.array([*(known.get(key(value), (-1,))[0] for value in values), -1])[codes])
+        if unlisted:
+            self.notes.append(
+                f"'{name}' has values that are not listed, taken as missing: {some(sorted(unlisted))}."
+            )
+        return np.concatenate(parts), tuple(value for _, value in known.values())
+
+
+def load_table(data: FileData) -> TableDataset:
+    parts = [read_table(path, data) for path in (data.path, data.test) if path]
+    for part in parts:
+        if not len(part):
+            raise InputError(" ".join(["The table has no rows.", *part.row_notes]), part.path)
+    table, notes = parts[0], [note for part in parts for note in part.row_notes]
+    tables = _Tables(parts, notes)
+    in_test_file = np.arange(sum(map(len, parts))) >= len(table)
+
+    node = _node_column(table, data)
+    node_of, nodes = node.categories() if node else (np.zeros(len(table), np.int64), None)
+    timing = time_columns(table, data)
+    split = None if data.test else data.split or (ByTime() if timing else ByChance())
+    sensors, x = _attributes(tables, data, [*timing, *([node] if node else [])])
+    y, labels = _labels(tables, data)
+
+    taken = known = np.full(len(y), np.nan)
+    if data.label.ahead or isinstance(split, ByTime):
+        y, taken, known = _in_time(tables, data, y)
+    node_of = np.concatenate([node_of, np.full(len(y) - len(table), -1)])
+    _drop(y, (node_of < 0) & ~in_test_file, "without a node", notes)
+    _drop(y, np.isnan(x).all(axis=1), "without any attribute", notes)
+    if not (y[~in_test_file] >= 0).any():
+        raise InputError(" ".join(["No row can be used.", *notes]), table.path)
+    for name in giveaways(sensors, x, y):
+        notes.append(
+            f"'{name}' gives the label away: it alone tells the class of nearly every row. Unless a node "
+            "really has it in time, leave it out of `attributes`."
+        )
+
+    declared = bool(data.classes or data.label.bins)
+    positive = _positive(data.positive, labels)
+    names = None if nodes is None else tuple(nodes)
+    examples = Examples(sensors, x, labels, y, declared, positive, in_test_file, names, node_of, taken, known)
+    limit = None if data.readings_per_round == "all" else data.readings_per_round
+    return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes))
+
+
+def _node_column(table: Table, data: FileData) -> Column | None:
+    if data.node:
+        return table.column(data.node, "data.node")
+    return table.columns[FILE] if table.files != [table.path] and not data.deal else None
+
+
+def _drop(y: Ints, unusable: np.ndarray, why: str, notes: list[str]) -> None:
+    if count := int((unusable & (y >= 0)).sum()):
+        notes.append(f"Dropped {counted(count, 'row')} {why}.")
+    y[unusable] = -1
+
+
+def _attributes(tables: _Tables, data: FileData, taken: list[Column]) -> tuple[tuple[Sensor, ...], Floats]:
+    table = tables.parts[0]
+    label = table.column(data.label.column, "data.label")
+    ranges = {table.column(name, f"data.ranges.{name}"): given for name, given in data.ranges.items()}
+    if data.attributes:
+        columns = list(dict.fromkeys(table.column(name, "data.attributes") for name in data.attributes))
+    else:
+        # The present value of what is to be foretold is a fair attribute.
+        columns = default_columns(
+            table, taken if data.label.ahead else [*taken, label], list(ranges), tables.notes
+        )
+    if not columns:
+        raise InputError("No column is left to learn from. List some in `attributes`.", key="data")
+
+    sensors, x = [], np.empty((sum(map(len, tables.parts)), len(columns)))
+    for place, column in enumerate(columns):
+        given = ranges.get(column)
+        if given is None and column.type != "text":
+            sensor = Sensor(column.name)
+        elif given is not None and not isinstance(given[0], str):
+            sensor = Sensor(column.name, range=(given[0], float(given[1])))
+        else:
+            codes, values = tables.names(column.name, "data.attributes", given and tuple(map(str, given)))
+            sensors.append(Sensor(column.name, values, declared=given is not None))
+            x[:, place] = np.where(codes < 0, np.nan, codes)
+            continue
+        sensors.append(sensor)
+        x[:, place] = tables.numbers(column.name, "data.attributes")
+    return tuple(sensors), x
+
+
+def _labels(tables: _Tables, data: FileData) -> tuple[Ints, tuple[str, ...]]:
+    label = data.label
+    if label.bins:
+        if data.classes:
+            raise InputError(
+                "The classes are the label's bins. Name them in `label.names`.", key="data.classes"
+            )
+        values = tables.numbers(label.column, "data.label")
+        y, names = np.where(np.isnan(values), -1, np.digitize(values, label.bins)), label.bin_names()
+    else:
+        y, names = tables.names(label.column, "data.label", data.classes)
+        column = tables.parts[0].column(label.column, "data.label")
+        if not data.classes and len(names) > (50 if column.type == "number" else MAX_CLASSES):
+            raise InputError(
+                f"'{column.name}' has {len(names):,} different values, too many for classes. For a number, write "
+                f"`label: {{column: {label.column}, bins: [...]}}`.",
+                key="data.label",
+            )
+    if not label.ahead and (count := int((y < 0).sum())):
+        tables.notes.append(f"Dropped {counted(count, 'row')} without a label.")
+    return y, names
+
+
+def _in_time(tables: _Tables, data: FileData, labels: Ints) -> tuple[Ints, Floats, Floats]:
+    """The labels, moved ahead if need be; when each row was read; and when its label was known."""
+    parts = []
+    for table, own in zip(tables.parts, np.split(labels, [len(tables.parts[0])]), strict=False):
+        node = _node_column(table, data)
+        nodes = node.categories()[0] if node else np.zeros(len(table), np.int64)
+        columns = time_columns(table, data)
+        taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes)
+        tables.notes.extend(note for column in columns for note in column.notes)
+        _drop(own, np.isnan(taken), "without a time", tables.notes)
+        if data.label.ahead:
+            own, known = look_ahead(own, nodes, taken, data.label.ahead)
+            if not (own >= 0).any():
+                raise InputError(
+                    f"No row of {table.path.name} has a reading that much later. Write a multiple of the time "
+                    "between readings.",
+                    key="data.label.ahead",
+                )
+            if count := int(((own < 0) & ~np.isnan(taken)).sum()):
+                tables.notes.append(f"Dropped {counted(count, 'row')} with no reading near the time `ahead`.")
+        parts.append((own, taken, known))
+    y, taken, known = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return y, taken, known
+
+
+def _positive(name: str | None, labels: tuple[str, ...]) -> int | None:
+    keys = [key(label) for label in labels]
+    if name is not None and key(name) not in keys:
+        raise InputError(f"No row has the class '{name}'. {suggest(name, labels)}", key="data.positive")
+    return None if name is None else keys.index(key(name))

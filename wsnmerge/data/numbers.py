@@ -1,0 +1,86 @@
+"""Numbers as people write them: either decimal mark, grouped thousands, and units."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.arrays import Floats
+from wsnmerge.data.cells import NUMBER, UNIT
+from wsnmerge.data.grid import TEXT, Texts, mask, matches
+
+_PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_GAP = "[ '’_\u00a0\u202f\u2009]"
+_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_SENTINELS = (
+    -99,
+    -99.9,
+    -99.99,
+    -127,
+    -200,
+    -999,
+    -999.9,
+    -999.99,
+    -6999,
+    -7999,
+    -9999,
+    -9999.9,
+    -32768,
+    -99999,
+)
+_HIGH_SENTINELS = (999, 999.9, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999)
+
+
+def bare(texts: Texts) -> tuple[Texts, list[str]]:
+    """Each text's number without unit or blanks, or null; and the units that were seen."""
+    if matches(texts, _PLAIN).all():
+        return texts, []
+    pattern = rf"(?i)^['$€£]?(?P<number>{NUMBER})(?:\s|\x{{a0}}|\x{{202f}})?(?P<unit>{UNIT})?$"
+    parts = pc.extract_regex(texts, pattern)
+    number = pc.replace_substring_regex(pc.struct_field(parts, "number"), _GAP, "")
+    units = pc.unique(pc.struct_field(parts, "unit")).to_pylist()
+    return pc.replace_substring_regex(number, "[−–]", "-"), sorted(unit for unit in units if unit)
+
+
+def decimal_marks(numbers: Texts) -> set[str]:
+    """The decimal marks that some number proves. 1,234 proves none."""
+    proven = set()
+    for mark, other in (".,", ",."):
+        marked = numbers.filter(mask(pc.match_substring(numbers, mark)))
+        if matches(marked, rf"[-+]?\d{{1,3}}(?:[{mark}]\d{{3}}){{2,}}").any():
+            proven.add(other)
+        if (matches(marked, rf"[-+\d{other}]*[{mark}]\d*(?:e.*)?") & ~matches(marked, _EITHER)).any():
+            proven.add(mark)
+    return proven
+
+
+def two_faced(numbers: Texts, mark: str) -> str | None:
+    """A number in which `mark` could be decimal or could group thousands."""
+    found = numbers.filter(matches(numbers, _EITHER.replace("[.,]", f"[{mark}]")))
+    return str(found[0]) if len(found) else None
+
+
+def parse(numbers: Texts, marks: set[str]) -> Floats:
+    """NaN for what is no number under these decimal marks. With both, the last mark of each is decimal."""
+    if marks != {"."} or pc.any(pc.match_substring(numbers, ",")).as_py():
+        comma = matches(numbers, r"[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e.*)?") & ("," in marks)
+        point = matches(numbers, r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d*)?(?:e.*)?") & ("." in marks)
+        comma &= ~point | matches(numbers, r".*,\d*")
+        with_comma = pc.replace_substring(pc.replace_substring(numbers, ".", ""), ",", ".")
+        with_point = pc.if_else(point, pc.replace_substring(numbers, ",", ""), pa.scalar(None, TEXT))
+        numbers = pc.if_else(comma, with_comma, with_point)
+    valid = pc.if_else(matches(numbers, _PLAIN), numbers, pa.scalar(None, TEXT))
+    values = np.array(pc.utf8_ltrim(valid, "+").cast(pa.float64()).to_numpy(zero_copy_only=False))
+    # Beyond this, a value is a device's mark for "none", and overflows the learners' 32-bit floats.
+    values[np.abs(values) > 1e37] = np.nan
+    return values
+
+
+def sentinel(values: Floats) -> float | None:
+    """A well-known stand-in for "no reading" that lies well apart from the other distinct `values`."""
+    values = np.unique(values[~np.isnan(values)])
+    if len(values) < 3:
+        return None
+    for marks, end, rest in ((_SENTINELS, values[0], values[1:]), (_HIGH_SENTINELS, values[-1], values[:-1])):
+        if end in marks and np.abs(rest - end).min() > 0.4 * abs(end):
+            return float(end)
+    return None

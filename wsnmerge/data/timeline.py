@@ -1,0 +1,117 @@
+"""When each row was read, and which later row gives it its label."""
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data import times
+from wsnmerge.data.columns import Column
+from wsnmerge.data.file import FileData
+from wsnmerge.data.names import words
+from wsnmerge.data.table import Table
+from wsnmerge.errors import InputError
+
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_NEAR = 0.25
+"""How far a reading may be from the time asked for, as a share of `ahead`."""
+
+
+def time_columns(table: Table, data: FileData) -> list[Column]:
+    if isinstance(data.time, tuple):
+        return [table.column(name, "data.time") for name in data.time]
+    found = [] if data.time else [column for column in table.columns.values() if column.type == "time"]
+    found = [column for column in found if column.missing.mean() < 0.5]
+    dates = [column for column in found if not column.clock]
+    clocks = [column for column in found if column.clock]
+    if dates and np.nansum(dates[0].values % times.DAY):
+        return dates[:1]
+    return dates[:1] + clocks[:1]
+
+
+def read_times(
+    table: Table, columns: list[Column], nodes: Ints, unit: float | None, notes: list[str]
+) -> Floats:
+    """Seconds for each row, or NaN."""
+    if not columns:
+        raise InputError(
+            f"{table.path.name} has no column of dates. Name the time column with `time`, or write "
+            "`split: random` and a label without `ahead`.",
+            key="data",
+        )
+    for column in columns:
+        table.sure(column)
+        if column.type == "text" and len(table):
+            row = int(np.argmax(~column.missing & np.isnan(column.values)))
+            text = str(column.texts[column.codes[row]])[:40]
+            raise table.error(
+                row, f"'{text}' in '{column.name}' is no time. Write, for example, 2024-01-31 18:00."
+            )
+    if len(columns) > 2:
+        return _from_calendar(columns)
+    date, *rest = sorted(columns, key=lambda column: column.clock)
+    if date.clock:
+        # Times without a date: a step far back is midnight.
+        back = pd.Series(date.values).groupby(nodes).ffill().groupby(nodes).diff() < -times.DAY / 2
+        seconds = date.values + times.DAY * back.groupby(nodes).cumsum().to_numpy()
+    elif date.type == "time":
+        seconds = date.values
+    elif unit is not None:
+        seconds = date.values * unit
+    elif (stamps := times.from_numbers(date.values)) is not None:
+        seconds = stamps
+    else:
+        notes.append(f"'{date.name}' is taken to count seconds. `time_unit` decides this.")
+        seconds = date.values
+    return seconds + _time_of_day(rest[0]) if rest else seconds
+
+
+def _time_of_day(column: Column) -> Floats:
+    if column.type == "time":
+        return column.values if column.clock else column.values % times.DAY
+    top = np.nanmax(column.values, initial=0)
+    if top <= 24:
+        return column.values * 3600
+    # 1830 or 183000.
+    hhmmss = column.values * (100 if top <= 2400 else 1)
+    if top > 240_000 or (hhmmss // 100 % 100 >= 60).any() or (hhmmss % 100 >= 60).any():
+        raise InputError(f"'{column.name}' holds no times of day, such as 18:30 or 1830.", key="data.time")
+    return hhmmss // 10_000 * 3600 + hhmmss // 100 % 100 * 60 + hhmmss % 100
+
+
+def _from_calendar(columns: list[Column]) -> Floats:
+    called = ["".join(words(column.name)) for column in columns]
+    if sorted(called) == sorted(_CALENDAR[: len(columns)]):
+        columns = [columns[called.index(part)] for part in _CALENDAR[: len(columns)]]
+    year, month, day, *rest = (column.values for column in columns)
+    seconds = times.from_calendar(np.where(year < 100, year + 2000, year), month, day)
+    if np.isnan(seconds).mean() > 0.5:
+        raise InputError(
+            "Three columns or more must be year, month, day, hour, ... in that order.", key="data.time"
+        )
+    if len(rest) == 1:
+        return seconds + _time_of_day(columns[3])
+    return seconds + sum(values * scale for values, scale in zip(rest, (3600, 60, 1), strict=False))
+
+
+def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[Ints, Floats]:
+    """The label of the node's reading nearest to `ahead` later, or -1; and when the node knows it."""
+    rows = (
+        pd.DataFrame({"node": nodes, "time": taken, "label": labels})
+        .dropna()
+        .sort_values("time", kind="stable")
+    )
+    asked = pd.DataFrame({"node": rows["node"], "wanted": rows["time"] + ahead})
+    found = pd.merge_asof(
+        asked,
+        rows[rows["label"] >= 0],
+        left_on="wanted",
+        right_on="time",
+        by="node",
+        direction="nearest",
+        tolerance=_NEAR * ahead,
+    )
+    later, known = np.full(len(labels), -1), np.full(len(labels), np.nan)
+    later[rows.index] = found["label"].fillna(-1).to_numpy()
+    # That an early reading is the nearest is certain only once as much time has passed on the other side.
+    known[rows.index] = (found["wanted"] + (found["time"] - found["wanted"]).abs()).to_numpy()
+    return later, known

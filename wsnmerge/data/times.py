@@ -1,0 +1,157 @@
+"""Dates and times in their usual spellings, as seconds since 1970 (UTC where a zone is given)."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.arrays import Floats
+from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY
+from wsnmerge.data.grid import TEXT, Texts, matches
+
+DAY = 86_400.0
+_EXCEL_1970 = 25_569
+# Hours east of UTC. What matters is the step between winter and summer, so each zone has both.
+_ZONES = {"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12}
+_ZONES |= {"nzdt": 13, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """The named groups of a pattern, for many texts."""
+
+    found: pa.Array
+
+    def has(self, name: str, pattern: str = ".+") -> np.ndarray:
+        return matches(pc.struct_field(self.found, name), pattern)
+
+    def number(self, name: str, named: dict[str, int] | None = None, prefix: str = "") -> Floats:
+        """A group as a number, or as the number of a name; NaN where it is neither."""
+        coded = pc.struct_field(self.found, name).fill_null("").dictionary_encode()
+        values = [
+            float(prefix + text[:12]) if text.isdecimal() else (named or {}).get(text, np.nan)
+            for text in coded.dictionary.to_pylist()
+        ]
+        return np.array(values, dtype=float)[coded.indices.to_numpy()]
+
+    def clock(self, longest: float) -> Floats:
+        """Seconds since midnight; 24:00 is the next midnight."""
+        hour, minute, second, hours, minutes = (
+            np.nan_to_num(self.number(name)) for name in ("hour", "minute", "second", "hours", "minutes")
+        )
+        valid = (minute < 60) & (second <= 60) & (hour <= longest)
+        hour = np.where(self.has("half") & (hour <= 12), hour % 12 + 12 * self.has("half", "p.*"), hour)
+        offset = np.where(self.has("sign", "-"), -1, 1) * (hours + minutes / 60)
+        offset = np.where(self.has("sign"), offset, np.nan_to_num(self.number("zone", _ZONES)))
+        fraction = np.nan_to_num(self.number("fraction", prefix="0."))
+        return np.where(valid, (hour - offset) * 3600 + minute * 60 + second + fraction, np.nan)
+
+
+def _tidy(texts: Texts, respellings: tuple[tuple[str, str], ...]) -> Texts:
+    texts = pc.utf8_lower(texts)
+    for pattern, replacement in respellings:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+def times_of_day(texts: Texts) -> Floats:
+    """Seconds since midnight, or since a logger's start; NaN for other texts."""
+    texts = _tidy(texts, RESPELLINGS[:1])
+    parts = _Parts(pc.extract_regex(texts, "^" + CLOCK.replace(r"\d{1,2}", r"\d{1,4}", 1) + "$"))
+    return np.where(matches(texts, TIME_OF_DAY) & parts.has("hour"), parts.clock(np.inf), np.nan)
+
+
+def moments(texts: Texts) -> dict[str, Floats]:
+    """The texts as times under each order of day, month and year that could be meant; NaN where none is.
+
+    One entry, under "", means that the spelling leaves no doubt.
+    """
+    with suppress(pa.ArrowInvalid):
+        if matches(texts[:1], r"\d{4}-\d\d-\d\d.*").all():
+            return {"": texts.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 1e6}
+    parts = _Parts(pc.extract_regex(_tidy(texts, RESPELLINGS), f"^{MOMENT}$"))
+    a, b, c = (parts.number(name, MONTHS) for name in "abc")
+    clock = parts.clock(24)
+    year_first, month_named, day_named = (
+        parts.has("a", r"\d{4}"),
+        parts.has("a", r"\D+"),
+        parts.has("b", r"\D+"),
+    )
+    clock[~(year_first | parts.has("c", r"\d\d|\d{4}")) | parts.has("a", r"\d{3}")] = np.nan
+
+    def read(order: str) -> Floats:
+        ymd = year_first | ((order == "year-first") & ~month_named & parts.has("c", r"\d\d"))
+        mdy = ~ymd & (month_named | ((order == "month-first") & ~day_named))
+        year, month, day = np.where(ymd, a, c), np.where(mdy, a, b), np.where(ymd, c, np.where(mdy, b, a))
+        return (
+            from_calendar(np.where(year < 100, year + np.where(year < 69, 2000, 1900), year), month, day)
+            + clock
+        )
+
+    if (year_first | month_named | np.isnan(a) | (day_named & parts.has("c", r"\d{4}"))).all():
+        return {"": read("day-first")}
+    return {order: read(order) for order in ("day-first", "month-first", "year-first")}
+
+
+def from_calendar(year: Floats, month: Floats, day: Floats) -> Floats:
+    """The start of each day; NaN where there is no such day."""
+    valid = (year >= 1000) & (year <= 9000) & (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+    start, end = (
+        (months + step).astype("datetime64[M]").astype("datetime64[D]").astype(float) for step in (0, 1)
+    )
+    return np.where(valid & (start + day <= end), (start + day - 1) * DAY, np.nan)
+
+
+def from_numbers(values: Floats) -> Floats | None:
+    """Times written as one number: 20240131, 202401311200, or Unix time in s, ms, µs or ns."""
+    known = values[~np.isnan(values)]
+    if not len(known) or known.max() < 1e7:
+        return None
+    for digits in (8, 10, 12, 14):
+        if ((known >= 1950 * 10 ** (digits - 4)) & (known < 2100 * 10 ** (digits - 4))).all():
+            texts = pa.array(np.nan_to_num(values).astype(np.int64) * 10 ** (14 - digits)).cast(TEXT)
+            seconds = next(iter(moments(texts).values()))
+            if np.isnan(seconds).sum() == len(values) - len(known):
+                return seconds
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 6e8 < np.median(known) / per_second < 4e9:
+            return np.where(np.abs(values) / per_second < 1e11, values / per_second, np.nan)
+    return None
+
+
+def from_spreadsheet(values: Floats) -> Floats | None:
+    """Days since 1900, which a date becomes when a spreadsheet forgets its format."""
+    known = values[~np.isnan(values)]
+    if len(known) and known.min() > 30_000 and known.max() < 60_000:
+        return np.round((values - _EXCEL_1970) * DAY)
+    return None
+
+
+def choose_order(readings: dict[str, Floats], clock: Floats | float, dotted: bool) -> tuple[str, str | None]:
+    """The order to read dates in, and another that the log cannot rule out.
+
+    `readings` has a time for each row under each order, and `clock` is the time of day from another column.
+    """
+    valid = {order: int((~np.isnan(seconds)).sum()) for order, seconds in readings.items()}
+    orders = [order for order in readings if valid[order] == max(valid.values())]
+    if len(orders) == 1 or not valid[orders[0]]:
+        return orders[0], None
+    span = {order: np.nanmax(readings[order]) - np.nanmin(readings[order]) for order in orders}
+    if "year-first" in orders:
+        # Read the wrong way round, a log jumps a year each day.
+        orders.remove("year-first")
+        if span["year-first"] < min(span[order] for order in orders) / 10:
+            return "year-first", None
+    # No country writes the month first with dots.
+    if len(orders) == 1 or dotted or np.array_equal(*(readings[order] for order in orders), equal_nan=True):
+        return orders[0], None
+    best, other = sorted(orders, key=lambda order: span[order])
+    if span[best] == span[other] < DAY:
+        return best, None  # A single day: the rows are as far apart either way.
+    timed = readings[best] + clock
+    steps = np.diff(np.unique(timed[~np.isnan(timed)]))
+    runs_through_midnight = len(steps) > 0 and steps.max() <= DAY / 2
+    return best, None if runs_through_midnight else other
