@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from wsnmerge.kinds import Settings
 
 Size = Annotated[int, Field(ge=2, le=1_000_000)]
-Share = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(gt=0, le=1e9)]
 
 
 class LearningCurves(Settings):
@@ -19,9 +19,9 @@ class LearningCurves(Settings):
     """The relative size of each batch: `[1, 2]` is a third and two thirds of the rows."""
     overlap: float = Field(0, ge=0, le=1)
     """The share of the smallest batch that every batch holds. Batches keep their sizes."""
-    test_rows: int | None = Field(None, ge=1, le=1_000_000)
-    """Rows to score each trial on. By default 5,000 from a generator, or all that a table has left."""
-    trials: int = Field(10, ge=2, le=10_000)
+    test_rows: int = Field(5000, ge=1, le=1_000_000)
+    """The rows on which each trial is scored. A table with fewer left gives all that it has."""
+    trials: int = Field(10, ge=2, le=1000)
     """How often each size is repeated on fresh rows."""
 
     @field_validator("sizes")

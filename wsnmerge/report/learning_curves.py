@@ -1,0 +1,100 @@
+"""The tables and the figure of `learning-curves`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from wsnmerge.report.style import GREY, Drawing, legend, looks, new_figure, percent_axis
+from wsnmerge.report.tables import Table
+from wsnmerge.report.view import Entry
+from wsnmerge.results import Result
+from wsnmerge.results.curves import method_names, plus_minus
+
+_LOOKS = looks(["data", "theory", "half", "oracle", "merge", "vote", "confidence"])
+_MAX_TICKS = 6
+
+
+def error_table(result: Result) -> Iterator[Table]:
+    facts = result.facts
+    overlap = f", which overlap by {facts['overlap']:.0%}" if facts["overlap"] else ""
+    shares = set(facts["batches"])
+    ratio = "of equal size" if len(shares) == 1 else "of " + ":".join(f"{n:g}" for n in facts["batches"][:12])
+    caption = (
+        f"Means of {facts['trials']} trials ± one standard error, with {len(facts['batches'])} batches {ratio}"
+        f"{overlap}. Rows count all batches together. The oracle is right whenever some batch's model is."
+    )
+    yield Table("Error by size", caption, result.overview())
+
+
+def gap_table(result: Result) -> Iterator[Table]:
+    gaps = result.gaps
+    cells = {
+        "Method": list(gaps["method"].map(method_names(result.facts["batches"]))),
+        "Rows": [f"{size:,}" for size in gaps["size"]],
+        "Gap, points": [
+            plus_minus(*pair, "+") for pair in zip(gaps["gap"], gaps["standard_error"], strict=True)
+        ],
+        "Verdict": list(gaps["verdict"]),
+        "Paired standard error": [f"{100 * error:.2f}" for error in gaps["paired_standard_error"]],
+        "Paired verdict": list(gaps["paired_verdict"]),
+    }
+    caption = (
+        "Each method's error minus that of data combination. By Ting and Low's rule, a gap of two standard "
+        "errors is significant; “level” is a smaller one, which more trials may resolve. The paired columns "
+        "use that both methods met the same rows."
+    )
+    order = pd.factorize(gaps["method"])[0].argsort(kind="stable")
+    yield Table("Against pooling the data", caption, pd.DataFrame(cells).iloc[order])
+
+
+def learning_curves(result: Result) -> Iterator[Drawing]:
+    figure = new_figure(5.4)
+    errors, gaps = figure.subplots(2, 1, sharex=True, height_ratios=(3, 2))
+    names = method_names(result.facts["batches"])
+    entries = draw_curves(errors, result.curves, names)
+    errors.set_ylabel("Error")
+    gaps.axhline(0, color=GREY, linewidth=0.8)
+    points = result.gaps.assign(gap=100 * result.gaps["gap"], margin=200 * result.gaps["standard_error"])
+    entries += [entry for entry in _lines(gaps, points, "gap", "margin", names) if entry not in entries]
+    gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data combination's, points")
+    legend(figure, entries)
+    caption = (
+        "Lower is better. Bars are one standard error above, and two below: a bar that misses zero is a "
+        "significant gap."
+    )
+    yield Drawing("learning-curves", "Learning curves", caption, figure)
+
+
+def draw_curves(plot: Axes, curves: pd.DataFrame, names: dict[str, str], x: str = "size") -> list[Entry]:
+    """Each method's error, with its standard error, against the column `x`."""
+    entries = _lines(plot, curves, "error", "standard_error", names, x)
+    percent_axis(plot.yaxis)
+    ticks = sorted(set(curves[x]))
+    if ticks[-1] > 10 * ticks[0] > 0:
+        plot.set_xscale("log")
+        plot.xaxis.set_minor_locator(NullLocator())
+    plot.set_xticks(*_apart(ticks, plot))
+    return entries
+
+
+def _apart(ticks: list[float], plot: Axes) -> tuple[list[float], list[str]]:
+    """The ticks whose labels have room, and those labels."""
+    places = plot.xaxis.get_transform().transform(ticks)
+    kept = [0]
+    for index in range(1, len(ticks)):
+        if places[index] - places[kept[-1]] >= (places[-1] - places[0]) / _MAX_TICKS:
+            kept.append(index)
+    return [ticks[index] for index in kept], [f"{ticks[index]:,.10g}" for index in kept]
+
+
+def _lines(
+    plot: Axes, table: pd.DataFrame, y: str, bar: str, names: dict[str, str], x: str = "size"
+) -> list[Entry]:
+    entries = []
+    for method, rows in table.groupby("method", sort=False):
+        look = _LOOKS[str(method)]
+        plot.errorbar(rows[x], rows[y], rows[bar], elinewidth=0.8, **look)
+        entries.append((names[str(method)], look))
+    return entries

@@ -1,0 +1,187 @@
+"""Learning curves: from what size on is combining the models of batches as good as pooling their rows?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.data.source import Dataset
+from wsnmerge.errors import InputError
+from wsnmerge.results import Result
+from wsnmerge.results.words import percent
+from wsnmerge.scenario.inputs import Inputs
+from wsnmerge.scenario.learning_curves import LearningCurves
+from wsnmerge.scenario.loading import to_yaml
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.seeds import random_stream
+from wsnmerge.studies.batches import assigned, deal, errors_of_methods
+from wsnmerge.studies.points import portable_fingerprint
+from wsnmerge.studies.store import code_fingerprint, fingerprint
+from wsnmerge.studies.tasks import Failure, Task
+from wsnmerge.studies.workers import Workers
+
+METHODS = ("half", "data", "theory", "oracle", "merge")
+BASELINES = ("vote", "confidence")
+_COMBINED = ("theory", "merge", *BASELINES)
+
+
+def _settings(scenario: Scenario) -> LearningCurves:
+    return scenario.learning_curves or LearningCurves()
+
+
+def _experiment(scenario: Scenario) -> str:
+    """A hash of the settings that all sizes and trials share."""
+    shared = _settings(scenario).model_dump(mode="json", exclude={"sizes", "trials"})
+    return portable_fingerprint(
+        scenario, shared, scenario.model_dump(mode="json", include={"seed", "data", "learner"})
+    )
+
+
+def scope(scenario: Scenario) -> list[str]:
+    """Marks for what the study covers, so that one with more sizes or trials may extend it."""
+    settings = _settings(scenario)
+    sizes = [f"{_experiment(scenario)[:12]}-{size}" for size in settings.sizes]
+    return [*sizes, *map(str, range(1, settings.trials + 1))]
+
+
+def _trial(dataset: Dataset, scenario: Scenario, size: int, test_rows: int, trial: int) -> dict[str, float]:
+    seed = int(random_stream(scenario.seed, "trials", trial, size).integers(2**31))
+    schema, rows = dataset.sample(size + test_rows, seed)
+    batches = deal(size, _settings(scenario))
+    return errors_of_methods(scenario.learner, schema, rows[:size], batches, rows[size:], seed)
+
+
+def _test_rows(scenario: Scenario, dataset: Dataset) -> dict[int, int]:
+    """The number of test rows at each size. Settings that cannot work are refused here, before any trial."""
+    settings = _settings(scenario)
+    try:
+        schema, rows = dataset.sample(None, scenario.seed)
+        available = len(rows)
+    except InputError:  # A generator has no last row.
+        schema, _ = dataset.sample(1, scenario.seed)
+        available = settings.sizes[-1] + settings.test_rows
+    key = "learning_curves.sizes"
+    if settings.sizes[-1] >= available:
+        advice = f"Write sizes below {available:,}, so that some are left to test on."
+        raise InputError(
+            f"{settings.sizes[-1]:,} is too large: the data has {available:,} rows. {advice}", key=key
+        )
+    for size in settings.sizes:
+        if not all(map(len, deal(size, settings))):
+            raise InputError(
+                f"{size} rows leave a batch empty. Write a larger size, or fewer batches.", key=key
+            )
+    scenario.learner.check(schema)
+    assigned(scenario.learner, len(settings.batches), scenario.seed)
+    return {size: min(settings.test_rows, available - size) for size in settings.sizes}
+
+
+def run_curves(scenario: Scenario, inputs: Inputs, workers: Workers) -> Result:
+    if inputs.dataset is None:
+        raise InputError("Learning curves need rows. Add, for example, `data: waveform`.", key="data")
+    settings, test_rows = _settings(scenario), _test_rows(scenario, inputs.dataset)
+    shared = (_experiment(scenario), portable_fingerprint(scenario, inputs.hashes), code_fingerprint())
+    tasks = {
+        (size, trial): Task(
+            fingerprint(shared, size, trial), _trial, inputs.dataset, (scenario, size, rows, trial)
+        )
+        for trial in range(1, settings.trials + 1)
+        for size, rows in test_rows.items()
+    }
+    by_key = workers.perform(tasks.values())
+    answers = {place: by_key[tasks[place].key] for place in sorted(tasks)}
+    failed = {place: answer for place, answer in answers.items() if isinstance(answer, Failure)}
+    if len(failed) == len(answers):
+        first = next(iter(failed.values()))
+        raise first.refusal or RuntimeError(f"Every trial failed: {first.cause}")
+    trials = pd.DataFrame(
+        {"size": size, "trial": trial, "method": method, "error": errors[method]}
+        for (size, trial), errors in answers.items()
+        if (size, trial) not in failed
+        for method in (*METHODS, *BASELINES)
+        if method in errors
+    )
+    tables = summarise(trials)
+    return Result(
+        command="learning-curves",
+        name=scenario.name,
+        finding=finding(tables["curves"], tables["gaps"]),
+        tables=tables,
+        facts={"batches": list(settings.batches), "overlap": settings.overlap, "trials": settings.trials},
+        notes=[*inputs.notes, *_notes(scenario, test_rows)],
+        failures=[
+            f"size {size}, trial {trial}: {failure.cause}" for (size, trial), failure in failed.items()
+        ],
+        scenario=to_yaml(scenario),
+        inputs=inputs.hashes,
+        scope=scope(scenario),
+    )
+
+
+def _notes(scenario: Scenario, test_rows: dict[int, int]) -> list[str]:
+    if not (scenario.data and scenario.data.files()):
+        return []
+    largest = max(test_rows)
+    return [
+        f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} tests on "
+        f"{test_rows[largest]:,} rows. Trials share rows, so standard errors hold for this table alone."
+    ]
+
+
+def summarise(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The means over trials, and how each way of combining models differs from pooling data."""
+    errors = trials.groupby(["size", "method"], sort=False)["error"]
+    means = errors.agg(error="mean", standard_error="sem").reset_index()
+    gaps = []
+    for size, own in trials.groupby("size"):
+        wide = own.pivot(index="trial", columns="method", values="error")
+        gaps += [
+            {"size": size, "method": method, **_gap(wide[method], wide["data"])}
+            for method in _COMBINED
+            if method in wide
+        ]
+    is_baseline = means["method"].isin(BASELINES)
+    return {
+        "curves": means[~is_baseline].reset_index(drop=True),
+        "baselines": means[is_baseline].reset_index(drop=True),
+        "gaps": pd.DataFrame(gaps),
+        "trials": trials,
+    }
+
+
+def _gap(combined: pd.Series, pooled: pd.Series) -> dict[str, Any]:
+    """Ting and Low call a gap of two standard errors significant. Pairing the trials gives a smaller one."""
+    gap = float((combined - pooled).mean())
+    errors = {"": float(np.hypot(combined.sem(), pooled.sem())), "paired_": float((combined - pooled).sem())}
+    columns: dict[str, Any] = {"gap": gap}
+    for prefix, error in errors.items():
+        significant = abs(gap) >= 2 * error and abs(gap) > 1e-12
+        columns[f"{prefix}standard_error"] = error
+        columns[f"{prefix}verdict"] = ("worse" if gap > 0 else "better") if significant else "level"
+    return columns
+
+
+def _from_size(verdicts: pd.Series, wanted: tuple[str, ...]) -> int | None:
+    """The least size from which every verdict is a wanted one."""
+    holds = verdicts.isin(wanted)[::-1].cummin()
+    return int(holds[holds].index.min()) if holds.any() else None
+
+
+def finding(curves: pd.DataFrame, gaps: pd.DataFrame) -> str:
+    last = curves[curves["size"] == curves["size"].max()].set_index("method")
+    sentences = []
+    for method, subject in (("theory", "Combining models"), ("merge", "Merging their decision spaces")):
+        if method not in last.index:
+            continue
+        verdicts = gaps[gaps["method"] == method].set_index("size")["verdict"]
+        level, better = _from_size(verdicts, ("level", "better")), _from_size(verdicts, ("better",))
+        if level is None:
+            claim = "is worse than pooling data at the largest size tried"
+        elif better == level:
+            claim = f"is better than pooling data from {level:,} rows on"
+        else:
+            claim = f"is no worse than pooling data from {level:,} rows on"
+            claim += f", and better from {better:,}" if better else ""
+        own, pooled = percent(last["error"][method]), percent(last["error"]["data"])
+        sentences.append(f"{subject} {claim}: {own} error against {pooled} at {last['size'].max():,} rows.")
+    return " ".join(sentences)
