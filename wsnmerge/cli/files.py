@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wsnmerge.cli.options import Force, Plugins, Reading
+from wsnmerge.cli.options import Force, Plugins, Reading, reader_options
 from wsnmerge.cli.terminal import say, show, show_table
 
 
@@ -77,7 +77,8 @@ def inspect(
     settings = Reading.given(locals())
     from wsnmerge.api import tables
 
-    found = tables.inspect(file, **settings)
+    with reader_options():
+        found = tables.inspect(file, **settings)
     for note in found.notes:
         say(f"Note: {note}")
     if as_json:

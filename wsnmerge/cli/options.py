@@ -1,9 +1,14 @@
 """The arguments that several commands share."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from wsnmerge.errors import InputError
 
 Source = Annotated[
     str, Argument(metavar="SCENARIO", help="A YAML file, or the name of a bundled scenario, such as fire.")
@@ -47,3 +52,19 @@ class Reading:
         if given["columns"]:
             given["columns"] = [name.strip() for name in given["columns"].split(",")]
         return {name: value for name, value in given.items() if value is not None}
+
+
+@contextmanager
+def reader_options() -> Iterator[None]:
+    """The reader's advice names keys of a scenario; without one, they are options."""
+    names = "|".join(name.lower() for name in vars(Reading) if name.istitle() and name.isalpha())
+    try:
+        yield
+    except InputError as error:
+        error.message = re.sub(
+            rf"`({names})(?:: \[?([^`\]]*)\]?)?`",
+            lambda m: f"`--{m[1]} {m[2] or ''}".strip() + "`",
+            error.message,
+        )
+        error.key = error.key and re.sub(rf"^({names})$", r"--\1", error.key)
+        raise

@@ -1,16 +1,49 @@
 """The commands that help to write a scenario."""
 
 import json
+import shlex
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
-from wsnmerge.cli.options import Plugins, Sets, Source
+from wsnmerge.cli.options import Plugins, Reading, Sets, Source, reader_options
 from wsnmerge.cli.terminal import say, show, show_table
 from wsnmerge.errors import InputError, suggest
 
 
-def init() -> None: ...
+def init(
+    table: Annotated[
+        Path | None, Argument(help="Your readings; without them, an example is written.")
+    ] = None,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new file.")] = Path("scenario.yaml"),
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The classes, or a number to bin.")] = None,
+    node: Annotated[str | None, Option(metavar="COLUMN", help="Each row's node; or none.")] = None,
+    time: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="The time, twice for date and time; or none.")
+    ] = None,
+    columns: Reading.Columns = None,
+    separator: Reading.Separator = None,
+    decimal: Reading.Decimal = None,
+    encoding: Reading.Encoding = None,
+    skip: Reading.Skip = None,
+    missing: Reading.Missing = None,
+    dates: Reading.Dates = None,
+    ragged: Reading.Ragged = None,
+    sheet: Reading.Sheet = None,
+) -> None:
+    """Write a commented scenario for a table.
+
+    Columns that you do not name are guessed. An existing file is never overwritten.
+    """
+    settings = Reading.given(locals())
+    from wsnmerge.api import starting
+
+    file = out / "scenario.yaml" if out.is_dir() else out
+    with reader_options():
+        roles = starting.init(table, file, label, node, time or (), **settings)
+    say(f"Wrote {file}" + (f", with {', '.join(roles)}." if roles else "."))
+    say(f"Next: wsnmerge run {shlex.quote(str(file))}")
 
 
 def check(scenario: Source, sets: Sets = None, plugins: Plugins = None) -> None:

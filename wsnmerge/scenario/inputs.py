@@ -123,7 +123,7 @@ def _read(request: _Request) -> Any:
     if isinstance(part, FileLayout):
         from wsnmerge.data.positions import read_positions
 
-        return read_positions(part.path, part)
+        return read_positions(part.path, part, part.node)
     if isinstance(part, FileChannel):
         from wsnmerge.data.links import read_links
 

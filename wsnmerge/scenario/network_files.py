@@ -20,6 +20,8 @@ class FileLayout(Layout, TableFormat, kind="file"):
 
     path: InputFile
     """The file, with a row for each node."""
+    node: str | None = None
+    """The column of the nodes' names; by default, one called node, name, id or the like."""
 
     def place(self, rng: np.random.Generator) -> Placed:
         raise TypeError("build_world turns this layout into points.")

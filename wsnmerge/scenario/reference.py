@@ -89,7 +89,7 @@ def _row(name: str, field: FieldInfo) -> str:
 def _type(annotation: Any) -> str:
     plain = [part for part in shapes.alternatives(annotation) if part is not type(None)]
     if (unit := shapes.unit_of(annotation)) and all(part in (int, float) for part in plain):
-        return f"quantity, as `{unit.example}`"
+        return f"quantity ({unit.symbol})"
     return " or ".join(dict.fromkeys(map(_plain_type, plain)))
 
 
@@ -98,11 +98,11 @@ def _plain_type(annotation: Any) -> str:
     if origin is Literal:
         return ", ".join(f"`{choice}`" for choice in arguments)
     if origin is dict:
-        return f"names, each with: {_type(arguments[1])}"
+        return f"{{name: {_type(arguments[1])}, ...}}"
     if origin is tuple and arguments[-1] is not ... and len(set(map(_type, arguments))) == 1:
-        return f"list of {len(arguments)}: {_type(arguments[0])}"
+        return f"[{', '.join(map(_type, arguments))}]"
     if origin in (list, tuple):
-        return f"list: {_type(arguments[0])}"
+        return f"[{_type(arguments[0])}, ...]"
     if model := shapes.declared(annotation):
         if issubclass(model, Kind):
             return f"[{model.family}](#kinds-of-{model.family.replace(' ', '-')})"
@@ -117,7 +117,9 @@ def _default(field: FieldInfo) -> str:
     if isinstance(value, Settings):
         written = shapes.as_written(value)
     else:
-        written = TypeAdapter(field.rebuild_annotation()).dump_python(value, mode="json")
+        # A default that is validated is written as a scenario would write it already.
+        adapter = TypeAdapter[Any](Any if field.validate_default else field.rebuild_annotation())
+        written = adapter.dump_python(value, mode="json")
     if isinstance(written, dict) and list(written) == ["kind"]:
         written = written["kind"]
     return "" if written in (None, {}, []) else f"`{_flow(written)}`"

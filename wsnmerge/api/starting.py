@@ -1,0 +1,69 @@
+"""Writing a first scenario."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wsnmerge.api.tables import table_format
+from wsnmerge.errors import InputError
+from wsnmerge.scenario import yaml_text
+from wsnmerge.scenario.document import Document
+from wsnmerge.scenario.examples import bundled
+from wsnmerge.scenario.inputs import build_world, read_inputs
+from wsnmerge.scenario.loading import validate
+from wsnmerge.scenario.starter import Draft, draft
+
+BUDGETS = [232 * 2**doublings for doublings in range(8)]
+
+
+def init(
+    table: Path | None,
+    out: Path,
+    label: str | None = None,
+    node: str | None = None,
+    time: Sequence[str] = (),
+    **settings: Any,
+) -> list[str]:
+    """Write a scenario for a table, or without one a copy of `fire`. Gives the roles of the columns."""
+    if out.exists() or out.is_symlink():
+        raise InputError("This exists already, and is left as it is. Name a new file with --out.", out)
+    if table is None:
+        if label or node or time or settings:
+            raise InputError("These options describe a table. Name it: wsnmerge init TABLE.")
+        text, guesses = bundled()["fire"].read_text(encoding="utf-8"), []
+    else:
+        made = draft(table.expanduser(), out.parent, table_format(settings), label, node, time)
+        text, guesses = _runnable(made, table, out.parent), made.guesses
+    _write_new(out, text)
+    return guesses
+
+
+def _runnable(made: Draft, table: Path, folder: Path) -> str:
+    """The text with the smallest usual budget that this table's attributes and classes allow."""
+    for budget in BUDGETS:
+        text = made.text(budget)
+        values = yaml_text.parse(text)[0]
+        values["data"]["path"] = str(table.expanduser().absolute())  # The folder may not exist yet.
+        try:
+            scenario = validate(Document(values, folder))
+            build_world(scenario, read_inputs(scenario), scenario.seed)
+            break
+        except InputError as error:
+            if error.key != "strategies.merged.budget" or budget == BUDGETS[-1]:
+                tried = f" (Tried {', '.join(made.guesses)}. --label, --node and --time decide these.)"
+                raise InputError(error.message + tried, error.file or table, error.line) from None
+    return text
+
+
+def _write_new(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        stream = file.open("xb")
+    except (PermissionError, FileExistsError, NotADirectoryError) as error:
+        raise InputError(f"This cannot be written: {error.strerror}. Choose another --out.", file) from None
+    try:
+        with stream:
+            stream.write(text.encode())
+    except BaseException:
+        file.unlink()
+        raise

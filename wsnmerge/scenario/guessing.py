@@ -1,0 +1,169 @@
+"""Guesses about an unknown table, for `init`: the roles of its columns, and rounds that suit it."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data import times
+from wsnmerge.data.attributes import reason_to_leave_out
+from wsnmerge.data.columns import Column
+from wsnmerge.data.file import FileData
+from wsnmerge.data.names import words
+from wsnmerge.data.table import FILE, SECTION, Table
+from wsnmerge.data.timeline import time_columns
+
+MOST_CLASSES = 20
+MOST_ROUNDS = 12
+ROWS_TO_TRAIN_ON = 40
+"""What a node should read in a round, where the table has as many."""
+
+_NODE = re.compile(r"(node|mote|station|location|site|device|logger|sensor|room|host)(id|name|no|nr|number)?")
+_LABEL = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
+_MINUTE, _HOUR, _DAY = 60, 3600, 86_400
+_PERIODS = [
+    *(1, 2, 5, 10, 20, 30),
+    *(_MINUTE * minutes for minutes in (1, 2, 5, 10, 15, 30)),
+    *(_HOUR * hours for hours in (1, 2, 3, 6, 12)),
+    *(_DAY * days for days in (1, 2, 4, 7, 14, 30, 60, 91, 182, 365, 730, 1826, 3652)),
+]
+
+
+def _called(column: Column) -> str:
+    return "".join(words(column.name))
+
+
+def _unnamed(column: Column) -> bool:
+    return re.fullmatch(r"column_\d+", column.name) is not None
+
+
+def distinct(column: Column) -> int:
+    if column.type == "text":
+        return len(column.categories()[1])
+    return len(np.unique(column.values[~column.missing]))
+
+
+def _discrete(column: Column, most: int) -> bool:
+    whole = column.type == "number" and not np.nansum(column.values % 1)
+    return (column.type == "text" or whole) and 2 <= distinct(column) <= most and column.missing.mean() < 0.5
+
+
+def guess_time(table: Table) -> list[Column]:
+    if found := time_columns(table, FileData.model_construct()):
+        return found
+    by_name = {_called(column): column for column in table.columns.values() if column.type == "number"}
+    calendar = []
+    for part in ("year", "month", "day", "hour", "minute", "second"):
+        if part not in by_name:
+            break
+        calendar.append(by_name[part])
+    if len(calendar) >= 3:
+        return calendar
+    stamps = (column for column in by_name.values() if reason_to_leave_out(column) == "a time")
+    return [column for column in stamps if times.from_numbers(column.values) is not None][:1]
+
+
+def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column | None:
+    if len(table.files) > 1:
+        return table.columns[FILE]
+    most = len(table) // 2
+    for column in free:
+        if _NODE.fullmatch(_called(column)) and _discrete(column, most):
+            return column
+    if (sections := table.find(SECTION)) and _discrete(sections, most):
+        return sections
+    # Without a header, nodes show as a small whole number whose values take turns, all about as often.
+    for column in free:
+        if taken is not None and _unnamed(column) and _discrete(column, min(1000, len(table) // 20)):
+            codes = column.codes[np.argsort(taken, kind="stable")]
+            counts = np.bincount(codes)
+            if (np.diff(codes) != 0).mean() > 0.9 and counts.max() < 3 * np.median(counts):
+                return column
+    return None
+
+
+def guess_label(table: Table, free: list[Column]) -> Column | None:
+    """A column of classes: one that is called so, or else the last, or else the first if it is text."""
+    named = [column for column in free if _LABEL & set(words(column.name)) and _discrete(column, 255)]
+    most = min(MOST_CLASSES, max(2, len(table) // 10))
+    last = [
+        column for column in free[-1:] if _discrete(column, most if column.type == "text" else min(most, 10))
+    ]
+    first = [column for column in free[:1] if column.type == "text" and _discrete(column, most)]
+    return next(iter([*named[::-1], *last, *first]), None)
+
+
+def reason_against(column: Column, taken: Floats | None) -> str | None:
+    """Why a column would be a poor attribute."""
+    if reason := reason_to_leave_out(column):
+        return "not a reading" if reason == "by its name" else reason
+    if column.missing.mean() > 0.6:
+        return "mostly empty"
+    if distinct(column) < 2:
+        return "constant"
+    if taken is not None and column.type == "number" and not np.nansum(column.values % 1):
+        with np.errstate(all="ignore"):
+            if (
+                len(table := pd.DataFrame({"x": column.values, "t": taken})) > 30
+                and table.corr().min().min() > 0.99
+            ):
+                return "a counter"
+    return None
+
+
+def middle(column: Column) -> float:
+    """A round number that cuts a column's values into two parts of about the same size."""
+    values = column.values[~np.isnan(column.values)]
+    median = float(np.median(values))
+    if median <= values.min():
+        median = float(values[values > median].min(initial=values.max()))
+    below = (values < median).mean()
+    rounded = (float(f"{median:.{digits}g}") for digits in range(2, 8))
+    return next((edge for edge in rounded if abs((values < edge).mean() - below) <= 0.1 * below), median)
+
+
+@dataclass(frozen=True)
+class Pace:
+    rounds: int
+    period: int
+    start: float | None = None
+    """Where the log really begins, if stray times come long before."""
+
+
+def choose_pace(taken: Floats, nodes: int) -> Pace:
+    """A period that gives nodes enough rows, and rounds that meet no gap yet cover most of the log."""
+    taken = np.sort(taken[~np.isnan(taken)])
+    early, late = np.quantile(taken, [0.02, 0.98], method="nearest")
+    start = None
+    if early - taken[0] > late - early:
+        taken = taken[taken >= early - 0.1 * (late - early)]
+        start = float(taken[0])
+    elapsed = taken[taken <= late + (late - early)] - taken[0]
+    wanted = min(max(len(elapsed) // (nodes * ROWS_TO_TRAIN_ON), 3), MOST_ROUNDS)
+    for period in _PERIODS:
+        if period >= elapsed[-1] / (1.5 * wanted + 1):
+            counts = np.bincount((elapsed // period).astype(np.int64))
+            rounds = int(np.argmin(np.append(counts[:-1], 0) > 0))
+            if 2 * counts[:rounds].sum() >= counts[:-1].sum():
+                return Pace(max(rounds, 1), period, start)
+    return Pace(1, _PERIODS[-1], start)
+
+
+def choose_ahead(taken: Floats, nodes: Ints, period: float) -> float:
+    """Some readings ahead, and well within a round."""
+    steps = pd.Series(taken).sort_values().groupby(pd.Series(nodes)).diff()
+    step = float(f"{steps[steps > 0].median():.6g}")
+    near = [span for span in _PERIODS if step <= span <= min(period / 5, 200 * step)]
+    # A reading must lie near the time asked for, so that is a multiple of the step, or many steps.
+    fitting = [span for span in near if span >= 4 * step or math.isclose(span % step, 0, abs_tol=0.05 * step)]
+    return fitting[-1] if fitting else step
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", _DAY), ("h", _HOUR), ("min", _MINUTE)):
+        if seconds % length == 0:
+            return f"{seconds // length:.0f} {unit}".replace("1 days", "1 day", seconds == _DAY)
+    return f"{seconds:g} s"

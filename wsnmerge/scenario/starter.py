@@ -1,0 +1,269 @@
+"""The commented scenario that `init` writes for a table."""
+
+import json
+import math
+import os
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.data import numbers
+from wsnmerge.data.attributes import giveaways
+from wsnmerge.data.columns import Column
+from wsnmerge.data.examples import Sensor
+from wsnmerge.data.format import TableFormat
+from wsnmerge.data.table import Table, read_table
+from wsnmerge.data.timeline import read_times
+from wsnmerge.errors import InputError
+from wsnmerge.scenario import guessing
+
+SPACING = 30
+MOST_READINGS = 200
+RARE = 0.1
+
+
+@dataclass
+class Draft:
+    """The `data` block, line by line with comments, and what follows from it."""
+
+    name: str
+    lines: list[tuple[str, Any, str]] = field(default_factory=list)
+    nodes: int = 1
+    pace: guessing.Pace = guessing.Pace(1, 3600)  # noqa: RUF009 (it is frozen)
+    guesses: list[str] = field(default_factory=list)
+
+    def add(self, key: str, value: Any, comment: str = "") -> None:
+        self.lines.append((key, value, comment))
+
+    def text(self, budget: int) -> str:
+        across = math.ceil(math.sqrt(self.nodes))
+        width, height = across * SPACING, math.ceil(self.nodes / across) * SPACING
+        return _TEMPLATE.format(
+            name=_written(self.name),
+            rounds=self.pace.rounds,
+            period=guessing.duration(self.pace.period),
+            data="".join(_entry(*line) for line in self.lines),
+            layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
+            sink=f"[{width // 2} m, 0 m]",
+            budget=budget,
+            budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
+        )
+
+
+_TEMPLATE = """\
+# `wsnmerge run` runs this file, and `wsnmerge check` checks it. `wsnmerge list` shows every kind.
+name: {name}
+seed: 1
+rounds: {rounds}
+period: {period}
+
+data:
+  kind: file
+{data}
+network:
+  # A made-up field. For real positions write {{kind: file, path: nodes.csv}}, with node, x and y.
+  layout: {layout}
+  sink: {sink}
+  channel: {{kind: disk, range: 45 m}}
+  battery: 2500 mAh
+  # Only the radio costs energy. To count sleeping, sensing and computing too, uncomment:
+  # mote: telosb
+
+learner: {{kind: tree, leaves: 8}}
+
+strategies:
+  # Every row is sent, and the sink trains.
+  readings: {{kind: readings, learner: {{kind: tree, leaves: 64}}}}
+  # Each class's mean and variance is sent.
+  averages: averages
+  # Nothing is sent: each node is on its own.
+  local: local
+  # Models are merged on the way to the sink.
+  merged: {{kind: merge, budget: {budget} B}}
+
+# For `wsnmerge sweep`.
+sweep:
+  replications: 3
+  vary:
+    strategies.merged.budget: {budgets}
+"""
+
+
+def draft(
+    path: Path,
+    folder: Path,
+    format: TableFormat,
+    label: str | None,
+    node: str | None,
+    time: Sequence[str],
+) -> Draft:
+    """Guess what is not given. `folder` is where the scenario will be. A node or time of `none` has none."""
+    made = Draft(re.sub(r"[*?]|\..*", "", path.name) or "scenario")
+    made.add("path", _relative(path, folder))
+    table = _read(path, format, made)
+    timing = (
+        []
+        if "none" in time
+        else [table.column(name, "--time") for name in time] or guessing.guess_time(table)
+    )
+    labels = table.column(label, "--label") if label else None
+    free = [column for column in table.columns.values() if column not in (*timing, labels)]
+    nowhere = np.zeros(len(table), np.int64)
+    taken = read_times(table, timing, nowhere, None, []) if timing else None
+    if taken is not None and len(np.unique(taken[~np.isnan(taken)])) < 3:
+        timing, taken = [], None
+
+    nodes = (
+        None
+        if node == "none"
+        else table.column(node, "--node")
+        if node
+        else guessing.guess_node(table, free, taken)
+    )
+    if nodes:
+        made.nodes = max(1, guessing.distinct(nodes))
+        made.add("node", nodes.name, "The column that names each row's node.")
+    else:
+        made.nodes = min(max(len(table) // (8 * guessing.ROWS_TO_TRAIN_ON), 2), 16)
+        made.add(
+            "deal", "random", "No column names the nodes, so rows are dealt out. If one does: `node: NAME`."
+        )
+    owners = nodes.categories()[0] if nodes else nowhere
+    taken = None if taken is None else read_times(table, timing, owners, None, [])
+    _add_split(made, timing, taken, len(table))
+
+    free = [column for column in free if column is not nodes]
+    labels = labels or guessing.guess_label(table, free)
+    left_out = {column: guessing.reason_against(column, taken) for column in free if column is not labels}
+    usable = [column for column, reason in left_out.items() if reason is None]
+    if labels is None and taken is not None:
+        labels = _a_reading(usable, path)
+        ahead = guessing.duration(guessing.choose_ahead(taken, owners, made.pace.period))
+        question = f"The table has no classes, so as an example: will {labels.name} be high in {ahead}?"
+        made.add("label", _binned(labels) | {"ahead": ahead}, question)
+    else:
+        labels = labels or _a_reading(usable[::-1], path)
+        left_out.pop(labels, None)
+        classes = _add_label(made, labels)
+        left_out |= dict.fromkeys(_giveaways(usable, labels, classes), "gives the label away")
+    _add_attributes(made, left_out, path)
+    made.guesses = [
+        f"label: {labels.name}",
+        f"node: {nodes.name if nodes else 'none'}",
+        f"time: {' and '.join(column.name for column in timing) or 'none'}",
+    ]
+    return made
+
+
+def _read(path: Path, format: TableFormat, made: Draft) -> Table:
+    table = read_table(path, format)
+    if len(table) < 10:
+        raise InputError(f"The table has {len(table)} rows, too few to train and test on.", path)
+    settings = format.model_dump(mode="json", exclude_unset=True)
+    marks = {numbers.sentinel(column.values) for column in table.columns.values() if column.type == "number"}
+    guessed = [] if format.missing else sorted(mark for mark in marks if mark is not None)
+    for key, value in settings.items():
+        made.add(key, value)
+    if guessed:
+        made.add(
+            "missing", guessed, "This looks like the mark of a missing reading. Remove it if it is none."
+        )
+        table = read_table(path, TableFormat(**settings | {"missing": [_written(mark) for mark in guessed]}))
+    return table
+
+
+def _add_split(made: Draft, timing: list[Column], taken: Floats | None, rows: int) -> None:
+    if taken is None:
+        made.add(
+            "split", {"kind": "random", "test": 0.3}, "Test rows are drawn at random. `node` holds nodes out."
+        )
+    else:
+        made.pace = guessing.choose_pace(taken, made.nodes)
+        made.add("time", [column.name for column in timing])
+        start = made.pace.start
+        split = "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
+        made.add("split", split, "The log replays, a `period` a round. Each round is scored on the next.")
+        if rows > 2 * MOST_READINGS * made.nodes * made.pace.rounds:
+            made.add("readings_per_round", MOST_READINGS, "Keeps the first run short. `all` takes every row.")
+
+
+def _a_reading(columns: list[Column], path: Path) -> Column:
+    found = [column for column in columns if column.type == "number"]
+    if not found:
+        raise InputError("No column looks like classes or readings. Name the label with --label.", path)
+    return next((column for column in found if guessing.distinct(column) > 10), found[0])
+
+
+def _binned(column: Column) -> dict[str, Any]:
+    return {"column": column.name, "bins": [guessing.middle(column)], "names": ["low", "high"]}
+
+
+def _add_label(made: Draft, column: Column) -> Any:
+    """Gives each row's class, or -1."""
+    if column.type == "number" and guessing.distinct(column) > guessing.MOST_CLASSES:
+        label = _binned(column)
+        made.add("label", label, "Classes are bins of this column. Choose edges that matter to you.")
+        return np.where(column.missing, -1, column.values >= label["bins"][0])
+    made.add("label", column.name, "The column of classes.")
+    codes, names = column.categories()
+    if len(names) == 2 and (codes == 1).sum() < RARE * (codes >= 0).sum():
+        made.add("positive", names[1], "The rare class is an event, so recall and precision are scored too.")
+    return codes
+
+
+def _giveaways(columns: list[Column], label: Column, classes: Any) -> list[Column]:
+    readings = [column for column in columns if column is not label and column.type == "number"]
+    if not readings or (classes < 0).all():
+        return []
+    sensors = tuple(Sensor(column.name) for column in readings)
+    names = giveaways(sensors, np.column_stack([column.values for column in readings]), classes)
+    # Where most columns tell the class, the task is simply easy.
+    return [column for column in readings if column.name in names] if 3 * len(names) <= len(columns) else []
+
+
+def _add_attributes(made: Draft, reasons: dict[Column, str | None], path: Path) -> None:
+    names = [column.name for column, reason in reasons.items() if reason is None]
+    if not names:
+        raise InputError("No column is left to learn from. `wsnmerge inspect` shows how they are read.", path)
+    left = ", ".join(f"{column.name} ({reason})" for column, reason in reasons.items() if reason)
+    made.add("attributes", names, "What models see." + (f" Left out: {left}." if left else ""))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    """Relative where the table is near, so that the two can move together."""
+    whole, folder = path.parent.resolve() / path.name, folder.resolve()
+    if any(whole.is_relative_to(near) and near != near.parent for near in (folder, folder.parent)):
+        return Path(os.path.relpath(whole, folder)).as_posix()
+    return whole.as_posix()
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_written, value)) + "]"
+    if not isinstance(value, str):
+        return f"{value:.15g}"
+    plain = re.fullmatch(r"(?:[^\W\d]|\.*/)[\w./-]*|[\d.]+ [a-z]+", value)
+    if plain and value.lower() not in ("true", "false", "null"):
+        return value
+    return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def _entry(key: str, value: Any, comment: str) -> str:
+    comment = "".join(letter if letter.isprintable() else " " for letter in comment)
+    lines = [f"  # {line}" for line in textwrap.wrap(comment, 100)]
+    if not isinstance(value, list) or len(_written(value)) < 90:
+        return "\n".join([*lines, f"  {key}: {_written(value)}", ""])
+    lines += [f"  {key}: [", "   "]
+    for item in map(_written, value):
+        if len(lines[-1]) + len(item) > 100:
+            lines.append("   ")
+        lines[-1] += f" {item},"
+    return "\n".join([*lines, "  ]", ""])
