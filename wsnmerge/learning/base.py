@@ -39,7 +39,7 @@ class Model(ABC):
 class Learner(Kind, family="learner"):
     """The settings of what a node trains."""
 
-    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
+    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(ge=1e-6, le=1e6)]] | None = None
     """How much a row of each class counts: `balanced` gives every class that a node sees the same total,
     and `{fire: 10}` weighs by name, with 1 for the classes left out."""
 
@@ -82,7 +82,8 @@ class Learner(Kind, family="learner"):
             return validate(None if value == "none" else value)
         except ValueError:
             raise ValueError(
-                f"{value!r} is not a class weight. Write `balanced`, or numbers above 0 such as {{fire: 10}}."
+                f"{value!r} is not a class weight. Write `balanced`, or numbers from 1e-6 to 1e6, "
+                "such as {fire: 10}."
             ) from None
 
 

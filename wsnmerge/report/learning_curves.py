@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from wsnmerge.report.style import GREY, Drawing, legend, looks, new_figure, percent_axis
 from wsnmerge.report.tables import Table
@@ -13,7 +14,7 @@ from wsnmerge.results import Result
 from wsnmerge.results.curves import method_names, plus_minus
 
 _LOOKS = looks(["data", "theory", "half", "oracle", "merge", "vote", "confidence"])
-_MAX_TICKS = 6
+_MAX_TICKS = 8.5
 
 
 def error_table(result: Result) -> Iterator[Table]:
@@ -57,12 +58,14 @@ def learning_curves(result: Result) -> Iterator[Drawing]:
     errors.set_ylabel("Error")
     gaps.axhline(0, color=GREY, linewidth=0.8)
     points = result.gaps.assign(gap=100 * result.gaps["gap"], margin=200 * result.gaps["standard_error"])
-    entries += [entry for entry in _lines(gaps, points, "gap", "margin", names) if entry not in entries]
-    gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data combination's, points")
+    entries += [
+        entry for entry in _lines(gaps, points, "gap", "margin", names, dodge=0.05) if entry not in entries
+    ]
+    gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data\ncombination's, points")
     legend(figure, entries)
     caption = (
-        "Lower is better. Bars are one standard error above, and two below: a bar that misses zero is a "
-        "significant gap."
+        "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one that "
+        "misses zero is a significant gap."
     )
     yield Drawing("learning-curves", "Learning curves", caption, figure)
 
@@ -90,11 +93,23 @@ def _apart(ticks: list[float], plot: Axes) -> tuple[list[float], list[str]]:
 
 
 def _lines(
-    plot: Axes, table: pd.DataFrame, y: str, bar: str, names: dict[str, str], x: str = "size"
+    plot: Axes,
+    table: pd.DataFrame,
+    y: str,
+    bar: str,
+    names: dict[str, str],
+    x: str = "size",
+    dodge: float = 0,
 ) -> list[Entry]:
+    """`dodge` sets the methods that many inches apart, so that their bars do not hide each other."""
     entries = []
-    for method, rows in table.groupby("method", sort=False):
+    methods = table.groupby("method", sort=False)
+    for place, (method, rows) in enumerate(methods):
         look = _LOOKS[str(method)]
-        plot.errorbar(rows[x], rows[y], rows[bar], elinewidth=0.8, **look)
+        drawn = plot.errorbar(rows[x], rows[y], rows[bar], elinewidth=0.8, **look)
+        shift = ScaledTranslation(dodge * (place - (len(methods) - 1) / 2), 0, plot.figure.dpi_scale_trans)
+        plot.autoscale_view()
+        for artist in drawn.get_children():
+            artist.set_transform(plot.transData + shift)
         entries.append((names[str(method)], look))
     return entries

@@ -184,4 +184,4 @@ def finding(curves: pd.DataFrame, gaps: pd.DataFrame) -> str:
             claim += f", and better from {better:,}" if better else ""
         own, pooled = percent(last["error"][method]), percent(last["error"]["data"])
         sentences.append(f"{subject} {claim}: {own} error against {pooled} at {last['size'].max():,} rows.")
-    return " ".join(sentences)
+    return " ".join([*sentences, "A gap counts from two standard errors."])

@@ -1,0 +1,101 @@
+"""Any scikit-learn classifier as a learner, for plugins."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
+from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.converted import constant
+from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.tree import finite
+from wsnmerge.readings import Rows, Schema
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.space import DecisionSpace, Space, widened
+
+
+class SklearnLearner(Learner):
+    """Subclass it with a `kind`, and define `classifier`. Gaps, nominal values, class weights, nodes that see
+    one class and the decision space are taken care of."""
+
+    @abstractmethod
+    def classifier(self, seed: int) -> Any:
+        """A new, unfitted classifier or Pipeline."""
+
+    def operations(self, rows: int, attributes: int, classes: int) -> float:
+        """What training costs a mote. Override this guess, a hundred passes of a linear model, before
+        quoting a processor's energy."""
+        return 100 * 4 * rows * attributes * classes
+
+    def check(self, schema: Schema) -> None:
+        super().check(schema)
+        if self.class_weight is not None:
+            self._weight_keyword(self.classifier(0))
+
+    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        if (rows.y == rows.y[0]).all():
+            return constant(rows, schema)
+        classifier, x = self.classifier(seed % 2**32), finite(rows.x, schema)
+        weights = self.row_weights(rows, schema)
+        classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
+        return ClassifierModel(classifier, rows, schema, seed, self.operations(*x.shape, len(schema.classes)))
+
+    def _weight_keyword(self, classifier: Any) -> str:
+        from sklearn.pipeline import Pipeline
+        from sklearn.utils.validation import has_fit_parameter
+
+        if isinstance(classifier, Pipeline):
+            name, last = classifier.steps[-1]
+            return f"{name}__{self._weight_keyword(last)}"
+        if not has_fit_parameter(classifier, "sample_weight"):
+            message = f"A {type(classifier).__name__} takes no weights. Leave `class_weight` out."
+            raise InputError(message, key="learner.class_weight")
+        return "sample_weight"
+
+
+@dataclass(eq=False)
+class ClassifierModel(Model):
+    classifier: Any
+    rows: Rows
+    schema: Schema
+    seed: int
+    operations: float
+
+    def predict_proba(self, x: Floats) -> Floats:
+        numbers, shares = finite(x, self.schema), np.zeros((len(x), len(self.schema.classes)))
+        if hasattr(self.classifier, "predict_proba"):
+            shares[:, self.classifier.classes_] = self.classifier.predict_proba(numbers)
+        else:
+            shares[np.arange(len(x)), self.classifier.predict(numbers)] = 1
+        return shares
+
+    @cached_property
+    def _exact(self) -> Space | None:
+        from wsnmerge.spaces.convert.estimators import _lossless
+
+        seen = tuple(self.schema.classes[label] for label in self.classifier.classes_)
+        return _lossless(self.classifier, Domain.of(self.schema.ranges), seen)
+
+    @cached_property
+    def space_operations(self) -> float:  # type: ignore[override]
+        if self._exact is not None:
+            return 0
+        return probing_operations(self.rows, self.schema, a_query=self.operations / len(self.rows))
+
+    def space(self) -> Space:
+        if self._exact is None:
+            return probed_space(self, self.rows, self.schema, self.seed)
+        classes = self.schema.classes
+
+        def over_all_classes(flat: DecisionSpace) -> DecisionSpace:
+            if flat.support is None:
+                flat = flat.measured(self.schema.numeric(self.rows.x), footprints=False)
+            return replace(flat, classes=classes, values=widened(flat.values, flat.classes, classes))
+
+        exact = self._exact
+        return exact.map(over_all_classes) if isinstance(exact, Mixture) else over_all_classes(exact.expand())
