@@ -79,11 +79,11 @@ def _divide(builder: TreeBuilder, low: Floats, high: Floats, element: Ints) -> S
 
 def _one_box(low: Floats, high: Floats, element: int) -> CutTree:
     builder = TreeBuilder()
-    for axis in np.flatnonzero(low > -np.inf):
+    for axis in np.flatnonzero(low > -np.inf).tolist():
         cut = builder.cut(axis, low[axis])
         builder.leaf(UNCOVERED)
         builder.turn(cut)
-    cuts = [builder.cut(axis, high[axis]) for axis in np.flatnonzero(high < np.inf)]
+    cuts = [builder.cut(axis, high[axis]) for axis in np.flatnonzero(high < np.inf).tolist()]
     builder.leaf(element)
     for cut in reversed(cuts):
         builder.turn(cut)

@@ -9,7 +9,15 @@ import numpy as np
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.spaces import polytopes, walks
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.partition import MAX_ELEMENTS, UNCOVERED, Overlay, Partition, TooLargeError, rows_at
+from wsnmerge.spaces.partition import (
+    MAX_ELEMENTS,
+    UNCOVERED,
+    Overlay,
+    Partition,
+    TooLargeError,
+    rows_at,
+    united_lengths,
+)
 from wsnmerge.spaces.walks import LEAF
 
 __all__ = ["LEAF", "UNCOVERED", "CutTree"]
@@ -86,16 +94,14 @@ class CutTree(Partition):
     def lengths(self, domain: Domain, count: int) -> Floats:
         low, high = self.boxes(domain)
         element = self.element[self.leaves]
-        lengths = np.zeros((count, len(domain)))
         if self.is_boxes:
+            lengths = np.zeros((count, len(domain)))
             lengths[element] = high - low
             return lengths
         # A flat piece, such as the border between `x < 4` and `x <= 4`, must not lengthen its element.
         thick = _thick(low, high, domain)
         counted = (element != UNCOVERED) & (thick | ~np.isin(element, element[thick]))
-        for column in range(len(domain)):
-            lengths[:, column] = _united(element[counted], low[counted, column], high[counted, column], count)
-        return lengths
+        return united_lengths(element[counted], low[counted], high[counted], count)
 
     def volumes(self, domain: Domain, count: int) -> Floats:
         """Exact, or from a seeded sample where there are oblique cuts."""
@@ -195,11 +201,3 @@ def _thick(low: Floats, high: Floats, domain: Domain) -> Bools:
     rounding = 1e-14 * np.maximum(np.abs(domain.low), np.abs(domain.high))
     thick: Bools = np.all((high - low > rounding) | (domain.low == domain.high), axis=1)
     return thick
-
-
-def _united(element: Ints, low: Floats, high: Floats, count: int) -> Floats:
-    """The length of the union of each element's intervals."""
-    ends, owner = np.concatenate([low, high]), np.tile(element, 2)
-    order = np.lexsort((ends, owner))
-    inside = np.cumsum(np.where(order < len(low), 1, -1))[:-1] > 0
-    return np.bincount(owner[order][:-1], np.diff(ends[order]) * inside, count).astype(np.float64)

@@ -36,7 +36,7 @@ def _expand(mixture: Mixture, limit: int) -> Steps[DecisionSpace]:
     layers: list[_Layer] = []
     readings, counted = 0.0, True
     for operand, parent, share in _operands(mixture):
-        flat = (yield _expand(operand, limit)) if isinstance(operand, Mixture) else operand
+        flat = (yield _expand(operand, limit)) if isinstance(operand, Mixture) else operand.expand()
         space, mass = weighed(flat, parent)
         values = widened(space.values, space.classes, mixture.classes)
         support = np.zeros(len(mass)) if space.support is None else space.support

@@ -15,11 +15,11 @@ from wsnmerge.spaces.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.footprints import Footprints
 from wsnmerge.spaces.mixture import Mixture, Operator
-from wsnmerge.spaces.operators import choose
+from wsnmerge.spaces.operators import weights_of
 from wsnmerge.spaces.partition import Partition
 from wsnmerge.spaces.saving import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.weights import LEAST_MASS, Weights
+from wsnmerge.spaces.weights import LEAST_MASS
 
 _HEADING = ("format", "attributes", "order", "classes")
 _ARRAYS = ("cuts", "polygons", "values", "mass", "support", "footprints", "readings", "agreement")
@@ -51,7 +51,7 @@ def _mixture(steps: list[Any]) -> Space:
         if not 1 <= count <= len(stack) or (operator == "merge" and count != 2):
             raise InputError(f"A `{operator}` cannot take {count} `operands` after {len(stack)} spaces.")
         shares = _numbers(step, "shares", (count,), least=LEAST_MASS).tolist() if "shares" in step else None
-        stack[-count:] = [Mixture(stack[-count:], choose(Weights, step.get("weights")), shares, operator)]
+        stack[-count:] = [Mixture(stack[-count:], weights_of(step.get("weights")), shares, operator)]
     if len(stack) != 1:
         raise InputError(f"The `mixture` must end in one space, not {len(stack)}.")
     return stack[0]

@@ -1,6 +1,6 @@
 """The operators of the algebra. Each takes what any other returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
@@ -35,7 +35,7 @@ def merge(x: Space, y: Space, beta: float | None = None, weights: WeightsChoice 
     operands = checked([x, y])
     if beta is not None and not (isinstance(beta, Real) and 0 < beta < 1):
         raise InputError(f"`beta` is {beta!r}. Write the share of the first operand, between 0 and 1.")
-    chosen = choose(Weights, weights or ("extent" if beta is None else "equal"))
+    chosen = weights_of(weights or ("extent" if beta is None else "equal"))
     mixture = Mixture(operands, chosen, None if beta is None else (beta, 1 - beta), "merge")
     lazy = chosen.varies or any(isinstance(operand, Mixture) for operand in operands)
     return mixture if lazy else mixture.expand()
@@ -46,17 +46,17 @@ def merge_all(spaces: Iterable[Any], weights: WeightsChoice = "extent") -> Mixtu
     operands = [
         merge_all(item, weights) if isinstance(item, list | tuple) else item for item in _listed(spaces)
     ]
-    return Mixture(checked(operands), choose(Weights, weights), operator="merge_all")
+    return Mixture(checked(operands), weights_of(weights), operator="merge_all")
 
 
 def stream(spaces: Iterable[Space], weights: WeightsChoice = "extent") -> Mixture:
     """Theorem 10: as `merge_all`, but masses add up and stay, so that a later `stream` goes on from them."""
-    return Mixture(checked(spaces), choose(Weights, weights))
+    return Mixture(checked(spaces), weights_of(weights))
 
 
 def combine(spaces: Iterable[Space], scheme: SchemeChoice, weights: WeightsChoice = "extent") -> Space:
     """The merge of spaces, oldest first, by a scheme."""
-    return run_scheme(scheme, checked(spaces), exact_merge(choose(Weights, weights)))
+    return run_scheme(scheme, checked(spaces), exact_merge(weights_of(weights)))
 
 
 def restrict(x: Space, y: Space) -> Space:
@@ -86,7 +86,7 @@ def restrict_then_merge(x: Space, y: Space, weights: WeightsChoice = "extent") -
 
 def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: Merge[T]) -> T:
     if not isinstance(scheme, list | tuple):
-        result = choose(Scheme, scheme).combine(operands, merge)
+        result = _chosen(Scheme.choose, scheme).combine(operands, merge)
         assert result is not None
         return result
     unused = set(range(len(operands)))
@@ -111,15 +111,17 @@ def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: Merge[T]) -> 
     return merged
 
 
-def choose(family: type[K], choice: object) -> K:
+def weights_of(choice: object) -> Weights:
+    return _chosen(Weights.choose, choice)
+
+
+def _chosen(choose: Callable[[object], K], choice: object) -> K:
     """`Kind.choose`, with the errors of a public function."""
     try:
-        return family.choose(choice)
+        return choose(choice)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(
-            f"The {family.family}'s `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}."
-        ) from None
+        raise InputError(f"The setting `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}.") from None
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -129,7 +131,7 @@ def checked(spaces: Iterable[Space]) -> list[Space]:
     for operand in operands:
         if not isinstance(operand, Space):
             raise InputError(
-                f"An operand is a {type(operand).__name__}, not a space. Convert it first, as by `from_sklearn`."
+                f"An operand is a {type(operand).__name__}, not a space. Convert it, as by `from_sklearn`."
             )
     return operands
 

@@ -71,3 +71,14 @@ def rows_at(table: np.ndarray, element: Ints, uncovered: float) -> np.ndarray:
     """The rows of `table` for the given elements, filled with `uncovered` where there is none."""
     padding = np.full((1, *table.shape[1:]), uncovered, dtype=table.dtype)
     return np.concatenate([table, padding]).take(element, axis=0)
+
+
+def united_lengths(element: Ints, low: Floats, high: Floats, count: int) -> Floats:
+    """On each attribute, the length of the union of the intervals of each element's boxes."""
+    lengths = np.zeros((count, low.shape[1]))
+    owner = np.tile(element, 2)
+    for column, ends in enumerate(np.concatenate([low, high]).T):
+        order = np.lexsort((ends, owner))
+        inside = np.cumsum(np.where(order < len(low), 1, -1))[:-1] > 0
+        lengths[:, column] = np.bincount(owner[order][:-1], np.diff(ends[order]) * inside, count)
+    return lengths

@@ -102,7 +102,7 @@ def _extremes(shapes: Sequence[_Polytope], size: int) -> Floats:
         for side, sign in enumerate((1.0, -1.0)):
             todo = np.flatnonzero(open_[side, :, column])
             costs = sign * np.eye(size)[np.full(len(todo), column)]
-            corners = _minimise([shapes[leaf] for leaf in todo], costs)
+            corners = _minimise([shapes[leaf] for leaf in todo.tolist()], costs)
             reached[side, todo, column] = corners[:, column]
             open_[:, todo] &= corners != reached[:, todo]
     return reached

@@ -51,7 +51,7 @@ class Scheme(Kind, family="scheme"):
     def impact(self, count: int) -> Floats:
         """The paper's prediction of each operand's share in the result, oldest first, at equal masses."""
         result = self.combine((np.eye(1, count, index)[0] for index in range(count)), merge_impacts)
-        return np.zeros(0) if result is None else result / result.sum()
+        return np.zeros(0) if result is None else np.asarray(result / result.sum())
 
 
 History: TypeAlias = Annotated[Scheme | None, OrNone]

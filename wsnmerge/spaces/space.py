@@ -5,8 +5,10 @@ Saving, printing and plotting have modules of their own, which the methods here 
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +21,9 @@ from wsnmerge.spaces.footprints import Footprints
 from wsnmerge.spaces.partition import UNCOVERED, Partition, rows_at
 
 if TYPE_CHECKING:
-    pass
+    from matplotlib.axes import Axes
+
+    from wsnmerge.spaces.classifier import SpaceClassifier
 
 
 class Space(ABC):
@@ -56,6 +60,60 @@ class Space(ABC):
 
         return from_dict(spec)
 
+    def save(self, path: Path | str) -> None:
+        """Write it as the suffix says: .json (whole), .geojson, .txt (rules), .png, .pdf or .svg."""
+        from wsnmerge.spaces.files import save_space
+
+        save_space(self, Path(path))
+
+    def rules(self, digits: int | None = None) -> str:
+        """An IF ... THEN rule for each element, exact or with so many significant digits."""
+        from wsnmerge.spaces.printing import as_rules
+
+        return as_rules(self.expand(), digits)
+
+    def plot(
+        self,
+        attributes: Sequence[str] | None = None,
+        at: Mapping[str, float] | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the likeliest class over two attributes. The others are held `at` values, else mid-range."""
+        from wsnmerge.spaces.plotting import plot
+
+        return plot(self, attributes, at or {}, ax)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes as labels: numbers or truth values where all names spell such, else text."""
+        if set(self.classes) <= {"False", "True"}:
+            return np.array([name == "True" for name in self.classes])
+        for kind in (int, float):
+            with suppress(ValueError):
+                if all(str(kind(name)) == name for name in self.classes):
+                    return np.array([kind(name) for name in self.classes])
+        return np.array(self.classes)
+
+    def predict_proba(self, points: Any) -> Floats:
+        """`values_at`, by its scikit-learn name."""
+        return self.values_at(points)
+
+    def predict(self, points: Any) -> np.ndarray:
+        """The likeliest of `classes_` at each point; None where the space does not cover it."""
+        values = self.values_at(points)
+        labels: np.ndarray = self.classes_[values.argmax(axis=1)]
+        uncovered = np.isnan(values[:, 0])
+        if uncovered.any():
+            labels = labels.astype(object)
+            labels[uncovered] = None
+        return labels
+
+    def classifier(self) -> "SpaceClassifier":
+        """As a scikit-learn estimator, for pipelines and scoring."""
+        from wsnmerge.spaces.classifier import SpaceClassifier
+
+        return SpaceClassifier(self).fit()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionSpace(Space):
@@ -77,10 +135,14 @@ class DecisionSpace(Space):
     def __repr__(self) -> str:
         return f"<DecisionSpace: {len(self.values):,} elements over {self.attributes}, for {self.classes}>"
 
+    def __str__(self) -> str:
+        short = isinstance(self.partition, CutTree) and len(self.partition.leaves) <= 200
+        return self.rules(digits=6) if short else repr(self)
+
     @property
     def tree(self) -> CutTree:
         if not isinstance(self.partition, CutTree):
-            raise InputError("This needs a space made of cuts, not a map. Approximate it by `probe`.")
+            raise InputError("This needs a space made of cuts, not a map. Save a map as .json or .geojson.")
         return self.partition
 
     @cached_property

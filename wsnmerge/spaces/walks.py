@@ -1,6 +1,5 @@
 """The compiled loops over the arrays of a cut tree. They are few and flat, to compile quickly."""
 
-
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 

@@ -1,9 +1,12 @@
 """Ordered rule lists as spaces."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.building import tree_of_boxes
+from wsnmerge.spaces.cut_tree import UNCOVERED
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 
@@ -15,12 +18,17 @@ def from_rule_list(
     domain: Domain,
     classes: tuple[str, ...],
     support: Floats | None = None,
+    rule: Ints | None = None,
+    normals: Floats | None = None,
 ) -> DecisionSpace:
     """Rule i holds where `low[i] < x <= high[i]` on every attribute, and the first that holds decides.
 
-    A bound that a rule lacks is infinite. Each rule that decides anywhere becomes one element.
+    A bound that a rule lacks is infinite. Each rule that decides anywhere becomes one element. Where rules
+    have several boxes, `rule` says whose each is. Columns beyond the attributes bound `normals`.
     """
-    tree = tree_of_boxes(low, high, np.arange(len(low)))
+    rules = np.arange(len(values))
+    tree = tree_of_boxes(low, high, rules if rule is None else rule)
+    if normals is not None:
+        tree = replace(tree, normals=normals)
     space = DecisionSpace(domain, classes, tree, values, support=support)
-    rules = np.arange(len(low))
-    return space.cut_to(tree, np.where(np.isin(rules, tree.element), rules, -1), domain)
+    return space.cut_to(tree, np.where(np.isin(rules, tree.element), rules, UNCOVERED), domain)

@@ -1,0 +1,113 @@
+"""Maps in and out, as GeoJSON."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.polygons import Polygons
+from wsnmerge.spaces.space import DecisionSpace
+
+_log = logging.getLogger("wsnmerge")
+
+_OWN_PROPERTIES = ("shares", "class")
+
+
+def from_geojson(
+    data: Any, class_property: str | Sequence[str] | None = None, attributes: Sequence[str] | None = None
+) -> DecisionSpace:
+    """A map with an element for each feature, from parsed GeoJSON or anything with `__geo_interface__`.
+
+    `class_property` holds a feature's class, or an object of class shares; of several, the first that the map
+    has counts. `attributes` name the two coordinates, by default `longitude` and `latitude`.
+    """
+    data = getattr(data, "__geo_interface__", data)
+    kind = data.get("type") if isinstance(data, Mapping) else None
+    features = data.get("features") if kind == "FeatureCollection" else [data] if kind == "Feature" else None
+    if not isinstance(features, list | tuple) or not all(
+        isinstance(feature, Mapping) and isinstance(feature.get("properties") or {}, Mapping)
+        for feature in features
+    ):
+        raise InputError(
+            "A map must be a GeoJSON FeatureCollection or Feature. For a file, use `load_space`."
+        )
+    names = attributes or data.get("wsnmerge_attributes") or ("longitude", "latitude")
+    if not isinstance(names, list | tuple) or len(names) != 2 or str(names[0]) == str(names[1]):
+        raise InputError(f"A map needs two different attributes, not {names!r}.")
+
+    properties = [feature.get("properties") or {} for feature in features]
+    key = _chosen_property(properties, class_property)
+    shares = [_shares(own.get(key), index) for index, own in enumerate(properties)]
+    nothing = {"type": "MultiPolygon", "coordinates": []}
+    read = Polygons.read([feature.get("geometry") or nothing for feature in features])
+    usable = np.array([bool(share) for share in shares]) & (shapely.area(read.shapes) > 0)
+    if not usable.any():
+        raise InputError(f"No feature has both an area and a '{key}'. A map needs polygons.")
+    if not usable.all():
+        _log.warning(f"{(~usable).sum()} features of the map have no area or no '{key}', and are left out.")
+    polygons = Polygons(read.shapes[usable]).disjoint()
+    overlap = 1 - shapely.area(polygons.shapes).sum() / shapely.area(read.shapes[usable]).sum()
+    if overlap > 1e-9:
+        _log.warning(f"Features overlap on {100 * overlap:.2g}% of the map's area. The earlier one keeps it.")
+
+    shares = [shares[index] for index in np.flatnonzero(usable)]
+    classes = tuple(sorted({name for share in shares for name in share}))
+    values = np.array([[share.get(name, 0.0) for name in classes] for share in shares])
+    low, high = shapely.total_bounds(polygons.shapes).reshape(2, 2)
+    return DecisionSpace(Domain((str(names[0]), str(names[1])), low, high), classes, polygons, values)
+
+
+def to_geojson(space: DecisionSpace) -> dict[str, Any]:
+    """A feature for each element, with its likeliest `class` and its `shares`."""
+    polygons = Polygons.of(space.partition, space.domain, len(space.values))
+    geometries = Polygons(shapely.orient_polygons(polygons.shapes)).geometries()
+    features = [
+        {
+            "type": "Feature",
+            "properties": {
+                "class": space.classes[value.argmax()],
+                "shares": {space.classes[index]: float(value[index]) for index in np.flatnonzero(value)},
+            },
+            "geometry": geometry,
+        }
+        for value, geometry in zip(space.values, geometries, strict=True)
+        if geometry["coordinates"]
+    ]
+    return {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes), "features": features}
+
+
+def _chosen_property(properties: list[Mapping[str, Any]], wanted: str | Sequence[str] | None) -> str:
+    present = list(dict.fromkeys(str(key) for own in properties for key in own))
+    asked = [wanted] if isinstance(wanted, str) else list(wanted or ())
+    # A map that we wrote may be merged with foreign ones, whose property it lacks.
+    for key in [*asked, *_OWN_PROPERTIES[: 1 if asked else 2]]:
+        if key in present:
+            return key
+    if not present:
+        raise InputError("The map has no feature with properties. Give each feature a `class`.")
+    if asked:
+        raise InputError(f"The map has no property '{asked[0]}'. {suggest(asked[0], present)}")
+    if len(present) == 1:
+        return present[0]
+    raise InputError(
+        f"Name the property that holds the map's class (--class-property). {suggest('', present)}"
+    )
+
+
+def _shares(value: object, index: int) -> dict[str, float]:
+    if value is None or value != value:
+        return {}
+    if isinstance(value, str | Real):
+        name = str(value).strip() if isinstance(value, str) else str(value).removesuffix(".0")
+        return {name: 1.0} if name else {}
+    if isinstance(value, Mapping) and all(
+        isinstance(share, int | float) and 0 <= share < 1e300 for share in value.values()
+    ):
+        total = sum(value.values())
+        return {str(name): share / total for name, share in value.items()} if total else {}
+    raise InputError(f"Feature {index} has the class {value!r}. Write a name, a number or shares by class.")

@@ -1,0 +1,97 @@
+"""A picture of a space over two of its attributes."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError
+from wsnmerge.spaces.space import DecisionSpace, Space
+
+_PIXELS = 500
+_OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
+_MOST_IN_LEGEND = 12
+
+
+def plot(space: Space, attributes: Sequence[str] | None, at: Mapping[str, float], ax: Axes | None) -> Axes:
+    domain = space.domain
+    free = [name for name in domain.attributes if name not in at][:2] if attributes is None else attributes
+    shown = [domain.column(name) for name in ([free] if isinstance(free, str) else free)]
+    if len(shown) not in (1, 2) or len(set(shown)) < len(shown):
+        raise InputError(f"Plot one attribute or two different ones, not {list(free)}.")
+    fixed = (domain.low + domain.high) / 2
+    for name, value in at.items():
+        fixed[domain.column(name)] = value
+
+    rows = _PIXELS if len(shown) == 2 else 1
+    points = np.tile(fixed, (rows * _PIXELS, 1))
+    centres = (np.arange(_PIXELS) + 0.5) / _PIXELS
+    for column, grid in zip(shown, np.meshgrid(centres, centres[:rows]), strict=False):
+        points[:, column] = domain.low[column] + domain.span[column] * grid.ravel()
+    values = np.concatenate([space.values_at(part) for part in np.array_split(points, 10)])
+    covered, winner = ~np.isnan(values[:, 0]), values.argmax(axis=1)
+
+    colours = _colours(len(space.classes))
+    # The smaller a class's lead over the next, the paler.
+    ranked = np.sort(np.column_stack([np.zeros(len(values)), np.nan_to_num(values)]), axis=1)
+    strength = 0.25 + 0.65 * (ranked[:, -1] - ranked[:, -2])
+    image = np.column_stack([1 - strength[:, None] * (1 - colours[winner]), covered]).reshape(
+        rows, _PIXELS, 4
+    )
+    if isinstance(space, DecisionSpace):
+        borders = _borders(space.partition.locate(points).reshape(rows, _PIXELS))
+        if borders.mean() < 0.25:
+            image[borders] = (0.15, 0.15, 0.15, 1)
+
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    (left, right), (bottom, top) = [
+        *((domain.low[i], domain.low[i] + domain.span[i]) for i in shown),
+        (0, 1),
+    ][:2]
+    ax.imshow(image.clip(0, 1), origin="lower", extent=(left, right, bottom, top), aspect="auto")
+    ax.set_xlabel(_text(domain.attributes[shown[0]]))
+    if len(shown) == 2:
+        ax.set_ylabel(_text(domain.attributes[shown[1]]))
+    else:
+        ax.set_yticks([])
+    held = [f"{name} = {fixed[i]:.4g}" for i, name in enumerate(domain.attributes) if i not in shown]
+    if held:
+        more = f" and {len(held) - 3} more" if len(held) > 3 else ""
+        ax.set_title(_text(f"at {', '.join(held[:3])}{more}"), fontsize="small")
+    _legend(ax, space.classes, colours, np.unique(winner[covered]), covered.all())
+    return ax
+
+
+def _colours(count: int) -> Floats:
+    if count <= len(_OKABE_ITO):
+        return np.asarray(to_rgba_array(_OKABE_ITO)[:, :3])
+    # Steps of the golden ratio keep neighbouring classes apart.
+    return np.asarray(matplotlib.colormaps["turbo"](np.arange(count) * 0.618034 % 1)[:, :3])
+
+
+def _borders(element: Ints) -> np.ndarray:
+    border = np.zeros(element.shape, dtype=bool)
+    border[1:] |= element[1:] != element[:-1]
+    border[:, 1:] |= element[:, 1:] != element[:, :-1]
+    return border
+
+
+def _legend(ax: Axes, classes: tuple[str, ...], colours: Floats, present: Ints, all_covered: bool) -> None:
+    if len(present) > _MOST_IN_LEGEND:
+        return
+    entries = [(1 - 0.9 * (1 - colours[index]), _text(classes[index])) for index in present]
+    entries += [] if all_covered else [(np.ones(3), "uncovered")]
+    patches = [Patch(facecolor=tuple(colour), edgecolor="0.4") for colour, _ in entries]
+    labels = [label for _, label in entries]
+    ax.legend(patches, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _text(name: str) -> str:
+    return name.replace("$", r"\$")
