@@ -18,6 +18,7 @@ from wsnmerge.scenario.loading import Overrides, Source, load, located
 from wsnmerge.scenario.settings import Scenario
 from wsnmerge.scenario.sweep import Sweep
 from wsnmerge.studies import learning_curves as curves
+from wsnmerge.studies.decay import run_decay
 from wsnmerge.studies.single import run_once
 from wsnmerge.studies.store import Store
 from wsnmerge.studies.sweep import Planned, run_sweep
@@ -95,6 +96,24 @@ def learning_curves(
         )
         workers = _workers(destination, jobs, scheduler, progress)
         return _saved(curves.run_curves(settings, inputs, workers), destination)
+
+
+def decay(
+    scenario: Source,
+    overrides: Overrides | None = None,
+    *,
+    out: Folder | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """A sweep that also measures the impact of each round and each node, and the recovery from a drift."""
+    settings = load(scenario, overrides)
+    with located(settings):
+        planned = Planned.of(settings, settings.sweep or Sweep(replications=1))
+        destination = _destination("decay", out, force, settings, planned.hashes, planned.scope())
+        return _saved(run_decay(planned, _workers(destination, jobs, scheduler, progress)), destination)
 
 
 def report(folder: Folder) -> Result:

@@ -52,8 +52,9 @@ def accuracy_over_time(result: Result) -> Iterator[Drawing]:
     plot = figure.subplots()
     pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
     entries = [*_curves(view, plot, rounds, "accuracy", pool), view.commonest(plot)]
-    if drift := result.facts.get("drift_round"):
-        plot.axvline(drift, color=GREY, linewidth=0.7, zorder=1)
+    if "drift_round" in view.summary:
+        for begins in view.summary["drift_round"].dropna().unique():
+            plot.axvline(begins, color=GREY, linewidth=0.7, zorder=1)
         entries.append(("The drift begins", {"color": GREY, "linewidth": 0.7}))
     plot.set_ylabel(view.score_label("accuracy"))
     percent_axis(plot.yaxis)

@@ -10,7 +10,16 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from wsnmerge.report import energy, learning_curves, over_time, scores, style, trade_off, varied
+from wsnmerge.report import (
+    energy,
+    impact,
+    learning_curves,
+    over_time,
+    scores,
+    style,
+    trade_off,
+    varied,
+)
 from wsnmerge.report.style import Drawing
 from wsnmerge.report.tables import Table, paired_differences, strategy_tables
 from wsnmerge.results import Result, load
@@ -27,6 +36,7 @@ _MODELS = (scores.confusion, scores.precision_recall)
 PARTS: dict[str, tuple[Part, ...]] = {
     "run": (strategy_tables, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
     "sweep": (strategy_tables, trade_off.trade_off, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS),
+    "decay": (strategy_tables, impact.by_age, *_OVER_TIME, impact.by_node, trade_off.trade_off, *_COMPARED),
     "learning-curves": (
         learning_curves.error_table,
         learning_curves.learning_curves,

@@ -116,14 +116,18 @@ def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> Non
     figure.set_figheight(max(figure.get_figheight(), needed))
 
 
+def log_ticks(span: float) -> LogLocator:
+    """A few round ticks for values that span this factor."""
+    return LogLocator(subs=(1,) if span > 100 else (1, 3) if span > 10 else (1, 2, 3, 5, 7), numticks=8)
+
+
 def quantity_axis(axis: Axis, values: Any, unit: str) -> None:
     """Ticks with units, on a logarithmic scale where the values span more than a factor of ten."""
     known = np.asarray(values, dtype=float)
     known = known[np.isfinite(known)]
     if known.size and known.min() > 0 and known.max() > 10 * known.min():
         getattr(axis.axes, f"set_{'x' if axis is axis.axes.xaxis else 'y'}scale")("log")
-        wide = known.max() > 100 * known.min()
-        axis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 3), numticks=8))
+        axis.set_major_locator(log_ticks(known.max() / known.min()))
         axis.set_minor_formatter(NullFormatter())
     else:
         axis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10)))

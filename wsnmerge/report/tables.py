@@ -27,6 +27,11 @@ def strategy_tables(result: Result) -> Iterator[Table]:
     caption = "Energy is the total of all battery nodes over the run."
     if "Days if silent" in cells:
         caption += " “Days if silent” is the life of a node that sends nothing."
+    if "recovery_rounds" in view.points:
+        caption += (
+            " Recovery is counted from the round in which the drift is complete, until the mean accuracy is "
+            f"back within {100 * result.facts['recovery_tolerance']:g} points of its level before the drift."
+        )
     caption += view.of_means("the ranges after ±")
     if len(cells) < len(view.points):
         caption += f" Only each strategy's chosen point is shown; points.csv has all {len(view.points):,}."

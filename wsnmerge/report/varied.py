@@ -148,6 +148,8 @@ def differences(result: Result) -> Iterator[Drawing]:
     plot.set_xlabel(
         fitted(f"{view.score_label(score)} minus that of {fitted(baseline, 24, 1)}, in points", 64)
     )
-    caption = f"Each strategy against “{baseline}” in the same worlds. An interval that crosses zero leaves open which is better."
+    caption = (
+        f"Each strategy against “{baseline}” in the same worlds; a bar across zero leaves the order open."
+    )
     title = f"Paired differences in {FIGURES[score][0].lower()}"
     yield Drawing("differences", title, caption + view.of_means("bars"), figure)

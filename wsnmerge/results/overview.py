@@ -45,6 +45,7 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "precision": ("Precision", _share),
     "average_precision": ("Average precision", _share),
     "false_alarms_per_node_day": ("False alarms a node-day", _plain),
+    "newest_impact": ("Newest round's impact", _share),
     "recovery_rounds": ("Rounds to recover", _plain),
     "radio_energy_j": ("Radio energy", _energy),
     "max_message_bytes": ("Largest message", _bytes),
@@ -73,7 +74,7 @@ def heading(figure: str, table: pd.DataFrame) -> str:
 def figure_text(row: pd.Series, figure: str) -> str:
     """One figure of a row, with its interval if it has one."""
     if pd.isna(row[figure]):
-        return "–"
+        return "not yet" if figure == "recovery_rounds" and pd.notna(row["drift_round"]) else "–"
     text = FIGURES[figure][1](row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
     return f"~{text}" if figure == "first_death_days" and row.get("first_death_projected", 0) > 0 else text
 

@@ -1,6 +1,5 @@
 """Tables as CSV that is safe in a spreadsheet, and that reads back exactly as it was."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
 _FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)(?:\s*[=+\-@]|['\t\r])")
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 _DTYPES = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
 _TYPES = {"f": "number", "i": "whole", "u": "whole", "b": "flag"}
 
@@ -35,37 +35,34 @@ def column_types(frame: pd.DataFrame) -> dict[str, str]:
     return {name: _TYPES.get(frame[name].dtype.kind, "text") for name in frame.columns}
 
 
-def _as_text(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+def _text_cell(text: str) -> str:
+    text = f"'{text}" if _FORMULA.match(text) else text
+    # By hand, since csv.writer leaves a carriage return unquoted where lines end in a line feed.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _cells(column: pd.Series) -> list[object]:
-    if column.dtype.kind == "f":
-        return ["" if value != value else repr(value).removesuffix(".0") for value in column.tolist()]
+def _cells(column: pd.Series) -> list[str]:
     if column.dtype.kind in _TYPES:
-        return column.tolist()
-    return [_as_text(value) for value in column.fillna("").tolist()]
+        return ["" if value != value else repr(value).removesuffix(".0") for value in column.tolist()]
+    return [_text_cell(value) for value in column.fillna("").tolist()]
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
+    rows = zip(*([_text_cell(name), *_cells(frame[name])] for name in frame.columns), strict=True)
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_as_text, frame.columns))
-        writer.writerows(zip(*(_cells(frame[name]) for name in frame.columns), strict=True))
+        file.writelines(",".join(row) + "\n" for row in rows)
+
+
+def _parsed(cells: pd.Series, kind: str) -> pd.Series:
+    if kind == "text":
+        return cells.str.removeprefix("'")
+    return cells.str.lower() == "true" if kind == "flag" else cells.astype(_DTYPES[kind])
 
 
 def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
     """The columns of `types`, which keeps a node called 007 or NA from becoming a number or a gap."""
-    frame = pd.read_csv(
-        path,
-        dtype={_as_text(name): _DTYPES[kind] for name, kind in types.items()},
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    ).rename(columns=lambda name: name.removeprefix("'"))
-    if missing := [name for name in types if name not in frame]:
+    cells = pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""], index_col=False)
+    cells = cells.rename(columns=lambda name: name.removeprefix("'"))
+    if missing := [name for name in types if name not in cells]:
         raise ValueError(f"it has no column '{missing[0]}'")
-    for name, kind in types.items():
-        if kind == "text":
-            frame[name] = frame[name].str.removeprefix("'")
-    return frame[list(types)]
+    return pd.DataFrame({name: _parsed(cells[name], kind) for name, kind in types.items()})

@@ -34,9 +34,9 @@ class Comparison:
         self.runs = runs
         self.keys = list(sweep.vary)
         self.least = least_values(sweep.demands)
-        self._numbers = {point: number for number, point in enumerate(dict.fromkeys(r.point for r in runs))}
+        self.numbers = {point: number for number, point in enumerate(dict.fromkeys(r.point for r in runs))}
         self._labels = pd.DataFrame(
-            [{**point.cells, "strategy": point.strategy} for point in self._numbers],
+            [{**point.cells, "strategy": point.strategy} for point in self.numbers],
             columns=[*self.keys, "strategy"],
         )
         self._summaries = plain_table(
@@ -44,9 +44,11 @@ class Comparison:
         )
         self.points = self._points(sweep.replications)
         """A row for each point, indexed by its number."""
+        self.rounds = self.collected("rounds")
+        self.round_means = self.means(self.rounds, "round", _OVER_ROUNDS)
 
     def _whose(self, run: Run) -> dict[str, int]:
-        return {"point": self._numbers[run.point], "replication": run.replication}
+        return {"point": self.numbers[run.point], "replication": run.replication}
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         labels = self._labels.iloc[table["point"].to_numpy()].reset_index(drop=True)
@@ -98,7 +100,7 @@ class Comparison:
     def details(self) -> list[Run]:
         """The first replication of each chosen point."""
         chosen = set(self.chosen().index)
-        return [run for run in self.runs if run.replication == 1 and self._numbers[run.point] in chosen]
+        return [run for run in self.runs if run.replication == 1 and self.numbers[run.point] in chosen]
 
     def _paired(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """For pairs of `point` and `other`, the first minus the second in the worlds that both met."""
@@ -134,19 +136,20 @@ class Comparison:
         table.insert(len(self.keys) + 1, "versus", versus["strategy"])
         return table
 
-    def _round_means(self, rounds: pd.DataFrame) -> pd.DataFrame:
-        means = with_intervals(rounds, ["point", "round"], [name for name in _OVER_ROUNDS if name in rounds])
+    def means(self, table: pd.DataFrame, step: str, figures: Sequence[str]) -> pd.DataFrame:
+        """Means over the replications at each step of a collected table."""
+        means = with_intervals(table, ["point", step], figures)
         # With `until`, a mean of only the replications that lasted would flatter.
         return means[means["replications"] == means["point"].map(self.points["replications"])]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        rounds, details = self.collected("rounds"), self.details()
+        details = self.details()
         return {
             "summary": self.chosen(),
             "points": self.points,
             "runs": self.labelled(self._summaries),
             "differences": self.differences(),
-            "rounds": self.labelled(rounds),
-            "round_means": self.labelled(self._round_means(rounds)),
+            "rounds": self.labelled(self.rounds),
+            "round_means": self.labelled(self.round_means),
             **{table: self.labelled(self.collected(table, details)) for table in DETAILS},
         }

@@ -1,5 +1,6 @@
 """The outcome of a run or a sweep in one sentence, which says no more than its tables do."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import pandas as pd
@@ -112,7 +113,7 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
     )
     meeting = points[points["meets_demands"]]
     if meeting.empty:
-        known = [figure for figure in least if points[figure].notna().any()]
+        known = [figure for figure in least if figure in points and points[figure].notna().any()]
         bests = [(figure, points.loc[points[figure].idxmax()]) for figure in known]
         closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
         return f"No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
@@ -122,4 +123,38 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
         f"The cheapest setting that reaches {wanted} is {_name(best, keys)}, with "
         f"{' and '.join(_reached(best, figure) for figure in least)} on {_energy(best)}"
         + (", though its 95% interval reaches below the demand." if narrow else ".")
+    )
+
+
+def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str | None:
+    """The first and the last to recover from a drift, if there was one."""
+    if "recovery_rounds" not in points:
+        return None
+    ranked = points.dropna(subset="drift_round").sort_values("recovery_rounds", kind="stable")
+    first, last = ranked.iloc[0], ranked.iloc[-1]
+    level = f"within {100 * tolerance:g} points of its earlier accuracy ({split_of(points)})"
+    if pd.isna(first["recovery_rounds"]):
+        return f"After the drift, no strategy comes back {level}."
+
+    def when(row: pd.Series) -> str:
+        if pd.isna(rounds := row["recovery_rounds"]):
+            return "not within the run"
+        return f"after {counted(rounds, 'round')}" if rounds else "at once"
+
+    slowest = f", and {_name(last, keys)} {when(last)}" if len(ranked) > 1 else ""
+    return f"After the drift, {_name(first, keys)} is back {level} {when(first)}{slowest}."
+
+
+def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> str | None:
+    """How much the newest round counts, and how far the measured impacts are from the predicted."""
+    ranked = points.dropna(subset="newest_impact").sort_values("newest_impact", kind="stable")
+    if ranked.empty:
+        return None
+    ends = (ranked.iloc[0], ranked.iloc[-1])[: len(ranked)]
+    shares = " and ".join(f"{percent(row['newest_impact'])} under {_name(row, keys)}" for row in ends)
+    gap = (decay["impact"] - decay["impact_predicted"]).abs().max()
+    agreement = "equals" if gap < 1e-9 else f"is at most {math.ceil(1000 * gap) / 10:g} points from"
+    return (
+        f"The newest round's share in the sink's model is {'between ' * (len(ranked) > 2)}{shares}, "
+        f"and at every age the measured impact {agreement} the paper's prediction."
     )

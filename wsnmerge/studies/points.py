@@ -79,11 +79,22 @@ def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, 
     return {name: tuple(key for key in reach if name in reach[key]) for name in scenario.strategies}
 
 
+def _check_demands(scenario: Scenario, sweep: Sweep) -> None:
+    if sweep.demands.accuracy is not None and scenario.data is None:
+        raise InputError(
+            "Accuracy needs readings. Add, for example, `data: fire`.", key="sweep.demands.accuracy"
+        )
+    events = getattr(scenario.data, "positive", None) is not None or {"data", "data.positive"} & {*sweep.vary}
+    if sweep.demands.recall is not None and not events:
+        raise InputError("Recall needs an event class. Set `data.positive`.", key="sweep.demands.recall")
+
+
 def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
     """Every point, validated, so that a wrong value is refused before anything runs."""
     if not scenario.strategies:
         advice = "Add, for example, `strategies: {readings: readings, merged: merge}`."
         raise InputError(f"This is missing. {advice}", key="strategies")
+    _check_demands(scenario, sweep)
     keys_of = _keys_by_strategy(scenario, sweep)
     if (runs := sweep.replications * sum(map(sweep.count_points, keys_of.values()))) > MAX_RUNS:
         raise InputError(

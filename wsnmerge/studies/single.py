@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from wsnmerge.results import Result
@@ -44,7 +45,13 @@ def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
 
 
 def world_facts(world: World) -> dict[str, Any]:
-    return {"sink": [float(metres) for metres in world.field.sink], "period_s": world.period}
+    """What figures need to know of a world."""
+    facts: dict[str, Any] = {"sink": np.asarray(world.field.sink).tolist(), "period_s": world.period}
+    if world.feed is not None:
+        schema = world.feed.schema
+        reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))
+        facts["typical"] = dict(zip(schema.ranges, reading[0].tolist(), strict=True))
+    return facts
 
 
 def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], Any] | None:

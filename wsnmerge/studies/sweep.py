@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from wsnmerge.errors import InputError
 from wsnmerge.results import Result
 from wsnmerge.scenario.inputs import Inputs, build_world, read_inputs
@@ -120,7 +122,9 @@ class Planned:
             )
         return [run for run in runs if not isinstance(run.answer, Failure)], failed
 
-    def result(self, command: str, comparison: Comparison, failed: list[Run]) -> Result:
+    def result(
+        self, command: str, comparison: Comparison, failed: list[Run], **tables: pd.DataFrame
+    ) -> Result:
         """The tables, and of each strategy's chosen point the details of the first replication."""
         keys, least = comparison.keys, comparison.least
         details = comparison.details()
@@ -135,7 +139,7 @@ class Planned:
             finding=findings.demands_met(comparison.points, keys, least)
             if least
             else findings.trade_off(comparison.points, keys, comparison.in_doubt),
-            tables=comparison.tables(),
+            tables=tables | comparison.tables(),
             facts={
                 "strategies": list(self.scenario.strategies),
                 "keys": keys,

@@ -67,8 +67,9 @@ class Workers:
     def _start(self, tasks: Sequence[Task]) -> Answers:
         if self.scheduler is not None:
             return on_cluster(tasks, self.scheduler)
-        jobs = min(joblib.cpu_count() if self.jobs in (None, -1) else self.jobs, len(tasks))
-        return _here(tasks) if jobs == 1 else _in_processes(tasks, jobs)
+        jobs = joblib.cpu_count() if self.jobs in (None, -1) else self.jobs
+        # A last task still gets a worker: it may be left because it ended one.
+        return _here(tasks) if jobs == 1 else _in_processes(tasks, max(2, min(jobs, len(tasks))))
 
 
 def _here(tasks: Sequence[Task]) -> Answers:

@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+
+from wsnmerge.studies.findings import trade_off
+
+
+def table(*rows, **columns):
+    usual = {
+        "split": "time",
+        "commonest_class_rate": 0.5,
+        "first_death_days": 9.0,
+        "first_death_projected": True,
+    }
+    return pd.DataFrame(rows, columns=["strategy", "accuracy", "energy_j"]).assign(**usual | columns)
+
+
+def test_the_cheapest_that_comes_close_is_named():
+    rows = table(("raw", 0.9, 3.0), ("relay", 0.895, 1.0), ("merged", 0.89, 0.1), ("local", 0.6, 0.0))
+    assert trade_off(rows) == (
+        "“raw” scores highest, with 90.0% accuracy (split: time) on 3 J; “merged” reaches 89.0% on 1/30 of that energy."
+    )
+
+
+def test_a_loss_on_both_counts_is_said_plainly():
+    assert trade_off(table(("merged", 0.7, 0.004), ("averages", 0.8, 0.001))) == (
+        "“averages” scores highest and spends least, with 80.0% accuracy (split: time) on 1 mJ; "
+        "“merged” reaches 70.0% on 4 times that energy."
+    )
+
+
+def test_nothing_wins_below_the_commonest_class():
+    assert trade_off(table(("a", 0.4, 1.0), ("b", 0.5, 2.0))).startswith("No strategy beats the 50.0%")
+
+
+def test_events_are_judged_by_average_precision():
+    finding = trade_off(table(("silent", 0.992, 1.0), ("alert", 0.99, 2.0), average_precision=[0.01, 0.8]))
+    assert finding.startswith("“alert” scores highest, with 80.0% average precision")
+
+
+def test_a_gap_within_its_interval_is_said_to_be():
+    assert "within its 95% interval" in trade_off(
+        table(("a", 0.9, 2.0), ("b", 0.89, 1.0)), (), lambda *_: True
+    )
+
+
+def test_without_models_deaths_decide():
+    rows = table(("a", np.nan, 5.0), ("b", np.nan, 5.0), first_death_days=[1, 8], first_death_projected=False)
+    assert trade_off(rows) == "Under “b” the first node dies after 8 days, and under “a” after 1 day."

@@ -1,0 +1,90 @@
+"""The impact of each round and of each node on the sink's model, beside the paper's prediction."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from wsnmerge.report.maps import node_maps
+from wsnmerge.report.style import GREY, Drawing, legend, log_ticks, new_figure, whiskers
+from wsnmerge.report.view import Entry, View
+from wsnmerge.results import Result
+
+_LEAST_SHOWN = 1e-4
+_NODE_FACTOR = 16
+"""The map's colours reach from 1/16 to 16 times an equal share."""
+_KEY: list[Entry] = [
+    ("Measured", {"color": GREY, "marker": "o", "linestyle": ""}),
+    ("Predicted by the paper", {"color": GREY}),
+]
+
+
+def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x: str) -> list[Entry]:
+    """Measured impacts as marks, over lines of the predicted ones, on a logarithmic axis."""
+    plot.set_yscale("log", nonpositive="mask")
+    for name, rows in curves.items():
+        look = view.looks[name]
+        plot.plot(rows[x], rows["impact_predicted"], **look | {"marker": ""})
+        plot.plot(rows[x], rows["impact"], **look | {"linestyle": ""}, markersize=6 if len(rows) < 25 else 4)
+        whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
+    everything = pd.concat(curves.values())[["impact", "impact_predicted"]].stack()
+    shown = everything[everything > 0]
+    plot.set_ylim(max(shown.min(), _LEAST_SHOWN) / 1.5, shown.max() * 1.5)
+    plot.yaxis.set_major_locator(log_ticks(shown.max() / max(shown.min(), _LEAST_SHOWN)))
+    plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    plot.yaxis.set_minor_formatter(NullFormatter())
+    plot.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=(1, 2, 5, 10), min_n_ticks=1))
+    return [*((view.label(name), view.looks[name]) for name in curves), *_KEY]
+
+
+def by_age(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    curves = {name: rows for name, rows in view.each("decay").items() if rows["impact_predicted"].any()}
+    if not curves:
+        return
+    figure = new_figure()
+    plot = figure.subplots()
+    legend(figure, _over_prediction(view, plot, curves, "age"))
+    plot.set(xlabel="Age in rounds (0 is the newest)", ylabel="Impact on the sink's model")
+    caption = (
+        "Each round's share in the sink's last model, as a mean over test points. The prediction assumes "
+        f"equal masses. Shares under {100 * _LEAST_SHOWN:g}% are not drawn, and a strategy without decision "
+        "spaces has a prediction only."
+    )
+    yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), figure)
+
+
+def by_node(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    if "impact" not in result.nodes:
+        return
+    nodes = {name: rows for name, rows in view.each("nodes").items() if rows["impact"].any()}
+    if not nodes:
+        return
+    relative = {
+        name: rows.assign(factor=(rows["impact"] * len(rows)).clip(1 / _NODE_FACTOR), death_round=None)
+        for name, rows in nodes.items()
+    }
+    scale = LogNorm(1 / _NODE_FACTOR, _NODE_FACTOR, clip=True)
+    figure, bar, rest = node_maps(view, relative, "factor", scale, colormaps["RdBu_r"])
+    bar.set_label("Impact, in equal shares")
+    bar.set_ticks([1 / 16, 1 / 4, 1, 4, 16], labels=["≤ 1/16", "1/4", "1", "4", "≥ 16"])
+    bar.minorticks_off()
+    caption = (
+        "Each node's share in what the sink (the star) learns from the first round. A scheme that resets at "
+        "every collector favours nodes with few merges between them and the sink; “stream” leaves only "
+        "the differences that the weights make."
+    )
+    yield Drawing("impact-map", "Impact by node", caption + view.of_first + rest, figure)
+
+    figure = new_figure(3.2)
+    plot = figure.subplots()
+    columns = ["impact", "impact_predicted"]
+    curves = {name: rows.groupby("hops")[columns].mean().reset_index() for name, rows in nodes.items()}
+    legend(figure, _over_prediction(view, plot, curves, "hops"))
+    plot.set(xlabel="Hops from the sink", ylabel="Mean impact of a node")
+    caption = "The same shares, averaged over the nodes at each depth of the tree."
+    yield Drawing("impact-hops", "Impact by distance from the sink", caption + view.of_first, figure)

@@ -1,0 +1,86 @@
+"""The sink's models, drawn from their saved JSON."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from wsnmerge.errors import InputError
+from wsnmerge.report.style import Drawing, first_panels, fitted, legend, panels
+from wsnmerge.report.view import View
+from wsnmerge.results import Result
+from wsnmerge.spaces import plotting
+from wsnmerge.spaces.space import Space
+
+_PIXELS = 120
+_MAX_ELEMENTS = 4000
+"""A mixture's cost is pixels times elements, so one with more than this gets fewer pixels."""
+_MAX_CLASSES = 12
+_PROBES = 1500
+
+
+def _space(saved: dict[str, Any]) -> Space | None:
+    """None for a model of another kind, such as a linear one."""
+    try:
+        return None if isinstance(saved.get("format"), str) else Space.from_dict(saved)
+    except InputError:
+        return None
+
+
+def _elements(space: Space) -> int:
+    parts = space.walk() if hasattr(space, "walk") else [space]
+    return sum(len(part.values) for part in parts if hasattr(part, "values"))
+
+
+def _sway(space: Space, typical: Mapping[str, float]) -> np.ndarray:
+    """How much the answer changes when each attribute of a nearly typical reading is drawn anew."""
+    random, domain, count = np.random.default_rng(0), space.domain, len(space.attributes)
+    centre = np.array([typical[name] for name in space.attributes])
+    probes = max(2, min(_PROBES, _PROBES * _MAX_ELEMENTS // _elements(space)) // count)
+    readings = centre + 0.1 * domain.span * random.standard_normal((probes, count))
+    changed = np.where(np.eye(count, dtype=bool)[:, None], domain.sample(probes, random), readings)
+    after = space.values_at(changed.reshape(-1, count)).reshape(count, probes, -1)
+    return np.asarray(np.nansum(np.abs(after - space.values_at(readings)), axis=(1, 2)) / probes)
+
+
+def sink_models(result: Result) -> Iterator[Drawing]:
+    view = View(result)
+    spaces = {name: space for name, saved in result.models.items() if (space := _space(saved))}
+    if not spaces:
+        return
+    leader, first = next(iter(spaces.items()))
+    typical = result.facts["worlds"][leader]["typical"]
+    # A sweep may vary the data, and only models of the same readings can share axes and colours.
+    alike = [
+        name
+        for name, own in spaces.items()
+        if (own.attributes, own.classes) == (first.attributes, first.classes)
+    ]
+    names, rest = first_panels(alike)
+    sway = sum(_sway(spaces[name], typical) for name in names)
+    shown = [first.attributes[column] for column in sorted(np.argsort(-sway, kind="stable")[:2])]
+    figure, plots = panels([view.label(name) for name in names], 0.85)
+    for plot, name in zip(plots, names, strict=True):
+        title = plot.get_title()
+        pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(spaces[name])) ** 0.5))
+        plotting.plot(spaces[name], shown, typical, plot, pixels)
+        plot.set(title=title, xlabel="", ylabel="")
+        if own_legend := plot.get_legend():
+            own_legend.remove()
+        for axis in (plot.xaxis, plot.yaxis)[: len(shown)]:
+            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
+    for label, attribute in zip((figure.supxlabel, figure.supylabel), shown, strict=False):
+        label(fitted(attribute, 30, 1), fontsize="medium")
+    if len(first.classes) <= _MAX_CLASSES:
+        patch = {"marker": "s", "markersize": 9, "linestyle": ""}
+        colours = zip(first.classes, plotting.class_colours(len(first.classes)), strict=False)
+        legend(figure, [(name, patch | {"color": tuple(colour)}) for name, colour in colours])
+    held = [f"{name} = {value:.3g}" for name, value in typical.items() if name not in shown]
+    caption = "The class predicted after the last round: paler where less sure, white without an answer."
+    if held:
+        caption += " A slice along the two attributes that sway it most, with the others at typical values"
+        caption += f" ({', '.join(held)})." if len(held) <= 6 else "."
+    if others := [name for name in view.names if name not in alike]:
+        caption += f" No such model to draw for: {', '.join(others)}."
+    yield Drawing("models", "The sink's model", caption + view.of_first + rest, figure)

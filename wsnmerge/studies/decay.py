@@ -1,0 +1,89 @@
+"""How the past fades under each `history`, and how soon each strategy recovers from a drift."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.errors import InputError
+from wsnmerge.results import Result
+from wsnmerge.scenario.settings import Scenario
+from wsnmerge.studies import findings
+from wsnmerge.studies.comparison import Comparison
+from wsnmerge.studies.impact import MAX_AGES, MAX_NODES, measure_impact
+from wsnmerge.studies.sweep import Planned
+from wsnmerge.studies.workers import Workers
+
+ROUNDS_BEFORE = 5
+TOLERANCE = 0.02
+"""A strategy has recovered once it is this close to its mean accuracy in the last rounds before the drift."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The rounds of a drift's first change of concept."""
+
+    begins: int
+    complete: int
+    lasts_until: int
+
+    @staticmethod
+    def of(scenario: Scenario) -> "Change | None":
+        """None unless the run has a round before the change, and one in which it is complete."""
+        if (drift := getattr(scenario.data, "drift", None)) is None:
+            return None
+        rounds = range(1, scenario.rounds + 1)
+        east = np.linspace(0, 1, 3)
+        begins = next((round_ for round_ in rounds if np.any(drift.chance(round_, east))), 1)
+        complete = next((round_ for round_ in rounds if np.all(drift.chance(round_, east) == 1)), None)
+        if begins == 1 or complete is None:
+            return None
+        undone = (round_ for round_ in rounds[complete:] if np.any(drift.chance(round_, east) < 1))
+        return Change(begins, complete, next(undone, scenario.rounds + 1) - 1)
+
+    def recovery(self, accuracy: pd.Series) -> dict[str, float]:
+        """From the accuracy by round."""
+        before = float(accuracy.loc[self.begins - ROUNDS_BEFORE : self.begins - 1].mean())
+        after = accuracy.loc[self.complete : self.lasts_until]
+        back = after.index[after >= before - TOLERANCE]
+        return {
+            "drift_round": self.begins,
+            "accuracy_before_drift": before,
+            "recovery_rounds": back[0] - self.complete if len(back) and before > 0 else math.nan,
+        }
+
+
+def _recoveries(comparison: Comparison) -> pd.DataFrame:
+    """Judged on the mean curve, since a single replication crosses any level early by chance."""
+    points = list(comparison.numbers)
+    rows = {
+        number: change.recovery(curve.set_index("round")["accuracy"])
+        for number, curve in comparison.round_means.groupby("point")
+        if (change := Change.of(points[int(str(number))].scenario)) and curve["accuracy"].notna().any()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def run_decay(planned: Planned, workers: Workers) -> Result:
+    if not any(hasattr(point.scenario.strategies[point.strategy], "history") for point in planned.settings):
+        advice = "Add, for example, `fading: {kind: merge, history: {kind: stream, beta: 0.8}}`."
+        raise InputError(f"No strategy here has a model that could decay. {advice}", key="strategies")
+    finished, failed = planned.perform(workers, measure_impact)
+    comparison = Comparison(finished, planned.sweep)
+    measured = comparison.collected("decay").reindex(columns=["point", "age", "impact", "impact_predicted"])
+    decay = comparison.means(measured, "age", ["impact", "impact_predicted"])
+    decay = decay.drop(columns=["impact_predicted_low", "impact_predicted_high"])
+    newest = decay[decay["age"] == 0].set_index("point")["impact"].rename("newest_impact")
+    comparison.points = comparison.points.join(newest).join(_recoveries(comparison))
+    result = planned.result("decay", comparison, failed, decay=comparison.labelled(decay))
+    result.facts["recovery_tolerance"] = TOLERANCE
+    if not comparison.least:
+        points, keys = comparison.points, comparison.keys
+        sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
+        result.finding = sentence or result.finding
+    if result.rounds["round"].max() > MAX_AGES:
+        result.notes.append(f"Impact is reported for the newest {MAX_AGES} rounds.")
+    if len(result.nodes) and result.nodes.groupby("strategy").size().max() > MAX_NODES:
+        result.notes.append(f"The impact of each node is measured for up to {MAX_NODES:,} nodes.")
+    return result

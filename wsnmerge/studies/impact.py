@@ -1,0 +1,141 @@
+"""Whose voice the sink's model carries: each round's by its age, and each node's.
+
+A merge is linear in the values once the weights are fixed. So a run's own models are sent through the exact
+operators again, in the order in which they met, each with an indicator column for its source.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.world import World
+from wsnmerge.spaces.impact import impacts_at, traced
+from wsnmerge.spaces.mixture import exact_merge
+from wsnmerge.spaces.schemes import Merge, Scheme, Window, merge_impacts
+from wsnmerge.spaces.space import Space
+from wsnmerge.strategies.base import Deployment, Exchange, Strategy, Work
+from wsnmerge.studies.sweep import answer_of
+
+T = TypeVar("T")
+
+MAX_AGES = 200
+MAX_NODES = 1000
+MAX_POINTS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class _Message:
+    node: int
+    own: Any
+    received: Sequence[bytes]
+    payload: bytes
+    """Held, since a message is known by the identity of its bytes."""
+
+
+class _Watch:
+    """Stands in for a strategy, and notes what its exchange combines without changing any of it."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self.strategy = strategy
+        self.rounds: dict[int, Space | None] = {}
+        """The rounds in which something reached the sink, with what it made of that."""
+        self.sent: dict[int, _Message] = {}
+        self.arrived: Sequence[bytes] = ()
+        """The messages of the first such round, and those of them that the sink received."""
+        self._latest: Sequence[bytes] = ()
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        exchange: Any = self.strategy.deploy(deployment)
+        compose, absorb = exchange.compose, exchange.absorb
+
+        def watched_compose(node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
+            payload: bytes | None = compose(node, own, received, work)
+            if payload is not None and not self.arrived:
+                self.sent[id(payload)] = _Message(node, own, received, payload)
+            return payload
+
+        def watched_absorb(received: Sequence[bytes]) -> None:
+            self._latest, self.arrived = received, self.arrived or received
+            absorb(received)
+
+        exchange.compose, exchange.absorb = watched_compose, watched_absorb
+        return exchange  # type: ignore[no-any-return]
+
+    def on_round(self, round_: int, exchange: Exchange) -> None:
+        if self._latest or not exchange.sends:
+            self.rounds[round_] = getattr(exchange, "newest", None)
+
+    def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: Merge[T]) -> T | None:
+        """An operand for each node, combined as their models were on the way to the sink."""
+        results: dict[int, T | None] = {}
+
+        def combined(own: T | None, received: Sequence[bytes]) -> T | None:
+            parts = (own, *(results.get(id(payload)) for payload in received))
+            return scheme.combine((part for part in parts if part is not None), merge)
+
+        for key, message in self.sent.items():  # Children compose before their parents.
+            results[key] = combined(operands.get(message.node), message.received)
+        return combined(None, self.arrived)
+
+
+def _shares(space: Space | None, points: Floats, sources: Sequence[object]) -> Floats:
+    """The mean share of each source, over the points that the space covers."""
+    shares = np.empty((0, len(sources))) if space is None else impacts_at(space, sources, points)
+    covered = shares[~np.isnan(shares[:, 0])]
+    return covered.mean(axis=0) if len(covered) else np.full(len(sources), np.nan)
+
+
+def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
+    strategy: Any = watch.strategy
+    if not watch.rounds or not hasattr(strategy, "history"):
+        return None
+    ages = np.arange(min(last, MAX_AGES))
+    history = strategy.history or Window(size=1)
+    # Without a history, a round in which nothing arrives leaves the sink without a model.
+    spaces = {
+        last - round_: space for round_, space in watch.rounds.items() if strategy.history or round_ == last
+    }
+    shares = dict(zip(spaces, history.impact(len(spaces)), strict=True))
+    operands = [traced(space, min(age, MAX_AGES)) for age, space in spaces.items() if space is not None]
+    model = history.combine(operands, exact_merge(strategy.weights)) if operands else None
+    predicted = [shares.get(age, 0.0) for age in ages]
+    return {"age": ages, "impact": _shares(model, points, ages.tolist()), "impact_predicted": predicted}
+
+
+def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
+    strategy: Any = watch.strategy
+    own = {sent.node: sent.own for sent in watch.sent.values() if isinstance(sent.own, Space)}
+    if not own or not watch.arrived or not hasattr(strategy, "scheme") or count > MAX_NODES:
+        return {}
+    marked = {node: traced(space, node) for node, space in own.items()}
+    model = watch.through_tree(marked, strategy.scheme, exact_merge(strategy.weights))
+    units = {node: np.eye(1, count, node)[0] for node in own}
+    predicted = watch.through_tree(units, strategy.scheme, merge_impacts)
+    assert predicted is not None
+    return {"impact": _shares(model, points, range(count)), "impact_predicted": predicted / predicted.sum()}
+
+
+def _test_points(world: World, rounds: Sequence[int]) -> Floats:
+    """The test rows of the first of these rounds that has any."""
+    assert world.feed is not None
+    rows = next(filter(len, map(world.feed.test, rounds)), world.feed.test(rounds[0]))
+    return world.feed.schema.numeric(rows.x[:: math.ceil(len(rows) / MAX_POINTS) or 1])
+
+
+def measure_impact(world: World, strategy: Strategy, detailed: bool) -> dict[str, Any]:
+    """A run's answer, with the table `decay`, and in detail each node's impact."""
+    watch = _Watch(strategy)
+    record = simulate(world, watch, watch.on_round)  # type: ignore[arg-type]
+    answer = answer_of(record, world, detailed)
+    if world.feed is not None and watch.rounds:
+        last = len(record.rounds)
+        answer["decay"] = _by_age(watch, last, _test_points(world, range(last, 0, -1)))
+        if detailed:
+            points = _test_points(world, range(min(watch.rounds), last + 1))
+            answer["nodes"] |= _by_node(watch, len(world.field.names), points)
+    return answer
