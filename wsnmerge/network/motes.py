@@ -13,7 +13,7 @@ class Mote(Kind, family="mote"):
 
     sleep: Watts = 21e-6
     """The draw of the board asleep, without its radio."""
-    sense: Joules = 0.48e-3
+    sense: Joules = 0.44e-3
     """The cost of one reading of all attributes."""
     active: Watts = 5.49e-3
     """The draw of the processor at work."""

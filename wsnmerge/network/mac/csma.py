@@ -43,8 +43,8 @@ class Csma(AcknowledgedMac, kind="csma"):
     spread: Annotated[Seconds | None, OrNone] = None
     """Leaves start at random within this time; `none` is 100 times the longest message's time on air."""
     pause: Annotated[Seconds | None, OrNone] = None
-    """A retry first waits at random up to this, so that hidden terminals do not collide again. `none` is
-    10 full frames; 0 s is the plain standard."""
+    """The n-th retry first waits at random up to n² times this, so that hidden terminals do not collide
+    again. `none` is 10 full frames; 0 s is the plain standard."""
 
     @model_validator(mode="after")
     def _exponents_in_order(self) -> Self:
@@ -87,10 +87,8 @@ class _CsmaLayer(AcknowledgedLayer):
         super().send(node, message)
 
     def usual_wait(self) -> float:
-        each_frame = (
-            self.frame_time / self.duty_cycle + (self.retries + 1) * (self.pause + self.frame_time) / 2
-        )
-        return self._spread() + (self.longest_message() + 1) * each_frame
+        each_frame = self.frame_time / self.duty_cycle + self.pause + self.frame_time
+        return self._spread() + (self.longest_message() + 1) * each_frame + self.retries**2 * self.pause
 
     def _spread(self) -> float:
         spread = SPREAD * self.longest_message() * self.frame_time if self.spread is None else self.spread
@@ -123,7 +121,7 @@ class _CsmaLayer(AcknowledgedLayer):
         self.contending[node] = True
         if self.paid_until[node] is None:
             self._switch_on(node)
-        self._back_off(outbox, 0, self.pause * self.random() if outbox.failures else 0.0)
+        self._back_off(outbox, 0, outbox.failures**2 * self.pause * self.random() if outbox.failures else 0.0)
 
     def _back_off(self, outbox: Outbox, tries: int, pause: float = 0.0) -> None:
         slots = int(self.random() * self.windows[tries])

@@ -1,0 +1,100 @@
+import math
+
+import numpy as np
+import pytest
+
+from tests.simulation.worlds import Census, events, line, run
+from wsnmerge.errors import InputError
+
+HOUR = 3600.0
+SLEEPER = {"kind": "telosb", "sleep": "1 mW"}
+
+
+def test_batteries_in_charge_and_by_node():
+    battery = {"capacity": "2 mAh", "voltage": "1.5 V", "nodes": {"2": "5 J", "3": "1 Ah"}}
+    assert run(Census(), **line(battery=battery)).nodes["battery_j"].tolist() == pytest.approx(
+        [10.8, 5, 5400]
+    )
+
+
+def test_a_spread_of_batteries_is_uniform():
+    joules = run(Census(), **line(500, battery={"capacity": "100 J", "spread": 0.2})).nodes["battery_j"]
+    assert joules.quantile([0, 0.25, 1]).tolist() == pytest.approx([80, 90, 120], abs=2)
+
+
+@pytest.mark.parametrize("mac", ["ideal", "tdma", "csma"])
+def test_a_tiny_battery_ends_the_node_and_not_the_run(mac):
+    record = run(Census(), rounds=3, **line(battery="1e-15 J", mac=mac, mote="telosb"))
+    assert record.rounds["alive"].tolist() == [0, 0, 0]
+    assert record.nodes["energy_j"].tolist() == [1e-15] * 3
+
+
+def test_a_huge_battery_still_shows_what_was_spent():
+    huge, usual = (run(Census(), 2, **line(battery=battery, mote="telosb")) for battery in ("1e30 J", "1 J"))
+    assert huge.summary["energy_j"] == usual.summary["energy_j"] > 0
+    assert huge.summary["first_death_round"] is None
+
+
+def test_sleep_is_metered_from_the_first_instant_to_the_last():
+    summary = run(Census(sends=False), 5, HOUR, **line(mote=SLEEPER, battery="9 J")).summary
+    assert (summary["first_death_round"], summary["first_death_projected"]) == (3, False)
+    assert summary["first_death_days"] == pytest.approx(9000 / 86400)
+
+
+def test_microseconds_survive_a_run_of_centuries():
+    def radio_joules(period):
+        return run(Census(), 20, period, **line(mac="csma")).summary["radio_energy_j"]
+
+    assert radio_joules(1e9) == radio_joules(60.0)
+
+
+def test_the_sun_gives_the_area_under_half_a_sine_wave():
+    solar = {"kind": "solar", "peak": "0.5 mW"}
+    record = run(Census(sends=False), 24, HOUR, **line(1, mote=SLEEPER, battery="100 J", harvest=solar))
+    assert record.nodes["harvested_j"][0] == pytest.approx(0.5e-3 * 12 * HOUR * 2 / math.pi)
+    assert record.rounds["remaining_j"][5] == pytest.approx(100 - 6 * 3.6)
+    assert record.summary["ceiling_days"] == pytest.approx(100 / (1e-3 - 0.5e-3 / math.pi) / 86400)
+
+
+def test_an_empty_node_starts_again_in_the_sun_and_its_battery_does_not_overflow():
+    solar = {"kind": "solar", "peak": "1 W"}
+    record = run(Census(sends=False), 24, HOUR, **line(1, mote=SLEEPER, battery="9 J", harvest=solar))
+    assert record.rounds["alive"].tolist() == [1] * 2 + [0] * 5 + [1] * 13 + [0] * 4
+    assert record.rounds["remaining_j"].max() == pytest.approx(9)
+    assert record.summary["first_death_round"] == 3
+
+
+def test_scripted_and_regional_crashes_and_their_recoveries():
+    failures = [
+        {"kind": "scripted", "nodes": [3], "round": 2, "rounds": 1},
+        {"kind": "region", "centre": ["100 m", "0 m"], "radius": "25 m", "round": 4},
+    ]
+    census = Census()
+    record = run(census, rounds=5, **line(failures=failures))
+    assert census.counted() == [[1, 2, 3], [1, 2], [1, 2, 3], [1], [1]]
+    assert record.summary["first_death_round"] is None
+    assert record.summary["delivery_ratio"] == 1
+
+
+def test_random_crashes_have_their_chance_and_are_the_same_for_every_strategy():
+    def crashes(strategy):
+        trace, failures = [], {"kind": "random", "chance": 0.1, "rounds": 1}
+        alive = run(strategy, 60, trace=trace, **line(30, failures=failures)).rounds["alive"]
+        assert np.mean(alive) == pytest.approx(27, abs=0.6)
+        return events(trace, "crash")
+
+    assert crashes(Census()) == crashes(Census(500, combines=False))
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("failures", {"kind": "scripted", "nodes": ["x"], "round": 9}),
+        ("battery", {"nodes": {"x": "1 J"}}),
+        ("collectors", ["x"]),
+    ],
+)
+def test_an_unknown_node_is_refused(key, value):
+    with pytest.raises(InputError, match="no node 'x'") as error:
+        run(Census(), **line(**{key: value}))
+    assert error.value.key.startswith(f"network.{key}")
