@@ -76,10 +76,10 @@ class ClassifierModel(Model):
 
     @cached_property
     def _exact(self) -> Space | None:
-        from wsnmerge.spaces.convert.estimators import _lossless
+        from wsnmerge.spaces.convert.estimators import lossless
 
         seen = tuple(self.schema.classes[label] for label in self.classifier.classes_)
-        return _lossless(self.classifier, Domain.of(self.schema.ranges), seen)
+        return lossless(self.classifier, Domain.of(self.schema.ranges), seen)
 
     @cached_property
     def space_operations(self) -> float:  # type: ignore[override]
