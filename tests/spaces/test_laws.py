@@ -108,7 +108,7 @@ def test_composites_are_not_associative_and_have_no_identity(operator):
 
 def test_a_full_cover_is_only_a_right_identity_of_restriction():
     x, cover = line((0, 2, 1)), line((0, 1, 0), (1, 4, 0.5))
-    points = np.linspace(-1, 5, 50)
+    points = np.linspace(-1, 5, 50)[:, None]
     assert_same_elements(restrict(x, cover), x, points)
     assert yes_at(restrict(cover, x), 0.5) == [0]
 

@@ -12,12 +12,17 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.space import DecisionSpace, Space
 
-_PIXELS = 500
 _OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 _MOST_IN_LEGEND = 12
 
 
-def plot(space: Space, attributes: Sequence[str] | None, at: Mapping[str, float], ax: Axes | None) -> Axes:
+def plot(
+    space: Space,
+    attributes: Sequence[str] | None,
+    at: Mapping[str, float],
+    ax: Axes | None,
+    pixels: int = 500,
+) -> Axes:
     domain = space.domain
     free = [name for name in domain.attributes if name not in at][:2] if attributes is None else attributes
     shown = [domain.column(name) for name in ([free] if isinstance(free, str) else free)]
@@ -27,23 +32,21 @@ def plot(space: Space, attributes: Sequence[str] | None, at: Mapping[str, float]
     for name, value in at.items():
         fixed[domain.column(name)] = value
 
-    rows = _PIXELS if len(shown) == 2 else 1
-    points = np.tile(fixed, (rows * _PIXELS, 1))
-    centres = (np.arange(_PIXELS) + 0.5) / _PIXELS
+    rows = pixels if len(shown) == 2 else 1
+    points = np.tile(fixed, (rows * pixels, 1))
+    centres = (np.arange(pixels) + 0.5) / pixels
     for column, grid in zip(shown, np.meshgrid(centres, centres[:rows]), strict=False):
         points[:, column] = domain.low[column] + domain.span[column] * grid.ravel()
     values = np.concatenate([space.values_at(part) for part in np.array_split(points, 10)])
     covered, winner = ~np.isnan(values[:, 0]), values.argmax(axis=1)
 
-    colours = _colours(len(space.classes))
+    colours = class_colours(len(space.classes))
     # The smaller a class's lead over the next, the paler.
     ranked = np.sort(np.column_stack([np.zeros(len(values)), np.nan_to_num(values)]), axis=1)
     strength = 0.25 + 0.65 * (ranked[:, -1] - ranked[:, -2])
-    image = np.column_stack([1 - strength[:, None] * (1 - colours[winner]), covered]).reshape(
-        rows, _PIXELS, 4
-    )
+    image = np.column_stack([1 - strength[:, None] * (1 - colours[winner]), covered]).reshape(rows, pixels, 4)
     if isinstance(space, DecisionSpace):
-        borders = _borders(space.partition.locate(points).reshape(rows, _PIXELS))
+        borders = _borders(space.partition.locate(points).reshape(rows, pixels))
         if borders.mean() < 0.25:
             image[borders] = (0.15, 0.15, 0.15, 1)
 
@@ -69,7 +72,7 @@ def plot(space: Space, attributes: Sequence[str] | None, at: Mapping[str, float]
     return ax
 
 
-def _colours(count: int) -> Floats:
+def class_colours(count: int) -> Floats:
     if count <= len(_OKABE_ITO):
         return np.asarray(to_rgba_array(_OKABE_ITO)[:, :3])
     # Steps of the golden ratio keep neighbouring classes apart.

@@ -70,7 +70,8 @@ def test_the_pinwheel_keeps_its_open_and_closed_ends(text):
         "IF age > 3 AND degree <= 1 THEN a\nIF age > 2 THEN b\nELSE c",
         "My rules\n1. if (age > 3) and (degree <= 1) then class = a;\n2. if 2 < age then b # old\ndefault: c",
         "IF age>3 && degree<=1 THEN\n a\nELSE IF 2 < age <= 9 THEN 'b' ELSE c",
-        "IF age > 3 AND degree <= 1 THEN a: 60%, b: 40%\nIF (age > 2 AND degree > 1) OR age > 2 THEN b\nIF TRUE THEN c",
+        "IF age > 3 AND degree <= 1 THEN a: 60%, b: 40%\n"
+        "IF (age > 2 AND degree > 1) OR age > 2 THEN b\nIF TRUE THEN c",
     ],
 )
 def test_the_first_rule_that_holds_decides(text):

@@ -61,7 +61,7 @@ def read_listing(text: str) -> Listing:
             raise InputError(f"The line is longer than {_LONGEST_LINE:,} characters.", line=number)
         if (line := " ".join(raw.split())) and not line.startswith(("#", "//", "%", "```")):
             lines.append((number, line))
-    if any("|--- " in line for _, line in lines):
+    if any(re.match(r"\|-+ ", line) for _, line in lines):
         listing = _scikit_learn(lines)
     elif any(_STATEMENT.match(line) and not _WEKA_COUNTS.search(line) for _, line in lines) and not any(
         _WEKA_TITLE.fullmatch(line) for _, line in lines

@@ -55,7 +55,7 @@ def from_sklearn(
     if (rows is None and cover == "readings") or (rows is not None and not len(rows)):
         raise InputError("Give `readings` with at least one row that lacks no value.")
 
-    space = _lossless(model, domain, classes) if budget is None else None
+    space = lossless(model, domain, classes) if budget is None else None
     if space is None:
         budget = _PROBED_ELEMENTS if budget is None else budget
         space = probe(lambda points: _shares(model, points), domain, classes, budget, near=rows)
@@ -92,9 +92,10 @@ def _classes(model: Any, domain: Domain) -> tuple[str, ...]:
     return tuple(str(label) for label in model.classes_)
 
 
-def _lossless(model: Any, domain: Domain, classes: tuple[str, ...]) -> Space | None:
+def lossless(model: Any, domain: Domain, classes: tuple[str, ...]) -> Space | None:
+    """The exact space of a fitted classifier, or None if its kind has none."""
     if hasattr(model, "best_estimator_"):
-        return _lossless(model.best_estimator_, domain, classes)
+        return lossless(model.best_estimator_, domain, classes)
     if isinstance(model, Pipeline):
         return _pipeline(model, domain, classes)
     if isinstance(model, DecisionTreeClassifier):
@@ -116,7 +117,7 @@ def _lossless(model: Any, domain: Domain, classes: tuple[str, ...]) -> Space | N
 def _pipeline(model: Pipeline, domain: Domain, classes: tuple[str, ...]) -> Space | None:
     """The last step's space, in the pipeline's own attributes, if the steps before it are linear."""
     if all(step in (None, "passthrough") for _, step in model.steps[:-1]):
-        return _lossless(model[-1], domain, classes)
+        return lossless(model[-1], domain, classes)
     random = np.random.default_rng(0)
     basis = domain.low + np.vstack([np.zeros(len(domain)), np.diag(domain.span)])
     inside = domain.sample(200, random)
@@ -133,7 +134,7 @@ def _pipeline(model: Pipeline, domain: Domain, classes: tuple[str, ...]) -> Spac
         return None
     reached = images[len(basis) :][: len(inside)]
     inner = Domain(tuple(map(str, range(len(matrix)))), reached.min(axis=0), reached.max(axis=0))
-    space = _lossless(model[-1], inner, classes)
+    space = lossless(model[-1], inner, classes)
     if isinstance(space, Mixture):
         return space.map(lambda flat: _before(flat, matrix, offset, domain))
     return None if space is None else _before(space.expand(), matrix, offset, domain)
