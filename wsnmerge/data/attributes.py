@@ -57,7 +57,7 @@ def giveaways(sensors: tuple[Sensor, ...], x: Floats, y: Ints) -> list[str]:
         errors = len(labels) - counts.max()
         if errors < 10 or 2 * len(known) < len(rows) or 2 * np.count_nonzero(counts) > len(known):
             continue
-        leaves = np.count_nonzero(counts) + 1
+        leaves = int(np.count_nonzero(counts)) + 1
         if sensor.values is not None:
             leaves = min(max(len(sensor.values), 2), len(labels) // 5)
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(values[:, None], labels)

@@ -18,23 +18,20 @@ from wsnmerge.data.names import counted, key, some, words
 from wsnmerge.errors import InputError
 
 _SUMMARY = (
-    r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum|count"
-    r"|std|st\.? ?dev|standard deviation)(?:[ :(].*)?"
+    r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum"
+    r"|count|std|st\.? ?dev|standard deviation)(?:[ :(].*)?"
 )
 
 
 def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) -> Sheet:
     """`headed` says that the first row is the header and all the others are data."""
-    rows = np.flatnonzero(grid.filled() > 0)
+    rows: Ints = np.flatnonzero(grid.filled() > 0)
     if not len(rows):
         raise InputError("The file holds no table." + (" Lower `skip`." if format.skip else ""), path)
     check_size(path, rows=len(rows), columns=int(grid.widths.max()))
-    if headed:
-        top = Top(grid.row(0), 0, 1, int(grid.widths[0]), [])
-    else:
-        top = find_top(grid, rows, at_header=format.skip is not None)
+    top = Top(grid.row(0), 0, 1, int(grid.widths[0]), []) if headed else find_top(grid, rows, format)
     above, body = rows[: top.start], rows[top.start :]
-    names = _header_names(top)
+    names = _header_names(top, grid.separator)
     width = max(top.width, len(names))
     if format.columns and len(format.columns) in grid.widths[body]:
         width = max(width, len(format.columns))
@@ -51,7 +48,7 @@ def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) 
     titles = titles[grid.filled()[titles] == 1]
     sheet.titles = {int(grid.lines[row]): "".join(grid.row(row)) for row in titles[:10_000]}
 
-    body = _even_rows(grid, body[~other], width, top, sheet, path, format)
+    body = _even_rows(grid, body[~other], width, names, sheet, path, format)
     sheet.columns = [grid.column(index, body) for index in range(width)]
     sheet.lines = grid.lines[body]
     if not format.columns:
@@ -66,9 +63,10 @@ def _lines(numbers: list[int]) -> str:
     return f"line{'s' if len(numbers) > 1 else ''} {some(numbers)}"
 
 
-def _header_names(top: Top) -> list[str]:
+def _header_names(top: Top, separator: str) -> list[str]:
+    """Without the mark of a comment before them, and without empty ones after them."""
     names = list(top.names)
-    if names and re.fullmatch(COMMENT, names[0]) and len(names) > top.width:
+    if names and re.fullmatch(COMMENT, names[0]) and separator in (SPACES, " ") and len(names) != top.width:
         del names[0]
     elif names:
         names[0] = re.sub(rf"^{COMMENT}\s*(?=\w)", "", names[0])
@@ -85,6 +83,7 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
     other = np.zeros(len(body), bool)
     lone = (grid.filled()[body] == 1) & (grid.widths[body] == 1) & (top.width > 1)
     other |= lone & ~_starts_as_value(first)
+    other |= _padded_titles(grid, body, first) & (top.width > 2)
     commented = mask(pc.match_substring_regex(first, f"^{COMMENT}"))
     if commented.sum() < len(body) / 2:
         other[commented] |= ~matches(first.filter(commented), MISSING_NUMBER)
@@ -117,6 +116,17 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
     return other
 
 
+def _padded_titles(grid: Grid, body: Ints, first: Texts) -> Bools:
+    """A spreadsheet pads a title to full width. It is the one phrase of its kind among names that recur."""
+    titles = (grid.filled()[body] == 1) & (grid.filled(1)[body] == 0)
+    if titles.any():
+        codes = first.dictionary_encode().indices.to_numpy()
+        titles &= (
+            (np.bincount(codes)[codes] == 1) & (2 * codes.max() < len(codes)) & matches(first, r"\D+ .+")
+        )
+    return titles
+
+
 def _starts_as_value(cells: Texts) -> Bools:
     found = mask(pc.ascii_is_decimal(pc.utf8_slice_codeunits(cells, 0, 1)))
     rest = cells.filter(~found)
@@ -138,27 +148,28 @@ def _refuse_new_header(grid: Grid, skipped: Ints, top: Top, path: Path) -> None:
             key(top.names[p]) != cells[p] for p in shared if p < len(top.names)
         ):
             raise InputError(
-                "A new header puts the columns in another order. Cut the file here, and read the parts with a "
-                "`path` such as log*.csv.",
+                "A new header puts the columns in another order. Cut the file here, and read the parts with "
+                "a `path` such as log*.csv.",
                 path,
                 int(grid.lines[row]),
             )
 
 
 def _even_rows(
-    grid: Grid, body: Ints, width: int, top: Top, sheet: Sheet, path: Path, format: TableFormat
+    grid: Grid, body: Ints, width: int, names: list[str], sheet: Sheet, path: Path, format: TableFormat
 ) -> Ints:
     """The rows whose cells can be placed in columns."""
     widths = grid.widths[body]
     # Separators at the end of a line add nothing, whether all lines have them or only some.
-    named = max((index + 1 for index, name in enumerate(_header_names(top)) if name), default=1)
+    named = max((index + 1 for index, name in enumerate(names) if name), default=1)
     while width > max(named, len(format.columns or ())) and not grid.filled(width - 1)[body].any():
         width -= 1
-    short, long = widths < width, grid.filled(max(width, top.width))[body] > 0
+    short, long = widths < width, grid.filled(width)[body] > 0
     if format.ragged == "refuse" and (short | long).any():
         row = body[np.argmax(short | long)]
         raise InputError(
-            f"This row has {counted(grid.widths[row], 'cell')}, not {width}. Mend it, or write `ragged: drop`.",
+            f"This row has {counted(grid.widths[row], 'cell')}, not {width}. "
+            "Mend it, or write `ragged: drop`.",
             path,
             int(grid.lines[row]),
         )
@@ -223,8 +234,8 @@ def name_columns(sheet: Sheet, names: list[str], path: Path, format: TableFormat
             sheet.columns = [sheet.columns[index] for index in used]
         elif used and (used[-1] >= len(names) or len(names) > len(sheet.columns)):
             raise InputError(
-                f"The rows have {counted(used[-1] + 1, 'cell')}, but `columns` has {counted(len(names), 'name')}. "
-                "Write a name for each.",
+                f"The rows have {counted(used[-1] + 1, 'cell')}, but `columns` has "
+                f"{counted(len(names), 'name')}. Write a name for each.",
                 path,
                 int(sheet.lines[0]),
             )

@@ -31,16 +31,16 @@ _MONTH_NAMES = (
     "dec december dez dezember déc décembre dic diciembre",
 )
 MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_PART = rf"\d{{1,4}}|{'|'.join(sorted(MONTHS, key=len, reverse=True))}"
+_MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 DATE = (
-    rf"{_WEEKDAY}(?P<a>{_PART})(?:st|nd|rd|th)?(?P<mark>[-/., 年]{{1,2}})"
-    rf"(?P<b>{_PART})(?:st|nd|rd|th)?[-/., 月]{{1,2}}(?P<c>\d{{1,4}})[日.]?"
+    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/., 年]{{1,2}}"
+    rf"(?P<b>\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/., 月]{{1,2}}(?P<c>\d{{4}}|\d\d?)[日.]?"
 )
 CLOCK = (
-    r"(?P<hour>\d{1,2})(?:[:.h-](?P<minute>\d\d?)(?:[:.m-](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?s?)?)?"
-    r"\s*(?P<half>[ap]\.? ?m\.?|[ap])?"
-    r"\s*(?P<zone>z|[a-z]{1,3}t|utc)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}|\[.*\])?"
+    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d?)(?:[:.m](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?s?)?)?"
+    r"\s*(?P<half>[ap]\.? ?m\.?|[ap])?\s*(?P<zone>z|[a-z]{1,3}t|utc)?"
+    r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}|\[.*\])?"
 )
 MOMENT = rf"{DATE}(?:(?:t|[ ,_:;@-]+(?:at )?){CLOCK})?"
 TIME_OF_DAY = r"\d{1,4}:\d\d.*|\d\d?\.\d\d\.\d\d|\d\d?h\d\d.*|\d\d? ?[ap]m"
@@ -48,18 +48,18 @@ TIME_OF_DAY = r"\d{1,4}:\d\d.*|\d\d?\.\d\d\.\d\d|\d\d?h\d\d.*|\d\d? ?[ap]m"
 # Other orders, as pairs of a pattern and its replacement that `MOMENT` can read.
 RESPELLINGS = (
     (r"[\s" + "\u00a0\u202f" + "]+", " "),
-    (r"^(\d{4})(\d\d)(\d\d)[t _-]?(\d\d)(\d\d)(\d\d)?(\.\d+)?(z|[-+][\d:]+)?$", r"\1-\2-\3 \4:\5:0\6\7\8"),
-    (r":0(\d\d)", r":\1"),
-    (r"^(\d{4})(\d\d)(\d\d)($|[t ]\d\d?:.*)", r"\1-\2-\3\4"),
+    (r"^(\d{4})(\d\d)(\d\d)($|[t _-]\d)", r"\1-\2-\3\4"),
+    (r"^(\d{4})(\d\d)(\d\d)(\d{4}|\d{6})$", r"\1-\2-\3 \4"),
+    (r"^(\d{4}-\d\d-\d\d)[t _-](\d\d)-?(\d\d)-?(\d\d)($|[-+.z])", r"\1 \2:\3:\4\5"),
+    (r"^(\d{4}-\d\d-\d\d)[t _-](\d\d)-?(\d\d)(z?)$", r"\1 \2:\3\4"),
     (r"^(\d{4})-(0[1-9]|1[0-2])$", r"\1-\2-01"),
     (r"^(\d\d?)([a-z]{3})(\d{2,4})", r"\1-\2-\3"),
     (r"^((?:[a-z]+ )?[a-z]+ \d\d?) (\d\d?:[\d:.]+(?: [a-z]+)?) (\d{4})$", r"\1 \3 \2"),
     (r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?),? (.*\d.*[-/. ]\d{2,4})$", r"\2 \1"),
 )
 
-TIME_WORDS = frozenset(
-    "time timestamp date datetime ts epoch unix unixtime utc created datum zeit zeitstempel fecha".split()
-)
+TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "epoch", "unix", "unixtime", "utc", "created"}
+TIME_WORDS |= {"datum", "zeit", "zeitstempel", "fecha"}
 """Words in the name of a column that may hold times."""
 
 

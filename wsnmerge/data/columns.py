@@ -73,7 +73,7 @@ class Column:
         texts = self.texts.to_pylist()
         indices = np.full(len(texts), -1)
         seen: dict[str, int] = {}
-        names = []
+        names: list[str] = []
         for code in np.argsort(-counts, kind="stable"):
             if not absent[code]:
                 indices[code] = seen.setdefault(key(texts[code]), len(seen))
@@ -81,8 +81,9 @@ class Column:
                     names.append(texts[code])
         return indices[self.codes], names
 
-    def row_of(self, text: str) -> int:
-        return int(np.argmax(self.codes == max(pc.index(self.texts, text).as_py(), 0)))
+    def text(self, row: int) -> str:
+        """A cell as written, short enough for a message."""
+        return str(self.texts[self.codes[row]])[:40]
 
     def mostly(self, values: Floats) -> bool:
         """Whether the texts that gave no value are strays, and not the sign of another type."""
@@ -106,7 +107,7 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
             row = int(np.argmax(strays))
             column.notes.append(
                 f"'{column.name}': {counted(strays.sum(), 'cell')} with no {column.type} taken as missing, "
-                f"first '{str(column.texts[column.codes[row]])[:40]}' in {place(row)}."
+                f"first '{column.text(row)}' in {place(row)}."
             )
         if column.type == "number":
             _read_marks(column, format)
@@ -130,9 +131,9 @@ def _read_clock(column: Column) -> None:
     ):
         return
     seconds = times.times_of_day(column.texts.filter(column.present))
-    # 01.02.24 is a date, unless the column's name or some 00.00 says otherwise.
+    # 01.02.24 is a date, unless some value such as 18.00.00 cannot be one.
     dotted = matches(sample, r"\d\d?\.\d\d\.\d\d").all()
-    if dotted and not np.isnan(times.moments(sample)["day-first"]).any():
+    if dotted and not np.isnan(np.fmax.reduce(list(times.moments(sample).values()))).any():
         return
     if column.mostly(seconds):
         column.type, column.clock, column.values = "time", True, column.spread(seconds)
@@ -140,78 +141,79 @@ def _read_clock(column: Column) -> None:
 
 def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> bool:
     sample = _sample(column)
-    if matches(sample, r"[-+]?[\d]*[.,]?\d*").all():
+    if matches(sample, r"[-+]?\d*[.,]?\d*").all() or not matches(sample, r".*\d\d.*").any():
         return False
     if all(np.isnan(seconds).all() for seconds in times.moments(sample).values()):
         return False
-    texts = column.texts.filter(column.present)
-    readings = times.moments(texts)
-    if not any(column.mostly(seconds) for seconds in readings.values()):
-        if len(readings) == 1 or not column.mostly(np.fmax(readings["day-first"], readings["month-first"])):
-            return False
-    by_row = {order: column.spread(seconds) for order, seconds in readings.items()}
+    readings = times.moments(column.texts.filter(column.present))
+    if not column.mostly(np.fmax.reduce(list(readings.values()))):
+        return False
     column.type = "time"
-    if len(readings) == 1 or format.dates:
-        column.values = by_row[format.dates if format.dates in by_row else ""]
-        return True
-    order, other = times.choose_order(by_row, clock, matches(sample, r"\d+\. ?\d+\..*").all())
-    column.values = by_row[order]
-    day_first, month_first = by_row["day-first"], by_row["month-first"]
-    only_day, only_month = (
-        np.isnan(month_first) > np.isnan(day_first),
-        np.isnan(day_first) > np.isnan(month_first),
-    )
-    differ = ~np.isnan(day_first + month_first) & (day_first != month_first)
-    advice = "Write `dates: day-first` or `dates: month-first`."
-    if other is not None:
-        row = int(np.argmax(differ))
-        text = column.texts[column.codes[row]]
-        column.doubt = row, f"In '{column.name}', {text} may have the day or the month first. {advice}"
-    elif only_day.any() and only_month.any():
-        row = int(np.argmax(only_month if order == "day-first" else only_day))
-        column.doubt = row, f"In '{column.name}', some dates have the day first and some the month. {advice}"
-    elif differ.any() and not (only_day | only_month).any() or order == "year-first":
-        column.notes.append(f"'{column.name}' is read {order}. `dates` decides this.")
+    if "" in readings:
+        column.values = column.spread(readings[""])
+    elif format.dates:
+        column.values = column.spread(readings[format.dates])
+    else:
+        by_row = {order: column.spread(seconds) for order, seconds in readings.items()}
+        _settle_order(column, by_row, clock, dotted=bool(matches(sample, r"\d+\. ?\d+\..*").all()))
     return True
 
 
+def _settle_order(column: Column, by_row: dict[str, Floats], clock: Floats | float, dotted: bool) -> None:
+    order, other = times.choose_order(by_row, clock, dotted)
+    column.values = by_row[order]
+    day_first, month_first = by_row["day-first"], by_row["month-first"]
+    only_day = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month = np.isnan(day_first) & ~np.isnan(month_first)
+    differ = np.abs(day_first - month_first) > 0
+    advice = "Write `dates: day-first` or `dates: month-first`."
+    if other is not None:
+        row = int(np.argmax(differ | only_day | only_month))
+        text = column.text(row)
+        column.doubt = row, f"In '{column.name}', {text} may have the day or the month first. {advice}"
+    elif order != "year-first" and only_day.any() and only_month.any():
+        row = int(np.argmax(only_month if order == "day-first" else only_day))
+        column.doubt = row, f"In '{column.name}', some dates have the day first and some the month. {advice}"
+    elif order == "year-first" or (differ.any() and not (only_day | only_month).any()):
+        column.notes.append(f"'{column.name}' is read {order}. `dates` decides this.")
+
+
 def _read_numbers(column: Column, format: TableFormat, proven: set[str], separator: str) -> None:
+    """`proven` are the decimal marks that the table's numbers leave no doubt of."""
     bare, units = column.bare
-    marks = {format.decimal} if format.decimal else column.marks or (proven if len(proven) == 1 else {"."})
-    values = numbers.parse(bare, set(marks))
+    usual = (
+        proven if len(proven) == 1 else {"," if separator != "," and numbers.two_faced(bare, ",") else "."}
+    )
+    marks: set[str] = {format.decimal} if format.decimal else column.marks or usual
+    values = numbers.parse(bare, marks)
+    if units:
+        # A unit stands after most numbers, and is the same. Other letters are flags or slips.
+        plain = matches(column.texts.filter(column.present), r".*[\d.]")
+        if len({key(unit) for unit in units}) > 1 or plain.mean() > 0.5:
+            values[~plain] = np.nan
     column.values = column.spread(values)
-    if not column.mostly(values) and column.present.any():
-        if (~np.isnan(column.values)).mean() > 0.5:
-            word = str(column.texts.filter(column.present)[int(np.argmax(np.isnan(values)))])[:40]
+    if not (column.mostly(values) or column.absent.all()):
+        if len(units) > 1 and not bare.null_count:
+            column.notes.append(f"'{column.name}' is text, since its numbers end in {some(units)}.")
+        elif (~np.isnan(column.values)).mean() > 0.5:
+            word = column.text(int(np.argmax(np.isnan(column.values) & column.present[column.codes])))
             column.notes.append(
                 f"'{column.name}' is text, for cells such as '{word}'. `missing` can list them."
             )
         return
-    if not column.present.any() and not column.absent.all():
-        return
-    if len({key(unit) for unit in units}) > 1 or (units and len(values) > 1 and _seldom_has_unit(column)):
-        column.values = column.spread(
-            np.where(matches(column.texts.filter(column.present), r".*\d"), values, np.nan)
-        )
-        if not column.mostly(np.where(matches(column.texts.filter(column.present), r".*\d"), values, np.nan)):
-            column.notes.append(f"'{column.name}' is text, since its numbers end in {some(units)}.")
-            return
     column.type = "number"
-    if not format.decimal and not column.marks:
-        # 1,234 may be either. So may 1.234, but only where other columns have decimal commas.
-        mark = "." if marks == {","} else ","
-        settled = mark == "," and separator == "," and proven == {"."}
-        if not settled and (text := numbers.two_faced(bare, mark)):
-            advice = "Write `decimal: '.'` or `decimal: ','`."
-            message = f"In '{column.name}', the '{mark}' of {text} may be decimal or mark thousands. {advice}"
-            column.doubt = column.row_of(text), message
-            if mark == "," and separator != "," and not proven:
-                column.values = column.spread(numbers.parse(bare, {","}))
-
-
-def _seldom_has_unit(column: Column) -> bool:
-    """A letter after a few numbers is a typing slip or a flag, not a unit."""
-    return bool(matches(column.texts.filter(column.present), r".*\d").mean() > 0.5)
+    # 1,234 may be either. So may 1.234, but only where other columns have decimal commas.
+    mark = "." if "," in proven and "." not in proven else ","
+    settled = format.decimal or column.marks or (separator == "," and proven == {"."})
+    if not settled and (place := numbers.two_faced(bare, mark)):
+        row = int(np.argmax(column.codes == np.flatnonzero(column.present)[place[0]]))
+        column.doubt = (
+            row,
+            (
+                f"In '{column.name}', the '{mark}' of {column.text(row)} may be decimal or mark thousands. "
+                "Write `decimal: '.'` or `decimal: ','`."
+            ),
+        )
 
 
 def _read_marks(column: Column, format: TableFormat) -> None:

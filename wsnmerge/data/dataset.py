@@ -70,8 +70,8 @@ class TableFeed(Feed):
         notes += _gaps(plan, sites) + _of_labels(self.schema, self._dealt, self._test)
         if holes := int(np.isnan(self._dealt.x).any(axis=1).sum()):
             notes.append(
-                f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. Models that "
-                "need one fill in the attribute's typical value."
+                f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. "
+                "Models that need one fill in the attribute's typical value."
             )
 
     def readings(self, node: int, round_: int) -> Rows:
@@ -95,8 +95,8 @@ def _gaps(plan: Plan, sites: Sites) -> list[str]:
         notes.append(f"The rows end in round {busy[-1]} of {sites.rounds}. Later rounds bring nothing new.")
     if 2 * len(busy) <= busy[-1] > 2:
         notes.append(
-            f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows. Write a longer `period` or fewer "
-            "`rounds`, or a `start` for the split if the log begins with stray times."
+            f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows. Write a longer `period` or "
+            "fewer `rounds`, or a `start` for the split if the log begins with stray times."
         )
     return notes
 
@@ -110,8 +110,8 @@ def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
             "recall and precision" if schema.positive is not None else "balanced accuracy, or set `positive`"
         )
         notes.append(
-            f"Accuracy misleads here: the other classes are so rare that always answering '{schema.classes[common]}' "
-            f"scores {shares[common]:.1%}. Judge by {advice}."
+            f"Accuracy misleads here: the other classes are so rare that always answering "
+            f"'{schema.classes[common]}' scores {shares[common]:.1%}. Judge by {advice}."
         )
     elif schema.positive is not None and shares[schema.positive] < 0.05:
         notes.append(

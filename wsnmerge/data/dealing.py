@@ -72,7 +72,7 @@ class Shares(Deal, kind="shares"):
 
 def _pick(weights: np.ndarray, draws: np.ndarray) -> Ints:
     edges = np.cumsum(weights / weights.max())
-    return np.searchsorted(edges[:-1], draws * edges[-1], side="right")
+    return np.asarray(np.searchsorted(edges[:-1], draws * edges[-1], side="right"))
 
 
 def owners_by_name(examples: Examples, names: tuple[str, ...], sites: Sites, notes: list[str]) -> Ints:

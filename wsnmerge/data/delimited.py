@@ -3,15 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsnmerge.arrays import Bools
 from wsnmerge.data.cells import Look, look
-from wsnmerge.data.grid import TEXT, Grid
+from wsnmerge.data.grid import TEXT, Grid, Texts, mask, matches
 
 SPACES = "spaces"
 _ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.
@@ -28,6 +28,9 @@ def split(text: str, separator: str | None, skip: int = 0) -> Grid:
         separator, skip = separator or declared[1], max(skip, 1)
     skip = min(skip, len(lines))
     lines = lines[skip:]
+    if text.startswith('"') and matches(lines, r'|"(?:[^"]|"")*"').all():
+        # A spreadsheet that took each line for one cell has put it in quotes.
+        lines = pc.replace_substring(pc.utf8_slice_codeunits(lines, 1, -1), '""', '"')
     if separator is not None:
         return _cut(lines, "\t" if separator == "tab" else separator, skip)
     grid = _cut(lines, _sniff(lines), skip)
@@ -42,10 +45,12 @@ def _evenness(grid: Grid) -> float:
     return float(np.bincount(widths).max() / len(widths)) if len(widths) else 1.0
 
 
-def _sniff(lines: pa.Array) -> str:
+def _sniff(lines: Texts) -> str:
     spread = np.linspace(0, len(lines) - 1, min(len(lines), 120)).astype(int)
     sample = [line[:4000] for line in lines.take(spread).to_pylist() if line.strip()]
     sample = [line for line in sample if not line.startswith(("#", "//", "%"))] or sample
+    # The later half, since a short table may have more lines above its header than below.
+    sample = sample[len(sample) // 2 :] if len(sample) > 5 else sample
     top = [line[:4000] for line in lines[:60].to_pylist() if line.strip()]
     return max(_CANDIDATES, key=lambda separator: _merit(sample, top, separator))
 
@@ -84,10 +89,11 @@ def _cut_line(line: str, separator: str) -> list[str]:
     return line.split(separator)
 
 
-def _cut(lines: pa.Array, separator: str, skipped: int) -> Grid:
-    if pc.any(pc.match_substring(lines, '"')).as_py():
-        return Grid.of_rows(_quoted_rows(lines.to_pylist(), separator, skipped), separator)
-    if separator == SPACES:
+def _cut(lines: Texts, separator: str, skipped: int) -> Grid:
+    quoted = mask(pc.match_substring(lines, '"'))
+    if quoted.any():
+        lists = pc.split_pattern(_unquote(lines, separator, quoted), _NOTHING)
+    elif separator == SPACES:
         lists = pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines))
     elif separator == _ALIGNED:
         lists = pc.split_pattern_regex(pc.utf8_trim_whitespace(lines), _BLANKS[separator])
@@ -96,15 +102,27 @@ def _cut(lines: pa.Array, separator: str, skipped: int) -> Grid:
     return Grid.of_lists(lists, np.arange(len(lines)) + skipped + 1, separator)
 
 
-def _quoted_rows(lines: list[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may span a few lines, but a quote that is never closed spoils only its own."""
-    index = 0
-    while index < len(lines):
-        cells, used = _cut_line(lines[index], separator), 1
-        if lines[index].count('"') % 2 and separator not in _BLANKS:
-            following = (line + "\n" for line in lines[index : index + 20])
+def _unquote(lines: Texts, separator: str, quoted: Bools) -> Texts:
+    """The lines without quotes, and with `_NOTHING` between cells. Python reads only the difficult ones."""
+    if separator in _BLANKS:
+        plain = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines), _BLANKS[separator], _NOTHING)
+    else:
+        plain = pc.replace_substring(pc.replace_substring(lines, '"', ""), separator, _NOTHING)
+        mark = f"\\x{ord(separator):02x}"
+        cell = f'(?: *"[^"{mark}]*" *|[^"{mark}]*)'
+        quoted = ~matches(lines, f"{cell}(?:{mark}{cell})*")
+    done: dict[int, str] = {}
+    for index, line in zip(np.flatnonzero(quoted).tolist(), lines.filter(quoted).to_pylist(), strict=True):
+        if index in done:
+            continue
+        cells, used = _cut_line(line, separator), 1
+        if line.count('"') % 2 and separator not in _BLANKS:
+            # A quoted cell may span a few lines, but a quote that is never closed spoils only its own.
+            following = (text + "\n" for text in lines[index : index + 20].to_pylist())
             reader = csv.reader(following, delimiter=separator, strict=True)
             with suppress(csv.Error):
                 cells, used = [cell.replace("\n", " ") for cell in next(reader)], reader.line_num
-        yield index + skipped + 1, cells
-        index += used
+        done[index] = _NOTHING.join(cells)
+        done.update((index + step, "") for step in range(1, used))
+    quoted[list(done)] = True
+    return pc.replace_with_mask(plain, quoted, pa.array(done.values(), TEXT))

@@ -49,7 +49,7 @@ def rank_within(groups: Ints) -> tuple[Ints, Ints]:
 
 
 def shuffled_blocks(rng: np.random.Generator, count: int, block: int) -> Ints:
-    """0 to `count` - 1 or a little more, shuffled within blocks: even shares that later rows cannot change."""
+    """Places from 0 up, shuffled within blocks: even shares, which later rows cannot change."""
     blocks = -(-count // block)
     places = np.argsort(rng.random((blocks, block)), axis=1) + block * np.arange(blocks)[:, None]
     return places.ravel()[:count]

@@ -1,5 +1,6 @@
 """The settings of readings from a table."""
 
+import os
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -27,13 +28,14 @@ MAX_CLASSES = 255
 
 
 def _existing_files(path: Path, info: ValidationInfo) -> Path:
-    found = (Path((info.context or {}).get("folder", ".")) / path.expanduser()).absolute()
+    # `os.path`, since `Path` raises on an unknown ~user and on a name that is too long.
+    found = (Path((info.context or {}).get("folder", ".")) / os.path.expanduser(path)).absolute()  # noqa: PTH111
     try:
-        exists = find_files(found)[0].is_file()
+        exists = os.path.isfile(find_files(found)[0])  # noqa: PTH113
     except InputError:
         exists = False
     if not exists:
-        pattern = " A folder needs a pattern, such as logs/*.csv." if found.is_dir() else ""
+        pattern = " A folder needs a pattern, such as logs/*.csv." if os.path.isdir(found) else ""  # noqa: PTH112
         raise ValueError(f"There is no file {found}. Write a path relative to the scenario file.{pattern}")
     return found
 
@@ -104,11 +106,11 @@ class FileData(Data, TableFormat, kind="file"):
     label: Label
     """The column of classes, or how to make them."""
     attributes: DistinctNames | None = None
-    """The columns that models see; by default, all but the node, the label, times, counters and identifiers."""
+    """The columns that models see; by default, all but node, label, times, counters and identifiers."""
     node: Annotated[str | None, OrNone] = None
     """The column that names each row's node. `section` takes the title above the row."""
     time: Literal["none"] | Annotated[DistinctNames, Field(max_length=6)] | None = None
-    """The time column; date and time; or year, month, day and so on. By default, the first column of dates."""
+    """The time column; date and time; or year, month, day and so on. By default, the first with dates."""
     time_unit: Annotated[Seconds, Field(gt=0)] | None = None
     """What 1 means in a time column of plain numbers."""
     test: Tables | None = None

@@ -10,7 +10,6 @@ from wsnmerge.data.names import natural
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
 
-
 Name = Annotated[str, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
 """A name, even one that YAML takes for a number or a boolean."""
 

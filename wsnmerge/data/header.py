@@ -3,16 +3,19 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.data.cells import Look, look
+from wsnmerge.data.cells import TIME_WORDS, Look, look
+from wsnmerge.data.format import TableFormat
 from wsnmerge.data.grid import Grid
-from wsnmerge.data.names import key
+from wsnmerge.data.names import key, words
 
 COMMENT = r"(?:#|//|%)"
 _TOP_ROWS = 500
+_USUAL_NAMES = TIME_WORDS | {"node", "mote", "id", "x", "y", "temp", "temperature", "humidity", "rh", "value"}
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°º℃℉].{0,2}|%.{0,3}|[a-zµμ]{1,6}/[a-z²³^\d]{1,6}|deg.{0,8}|units?|[ymdh]{2,4}[-/:.].*|-+"
     r"|[mkµμuhc]?(?:m|s|v|a|w|pa|g|l|hz|bar|b)|c|f|k|h|min|sec|lux|lx|pp[mb]|dbm?|volts?|mph|kph|inhg|psi|percent"
@@ -37,12 +40,15 @@ class Top:
     """The columns that mostly hold numbers or times."""
 
 
-def find_top(grid: Grid, rows: Ints, at_header: bool) -> Top:
-    """`rows` are those not blank; `at_header` says that nothing stands above the header."""
+def find_top(grid: Grid, rows: Ints, format: TableFormat) -> Top:
+    """`rows` are those that are not blank."""
+    at_header = format.skip is not None
     sample = [grid.row(row) for row in rows[np.linspace(0, len(rows) - 1, min(len(rows), 200)).astype(int)]]
     width, valued = _shape(sample)
     top = [grid.row(row) for row in rows[:_TOP_ROWS]]
-    header, start = _by_values(top, width, valued) if valued else _by_repeats(top, sample, width)
+    header, start = (
+        _by_values(top, width, valued, bool(format.columns)) if valued else _by_repeats(top, sample, width)
+    )
     if top[0][0] in ("TOA5", "TOACI1") and len(top) > 1:
         header, start = 1, max(start, 2)
     elif at_header and header is not None:
@@ -65,47 +71,37 @@ def _shape(sample: list[list[str]]) -> tuple[int, list[int]]:
     return width, [column for column, seen in enumerate(looks) if seen[Look.VALUE] > seen[Look.WORD]]
 
 
-def _by_values(top: list[list[str]], width: int, valued: list[int]) -> tuple[int | None, int]:
+def _by_values(top: list[list[str]], width: int, valued: list[int], named: bool) -> tuple[int | None, int]:
     """The header has words where the rows below have numbers."""
     looks = [Counter(look(row[column]) for column in valued if column < len(row)) for row in top]
-    wordy = [seen[Look.WORD] > 0 and seen[Look.WORD] >= seen[Look.VALUE] for seen in looks]
-    data = [
-        seen[Look.VALUE] > 0
-        and not wordy[index]
-        and 2 * len(top[index]) > width
-        and not _commented(top[index])
-        for index, seen in enumerate(looks)
+    worded, values = ([seen[kind] for seen in looks] for kind in (Look.WORD, Look.VALUE))
+    plain = [index for index, row in enumerate(top) if not _commented(row)]
+    data = [values[index] >= max(worded[index], 1) and 2 * len(top[index]) > width for index in plain]
+    # The data proper is a run of rows, since a line or two of numbers may describe the logger.
+    runs = [
+        (sum(takewhile(bool, data[place : place + 4])), -index)
+        for place, index in enumerate(plain)
+        if data[place] and not worded[index]
     ]
-    # The data proper: a run of rows, since a line or two of numbers may describe the logger.
-    runs = (
-        index for index in range(len(top)) if all(data[index : index + 4]) and not looks[index][Look.WORD]
-    )
-    first_run = next(runs, data.index(True) if any(data) else len(top))
-    candidates = [
-        index
+    first_run = -max(runs)[1] if runs else plain[data.index(True)] if any(data) else len(top)
+
+    fits = {
+        index: _fit(top[index], width)
         for index in range(first_run)
-        if looks[index][Look.WORD]
-        and 2 * _distinct(top[index], or_values=True) >= min(width, len(valued) + 1)
-    ]
-    named = [index for index in candidates if wordy[index] and not _units(top[index])]
-    if named:
-        # Of equals the last, nearest to the data; but a header that is repeated counts from its first time.
-        best = max(reversed(named), key=lambda index: _fit(top[index], width))
-        if _fit(top[best], width) < max(_fit(top[index], width) for index in candidates) - 1:
-            best = max(candidates, key=lambda index: _fit(top[index], width))
-        header = top.index(top[best])
-    elif candidates:
-        header = max(candidates, key=lambda index: _fit(top[index], width))
-    else:
-        header = None
-    start = 0 if header is None else header + 1
-    while (
-        start < first_run
-        and not data[start]
-        and (header is None or not looks[start][Look.VALUE] or wordy[start])
+        # Names may be numbers, such as depths; but with `columns` given, that is a row with a bad cell.
+        if worded[index] > (values[index] if named else 0)
+        and 2 * len(set(filter(None, top[index]))) >= min(width, len(valued) + 1)
+        and (len(top[index]) > 1 or width <= 2)
+    }
+    if not fits:
+        return None, plain[data.index(True)] if any(data) else 0
+    # Of equals, the one that sounds most like names, and then the one nearest to the data.
+    best = max(fits, key=lambda index: (fits[index], _familiar(top[index]), index))
+    header = top.index(top[best])
+    start = header + 1
+    while start < len(top) and (
+        (start < first_run and worded[start] > values[start]) or _only_units(top[start], values[start])
     ):
-        if not looks[start][Look.WORD] and header is not None and not _units(top[start]):
-            break
         start += 1
     return header, start
 
@@ -128,22 +124,28 @@ def _by_repeats(top: list[list[str]], sample: list[list[str]], width: int) -> tu
 
 
 def _commented(row: list[str]) -> bool:
-    return bool(re.match(COMMENT, row[0])) and look(row[0]) == Look.WORD or row[0] in ("#", "%")
-
-
-def _distinct(row: list[str], or_values: bool = False) -> int:
-    return len({key(cell) for cell in row if cell and (or_values or look(cell) != Look.VALUE)})
+    return row[0] in ("#", "%") or bool(re.match(COMMENT, row[0]) and look(row[0]) == Look.WORD)
 
 
 def _fit(row: list[str], width: int) -> float:
     """How well a row would name `width` columns. A title cut at its blanks or commas fits only by chance."""
-    cells = len(row) - (row[0] in ("#", "%", "//") and len(row) > width)
-    return min(_distinct(row), width) - 0.75 * (cells != width) - 0.5 * _commented(row)
+    cells = row[1:] if row[0] in ("#", "%", "//") and len(row) != width else row
+    names = len({key(cell) for cell in cells if cell and look(cell) != Look.VALUE})
+    return min(names, width) - 0.75 * (len(cells) != width) - 0.5 * _commented(row) - 1.2 * _units(cells)
+
+
+def _familiar(row: list[str]) -> int:
+    return sum(not _USUAL_NAMES.isdisjoint(words(cell)[:1]) for cell in row[:50])
 
 
 def _units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
-    return 3 * sum(len(cell) < 40 and bool(_UNIT.fullmatch(cell)) for cell in cells) >= 2 * len(cells) - 1
+    return 3 * sum(len(cell) < 40 and bool(_UNIT.fullmatch(cell)) for cell in cells) >= 2 * len(cells)
+
+
+def _only_units(row: list[str], values: int) -> bool:
+    # The second form is that of the US Geological Survey: a width and a type for each column.
+    return (not values and _units(row)) or all(re.fullmatch(r"\d+[sdn]", cell) for cell in row)
 
 
 def _names(top: list[list[str]], header: int, start: int, stack: bool) -> list[str]:

@@ -72,8 +72,8 @@ def _link_columns(table: Table) -> list[Column]:
         column = named(table, names, [column for column in columns if column not in found])
         if column is None:
             raise InputError(
-                f"Links need a column called {' or '.join(names[:2])}; there are {some(list(table.columns), 10)}. "
-                "`columns` gives them other names.",
+                f"Links need a column called {' or '.join(names[:2])}; there are "
+                f"{some(list(table.columns), 10)}. `columns` gives them other names.",
                 table.path,
             )
         found.append(column)
@@ -94,7 +94,6 @@ def _ratios(table: Table, column: Column) -> Floats:
         row = int(np.argmax(bad))
         raise table.error(
             row,
-            f"'{str(column.texts[column.codes[row]])[:40]}' is no delivery ratio. Write 0 to 1, or put % in the "
-            "column's name.",
+            f"'{column.text(row)}' is no delivery ratio. Write 0 to 1, or put % in the column's name.",
         )
     return values

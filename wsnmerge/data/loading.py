@@ -1,5 +1,6 @@
 """From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,7 @@ class _Tables:
                 raise InputError(f"'{column.name}' holds dates, not readings. Leave it out.", key=setting)
             if column.type == "text" and np.isnan(column.values).all() and column.present.any():
                 row = int(np.argmax(~column.missing))
-                text = str(column.texts[column.codes[row]])[:40]
+                text = column.text(row)
                 raise table.error(row, f"`{setting}` needs numbers in '{column.name}', not '{text}'.")
             if column.type == "text" and (words := (np.isnan(column.values) & ~column.missing).sum()):
                 self.notes.append(
@@ -86,7 +87,7 @@ def load_table(data: FileData) -> TableDataset:
         y, taken, known = _in_time(tables, data, y)
     node_of = np.concatenate([node_of, np.full(len(y) - len(table), -1)])
     _drop(y, (node_of < 0) & ~in_test_file, "without a node", notes)
-    _drop(y, np.isnan(x).all(axis=1), "without any attribute", notes)
+    _drop(y, np.asarray(np.isnan(x).all(axis=1)), "without any attribute", notes)
     if not (y[~in_test_file] >= 0).any():
         raise InputError(" ".join(["No row can be used.", *notes]), table.path)
     for name in giveaways(sensors, x, y):
@@ -137,7 +138,9 @@ def _attributes(tables: _Tables, data: FileData, taken: list[Column]) -> tuple[t
         elif given is not None and not isinstance(given[0], str):
             sensor = Sensor(column.name, range=(given[0], float(given[1])))
         else:
-            codes, values = tables.names(column.name, "data.attributes", given and tuple(map(str, given)))
+            codes, values = tables.names(
+                column.name, "data.attributes", tuple(map(str, given)) if given else None
+            )
             sensors.append(Sensor(column.name, values, declared=given is not None))
             x[:, place] = np.where(codes < 0, np.nan, codes)
             continue
@@ -160,13 +163,24 @@ def _labels(tables: _Tables, data: FileData) -> tuple[Ints, tuple[str, ...]]:
         column = tables.parts[0].column(label.column, "data.label")
         if not data.classes and len(names) > (50 if column.type == "number" else MAX_CLASSES):
             raise InputError(
-                f"'{column.name}' has {len(names):,} different values, too many for classes. For a number, write "
-                f"`label: {{column: {label.column}, bins: [...]}}`.",
+                f"'{column.name}' has {len(names):,} different values, too many for classes. For a number, "
+                f"write `label: {{column: {label.column}, bins: [...]}}`.",
                 key="data.label",
             )
+        tables.notes.extend(_near_twins(names))
     if not label.ahead and (count := int((y < 0).sum())):
         tables.notes.append(f"Dropped {counted(count, 'row')} without a label.")
     return y, names
+
+
+def _near_twins(names: tuple[str, ...]) -> list[str]:
+    letters = [re.sub(r"[ _.!]|(?<=\w)-(?=\w)", "", key(name)) for name in names]
+    twins = [
+        name for name, own in zip(names, letters, strict=True) if own.isalpha() and letters.count(own) > 1
+    ]
+    return (
+        [f"These count as different classes: {some(twins)}. Mend the file if they are one."] if twins else []
+    )
 
 
 def _in_time(tables: _Tables, data: FileData, labels: Ints) -> tuple[Ints, Floats, Floats]:
@@ -183,8 +197,8 @@ def _in_time(tables: _Tables, data: FileData, labels: Ints) -> tuple[Ints, Float
             own, known = look_ahead(own, nodes, taken, data.label.ahead)
             if not (own >= 0).any():
                 raise InputError(
-                    f"No row of {table.path.name} has a reading that much later. Write a multiple of the time "
-                    "between readings.",
+                    f"No row of {table.path.name} has a reading that much later. Write a multiple of the "
+                    "time between readings.",
                     key="data.label.ahead",
                 )
             if count := int(((own < 0) & ~np.isnan(taken)).sum()):

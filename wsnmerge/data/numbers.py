@@ -53,10 +53,9 @@ def decimal_marks(numbers: Texts) -> set[str]:
     return proven
 
 
-def two_faced(numbers: Texts, mark: str) -> str | None:
-    """A number in which `mark` could be decimal or could group thousands."""
-    found = numbers.filter(matches(numbers, _EITHER.replace("[.,]", f"[{mark}]")))
-    return str(found[0]) if len(found) else None
+def two_faced(numbers: Texts, mark: str) -> list[int]:
+    """The places of the numbers in which `mark` could be decimal or could group thousands."""
+    return list(np.flatnonzero(matches(numbers, _EITHER.replace("[.,]", f"[{mark}]"))))
 
 
 def parse(numbers: Texts, marks: set[str]) -> Floats:

@@ -21,7 +21,8 @@ _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "north
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge"))
 _METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
 _ANGLE = re.compile(
-    r"([nsew])?\s*(-)?([\d.]+)\s*[°º: ]?\s*(?:([\d.]+)\s*['′’: ]?\s*(?:([\d.]+)\s*(?:[\"″”]|'')?)?)?\s*([nsew])?"
+    r"([nsew])?\s*(-)?([\d.]+)\s*[°º: ]?\s*"
+    r"(?:([\d.]+)\s*['′’: ]?\s*(?:([\d.]+)\s*(?:[\"″”]|'')?)?)?\s*([nsew])?"
 )
 
 
@@ -63,8 +64,8 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     axes = [column for column in (plane if all(plane) else globe) if column]
     if len(axes) < 2:
         raise InputError(
-            f"Positions need columns x and y, or latitude and longitude; there are {some(list(table.columns), 10)}. "
-            "`columns` gives them other names.",
+            f"Positions need columns x and y, or latitude and longitude; there are "
+            f"{some(list(table.columns), 10)}. `columns` gives them other names.",
             path,
         )
     others = [column for column in columns if column not in plane + globe]
@@ -111,9 +112,7 @@ def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
         values = column.values * (_METRES.get(units[0], np.nan) if units else 1.0)
     if column.type == "time" or np.isnan(values).any():
         row = int(np.argmax(np.isnan(values)))
-        raise table.error(
-            row, f"'{written[column.codes[row]][:40]}' in '{column.name}' is no coordinate. Write a number."
-        )
+        raise table.error(row, f"'{column.text(row)}' in '{column.name}' is no coordinate. Write a number.")
     return values
 
 
@@ -155,7 +154,8 @@ def _flatten(degrees: Floats, centre: tuple[float, float]) -> Floats:
     y = np.cos(middle) * np.sin(latitude) - np.sin(middle) * np.cos(latitude) * np.cos(east)
     up = np.sin(middle) * np.sin(latitude) + np.cos(middle) * np.cos(latitude) * np.cos(east)
     arc = np.arctan2(np.hypot(x, y), up)
-    return np.column_stack([x, y]) * (EARTH_RADIUS / np.sinc(arc / np.pi))[:, None]
+    scale: Floats = EARTH_RADIUS / np.sinc(arc / np.pi)
+    return np.column_stack([x * scale, y * scale])
 
 
 def _read_cooja(path: Path) -> Positions:

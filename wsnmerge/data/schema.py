@@ -69,7 +69,7 @@ class Coder:
         if len(seen) > len(kept):
             notes.append(
                 f"'{sensor.name}' keeps its {MAX_VALUES} commonest values of {len(seen):,}; the others, in "
-                f"{counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing. `ranges` can list more."
+                f"{counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing. `ranges` can list all."
             )
         self._value_codes[column] = np.full(len(names) + 1, np.nan)
         self._value_codes[column][kept] = np.arange(len(kept))

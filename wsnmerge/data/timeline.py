@@ -42,7 +42,7 @@ def read_times(
         table.sure(column)
         if column.type == "text" and len(table):
             row = int(np.argmax(~column.missing & np.isnan(column.values)))
-            text = str(column.texts[column.codes[row]])[:40]
+            text = column.text(row)
             raise table.error(
                 row, f"'{text}' in '{column.name}' is no time. Write, for example, 2024-01-31 18:00."
             )
@@ -108,7 +108,7 @@ def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[
         right_on="time",
         by="node",
         direction="nearest",
-        tolerance=_NEAR * ahead,
+        tolerance=_NEAR * ahead,  # type: ignore[arg-type]
     )
     later, known = np.full(len(labels), -1), np.full(len(labels), np.nan)
     later[rows.index] = found["label"].fillna(-1).to_numpy()

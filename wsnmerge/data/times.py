@@ -34,7 +34,7 @@ class _Parts:
             float(prefix + text[:12]) if text.isdecimal() else (named or {}).get(text, np.nan)
             for text in coded.dictionary.to_pylist()
         ]
-        return np.array(values, dtype=float)[coded.indices.to_numpy()]
+        return np.array(values, dtype=float)[np.asarray(coded.indices)]
 
     def clock(self, longest: float) -> Floats:
         """Seconds since midnight; 24:00 is the next midnight."""
@@ -79,7 +79,7 @@ def moments(texts: Texts) -> dict[str, Floats]:
         parts.has("a", r"\D+"),
         parts.has("b", r"\D+"),
     )
-    clock[~(year_first | parts.has("c", r"\d\d|\d{4}")) | parts.has("a", r"\d{3}")] = np.nan
+    clock[~(year_first | parts.has("c", r"\d\d|\d{4}"))] = np.nan
 
     def read(order: str) -> Floats:
         ymd = year_first | ((order == "year-first") & ~month_named & parts.has("c", r"\d\d"))
@@ -146,7 +146,7 @@ def choose_order(readings: dict[str, Floats], clock: Floats | float, dotted: boo
         if span["year-first"] < min(span[order] for order in orders) / 10:
             return "year-first", None
     # No country writes the month first with dots.
-    if len(orders) == 1 or dotted or np.array_equal(*(readings[order] for order in orders), equal_nan=True):
+    if len(orders) == 1 or dotted or np.array_equal(readings[orders[0]], readings[orders[1]], equal_nan=True):
         return orders[0], None
     best, other = sorted(orders, key=lambda order: span[order])
     if span[best] == span[other] < DAY:

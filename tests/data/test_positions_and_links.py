@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+
+from wsnmerge.data.links import read_links
+from wsnmerge.data.positions import read_positions
+from wsnmerge.errors import InputError
+
+OLD_COOJA = "<mote><interface_config>P<x>{}</x><y>{}</y></interface_config><i><id>{}</id></i></mote>"
+NEW_COOJA = '<mote><interface_config>P<pos x="{}" y="{}"/></interface_config><i><id>{}</id></i></mote>'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "node,x,y\n1,0,5\n2,12.5,-3\n",
+        "1 0 5\n2 12.5 -3\n",
+        "0,5\n12.5,-3\n",
+        "Y [m];Z;Mote ID;X [m]\n5;1;1;0\n-3;1;2;12,5\n",
+        "id,x_cm,y_cm\n1,0,500\n2,1250,-300\n1,0,500\n",
+        "name,x,y\n1,0 km,0.005 km\n2,0.0125 km,-0.003 km\n",
+    ],
+)
+def test_positions_in_the_plane(text, write):
+    positions = read_positions(write(text))
+
+    assert positions.names == ("1", "2")
+    assert np.allclose(positions.metres, [[0, 5], [12.5, -3]])
+
+
+@pytest.mark.parametrize("mote", [OLD_COOJA, NEW_COOJA])
+def test_cooja_motes_keep_their_ids(mote, write):
+    motes = mote.format(1.5, -2, 7) + mote.format(3, 4, 2)
+    text = f"<simconf><simulation>{motes}</simulation><plugin><mote>0</mote></plugin></simconf>"
+
+    positions = read_positions(write(text, "sim.csc"))
+
+    assert (positions.names, positions.metres.tolist()) == (("7", "2"), [[1.5, -2], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,-60,10\nb,-60,10.02\nc,-59.99,10\n",
+        "a,-60,179.99\nb,-60,-179.99\nc,-59.99,179.99\n",
+        "a,60 S,10.02 W\nb,60 S,10 W\nc,59.99 S,10.02 W\n",
+        "a,60°0'0\"S,10°E\nb,60°S,10°1'12\"E\nc,59°59'24\"S,10°E\n",
+    ],
+)
+def test_degrees_become_metres(rows, write):
+    positions = read_positions(write("name,lat,lon\n" + rows))
+
+    # A hundredth of a degree is 1,112 m of a meridian, and half of that along the 60th parallel.
+    assert np.allclose(positions.metres[1:] - positions.metres[0], [[1112, 0], [0, 1112]], atol=0.5)
+    assert positions.project(*positions.centre) == pytest.approx((0, 0))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("node,x,y\na,1,2\nb,,3\n", "line 3: .* no coordinate"),
+        ("node,x,y\na,1,2\nA,2,3\n", "line 3: .* another position in line 2"),
+        ("node,u,v\na,1,2\n", "`columns`"),
+        ("node,lat,lon\na,150,-33\n", "swapped"),
+    ],
+)
+def test_bad_positions_are_refused(text, message, write):
+    with pytest.raises(InputError, match=message):
+        read_positions(write(text))
+
+
+def ratios(path):
+    links = read_links(path)
+    return dict(zip(zip(links.senders, links.receivers, strict=True), links.ratios, strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from,to,pdr\na,b,0.5\nb,a,1\nA,b,0.7\n",
+        "a b 0.6\nb a 1\n",
+        "PRR (%);Receiver;Sender\n60;b;a\n100;a;b\n",
+        "src,dst,ratio\na,b,60%\nb,a,100%\na,a,100%\n",
+    ],
+)
+def test_links_have_a_ratio_for_each_direction(text, write):
+    assert ratios(write(text)) == pytest.approx({("a", "b"): 0.6, ("b", "a"): 1.0})
+
+
+def test_in_k7_an_unheard_burst_counts_as_zero(write):
+    rows = [(1, 11, 1.0), (2, 11, 0.8), (1, 12, 0.5)]
+    text = '{"node_count": 3, "channels": [11, 12]}\ndatetime,src,dst,channel,mean_rssi,pdr,tx_count\n'
+    text += "".join(f"2020-01-01T00:00:00.0,0,{to},{channel},-70,{pdr},100\n" for to, channel, pdr in rows)
+
+    assert ratios(write(text, "trace.k7")) == pytest.approx({("0", "1"): 0.75, ("0", "2"): 0.4})
+
+
+def test_a_ratio_above_one_is_refused(write):
+    with pytest.raises(InputError, match="line 3: '60' is no delivery ratio"):
+        read_links(write("from,to,pdr\na,b,1\nb,a,60\n"))
+
+
+@pytest.mark.shared
+def test_real_positions(shared):
+    stations = read_positions(shared / "data/weatherAUS/locationsAUS.csv")
+    sydney, melbourne = (stations.metres[stations.names.index(name)] for name in ("Sydney", "Melbourne"))
+
+    assert np.hypot(*(sydney - melbourne)) == pytest.approx(713e3, rel=0.01)
+    assert len(read_positions(shared / "files/positions/cooja_31_hops.csc").names) == 32
+    assert read_positions(shared / "files/positions/iotlab_grenoble.csv").metres[0].tolist() == [4.25, 27.67]
