@@ -9,6 +9,7 @@ A setting of type `Radio` then accepts `first-order` or `{kind: first-order, ...
 the registration there is, for plugins too. Docstrings of kinds and fields become the scenario reference.
 """
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -65,6 +66,14 @@ class Kind(Settings):
             cls.kind = kind
             FAMILIES[cls.family][kind] = cls
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        # A plugin's author learns of this at the class, and not in the middle of a run.
+        if "kind" in vars(cls) and cls.__abstractmethods__:
+            raise TypeError(
+                f"The {cls.family} '{cls.kind}' must define {', '.join(sorted(cls.__abstractmethods__))}."
+            )
+
     def dump(self) -> dict[str, Any]:
         return {"kind": self.kind, **super().dump()}
 
@@ -108,8 +117,9 @@ class Kind(Settings):
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
-    found = (Path((info.context or {}).get("folder", ".")) / path.expanduser()).absolute()
-    if not found.is_file():
+    # Unlike pathlib, os.path raises nothing for an unknown ~user or a name that is too long.
+    found = Path((info.context or {}).get("folder", "."), os.path.expanduser(path)).absolute()  # noqa: PTH111
+    if not os.path.isfile(found):  # noqa: PTH113
         raise ValueError(f"There is no file {found}. Write a path relative to the scenario file.")
     return found
 

@@ -16,6 +16,7 @@ from wsnmerge.scenario.inputs import (
     try_strategies,
 )
 from wsnmerge.scenario.loading import Overrides, Source, located, read_document, validate
+from wsnmerge.scenario.network_files import Network
 from wsnmerge.scenario.settings import Scenario
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
@@ -101,7 +102,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             verdict.notes += [*inputs.notes, *(world.feed.notes if world.feed else ())]
             schema = world.feed.schema if world.feed else None
         else:
-            dataset = scenario.data.load() if scenario.data else None
+            dataset = read_inputs(scenario.model_copy(update={"network": Network()})).dataset
             schema = dataset.sample(1, scenario.seed)[0] if dataset else None
         if schema:
             verdict.size["data"] = (

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from wsnmerge.cli.options import Force, Jobs, Out, Plugins, Scheduler, Sets, Source
-from wsnmerge.cli.terminal import progress, say, show, show_table
+from wsnmerge.cli.terminal import progress, say, show, show_prose, show_table
 from wsnmerge.errors import InputError
 
 Trace = Annotated[bool, Option("--trace", help="Also save every network event, as JSON Lines.")]
@@ -115,7 +115,8 @@ def _present(result: Any) -> None:
     show_table(
         headers, table.to_numpy().tolist(), labels=headers.index("Energy") if "Energy" in headers else 1
     )
-    show(f"\n{result.finding}")
+    show()
+    show_prose(result.finding)
     for failure in result.failures:
         say(f"Failed: {failure}")
     say(f"\nTables:  {result.folder}\nReport:  {result.folder / 'report.html'}")

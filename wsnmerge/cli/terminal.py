@@ -6,11 +6,12 @@ rich is imported where it is used, since it would add a third to the time that h
 import logging
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from textwrap import wrap
+from shutil import get_terminal_size
+from textwrap import fill, wrap
+from time import monotonic
 from typing import Any
 
 SECONDS_BETWEEN_LOG_LINES = 10
@@ -27,6 +28,10 @@ def _printable(text: object) -> str:
 def say(message: object) -> None:
     """One line, never wrapped, so that a path in it can be copied."""
     print(_printable(message), file=sys.stderr)
+
+
+def show_prose(text: str) -> None:
+    show(fill(text, get_terminal_size().columns, break_long_words=False, break_on_hyphens=False))
 
 
 def show(text: object = "") -> None:
@@ -114,12 +119,12 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _progress_lines(label: str) -> Callable[[int, int], None]:
-    last = time.monotonic()
+    last = monotonic()
     first: tuple[float, int] | None = None
 
     def update(done: int, total: int) -> None:
         nonlocal last, first
-        now = time.monotonic()
+        now = monotonic()
         first = first or (now, done)  # A resumed sweep starts above zero.
         if now - last >= SECONDS_BETWEEN_LOG_LINES and first[1] < done < total:
             left = (now - first[0]) * (total - done) / (done - first[1])

@@ -12,6 +12,7 @@ from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
 from wsnmerge.network.channels import MeasuredLinks
+from wsnmerge.network.failures import outages
 from wsnmerge.network.layouts import MAX_NODES, Grid, Points
 from wsnmerge.network.network import Network
 from wsnmerge.network.settings import NetworkSettings
@@ -48,12 +49,12 @@ class _Faults:
         self.errors: dict[str, InputError] = {}
 
     def attempt(self, block: str, step: Callable[..., T], *arguments: Any) -> T | None:
-        """An error that names neither a file nor a key from the root is about `block`."""
+        """An error that names neither a line nor a key from the root is about `block`."""
         try:
             return step(*arguments)
         except InputError as error:
             if error.key is None:
-                error.key = None if error.file else block
+                error.key = None if error.line else block
             elif error.key.partition(".")[0] not in Scenario.model_fields or error.key.startswith("learner"):
                 error.key = self._inside(block, error.key)
             placed = self.scenario.document.place(error)
@@ -170,6 +171,7 @@ def try_strategies(scenario: Scenario, deployment: Deployment) -> None:
 def survey(world: World) -> Network:
     """The network before its first round. It raises what a simulation would, such as an unreachable sink."""
     world.network.collecting(world.field, world.seed)
+    next(outages(world.network.failures, world.field, world.seed))
     return Network(world.network, world.field, world.period, world.seed)
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from wsnmerge.kinds import FAMILIES
+from wsnmerge.kinds import FAMILIES, Kind
 from wsnmerge.scenario import plugins
+from wsnmerge.scenario.network_files import Network
 from wsnmerge.scenario.settings import Scenario
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
@@ -25,7 +26,15 @@ class _AsWritten(GenerateJsonSchema):
         # A validator ahead of a list or a block is there to expand a shorthand.
         if schema["schema"]["type"] in ("model-fields", "nullable") or inner.get("type") == "string":
             return inner
-        return {"anyOf": [inner, _SCALAR]}
+        return {"anyOf": [inner, _SCALAR, *([inner["items"]] if "items" in inner else [])]}
+
+    def model_schema(self, schema: Any) -> JsonSchemaValue:
+        block, model = super().model_schema(schema), schema["cls"]
+        validators = model.__pydantic_decorators__.model_validators.values()
+        if issubclass(model, Kind | Network) or all(each.info.mode != "before" for each in validators):
+            return block
+        # The shorthand of a block is the value of its first setting.
+        return {"anyOf": [block, next(iter(block["properties"].values()))]}
 
     def default_schema(self, schema: Any) -> JsonSchemaValue:
         # Defaults are held without their units; the reference shows them as written.

@@ -46,22 +46,26 @@ class Problems(InputError):
 
 
 def explain(failure: ValidationError, document: Document) -> list[InputError]:
-    """One error for each wrong value, in the order of the file."""
+    """One error for each wrong value, in the order of the file, and then for each missing one."""
     findings = [_Finding(details, document) for details in failure.errors(include_url=False)]
-    # A misspelt key is also a missing one, and each branch of a union objects in its own way.
+    # A misspelt key is also a missing one, a list without its wrong item is too short, and each branch of a
+    # union objects in its own way.
     explained = {(*found.key[:-1], name) for found in findings for name in found.meant()}
-    explained |= {found.key[:n] for found in findings for n in range(len(found.key)) if found.in_union}
+    around = {found.key[:length] for found in findings for length in range(len(found.key))}
     best: dict[Key, _Finding] = {}
     for found in sorted(findings, key=lambda found: found.type != "value_error"):
-        if found.key not in explained or not (found.type == "missing" or found.in_union):
+        follows = found.key in around and (found.in_union or found.type == "too_short")
+        if not follows and not (found.type == "missing" and found.key in explained):
             best.setdefault(found.key, found)
-    return sorted((found.error() for found in best.values()), key=lambda error: error.line or 0)
+    # What is missing from a block comes after what is wrong in it, which is often the cause.
+    ordered = sorted(best.values(), key=lambda found: (found.type == "missing", found.error().line or 0))
+    return [found.error() for found in ordered]
 
 
 def _shown(value: object) -> str:
     if isinstance(value, dict | list | tuple):
         return "a block" if isinstance(value, dict) else f"a list of {len(value)}"
-    return "nothing" if value is None else str(value).lower() if isinstance(value, bool) else f"{value!r:.60}"
+    return "empty" if value is None else str(value).lower() if isinstance(value, bool) else f"{value!r:.60}"
 
 
 class _Finding:
@@ -77,22 +81,30 @@ class _Finding:
         self.block: type[Settings] | None = None
         value: Any = document.values
         for index, name in enumerate(map(str, details["loc"])):
-            written = isinstance(value, dict) and name in value
-            inner = shapes.annotation_of(self.annotation, value, name)
+            written = (
+                name in value
+                if isinstance(value, dict)
+                else isinstance(value, list | tuple) and name.isdecimal()
+            )
             absent = self.type == "missing" and index == len(details["loc"]) - 1
-            field = name in shapes.fields_of(shapes.model_of(self.annotation, value))
-            if not (
-                written or absent or field or shapes.entry_of(value, name) is not None or name.isdecimal()
-            ):
+            if written or absent:
+                self.block = shapes.model_of(self.annotation, value)
+                self.annotation = shapes.annotation_of(self.annotation, value, name)
+                self.key, value = (*self.key, name), shapes.entry_of(value, name)
+            elif name.isdecimal() or name in shapes.fields_of(shapes.model_of(self.annotation, value)):
+                # A level that a shorthand leaves out, such as the list around a single item.
+                self.annotation = shapes.annotation_of(
+                    self.annotation, [] if name.isdecimal() else value, name
+                )
+            else:
                 self.in_union = True  # The name is that of a branch, not of a key.
-                continue
-            self.block = shapes.model_of(self.annotation, value)
-            self.key, self.annotation, value = (*self.key, name), inner, shapes.entry_of(value, name)
 
-    def meant(self) -> list[str]:
+    def meant(self, cutoff: float = 0.6) -> list[str]:
         if self.type != "extra_forbidden":
             return []
-        return get_close_matches(self.key[-1].lower(), shapes.fields_of(self.block), n=1)
+        name, names = self.key[-1].lower(), shapes.fields_of(self.block)
+        longer = [known for known in names if known.startswith(name) and len(name) > 2]
+        return get_close_matches(name, names, n=1, cutoff=cutoff) or longer[:1]
 
     def error(self) -> InputError:
         cause = self.details.get("ctx", {}).get("error")
@@ -129,7 +141,7 @@ class _Finding:
             if self.type in ("string_too_short", "string_too_long", "string_pattern_mismatch"):
                 return f"{self.details['msg']}."
             of_unit = f" of {unit.symbol}" if unit and self.type.startswith("int") else ""
-            return f"Write {expected}{of_unit} here, not {_shown(value)}."
+            return f"This is {_shown(value)}. Write {expected}{of_unit}."
         return f"{self.details['msg']}."
 
     def unknown_key(self) -> str:
@@ -142,11 +154,25 @@ class _Finding:
         if others := [kind for kind, model in family.items() if name in shapes.fields_of(model)]:
             own = getattr(self.block, "kind", "")
             return f"`{own}` has no such setting. Remove it, or choose a kind that has: {', '.join(others)}."
+        if self.key[:2] == ("sweep", "vary") and not self.meant():
+            return f"A varied key is written with dots: `{'.'.join(self.key[2:])}: [...]`."
+        if not self.meant(cutoff=0.8) and (home := _home(name)):
+            return f"Unknown key here. It belongs {home}."
         if meant := self.meant():
             return f"Unknown key. Did you mean '{meant[0]}'?"
-        for parent, field in Scenario.model_fields.items():
-            if name in shapes.fields_of(shapes.declared(field.annotation)) and self.key[:-1] != (parent,):
-                return f"Unknown key here. Write it directly under `{parent}`."
-        if name in Scenario.model_fields:
-            return "Unknown key here. Write it at the top level, without indentation."
         return f"Unknown key. {suggest(name, names) if names else 'Remove it: this kind has no settings.'}"
+
+
+def _home(name: str) -> str | None:
+    """Where a key that is written in the wrong place is known."""
+    if name in Scenario.model_fields:
+        return "at the top level, without indentation"
+    for parent, field in Scenario.model_fields.items():
+        if name in shapes.fields_of(shapes.declared(field.annotation)):
+            return f"directly under `{parent}`"
+    homes = [
+        family
+        for family, kinds in FAMILIES.items()
+        if any(name in shapes.fields_of(kind) for kind in kinds.values())
+    ]
+    return f"inside the {' or the '.join(homes)}" if homes else None

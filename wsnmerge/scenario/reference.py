@@ -29,7 +29,7 @@ def summary(model: type[Settings]) -> str:
 
 def reference() -> str:
     blocks = [Scenario, *_blocks_in(Scenario, set())]
-    families = {family: _built_in(kinds) for family, kinds in sorted(FAMILIES.items())}
+    families = {family: own for family, kinds in sorted(FAMILIES.items()) if (own := _built_in(kinds))}
     for kind in (kind for kinds in families.values() for kind in kinds.values()):
         blocks += _blocks_in(kind, set(blocks))
     parts = [_OPENING]

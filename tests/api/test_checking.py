@@ -1,0 +1,52 @@
+import pytest
+
+import wsnmerge as wm
+
+FAULTY = """\
+rounds: 2
+rounds: 3
+data: {kind: file, path: rows.csv, label: state}
+network:
+  layout: {kind: line, count: 3, spacing: 100 m}
+  sink: [0 m, 0 m]
+  channel: {kind: disk, range: 5 m}
+strategies:
+  a: {kind: merge, budget: 1 B}
+  b: {kind: merge, budget: 1 m}
+  c: {kind: sample, budget: 1 B}
+  d: reading
+"""
+
+
+def test_independent_errors_are_listed_together(tmp_path):
+    (tmp_path / "rows.csv").write_text("heat,state\n" + "1,a\n2,b\n" * 20)
+    (file := tmp_path / "a.yaml").write_text(FAULTY)
+    assert [error.line for error in wm.check(file).errors] == [2, 6, 9, 10, 11, 12]
+    # Without the data, budgets cannot be judged, and nothing claims that the data is missing.
+    file.write_text(FAULTY.replace("label: state", "label: x"))
+    assert [error.line for error in wm.check(file).errors] == [2, 3, 6, 10, 12]
+
+
+def test_the_size_of_a_run_and_a_sweep_is_counted():
+    scenario = {
+        "rounds": 48,
+        "data": {"kind": "fire", "readings_per_round": 10},
+        "network": {"layout": {"kind": "line", "count": 5}, "sink": ["0 m", "0 m"]},
+        "strategies": {"all": "readings", "merged": "merge"},
+        "sweep": {"replications": 4, "vary": {"strategies.*.budget": ["116 B", "232 B", "464 B"]}},
+    }
+    size = wm.check(scenario).size
+    assert size["nodes"] == "5, at most 5 hops from the sink"
+    assert size["rounds"] == "48, which cover 2.0 days"
+    assert size["run"] == "2 simulations, 480 node-rounds in all"
+    assert size["readings"] == "about 10 a node and round, 2,400 a simulation"
+    assert size["sweep"] == "4 points x 4 replications = 16 simulations"
+    errors = wm.check(scenario, {"sweep.vary": {"strategies.*.budget": ["1 B", "232 B"]}}).errors
+    assert [error.key for error in errors] == ["strategies.merged.budget"]
+
+
+@pytest.mark.shared
+def test_the_shared_checks_are_valid(shared):
+    files = [file for file in shared.glob("checks/*.yaml") if file.stem != "intel-log"]
+    assert files
+    assert [error for file in files for error in wm.check(file).errors] == []
