@@ -27,7 +27,7 @@ class Bins:
     def fit(x: Floats, y: Ints, values: Sequence[int]) -> "Bins":
         columns = np.ascontiguousarray(x.T, dtype=np.float64)
         labels = np.asarray(y, dtype=np.int64)
-        counts = np.arange(len(y) + 1)
+        counts = np.arange(len(y) + 1.0)
         n_log_n = counts * np.log2(np.maximum(counts, 1))
         cuts = tuple(
             np.empty(0) if nominal else _find_cuts(column, labels, np.argsort(column), n_log_n)

@@ -43,7 +43,8 @@ class SklearnLearner(Learner):
         classifier, x = self.classifier(seed % 2**32), finite(rows.x, schema)
         weights = self.row_weights(rows, schema)
         classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
-        return ClassifierModel(classifier, rows, schema, seed, self.operations(*x.shape, len(schema.classes)))
+        operations = self.operations(len(x), x.shape[1], len(schema.classes))
+        return ClassifierModel(classifier, rows, schema, seed, operations)
 
     def _weight_keyword(self, classifier: Any) -> str:
         from sklearn.pipeline import Pipeline

@@ -1,5 +1,6 @@
 """Models that are kept as their decision space."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from wsnmerge.learning.base import Model
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.mixture import Mixture
 from wsnmerge.spaces.space import Space
 
 
@@ -23,6 +25,17 @@ class SpaceModel(Model):
 
     def space(self) -> Space:
         return self.converted
+
+    @property
+    def query_operations(self) -> float:
+        """A walk down each tree, taken as balanced, with a dot product at an oblique cut; then the shares."""
+        space = self.converted
+        trees = [part.expand().tree for part in (space.operands if isinstance(space, Mixture) else [space])]
+        return sum(
+            math.log2(len(tree.leaves)) * (2 * len(space.domain) if len(tree.normals) else 1)
+            + len(space.classes)
+            for tree in trees
+        )
 
 
 def constant(rows: Rows, schema: Schema) -> SpaceModel:

@@ -75,7 +75,11 @@ class Mixed(Learner, kind="mixed"):
             generation_of[unnamed] = random_stream(seed, "generations").permutation(dealt)
         # A generation may be mixed itself.
         assigned = [
-            iter(learner.assign([nodes[node] for node in np.flatnonzero(generation_of == index)], seed + 1))
+            iter(
+                learner.assign(
+                    [nodes[node] for node in np.flatnonzero(generation_of == index).tolist()], seed + 1
+                )
+            )
             for index, learner in enumerate(self._learners())
         ]
         return [next(assigned[index]) for index in generation_of]
@@ -91,6 +95,6 @@ class Mixed(Learner, kind="mixed"):
 def apportion(total: int, shares: Sequence[float]) -> Ints:
     """Whole numbers in proportion to the shares. What is left goes to the largest remainders."""
     exact = total * np.array(shares) / sum(shares)
-    counts = exact.astype(np.int64)
+    counts: Ints = exact.astype(np.int64)
     counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
     return counts

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
 from wsnmerge.learning.tree import as_float32, grow, shares_of, tree_operations
@@ -27,7 +28,8 @@ class Rules(Learner, kind="rules"):
         x, y, classes = as_float32(rows.x, schema), rows.y, len(schema.classes)
         weights = self.row_weights(rows, schema)
         unbounded = np.full(x.shape[1], np.inf)
-        rules, operations = [], float(len(rows))
+        rules: list[tuple[Floats, Floats, Floats, int]] = []
+        operations = float(len(rows))
         while len(rules) < self.rules:
             tree = grow(x, y, classes, weights, seed, max_depth=self.conditions)
             operations += tree_operations(tree, x.shape[1], classes)
@@ -47,7 +49,7 @@ class Rules(Learner, kind="rules"):
         return SpaceModel(space, schema, operations)
 
 
-def _best_leaf(tree: Any, leaves: np.ndarray) -> int:
+def _best_leaf(tree: Any, leaves: Ints) -> int:
     """The leaf whose majority is largest by Laplace's estimate, which prefers many rows to few."""
     rows = tree.n_node_samples[leaves]
     return int(((shares_of(tree, leaves).max(axis=1) * rows + 1) / (rows + 2)).argmax())

@@ -80,7 +80,8 @@ class LinearModel(Model):
         scores = finite(x, self.schema) @ self.coef.T + self.intercept
         shares = np.zeros((len(x), len(self.schema.classes)))
         shares[:, self.seen] = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def space(self) -> DecisionSpace:
         if len(self.seen) > _MOST_EXACT_CLASSES:

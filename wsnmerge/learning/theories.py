@@ -67,7 +67,7 @@ def _slide(confidence: Floats, right: np.ndarray) -> tuple[Floats, Floats]:
 
     def means(values: Floats) -> Floats:
         steps = np.concatenate([[values[:window].sum()], values[window:] - values[:-window]])
-        return np.cumsum(steps) / window
+        return np.asarray(np.cumsum(steps) / window)
 
     confidences, first = np.unique(means(x), return_index=True)
     return confidences, means(y)[first].clip(0, 1)
@@ -79,7 +79,7 @@ def choose(scores: Floats, answers: Sequence[Answer], seed: int) -> Ints:
     Ties are drawn by a hash of the seed and of the models' answers. That favours no row, yet a query
     gets the same answer whichever others are asked with it.
     """
-    state = np.full(scores.shape[1], seed, np.uint64)
+    state: Ints = np.full(scores.shape[1], seed, np.uint64)
     for shares, confidence in answers:
         predicted = shares.argmax(axis=1).astype(np.uint64) << np.uint64(32)
         state = _scramble(state + predicted + confidence.astype(np.float32).view(np.uint32))

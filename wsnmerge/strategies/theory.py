@@ -1,0 +1,113 @@
+"""`theory`: every node's model goes to the sink, which asks the one most likely to be right."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.learning.converted import SpaceModel
+from wsnmerge.learning.ib1 import Neighbours
+from wsnmerge.learning.nb import Bayes
+from wsnmerge.learning.stars import StarModel
+from wsnmerge.learning.theories import AccuracyGraphs, Answer, select
+from wsnmerge.readings import Rows
+from wsnmerge.strategies import theory_code
+from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.learning import BYTES_A_READING, LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.theory_code import Theory
+
+_BYTES_A_RESULT = 4
+"""A mote keeps the class, the confidence and the outcome of each cross-validated prediction."""
+
+
+class TheoryCombination(LearningStrategy, kind="theory"):
+    """Each node sends its model and its cross-validated accuracy graphs, which are relayed unchanged. For
+    each query, the sink asks the model with the best estimated accuracy."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        return TheoryExchange(self, deployment)
+
+
+class TheoryExchange(LearningExchange):
+    combines = False
+
+    def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
+        super().__init__(settings, deployment)
+        self._memory: Memory[list[Theory]] = Memory(settings.history, self._join)
+        self._theories: list[Theory] = []
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> bytes:
+        def answer(train: Ints, test: Ints) -> Answer:
+            model = self._train(node, round_, rows[train], work)
+            work.operations += len(test) * model.query_operations
+            return model.answer(rows.x[test])
+
+        graphs = AccuracyGraphs.cross_validate(answer, rows.y, len(self.schema.classes), self.random)
+        model = self._train(node, round_, rows, work)
+        payload = theory_code.encode(Theory(model, graphs), self.schema)
+        # Sorting the predictions, sliding the window and picking knots; then writing each byte.
+        work.operations += len(rows) * (math.log2(len(rows)) + 30) + 8 * len(payload)
+        work.hold(rows.x.size * BYTES_A_READING + len(rows) * (1 + _BYTES_A_RESULT) + len(payload))
+        return payload
+
+    def _train(self, node: int, round_: int, rows: Rows, work: Work) -> Bayes | Neighbours | SpaceModel:
+        """A model in the form that travels, so that its graphs describe what the sink will ask."""
+        model = self.fit(node, round_, rows, work)
+        if isinstance(model, StarModel):
+            return model.fitted
+        return SpaceModel(self.space_of_model(model, work), self.schema, model.operations)
+
+    def compose(self, node: int, own: bytes | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        return own
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        arrived = [theory_code.decode(payload, self.schema) for payload in received]
+        self._theories = self._memory.update(arrived or None) or []
+        ties = int(self.random.integers(2**31))
+        self.predictor = partial(_ask, self._theories, ties) if self._theories else None
+
+    def _join(self, rounds: Sequence[list[Theory]], shares: Sequence[float] | None) -> list[Theory]:
+        """A model answers or it does not, so an earlier round counts for less by keeping fewer of them."""
+        if shares is None:
+            return [theory for theories in rounds for theory in theories]
+        kept = []
+        for theories, share in zip(rounds, shares, strict=True):
+            # Rounded at random, so that the one model of a small network can fade too.
+            count = int(share / shares[-1] * len(rounds[-1]) + self.random.random() * (share != shares[-1]))
+            kept += [theories[index] for index in np.sort(self.random.permutation(len(theories))[:count])]
+        return kept
+
+    def model_json(self) -> dict[str, Any] | None:
+        if not self._theories:
+            return None
+        return {**self.describe("theories"), "theories": [_described(theory) for theory in self._theories]}
+
+
+def _ask(theories: Sequence[Theory], seed: int, x: Floats) -> Floats:
+    """The answers of all models to a block of queries are held at once, so blocks shrink as models grow."""
+    block, chosen = max(64, 2_000_000 // len(theories)), []
+    for start in range(0, max(len(x), 1), block):
+        answers = [theory.model.answer(x[start : start + block]) for theory in theories]
+        estimates = [theory.graphs.estimate(answer) for theory, answer in zip(theories, answers, strict=True)]
+        chosen.append(select(estimates, answers, seed))
+    return np.concatenate(chosen)
+
+
+def _described(theory: Theory) -> dict[str, Any]:
+    model = theory.model
+    graphs = [{"confidence": x.tolist(), "accuracy": y.tolist()} for x, y in theory.graphs.points]
+    described = {"overall_accuracy": theory.graphs.overall, "graphs": graphs}
+    if isinstance(model, SpaceModel):
+        return {**described, "space": model.space().to_dict()}
+    own: dict[str, Any] = {
+        "weights": model.weights.tolist(),
+        "cuts": [cuts.tolist() for cuts in model.bins.cuts],
+    }
+    if isinstance(model, Bayes):
+        counts = [model.counts[model.bins.slots_of(index)].tolist() for index in range(len(model.bins.cuts))]
+        return {**described, "nb": {**own, "class_counts": model.class_counts.tolist(), "counts": counts}}
+    readings = np.where(np.isnan(model.rows.x), np.array(None), model.rows.x).tolist()
+    return {**described, "ib1": {**own, "readings": readings, "labels": model.rows.y.tolist()}}
