@@ -23,8 +23,8 @@ def error_table(result: Result) -> Iterator[Table]:
     shares = set(facts["batches"])
     ratio = "of equal size" if len(shares) == 1 else "of " + ":".join(f"{n:g}" for n in facts["batches"][:12])
     caption = (
-        f"Means of {facts['trials']} trials ± one standard error, with {len(facts['batches'])} batches {ratio}"
-        f"{overlap}. Rows count all batches together. The oracle is right whenever some batch's model is."
+        f"Means of {facts['trials']} trials ± one standard error, with {len(facts['batches'])} batches "
+        f"{ratio}{overlap}. Rows count all batches together. The oracle is right whenever some model is."
     )
     yield Table("Error by size", caption, result.overview())
 
@@ -64,8 +64,8 @@ def learning_curves(result: Result) -> Iterator[Drawing]:
     gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data\ncombination's, points")
     legend(figure, entries)
     caption = (
-        "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one that "
-        "misses zero is a significant gap."
+        "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one "
+        "that misses zero is a significant gap."
     )
     yield Drawing("learning-curves", "Learning curves", caption, figure)
 

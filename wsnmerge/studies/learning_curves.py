@@ -123,8 +123,9 @@ def _notes(scenario: Scenario, test_rows: dict[int, int]) -> list[str]:
         return []
     largest = max(test_rows)
     return [
-        f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} tests on "
-        f"{test_rows[largest]:,} rows. Trials share rows, so standard errors hold for this table alone."
+        f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} "
+        f"tests on {test_rows[largest]:,} rows. Trials share rows, so standard errors hold for this "
+        "table alone."
     ]
 
 
@@ -152,7 +153,8 @@ def summarise(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _gap(combined: pd.Series, pooled: pd.Series) -> dict[str, Any]:
     """Ting and Low call a gap of two standard errors significant. Pairing the trials gives a smaller one."""
     gap = float((combined - pooled).mean())
-    errors = {"": float(np.hypot(combined.sem(), pooled.sem())), "paired_": float((combined - pooled).sem())}
+    own, theirs, paired = pd.concat([combined, pooled, combined - pooled], axis=1).sem()
+    errors = {"": float(np.hypot(own, theirs)), "paired_": paired}
     columns: dict[str, Any] = {"gap": gap}
     for prefix, error in errors.items():
         significant = abs(gap) >= 2 * error and abs(gap) > 1e-12
