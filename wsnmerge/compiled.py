@@ -14,9 +14,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """Compile `function` at its first call, and keep the machine code for later runs where possible."""
     try:
-        return cast(Function, numba.njit(cache=True)(function))
+        dispatcher = numba.njit(cache=True)(function)
     except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        return cast(Function, numba.njit(function))
+        dispatcher = numba.njit(function)
+    # Left alone, numba compiles a function anew for each constant that another one passes it.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template([*map(numba.types.unliteral, given)], named)
+    return cast(Function, dispatcher)
 
 
 @cache

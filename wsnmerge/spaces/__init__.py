@@ -1,5 +1,5 @@
 """Decision spaces: geometry, operators, weights, schemes, conversion, budgets and bytes."""
 
-from wsnmerge.spaces import schemes, weights
+from wsnmerge.spaces import competence, schemes, weights
 
-__all__ = ["schemes", "weights"]
+__all__ = ["competence", "schemes", "weights"]

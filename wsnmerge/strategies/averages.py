@@ -8,11 +8,11 @@ from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
 from wsnmerge.readings import Rows
-from wsnmerge.spaces.taming import tame
+from wsnmerge.spaces.budget.fields import Reader, write_count
+from wsnmerge.spaces.taming import from_codes, tame, to_codes
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.fields import Reader, write_count
+from wsnmerge.strategies.change import SendsOnChange, moments_change
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
-from wsnmerge.strategies.rows import from_codes, to_codes
 
 _TOP_CODE = 2**16 - 1
 _LEAST_SPREAD = 0.002
@@ -21,7 +21,7 @@ _SPREAD_STEPS = 20
 """A spread takes one byte: this many steps a doubling, from the least spread up."""
 
 
-class Averages(LearningStrategy, kind="averages"):
+class Averages(LearningStrategy, SendsOnChange, kind="averages"):
     """Each node sends the count, mean and variance of each class, pooled with its children's. The sink
     classifies by Gaussian naive Bayes."""
 
@@ -53,9 +53,11 @@ class _AveragesExchange(LearningExchange):
         self._shape = (len(self.schema.classes), len(self.domain.attributes))
         self._memory = Memory(settings.history, _pool)
         self._known: _Moments | None = None
+        self._min_change = settings.min_change
+        self.sends_on_change = settings.min_change > 0
 
     def _tamed(self, x: Floats) -> Floats:
-        return tame(self.schema.numeric(x), self.domain.low, self.domain.high)
+        return tame(self.schema.numeric(x), self.domain.low, self.domain.span)
 
     def _empty(self) -> _Moments:
         return _Moments(np.zeros(self._shape[0]), np.zeros(self._shape), np.zeros(self._shape))
@@ -96,6 +98,10 @@ class _AveragesExchange(LearningExchange):
         work.operations += 10 * parts[0].mean.size * len(parts)
         work.hold(2 * 8 * parts[0].mean.size)
         return self._encode(_pool(parts))
+
+    def differs(self, last: bytes, new: bytes, work: Work) -> bool:
+        work.operations += 20 * self._shape[0] * self._shape[1]
+        return moments_change(self._decode(last), self._decode(new)) >= self._min_change
 
     def absorb(self, received: Sequence[bytes]) -> None:
         parts = [self._decode(payload) for payload in received]

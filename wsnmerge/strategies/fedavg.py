@@ -10,9 +10,9 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError
 from wsnmerge.readings import Rows
+from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.taming import tame
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.fields import Reader, write_count
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
 
 _FEATURE_SPAN = 4
@@ -54,7 +54,7 @@ class _FedAvgExchange(LearningExchange):
         self._known: _Weights | None = None
 
     def _features(self, x: Floats) -> Floats:
-        tamed = tame(self.schema.numeric(x), self.domain.low, self.domain.high)
+        tamed = tame(self.schema.numeric(x), self.domain.low, self.domain.span)
         return np.column_stack([_FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:

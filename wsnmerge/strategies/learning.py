@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats
@@ -13,10 +14,12 @@ from wsnmerge.readings import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.schemes import Collector, History, Merge
+from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
 
 T = TypeVar("T")
 
+LARGEST_BUDGET = 8192
 BYTES_A_READING = 2
 """What a mote stores for one attribute of one reading."""
 
@@ -60,6 +63,7 @@ class LearningExchange(Exchange):
         self.sense_every = settings.sense_every
         self.threshold = settings.threshold
         self.learner = settings.learner or deployment.learner
+        self.learner.check(self.schema)
         self.predictor: Predictor | None = None
         self.random = random_stream(deployment.seed, "strategy")
         self._learners = self.learner.assign(deployment.nodes, deployment.seed)
@@ -81,6 +85,22 @@ class LearningExchange(Exchange):
         model = self._learners[node].fit(rows, self.schema, seed)
         work.operations += model.operations
         return model
+
+    def space_of_model(self, model: Model, work: Work) -> Space:
+        work.operations += model.space_operations
+        return model.space()
+
+    def class_weights(self, node: int, rows: Rows) -> Floats:
+        weights = self._learners[node].class_weights(rows, self.schema)
+        return np.ones(len(self.schema.classes)) if weights is None else weights
+
+    def require_budget(self, budget: int, smallest: int) -> None:
+        if budget < smallest:
+            raise InputError(
+                f"{budget} B is too small for {len(self.schema.attributes)} attributes and "
+                f"{len(self.schema.classes)} classes. Write {smallest} B or more.",
+                key="budget",
+            )
 
     def fit_at_sink(self, rows: Rows) -> Model:
         return self.learner.fit(rows, self.schema, self._seed)

@@ -4,24 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.schemes import Merge
-from wsnmerge.spaces.taming import TAIL, tame, untame
-
-# Three quarters of the codes span the range; the rest span the tails, the near ones more finely.
-_TAMED = np.array([-TAIL, -0.5, 0, 1, 1.5, 1 + TAIL])
-_SHARE_OF_CODES = np.array([0, 1, 4, 28, 31, 32]) / 32
-
-
-def to_codes(tamed: Floats, top: int) -> Ints:
-    """Tamed coordinates as whole numbers from 0 to `top`. Both ends of the range are exact."""
-    return np.rint(np.interp(tamed, _TAMED, np.rint(_SHARE_OF_CODES * top))).astype(np.int64)
-
-
-def from_codes(codes: Ints, top: int) -> Floats:
-    return np.asarray(np.interp(codes, np.rint(_SHARE_OF_CODES * top), _TAMED))
+from wsnmerge.spaces.taming import from_codes, tame, to_codes, untame
 
 
 class RowCode:
@@ -30,7 +16,7 @@ class RowCode:
     def __init__(self, schema: Schema, width: int = 2) -> None:
         attributes = schema.attributes
         self._low = np.array([attribute.low for attribute in attributes])
-        self._high = np.array([attribute.high for attribute in attributes])
+        self._span = np.array([attribute.high - attribute.low for attribute in attributes])
         self._values = np.array([len(attribute.values) for attribute in attributes])
         self._classes = len(schema.classes)
         if self._values.max() >= 256**width:
@@ -43,7 +29,7 @@ class RowCode:
     def encode(self, rows: Rows) -> bytes:
         missing = np.isnan(rows.x)
         x = np.where(missing, 0, rows.x)
-        codes = np.where(self._values > 0, x, to_codes(tame(x, self._low, self._high), self._missing - 1))
+        codes = np.where(self._values > 0, x, to_codes(tame(x, self._low, self._span), self._missing - 1))
         packed = np.empty(len(rows), self._row)
         packed["x"] = np.where(missing, self._missing, codes)
         packed["y"] = rows.y
@@ -56,7 +42,7 @@ class RowCode:
         codes, missing, nominal = packed["x"], packed["x"] == self._missing, self._values > 0
         if (packed["y"] >= self._classes).any() or (nominal & ~missing & (codes >= self._values)).any():
             raise DecodeError("The message names a class or a value that does not exist.")
-        x = np.where(nominal, codes, untame(from_codes(codes, self._missing - 1), self._low, self._high))
+        x = np.where(nominal, codes, untame(from_codes(codes, self._missing - 1), self._low, self._span))
         return Rows(np.where(missing, np.nan, x), packed["y"].astype(np.int64))
 
 

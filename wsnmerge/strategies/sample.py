@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.errors import DecodeError, InputError
+from wsnmerge.errors import DecodeError
 from wsnmerge.readings import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningStrategy
@@ -50,9 +50,7 @@ class _SampleExchange(ReadingsExchange):
         super().__init__(settings, deployment, width=1)
         self._strata = len(self.schema.classes) if settings.by == "class" else 1
         self._room = (settings.budget - self._strata) // self.code.row_bytes
-        if self._room < self._strata:
-            smallest = self._strata * (1 + self.code.row_bytes)
-            raise InputError(f"{settings.budget} B is too small. Write {smallest} B or more.", key="budget")
+        self.require_budget(settings.budget, self._strata * (1 + self.code.row_bytes))
         self._population = np.zeros(self._strata)
 
     def _stratum(self, rows: Rows) -> Ints:

@@ -1,0 +1,1 @@
+"""Merging within a byte budget, and the bytes of spaces and footprints."""

@@ -1,0 +1,181 @@
+"""One small tree in place of a merge of axis-parallel spaces, without building their overlay.
+
+Each leaf of each operand is a box whose class mass (weight × volume × value) is spread evenly over it. A tree
+grows over these boxes, best Gini cut first, so the cost is linear in the operands.
+"""
+
+import heapq
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.spaces.building import TreeBuilder
+from wsnmerge.spaces.cut_tree import UNCOVERED
+from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.taming import tame, untame
+from wsnmerge.spaces.unwinding import Steps, unwind
+from wsnmerge.spaces.voting import weighed
+
+_MOST_CANDIDATES = 256
+_MARGIN = 0.02
+"""How far the field reaches past a cut beyond the ranges, so that the leaf out there has a volume."""
+
+
+class _Boxes(NamedTuple):
+    low: Floats
+    high: Floats
+    amounts: Floats
+    """Volume times, in turn: the mass of each class, and the support."""
+
+    def side(self, axis: int, threshold: float, left: bool) -> "_Boxes":
+        low, high = self.low.copy(), self.high.copy()
+        if left:
+            high[:, axis] = np.minimum(high[:, axis], threshold)
+        else:
+            low[:, axis] = np.maximum(low[:, axis], threshold)
+        share = (high[:, axis] - low[:, axis]) / (self.high[:, axis] - self.low[:, axis])
+        kept = share > 0
+        return _Boxes(low[kept], high[kept], self.amounts[kept] * share[kept, None])
+
+
+@dataclass
+class _Region:
+    amounts: Floats
+    volume: float
+    step: int | None = None
+    """The number of cuts made before its own."""
+    axis: int = 0
+    threshold: float = 0.0
+    sides: list["_Region"] = field(default_factory=list)
+
+
+class Refit:
+    """The cuts of a mixture of decision spaces in order of worth, up to `most` leaves."""
+
+    def __init__(self, mixture: Mixture, most: int) -> None:
+        self._mixture = mixture
+        self.operations = 0.0
+        self.leaves = 1
+        boxes = self._boxes()
+        self._root = _Region(boxes.amounts.sum(axis=0), 1.0)
+        low, high = boxes.low.min(axis=0, initial=0), boxes.high.max(axis=0, initial=1)
+        waiting: list[tuple[float, int, _Region, _Boxes, Floats, Floats]] = []
+        fresh = [(self._root, boxes, low, high)]
+        while self.leaves < most:
+            for order, (region, inside, low, high) in enumerate(fresh):
+                if gain := self._choose_cut(region, inside):
+                    heapq.heappush(waiting, (-gain, 2 * self.leaves + order, region, inside, low, high))
+            if not waiting:
+                break
+            _, _, region, inside, low, high = heapq.heappop(waiting)
+            region.step, fresh = self.leaves - 1, []
+            self.leaves += 1
+            for left in (True, False):
+                part, corners = inside.side(region.axis, region.threshold, left), [low.copy(), high.copy()]
+                corners[left][region.axis] = region.threshold
+                volume = region.volume * (corners[1] - corners[0])[region.axis] / (high - low)[region.axis]
+                region.sides.append(_Region(part.amounts.sum(axis=0), volume))
+                fresh.append((region.sides[-1], part, corners[0], corners[1]))
+
+    def _boxes(self) -> _Boxes:
+        mixture, domain = self._mixture, self._mixture.domain
+        everywhere = np.full(len(domain), np.inf)
+        parts, self._readings, self._counted = [], 0.0, True
+        for index, operand in enumerate(mixture.operands):
+            space, mass = weighed(operand.expand(), mixture)
+            share = 1.0 if mixture.shares is None else mixture.shares[index]
+            support = np.zeros(len(mass)) if space.support is None else space.support
+            self._readings += share * space.total_support
+            self._counted &= space.support is not None
+            element = space.tree.element[space.tree.leaves]
+            covered = element != UNCOVERED
+            amounts = share * np.column_stack([mass[:, None] * space.values, support])
+            low, high = space.tree.bounds(-everywhere, everywhere)
+            parts.append((low[covered], high[covered], amounts[element[covered]]))
+        low, high, amounts = (np.concatenate(column) for column in zip(*parts, strict=True))
+        corners = np.array([low, high])
+        tamed = tame(corners, domain.low, domain.span)
+        cuts = np.where(np.isfinite(corners), tamed, 0.5)
+        start = np.minimum(cuts.min(axis=(0, 1), initial=1) - _MARGIN, 0)
+        end = np.maximum(cuts.max(axis=(0, 1), initial=0) + _MARGIN, 1)
+        low, high = np.clip(tamed, start, end)
+        solid = (high > low).all(axis=1)
+        volume = ((high - low) / (end - start)).prod(axis=1)
+        # Volumes are shares of what the operand covers, or one that covers little would count for nothing.
+        owner = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+        volume /= np.maximum(np.bincount(owner, volume)[owner], 1e-300)
+        return _Boxes(low[solid], high[solid], (amounts * volume[:, None])[solid])
+
+    def _choose_cut(self, region: _Region, boxes: _Boxes) -> float:
+        """Note the region's best cut in it, and give the Gini gain: 0 if no cut helps."""
+        mass, total = boxes.amounts[:, :-1], region.amounts[:-1]
+        if len(mass) < 2:
+            return 0.0
+        best = whole = float(_purity(total))
+        low, high = boxes.low.min(axis=0), boxes.high.max(axis=0)
+        for axis in np.flatnonzero((boxes.low > low).any(axis=0) | (boxes.high < high).any(axis=0)):
+            starts, ends = boxes.low[:, axis], boxes.high[:, axis]
+            edges = np.unique(np.concatenate([starts, ends]))[1:-1]
+            edges = edges[:: -(-len(edges) // _MOST_CANDIDATES)]
+            left = np.clip((edges[:, None] - starts) / (ends - starts), 0, 1) @ mass
+            purity = _purity(left) + _purity(np.maximum(total - left, 0))
+            # What a sweep over the sorted edges takes, which is how a mote would do it.
+            self.operations += len(mass) * (np.log2(len(mass)) + 2 * len(total)) + 6 * left.size
+            if purity.max() > best * (1 + 1e-9):
+                best, region.axis, region.threshold = purity.max(), int(axis), edges[purity.argmax()]
+        return float(best - whole)
+
+    def space(self, leaves: int) -> DecisionSpace:
+        """The tree of the best cuts that give at most so many leaves. It carries the merge's masses."""
+        domain, builder, densities = self._mixture.domain, TreeBuilder(), []
+
+        def visit(region: _Region) -> Steps[None]:
+            if region.step is not None and region.step < leaves - 1:
+                axis = region.axis
+                cut = builder.cut(
+                    axis, float(untame(np.array(region.threshold), domain.low[axis], domain.span[axis]))
+                )
+                yield visit(region.sides[0])
+                builder.turn(cut)
+                yield visit(region.sides[1])
+            elif region.amounts[:-1].any():
+                builder.leaf(len(densities))
+                densities.append(region.amounts / region.volume)
+            else:
+                builder.leaf(UNCOVERED)
+
+        unwind(visit(self._root))
+        table = np.array(densities).reshape(-1, len(self._root.amounts))
+        mass = table[:, :-1].sum(axis=1)
+        return DecisionSpace(
+            domain,
+            self._mixture.classes,
+            builder.tree(np.empty((0, len(domain)))),
+            table[:, :-1] / mass[:, None],
+            mass=mass if self._mixture.carries else None,
+            support=table[:, -1] if self._counted else None,
+            readings=self._readings if self._counted else None,
+        )
+
+
+def _purity(mass: Floats) -> Floats:
+    total = mass.sum(axis=-1, keepdims=True)
+    return np.asarray((mass * (mass / np.maximum(total, 1e-300))).sum(axis=-1))
+
+
+def refitted(space: Space, most: int) -> tuple[DecisionSpace, float]:
+    """A nest of mixtures as one tree of at most `most` leaves, refitted from the inside out; and the
+    operations that this took."""
+    stack: list[DecisionSpace] = []
+    operations = 0.0
+    for part in space.walk() if isinstance(space, Mixture) else [space]:
+        if isinstance(part, Mixture):
+            count = len(part.operands)
+            refit = Refit(Mixture(stack[-count:], part.weights, part.shares, part.operator), most)
+            stack[-count:], operations = [refit.space(most)], operations + refit.operations
+        else:
+            stack.append(part.expand())
+    return stack[0], operations

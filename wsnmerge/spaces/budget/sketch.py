@@ -1,0 +1,164 @@
+"""A sketch: the elements of a space as footprints with class counts, which is all that competence reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.compiled import compiled
+from wsnmerge.spaces.building import TreeBuilder
+from wsnmerge.spaces.competence import Competence, Votes
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.footprints import Footprints, moments
+from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.space import DecisionSpace
+from wsnmerge.spaces.unwinding import Steps, unwind
+
+_READINGS_A_PART = 20
+"""An element with more readings is halved, since one bell fits a large cloud badly."""
+_PARTS = 48
+"""With many readings, halving stops at about this many parts instead."""
+
+
+class Sketch(NamedTuple):
+    """A row for each element, in tamed coordinates. An element's *lead* is its commonest class."""
+
+    counts: Floats
+    """The readings of each class."""
+    mean: Floats
+    covariance: Floats
+
+    @staticmethod
+    def measure(
+        x: Floats, y: Ints, element: Ints, class_weights: Floats, by_class: bool, halve: bool
+    ) -> "Sketch":
+        """The sketch of tamed readings in their elements, which are split `by_class` or keep mixed values.
+
+        Every class among the readings leads an element, so that pooling by lead never erases it.
+        """
+        classes = len(class_weights)
+        group = element * classes + y if by_class else element
+        most = max(_READINGS_A_PART, len(x) // _PARTS) if halve else len(x)
+        part, parts = _halved(x, group.astype(np.int64), most)
+        while True:
+            counts = np.bincount(part * classes + y, class_weights[y], parts * classes).reshape(-1, classes)
+            unled = counts.any(axis=0)
+            unled[counts.argmax(axis=1)] = False
+            if not unled.any():
+                return Sketch(counts, *moments(x, part, parts)[1:])
+            found, part = np.unique(np.where(unled[y], parts + part * classes + y, part), return_inverse=True)
+            parts = len(found)
+
+    @staticmethod
+    def join(parts: Sequence["Sketch"], shares: Sequence[float] | None = None) -> "Sketch":
+        """All their elements. With `shares`, each part's readings are scaled to its share of the total."""
+        counts = [part.counts for part in parts]
+        if shares is not None:
+            total = sum(own.sum() for own in counts)
+            counts = [own * (share * total / own.sum()) for own, share in zip(counts, shares, strict=True)]
+        return Sketch(
+            np.concatenate(counts),
+            np.concatenate([part.mean for part in parts]),
+            np.concatenate([part.covariance for part in parts]),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    def take(self, which: slice | np.ndarray) -> "Sketch":
+        return Sketch(self.counts[which], self.mean[which], self.covariance[which])
+
+    def class_moments(self) -> tuple[Floats, Floats, Floats]:
+        """The count of each class, and its mean and variance on each attribute."""
+        count = self.counts.sum(axis=0)
+        share = (self.counts / np.maximum(count, 1e-300)).T
+        mean = share @ self.mean
+        square = share @ (np.diagonal(self.covariance, axis1=1, axis2=2) + self.mean**2)
+        return count, mean, np.maximum(square - mean**2, 0)
+
+    def values_at(self, tamed: Floats) -> Floats:
+        count = self.counts.sum(axis=1)
+        votes = Votes(len(tamed), self.counts.shape[1])
+        votes.add(tamed, np.log(count), self.mean, self.covariance, self.counts / count[:, None])
+        return votes.shares()
+
+    def space(self, domain: Domain, classes: tuple[str, ...]) -> Mixture:
+        """As a decision space under competence, with cuts drawn between the footprints."""
+        count = self.counts.sum(axis=1)
+        prints = Footprints.from_tamed(count, self.mean, self.covariance, domain)
+        spread = np.sqrt(np.diagonal(prints.covariance, axis1=1, axis2=2))
+        builder = TreeBuilder()
+        unwind(_separate(builder, np.arange(self.size), prints.mean, spread))
+        tree, values = builder.tree(np.empty((0, len(domain)))), self.counts / count[:, None]
+        space = DecisionSpace(domain, classes, tree, values, support=count, footprints=prints)
+        return Mixture([space], Competence())
+
+
+def _separate(builder: TreeBuilder, elements: Ints, mean: Floats, spread: Floats) -> Steps[None]:
+    """Cut at the widest gap between neighbours, in spreads, with a preference for even halves."""
+    if len(elements) == 1:
+        builder.leaf(int(elements[0]))
+        return
+    order = elements[np.argsort(mean[elements], axis=0, kind="stable")]
+    centre, width = np.take_along_axis(mean, order, axis=0), np.take_along_axis(spread, order, axis=0)
+    gap = np.diff(centre, axis=0) / (width[:-1] + width[1:])
+    left = np.arange(1, len(elements))[:, None]
+    rank, axis = np.unravel_index(((gap + 1e-9) * left * left[::-1]).argmax(), gap.shape)
+    cut = builder.cut(int(axis), centre[rank, axis] + gap[rank, axis] * width[rank, axis])
+    yield _separate(builder, order[: rank + 1, axis], mean, spread)
+    builder.turn(cut)
+    yield _separate(builder, order[rank + 1 :, axis], mean, spread)
+
+
+@compiled
+def _halved(x: Floats, group: Ints, most: int) -> tuple[Ints, int]:
+    """Each row's part, and their number, after halving groups across their longest direction."""
+    rows, size = x.shape
+    part, number, parts = np.zeros(rows, np.int64), np.full(group.max() + 1, -1), 0
+    for row in range(rows):
+        if number[group[row]] < 0:
+            number[group[row]] = parts
+            parts += 1
+        part[row] = number[group[row]]
+    members, centred, direction = np.zeros(rows, np.int64), np.zeros((size, rows)), np.zeros(size)
+    current = 0
+    while current < parts:
+        count = 0
+        for row in range(rows):
+            if part[row] == current:
+                members[count] = row
+                count += 1
+        if count <= most:
+            current += 1
+            continue
+        widest, largest = 0, 0.0
+        for i in range(size):
+            centre, scatter = 0.0, 0.0
+            for member in range(count):
+                centre += x[members[member], i] / count
+            for member in range(count):
+                centred[i, member] = x[members[member], i] - centre
+                scatter += centred[i, member] ** 2
+            if scatter > largest:
+                widest, largest = i, scatter
+        # One step of the power method from the widest attribute is near enough to the principal axis.
+        for i in range(size):
+            direction[i] = 0.0
+            for member in range(count):
+                direction[i] += centred[i, member] * centred[widest, member]
+        moved = 0
+        for member in range(1, count):
+            first, own = 0.0, 0.0
+            for i in range(size):
+                first += direction[i] * centred[i, 0]
+                own += direction[i] * centred[i, member]
+            if (own > 0) != (first > 0):
+                part[members[member]] = parts
+                moved += 1
+        if moved:
+            parts += 1
+        else:
+            current += 1
+    return part, parts

@@ -1,0 +1,258 @@
+"""The forms in which a decision space is merged and sent: as a sketch, as rounded cuts, or exactly."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError
+from wsnmerge.spaces.budget import cut_code, exact_code, sketch_code
+from wsnmerge.spaces.budget.pooling import pooled
+from wsnmerge.spaces.budget.refit import refitted
+from wsnmerge.spaces.budget.sketch import Sketch
+from wsnmerge.spaces.building import TreeBuilder
+from wsnmerge.spaces.convert.probing import probe
+from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.taming import tame
+from wsnmerge.spaces.weights import Weights
+from wsnmerge.strategies.base import Work
+from wsnmerge.strategies.change import moments_change, values_change
+
+T = TypeVar("T")
+
+_BYTES_A_NUMBER = 2
+"""A mote holds models in 16-bit fixed point."""
+_HISTORY_ELEMENTS = 1000
+"""A history that has outgrown this by half is cut back to it, so that the sink's memory stays flat."""
+_PROBED_LEAVES, _PROBES = 32, 2000
+_CHANGE_POINTS = 128
+
+
+@dataclass(eq=False)
+class Carrier(ABC, Generic[T]):
+    domain: Domain
+    classes: tuple[str, ...]
+    weights: Weights
+    budget: int | None
+    """None sends a node's own space whole."""
+
+    @abstractmethod
+    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> T:
+        """A node's own contribution, from its model's space and the readings behind it."""
+
+    @abstractmethod
+    def merge(self, operands: Sequence[T], shares: Sequence[float] | None) -> T:
+        """The exact merge, which keeps all that its operands hold."""
+
+    @abstractmethod
+    def shrink(self, item: T, most: int, work: Work) -> T:
+        """With about `most` elements at most."""
+
+    @abstractmethod
+    def encode(self, item: T, work: Work) -> bytes: ...
+
+    @abstractmethod
+    def decode(self, payload: bytes) -> T: ...
+
+    @abstractmethod
+    def space(self, item: T) -> Space: ...
+
+    @abstractmethod
+    def elements(self, item: T) -> int: ...
+
+    @abstractmethod
+    def memory(self, item: T) -> int:
+        """The bytes that a mote needs to hold it."""
+
+    @abstractmethod
+    def change(self, old: T, new: T, work: Work) -> float: ...
+
+    @abstractmethod
+    def smallest_budget(self) -> int: ...
+
+    def values_at(self, item: T, x: Floats) -> Floats:
+        return self.space(item).values_at(x)
+
+    def merge_at_node(self, operands: Sequence[T], shares: Sequence[float] | None, work: Work) -> T:
+        """A node keeps somewhat more than its message can hold, so each child costs it the same."""
+        merged = self.merge(operands, shares)
+        return merged if self.budget is None else self.shrink(merged, self.budget // 2, work)
+
+    def merge_history(self, operands: Sequence[T], shares: Sequence[float] | None) -> T:
+        merged = self.merge(operands, shares)
+        overgrown = self.elements(merged) > 1.5 * _HISTORY_ELEMENTS
+        return self.shrink(merged, _HISTORY_ELEMENTS, Work()) if overgrown else merged
+
+
+def _trees(space: Space) -> list[DecisionSpace]:
+    parts = space.walk() if isinstance(space, Mixture) else [space]
+    return [part for part in parts if isinstance(part, DecisionSpace)]
+
+
+def _streamed(space: Space) -> Sequence[Space]:
+    """The operands of a stream, which can join a further stream one by one."""
+    return space.operands if isinstance(space, Mixture) and space.carries else [space]
+
+
+@dataclass(eq=False)
+class SketchCarrier(Carrier[Sketch]):
+    """Under competence, which reads footprints alone, so that no cut needs to travel."""
+
+    by_class: bool = False
+
+    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Sketch:
+        # Each tree of a forest covers the same readings, so the first one's footprints speak for them all.
+        element = _trees(space)[0].partition.locate(x) + 1
+        tamed = tame(x, self.domain.low, self.domain.span)
+        sketch = Sketch.measure(
+            tamed, y, element, class_weights, self.by_class, halve=self.budget is not None
+        )
+        work.operations += x.size * (x.shape[1] + 4 + 6 * np.log2(sketch.size))
+        work.hold(x.size * _BYTES_A_NUMBER + self.memory(sketch))
+        return sketch
+
+    def merge(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
+        return Sketch.join(operands, shares)
+
+    def shrink(self, item: Sketch, most: int, work: Work) -> Sketch:
+        item, operations = pooled(item, most)
+        work.operations += operations
+        return item
+
+    def encode(self, item: Sketch, work: Work) -> bytes:
+        if self.budget is None:
+            payload, operations = sketch_code.encode(item)
+        else:
+            payload, operations = sketch_code.encode_within(item, self.budget)
+        work.operations += operations
+        return payload
+
+    def decode(self, payload: bytes) -> Sketch:
+        return sketch_code.decode(payload, len(self.domain), len(self.classes))
+
+    def space(self, item: Sketch) -> Space:
+        return item.space(self.domain, self.classes)
+
+    def values_at(self, item: Sketch, x: Floats) -> Floats:
+        return item.values_at(tame(x, self.domain.low, self.domain.span))
+
+    def elements(self, item: Sketch) -> int:
+        return item.size
+
+    def memory(self, item: Sketch) -> int:
+        size = len(self.domain)
+        return item.size * (len(self.classes) + size * (size + 3) // 2) * _BYTES_A_NUMBER
+
+    def change(self, old: Sketch, new: Sketch, work: Work) -> float:
+        work.operations += 4 * len(self.classes) * (old.mean.size + new.mean.size)
+        return moments_change(old.class_moments(), new.class_moments())
+
+    def smallest_budget(self) -> int:
+        return sketch_code.smallest_budget(len(self.domain), len(self.classes))
+
+
+class CutCarrier(Carrier[Space]):
+    """Under weights that give each element one mass."""
+
+    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
+        if self.budget is None:
+            return space
+        if any(len(part.tree.normals) for part in _trees(space)):
+            # The refit works on boxes, so oblique cuts become a staircase near the readings.
+            work.operations += _PROBES * len(self.domain) * (np.log2(_PROBES) * 5 + len(self.classes))
+            space = probe(space.values_at, self.domain, self.classes, _PROBED_LEAVES, x, _PROBES)
+            return space.measured(x, footprints=False)
+        if isinstance(space, Mixture):
+            space, operations = refitted(space, self.budget // 2)
+            work.operations += operations
+            return space.measured(x, footprints=False)
+        return space
+
+    def merge(self, operands: Sequence[Space], shares: Sequence[float] | None) -> Space:
+        if shares is None:
+            operands = [part for operand in operands for part in _streamed(operand)]
+        return Mixture(operands, self.weights, shares)
+
+    def shrink(self, item: Space, most: int, work: Work) -> Space:
+        if isinstance(item, Mixture) and item.carries and self.elements(item) <= most:
+            return item
+        if any(len(part.tree.normals) for part in _trees(item)):  # Only in the history of `forward`.
+            return item
+        item, operations = refitted(item, most)
+        work.operations += operations
+        return item
+
+    @cached_property
+    def _reads_support(self) -> bool:
+        builder = TreeBuilder()
+        builder.leaf(0)
+        tree, even = (
+            builder.tree(np.empty((0, len(self.domain)))),
+            np.full((1, len(self.classes)), 1 / len(self.classes)),
+        )
+        whole = DecisionSpace(self.domain, self.classes, tree, even)
+        try:
+            self.weights.masses(whole)
+        except (InputError, TypeError):
+            return True
+        return False
+
+    def encode(self, item: Space, work: Work) -> bytes:
+        if self.budget is None:
+            payload = cut_code.encode(item, self._reads_support)
+            work.operations += 80 * len(payload)
+            return payload
+        mixture = Mixture(_streamed(item), self.weights)
+        payload, operations = cut_code.encode_within(mixture, self.budget, self._reads_support)
+        work.operations += operations
+        return payload
+
+    def decode(self, payload: bytes) -> Space:
+        return cut_code.decode(payload, self.domain, self.classes)
+
+    def space(self, item: Space) -> Space:
+        return item
+
+    def elements(self, item: Space) -> int:
+        return sum(len(part.tree.leaves) for part in _trees(item))
+
+    def memory(self, item: Space) -> int:
+        return self.elements(item) * (len(self.classes) + 4) * _BYTES_A_NUMBER
+
+    def change(self, old: Space, new: Space, work: Work) -> float:
+        points = self.domain.sample(_CHANGE_POINTS, np.random.default_rng(0))
+        work.operations += 2 * _CHANGE_POINTS * (len(self.classes) + np.log2(self.elements(new) + 1))
+        return values_change(old.values_at(points), new.values_at(points))
+
+    def smallest_budget(self) -> int:
+        return cut_code.smallest_budget(len(self.classes))
+
+
+class ExactCarrier(CutCarrier):
+    """Without a budget or rounding, under any weights."""
+
+    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
+        if self.weights.varies:
+            work.operations += x.size * (x.shape[1] + 4)
+            return Mixture([_trees(space)[0].measured(x)], self.weights)
+        if isinstance(space, Mixture) or self._reads_support:
+            return space
+        return replace(space.expand(), support=None)
+
+    def shrink(self, item: Space, most: int, work: Work) -> Space:
+        return item
+
+    def encode(self, item: Space, work: Work) -> bytes:
+        payload = exact_code.encode(item)
+        work.operations += len(payload)
+        work.hold(len(payload))
+        return payload
+
+    def decode(self, payload: bytes) -> Space:
+        return exact_code.decode(payload, self.domain, self.classes, self.weights)
