@@ -17,7 +17,8 @@ def table(*rows, **columns):
 def test_the_cheapest_that_comes_close_is_named():
     rows = table(("raw", 0.9, 3.0), ("relay", 0.895, 1.0), ("merged", 0.89, 0.1), ("local", 0.6, 0.0))
     assert trade_off(rows) == (
-        "“raw” scores highest, with 90.0% accuracy (split: time) on 3 J; “merged” reaches 89.0% on 1/30 of that energy."
+        "“raw” scores highest, with 90.0% accuracy (split: time) on 3 J; "
+        "“merged” reaches 89.0% on 1/30 of that energy."
     )
 
 

@@ -27,10 +27,10 @@ def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x:
     plot.set_yscale("log", nonpositive="mask")
     for name, rows in curves.items():
         look = view.looks[name]
-        plot.plot(rows[x], rows["impact_predicted"], **look | {"marker": ""})
-        plot.plot(rows[x], rows["impact"], **look | {"linestyle": ""}, markersize=6 if len(rows) < 25 else 4)
+        plot.plot(rows[x], rows["impact_predicted"], **dict(look, marker=""))
+        plot.plot(rows[x], rows["impact"], **dict(look, linestyle=""), markersize=6 if len(rows) < 25 else 4)
         whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
-    everything = pd.concat(curves.values())[["impact", "impact_predicted"]].stack()
+    everything = pd.concat(curves.values())[["impact", "impact_predicted"]].to_numpy()
     shown = everything[everything > 0]
     plot.set_ylim(max(shown.min(), _LEAST_SHOWN) / 1.5, shown.max() * 1.5)
     plot.yaxis.set_major_locator(log_ticks(shown.max() / max(shown.min(), _LEAST_SHOWN)))

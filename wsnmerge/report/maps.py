@@ -29,7 +29,7 @@ def node_maps(
     centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
     span = np.ptp(everything, axis=0)
     span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, 0.35]))
-    figure, plots = panels([view.label(name) for name in names], span[1] / span[0])
+    figure, plots = panels([view.label(name) for name in names], span[1] / span[0], 0.35)
     figure.set_layout_engine("compressed")
     crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)
     size = float(np.clip(3500 / crowd, 0.6, 45))
@@ -52,7 +52,9 @@ def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: 
     links = np.stack([places, parents], axis=1)[nodes["parent"].notna().to_numpy()]
     path = np.concatenate([links, np.full((len(links), 1, 2), np.nan)], axis=1).reshape(-1, 2)
     plot.plot(*path.T, color="#b0b0b0", linewidth=0.15 if many else 0.6, zorder=1, rasterized=many)
-    plot.scatter(*places.T, size, colours, edgecolors="#444444", linewidths=0.3 * (size > 5), rasterized=many)
+    plot.scatter(
+        *places.T, s=size, c=colours, edgecolors="#444444", linewidths=0.3 * (size > 5), rasterized=many
+    )
     dead = places[nodes["death_round"].notna().to_numpy()]
-    plot.scatter(*dead.T, size, "#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many)
+    plot.scatter(*dead.T, s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many)
     plot.plot(*sink, marker="*", markersize=11, color="black", markeredgecolor="white", markeredgewidth=0.5)

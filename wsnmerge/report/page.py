@@ -14,6 +14,7 @@ from wsnmerge.report import (
     energy,
     impact,
     learning_curves,
+    models,
     over_time,
     scores,
     style,
@@ -31,7 +32,7 @@ Part = Callable[[Result], Iterable[Table | Drawing]]
 _COMPARED = (varied.against_keys, paired_differences, varied.differences)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, energy.network_map)
-_MODELS = (scores.confusion, scores.precision_recall)
+_MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
 
 PARTS: dict[str, tuple[Part, ...]] = {
     "run": (strategy_tables, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
@@ -48,8 +49,8 @@ PARTS: dict[str, tuple[Part, ...]] = {
 
 def _saved(drawing: Drawing, folder: Path) -> dict[str, Any]:
     figure, png = drawing.figure, folder / f"{drawing.name}.png"
+    style.settle(figure)
     figure.savefig(png, metadata={"Software": None})
-    figure.set_layout_engine("none")  # The PDF keeps the layout just found, which saves half its time.
     figure.savefig(png.with_suffix(".pdf"), metadata={"Title": drawing.title, "CreationDate": None})
     return {
         **vars(drawing),
@@ -66,7 +67,7 @@ def draw(folder: Path) -> Result:
     # The user's own matplotlib settings are set aside, so that a folder looks the same everywhere.
     with (
         redrawing(folder) as stage,
-        matplotlib.style.context(["default", style.SETTINGS]),
+        matplotlib.style.context(["default", style.SETTINGS, style.fonts()]),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing from")

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -48,8 +49,23 @@ COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#000000", "#332288", "#999933", "#882255", "#44AA99", "#888888"),
 )
-_MARKERS = "osD^vPX<>ph*d"
+_MARKERS = "osD^vPX<>pdh*"
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (3, 1, 1, 1, 1, 1)))
+
+
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK",
+    "Noto Sans Devanagari",
+    "Microsoft YaHei",
+    "Hiragino Sans",
+    "Arial Unicode",
+)
+
+
+def fonts() -> dict[Any, Any]:
+    """matplotlib's own font, then installed ones for names in scripts that it lacks."""
+    installed = sorted(name for name in get_font_names() if name.startswith(_OTHER_SCRIPTS))
+    return {"font.family": ["DejaVu Sans", *installed[:6]]}
 
 
 @dataclass(frozen=True)
@@ -77,7 +93,8 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 def fitted(text: str, width: int = 24, lines: int = 2) -> str:
     """A user's name on a few short lines. The tables have it in full."""
-    parts = textwrap.wrap(text, width) or [""]
+    broad = sum(letter.isupper() or not letter.isascii() for letter in text) / max(len(text), 1)
+    parts = textwrap.wrap(text, round(width / (1 + 0.7 * broad))) or [""]
     return "\n".join(parts[:lines]) + ("…" if len(parts) > lines else "")
 
 
@@ -85,6 +102,13 @@ def new_figure(height: float = 3.8, width: float = WIDTH) -> Figure:
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
+
+
+def settle(figure: Figure) -> None:
+    """Lay the figure out for good. Left to itself, matplotlib would do so again for each file."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def panels(titles: Sequence[str], aspect: float = 1.0, margin: float = 0.9) -> tuple[Figure, list[Axes]]:

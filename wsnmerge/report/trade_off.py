@@ -6,22 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from wsnmerge.report.style import (
-    GREY,
     Drawing,
     legend,
     new_figure,
     percent_axis,
     quantity_axis,
     reference_line,
+    settle,
     whiskers,
 )
 from wsnmerge.report.view import Entry, View
 from wsnmerge.results import Result
 from wsnmerge.results.words import cell
+
+_Mark = tuple[Axes, float, float, str, str]
+"""A point's plot, place, text and colour."""
 
 _MAX_LABELS = 40
 _FRONT: dict[str, Any] = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
@@ -68,11 +72,11 @@ def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
     figure = new_figure()
     zero, plot = _plots(figure, points["energy_j"])
     entries: list[Entry] = []
-    marks: list[tuple[Axes, float, float, str]] = []
+    marks: list[_Mark] = []
     for name, own in points.groupby("strategy", sort=False):
         keys = [key for key in view.keys if own[key].nunique() > 1]
         # A line joins only points that follow each other along one key.
-        look = view.looks[str(name)] | {"markersize": 7 if len(points) <= _MAX_LABELS else 4}
+        look = dict(view.looks[str(name)], markersize=7 if len(points) <= _MAX_LABELS else 4)
         look |= {} if len(keys) == 1 else {"linestyle": ""}
         entries.append((str(name), look))
         for side, rows in ((zero, own[own["energy_j"] <= 0]), (plot, own[own["energy_j"] > 0])):
@@ -81,7 +85,7 @@ def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
                 whiskers(side, rows, "energy_j", score, look["color"])
             for _, row in rows.iterrows() if len(points) <= _MAX_LABELS else ():
                 text = ", ".join(cell(row[key]) for key in keys) if view.keys else str(name)
-                marks.append((side, row["energy_j"], row[score], text))
+                marks.append((side, row["energy_j"], row[score], text, look["color"]))
     if score == "accuracy":
         entries += _references(view, points, zero, plot)
     if "meets_demands" in points and len(meeting := points[points["meets_demands"]]):
@@ -110,11 +114,11 @@ def _references(view: View, points: pd.DataFrame, zero: Axes, plot: Axes) -> lis
     return entries
 
 
-def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]]) -> None:
+def _label_where_free(figure: Figure, marks: list[_Mark]) -> None:
     """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
-    figure.draw_without_rendering()
+    settle(figure)
     reach = 4.5 * figure.dpi / 72
-    centres = [plot.transData.transform((x, y)) for plot, x, y, _ in marks]
+    centres = np.array([plot.transData.transform((x, y)) for plot, x, y, *_ in marks])
     taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
     lines = [
         line.get_transform().transform_path(line.get_path())
@@ -129,7 +133,7 @@ def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]
         for path in bars.get_paths()
     ]
     sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
-    for plot, x, y, text in marks:
+    for own, (plot, x, y, text, colour) in enumerate(marks):
         for right, up in sides if 0 < len(text) <= 24 else ():
             label = plot.annotate(
                 text,
@@ -139,13 +143,14 @@ def _label_where_free(figure: Figure, marks: list[tuple[Axes, float, float, str]
                 horizontalalignment=("center", "left", "right")[np.sign(right)],
                 verticalalignment=("center", "bottom", "top")[np.sign(up)],
                 fontsize=7,
-                color=GREY,
+                color=0.75 * np.array(to_rgb(colour)),
                 in_layout=False,
             )
             box = label.get_window_extent()
             inside = all(plot.bbox.contains(*corner) for corner in box.corners())
             crossed = any(line.intersects_bbox(box, filled=False) for line in lines if len(line) > 1)
-            if inside and not crossed and not box.count_overlaps(taken):
+            gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
+            if inside and not crossed and not box.count_overlaps(taken) and gaps[own] <= gaps.min():
                 taken.append(box.padded(2))
                 break
             label.remove()

@@ -141,7 +141,7 @@ def differences(result: Result) -> Iterator[Drawing]:
     plot = figure.subplots()
     plot.axvline(0, color=GREY, linewidth=0.8)
     for place, (_, row) in enumerate(rows.iterrows()):
-        look = view.looks[row["strategy"]] | {"linestyle": "-", "markevery": [1], "markersize": 7}
+        look = dict(view.looks[row["strategy"]], linestyle="-", markevery=[1], markersize=7)
         plot.plot([100 * row[score + end] for end in ("_low", "", "_high")], [place] * 3, **look)
     plot.set_yticks(range(len(rows)), labels)
     plot.set_ylim(len(rows) - 0.4, -0.6)

@@ -83,12 +83,14 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"
     doubt = ", a gap within its 95% interval," if in_doubt and in_doubt(best, rival, score) else ""
-    lives = ""
+    more, costliest = "", others.loc[others["energy_j"].idxmax()]
     if _someone_died(best, rival):
-        lives = f", and its first node dies after {_life(rival)} against {_life(best)}"
+        more = f", and its first node dies after {_life(rival)} against {_life(best)}"
+    elif costliest["energy_j"] > 2 * max(best["energy_j"], rival["energy_j"]):
+        more = f", and {_name(costliest, keys)} {percent(costliest[score])} on {_relative(costliest, best)}"
     return (
         f"{_name(best, keys)} {lead}, with {scored} on {_energy(best)}; "
-        f"{_name(rival, keys)} reaches {percent(rival[score])}{doubt} on {_relative(rival, best)}{lives}."
+        f"{_name(rival, keys)} reaches {percent(rival[score])}{doubt} on {_relative(rival, best)}{more}."
     )
 
 

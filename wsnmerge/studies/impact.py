@@ -42,6 +42,7 @@ class _Watch:
 
     def __init__(self, strategy: Strategy) -> None:
         self.strategy = strategy
+        self.exchange: Any = None
         self.rounds: dict[int, Space | None] = {}
         """The rounds in which something reached the sink, with what it made of that."""
         self.sent: dict[int, _Message] = {}
@@ -50,7 +51,8 @@ class _Watch:
         self._latest: Sequence[bytes] = ()
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        exchange: Any = self.strategy.deploy(deployment)
+        self.exchange = self.strategy.deploy(deployment)
+        exchange: Any = self.exchange
         compose, absorb = exchange.compose, exchange.absorb
 
         def watched_compose(node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
@@ -109,9 +111,11 @@ def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
 
 def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
     strategy: Any = watch.strategy
-    own = {sent.node: sent.own for sent in watch.sent.values() if isinstance(sent.own, Space)}
-    if not own or not watch.arrived or not hasattr(strategy, "scheme") or count > MAX_NODES:
+    if not watch.arrived or not hasattr(watch.exchange, "space_of") or count > MAX_NODES:
         return {}
+    own = {
+        sent.node: watch.exchange.space_of(sent.own) for sent in watch.sent.values() if sent.own is not None
+    }
     marked = {node: traced(space, node) for node, space in own.items()}
     model = watch.through_tree(marked, strategy.scheme, exact_merge(strategy.weights))
     units = {node: np.eye(1, count, node)[0] for node in own}
