@@ -29,7 +29,7 @@ def merge(
         list[str] | None, Option("--range", metavar="NAME=LOW:HIGH", help="An attribute's range, for rules.")
     ] = None,
     class_property: Annotated[
-        str | None, Option(metavar="NAME", help="The GeoJSON property that holds the class.")
+        list[str] | None, Option(metavar="NAME", help="The GeoJSON property of the class; may be repeated.")
     ] = None,
     budget: Annotated[int | None, Option(min=1, help="The most elements; the result is approximate.")] = None,
     force: Force = False,

@@ -11,7 +11,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data import times
 from wsnmerge.data.attributes import reason_to_leave_out
 from wsnmerge.data.columns import Column
-from wsnmerge.data.file import FileData
+from wsnmerge.data.file import FileData, Label
 from wsnmerge.data.names import words
 from wsnmerge.data.table import FILE, SECTION, Table
 from wsnmerge.data.timeline import time_columns
@@ -52,7 +52,7 @@ def _discrete(column: Column, most: int) -> bool:
 
 
 def guess_time(table: Table) -> list[Column]:
-    if found := time_columns(table, FileData.model_construct()):
+    if found := time_columns(table, FileData.model_construct(path=table.path, label=Label(column=""))):
         return found
     by_name = {_called(column): column for column in table.columns.values() if column.type == "number"}
     calendar = []

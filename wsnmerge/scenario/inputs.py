@@ -199,7 +199,7 @@ def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
             receivers=tuple(spelt[name] for name in links.receivers),
             ratios=tuple(map(float, links.ratios)),
         )
-    return NetworkSettings.model_construct(**dict(written, layout=layout, channel=channel, sink=sink))
+    return written.model_copy(update={"layout": layout, "channel": channel, "sink": sink})
 
 
 def _points(names: Any, metres: Any) -> Points:

@@ -35,8 +35,8 @@ def assign(document: Document, dotted: str, value: Any, origin: str | int | None
             values = _Editor(document).put(document.values, Scenario, key, 0, _nearby(document, key, value))
             document = _noted(replace(document, values=values), key, origin)
     except InputError as error:
-        place = (origin, None) if isinstance(origin, str) else (document.file, origin)
-        raise InputError(error.message, *place, key=error.key) from None
+        file, line = (origin, None) if isinstance(origin, str) else (document.file, origin)
+        raise InputError(error.message, file, line, error.key) from None
     return document
 
 
@@ -126,7 +126,7 @@ class _Editor:
         model = shapes.declared(annotation)
         if shapes.is_family(model):
             return {"kind": value}
-        if model is None and dict not in map(get_origin, shapes.alternatives(annotation)):
+        if model is None and all(get_origin(plain) is not dict for plain in shapes.alternatives(annotation)):
             raise InputError(
                 "This is a single value, with no keys under it. Set it whole.", key=".".join(key)
             )

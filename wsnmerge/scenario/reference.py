@@ -28,7 +28,7 @@ def summary(model: type[Settings]) -> str:
 
 
 def reference() -> str:
-    blocks = [Scenario, *_blocks_in(Scenario, set())]
+    blocks: list[type[Settings]] = [Scenario, *_blocks_in(Scenario, set())]
     families = {family: own for family, kinds in sorted(FAMILIES.items()) if (own := _built_in(kinds))}
     for kind in (kind for kinds in families.values() for kind in kinds.values()):
         blocks += _blocks_in(kind, set(blocks))
@@ -43,9 +43,9 @@ def reference() -> str:
         common = common if len(kinds) > 1 else []
         if common:
             parts += ["Every kind takes:\n", _table(next(iter(kinds.values())), only=common)]
-        for (name, kind), own in zip(kinds.items(), fields, strict=True):
+        for name, kind in kinds.items():
             parts += [f"### {family} `{name}`\n", f"{summary(kind)}\n"]
-            parts.append(_table(kind, only=[key for key in own if key not in common]))
+            parts.append(_table(kind, only=[key for key in shapes.fields_of(kind) if key not in common]))
     return "\n".join(part for part in parts if part.strip())
 
 
