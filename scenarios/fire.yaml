@@ -16,8 +16,8 @@ network:
 learner: {kind: tree, leaves: 8}
 
 strategies:
-  readings: {kind: readings, learner: {kind: tree, leaves: 64}}  # every row; the sink trains
-  averages: averages                                             # each class's mean and variance
-  local: local                                                   # nothing; each node is on its own
-  forward: forward                                               # every node's model, relayed
-  merged: {kind: merge, budget: 232 B}                           # one model, merged on the way up
+  readings: {kind: readings, learner: forest}  # every row; the sink trains on them all
+  averages: averages                           # each class's mean and variance
+  local: local                                 # nothing; each node is on its own
+  forward: forward                             # every node's model, relayed
+  merged: {kind: merge, budget: 232 B}         # one model, merged on the way up

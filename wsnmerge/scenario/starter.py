@@ -24,7 +24,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.scenario import guessing
 
 SPACING = 30
-MOST_READINGS = 200
+ROWS_OF_A_QUICK_RUN = 50_000
 RARE = 0.1
 
 
@@ -79,7 +79,7 @@ learner: {{kind: tree, leaves: 8}}
 
 strategies:
   # Every row is sent, and the sink trains.
-  readings: {{kind: readings, learner: {{kind: tree, leaves: 64}}}}
+  readings: {{kind: readings, learner: forest}}
   # Each class's mean and variance is sent.
   averages: averages
   # Nothing is sent: each node is on its own.
@@ -189,8 +189,9 @@ def _add_split(made: Draft, timing: list[Column], taken: Floats | None, rows: in
         start = made.pace.start
         split = "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
         made.add("split", split, "The log replays, a `period` a round. Each round is scored on the next.")
-        if rows > 2 * MOST_READINGS * made.nodes * made.pace.rounds:
-            made.add("readings_per_round", MOST_READINGS, "Keeps the first run short. `all` takes every row.")
+        turns = made.nodes * made.pace.rounds
+        if rows > 2 * turns * (most := max(ROWS_OF_A_QUICK_RUN // turns, guessing.ROWS_TO_TRAIN_ON)):
+            made.add("readings_per_round", most, "Keeps the first run short. `all` takes every row.")
 
 
 def _a_reading(columns: list[Column], path: Path) -> Column:
