@@ -35,7 +35,7 @@ def spaces(count, attributes):
 
 def overlays():
     print("attributes  trees   elements  seconds  µs an element")
-    for attributes, counts in ((4, (8, 16, 32, 64)), (21, (6, 8, 10, 12))):
+    for attributes, counts in ((4, (8, 12, 16, 24, 32)), (21, (5, 6, 7, 8))):
         trees = spaces(max(counts), attributes)
         for count in counts:
             try:

@@ -1,9 +1,11 @@
 """Cut trees against hand calculations, brute force and shapely."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -91,6 +93,18 @@ def test_oblique_lengths_match_shapely(seed):
     space = merge_all([tree(random), *(halves(random) for _ in range(4))]).expand()
     inside = space.partition.solid(space.domain, len(space.values))
     np.testing.assert_allclose(space.lengths[inside], as_map(space).lengths[inside], atol=1e-7)
+
+
+@pytest.mark.parametrize("attributes", [3, 8])
+def test_the_pieces_of_a_class_add_up_to_its_polytope(attributes):
+    random = np.random.default_rng(0)
+    coef = random.normal(size=(5, attributes))
+    intercept = -coef @ np.full(attributes, 2.0) + random.normal(size=5)
+    space = from_linear(coef, intercept, cube(attributes), tuple("abcde"))
+    for own, column in product(range(5), range(3)):
+        faces = (coef - coef[own], intercept[own] - intercept)
+        least = [linprog(sign * np.eye(attributes)[column], *faces, bounds=(0, 4)).fun for sign in (1, -1)]
+        assert space.lengths[own, column] == pytest.approx(-sum(least))
 
 
 def test_a_map_merges_with_a_third_attribute_but_does_not_expand():

@@ -64,6 +64,15 @@ def test_too_large_an_expansion_is_refused_and_a_budget_approximates(monkeypatch
     assert small.agreement > 0.8
 
 
+def test_a_merge_too_large_to_build_stays_a_mixture(monkeypatch):
+    monkeypatch.setattr("wsnmerge.spaces.polytopes.MAX_POLYTOPES", 3)
+    random = np.random.default_rng(0)
+    x, y = halves(random), halves(random)
+    assert_same(merge(x, y), merge_all([x, y]), probes(random))
+    with pytest.raises(InputError, match="budget"):
+        merge(x, y).expand()
+
+
 def test_a_budget_keeps_an_exact_result_that_fits_and_the_gaps_of_one_that_does_not():
     mixture = merge_all([line((0, 1, 1), (1, 2, 0.9)), line((1.5, 2, 1), (3, 4, 0))])
     assert mixture.expand(budget=4).agreement is None

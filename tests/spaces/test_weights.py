@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.spaces.samples import line, yes_at
+from tests.spaces.samples import line, tree, yes_at
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.spaces.operators import combine, merge, merge_all
+from wsnmerge.spaces.impact import impact
+from wsnmerge.spaces.operators import combine, merge, merge_all, merge_then_restrict, restrict_then_merge
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.spaces.weights import Weights
 
@@ -48,6 +49,21 @@ def test_elements_without_mass_decide_only_where_nothing_else_votes():
     unseen = replace(line((0, 4, 1)), support=np.zeros(1))
     seen = replace(line((0, 2, 0)), support=np.ones(1))
     assert yes_at(merge(unseen, seen, weights="support"), 1, 3) == pytest.approx([0, 1])
+
+
+def test_every_operator_takes_competence():
+    random = np.random.default_rng(0)
+    yes, no = (
+        replace(tree(random, 1, 0), values=np.array([value])).measured(random.normal(centre, 0.2, (50, 1)))
+        for value, centre in (([0.0, 1.0], 1), ([1.0, 0.0], 3))
+    )
+    for operator in (merge, merge_then_restrict, restrict_then_merge):
+        merged = merge_all([operator(yes, no, weights="competence"), yes], "competence")
+        for form in (merged, merged.expand(budget=4), DecisionSpace.from_dict(merged.to_dict())):
+            assert form.predict([1, 3]).tolist() == ["yes", "no"]
+    assert impact([yes, no], weights="competence", points=[1]).measured.tolist() == pytest.approx(
+        [1, 0], abs=0.01
+    )
 
 
 def test_a_plugin_needs_one_method(own_kinds):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +60,6 @@ def _apply(
     operator: str, spaces: list["Space"], scheme: Any, weights: str | None, beta: float | None
 ) -> "Space":
     from wsnmerge.spaces import operators
-    from wsnmerge.spaces.partition import TooLargeError
 
     operator = operator.replace("_", "-")
     if operator not in OPERATORS:
@@ -86,8 +84,7 @@ def _apply(
     if len(spaces) == 1 and weights is None:
         return spaces[0]
     if len(spaces) == 2:
-        with suppress(TooLargeError):  # Then the mixture gives the same values.
-            return operators.merge(spaces[0], spaces[1], weights=weights)
+        return operators.merge(spaces[0], spaces[1], weights=weights)
     return operators.merge_all(spaces, weights or "extent")
 
 

@@ -85,15 +85,18 @@ class CutTree(Partition):
 
         The box of a leaf that lies outside the domain is flat on some attribute.
         """
+        return self._boxes(domain, self.leaves)
+
+    def _boxes(self, domain: Domain, group: Ints) -> tuple[Floats, Floats]:
         low, high = self.bounds(domain.low, domain.high)
         if len(self.normals):
-            low, high = polytopes.least_boxes(low, high, self.normals, domain)
+            low, high = polytopes.least_boxes(low, high, self.normals, domain, group)
         low = np.minimum(low, domain.high)
         return low, np.maximum(high, low)
 
     def lengths(self, domain: Domain, count: int) -> Floats:
-        low, high = self.boxes(domain)
         element = self.element[self.leaves]
+        low, high = self._boxes(domain, element)
         if self.is_boxes:
             lengths = np.zeros((count, len(domain)))
             lengths[element] = high - low
@@ -114,7 +117,11 @@ class CutTree(Partition):
         return np.bincount(element + 1, volume, count + 1)[1:].astype(np.float64)
 
     def solid(self, domain: Domain, count: int) -> Bools:
-        return np.isin(np.arange(count), self.element[self.leaves][_thick(*self.boxes(domain), domain)])
+        low, high = self.bounds(domain.low, domain.high)
+        solid = _thick(low[:, : len(domain)], high[:, : len(domain)], domain)
+        if len(self.normals):
+            solid &= polytopes.inhabited(low, high, self.normals, domain)
+        return np.isin(np.arange(count), self.element[self.leaves][solid])
 
     def embedded(self, own: Domain, wider: Domain) -> Self:
         if own.attributes == wider.attributes:
@@ -144,6 +151,8 @@ class CutTree(Partition):
         if not isinstance(other, CutTree):
             partition, second, first = other.overlay(self, domain, limit)
             return Overlay(partition, first, second)
+        if len(self.normals) + len(other.normals) > 1:
+            limit = min(limit, polytopes.MAX_POLYTOPES)
         tree, first, second = self._grafted(other, self.leaves, len(domain), limit)
         base = int(second.max()) + 2
         pair = (first + 1) * base + second + 1

@@ -28,7 +28,7 @@ _ARRAYS = ("cuts", "polygons", "values", "mass", "support", "footprints", "readi
 def from_dict(spec: object) -> Space:
     if not isinstance(spec, Mapping):
         raise InputError("A space must be a JSON object, with `attributes`, `classes` and `elements`.")
-    if spec.get("format", FORMAT) != FORMAT:
+    if spec.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(
             f"The space has the format {spec['format']!r}, and this version reads format {FORMAT}. "
             "Install a later wsnmerge."

@@ -1,6 +1,7 @@
 """The operators of the algebra. Each takes what any other returns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
@@ -12,7 +13,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mixture import Mixture, exact_merge
-from wsnmerge.spaces.partition import UNCOVERED
+from wsnmerge.spaces.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.schemes import Merge, Scheme
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.unwinding import Steps, unwind
@@ -30,15 +31,17 @@ def merge(x: Space, y: Space, beta: float | None = None, weights: WeightsChoice 
     """Definition 6: where elements overlap, the mean of their values by mass; elsewhere, each one's own.
 
     With `beta` it is Definition 11: `x` gets that share and `y` the rest, times their masses only if
-    `weights` are named. Two decision spaces give a decision space, unless the weights vary inside elements.
+    `weights` are named. Two decision spaces give a decision space where an exact one can be built.
     """
     operands = checked([x, y])
     if beta is not None and not (isinstance(beta, Real) and 0 < beta < 1):
         raise InputError(f"`beta` is {beta!r}. Write the share of the first operand, between 0 and 1.")
     chosen = weights_of(weights or ("extent" if beta is None else "equal"))
     mixture = Mixture(operands, chosen, None if beta is None else (beta, 1 - beta), "merge")
-    lazy = chosen.varies or any(isinstance(operand, Mixture) for operand in operands)
-    return mixture if lazy else mixture.expand()
+    if not (chosen.varies or isinstance(x, Mixture) or isinstance(y, Mixture)):
+        with suppress(TooLargeError):
+            return mixture.expand()
+    return mixture
 
 
 def merge_all(spaces: Iterable[Any], weights: WeightsChoice = "extent") -> Mixture:

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.spaces.domain import Domain
+
+MAX_POLYTOPES = 20_000
+"""The most pieces in an overlay with several oblique directions, where each costs a linear program."""
 
 _THINNEST = 1e-9
 """In shares of the ranges. Thinner leaves are rounding errors between cuts that only touch."""
@@ -34,8 +37,9 @@ class _Polytope:
         faces = np.concatenate([normals, -normals])[used]
         length = np.maximum(np.linalg.norm(faces * span, axis=1), 1e-300)
         limits = (limits[used] - faces @ domain.low) / length
-        box = ((corner[:size] - domain.low) / span for corner in (low, high))
-        return _Polytope(faces * span / length[:, None], limits, *box)
+        # The solver takes a huge bound for an infinite one, which is wrong on the inner side.
+        start, end = ((corner[:size] - domain.low) / span for corner in (low, high))
+        return _Polytope(faces * span / length[:, None], limits, start.clip(max=1e9), end.clip(min=-1e9))
 
     def with_margin(self) -> "_Polytope":
         """With one more variable: the distance to the nearest face, up to 1."""
@@ -57,8 +61,14 @@ def inhabited(low: Floats, high: Floats, normals: Floats, domain: Domain) -> Boo
     return found
 
 
-def least_boxes(low: Floats, high: Floats, normals: Floats, domain: Domain) -> tuple[Floats, Floats]:
-    """The least box around each leaf; a point for an empty one."""
+def least_boxes(
+    low: Floats, high: Floats, normals: Floats, domain: Domain, group: Ints
+) -> tuple[Floats, Floats]:
+    """The least box around each leaf; a point for an empty one.
+
+    Where one leaf spans a whole range, the others of its `group` are not narrowed on that attribute. That
+    spares most programs of a linear model with many classes, when only the union of a group matters.
+    """
     size = len(domain)
     found = inhabited(low, high, normals, domain)
     face, limit, faces = _first_faces(low, high, normals)
@@ -74,7 +84,13 @@ def least_boxes(low: Floats, high: Floats, normals: Floats, domain: Domain) -> t
 
     hard = np.flatnonzero(found & (faces > 1))
     shapes = [_Polytope.of(low[leaf], high[leaf], normals, domain) for leaf in hard]
-    reached = domain.low + domain.span * _extremes(shapes, size)
+    _, first, own = np.unique(group[hard], return_index=True, return_inverse=True)
+    leading = _extremes([shapes[leaf] for leaf in first.tolist()], np.ones((len(first), size), dtype=bool))
+    wanted = ((leading[0] > 0) | (leading[1] < 1))[own]
+    wanted[first] = False
+    reached = _extremes(shapes, wanted)
+    reached[:, first] = leading
+    reached = domain.low + domain.span * reached
     box_low[hard], box_high[hard] = np.clip(reached, box_low[hard], box_high[hard])
     box_high[~found] = box_low[~found]
     return box_low, box_high
@@ -92,12 +108,13 @@ def _least_terms(face: Floats, low: Floats, high: Floats) -> Floats:
     return face * np.where(face > 0, low, np.where(face < 0, high, 0.0))
 
 
-def _extremes(shapes: Sequence[_Polytope], size: int) -> Floats:
-    """The least and the greatest coordinates of each polytope."""
+def _extremes(shapes: Sequence[_Polytope], wanted: Bools) -> Floats:
+    """The least and the greatest coordinates of each polytope where `wanted`, and elsewhere of its box."""
+    size = wanted.shape[1]
     reached = np.array([[shape.low for shape in shapes], [shape.high for shape in shapes]])
     reached = reached.reshape(2, len(shapes), size)
     # Each solution is a corner, which mostly shows that other sides of the box are reached as well.
-    open_ = np.ones(reached.shape, dtype=bool)
+    open_ = np.array([wanted, wanted])
     for column in range(size):
         for side, sign in enumerate((1.0, -1.0)):
             todo = np.flatnonzero(open_[side, :, column])

@@ -62,6 +62,15 @@ def test_trees_agree_everywhere_also_on_and_beside_thresholds(model):
     )
 
 
+def test_a_tree_fitted_with_missing_values_agrees_on_whole_rows():
+    x, y = rows(2)
+    x[y == 1, 0] = np.nan
+    model = DecisionTreeClassifier().fit(x, y)
+    space = from_sklearn(model, RANGES, x)
+    assert np.array_equal(space.predict(POINTS), model.predict(POINTS))
+    assert space.predict([np.nan, 0, 0]).tolist() == [None]
+
+
 LOSSLESS = [
     LinearSVC(),
     RidgeClassifier(),

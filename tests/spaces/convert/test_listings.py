@@ -80,6 +80,10 @@ def test_the_first_rule_that_holds_decides(text):
     assert space.volumes == pytest.approx([3, 21, 12])
 
 
+def test_pasted_text_reads_as_typed_text():
+    assert from_rules("\x1b[32mIF age\u00a0> −1 THEN Cafe\u0301\x1b[0m\r\n", RANGES).classes == ("Café",)
+
+
 def test_a_lower_bound_stays_when_another_attribute_has_an_upper_one():
     assert from_rules("IF age > 3 AND degree < 2 THEN a", RANGES).predict([[1, 1], [4, 1]]).tolist() == [
         None,

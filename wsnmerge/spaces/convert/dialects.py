@@ -1,6 +1,7 @@
 """Rule text in its dialects: IF ... THEN, Weka's trees and lists, and scikit-learn's `export_text`."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ _TYPOGRAPHY = str.maketrans(
         "\u200b": "",
     }
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _STATEMENT = re.compile(r"(?:(?:rule|r)? ?#?\d+[.:)]? |[-*] )?(?=(?:if|else|otherwise|default)\b)", re.I)
 _RANGE = re.compile(rf"range (.+) from ({NUMBER}) to ({NUMBER})", re.IGNORECASE)
 _WEKA_TITLE = re.compile(r"J48 (un)?pruned tree|JRIP rules:|PART decision list|REPTree|RandomTree", re.I)
@@ -56,7 +58,8 @@ class Listing:
 
 def read_listing(text: str) -> Listing:
     lines = []
-    for number, raw in enumerate(text.translate(_TYPOGRAPHY).splitlines(), 1):
+    plain = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text)).translate(_TYPOGRAPHY)
+    for number, raw in enumerate(plain.splitlines(), 1):
         if len(raw) > _LONGEST_LINE:
             raise InputError(f"The line is longer than {_LONGEST_LINE:,} characters.", line=number)
         if (line := " ".join(raw.split())) and not line.startswith(("#", "//", "%", "```")):

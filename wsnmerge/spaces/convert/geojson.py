@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import shapely
@@ -103,7 +104,7 @@ def _shares(value: object, index: int) -> dict[str, float]:
     if value is None or value != value:
         return {}
     if isinstance(value, str | Real):
-        name = str(value).strip() if isinstance(value, str) else str(value).removesuffix(".0")
+        name = normalize("NFC", value.strip()) if isinstance(value, str) else str(value).removesuffix(".0")
         return {name: 1.0} if name else {}
     if isinstance(value, Mapping) and all(
         isinstance(share, int | float) and 0 <= share < 1e300 for share in value.values()

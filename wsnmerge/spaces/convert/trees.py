@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.compiled import compiled
 from wsnmerge.spaces.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mixture import Mixture
@@ -18,9 +19,10 @@ def from_tree(
 ) -> DecisionSpace:
     """The space of a fitted model's `tree_`. `columns` places the tree's own classes among `classes`."""
     partition = cuts_of(tree, len(domain))
-    own = tree.value[partition.leaves, 0]
-    values = np.zeros((len(own), len(classes)))
-    values[:, slice(None) if columns is None else columns] = own / own.sum(axis=1, keepdims=True)
+    values = own = tree.value[:, 0].take(partition.leaves, axis=0)
+    if columns is not None:
+        values = np.zeros((len(own), len(classes)))
+        values[:, columns] = own
     support = tree.n_node_samples[partition.leaves].astype(np.float64)
     return DecisionSpace(domain, classes, partition, values, support=support)
 
@@ -38,23 +40,28 @@ def from_forest(
 
 def cuts_of(tree: Any, attributes: int) -> CutTree:
     """The cuts of a `tree_`, with an element for each leaf."""
-    left = tree.children_left.astype(np.int64)
-    leaf = left < 0
-    return CutTree(
-        np.where(leaf, LEAF, tree.feature),
-        _in_float64(tree.threshold),
-        left,
-        tree.children_right.astype(np.int64),
-        np.where(leaf, leaf.cumsum() - 1, UNCOVERED),
-        np.empty((0, attributes)),
-    )
+    axis, left, right = tree.feature.copy(), tree.children_left.copy(), tree.children_right.copy()
+    threshold, element = tree.threshold.copy(), np.empty_like(axis)
+    _adopt(axis, threshold, left, element)
+    return CutTree(axis, threshold, left, right, element, np.empty((0, attributes)))
 
 
-def _in_float64(threshold: Floats) -> Floats:
-    """The greatest numbers that scikit-learn, which first rounds a point to float32, sends left."""
-    # A tree fitted with missing values may part them from all numbers by an infinite threshold.
-    threshold = np.minimum(threshold, 3e38)
-    below = threshold.astype(np.float32)
-    below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
-    middle = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
+@compiled
+def _adopt(axis: Ints, threshold: Floats, left: Ints, element: Ints) -> None:
+    """Number the leaves, and move each threshold to the greatest number that scikit-learn sends left.
+
+    It rounds a point to float32 before it compares.
+    """
+    leaves = 0
+    for node in range(len(axis)):
+        if left[node] < 0:
+            axis[node], element[node] = LEAF, leaves
+            leaves += 1
+            continue
+        element[node] = UNCOVERED
+        # A tree fitted with missing values may part them from all numbers by an infinite threshold.
+        below = np.float32(threshold[node] if threshold[node] < 3e38 else 3e38)
+        if below > threshold[node]:
+            below = np.nextafter(below, np.float32(-np.inf))
+        middle = (np.float64(below) + np.nextafter(below, np.float32(np.inf))) / 2
+        threshold[node] = middle if np.float32(middle) == below else np.nextafter(middle, -np.inf)
