@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 
 class InputError(ValueError):
@@ -33,6 +34,7 @@ class DecodeError(ValueError):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The sentence that follows "unknown ...": the closest choice, or else the choices."""
     names = list(choices)
-    if close := get_close_matches(word, names, n=1):
-        return f"Did you mean '{close[0]}'?"
+    folded = {normalize("NFKC", name).casefold(): name for name in names}
+    if close := get_close_matches(normalize("NFKC", word).casefold(), folded, n=1):
+        return f"Did you mean '{folded[close[0]]}'?"
     return f"Write one of: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

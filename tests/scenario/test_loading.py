@@ -42,7 +42,7 @@ def file(tmp_path):
         ("learner", "  rounds: 3\nlearner", 12, "top level"),
         ("range: 45", "range:45", 10, "space after the colon"),
         ("kind: disk", "kind: log-normal", 10, "a kind that has: disk"),
-        ("kind: merge", "kind: mereg", 15, "Did you mean 'merge'"),
+        ("kind: merge", "kind: MEREG", 16, "Did you mean 'merge'"),
         ("learner: tree", "rounds: 3", 12, "already set on line 1"),
         ("116 B", "116 m", 17, "for example, 116 B"),
         ("116 B", "116", 17, "for example, 116 B"),
@@ -88,6 +88,7 @@ def test_the_saved_scenario_runs_again_from_anywhere_with_the_same_tables(file, 
     assert second.scenario == first.scenario
     for name, table in first.tables.items():
         assert second.tables[name].to_csv() == table.to_csv()
+    assert "encoding" not in first.scenario
     assert first.nodes["battery_j"].tolist() == pytest.approx([2e-3 * 3600 * 3] * 8)
 
 

@@ -50,6 +50,11 @@ def test_missing_parents_take_their_defaults(file):
     assert load({}, {"network.layout.count": 7}).network.layout.count == 7
 
 
+def test_a_part_without_a_default_becomes_the_first_kind_with_that_setting(file):
+    scenario = load(file, ["strategies.plain.history.arity=3", "network.mote.sleep=1 mW"])
+    assert (scenario.strategies["plain"].history.kind, scenario.network.mote.kind) == ("buffered", "telosb")
+
+
 def test_a_strategys_missing_learner_starts_from_the_scenarios(file):
     scenario = load(file, ["strategies.all.learner.class_weight=balanced"])
     assert scenario.strategies["all"].learner.leaves == 4
@@ -98,7 +103,7 @@ def test_a_list_item_is_set_by_its_number(file):
         ("strategies.*.budgett=58 B", "Did you mean 'budget'"),
         ("network.chanel.range=3 m", "Did you mean 'channel'"),
         ("network.channel.range=3", "not a number with a unit"),
-        ("strategies.plain.history.beta=0.5", "needs a `kind`"),
+        ("strategies.plain.history.betta=0.5", "needs a `kind`"),
         ("rounds.x=1", "single value"),
         ("rounds", "KEY=VALUE"),
         ("rounds=[1", "not valid YAML"),
@@ -115,3 +120,12 @@ def test_a_wrong_varied_value_has_the_line_of_its_list(file):
     with pytest.raises(InputError, match="'3 m' cannot be converted") as caught:
         override(load(file), {"strategies.small.budget": "3 m"}, ("sweep", "vary"))
     assert (caught.value.file, caught.value.line) == (file, 15)
+
+
+def test_a_path_is_relative_to_the_scenario_or_else_to_the_working_folder(file, tmp_path, monkeypatch):
+    (here := tmp_path / "here").mkdir()
+    monkeypatch.chdir(here)
+    changes = ["network.layout.kind=file", "network.layout.path=nodes.csv"]
+    for folder in (here, tmp_path):
+        (folder / "nodes.csv").touch()
+        assert load(file, changes).network.layout.path == folder / "nodes.csv"

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.scenario import plugins, yaml_text
+from wsnmerge.scenario import plugins, shapes, yaml_text
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.examples import bundled
 from wsnmerge.scenario.overrides import assign, expand, parse_assignment
@@ -83,7 +83,30 @@ def located(scenario: Scenario) -> Iterator[None]:
 
 def to_yaml(scenario: Scenario) -> str:
     """Every setting in effect, defaults included. Loading the text gives the same scenario."""
-    return yaml_text.write({key: value for key, value in scenario.dump().items() if value not in (None, {})})
+    values = _in_effect(scenario.dump(), Scenario)
+    if not (scenario.learning_curves or scenario.sweep or touched(scenario, "learner")):
+        del values["learner"]
+    return yaml_text.write(values)
+
+
+def _in_effect(value: Any, annotation: Any) -> Any:
+    """Without the settings that are unset and empty, such as the encoding of a table that needs none."""
+    if isinstance(value, list):
+        return [_in_effect(item, shapes.annotation_of(annotation, value, "0")) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = shapes.fields_of(shapes.model_of(annotation, value))
+
+    def unset(name: str) -> bool:
+        empty = name in fields and value[name] in (None, [], {}) and not fields[name].is_required()
+        return empty and fields[name].get_default(call_default_factory=True, validated_data={}) in (
+            None,
+            (),
+            {},
+        )
+
+    kept = (name for name in value if not unset(name))
+    return {name: _in_effect(value[name], shapes.annotation_of(annotation, value, name)) for name in kept}
 
 
 def _origin(document: Document, key: Key) -> str | int | None:

@@ -8,7 +8,7 @@ from typing import Any, get_origin
 from pydantic import TypeAdapter, ValidationError
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import Settings
+from wsnmerge.kinds import FAMILIES, Settings
 from wsnmerge.scenario import shapes, yaml_text
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.limits import MAX_NESTING
@@ -85,6 +85,12 @@ def _noted(document: Document, key: Key, origin: str | int | None) -> Document:
     return replace(document, lines=lines, overrides=overrides)
 
 
+def _first_kind_with(name: str, annotation: Any) -> dict[str, Any]:
+    """Stands in for a missing part that has no fixed default, such as `data.split`."""
+    family = FAMILIES.get(getattr(shapes.declared(annotation), "family", ""), {})
+    return next(({"kind": kind} for kind, model in family.items() if name in shapes.fields_of(model)), {})
+
+
 class _Editor:
     """Walks values and annotations together. It copies the blocks on its way, since aliases share them."""
 
@@ -94,7 +100,10 @@ class _Editor:
     def put(self, block: Any, annotation: Any, key: Key, depth: int, value: Any) -> Any:
         name = key[depth]
         if depth < len(key) - 1:
-            value = self.put(*self.enter(block, annotation, key[: depth + 1]), key, depth + 1, value)
+            inner, its_annotation = self.enter(block, annotation, key[: depth + 1])
+            if not inner and shapes.entry_of(block, name) is None:
+                inner = _first_kind_with(key[depth + 1], its_annotation)
+            value = self.put(inner, its_annotation, key, depth + 1, value)
         elif name == "kind" and isinstance(block, dict) and block.get("kind", value) != value:
             return {"kind": value}
         if isinstance(block, dict):

@@ -110,6 +110,14 @@ class _Finding:
         cause = self.details.get("ctx", {}).get("error")
         if isinstance(cause, InputError):
             return self.document.place(cause) if cause.key or cause.file else self.at_key(cause.message)
+        value = self.details["input"]
+        if (
+            cause
+            and isinstance(value, dict)
+            and "kind" in value
+            and not shapes.model_of(self.annotation, value)
+        ):
+            return self.document.error(str(cause), (*self.key, "kind"))
         return self.at_key(str(cause) if cause else self.message())
 
     def at_key(self, message: str) -> InputError:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import category
 
 from pydantic import AfterValidator, Field, PrivateAttr
 
@@ -23,7 +24,7 @@ from wsnmerge.units import Seconds
 def _strategy_name(name: str) -> str:
     if "." in name or name == "*":
         raise ValueError("A strategy's name has no dots and is not *, since --set uses those. Rename it.")
-    if not name.strip() or len(name) > 100 or not name.isprintable():
+    if not name.strip() or len(name) > 100 or any(category(letter) in ("Cc", "Cs") for letter in name):
         raise ValueError("A strategy's name is 1 to 100 printable characters. Rename it.")
     return name
 

@@ -102,6 +102,8 @@ def _explain(error: MarkedYAMLError, text: str, file: Path | str | None) -> Inpu
     lines = text.split("\n")
     if "'\\t'" in problem or re.match(r" *\t", lines[min(mark.line, len(lines) - 1)]):
         advice = "YAML does not allow a tab here. Write spaces instead."
+    elif "'`'" in problem:
+        advice = "A backtick cannot start YAML. Remove it, and the ``` lines of a copied example."
     elif "escape" in problem:
         advice = "A backslash in double quotes starts an escape. Write the text in 'single quotes'."
     elif "another document" in problem:
