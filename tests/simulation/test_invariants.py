@@ -61,7 +61,7 @@ def test_invariants(seed):
     assert (nodes["remaining_j"] <= nodes["battery_j"]).all()
 
     down = set()
-    for event in trace:
+    for event in sorted(trace, key=lambda event: (event["round"], event["time_s"])):
         if event["event"] in ("empty", "crash"):
             down.add(event["node"])
         elif event["event"] == "recover":

@@ -41,9 +41,7 @@ class Disk(Channel, kind="disk"):
         reach = math.ceil(max(KDTree(field.points).query(field.points, 2)[0][:, 1].max(), 1))
         while not _connected(links := _DiskLinks(field.points, reach)):
             reach = math.ceil(1.1 * reach)
-        links.notes.append(
-            f"No network.channel.range is given, so it is {reach} m, which connects all nodes."
-        )
+        links.notes = [f"No network.channel.range is given, so it is {reach} m, which connects all nodes."]
         return links
 
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
 
-MAX_PAIRS = 2_000_000
+MAX_PAIRS = 5_000_000
 """Above this many pairs in reach, routing looks at a table of neighbours for each node."""
 TABLE = 32
 
@@ -54,10 +54,13 @@ class Links(ABC):
         if self._index.count_neighbors(self._index, self.reach) <= MAX_PAIRS:
             one, other = self._index.query_pairs(self.reach, output_type="ndarray").T
             return np.concatenate([one, other]), np.concatenate([other, one])
+        self.notes.append(
+            "The field is so dense that each node chooses its parent among some neighbours only."
+        )
         # Short hops, long hops toward the sink, and the sink itself serve every kind of routing.
         to_sink = self.points[-1] - self.points
         stride = np.minimum(1, 0.9 * self.reach / np.maximum(np.hypot(*to_sink.T), 1e-9))[:, None]
-        spots = [self.points + share * stride * to_sink for share in (0, 0.5, 1)]
+        spots = [self.points + share * stride * to_sink for share in (0, 0.15, 0.5, 1)]
         table = np.hstack([*(self._index.query(spot, TABLE)[1] for spot in spots), [[count - 1]] * count])
         senders, receivers = np.divmod(np.unique(np.arange(count)[:, None] * count + table), count)
         keep = (senders != receivers) & (self.distance(senders, receivers) <= self.reach)

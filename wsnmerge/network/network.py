@@ -19,6 +19,8 @@ from wsnmerge.network.tree import NO_PARENT, Tree
 
 CONTROL_PAYLOAD = 12
 """The bytes of a routing beacon, and of a request to join a parent."""
+NEIGHBOURS = 16
+"""The most nodes that wake for a beacon."""
 
 
 class Network:
@@ -46,10 +48,9 @@ class Network:
         self.death_rounds = np.full(count, np.nan)
         self.set_up_energy = np.zeros(count)
         """What building the first tree cost each node."""
-        self.back_in = np.zeros(count)
-        """The round in which each node is back from its last crash."""
-        self.notes = list(self.links.notes)
         self._outages = outages(settings.failures, field, seed)
+        self.back_in = next(self._outages)
+        """The round in which each node is back from its last crash."""
         frame = self.mac.payload + self.mac.overhead
         routing = settings.routing
         self._survey = Survey(self.links, settings.radio, frame, self.mac.ack, routing.min_delivery, seed)
@@ -57,6 +58,7 @@ class Network:
         """The nodes that were up when the tree was built."""
         self._repair_at = math.inf
         self.tree = Tree(routing.parents(self._survey, self._routed, self.ledger.remaining(), 1))
+        self.notes = list(self.links.notes)
         if radios_on:
             self._report_cut_off()
 
@@ -89,6 +91,9 @@ class Network:
         return self.ledger.close_round(self.period, self.sleep_power * self.period, listen, light)
 
     def _mourn(self, node: int, into_round: float | None) -> None:
+        if into_round is not None:
+            # The steady drain is booked after the round's traffic, so it ends a node no sooner.
+            into_round = max(into_round, self.traffic.last_frame)
         self.traffic.log("empty", node, into_round)
         if math.isnan(self.death_times[node]):
             self.death_times[node] = self.traffic.time(into_round)
@@ -96,7 +101,8 @@ class Network:
 
     def _crash_and_recover(self) -> None:
         ledger = self.ledger
-        self.back_in = next(self._outages)
+        if self.traffic.round > 1:
+            self.back_in = next(self._outages)
         if harvest := self.settings.harvest:
             ledger.empty &= ledger.remaining() < harvest.restart * ledger.capacities
         running = ~ledger.empty & (self.back_in <= self.traffic.round)
@@ -135,8 +141,14 @@ class Network:
                 "route", node, parent=None if parent == NO_PARENT else self.traffic.names[parent]
             )
             if parent != NO_PARENT and not self.mac.free_routing:
-                self.mac.multicast(node, self.links.hearers(node).tolist(), CONTROL_PAYLOAD, confirmed=False)
+                if self.settings.routing.beacons:
+                    self.mac.multicast(node, self._neighbours(node), CONTROL_PAYLOAD, confirmed=False)
                 self.mac.multicast(node, [parent], CONTROL_PAYLOAD, confirmed=True)
+
+    def _neighbours(self, node: int) -> list[int]:
+        hearers = self.links.hearers(node)
+        nearest = np.argsort(self.links.distance(np.array([node]), hearers), kind="stable")[:NEIGHBOURS]
+        return list(hearers[nearest].tolist())
 
     def _report_cut_off(self) -> None:
         names = self.field.names

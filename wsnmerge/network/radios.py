@@ -91,7 +91,8 @@ class FirstOrder(Radio, kind="first-order"):
     def send_energy(self, size: int, distance: Distance) -> Distance:
         near, far = self.free_space * distance**2, (self.multipath or 0.0) * distance**4
         # The larger of the two, for one distance or an array of them.
-        return 8 * size * (self.electronics + near + (far > near) * (far - near))
+        amplifier: Distance = near + (far > near) * (far - near)
+        return 8 * size * (self.electronics + amplifier)
 
     def receive_energy(self, size: int) -> float:
         return 8 * size * self.electronics

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -48,8 +48,9 @@ class Survey:
         """The sender, receiver, expected transmissions and length of each usable link."""
         senders, receivers = self.links.pairs()
         delivery = self.delivery(senders, receivers)
-        senders, receivers, delivery = (column[delivery > 0] for column in (senders, receivers, delivery))
-        return senders, receivers, 1 / delivery, self.links.distance(senders, receivers)
+        usable = delivery > 0
+        senders, receivers = senders[usable], receivers[usable]
+        return senders, receivers, 1 / delivery[usable], self.links.distance(senders, receivers)
 
     def energies(self) -> tuple[Floats, Floats]:
         """What getting a frame across each usable link costs its sender and its receiver."""
@@ -72,6 +73,8 @@ class Survey:
 
 class Routing(Kind, family="routing"):
     """How nodes choose their parents."""
+
+    beacons: ClassVar[bool] = True
 
     min_delivery: Annotated[float, Field(gt=0, le=1)] = 0.1
     """A link is used only if a full frame, and its acknowledgement, cross it with this chance."""
@@ -133,6 +136,8 @@ class EnergyAware(Routing, kind="energy-aware"):
 class Direct(Routing, kind="direct"):
     """Every node sends straight to the sink."""
 
+    beacons: ClassVar[bool] = False
+
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
         return np.where(up & survey.reaches_sink, len(up) - 1, NO_PARENT)
 
@@ -140,6 +145,8 @@ class Direct(Routing, kind="direct"):
 class Leach(Direct, kind="leach"):
     """Nodes take turns as cluster heads, which send straight to the sink. The others join the nearest
     head, or send straight to the sink if that head is out of reach."""
+
+    beacons: ClassVar[bool] = True
 
     heads: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
     """The share of nodes that are heads in a round."""

@@ -34,6 +34,8 @@ class Traffic:
         self.trace = trace
         self.round = 0
         self.env = simpy.Environment()
+        self.last_frame = 0.0
+        """The time into the round of the latest frame."""
         self.messages = 0
         self.delivered = 0
         self.lost = dict.fromkeys(LOSSES, 0)
@@ -43,6 +45,7 @@ class Traffic:
     def next_round(self) -> None:
         """Each round's clock starts at 0, so that microseconds stay exact however long the run is."""
         self.round += 1
+        self.last_frame = 0.0
         self.env = simpy.Environment()
 
     def time(self, into_round: float | None = None) -> float:

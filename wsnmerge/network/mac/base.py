@@ -150,6 +150,7 @@ class LinkLayer(ABC):
     def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: float) -> None:
         """A frame has gone on air."""
         self.traffic.bytes_sent += size
+        self.traffic.last_frame = self.traffic.env.now
         if self.duty_cycle < 1:
             self.free_at[node] = max(self.free_at[node], start) + airtime / self.duty_cycle
         if self.traffic.trace:

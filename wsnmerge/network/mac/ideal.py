@@ -46,6 +46,7 @@ class _IdealLayer(LinkLayer):
             traffic.lose(node, message, "dead")
             return
         traffic.bytes_sent += size
+        traffic.last_frame = self.env.now
         if traffic.trace:
             traffic.log_hop("send", node, parent, size)
         if not self.pay(parent, RECEIVE, receive):

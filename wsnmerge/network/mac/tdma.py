@@ -38,16 +38,12 @@ def assign_slots(tree: Tree, links: Links) -> Ints:
         near, one = links.nearby(node), np.array([node])
         return np.asarray(near[links.audible(one, near) | links.audible(near, one) | (near == node)])
 
-    # For each node, a bit for each slot in which it sends or receives.
-    in_use = np.zeros(len(tree.parents), dtype=object)
-    slots = np.zeros(len(tree.parents), dtype=int)
+    parents, slots = np.array(tree.parents), np.full(len(tree.parents), -1)
     for node in tree.order[:0:-1]:
-        ends = [node, tree.parents[node]]
-        taken = np.bitwise_or.reduce(in_use[np.concatenate([around(end) for end in ends])])
-        first_free = ~taken & (taken + 1)
-        slots[node] = first_free.bit_length() - 1
-        for end in ends:
-            in_use[end] |= first_free
+        near = np.zeros(len(parents), dtype=bool)
+        near[around(node)] = near[around(parents[node])] = True
+        taken = slots[(near | near[parents]) & (slots >= 0)]
+        slots[node] = np.bincount(taken, minlength=taken.max(initial=0) + 2).argmin()
     return slots
 
 
