@@ -157,3 +157,9 @@ def test_a_sweep_that_cannot_work_is_refused_and_writes_nothing(sweep, message, 
     with pytest.raises(InputError, match=message):
         wm.sweep(PACKETS, {"sweep": sweep}, out=tmp_path / "out", jobs=1)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.shared
+def test_the_shared_check_of_sweeps(shared):
+    result = wm.sweep(shared / "checks/sweep.yaml", {"rounds": 1}, jobs=1)
+    assert (len(result.runs), len(result.points)) == (16, 4)

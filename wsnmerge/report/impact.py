@@ -52,7 +52,7 @@ def by_age(result: Result) -> Iterator[Drawing]:
     caption = (
         "Each round's share in the sink's last model, as a mean over test points. The prediction assumes "
         f"equal masses. Shares under {100 * _LEAST_SHOWN:g}% are not drawn, and a strategy without decision "
-        "spaces has a prediction only."
+        "spaces has a prediction only. The first round keeps all that a scheme leaves to the past."
     )
     yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), figure)
 

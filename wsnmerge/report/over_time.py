@@ -76,9 +76,15 @@ def lifetime(result: Result) -> Iterator[Drawing]:
     plots[0].set(ylabel="Live nodes", ylim=(-0.04 * most, 1.08 * most))
     plots[0].yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     if batteries:
-        _curves(view, plots[1], batteries, "remaining_j")
+        left = pd.concat(batteries.values())["remaining_j"]
+        if left.min() < 0.99 * left.max():
+            _curves(view, plots[1], batteries, "remaining_j")
+            plots[1].set_ylabel("Left in all batteries")
+        else:  # What is left would differ only in its last digits.
+            drawn = {name: rows.assign(drawn_j=rows["energy_j"].cumsum()) for name, rows in batteries.items()}
+            _curves(view, plots[1], drawn, "drawn_j")
+            plots[1].set_ylabel("Drawn from all batteries")
         quantity_axis(plots[1].yaxis, [], "J")
-        plots[1].set_ylabel("Left in all batteries")
         plots[0].set_xlabel("")
     legend(figure, entries)
     caption = "The state of the network at the end of each round."

@@ -81,7 +81,7 @@ def run_decay(planned: Planned, workers: Workers) -> Result:
     if not comparison.least:
         points, keys = comparison.points, comparison.keys
         sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
-        result.finding = sentence or result.finding
+        result.finding = sentence or findings.bias(result.nodes, keys) or result.finding
     if result.rounds["round"].max() > MAX_AGES:
         result.notes.append(f"Impact is reported for the newest {MAX_AGES} rounds.")
     if len(result.nodes) and result.nodes.groupby("strategy").size().max() > MAX_NODES:

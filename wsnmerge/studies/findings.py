@@ -148,9 +148,9 @@ def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str
 
 
 def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> str | None:
-    """How much the newest round counts, and how far the measured impacts are from the predicted."""
+    """How much the newest round counts, and how far impacts are from the predicted, if any past counts."""
     ranked = points.dropna(subset="newest_impact").sort_values("newest_impact", kind="stable")
-    if ranked.empty:
+    if not (ranked["newest_impact"] < 1 - 1e-9).any():
         return None
     ends = (ranked.iloc[0], ranked.iloc[-1])[: len(ranked)]
     shares = " and ".join(f"{percent(row['newest_impact'])} under {_name(row, keys)}" for row in ends)
@@ -160,3 +160,19 @@ def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> st
         f"The newest round's share in the sink's model is {'between ' * (len(ranked) > 2)}{shares}, "
         f"and at every age the measured impact {agreement} the paper's prediction."
     )
+
+
+def bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:
+    """How much more the nodes next to the sink count than the farthest, where most and least so."""
+    if "impact" not in nodes:
+        return None
+    ratios = []
+    for _, own in nodes[nodes["impact"] > 0].groupby("strategy", sort=False):
+        if len(by_hops := own.groupby("hops")["impact"].mean()) > 1:
+            ratios.append((by_hops.iloc[0] / by_hops.iloc[-1], _name(own.iloc[0], keys)))
+    if not ratios:
+        return None
+    ratios.sort(key=lambda pair: -pair[0])
+    ends = (ratios[0], ratios[-1])[: len(ratios)]
+    times = " and ".join(f"{number(ratio)} times as much under {name}" for ratio, name in ends)
+    return f"Against the farthest nodes, those nearest the sink count on average {times}."

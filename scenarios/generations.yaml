@@ -1,0 +1,23 @@
+# Three generations of sensors learn trees, rules and linear SVMs. Does merging suffer from the mix?
+# Try: wsnmerge sweep generations
+name: generations
+rounds: 1
+
+data: {kind: fire, readings_per_round: 200}
+
+network:
+  layout: {kind: random, count: 30, area: [150 m, 150 m]}
+  sink: [75 m, 0 m]
+  channel: {kind: disk, range: 60 m}
+  battery: 100 J
+
+strategies:
+  readings: {kind: readings, learner: {kind: tree, leaves: 256}}
+  merge: merge
+  paper's merge: {kind: merge, weights: extent}
+  local: local
+
+sweep:
+  replications: 5
+  vary:
+    learner: [tree, rules, svm, mixed]  # `mixed` gives each of the three to a third of the nodes

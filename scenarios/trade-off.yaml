@@ -1,0 +1,31 @@
+# What does each further byte buy, and what is the cheapest way to 85% accuracy?
+# Try: wsnmerge sweep trade-off
+name: trade-off
+rounds: 2
+period: 1 h
+
+data: {kind: fire, readings_per_round: 200}
+
+network:
+  layout: {kind: random, count: 50, area: [200 m, 200 m]}
+  sink: [100 m, 0 m]
+  channel: {kind: disk, range: 60 m}
+  battery: 100 J
+
+learner: {kind: tree, leaves: 8}
+
+strategies:
+  readings: {kind: readings, learner: {kind: tree, leaves: 256}}  # a large tree, since the sink has every row
+  merge: merge
+  footprints: footprints
+  paper's merge: {kind: merge, weights: extent}
+  sample: {kind: sample, learner: {kind: tree, leaves: 32}}
+  averages: averages
+  forward: forward
+  local: local
+
+sweep:
+  replications: 5
+  vary:
+    strategies.*.budget: {from: 58 B, to: 464 B, count: 4, scale: log}
+  demands: {accuracy: 0.85}

@@ -1,0 +1,95 @@
+import re
+from html import escape
+from itertools import combinations
+
+import matplotlib.style
+import pytest
+
+import wsnmerge as wm
+from wsnmerge.api.studies import report
+from wsnmerge.report import style
+from wsnmerge.report.page import PARTS
+
+NAMES = ["<script>", "$x_1^", "=1+1", "_a/x", "a long name " * 8 + "ends"]
+SMALL = {
+    "rounds": 3,
+    "data": {"kind": "fire", "readings_per_round": 30, "positive": "fire"},
+    "network": {"layout": {"kind": "grid", "count": 4}},
+}
+
+
+def drawings(result):
+    """The figures, laid out but not saved."""
+    with matplotlib.style.context(["default", style.SETTINGS]):
+        sections = [section for part in PARTS[result.command] for section in part(result)]
+        figures = {section.name: section.figure for section in sections if isinstance(section, style.Drawing)}
+        for name, figure in figures.items():
+            style.settle(figure)
+            assert_nothing_overlaps_or_is_cut_off(name, figure)
+    return figures
+
+
+def assert_nothing_overlaps_or_is_cut_off(name, figure):
+    boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
+    assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners()), name
+    assert not any(one.padded(-1).overlaps(other.padded(-1)) for one, other in combinations(boxes, 2)), name
+
+
+def legend(figure):
+    return {
+        text.get_text(): line
+        for text, line in zip(figure.legends[0].texts, figure.legends[0].get_lines(), strict=True)
+    }
+
+
+def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
+    strategies = dict(zip(NAMES, ["readings", "local", "packets", "fedavg", "sample"], strict=True))
+    result = wm.run({**SMALL, "name": "<b>", "strategies": strategies}, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "<b>" not in page
+    assert all(f">{escape(name)}</td>" in page for name in NAMES)
+    assert page.index(escape(result.finding)) < page.index("<table")
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
+    figures = ["trade-off", "trade-off-events", "energy", "network", "accuracy", "lifetime", "models"]
+    figures += ["confusion", "precision-recall"]
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == {
+        f"{name}.{ending}" for name in figures for ending in ("png", "pdf")
+    }
+    assert list(report(tmp_path).summary["strategy"]) == NAMES
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
+
+
+def test_twelve_strategies_fit_and_each_keeps_its_own_look():
+    names = [*NAMES, *"abcdefg"]
+    strategies = dict.fromkeys(names, "sample") | {"$x_1^": "local", "=1+1": "packets"}
+    figures = drawings(wm.run({**SMALL, "strategies": strategies}))
+    everyone = legend(figures["lifetime"])
+    assert list(everyone)[:4] == NAMES[:4]
+    assert len({line.get_color() for line in everyone.values()}) == 12
+    assert len({line.get_marker() for line in everyone.values()}) == 12
+    scored = legend(figures["trade-off"])
+    assert "Commonest class" in scored
+    assert all(scored[name].get_color() == everyone[name].get_color() for name in ("$x_1^", *"abcdefg"))
+
+
+def test_a_sweep_is_drawn_around_its_failed_points():
+    vary = {
+        "strategies.b.budget": ["1 B", "58 B", "900 B"],
+        "learner": ["tree", {"kind": "tree", "leaves": 2}],
+    }
+    sweep = {"replications": 2, "vary": vary, "demands": {"accuracy": 0.1}}
+    result = wm.sweep({**SMALL, "strategies": {"a": "readings", "b": "sample"}, "sweep": sweep}, jobs=1)
+    assert len(result.failures) == 2
+    assert {"trade-off", "by-strategies-b-budget", "by-learner", "differences"} <= set(drawings(result))
+
+
+def test_decay_is_drawn_over_the_prediction():
+    strategies = {"a": {"kind": "merge", "weights": "equal", "history": "chain"}, "b": "local"}
+    figures = drawings(wm.decay({**SMALL, "strategies": strategies}, jobs=1))
+    predicted, measured = figures["decay"].axes[0].lines[:2]
+    assert [*predicted.get_ydata(), *measured.get_ydata()] == pytest.approx([1 / 2, 1 / 4, 1 / 4] * 2)
+    assert "impact-map" in figures
+
+
+def test_a_run_without_models_has_no_figures_of_them():
+    assert set(drawings(wm.run({"rounds": 1, "strategies": {"a": "packets"}}))) == {"energy", "network"}
