@@ -57,7 +57,8 @@ EXPORTS = {
     ),
     "nanoseconds": (
         "t",
-        "name,time,t\nair,1710367200000000000,21.5\nair,1710370800000000000,-3.25\nair,1710374400000000000,20\n",
+        "name,time,t\nair,1710367200000000000,21.5\nair,1710370800000000000,-3.25\n"
+        "air,1710374400000000000,20\n",
     ),
     "german excel": (
         "Temperatur",
@@ -67,13 +68,16 @@ EXPORTS = {
     ),
     "two tables, as from a weather service": (
         "temperature_2m",
-        "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation\n52.5,13.4,38.0,0,GMT,GMT\n\n"
-        "time,temperature_2m (°C),rain (mm),cloud (%)\n2024-03-13T22:00,21.5,0,1\n2024-03-13T23:00,-3.25,0,2\n"
+        "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation\n"
+        "52.5,13.4,38.0,0,GMT,GMT\n\n"
+        "time,temperature_2m (°C),rain (mm),cloud (%)\n2024-03-13T22:00,21.5,0,1\n"
+        "2024-03-13T23:00,-3.25,0,2\n"
         "2024-03-14T00:00,20.0,0.1,3\n",
     ),
     "comments, a header among them": (
         "temp",
-        "# logger 7, firmware 1.2\n# started 2024-03-13\n# time temp rh\n1710367200 21.5 40\n# battery changed\n"
+        "# logger 7, firmware 1.2\n# started 2024-03-13\n# time temp rh\n1710367200 21.5 40\n"
+        "# battery changed\n"
         "1710370800 -3.25 41\n1710374400 20 42\n",
     ),
     "a buoy's two commented headers": (
@@ -83,7 +87,8 @@ EXPORTS = {
     ),
     "blanks that cut the time in two": (
         "temp",
-        "timestamp temp rh\n2024-03-13 22:00:00 21.5 40\n2024-03-13 23:00:00 -3.25 41\n2024-03-14 00:00:00 20 42\n",
+        "timestamp temp rh\n2024-03-13 22:00:00 21.5 40\n2024-03-13 23:00:00 -3.25 41\n"
+        "2024-03-14 00:00:00 20 42\n",
     ),
     "aligned columns": (
         "Air temp",
@@ -99,19 +104,28 @@ EXPORTS = {
     "a button logger's decimals": (
         "Value",
         "Part Number: DS1921G\nMission Start: Wed Mar 13 22:00:00 2024\nIs Mission Active? true\n\n"
-        "Date/Time,Unit,Value\n13/03/24 10:00:00 PM,C,21.5\n13/03/24 11:00:00 PM,C,-3.25\n14/03/24 12:00:00 AM,C,20\n",
+        "Date/Time,Unit,Value\n13/03/24 10:00:00 PM,C,21.5\n13/03/24 11:00:00 PM,C,-3.25\n"
+        "14/03/24 12:00:00 AM,C,20\n",
     ),
     "quoted decimal commas": (
         "t",
-        'time,t,note\n20240313220000,"21,5","door open,\nthen shut"\n20240313230000,"-3,25",\n20240314000000,20,5" of snow\n',
+        'time,t,note\n20240313220000,"21,5","door open,\nthen shut"\n20240313230000,"-3,25",\n'
+        '20240314000000,20,5" of snow\n',
     ),
     "depths as names": (
         "10",
-        "time,10,20,50\n2024-03-13 23:00+01:00,21.5,1,2\n2024-03-13 18:00-0500,-3.25,1,2\n2024-03-14 02:00 CEST,20,1,2\n",
+        "time,10,20,50\n2024-03-13 23:00+01:00,21.5,1,2\n2024-03-13 18:00-0500,-3.25,1,2\n"
+        "2024-03-14 02:00 CEST,20,1,2\n",
     ),
     "long dates": (
         "t",
-        "when|t\nWednesday, March 13, 2024 10:00 PM|21.5\nWed Mar 13 23:00:00 UTC 2024|−3.25\n14-MAR-2024 00:00|+2e1\n",
+        "when|t\nWednesday, March 13, 2024 10:00 PM|21.5\nWed Mar 13 23:00:00 UTC 2024|−3.25\n"
+        "14-MAR-2024 00:00|+2e1\n",
+    ),
+    "a title as wide as the header": (
+        "t",
+        "# log.csv\nSerial,12345\nModel,X200\n\nat,t\n2024-03-13 22:00,21.5\n2024-03-13 23:00,-3.25\n"
+        "2024-03-14 00:00,20\nEnd of report\n",
     ),
     "names that are also units": (
         "C",
@@ -125,7 +139,8 @@ EXPORTS = {
     "a river gauge": (
         "temp",
         "# Data for one site\n#\nagency\tsite\tdatetime\ttemp\tcode\n5s\t15s\t20d\t14n\t10s\n"
-        "US\t0123\t2024-03-13 22:00\t21.5\tP\nUS\t0123\t2024-03-13 23:00\t-3.25\tP\nUS\t0123\t2024-03-14 00:00\t20\tP\n",
+        "US\t0123\t2024-03-13 22:00\t21.5\tP\nUS\t0123\t2024-03-13 23:00\t-3.25\tP\n"
+        "US\t0123\t2024-03-14 00:00\t20\tP\n",
     ),
     "every line in quotes": (
         "t",

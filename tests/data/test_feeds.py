@@ -41,6 +41,12 @@ def test_a_random_split_uses_every_row_once(feed_of):
     assert all(v % 2 == 0 for part in read[:5] for v in part)
 
 
+def test_a_table_sorted_by_class_still_gives_a_fair_first_round(feed_of):
+    feed = feed_of("v,label\n" + "1,x\n" * 200 + "2,y\n" * 200, readings_per_round=40)
+
+    assert feed.readings(0, 1).y.mean() == pytest.approx(0.5, abs=0.2)
+
+
 def test_a_node_split_silences_whole_nodes(feed_of):
     feed = feed_of(numbered(40, "abcd"), names="abcd", split={"kind": "node", "test": 0.25}, **BY_NODE)
     (held,) = {int(v) % 4 for v in values(feed.test(1))}
@@ -104,6 +110,7 @@ def test_a_row_waits_for_its_label(feed_of):
             {"time": ["day", "month", "year", "hour"]},
         ),
         ("s", ["1706742000000", "1706745600000", "1706749200000"], {"time": "s"}),
+        ("n", ["5", "5", "5"], {"time_unit": "1 h"}),
         ("n", ["0", "12", "24"], {"time": "n", "time_unit": "5 min"}),
     ],
 )
@@ -123,7 +130,7 @@ def test_times_in_other_columns(header, cells, settings, feed_of):
     "settings",
     [
         {"split": "random", "node": "node"},
-        {"split": "random", "deal": {"kind": "skew", "overlap": 0.3}, "readings_per_round": 8},
+        {"split": "random", "deal": {"kind": "random", "overlap": 0.3}, "readings_per_round": 8},
         {"split": "node", "node": "node"},
         {"split": "time", "node": "node"},
         {"split": "time", "deal": "shares", "readings_per_round": 3},
@@ -155,7 +162,7 @@ def test_test_rows_and_later_rows_change_nothing_read_so_far(settings, feed_of):
     seen = {v for part in read for v in values(part)}
     tested = set(values(before.test(2)))
     for row in rows:
-        if row[2] >= 360 if settings["split"] == "time" else (row[2] in tested or row[2] > max(seen)):
+        if row[2] >= 360 if settings["split"] == "time" else row[2] not in seen:
             row[3:] = rng.choice(["1e6", "", "broken"]), rng.choice(["a", "q"]), rng.choice(["x", "y"])
     if "label" in settings:
         rows[-40:] = [[*row[:3], 0.1, *row[4:]] for row in rows[-40:]]

@@ -21,11 +21,13 @@ LOG = "Title\ntime,node,v,sky,label\n,,°C,,\n" + "".join(
 )
 SEEDS = {
     "log.csv": LOG,
-    "log.txt": "2024-01-31 10:00:01 PM 1 2,5 7\n2024-01-31 11:00:01 PM 2  8\n2024-01-31 11:30:00 PM 1 3,5 9\n",
+    "log.txt": "2024-01-31 10:00:01 PM 1 2,5 7\n2024-01-31 11:00:01 PM 2  8\n2024-01-31 11:30 PM 1 3,5 9\n",
     "log.arff": "@relation r\n@attribute 'v' real\n@attribute label {x,y}\n@data\n1,'x'\n?,y\n2.5,x\n",
     "positions.csv": "name;lat;lon\na;36°04'08\"S;146,95\nb;33.9 S;150,7\n",
-    "positions.csc": '<?xml version="1.0"?><s><mote><pos x="1" y="2"/><id>1</id></mote><mote><x>1</x><y>3</y></mote></s>',
-    "links.k7": '{"a": 1}\ndatetime,src,dst,channel,pdr,tx_count\n2020-01-01,0,1,11,0.5,9\n2020-01-01,1,0,11,1,9\n',
+    "positions.csc": '<?xml version="1.0"?><s><mote><pos x="1" y="2"/><id>1</id></mote>'
+    "<mote><x>1</x><y>3</y></mote></s>",
+    "links.k7": '{"a": 1}\ndatetime,src,dst,channel,pdr,tx_count\n'
+    "2020-01-01,0,1,11,0.5,9\n2020-01-01,1,0,11,1,9\n",
     "log.gz": gzip.compress(LOG.encode(), mtime=0),
     "log.parquet": pd.read_csv(io.StringIO(LOG), skiprows=[0, 2]).to_parquet(),
 }

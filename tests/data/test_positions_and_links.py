@@ -13,6 +13,7 @@ NEW_COOJA = '<mote><interface_config>P<pos x="{}" y="{}"/></interface_config><i>
     "text",
     [
         "node,x,y\n1,0,5\n2,12.5,-3\n",
+        "# nodes.csv\nnode,x,y\n1,0,5\n2,12.5,-3\n",
         "1 0 5\n2 12.5 -3\n",
         "0,5\n12.5,-3\n",
         "Y [m];Z;Mote ID;X [m]\n5;1;1;0\n-3;1;2;12,5\n",

@@ -60,7 +60,8 @@ SPELLINGS = {
     "zero bytes": PLAIN.replace("Bonn", "\0\0\0Bonn") + "\x1a",
     "joined files": PLAIN.replace("Bonn", "\ufeffsite,t °C,state\nBonn"),
     "totals": PLAIN + "Total,-0.75,\n",
-    "arff": "% x\n@RELATION r\n@attribute site string\n@attribute 't °C' real\n@attribute state {on,off}\n@data\n"
+    "arff": "% x\n@RELATION r\n@attribute site string\n@attribute 't °C' real\n"
+    "@attribute state {on,off}\n@data\n"
     "'Köln',1.5,on\n% y\nBonn,?,'off'\n\"Köln\", -2.25, on\n",
 }
 
@@ -260,3 +261,16 @@ def test_inspect_counts_rows_gaps_and_means(write):
         ["number", 1, np.mean([1.5, -2.25])],
         ["text", 0, None],
     ]
+
+
+def test_parquet_keeps_its_times_and_leaves_out_lists(tmp_path):
+    when = pd.to_datetime(["2024-02-01 12:00:00.5", None]).tz_localize("Europe/Berlin")
+    kinds = pd.Categorical(["a", None])
+    frame = pd.DataFrame({"at": when, "kind": kinds, "v": np.float32([0.1, np.nan]), "list": [[1], [2]]})
+    frame.to_parquet(tmp_path / "log.parquet")
+
+    assert cells(tmp_path / "log.parquet") == {
+        "at": [pd.Timestamp("2024-02-01 11:00:00.5"), None],
+        "kind": ["a", None],
+        "v": [0.1, None],
+    }

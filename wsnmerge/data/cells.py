@@ -14,7 +14,7 @@ MISSING_NUMBER = (
 
 DIGITS = r"(?:\d{1,3}(?:[ '’.,_" + "\u00a0\u202f\u2009" + r"]\d{3})+(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)"
 NUMBER = rf"[-+−–]? ?{DIGITS}(?:e[-+−]?\d+)?"
-UNIT = r"[a-z%°ºµμΩ℃℉‰€$£][a-z%°µμΩ/²³·. ]{0,8}(?:\^?[23])?"
+UNIT = r"(?:(?:deg|[%°º]) )?[a-z%°ºµμΩ℃℉‰€$£][a-z%°µμΩ/²³·]{0,7}(?:\^?[23]|\.)?"
 
 _MONTH_NAMES = (
     "jan januar january janv janvier ene enero gen jän",
@@ -34,16 +34,19 @@ MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name 
 _MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 DATE = (
-    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/., 年]{{1,2}}"
-    rf"(?P<b>\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/., 月]{{1,2}}(?P<c>\d{{4}}|\d\d?)[日.]?"
+    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/ 年]|\. ?)"
+    rf"(?P<b>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. 月]|[.,] )(?P<c>\d{{4}}|\d\d?)[日.]?"
 )
 CLOCK = (
     r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d?)(?:[:.m](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?s?)?)?"
     r"\s*(?P<half>[ap]\.? ?m\.?|[ap])?\s*(?P<zone>z|[a-z]{1,3}t|utc)?"
     r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}|\[.*\])?"
 )
-MOMENT = rf"{DATE}(?:(?:t|[ ,_:;@-]+(?:at )?){CLOCK})?"
-TIME_OF_DAY = r"\d{1,4}:\d\d.*|\d\d?\.\d\d\.\d\d|\d\d?h\d\d.*|\d\d? ?[ap]m"
+MOMENT = rf"{DATE}(?:(?:[t_:-]|[,;]? (?:at |[-@] )?){CLOCK})?"
+TIME_OF_DAY = (
+    r"(?:\d{1,4}[:h]\d\d(?:[:m]\d\d(?:[.,:]\d+)?s?)?|\d\d?\.\d\d\.\d\d|\d\d? ?[ap]m)"
+    r"(?: ?[a-z.]{1,4})?(?: ?[-+]\d\d:?\d\d)?"
+)
 
 # Other orders, as pairs of a pattern and its replacement that `MOMENT` can read.
 RESPELLINGS = (

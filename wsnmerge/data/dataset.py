@@ -9,7 +9,7 @@ from wsnmerge.data.examples import Examples
 from wsnmerge.data.names import counted, some
 from wsnmerge.data.schema import Coder
 from wsnmerge.data.source import Dataset, Feed, Sites
-from wsnmerge.data.splits import Dealt, Plan, Split, in_order
+from wsnmerge.data.splits import Dealt, Plan, Split, in_turn
 from wsnmerge.errors import InputError
 from wsnmerge.readings import UNKNOWN_CLASS, Rows, Schema
 from wsnmerge.seeds import random_stream
@@ -36,7 +36,7 @@ class TableDataset(Dataset):
         else:
             owners[:] = owners_by_name(examples, examples.nodes, sites, notes)
         dealt = Dealt(examples, owners, second_owners, sites, self.limit)
-        plan = self.split.plan(dealt, seed, notes) if self.split else in_order(dealt, examples.in_test_file)
+        plan = self.split.plan(dealt, seed, notes) if self.split else in_turn(dealt, examples.in_test_file)
         if not len(plan.rows):
             raise InputError(
                 "No row reaches a node. Write more `rounds` or a longer `period`, or another `data.split`.",

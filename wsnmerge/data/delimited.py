@@ -16,9 +16,10 @@ from wsnmerge.data.grid import TEXT, Grid, Texts, mask, matches
 SPACES = "spaces"
 _ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.
 _NOTHING = "\0"
-_CANDIDATES = ("\t", ";", "|", ",", SPACES, _ALIGNED, _NOTHING)
+# How far each is trusted: commas and blanks also stand inside cells.
+_CANDIDATES = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 0.95, SPACES: 0.8, _ALIGNED: 0.8, _NOTHING: 0.3}
 _BLANKS = {SPACES: r"[ \t]+", _ALIGNED: r"[ \t]{2,}|\t"}
-_UNSPLIT = re.compile(r"[\t;|,]|\d\s+[-+]?\d|\s\s|\S\s+[-+]?\d+\.\d")
+_UNSPLIT = re.compile(r"[\t;|,\"]|\d\s+[-+]?\d|\s\s|\S\s+[-+]?\d+\.\d")
 
 
 def split(text: str, separator: str | None, skip: int = 0) -> Grid:
@@ -50,31 +51,32 @@ def _sniff(lines: Texts) -> str:
     sample = [line[:4000] for line in lines.take(spread).to_pylist() if line.strip()]
     sample = [line for line in sample if not line.startswith(("#", "//", "%"))] or sample
     # The later half, since a short table may have more lines above its header than below.
-    sample = sample[len(sample) // 2 :] if len(sample) > 5 else sample
-    top = [line[:4000] for line in lines[:60].to_pylist() if line.strip()]
-    return max(_CANDIDATES, key=lambda separator: _merit(sample, top, separator))
+    rows = [line for line in sample if re.search(r"\d", line)]
+    rows = rows if 2 * len(rows) >= len(sample) else sample
+    rows = rows[len(rows) // 2 :] if len(rows) > 2 else rows
+    named = sample and look(sample[0].strip()) == Look.WORD and not re.search("[\t;|,]", sample[0])
+    if named and sample[1:] and all(re.fullmatch(r"\s*[-+]?\d+([.,]\d+)?\s*", row) for row in sample[1:]):
+        return _NOTHING  # Numbers under one name have a decimal comma, not a separator.
+    merits = {separator: _merit(rows, separator) for separator in _CANDIDATES}
+    best = max(merits, key=lambda separator: merits[separator])
+    if best == SPACES and merits[_ALIGNED] >= merits[SPACES]:
+        # Rows fit both, so the header decides: it may have names of two words, or single blanks.
+        width = len(_cut_line(rows[-1], _ALIGNED))
+        top = (_cut_line(line[:4000], _ALIGNED) for line in lines[:60].to_pylist())
+        if any(len(row) == width and all(look(cell) == Look.WORD for cell in row) for row in top):
+            return _ALIGNED
+    return best
 
 
-def _merit(sample: list[str], top: list[str], separator: str) -> float:
+def _merit(sample: list[str], separator: str) -> float:
     rows = [_cut_line(line, separator) for line in sample]
     widths = Counter(len(row) for row in rows if len(row) > 1 or separator == _NOTHING)
     if not widths:
         return 0.0
-    width, count = widths.most_common(1)[0]
-    cells = [cell.strip() for row in rows for cell in row[:30] if len(row) > 1 or width == 1]
+    cells = [cell.strip() for row in rows for cell in row[:30] if len(row) in widths]
     clean = sum(look(cell) != Look.WORD or not _UNSPLIT.search(cell) for cell in cells) / len(cells)
-    values = sum(look(cell) == Look.VALUE for cell in cells) / len(cells)
-    headed = any(
-        len(row) == width
-        and all(look(cell.strip()) != Look.VALUE for cell in row)
-        and not _UNSPLIT.search("a".join(row))
-        for row in (_cut_line(line, separator) for line in (top[:1] if width == 1 else top))
-    )
-    if width == 1:
-        # One column: only where that leaves numbers under a name, or nothing else cuts at all.
-        return 1.5 if headed and values * len(cells) >= len(cells) - 1 > 0 else 0.3 * clean
-    evenness = (count + widths.total()) / 2 / len(rows)
-    return evenness * (0.2 + clean) * (0.9 if separator in _BLANKS else 1.0) + 0.15 * headed
+    evenness = (max(widths.values()) + widths.total()) / 2 / len(rows)
+    return evenness * (0.2 + clean) * _CANDIDATES[separator]
 
 
 def _cut_line(line: str, separator: str) -> list[str]:

@@ -112,7 +112,7 @@ class FileData(Data, TableFormat, kind="file"):
     time: Literal["none"] | Annotated[DistinctNames, Field(max_length=6)] | None = None
     """The time column; date and time; or year, month, day and so on. By default, the first with dates."""
     time_unit: Annotated[Seconds, Field(gt=0)] | None = None
-    """What 1 means in a time column of plain numbers."""
+    """What 1 means in a time column of plain numbers; without a column, the time between a node's rows."""
     test: Tables | None = None
     """A table of test rows, in place of `split`."""
     split: Split | None = None

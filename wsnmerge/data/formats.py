@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from wsnmerge.data.body import name_columns, tabulate
 from wsnmerge.data.delimited import split
-from wsnmerge.data.files import check_size, decode, read_bytes
+from wsnmerge.data.files import MAX_CELLS, check_size, decode, read_bytes
 from wsnmerge.data.format import TableFormat
 from wsnmerge.data.grid import TEXT, Grid, Sheet
 from wsnmerge.data.names import key, some
@@ -35,6 +35,8 @@ def open_sheet(path: Path, format: TableFormat) -> Sheet:
         raise InputError("This is an old or locked Excel workbook. Save it as xlsx or CSV.", path)
     text = decode(content, path, format.encoding)
     del content
+    if len(text) > MAX_CELLS:
+        check_size(path, rows=sum(map(text.count, ",;|\t\n")), columns=1)
     if _ARFF.match(text):
         return _arff(text, path, format)
     if re.match(r'\s*(?:<[?!]|<html|\[\s*[{\[]|\{\s*\n|\{".*\n\s*(?:\{"|$))', text, re.IGNORECASE):
@@ -55,15 +57,19 @@ def _parquet(content: bytes, path: Path, format: TableFormat) -> Sheet:
         check_size(path, stored, about.num_rows, about.num_columns)
         names = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
         parts, size = [[pa.array([], TEXT)] for _ in names], 0
-        # In batches, since a repeated value is stored once and its real size shows only now.
-        for batch in file.iter_batches(4096, columns=names):
+        # A repeated text is stored once, so its real size is added up before it is spelt out.
+        coded = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=names)
+        for batch in coded.iter_batches(columns=names):
             for part, column in zip(parts, batch.columns, strict=True):
+                if pa.types.is_dictionary(column.type):
+                    size += pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+                else:
+                    size += column.nbytes
+                check_size(path, size)
                 part.append(pc.utf8_trim_whitespace(column.cast(TEXT)).fill_null(""))
-                size += part[-1].buffers()[2].size
-            check_size(path, size)
     except InputError:
         raise
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise InputError(f"The Parquet file cannot be read ({error}). Export it again.", path) from None
     columns = [pa.concat_arrays(part) for part in parts]
     sheet = Sheet([], columns, np.arange(len(columns[0]) if columns else 0) + 1)

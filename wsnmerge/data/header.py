@@ -47,7 +47,9 @@ def find_top(grid: Grid, rows: Ints, format: TableFormat) -> Top:
     width, valued = _shape(sample)
     top = [grid.row(row) for row in rows[:_TOP_ROWS]]
     header, start = (
-        _by_values(top, width, valued, bool(format.columns)) if valued else _by_repeats(top, sample, width)
+        _by_values(top, grid.lines[rows[:_TOP_ROWS]], width, valued, bool(format.columns))
+        if valued
+        else _by_repeats(top, sample, width)
     )
     if top[0][0] in ("TOA5", "TOACI1") and len(top) > 1:
         header, start = 1, max(start, 2)
@@ -71,7 +73,9 @@ def _shape(sample: list[list[str]]) -> tuple[int, list[int]]:
     return width, [column for column, seen in enumerate(looks) if seen[Look.VALUE] > seen[Look.WORD]]
 
 
-def _by_values(top: list[list[str]], width: int, valued: list[int], named: bool) -> tuple[int | None, int]:
+def _by_values(
+    top: list[list[str]], lines: Ints, width: int, valued: list[int], named: bool
+) -> tuple[int | None, int]:
     """The header has words where the rows below have numbers."""
     looks = [Counter(look(row[column]) for column in valued if column < len(row)) for row in top]
     worded, values = ([seen[kind] for seen in looks] for kind in (Look.WORD, Look.VALUE))
@@ -85,8 +89,11 @@ def _by_values(top: list[list[str]], width: int, valued: list[int], named: bool)
     ]
     first_run = -max(runs)[1] if runs else plain[data.index(True)] if any(data) else len(top)
 
+    # What stands above the last blank line is more likely a description than a header.
+    blanks_before = lines - np.arange(len(lines))
+    parted = blanks_before < blanks_before[max(first_run - 1, 0)]
     fits = {
-        index: _fit(top[index], width)
+        index: _fit(top[index], width) - 1.1 * parted[index]
         for index in range(first_run)
         # Names may be numbers, such as depths; but with `columns` given, that is a row with a bad cell.
         if worded[index] > (values[index] if named else 0)
@@ -131,11 +138,19 @@ def _fit(row: list[str], width: int) -> float:
     """How well a row would name `width` columns. A title cut at its blanks or commas fits only by chance."""
     cells = row[1:] if row[0] in ("#", "%", "//") and len(row) != width else row
     names = len({key(cell) for cell in cells if cell and look(cell) != Look.VALUE})
-    return min(names, width) - 0.75 * (len(cells) != width) - 0.5 * _commented(row) - 1.2 * _units(cells)
+    return (
+        min(names, width)
+        - 0.75 * (len(cells) != width)
+        - 1.1 * (_commented(row) and not _familiar(row))
+        - 1.2 * _units(cells)
+    )
 
 
 def _familiar(row: list[str]) -> int:
-    return sum(not _USUAL_NAMES.isdisjoint(words(cell)[:1]) for cell in row[:50])
+    return sum(
+        not _USUAL_NAMES.isdisjoint([cell.lower(), *(word for word in words(cell)[:1] if word[1:])])
+        for cell in row[:50]
+    )
 
 
 def _units(row: list[str]) -> bool:

@@ -78,7 +78,10 @@ def load_table(data: FileData) -> TableDataset:
     node = _node_column(table, data)
     node_of, nodes = node.categories() if node else (np.zeros(len(table), np.int64), None)
     timing = time_columns(table, data)
-    split = None if data.test else data.split or (ByTime() if timing else ByChance())
+    timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
+    split = None if data.test else data.split or (ByTime() if timed else ByChance())
+    if not node and not data.deal:
+        notes.append("No `node` column is named, so the rows are dealt to the nodes at random.")
     sensors, x = _attributes(tables, data, [*timing, *([node] if node else [])])
     y, labels = _labels(tables, data)
 

@@ -51,11 +51,15 @@ class Plan:
     """For each round, where its rows start and stop in `test`; None if each is scored on all."""
 
 
-def in_order(dealt: Dealt, held: Bools, silent: Ints | None = None) -> Plan:
-    """Each node works through its rows from the top. Rows that are `held` are for testing."""
+def in_turn(dealt: Dealt, held: Bools, seed: int | None = None, silent: Ints | None = None) -> Plan:
+    """Each node works through its rows: from the top, or shuffled by `seed`. Rows `held` are for testing."""
     usable = dealt.examples.y >= 0
     # Without a limit, unusable rows keep their turns, so that a later one shifts no earlier round.
     rows, nodes = dealt.pairs(~held & (usable | (dealt.limit is None)))
+    if seed is not None:
+        # Tables are often sorted by class or time, and their first rows are then no fair sample.
+        order = np.argsort(random_stream(seed, "order").random(len(held))[rows], kind="stable")
+        rows, nodes = rows[order], nodes[order]
     rank, size = rank_within(nodes)
     rounds = 1 + (rank * dealt.sites.rounds // size if dealt.limit is None else rank // dealt.limit)
     kept = usable[rows] & (rounds <= dealt.sites.rounds) & ~np.isin(nodes, [] if silent is None else silent)
@@ -77,7 +81,7 @@ class ByChance(Split, kind="random"):
         count = len(dealt.owners)
         places = shuffled_blocks(random_stream(seed, "split"), count, min(count, 20))
         held = np.ceil((places + 1) * self.test - 1e-9) > np.ceil(places * self.test - 1e-9)
-        return in_order(dealt, held & (dealt.owners >= 0))
+        return in_turn(dealt, held & (dealt.owners >= 0), seed)
 
 
 class ByNode(Split, kind="node"):
@@ -95,7 +99,7 @@ class ByNode(Split, kind="node"):
         count = min(max(round(self.test * len(nodes)), 1), len(nodes) - 1)
         silent = np.sort(random_stream(seed, "split").choice(nodes, count, replace=False))
         notes.append(f"Held out for testing: {some([dealt.sites.names[node] for node in silent])}.")
-        return in_order(dealt, np.isin(dealt.owners, silent), silent)
+        return in_turn(dealt, np.isin(dealt.owners, silent), seed, silent)
 
 
 class ByTime(Split, kind="time"):

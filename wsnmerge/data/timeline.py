@@ -6,6 +6,7 @@ import pandas as pd
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data import times
 from wsnmerge.data.columns import Column
+from wsnmerge.data.examples import rank_within
 from wsnmerge.data.file import FileData
 from wsnmerge.data.names import words
 from wsnmerge.data.table import Table
@@ -32,10 +33,12 @@ def read_times(
     table: Table, columns: list[Column], nodes: Ints, unit: float | None, notes: list[str]
 ) -> Floats:
     """Seconds for each row, or NaN."""
+    if not columns and unit is not None:
+        return rank_within(nodes)[0] * unit
     if not columns:
         raise InputError(
-            f"{table.path.name} has no column of dates. Name the time column with `time`, or write "
-            "`split: random` and a label without `ahead`.",
+            f"{table.path.name} has no column of dates. Name the time column with `time`, give the time "
+            "between rows as `time_unit`, or write `split: random` and a label without `ahead`.",
             key="data",
         )
     for column in columns:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY
-from wsnmerge.data.grid import TEXT, Texts, matches
+from wsnmerge.data.grid import TEXT, Texts, mask, matches
 
 DAY = 86_400.0
 _EXCEL_1970 = 25_569
@@ -24,17 +24,20 @@ class _Parts:
 
     found: pa.Array
 
-    def has(self, name: str, pattern: str = ".+") -> np.ndarray:
-        return matches(pc.struct_field(self.found, name), pattern)
+    def has(self, name: str, pattern: str | None = None) -> Bools:
+        texts = pc.struct_field(self.found, name)
+        return mask(pc.not_equal(texts, "")) if pattern is None else matches(texts, pattern)
 
-    def number(self, name: str, named: dict[str, int] | None = None, prefix: str = "") -> Floats:
+    def number(self, name: str, named: dict[str, int] | None = None) -> Floats:
         """A group as a number, or as the number of a name; NaN where it is neither."""
-        coded = pc.struct_field(self.found, name).fill_null("").dictionary_encode()
-        values = [
-            float(prefix + text[:12]) if text.isdecimal() else (named or {}).get(text, np.nan)
-            for text in coded.dictionary.to_pylist()
-        ]
-        return np.array(values, dtype=float)[np.asarray(coded.indices)]
+        texts = pc.struct_field(self.found, name)
+        digits = mask(pc.ascii_is_decimal(texts))
+        values = np.full(len(texts), np.nan)
+        if named:
+            places = pc.index_in(texts, pa.array(named.keys(), TEXT)).fill_null(len(named))
+            values = np.array([*named.values(), np.nan])[np.asarray(places)]
+        values[digits] = texts.filter(digits).cast(pa.float64())
+        return values
 
     def clock(self, longest: float) -> Floats:
         """Seconds since midnight; 24:00 is the next midnight."""
@@ -45,12 +48,13 @@ class _Parts:
         hour = np.where(self.has("half") & (hour <= 12), hour % 12 + 12 * self.has("half", "p.*"), hour)
         offset = np.where(self.has("sign", "-"), -1, 1) * (hours + minutes / 60)
         offset = np.where(self.has("sign"), offset, np.nan_to_num(self.number("zone", _ZONES)))
-        fraction = np.nan_to_num(self.number("fraction", prefix="0."))
+        places = np.asarray(pc.binary_length(pc.struct_field(self.found, "fraction")).fill_null(0))
+        fraction = np.nan_to_num(self.number("fraction")) / 10.0**places
         return np.where(valid, (hour - offset) * 3600 + minute * 60 + second + fraction, np.nan)
 
 
 def _tidy(texts: Texts, respellings: tuple[tuple[str, str], ...]) -> Texts:
-    texts = pc.utf8_lower(texts)
+    texts = pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, 100))
     for pattern, replacement in respellings:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
