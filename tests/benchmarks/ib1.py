@@ -1,10 +1,11 @@
 """One IB1* trial against scikit-learn's brute-force nearest neighbour doing the same work.
 
 A trial is both halves with their three folds, and the pooled model: 2,000 rows, 5,000 test rows, one thread.
+The second table times one half with its folds against the pooled model, as Ting and Low did.
 """
 
 import time
-from statistics import median
+from functools import partial
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from wsnmerge.data.breiman import Led, Waveform
 from wsnmerge.learning.combiner import TheoryCombiner
-from wsnmerge.learning.estimators import IB1Star
+from wsnmerge.learning.estimators import IB1Star, NBStar
 
 SIZE, TEST_ROWS, RUNS = 2000, 5000, 7
 
@@ -34,18 +35,39 @@ def brute_force(train, test, nominal):
     predict(train, test)
 
 
+def milliseconds(*trials):
+    """The median CPU time of each, run in turns after a warm-up."""
+    times = np.zeros((RUNS + 1, len(trials)))
+    for run, place in np.ndindex(times.shape):
+        start = time.process_time()
+        trials[place]()
+        times[run, place] = time.process_time() - start
+    return 1000 * np.median(times[1:], axis=0)
+
+
+def task(generator):
+    schema, rows = generator.load().sample(SIZE + TEST_ROWS, seed=1)
+    return rows[:SIZE], rows[SIZE:], schema.nominal
+
+
+def fit_and_predict(model, train, test):
+    model.fit(train.x, train.y).predict(test.x)
+
+
+def show(name, first, second):
+    print(f"{name:<12}{first:>11.0f}{second:>11.0f}{first / second:>8.2f}")
+
+
 def main():
-    print(f"{'task':<12}{'IB1* ms':>10}{'1-NN ms':>10}{'ratio':>8}")
-    for name, generator in (("LED24", Led(attributes=24)), ("Waveform-40", Waveform(attributes=40))):
-        schema, rows = generator.load().sample(SIZE + TEST_ROWS, seed=1)
-        times = {ours: [], brute_force: []}
-        for _ in range(RUNS + 1):
-            for trial, seconds in times.items():
-                start = time.process_time()
-                trial(rows[:SIZE], rows[SIZE:], schema.nominal)
-                seconds.append(time.process_time() - start)
-        ib1, plain = (1000 * median(seconds[1:]) for seconds in times.values())
-        print(f"{name:<12}{ib1:>10.0f}{plain:>10.0f}{ib1 / plain:>8.2f}")
+    tasks = {"LED24": task(Led(attributes=24)), "Waveform-40": task(Waveform(attributes=40))}
+    print(f"{'task':<12}{'IB1* ms':>11}{'1-NN ms':>11}{'ratio':>8}")
+    for name, arguments in tasks.items():
+        show(name, *milliseconds(partial(ours, *arguments), partial(brute_force, *arguments)))
+    print(f"\n{'on LED24':<12}{'theory ms':>11}{'pooled ms':>11}{'ratio':>8}")
+    train, test, nominal = tasks["LED24"]
+    for model in (IB1Star(nominal), NBStar(nominal)):
+        theory = partial(fit_and_predict, TheoryCombiner(model, batches=1), train[: SIZE // 2], test)
+        show(type(model).__name__, *milliseconds(theory, partial(fit_and_predict, model, train, test)))
 
 
 if __name__ == "__main__":

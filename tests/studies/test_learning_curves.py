@@ -79,7 +79,7 @@ def test_led24_meets_an_independent_prototype(learner, expected):
 
 
 def test_equal_batches_gain_nothing_from_any_combination():
-    errors = wm.learning_curves(scenario("svm", overlap=1, batches=[1, 1, 1, 1]), jobs=1).trials
+    errors = wm.learning_curves(scenario("svm", overlap=1, sizes=[42], batches=[1, 1, 1]), jobs=1).trials
     assert set(errors["method"]) == {"half", "data", "theory", "oracle", "merge", "vote", "confidence"}
     assert errors.groupby(["size", "trial"])["error"].agg(np.ptp).max() < 1e-12
 

@@ -14,7 +14,8 @@ from wsnmerge.results import Result
 from wsnmerge.results.curves import method_names, plus_minus
 
 _LOOKS = looks(["data", "theory", "half", "oracle", "merge", "vote", "confidence"])
-_MAX_TICKS = 8.5
+_LABEL_WIDTH = 0.15
+"""The share of an axis that a tick's label needs."""
 
 
 def error_table(result: Result) -> Iterator[Table]:
@@ -85,10 +86,10 @@ def draw_curves(plot: Axes, curves: pd.DataFrame, names: dict[str, str], x: str 
 def _apart(ticks: list[float], plot: Axes) -> tuple[list[float], list[str]]:
     """The ticks whose labels have room, and those labels."""
     places = plot.xaxis.get_transform().transform(ticks)
-    kept = [0]
-    for index in range(1, len(ticks)):
-        if places[index] - places[kept[-1]] >= (places[-1] - places[0]) / _MAX_TICKS:
-            kept.append(index)
+    kept = [len(ticks) - 1]
+    for index in reversed(range(len(ticks) - 1)):
+        if places[kept[0]] - places[index] >= _LABEL_WIDTH * (places[-1] - places[0]):
+            kept.insert(0, index)
     return [ticks[index] for index in kept], [f"{ticks[index]:,.10g}" for index in kept]
 
 

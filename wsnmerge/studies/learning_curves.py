@@ -151,7 +151,7 @@ def summarise(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _gap(combined: pd.Series, pooled: pd.Series) -> dict[str, Any]:
-    """Ting and Low call a gap of two standard errors significant. Pairing the trials gives a smaller one."""
+    """Ting and Low call a gap of two standard errors significant. Pairing the trials often shrinks it."""
     gap = float((combined - pooled).mean())
     own, theirs, paired = pd.concat([combined, pooled, combined - pooled], axis=1).sem()
     errors = {"": float(np.hypot(own, theirs)), "paired_": paired}
