@@ -71,6 +71,8 @@ def test_a_merge_too_large_to_build_stays_a_mixture(monkeypatch):
     assert_same(merge(x, y), merge_all([x, y]), probes(random))
     with pytest.raises(InputError, match="budget"):
         merge(x, y).expand()
+    with pytest.raises(InputError, match="Approximate that operand within a `budget`"):
+        merge(merge(x, y), x).values_at([1, 1])
 
 
 def test_a_budget_keeps_an_exact_result_that_fits_and_the_gaps_of_one_that_does_not():

@@ -45,28 +45,41 @@ def just_below(bound: float | Floats) -> Floats:
 
 def tree_of_boxes(low: Floats, high: Floats, element: Ints) -> CutTree:
     """The tree that gives a point the element of the first box `(low, high]` that holds it."""
-    builder = TreeBuilder()
     real = np.all(low < high, axis=1)
-    if real.any():
-        unwind(_divide(builder, low[real], high[real], element[real]))
-    else:
-        builder.leaf(UNCOVERED)
+    low, high, element = low[real], high[real], element[real]
+    if _free_cut(low, high) is None:
+        return _stacked(low, high, element)
+    builder = TreeBuilder()
+    unwind(_divide(builder, low, high, element))
     return builder.tree(np.empty((0, low.shape[1])))
 
 
-def _divide(builder: TreeBuilder, low: Floats, high: Floats, element: Ints) -> Steps[None]:
-    """Halve the boxes by cuts that cross none, which recovers a tree from its leaves; else stack them."""
+def _free_cut(low: Floats, high: Floats) -> tuple[int, float] | None:
+    """Of the cuts that cross no box, the one that comes nearest to halving them."""
     order = np.argsort(low, axis=0)
     reach = np.maximum.accumulate(np.take_along_axis(high, order, axis=0))[:-1]
     ranks, axes = np.nonzero(reach <= np.take_along_axis(low, order, axis=0)[1:])
     if not len(ranks):
-        tree = _one_box(low[-1], high[-1], element[-1])
-        for box in range(len(low) - 2, -1, -1):
-            tree = _one_box(low[box], high[box], element[box]).filled(tree, low.shape[1])
-        builder.subtree(tree)
-        return
+        return None
     best = np.abs(ranks + 1 - len(low) / 2).argmin()
-    axis, threshold = axes[best], reach[ranks[best], axes[best]]
+    return int(axes[best]), float(reach[ranks[best], axes[best]])
+
+
+def _stacked(low: Floats, high: Floats, element: Ints) -> CutTree:
+    """Each box over those after it. This can multiply the pieces with every box."""
+    everywhere = np.full(low.shape[1], np.inf)
+    tree = _one_box(-everywhere, everywhere, UNCOVERED)
+    for box in reversed(range(len(low))):
+        tree = _one_box(low[box], high[box], element[box]).filled(tree, low.shape[1])
+    return tree
+
+
+def _divide(builder: TreeBuilder, low: Floats, high: Floats, element: Ints) -> Steps[None]:
+    """Part the boxes by free cuts while there are any, which recovers a tree from its leaves."""
+    if (found := _free_cut(low, high)) is None:
+        builder.subtree(_stacked(low, high, element))
+        return
+    axis, threshold = found
     below = high[:, axis] <= threshold
     # A bound that this cut has settled needs no cut of its own further down.
     high[high[:, axis] == threshold, axis] = np.inf

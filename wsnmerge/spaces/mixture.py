@@ -41,10 +41,7 @@ class Mixture(Space):
         self.classes = united_classes(operands)
 
     def __repr__(self) -> str:
-        return (
-            f"<Mixture: {len(self.operands):,} operands by {self.weights.kind} weights over "
-            f"{self.attributes}, for {self.classes}>"
-        )
+        return f"<Mixture: {len(self.operands):,} operands by {self.weights.kind} weights {self._summary}>"
 
     @property
     def carries(self) -> bool:

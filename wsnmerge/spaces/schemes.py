@@ -62,7 +62,7 @@ def merge_impacts(operands: Sequence[Floats], shares: Sequence[float] | None) ->
     """A `Merge` of vectors that hold each source's mass."""
     if shares is None:
         return np.asarray(np.sum(operands, axis=0))
-    return np.asarray(shares) @ np.array([operand / operand.sum() for operand in operands])
+    return np.asarray(np.dot(shares, [operand / operand.sum() for operand in operands]))
 
 
 def _evenly(operands: Sequence[T], merge: Merge[T]) -> T | None:

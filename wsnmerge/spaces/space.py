@@ -3,6 +3,7 @@
 Saving, printing and plotting have modules of their own, which the methods here import when first used.
 """
 
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -46,6 +47,10 @@ class Space(ABC):
     @property
     def attributes(self) -> tuple[str, ...]:
         return self.domain.attributes
+
+    @property
+    def _summary(self) -> str:
+        return f"over {reprlib.repr(self.attributes)}, for {reprlib.repr(self.classes)}"
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
@@ -133,7 +138,7 @@ class DecisionSpace(Space):
     """For an approximation, the share of fresh probes at which it predicts the class that its source does."""
 
     def __repr__(self) -> str:
-        return f"<DecisionSpace: {len(self.values):,} elements over {self.attributes}, for {self.classes}>"
+        return f"<DecisionSpace: {len(self.values):,} elements {self._summary}>"
 
     def __str__(self) -> str:
         short = isinstance(self.partition, CutTree) and len(self.partition.leaves) <= 200

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
 from wsnmerge.spaces.cut_tree import CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mixture import Mixture
-from wsnmerge.spaces.partition import rows_at
+from wsnmerge.spaces.partition import TooLargeError, rows_at
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 from wsnmerge.spaces.unwinding import Steps, unwind
 
@@ -104,7 +105,13 @@ def _operand(space: Space, parent: Mixture, points: Floats, boxes: set[int], cor
         cells: _Cells = yield _mixed(space, points, boxes, corners)
         return cells
     if weights.geometric and id(space) not in boxes:
-        return _located(space.expand(), parent, points, corners)
+        try:
+            return _located(space.expand(), parent, points, corners)
+        except TooLargeError:
+            raise InputError(
+                f"The weights '{weights.kind}' need the elements of an operand that has too many to build. "
+                "Approximate that operand within a `budget` first, or choose weights such as `equal`."
+            ) from None
     if space.weights.varies:
         values = space.values_at(points)
         cells = _Cells(space.domain, np.nan_to_num(values), np.isfinite(values[:, 0]) * 1.0, None, 0)

@@ -80,6 +80,18 @@ def test_the_first_rule_that_holds_decides(text):
     assert space.volumes == pytest.approx([3, 21, 12])
 
 
+def test_a_list_too_long_for_one_partition_still_predicts(monkeypatch, caplog):
+    monkeypatch.setattr("wsnmerge.spaces.cut_tree.MAX_ELEMENTS", 2000)
+    random = np.random.default_rng(0)
+    axes, bounds = random.integers(20, size=(40, 3)), random.integers(2, 9, (40, 3)) / 10
+    lines = [" AND ".join(map("x{} > {}".format, *rule)) for rule in zip(axes, bounds, strict=True)]
+    text = "\n".join(f"IF {line} THEN {index}" for index, line in enumerate(lines))
+    space, points = from_rules(text, {f"x{axis}": (0, 1) for axis in range(20)}), random.random((2000, 20))
+    holds = np.all(points[:, axes] > bounds, axis=2)
+    assert space.predict(points).tolist() == np.where(holds.any(axis=1), holds.argmax(axis=1), None).tolist()
+    assert "become a mixture" in caplog.text
+
+
 def test_pasted_text_reads_as_typed_text():
     assert from_rules("\x1b[32mIF age\u00a0> −1 THEN Cafe\u0301\x1b[0m\r\n", RANGES).classes == ("Café",)
 

@@ -4,6 +4,8 @@ import logging
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,10 +15,15 @@ from wsnmerge.spaces.convert.conditions import Condition, Rule, is_number
 from wsnmerge.spaces.convert.dialects import Listing, at_line, read_listing
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.domain import Domain, Ranges
-from wsnmerge.spaces.space import DecisionSpace
+from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.partition import TooLargeError
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights import Equal
+
+_RULES_A_LAYER = 6
 
 
-def from_rules(text: str, ranges: Ranges | None = None) -> DecisionSpace:
+def from_rules(text: str, ranges: Ranges | None = None) -> Space:
     """The space of IF ... THEN rules, or of a listing by Weka (J48, JRip, PART) or scikit-learn.
 
     The first rule that holds decides, and each rule is one element. `ranges` gives the attributes, in order.
@@ -56,11 +63,30 @@ def shared_domain(listings: Sequence[Listing], known: Ranges) -> Domain:
     return Domain.checked(ranges | guessed)
 
 
-def space_of(listing: Listing, domain: Domain) -> DecisionSpace:
+def space_of(listing: Listing, domain: Domain) -> Space:
+    named = (name for rule in listing.rules for name in rule.shares)
+    classes = tuple(dict.fromkeys([*listing.classes, *named]))
+    with suppress(TooLargeError):
+        return _flat(listing.rules, domain, classes)
+    logging.getLogger("wsnmerge").warning(
+        f"The {len(listing.rules)} rules overlap in too many pieces for one partition, and become a mixture. "
+        "It predicts as they do, but merges only by `equal` or `confidence` weights unless first "
+        "approximated within a `budget`."
+    )
+    starts = range(0, len(listing.rules), _RULES_A_LAYER)
+    layers = [_flat(listing.rules[start : start + _RULES_A_LAYER], domain, classes) for start in starts]
+    space: Space = replace(layers.pop(), support=None)
+    for layer in reversed(layers):
+        # A share below rounding: the later rules count only where the earlier leave a point uncovered.
+        space = Mixture([layer, space], Equal(), (1, 1e-30))
+    return space
+
+
+def _flat(rules: Sequence[Rule], domain: Domain, classes: tuple[str, ...]) -> DecisionSpace:
     size = len(domain)
     normals: dict[tuple[float, ...], int] = {}
     boxes: list[tuple[int, list[tuple[int, float, float]]]] = []
-    for index, rule in enumerate(listing.rules):
+    for index, rule in enumerate(rules):
         with at_line(rule.line):
             boxes += [(index, [_bound(item, domain, normals) for item in all_]) for all_ in rule.alternatives]
     low = np.full((len(boxes), size + len(normals)), -np.inf)
@@ -69,11 +95,8 @@ def space_of(listing: Listing, domain: Domain) -> DecisionSpace:
         for axis, above, upto in bounds:
             low[row, axis], high[row, axis] = max(low[row, axis], above), min(high[row, axis], upto)
 
-    classes = tuple(
-        dict.fromkeys([*listing.classes, *(name for rule in listing.rules for name in rule.shares)])
-    )
-    values = np.array([_value(rule, classes) for rule in listing.rules])
-    counts = [rule.readings for rule in listing.rules]
+    values = np.array([_value(rule, classes) for rule in rules])
+    counts = [rule.readings for rule in rules]
     support = None if None in counts else np.array(counts)
     rule_of = np.array([index for index, _ in boxes])
     directions = np.array(list(normals)).reshape(-1, size)
