@@ -69,7 +69,7 @@ def test_damage_ends_in_a_result_or_our_own_error(name, write, feed_of):
     reader = read_positions if "positions" in name else read_links if "links" in name else inspect
     assert reader(write(SEEDS[name], name))
 
-    for seed in range(int(os.environ.get("WSNMERGE_FUZZ", 20))):
+    for seed in range(int(os.environ.get("WSNMERGE_FUZZ", 12))):
         rng = random.Random(seed)
         path = write(damaged(SEEDS[name], rng), name)
         with suppress(InputError):

@@ -118,7 +118,7 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
 
 def _padded_titles(grid: Grid, body: Ints, first: Texts) -> Bools:
     """A spreadsheet pads a title to full width. It is the one phrase of its kind among names that recur."""
-    titles = (grid.filled()[body] == 1) & (grid.filled(1)[body] == 0)
+    titles: Bools = (grid.filled()[body] == 1) & (grid.filled(1)[body] == 0)
     if titles.any():
         codes = first.dictionary_encode().indices.to_numpy()
         titles &= (
