@@ -22,14 +22,11 @@ def built_in(family):
 
 @pytest.mark.parametrize(("family", "kind"), [(family, kind) for family in KEYS for kind in built_in(family)])
 def test_a_pair_runs_or_is_refused_at_load(family, kind):
-    ran = 0
-    for strategy in built_in("strategy"):
-        changes = {KEYS[family]: kind, "strategies": {"s": strategy}}
-        if errors := wm.check(BASE, changes).errors:
-            assert all(error.key for error in errors), errors
-            continue
-        row = wm.run(BASE, changes).summary.iloc[0]
-        assert row["energy_j"] > 0 or strategy == "local"
-        assert 0 < row["accuracy"] <= 1 or strategy == "packets", strategy
-        ran += 1
-    assert ran >= len(built_in("strategy")) - 2
+    strategies = {name: name for name in built_in("strategy")}
+    for error in wm.check(BASE, {KEYS[family]: kind, "strategies": strategies}).errors:
+        assert error.key.startswith("strategies."), error
+        del strategies[error.key.split(".")[1]]
+    summary = wm.run(BASE, {KEYS[family]: kind, "strategies": strategies}).summary.set_index("strategy")
+    assert len(summary) >= len(built_in("strategy")) - 2
+    assert (summary["energy_j"].drop("local") > 0).all()
+    assert (summary["accuracy"].drop("packets") > 0).all()

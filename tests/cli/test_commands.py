@@ -26,15 +26,19 @@ def small(tmp_path):
     (tmp_path / "small.yaml").write_text(SMALL)
 
 
-def test_a_run_prints_its_table_and_says_where_the_figures_are(command):
+def test_a_run_prints_its_table_and_its_notes_apart(command, no_figures):
     done = command("run", "small.yaml")
     assert done.status == 0
-    header = done.out.partition("─")[0].splitlines()[-2]
+    header = done.out.partition("─")[0].splitlines()[-1]
     assert header.split()[:2] == ["Strategy", "Energy"]
     assert "\n[bold]:x: " in done.out
     assert all(word in done.out for word in ("projected", "silent", "split:", "Recall"))
     assert max(map(len, done.out.splitlines())) <= 80
     assert "Note: No network.channel.range" in done.err
+
+
+def test_a_run_ends_by_saying_where_its_figures_are(command):
+    done = command("run", "small.yaml", "--set", "strategies={p: packets}")
     figures = Path(done.err.splitlines()[-1].removeprefix("Figures: "))
     assert figures == Path("out/small/figures")
     assert list(figures.glob("*.png"))
