@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from wsnmerge.data.breiman import Waveform
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.classifier import SklearnLearner
@@ -174,6 +175,12 @@ def test_rules_cover_in_order_and_end_with_a_default():
     two = learner("rules", rules=2, conditions=1).fit(rows, schema, 1)
     assert two.space().support.tolist() == [6, 3, 1]
     assert accuracy(two, rows) == 1
+
+
+def test_rules_that_need_millions_of_pieces_name_the_settings():
+    schema, rows = Waveform().load().sample(3000, seed=1)
+    with pytest.raises(InputError, match="fewer `rules` or `conditions`"):
+        learner("rules", rules=32, conditions=4).fit(rows, schema, 1)
 
 
 NODES = [str(node) for node in range(1, 12)]

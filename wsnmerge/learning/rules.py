@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
 from wsnmerge.learning.tree import as_float32, grow, shares_of, tree_operations
@@ -13,6 +14,7 @@ from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.convert.trees import cuts_of
 from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.partition import TooLargeError
 
 
 class Rules(Learner, kind="rules"):
@@ -45,7 +47,13 @@ class Rules(Learner, kind="rules"):
         rest = np.bincount(y, weights, classes)
         rules.append((-unbounded, unbounded, rest / rest.sum(), len(y)))
         low, high, shares, support = (np.array(column, float) for column in zip(*rules, strict=True))
-        space = from_rule_list(low, high, shares, Domain.of(schema.ranges), schema.classes, support)
+        try:
+            space = from_rule_list(low, high, shares, Domain.of(schema.ranges), schema.classes, support)
+        except TooLargeError:
+            advice = "Write fewer `rules` or `conditions`."
+            raise InputError(
+                f"The rules cut the ranges into too many pieces. {advice}", key="learner"
+            ) from None
         return SpaceModel(space, schema, operations)
 
 
