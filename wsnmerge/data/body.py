@@ -80,9 +80,7 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
     first = grid.column(0, body)
     valued = [grid.column(index, body) for index in top.valued[:12]]
     digits = sum((_starts_as_value(cells) for cells in valued), np.zeros(len(body), int))
-    other = np.zeros(len(body), bool)
-    lone = (grid.filled()[body] == 1) & (grid.widths[body] == 1) & (top.width > 1)
-    other |= lone & ~_starts_as_value(first)
+    other: Bools = (grid.widths[body] == 1) & (top.width > 1) & ~_starts_as_value(first)
     other |= _padded_titles(grid, body, first) & (top.width > 2)
     commented = mask(pc.match_substring_regex(first, f"^{COMMENT}"))
     if commented.sum() < len(body) / 2:
@@ -92,8 +90,7 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
     suspects = np.flatnonzero(digits < len(valued)) if valued else np.arange(len(body))
     worded = np.zeros(len(suspects), int)
     for cells in valued:
-        picked = cells.take(suspects)
-        worded += ~matches(picked, MISSING_NUMBER)
+        worded += ~matches(cells.take(suspects), MISSING_NUMBER)
     other[suspects] |= (worded > 0) & (digits[suspects] == 0) & (len(valued) > 1 or 0 in top.valued)
 
     for heading in (grid.row(row) for row in above[-20:]):
@@ -103,17 +100,23 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
             other[index] |= _keys(grid.row(body[index])) == _keys(heading)
     _refuse_new_header(grid, body[other & (grid.filled()[body] > 1)], top, path)
 
-    # Totals stand last, and their first cell is a word that the column has nowhere else.
-    for index in np.flatnonzero(~other)[::-1][:10]:
-        cell = next(cell for cell in grid.row(body[index]) if cell)
-        rare = pc.sum(pc.equal(first, cell)).as_py() <= 1
-        remark = look(cell) == Look.WORD and 0 in top.valued and 2 * grid.filled()[body[index]] <= top.width
-        named = re.fullmatch(_SUMMARY, cell, re.IGNORECASE) and top.valued
-        title = " " in cell and grid.filled()[body[index]] == 1 < top.width and look(cell) == Look.WORD
-        if not (rare and (named or remark or title)):
-            break
-        other[index] = True
+    other[_footer(grid, body, np.flatnonzero(~other), first, top)] = True
     return other
+
+
+def _footer(grid: Grid, body: Ints, kept: Ints, first: Texts, top: Top) -> list[int]:
+    """Totals and closing words stand last, and begin with a word that the first column has nowhere else."""
+    found = []
+    for index in kept[::-1][:10]:
+        cells = [cell for cell in grid.row(body[index]) if cell]
+        rare = look(cells[0]) == Look.WORD and pc.sum(pc.equal(first, cells[0])).as_py() <= 1
+        total = top.valued and re.fullmatch(_SUMMARY, cells[0], re.IGNORECASE)
+        remark = 0 in top.valued and 2 * len(cells) <= top.width
+        phrase = " " in cells[0] and len(cells) == 1 < top.width
+        if not (rare and (total or remark or phrase)):
+            break
+        found.append(int(index))
+    return found
 
 
 def _padded_titles(grid: Grid, body: Ints, first: Texts) -> Bools:
