@@ -21,7 +21,7 @@ STUDIES = {
     "drift": (wm.decay, SCENARIOS / "drift.yaml", ["accuracy"]),
     "bias": (wm.decay, SCENARIOS / "bias.yaml", ["impact-map", "impact-hops"]),
     "generations": (wm.sweep, SCENARIOS / "generations.yaml", ["by-learner"]),
-    "lifetime": (wm.sweep, SCENARIOS / "lifetime.yaml", ["lifetime", "accuracy", "energy"]),
+    "lifetime": (wm.run, SCENARIOS / "lifetime.yaml", ["lifetime", "accuracy", "energy"]),
     "weather": (wm.run, RESULTS / "weather.yaml", ["trade-off", "accuracy"]),
 }
 

@@ -116,7 +116,7 @@ def test_a_newer_format_is_neither_read_nor_overwritten(saved):
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "summary.csv"])
-@pytest.mark.parametrize("damage", [b"", b"[]", b"\xff\xfe\x00", b"a\ntext\n"])
+@pytest.mark.parametrize("damage", [b"", b"[]", b"\xff\xfe\x00", b"a\ntext\n", b"a\n1\n2\n"])
 def test_a_damaged_file_is_named(saved, name, damage):
     (saved / name).write_bytes(damage)
     with pytest.raises(InputError, match=f"{name}: This file of the results cannot be read"):

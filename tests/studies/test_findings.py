@@ -39,7 +39,7 @@ def test_events_are_judged_by_average_precision():
 
 
 def test_a_gap_within_its_interval_is_said_to_be():
-    assert "within its 95% interval" in trade_off(
+    assert "not significantly less" in trade_off(
         table(("a", 0.9, 2.0), ("b", 0.89, 1.0)), (), lambda *_: True
     )
 

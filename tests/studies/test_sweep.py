@@ -163,3 +163,11 @@ def test_a_sweep_that_cannot_work_is_refused_and_writes_nothing(sweep, message, 
 def test_the_shared_check_of_sweeps(shared):
     result = wm.sweep(shared / "checks/sweep.yaml", {"rounds": 1}, jobs=1)
     assert (len(result.runs), len(result.points)) == (16, 4)
+
+
+def test_the_warnings_of_every_run_are_kept():
+    layout = {"kind": "points", "names": ["near", "mid", "far"], "positions": [[10, 0], [40, 0], [90, 0]]}
+    sweep = {"replications": 1, "vary": {"network.channel.range": ["20 m", "35 m"]}}
+    result = wm.sweep(PACKETS, {"network.layout": layout, "network.channel": "disk", "sweep": sweep}, jobs=1)
+    assert "mid" in result.notes[0]
+    assert list(result.warnings["network.channel.range"]) == ["35 m", "35 m"]

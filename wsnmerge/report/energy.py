@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import NullFormatter
 
 from wsnmerge.report.maps import node_maps
-from wsnmerge.report.style import Drawing, fitted, new_figure, percent_axis
+from wsnmerge.report.style import Drawing, fitted, log_ticks, new_figure, percent_axis
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.words import quantity
@@ -65,6 +65,8 @@ def network_map(result: Result) -> Iterator[Drawing]:
     colours = colormaps["viridis"].with_extremes(bad="white")
     figure, bar, rest = node_maps(view, nodes, "energy_j", scale, colours)
     bar.set_label("Energy spent by the node")
+    if isinstance(scale, LogNorm):
+        bar.ax.yaxis.set_major_locator(log_ticks(high / low))
     bar.ax.yaxis.set_major_formatter(lambda joules, _: quantity(joules, "J"))
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     caption = "The routing tree of the first round. The star is the sink, and a cross marks a node that died."

@@ -32,7 +32,7 @@ def node_maps(
     figure, plots = panels([view.label(name) for name in names], span[1] / span[0], 0.35)
     figure.set_layout_engine("compressed")
     crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)
-    size = float(np.clip(3500 / crowd, 0.6, 45))
+    size = float(np.clip(3500 / crowd, 2, 45))
     for plot, name in zip(plots, names, strict=True):
         _tree(plot, nodes[name], sinks[name], colours(scale(nodes[name][column].to_numpy())), size)
         (left, bottom), (right, top) = centre - span / 2, centre + span / 2

@@ -13,7 +13,7 @@ from wsnmerge.report.view import Entry, View
 from wsnmerge.results import Result
 from wsnmerge.results.words import duration
 
-_MAX_STEPS = 400
+_MAX_STEPS = 200
 
 
 def _rounds(view: View, column: str) -> dict[str, pd.DataFrame]:

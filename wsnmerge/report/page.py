@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
+from wsnmerge.errors import InputError
 from wsnmerge.report import (
     energy,
     impact,
@@ -62,6 +63,8 @@ def _saved(drawing: Drawing, folder: Path) -> dict[str, Any]:
 def draw(folder: Path) -> Result:
     """Write the figures and the report from what the folder holds, and give that."""
     result = load(folder)
+    if result.command not in PARTS:
+        raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", folder)
     template = files("wsnmerge.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
     page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
     # The user's own matplotlib settings are set aside, so that a folder looks the same everywhere.

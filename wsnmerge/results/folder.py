@@ -44,6 +44,7 @@ class Manifest(BaseModel):
     scope: list[str]
     tables: dict[str, dict[str, str]]
     """The type of each column of each table."""
+    rows: dict[str, int]
     models: dict[str, str]
     """The file of each strategy's model."""
     files: list[str]
@@ -104,6 +105,7 @@ def write(result: Result, stage: Path) -> None:
         inputs=result.inputs,
         scope=result.scope,
         tables={name: column_types(table) for name, table in result.tables.items()},
+        rows={name: len(table) for name, table in result.tables.items()},
         models=models,
         files=files_in(stage),
     )
@@ -134,10 +136,14 @@ def load(folder: Path) -> Result:
     for name, types in manifest.tables.items():
         with _reading(path := folder / f"{name}.csv"):
             tables[name] = read_table(path, types)
+            if len(tables[name]) != manifest.rows[name]:
+                raise ValueError(f"it has {len(tables[name])} rows, and had {manifest.rows[name]}")
     for strategy, name in manifest.models.items():
         with _reading(path := folder / name):
             models[strategy] = json.loads(path.read_bytes())
     with _reading(path := folder / SCENARIO):
         scenario = path.read_text(encoding="utf-8")
-    described = manifest.model_dump(exclude={"format_version", "versions", "tables", "models", "files"})
+    described = manifest.model_dump(
+        exclude={"format_version", "versions", "tables", "rows", "models", "files"}
+    )
     return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder)

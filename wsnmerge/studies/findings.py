@@ -10,8 +10,8 @@ from wsnmerge.results.words import counted, number, percent, quantity, setting
 from wsnmerge.scenario.sweep import Demands
 
 SECONDS_A_DAY = 86_400
-CLOSE = 0.02
-"""A cheaper strategy within this much of the best score is the one worth naming."""
+CHEAPER, CLOSE = 0.9, 0.02
+"""A rival is worth naming if it spends under this share of the best one's energy, and scores this near."""
 
 Doubt = Callable[[pd.Series, pd.Series, str], bool]
 """Whether the replications leave open which of two rows is higher in a figure."""
@@ -76,13 +76,19 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
         )
     if others.empty:
         return f"{_name(best, keys)} reaches {scored} on {_energy(best)}."
-    cheaper = others[others["energy_j"] < best["energy_j"]]
+    cheaper = others[others["energy_j"] < CHEAPER * best["energy_j"]]
     close = cheaper[cheaper[score] >= best[score] - CLOSE].sort_values("energy_j", kind="stable")
-    rival = next(rows.iloc[0] for rows in (close, cheaper[cheaper["energy_j"] > 0], others) if len(rows))
-    lead = "scores highest" if len(cheaper) else "scores highest and spends least"
+    candidates = (
+        close,
+        cheaper[cheaper["energy_j"] > 0],
+        others[others["strategy"] != best["strategy"]],
+        others,
+    )
+    rival = next(rows.iloc[0] for rows in candidates if len(rows))
+    lead = "scores highest" + " and spends least" * bool((others["energy_j"] > best["energy_j"]).all())
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"
-    doubt = ", a gap within its 95% interval," if in_doubt and in_doubt(best, rival, score) else ""
+    doubt = ", not significantly less," if in_doubt and in_doubt(best, rival, score) else ""
     more, costliest = "", others.loc[others["energy_j"].idxmax()]
     if _someone_died(best, rival):
         more = f", and its first node dies after {_life(rival)} against {_life(best)}"

@@ -128,11 +128,9 @@ class Planned:
         """The tables, and of each strategy's chosen point the details of the first replication."""
         keys, least = comparison.keys, comparison.least
         details = comparison.details()
-        notes: dict[str, list[str]] = {}
-        for run in comparison.runs:
-            notes.setdefault(run.point.strategy, []).extend(getattr(self.inputs[run.point], "notes", ()))
-        for run in details:
-            notes[run.point.strategy].extend(run.answer["notes"])
+        notes, others = self._notes(comparison, details)
+        if len(others):
+            tables["warnings"] = others
         return Result(
             command=command,
             name=self.scenario.name,
@@ -148,12 +146,32 @@ class Planned:
                 "worlds": {run.point.strategy: run.answer["facts"] for run in details},
             },
             models={run.point.strategy: run.answer["model"] for run in details if run.answer["model"]},
-            notes=gathered(notes),
+            notes=notes,
             failures=_described(failed),
             scenario=to_yaml(self.scenario),
             inputs=self.hashes,
             scope=self.scope({run.point for run in comparison.runs}),
         )
+
+    def _notes(self, comparison: Comparison, details: list[Run]) -> tuple[list[str], pd.DataFrame]:
+        """The notes of the runs shown in detail, and a table of any others."""
+        shown = {
+            run.point.strategy: [*getattr(self.inputs[run.point], "notes", ()), *run.answer["notes"]]
+            for run in details
+        }
+        others = [
+            (comparison.numbers[run.point], run.replication, note)
+            for run in comparison.runs
+            for note in run.answer["notes"]
+            if note not in shown.get(run.point.strategy, ())
+        ]
+        table = pd.DataFrame(others, columns=["point", "replication", "note"]).astype({"point": int})
+        more = (
+            [f"Other runs have warnings of their own, in warnings.csv. The first: {others[0][2]}"]
+            if others
+            else []
+        )
+        return gathered(shown) + more, comparison.labelled(table)
 
 
 def _described(failed: list[Run]) -> list[str]:
