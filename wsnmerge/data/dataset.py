@@ -89,7 +89,7 @@ class TableFeed(Feed):
 def _gaps(plan: Plan, sites: Sites) -> list[str]:
     notes = []
     if idle := [sites.names[node] for node in np.setdiff1d(np.arange(len(sites.names)), plan.nodes)]:
-        notes.append(f"Nodes without rows, which only relay: {some(idle)}.")
+        notes.append(f"Nodes without usable rows, which only relay: {some(idle)}.")
     busy = np.unique(plan.rounds)
     if busy[-1] < sites.rounds:
         notes.append(f"The rows end in round {busy[-1]} of {sites.rounds}. Later rounds bring nothing new.")
