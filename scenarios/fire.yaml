@@ -11,7 +11,7 @@ network:
   layout: {kind: random, count: 50, area: [200 m, 200 m]}
   sink: [100 m, 0 m]
   channel: {kind: disk, range: 50 m}
-  battery: 100 J
+  battery: 100 J  # Only the radio draws on it. `mote: telosb` adds sleeping, sensing and computing.
 
 learner: {kind: tree, leaves: 8}
 

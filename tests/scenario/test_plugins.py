@@ -26,7 +26,6 @@ SCENARIO = {
     "rounds": 1,
     "network": {"layout": {"kind": "line", "count": 1}, "radio": "flat"},
     "strategies": {"p": {"kind": "packets", "size": "83 B"}},
-    "sweep": {"replications": 2},
 }
 
 
@@ -36,23 +35,31 @@ def file(tmp_path):
     return tmp_path / "my radio.py"
 
 
-def test_a_scenario_carries_its_plugins_to_a_process_without_their_files(file):
-    wm.load_plugin(file)
-    file.unlink()
-    worker = "import pickle, sys; print(pickle.load(sys.stdin.buffer).network.radio.send_energy(10**6, 0))"
-    done = subprocess.run(
-        [sys.executable, "-c", worker], input=pickle.dumps(load(SCENARIO)), capture_output=True
+def test_a_scenario_carries_its_plugins_to_a_process_without_their_files(tmp_path):
+    sent = b""
+    for name, cost in (("old", "1e-6"), ("renamed", "2e-6")):
+        (file := tmp_path / f"{name}.py").write_text(RADIO.replace("1e-6", cost))
+        wm.load_plugin(file)
+        file.unlink()
+        sent += pickle.dumps(load(SCENARIO))
+        plugins._forget(f"wsnmerge_plugin_{name}")
+    worker = (
+        "import pickle, sys\n"
+        + "print(pickle.load(sys.stdin.buffer).network.radio.send_energy(1e6, 0))\n" * 2
     )
-    assert done.stdout.strip() == b"1.0", done.stderr
+    done = subprocess.run([sys.executable, "-c", worker], input=sent, capture_output=True)
+    assert done.stdout.split() == [b"1.0", b"2.0"], done.stderr
 
 
-def test_editing_a_plugin_makes_a_sweep_run_again(file, tmp_path, no_figures):
-    energies = []
+def test_an_edit_replaces_the_kind_and_changes_the_digest(file):
+    energies, digests = [], set()
     for cost in ("1e-6", "2e-6"):
         file.write_text(RADIO.replace("1e-6", cost))
         wm.load_plugin(file)
-        energies.append(wm.sweep(SCENARIO, out=tmp_path / "out", jobs=1, force=True).points["energy_j"][0])
+        energies.append(wm.run(SCENARIO).summary["energy_j"][0])
+        digests.add(plugins.loaded()[-1].digest)
     assert energies == pytest.approx([100e-6, 200e-6])  # 83 B and 17 B of headers.
+    assert len(digests) == 2
 
 
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.loading import validate
 from wsnmerge.scenario.starter import Draft, draft
 
-BUDGETS = [232 * 2**doublings for doublings in range(8)]
+BUDGETS = [58 * 2**doublings for doublings in range(10)]
 
 
 def init(
@@ -39,11 +39,12 @@ def init(
 
 
 def _runnable(made: Draft, table: Path, folder: Path) -> str:
-    """The text with the smallest usual budget that this table's attributes and classes allow."""
+    """The text, from the smallest budget that this table's attributes and classes allow."""
     for budget in BUDGETS:
         text = made.text(budget)
         values = yaml_text.parse(text)[0]
         values["data"]["path"] = str(table.expanduser().absolute())  # The folder may not exist yet.
+        values["strategies"]["merged"]["budget"] = f"{budget} B"
         try:
             scenario = validate(Document(values, folder))
             build_world(scenario, read_inputs(scenario), scenario.seed)

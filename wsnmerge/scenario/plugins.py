@@ -20,11 +20,13 @@ from wsnmerge.kinds import FAMILIES
 ENTRY_POINTS = "wsnmerge.plugins"
 
 _installed: dict[str, "Plugin"] = {}
+_brought: set[str] = set()
+"""The modules that came from another process."""
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """A module as source text, so that a worker needs no copy of its file. Unpickling one installs it."""
+    """A module as source text, so that a worker needs no copy of its file."""
 
     module: str
     file: str
@@ -50,8 +52,12 @@ class Plugin:
             raise _failure(error, self.file) from error
         _installed[self.module] = self
 
+
+class Luggage:
+    """Pickles as the plugins of this process, and installs them where it is unpickled."""
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (self.module, self.file, self.source, self.digest)
+        return _unpack, (loaded(),)
 
 
 def load_plugin(file: Path | str) -> None:
@@ -86,11 +92,16 @@ def _load_entry_points() -> None:
         _installed[entry.module] = Plugin(entry.module, str(file), _read(file), digest)
 
 
-def _arrive(module: str, file: str, source: str, digest: str) -> Plugin:
-    plugin = Plugin(module, file, source, digest)
-    if not any((own.module, own.digest) == (module, digest) for own in loaded()):
-        plugin.install()
-    return plugin
+def _unpack(plugins: tuple[Plugin, ...]) -> None:
+    # A cluster's worker outlives a sweep, and what an earlier one brought may hold the same names.
+    for module in _brought - {plugin.module for plugin in plugins}:
+        _forget(module)
+        _brought.remove(module)
+    present = {(plugin.module, plugin.digest) for plugin in loaded()}
+    for plugin in plugins:
+        if (plugin.module, plugin.digest) not in present:
+            plugin.install()
+            _brought.add(plugin.module)
 
 
 def _read(path: Path) -> str:

@@ -72,7 +72,7 @@ class Scenario(Settings):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.
-        return _blank, (plugins.loaded(),), self.__getstate__()
+        return _blank, (plugins.Luggage(),), self.__getstate__()
 
 
 def _blank(_: object) -> Scenario:

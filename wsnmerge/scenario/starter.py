@@ -26,6 +26,9 @@ from wsnmerge.scenario import guessing
 SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000
 RARE = 0.1
+USUAL_BUDGET = 232
+MOTE_LIFE = 5 * 365 * 86_400
+"""A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Draft:
         self.lines.append((key, value, comment))
 
     def text(self, budget: int) -> str:
+        """`budget` is the smallest that the sweep tries."""
         across = math.ceil(math.sqrt(self.nodes))
         width, height = across * SPACING, math.ceil(self.nodes / across) * SPACING
         return _TEMPLATE.format(
@@ -51,7 +55,8 @@ class Draft:
             data="".join(_entry(*line) for line in self.lines),
             layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
             sink=f"[{width // 2} m, 0 m]",
-            budget=budget,
+            mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
+            budget=max(budget, USUAL_BUDGET),
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
         )
 
@@ -72,8 +77,8 @@ network:
   sink: {sink}
   channel: {{kind: disk, range: 45 m}}
   battery: 2500 mAh
-  # Only the radio costs energy. To count sleeping, sensing and computing too, uncomment:
-  # mote: telosb
+  # With `telosb`, sleeping, sensing and computing cost energy; with `none`, only the radio does.
+  mote: {mote}
 
 learner: {{kind: tree, leaves: 8}}
 
