@@ -55,6 +55,17 @@ def test_the_default_range_connects_distant_clusters():
     assert "connects all nodes" in record.notes[0]
 
 
+def test_the_default_range_lets_every_node_send_direct():
+    record = run(Census(), **line(channel="disk", routing="direct"))
+    assert record.summary["delivery_ratio"] == 1
+    assert "120 m" in record.notes[0]
+
+
+def test_a_field_too_large_to_count_with_is_refused():
+    with pytest.raises(InputError, match="within 1,000,000,000 m"):
+        run(Census(), layout={"kind": "line", "spacing": "1e200 m"})
+
+
 def test_an_unreachable_sink_is_refused_with_the_range_that_would_do():
     with pytest.raises(InputError, match="range of at least 40 m") as error:
         run(Census(), **line(channel={"kind": "disk", "range": "39 m"}))

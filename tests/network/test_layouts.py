@@ -65,6 +65,7 @@ def test_the_sink_may_replace_a_node():
         ({"sink": [1, 2]}, "with units"),
         ({"collectors": 2}, "a share from 0 to 1"),
         ({"battery": "0 J"}, "empty from the start"),
+        ({"battery": "1e308 J"}, "too large"),
         ({"battery": "3 m"}, "100 J or 2500 mAh"),
         ({"radio": "cc2420", "mac": {"kind": "ideal", "payload": "117 B"}}, "at most 133 B"),
         (

@@ -11,9 +11,9 @@ SLEEPER = {"kind": "telosb", "sleep": "1 mW"}
 
 
 def test_batteries_in_charge_and_by_node():
-    battery = {"capacity": "2 mAh", "voltage": "1.5 V", "nodes": {"2": "5 J", "3": "1 Ah"}}
+    battery = {"capacity": "2 mAh", "voltage": "1.5 V", "nodes": {"2": "5 J", "3": "1 Ah at 2 V"}}
     assert run(Census(), **line(battery=battery)).nodes["battery_j"].tolist() == pytest.approx(
-        [10.8, 5, 5400]
+        [10.8, 5, 7200]
     )
 
 

@@ -38,7 +38,11 @@ class Disk(Channel, kind="disk"):
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
         if self.range is not None:
             return _DiskLinks(field.points, self.range)
-        reach = math.ceil(max(KDTree(field.points).query(field.points, 2)[0][:, 1].max(), 1))
+        return self.just_enough(field, KDTree(field.points).query(field.points, 2)[0][:, 1].max())
+
+    @staticmethod
+    def just_enough(field: Field, at_least: float) -> Links:
+        reach = math.ceil(max(at_least, 1))
         while not _connected(links := _DiskLinks(field.points, reach)):
             reach = math.ceil(1.1 * reach)
         links.notes = [f"No network.channel.range is given, so it is {reach} m, which connects all nodes."]

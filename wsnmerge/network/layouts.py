@@ -17,6 +17,7 @@ from wsnmerge.kinds import Kind
 from wsnmerge.units import Coordinate, Metres
 
 MAX_NODES = 100_000
+MAX_METRES = 1e9
 
 Point = tuple[Coordinate, Coordinate]
 Count = Annotated[int, pydantic.Field(ge=1, le=MAX_NODES)]
@@ -32,6 +33,11 @@ class Field:
     """A row of x and y in metres for each node."""
     sink: tuple[float, float]
     sink_name: str = "sink"
+
+    def __post_init__(self) -> None:
+        for key, metres in (("network.layout", self.positions), ("network.sink", self.sink)):
+            if not np.abs(metres).max() <= MAX_METRES:
+                raise InputError(f"Write positions within {MAX_METRES:,.0f} m of the origin.", key=key)
 
     @cached_property
     def points(self) -> Floats:

@@ -40,7 +40,7 @@ class Network:
         count = len(field.names)
         self.traffic = Traffic(field, period, trace)
         self.ledger = Ledger(settings.battery.capacities(field, seed), self._mourn)
-        self.links = settings.channel.connect(field, settings.radio, seed)
+        self.links = settings.connect(field, seed)
         self.mac = settings.mac.start(Medium(settings.radio, self.links, self.ledger, self.traffic, seed))
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep if settings.mote else 0.0)
         self.death_times = np.full(count, np.nan)

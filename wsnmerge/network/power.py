@@ -13,10 +13,14 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Volts, Watts, parse_quantity
 
 DAY = 86_400.0
+MAX_JOULES = 1e100
 
 
 def _joules(capacity: object, voltage: float) -> float:
-    example = "100 J or 2500 mAh"
+    example = "100 J or 2500 mAh at 3 V"
+    if isinstance(capacity, str) and " at " in capacity:
+        charge, _, volts = capacity.partition(" at ")
+        return parse_quantity(charge, "C", example) * parse_quantity(volts, "V", example)
     try:
         return parse_quantity(capacity, "J", example)
     except ValueError as not_energy:
@@ -27,7 +31,10 @@ def _joules(capacity: object, voltage: float) -> float:
 
 
 def _capacity(written: object) -> object:
-    if _joules(written, 1.0) <= 0:
+    joules = _joules(written, 1.0)
+    if joules > MAX_JOULES:
+        raise ValueError(f"A battery of {written} is too large to count with. Write at most {MAX_JOULES} J.")
+    if joules <= 0:
         raise ValueError(f"A battery of {written} is empty from the start. Write, for example, 100 J.")
     return written
 
@@ -40,9 +47,9 @@ class Battery(Settings):
     """The nodes' batteries. `battery: 100 J` is short for `battery: {capacity: 100 J}`."""
 
     capacity: Capacity = "18720 J"
-    """An energy, or a charge such as 2500 mAh. The default is two AA cells."""
+    """An energy, or a charge such as 2500 mAh or 2500 mAh at 3.6 V. The default is two AA cells."""
     voltage: Annotated[Volts, pydantic.Field(gt=0)] = 3.0
-    """Turns a charge into an energy."""
+    """Turns a charge without a voltage of its own into an energy."""
     spread: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
     """Each node's capacity is drawn uniformly from within this share above and below `capacity`."""
     nodes: dict[str, Capacity] = pydantic.Field(default_factory=dict)

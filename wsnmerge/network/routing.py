@@ -149,7 +149,7 @@ class Leach(Direct, kind="leach"):
     beacons: ClassVar[bool] = True
 
     heads: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
-    """The share of nodes that are heads in a round."""
+    """The share of nodes that are heads in a round. It is rounded to one over a whole number."""
 
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
         parents = super().parents(survey, up, remaining, round_)

@@ -11,12 +11,13 @@ from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.channels import Channel, Disk, Share
 from wsnmerge.network.failures import Failure
 from wsnmerge.network.layouts import Field, Layout, Point, Random
+from wsnmerge.network.links import Links
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
 from wsnmerge.network.motes import Mote
 from wsnmerge.network.power import Battery, Harvest
 from wsnmerge.network.radios import FirstOrder, Radio
-from wsnmerge.network.routing import MinHop, Routing
+from wsnmerge.network.routing import Direct, MinHop, Routing
 from wsnmerge.seeds import random_stream
 
 
@@ -100,6 +101,11 @@ class NetworkSettings(Settings):
         x, y = positions[index]
         others = names[:index] + names[index + 1 :]
         return Field(others, np.delete(positions, index, axis=0), (float(x), float(y)), sink)
+
+    def connect(self, field: Field, seed: int) -> Links:
+        if self.channel == Disk() and isinstance(self.routing, Direct):
+            return Disk.just_enough(field, np.hypot(*(field.positions - field.sink).T).max())
+        return self.channel.connect(field, self.radio, seed)
 
     def collecting(self, field: Field, seed: int) -> Bools:
         """Whether each node is a collector."""

@@ -60,10 +60,9 @@ class Node:
 
         work = Work()
         payload = self.exchange.compose(self.number, own, [each.payload for each in received], work)
-        worth_sending = payload is not None and (
-            not self.reuse or self.reuse.is_news(self.number, payload, work)
-        )
-        if self._compute(work) and payload is not None and worth_sending:
+        if payload is not None and self.reuse and not self.reuse.is_news(self.number, payload, work):
+            payload = None
+        if self._compute(work) and payload is not None:
             self._send(payload, received)
 
     def receive(self, message: Message) -> None:
