@@ -1,6 +1,5 @@
 """Quantities in settings: written with units, held as plain SI floats (and bytes as whole numbers)."""
 
-import math
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +15,8 @@ _QUANTITY = re.compile(
     rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*({_FACTOR}(?:\s*[/* ]\s*{_FACTOR}){{0,4}})"
 )
 _DECIBELS = ("dB", "dBm")
+_LARGEST = 1e18
+"""Beyond anything real, and small enough that a distance to the fourth power stays finite."""
 
 
 @cache
@@ -46,7 +47,7 @@ def parse_quantity(value: object, unit: str, example: str) -> float:
         raise ValueError(f"{value!r} cannot be converted to {unit}. Write, for example, {example}.")
     # Rounding drops the noise of the conversion, so that 50 nJ equals 5e-8 J.
     number = float(match[1]) if scale == 1 else float(f"{float(match[1]) * scale:.15g}")
-    if not math.isfinite(number):
+    if abs(number) > _LARGEST:
         raise ValueError(f"{value!r} is too large. Write, for example, {example}.")
     return number
 

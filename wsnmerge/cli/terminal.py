@@ -127,8 +127,8 @@ def _progress_lines(label: str) -> Callable[[int, int], None]:
         now = monotonic()
         first = first or (now, done)  # A resumed sweep starts above zero.
         if now - last >= SECONDS_BETWEEN_LOG_LINES and first[1] < done < total:
-            left = (now - first[0]) * (total - done) / (done - first[1])
-            say(f"{label}: {done / total:.0%} done, about {left // 60:.0f} min {left % 60:.0f} s left")
+            minutes, seconds = divmod(round((now - first[0]) * (total - done) / (done - first[1])), 60)
+            say(f"{label}: {done / total:.0%} done, about {minutes} min {seconds} s left")
             last = now
 
     return update

@@ -98,12 +98,10 @@ def _in_effect(value: Any, annotation: Any) -> Any:
     fields = shapes.fields_of(shapes.model_of(annotation, value))
 
     def unset(name: str) -> bool:
-        empty = name in fields and value[name] in (None, [], {}) and not fields[name].is_required()
-        return empty and fields[name].get_default(call_default_factory=True, validated_data={}) in (
-            None,
-            (),
-            {},
-        )
+        if name not in fields or value[name] not in (None, [], {}):
+            return False
+        default = fields[name].get_default(call_default_factory=True, validated_data={})
+        return bool(value[name] == ([] if default == () else default))
 
     kept = (name for name in value if not unset(name))
     return {name: _in_effect(value[name], shapes.annotation_of(annotation, value, name)) for name in kept}
