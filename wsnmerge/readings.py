@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 
 UNKNOWN_CLASS = -1
 """The label of a test row whose class no node was told of. Every prediction for it is wrong."""
@@ -65,6 +65,12 @@ class Schema:
     @cached_property
     def nominal(self) -> tuple[int, ...]:
         return tuple(column for column, attribute in enumerate(self.attributes) if attribute.values)
+
+    @cached_property
+    def indicators(self) -> Bools:
+        """Which columns of `numeric` stand for a nominal value."""
+        widths = [len(attribute.values) or 1 for attribute in self.attributes]
+        return np.repeat([bool(attribute.values) for attribute in self.attributes], widths)
 
     def numeric(self, x: Floats) -> Floats:
         """Readings for models that need numbers: gaps filled, and a 0/1 column for each nominal value."""

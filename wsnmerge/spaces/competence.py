@@ -1,6 +1,5 @@
 """Competence: an element's vote at a point is the density of its readings there."""
 
-from math import lgamma, log, pi
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +14,6 @@ from wsnmerge.spaces.weights import Elements, Weights
 if TYPE_CHECKING:
     from wsnmerge.spaces.mixture import Mixture
 
-_FREEDOM = 8.0
-"""The density is Student's t, whose tails keep one odd attribute from deciding a vote alone."""
 _NUMBERS_AT_ONCE = 250_000
 
 
@@ -41,7 +38,7 @@ class Votes:
             some = slice(start, start + at_once)
             offset = whitening[some] @ points.T - centre[some, :, None]
             distance = np.einsum("kip,kip->kp", offset, offset)
-            log_mass = log_peak[some, None] - (_FREEDOM + size) / 2 * np.log1p(distance / _FREEDOM)
+            log_mass = log_peak[some, None] - distance / 2
             top = np.maximum(self._top, log_mass.max(axis=0)[:, None])
             self._sums = self._sums * np.exp(self._top - top) + np.exp(log_mass.T - top) @ values[some]
             self._top = top
@@ -53,7 +50,7 @@ class Votes:
 
 
 class Competence(Weights, kind="competence"):
-    """The number of an element's readings, times their density at the point. It reaches past the element's
+    """The number of an element's readings, times their Gaussian density at the point. It reaches past the element's
     border, so every element votes everywhere, and most where it has seen most."""
 
     geometric = False
@@ -73,15 +70,11 @@ class Competence(Weights, kind="competence"):
             scale = np.log(whole.span[whole.columns(domain)] / domain.span).sum()
             votes.add(
                 tame(whole.select(points, domain), domain.low, domain.span),
-                np.log(prints.count * factor) + scale + _log_normaliser(len(domain)),
+                np.log(prints.count * factor) + scale - len(domain) / 2 * np.log(2 * np.pi),
                 *prints.tamed(domain),
                 widened(space.values[seen], space.classes, mixture.classes),
             )
         return votes.shares()
-
-
-def _log_normaliser(size: int) -> float:
-    return lgamma((_FREEDOM + size) / 2) - lgamma(_FREEDOM / 2) - size / 2 * log(_FREEDOM * pi)
 
 
 def _footprints(space: DecisionSpace) -> Footprints:

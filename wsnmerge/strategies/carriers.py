@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.budget import cut_code, exact_code, sketch_code
+from wsnmerge.spaces.budget import cut_code, exact_code, fitting, sketch_code
 from wsnmerge.spaces.budget.pooling import pooled
 from wsnmerge.spaces.budget.refit import refitted
 from wsnmerge.spaces.budget.sketch import Sketch
@@ -38,6 +38,8 @@ _CHANGE_POINTS = 128
 class Carrier(ABC, Generic[T]):
     domain: Domain
     classes: tuple[str, ...]
+    nominal: Bools
+    """Which attributes are the 0/1 columns of nominal ones."""
     weights: Weights
     budget: int | None
     """None sends a node's own space whole."""
@@ -109,10 +111,10 @@ class SketchCarrier(Carrier[Sketch]):
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Sketch:
         # Each tree of a forest covers the same readings, so the first one's footprints speak for them all.
         element = _trees(space)[0].partition.locate(x) + 1
+        if self.by_class:
+            element = element * len(self.classes) + y
         tamed = tame(x, self.domain.low, self.domain.span)
-        sketch = Sketch.measure(
-            tamed, y, element, class_weights, self.by_class, halve=self.budget is not None
-        )
+        sketch = Sketch.measure(tamed, y, element, class_weights, self.nominal, halve=self.budget is not None)
         work.operations += x.size * (x.shape[1] + 4 + 6 * np.log2(sketch.size))
         work.hold(x.size * _BYTES_A_NUMBER + self.memory(sketch))
         return sketch
@@ -127,9 +129,9 @@ class SketchCarrier(Carrier[Sketch]):
 
     def encode(self, item: Sketch, work: Work) -> bytes:
         if self.budget is None:
-            payload, operations = sketch_code.encode(item)
+            payload, operations = fitting.encode(item)
         else:
-            payload, operations = sketch_code.encode_within(item, self.budget)
+            payload, operations = fitting.encode_within(item, self.budget)
         work.operations += operations
         return payload
 
@@ -154,7 +156,7 @@ class SketchCarrier(Carrier[Sketch]):
         return moments_change(old.class_moments(), new.class_moments())
 
     def smallest_budget(self) -> int:
-        return sketch_code.smallest_budget(len(self.domain), len(self.classes))
+        return fitting.smallest_budget(len(self.domain), len(self.classes))
 
 
 class CutCarrier(Carrier[Space]):

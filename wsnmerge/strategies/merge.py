@@ -90,7 +90,7 @@ class SpaceExchange(LearningExchange, Generic[T]):
         super().__init__(settings, deployment)
         self._settings = settings
         self._carrier: Carrier[T] = carrier(
-            self.domain, self.schema.classes, settings.weights, settings.budget
+            self.domain, self.schema.classes, self.schema.indicators, settings.weights, settings.budget
         )
         if settings.budget is not None:
             self.require_budget(settings.budget, self._carrier.smallest_budget())

@@ -49,7 +49,8 @@ def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:
     while sketch.size > max(most, sketch.counts.shape[1]):
         batch = max(most, sketch.counts.shape[1]) + _AT_ONCE
         pooling = Pooling(sketch.take(slice(batch)))
-        sketch = Sketch.join([pooling.down_to(most), sketch.take(slice(batch, None))])
+        rest, sketch = sketch.take(slice(batch, None)), pooling.down_to(most)
+        sketch = Sketch.join([sketch, rest]) if rest.size else sketch
         operations += pooling.operations
     return sketch, operations
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.competence import Competence, Votes
@@ -19,6 +19,10 @@ _READINGS_A_PART = 20
 """An element with more readings is halved, since one bell fits a large cloud badly."""
 _PARTS = 48
 """With many readings, halving stops at about this many parts instead."""
+_EVEN = 1 / 12
+"""The variance of an even spread over the range, which marks an attribute that was not sent."""
+_NOMINAL_SPREAD = 0.3
+"""Added to the spread of a 0/1 attribute, whose readings a narrow bell would describe as far too certain."""
 
 
 class Sketch(NamedTuple):
@@ -31,29 +35,30 @@ class Sketch(NamedTuple):
 
     @staticmethod
     def measure(
-        x: Floats, y: Ints, element: Ints, class_weights: Floats, by_class: bool, halve: bool
+        x: Floats, y: Ints, element: Ints, class_weights: Floats, nominal: Bools, halve: bool
     ) -> "Sketch":
-        """The sketch of tamed readings in their elements, which are split `by_class` or keep mixed values.
+        """The sketch of tamed readings in their elements. `nominal` marks the 0/1 attributes.
 
         Every class among the readings leads an element, so that pooling by lead never erases it.
         """
         classes = len(class_weights)
-        group = element * classes + y if by_class else element
-        most = max(_READINGS_A_PART, len(x) // _PARTS) if halve else len(x)
-        part, parts = _halved(x, group.astype(np.int64), most)
+        most = max(_READINGS_A_PART, len(x) // _PARTS) if halve and not nominal.all() else len(x)
+        part, parts = _halved(x.compress(~nominal, axis=1), element.astype(np.int64), most)
         while True:
             counts = np.bincount(part * classes + y, class_weights[y], parts * classes).reshape(-1, classes)
             unled = counts.any(axis=0)
             unled[counts.argmax(axis=1)] = False
             if not unled.any():
-                return Sketch(counts, *moments(x, part, parts)[1:])
+                break
             found, part = np.unique(np.where(unled[y], parts + part * classes + y, part), return_inverse=True)
             parts = len(found)
+        _, mean, covariance = moments(x, part, parts)
+        return Sketch(counts, mean, covariance + np.diag(nominal * _NOMINAL_SPREAD**2))
 
     @staticmethod
     def join(parts: Sequence["Sketch"], shares: Sequence[float] | None = None) -> "Sketch":
         """All their elements. With `shares`, each part's readings are scaled to its share of the total."""
-        counts = [part.counts for part in parts]
+        parts, counts = _completed(parts), [part.counts for part in parts]
         if shares is not None:
             total = sum(own.sum() for own in counts)
             counts = [own * (share * total / own.sum()) for own, share in zip(counts, shares, strict=True)]
@@ -70,12 +75,30 @@ class Sketch(NamedTuple):
     def take(self, which: slice | np.ndarray) -> "Sketch":
         return Sketch(self.counts[which], self.mean[which], self.covariance[which])
 
+    def only(self, kept: Bools) -> "Sketch":
+        """With some of the attributes."""
+        if kept.all():
+            return self
+        covariance = self.covariance.compress(kept, axis=1).compress(kept, axis=2)
+        return Sketch(self.counts, self.mean.compress(kept, axis=1), covariance)
+
+    def among(self, own: Bools) -> "Sketch":
+        """Among further attributes, about which it says nothing: an even spread over the range."""
+        mean = np.full((self.size, len(own)), 0.5)
+        covariance, columns = np.tile(np.eye(len(own)) * _EVEN, (self.size, 1, 1)), np.flatnonzero(own)
+        mean[:, columns], covariance[:, columns[:, None], columns] = self.mean, self.covariance
+        return Sketch(self.counts, mean, covariance)
+
+    @property
+    def variance(self) -> Floats:
+        return np.diagonal(self.covariance, axis1=1, axis2=2)
+
     def class_moments(self) -> tuple[Floats, Floats, Floats]:
         """The count of each class, and its mean and variance on each attribute."""
         count = self.counts.sum(axis=0)
         share = (self.counts / np.maximum(count, 1e-300)).T
         mean = share @ self.mean
-        square = share @ (np.diagonal(self.covariance, axis1=1, axis2=2) + self.mean**2)
+        square = share @ (self.variance + self.mean**2)
         return count, mean, np.maximum(square - mean**2, 0)
 
     def values_at(self, tamed: Floats) -> Floats:
@@ -94,6 +117,26 @@ class Sketch(NamedTuple):
         tree, values = builder.tree(np.empty((0, len(domain)))), self.counts / count[:, None]
         space = DecisionSpace(domain, classes, tree, values, support=count, footprints=prints)
         return Mixture([space], Competence())
+
+
+def _completed(parts: Sequence[Sketch]) -> Sequence[Sketch]:
+    """Where one part was sent without an attribute that others have, its elements take the others' overall
+    mean and variance, which favours neither a class nor a part."""
+    silent = [(part.variance == _EVEN).all(axis=0) for part in parts]
+    if not any(own.any() for own in silent):
+        return parts
+    sums = np.zeros((3, len(silent[0])))
+    for part, own in zip(parts, silent, strict=True):
+        powers = np.array([np.ones_like(part.mean), part.mean, part.mean**2 + part.variance])
+        sums += part.counts.sum(axis=1) @ powers * ~own
+    mean, square = sums[1:] / np.maximum(sums[0], 1e-300)
+    completed = []
+    for part, own in zip(parts, silent, strict=True):
+        gaps = np.flatnonzero(own & (sums[0] > 0))
+        completed.append(Sketch(part.counts, part.mean.copy(), part.covariance.copy()))
+        completed[-1].mean[:, gaps] = mean[gaps]
+        completed[-1].covariance[:, gaps, gaps] = (square - mean**2)[gaps]
+    return completed
 
 
 def _separate(builder: TreeBuilder, elements: Ints, mean: Floats, spread: Floats) -> Steps[None]:

@@ -1,16 +1,15 @@
-"""The bytes of a sketch, and fitting one to a budget. docs/wire.md gives the format."""
+"""The bytes of a sketch. docs/wire.md gives the format."""
 
-from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.errors import DecodeError
 from wsnmerge.spaces.budget import coder as coding
 from wsnmerge.spaces.budget.coder import flag, natural, plain, signed
 from wsnmerge.spaces.budget.gaussians import HIGHEST_LEVEL, LOWEST_LEVEL
-from wsnmerge.spaces.budget.pooling import Pooling, importance
+from wsnmerge.spaces.budget.pooling import importance
 from wsnmerge.spaces.budget.rounding import (
     COARSEST_STEP,
     FINEST_STEP,
@@ -27,10 +26,6 @@ from wsnmerge.spaces.budget.sketch import Sketch
 
 TAG = 0b0100
 """The first four bits of the message: wire version 1, a sketch."""
-USUAL_STEP = -5
-_USUAL_BUDGET = 232
-_NEGLIGIBLE_LOSS = 1.5
-"""Nats an attribute: two elements closer than this differ by chance alone, and are pooled to save bytes."""
 _ELEMENTS_A_BYTE = 2
 
 # Contexts of the adaptive coder; the last four each start a range.
@@ -38,90 +33,11 @@ _SENT, _SIZE, _COMMON_LEVEL, _REACH, _CENTRE, _DROP, _SHARE, _LINKED = range(8)
 _LEVEL, _OFFSET, _COMMON_LINK, _LINK = 8, 12, 16, 32
 
 
-class Encoded(NamedTuple):
-    payload: bytes
-    operations: float
-
-
-def smallest_budget(attributes: int, classes: int) -> int:
-    """Enough for one element a class with no attribute described, whatever the readings."""
-    return 8 + 4 * classes + attributes // 8
-
-
-def encode(sketch: Sketch) -> Encoded:
-    """Every element."""
-    room = 64 + 8 * (sketch.counts.size + 2 * sketch.covariance.size + 4 * sketch.mean.size)
-    length, payload = _write(sketch, USUAL_STEP, np.ones(sketch.mean.shape[1], np.int64), room)
-    return Encoded(payload, _operations(sketch, length))
-
-
-def _operations(sketch: Sketch, length: int) -> float:
-    return 12 * sketch.covariance.size + 80 * length
-
-
-def encode_within(sketch: Sketch, budget: int) -> Encoded:
-    """As many elements as fit. When one a class is too many, they get coarser, then lose attributes."""
-    pooling = Pooling(sketch)
-    attributes, operations = sketch.mean.shape[1], pooling.operations
-    step = min(max(USUAL_STEP - round(np.log2(budget / _USUAL_BUDGET)), -10), -3)
-    everything = np.ones(attributes, np.int64)
-
-    def attempt(chosen: Sketch, step: int, sent: Ints) -> tuple[int, bytes]:
-        nonlocal operations
-        length, payload = _write(chosen, step, sent, budget)
-        operations += _operations(chosen, length)
-        return length, payload
-
-    # Lengths grow about evenly with the elements, so interpolation finds the most that fit in a few tries.
-    size = pooling.size_above(_NEGLIGIBLE_LOSS * attributes)
-    fits, fitting_length, best = pooling.fewest - 1, 0, None
-    too_many, excess_length = size + 1, 0
-    while too_many - fits > 1:
-        length, payload = attempt(pooling.down_to(size), step, everything)
-        if length <= budget:
-            fits, fitting_length, best = size, length, payload
-        else:
-            too_many, excess_length = size, length
-        if fitting_length > 0.98 * budget or not excess_length:
-            break
-        start = fits if best else 0
-        guess = start + (too_many - start) * (budget - fitting_length) // (excess_length - fitting_length)
-        size = min(max(guess, fits + 1), too_many - 1)
-    if best:
-        return Encoded(best, operations)
-
-    fewest = pooling.down_to(pooling.fewest)
-    for coarser in range(step + 1, 2):
-        length, payload = attempt(fewest, coarser, everything)
-        if length <= budget:
-            return Encoded(payload, operations)
-    leads = np.eye(sketch.counts.shape[1])[fewest.counts.argmax(axis=1)]
-    pure = fewest._replace(counts=leads * fewest.counts.sum(axis=1, keepdims=True))
-    rank, kept = _rank_attributes(pure), attributes
-    while True:
-        length, payload = attempt(pure, 0, (rank < kept).astype(np.int64))
-        if length <= budget:
-            return Encoded(payload, operations)
-        if not kept:
-            raise ValueError(f"A budget of {budget} B is below the smallest that works.")
-        kept = min(kept - 1, kept * (budget + length) // (2 * length))
-
-
-def _rank_attributes(sketch: Sketch) -> Ints:
-    """0 for the attribute that best tells the elements apart, 1 for the next, and so on."""
-    within = np.diagonal(sketch.covariance, axis1=1, axis2=2).mean(axis=0)
-    return np.argsort(np.argsort(-sketch.mean.var(axis=0) / within, kind="stable"))
-
-
-def _write(sketch: Sketch, step: int, sent: Ints, room: int) -> tuple[int, bytes]:
-    """The length of the message, and the message if it has room."""
-    if not sent.all():
-        columns = np.flatnonzero(sent)
-        covariance = sketch.covariance.take(columns, axis=1).take(columns, axis=2)
-        sketch = Sketch(sketch.counts, sketch.mean.take(columns, axis=1), covariance)
+def write(sketch: Sketch, step: int, sent: Bools, room: int) -> tuple[int, bytes]:
+    """The length of the message, and the message if it has room. The sketch has only the `sent` columns."""
     codes = rounded(sketch, importance(sketch.counts), step)
     coder = coding.writer(room)
-    _heading(coder, sent, codes.sizes)
+    _heading(coder, sent.astype(np.int64), codes.sizes)
     _body(coder, *codes)
     length, payload = coding.written(coder)
     least = -(-sketch.size // _ELEMENTS_A_BYTE)
@@ -138,15 +54,7 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
     if not _body(coder, *codes) or coding.broken(coder):
         raise DecodeError("The message is cut short or holds an impossible number.")
     sketch = restored(codes)
-    return sketch if sent.all() else _with_all_attributes(sketch, np.flatnonzero(sent), attributes)
-
-
-def _with_all_attributes(sketch: Sketch, sent: Ints, attributes: int) -> Sketch:
-    """An attribute that was not sent is taken as spread evenly over its range."""
-    mean: Floats = np.full((sketch.size, attributes), 0.5)
-    covariance = np.tile(np.eye(attributes) / 12, (sketch.size, 1, 1))
-    mean[:, sent], covariance[:, sent[:, None], sent] = sketch.mean, sketch.covariance
-    return Sketch(sketch.counts, mean, covariance)
+    return sketch if sent.all() else sketch.among(sent > 0)
 
 
 @compiled
