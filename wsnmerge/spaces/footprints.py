@@ -81,7 +81,7 @@ def moments(x: Floats, group: Ints, groups: int) -> tuple[Floats, Floats, Floats
         for i in range(size):
             for j in range(i + 1):
                 covariance[own, i, j] += (x[row, i] - mean[own, i]) * (x[row, j] - mean[own, j])
-    freedom = max(rows - np.count_nonzero(count), 1)
+    freedom = max(rows - groups, 1)
     for i in range(size):
         for j in range(i + 1):
             usual = 0.0

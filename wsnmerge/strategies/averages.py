@@ -32,7 +32,7 @@ class Averages(LearningStrategy, SendsOnChange, kind="averages"):
 class _Moments(NamedTuple):
     """A row for each class, in tamed coordinates."""
 
-    count: Floats
+    readings: Floats
     mean: Floats
     variance: Floats
 
@@ -66,25 +66,25 @@ class _AveragesExchange(LearningExchange):
         x, moments = self._tamed(rows.x), self._empty()
         for label in np.unique(rows.y):
             own = x[rows.y == label]
-            moments.count[label] = len(own)
+            moments.readings[label] = len(own)
             moments.mean[label] = own.mean(axis=0)
             moments.variance[label] = own.var(axis=0)
         work.operations += 3 * x.size
         return moments
 
     def _encode(self, moments: _Moments) -> bytes:
-        seen = moments.count > 0
+        seen = moments.readings > 0
         steps = _SPREAD_STEPS * np.log2(np.sqrt(moments.variance[seen]).clip(_LEAST_SPREAD) / _LEAST_SPREAD)
-        return (
-            b"".join(write_count(round(count)) for count in moments.count)
+        return bytes(
+            b"".join(write_count(round(count)) for count in moments.readings)
             + to_codes(moments.mean[seen], _TOP_CODE).astype("<u2").tobytes()
             + np.rint(steps).astype(np.uint8).tobytes()
         )
 
     def _decode(self, payload: bytes) -> _Moments:
         reader, moments = Reader(payload), self._empty()
-        moments.count[:] = [reader.count() for _ in self.schema.classes]
-        seen = moments.count > 0
+        moments.readings[:] = [reader.count() for _ in self.schema.classes]
+        seen = moments.readings > 0
         shape = moments.mean[seen].shape
         moments.mean[seen] = from_codes(reader.array("<u2", shape[0] * shape[1]), _TOP_CODE).reshape(shape)
         steps = reader.array(np.uint8, shape[0] * shape[1]).reshape(shape)

@@ -52,7 +52,7 @@ class Forward(_Weighted, kind="forward"):
     budget: ClassVar[None] = None
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        exchange = SpaceExchange(self, deployment, _carrier_for(self.weights))
+        exchange: Exchange = SpaceExchange(self, deployment, _carrier_for(self.weights))
         exchange.combines = False
         return exchange
 

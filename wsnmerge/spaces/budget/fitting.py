@@ -9,8 +9,8 @@ from wsnmerge.spaces.budget.pooling import Pooling
 from wsnmerge.spaces.budget.sketch import Sketch
 from wsnmerge.spaces.budget.sketch_code import write
 
-_STEP = -6
-"""The level of the rounding step: about a third of a spread."""
+_STEP = -7
+"""The level of the rounding step: 0.3 of a spread."""
 _COARSEST_STEP = 0
 _NEGLIGIBLE_LOSS = 1.5
 """Nats an attribute: two elements closer than this differ by chance alone, and are pooled to save bytes."""
@@ -39,20 +39,18 @@ def encode_within(sketch: Sketch, budget: int) -> Encoded:
     """As many elements as fit. When one a class is too many, they get coarser, then lose attributes."""
     attributes, operations = sketch.mean.shape[1], 0.0
     kept = min(attributes, max(_USUAL_ATTRIBUTES, budget // _BYTES_AN_ATTRIBUTE))
-    while True:
+    while kept:
         sent = _ranks(sketch) < kept if kept < attributes else np.ones(attributes, bool)
         payload, more = _largest_fit(sketch.only(sent), sent, budget)
         operations += more
         if payload:
             return Encoded(payload, operations)
-        if not kept:
-            break
         kept = 3 * kept // 4
     # With nothing left to tell elements apart, the total of each class says it all.
     totals = sketch.counts.sum(axis=0)
     counts = np.diag(totals)[totals > 0]
     bare = Sketch(counts, np.zeros((len(counts), 0)), np.zeros((len(counts), 0, 0)))
-    length, payload = write(bare, _COARSEST_STEP, sent, budget)
+    length, payload = write(bare, _COARSEST_STEP, np.zeros(attributes, bool), budget)
     if length > budget:
         raise ValueError(f"A budget of {budget} B is below the smallest that works.")
     return Encoded(payload, operations)

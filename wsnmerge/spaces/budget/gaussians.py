@@ -101,7 +101,7 @@ def to_common_residuals(
             usual[i] += importance[k] / total * covariance[k, i, i]
     for k in range(count):
         # A broad Gaussian counts for less, or its shape would hide those of all the narrow ones.
-        breadth = 0.0
+        breadth = 1e-12
         for i in range(size):
             breadth += covariance[k, i, i] / usual[i] / size
         weight = importance[k] / total / math.sqrt(breadth)

@@ -28,8 +28,10 @@ class Pooling:
 
     def __init__(self, sketch: Sketch) -> None:
         self.sketch = sketch
+        lead, mean, covariance = sketch.counts.argmax(axis=1), sketch.mean.copy(), sketch.covariance.copy()
+        unknown = np.full((sketch.size, sketch.size), np.inf)
         self._pairs, self._losses, compared = _order(
-            importance(sketch.counts), sketch.counts.argmax(axis=1), sketch.mean, sketch.covariance
+            importance(sketch.counts), lead, mean, covariance, unknown
         )
         self.fewest = sketch.size - len(self._pairs)
         size = sketch.mean.shape[1]
@@ -40,7 +42,9 @@ class Pooling:
         return self.sketch.size - int(np.searchsorted(self._losses, loss))
 
     def down_to(self, size: int) -> Sketch:
-        return Sketch(*pool_pairs(*self.sketch, self._pairs[: max(self.sketch.size - size, 0)]))
+        return Sketch(
+            *_pool(*(array.copy() for array in self.sketch), self._pairs[: max(self.sketch.size - size, 0)])
+        )
 
 
 def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:
@@ -56,11 +60,8 @@ def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:
 
 
 @compiled
-def pool_pairs(
-    counts: Floats, mean: Floats, covariance: Floats, pairs: Ints
-) -> tuple[Floats, Floats, Floats]:
-    """The elements left after the second of each pair has joined the first. Moments are kept exactly."""
-    counts, mean, covariance = counts.copy(), mean.copy(), covariance.copy()
+def _pool(counts: Floats, mean: Floats, covariance: Floats, pairs: Ints) -> tuple[Floats, Floats, Floats]:
+    """The elements left after the second of each pair has joined the first. It works in place."""
     size, gone = mean.shape[1], np.zeros(len(mean), np.int64)
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
@@ -90,14 +91,15 @@ def pool_pairs(
 
 
 @compiled
-def _order(weight: Floats, lead: Ints, mean: Floats, covariance: Floats) -> tuple[Ints, Floats, int]:
+def _order(
+    weight: Floats, lead: Ints, mean: Floats, covariance: Floats, loss: Floats
+) -> tuple[Ints, Floats, int]:
     """The pairs in the order of pooling, the greatest loss so far at each, and the comparisons made.
 
     Losses are judged on the common residuals as if those were independent, which is as good as a full
-    determinant in our trials and takes a time linear in the attributes.
+    determinant in our trials and takes a time linear in the attributes. The arguments are used up.
     """
     count, size = mean.shape
-    weight, lead, mean, covariance = weight.copy(), lead.copy(), mean.copy(), covariance.copy()
     levels = np.zeros(size, np.int64)
     to_common_residuals(weight, mean, covariance, _LINK_STEP, levels, np.zeros((size, size), np.int64))
     variance, own = np.zeros((count, size)), np.zeros(count)
@@ -108,7 +110,6 @@ def _order(weight: Floats, lead: Ints, mean: Floats, covariance: Floats) -> tupl
             variance[k, i] = covariance[k, i, i] / typical**2 + _BLUR
             own[k] += weight[k] * math.log(variance[k, i]) / 2
 
-    loss = np.full((count, count), np.inf)
     pairs, losses = np.zeros((count, 2), np.int64), np.zeros(count)
     partner = np.zeros(count, np.int64)
     compared, done, a, b = 0, 0, -1, -1

@@ -43,7 +43,9 @@ class Sketch(NamedTuple):
         """
         classes = len(class_weights)
         most = max(_READINGS_A_PART, len(x) // _PARTS) if halve and not nominal.all() else len(x)
-        part, parts = _halved(x.compress(~nominal, axis=1), element.astype(np.int64), most)
+        part, parts = _halved(
+            x.compress(~nominal, axis=1), element.astype(np.int64), int(element.max()) + 1, most
+        )
         while True:
             counts = np.bincount(part * classes + y, class_weights[y], parts * classes).reshape(-1, classes)
             unled = counts.any(axis=0)
@@ -156,15 +158,15 @@ def _separate(builder: TreeBuilder, elements: Ints, mean: Floats, spread: Floats
 
 
 @compiled
-def _halved(x: Floats, group: Ints, most: int) -> tuple[Ints, int]:
+def _halved(x: Floats, group: Ints, groups: int, most: int) -> tuple[Ints, int]:
     """Each row's part, and their number, after halving groups across their longest direction."""
     rows, size = x.shape
-    part, number, parts = np.zeros(rows, np.int64), np.full(group.max() + 1, -1), 0
+    part, number, parts = np.zeros(rows, np.int64), np.zeros(groups, np.int64), 0
     for row in range(rows):
-        if number[group[row]] < 0:
-            number[group[row]] = parts
+        if not number[group[row]]:
             parts += 1
-        part[row] = number[group[row]]
+            number[group[row]] = parts
+        part[row] = number[group[row]] - 1
     members, centred, direction = np.zeros(rows, np.int64), np.zeros((size, rows)), np.zeros(size)
     current = 0
     while current < parts:

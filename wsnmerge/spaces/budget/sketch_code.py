@@ -1,6 +1,5 @@
 """The bytes of a sketch. docs/wire.md gives the format."""
 
-
 import numpy as np
 
 from wsnmerge.arrays import Bools, Ints
@@ -77,6 +76,15 @@ def _links(coder: Ints, context: int, columns: int, links: Ints, i: int) -> None
 
 
 @compiled
+def _any_link(links: Ints) -> int:
+    for i in range(len(links)):
+        for j in range(i):
+            if links[i, j]:
+                return 1
+    return 0
+
+
+@compiled
 def _body(
     coder: Ints,
     sizes: Ints,
@@ -117,7 +125,7 @@ def _body(
                     shares[k, label] = natural(coder, _SHARE, 0, shares[k, label])
                 if shares[k, label] >= SHARE_CODES or drops[k] > LARGEST_DROP:
                     return False
-            linked = flag(coder, _LINKED, int(np.count_nonzero(links[row]) > 0))
+            linked = flag(coder, _LINKED, _any_link(links[row]))
             grain, context = grain_of(steps[row]), _LEVEL
             for i in range(size):
                 expected = (2 * usual[i] + grain) // (2 * grain)
