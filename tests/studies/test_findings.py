@@ -7,6 +7,7 @@ from wsnmerge.studies.findings import trade_off
 def table(*rows, **columns):
     usual = {
         "split": "time",
+        "half_dead_round": np.nan,
         "commonest_class_rate": 0.5,
         "first_death_days": 9.0,
         "first_death_projected": True,
@@ -47,3 +48,11 @@ def test_a_gap_within_its_interval_is_said_to_be():
 def test_without_models_deaths_decide():
     rows = table(("a", np.nan, 5.0), ("b", np.nan, 5.0), first_death_days=[1, 8], first_death_projected=False)
     assert trade_off(rows) == "Under “b” the first node dies after 8 days, and under “a” after 1 day."
+
+
+def test_where_networks_die_their_lives_are_compared():
+    deaths = {"first_death_days": [2, 3], "first_death_projected": False, "half_dead_round": 80}
+    assert trade_off(table(("a", 0.3, 5.0), ("b", 0.4, 5.0), **deaths)) == (
+        "Under “b” the first node dies after 3 days, and under “a” after 2 days; "
+        "accuracy over all rounds, dead or alive, is 40.0% and 30.0% (split: time)."
+    )

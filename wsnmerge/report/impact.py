@@ -42,7 +42,11 @@ def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x:
 
 def by_age(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    curves = {name: rows for name, rows in view.each("decay").items() if rows["impact_predicted"].any()}
+    curves = {
+        name: rows
+        for name, rows in view.each("decay").items()
+        if rows["impact"].any() or rows["impact_predicted"].iloc[1:].any()  # Marks, or a line.
+    }
     if not curves:
         return
     figure = new_figure()

@@ -49,12 +49,22 @@ def _someone_died(*rows: pd.Series) -> bool:
     )
 
 
+def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
+    ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
+    best, worst = ranked.iloc[0], ranked.iloc[-1]
+    sentence = f"Under {_name(best, keys)} the first node dies after {_life(best)}"
+    sentence += f", and under {_name(worst, keys)} after {_life(worst)}" * (len(table) > 1)
+    if pd.notna(best[score]):
+        scores = " and ".join(percent(row[score]) for row in (best, worst)[: len(table)])
+        sentence += (
+            f"; {score.replace('_', ' ')} over all rounds, dead or alive, is {scores} ({split_of(table)})"
+        )
+    return f"{sentence}."
+
+
 def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
-    if _someone_died(*(row for _, row in table.iterrows())):
-        ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
-        best, worst = ranked.iloc[0], ranked.iloc[-1]
-        rival = f", and under {_name(worst, keys)} after {_life(worst)}" if len(table) > 1 else ""
-        return f"Under {_name(best, keys)} the first node dies after {_life(best)}{rival}."
+    if (table["first_death_projected"] == 0).any():
+        return _lifetimes(table.dropna(subset="first_death_days"), keys, "accuracy")
     ranked = table.sort_values("energy_j", kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
     rival = f", and {_name(worst, keys)} {_relative(worst, best)}" if len(table) > 1 else ""
@@ -67,6 +77,10 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
     ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
     if ranked.empty:
         return _without_models(table, keys)
+    if (
+        ranked["half_dead_round"].notna().any()
+    ):  # Batteries cap the energy, so that only life tells rows apart.
+        return _lifetimes(ranked.dropna(subset="first_death_days"), keys, score)
     best, others = ranked.iloc[0], ranked.iloc[1:]
     scored = f"{percent(best[score])} {score.replace('_', ' ')} ({split_of(ranked.iloc[:1])})"
     if score == "accuracy" and best[score] <= best["commonest_class_rate"]:
