@@ -50,8 +50,8 @@ class Votes:
 
 
 class Competence(Weights, kind="competence"):
-    """The number of an element's readings, times their Gaussian density at the point. It reaches past the element's
-    border, so every element votes everywhere, and most where it has seen most."""
+    """The number of an element's readings, times their Gaussian density at the point. It reaches past the
+    element's border, so every element votes everywhere, and most where it has seen most."""
 
     geometric = False
 

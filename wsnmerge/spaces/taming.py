@@ -36,7 +36,7 @@ def untame(tamed: Floats, low: Floats, span: Floats) -> Floats:
 
 def to_codes(tamed: Floats, top: int) -> Ints:
     """Tamed coordinates as whole numbers from 0 to `top`. Both ends of the range are exact."""
-    return np.rint(np.interp(tamed, _TAMED, np.rint(_SHARE_OF_CODES * top))).astype(np.int64)
+    return np.asarray(np.rint(np.interp(tamed, _TAMED, np.rint(_SHARE_OF_CODES * top))), np.int64)
 
 
 def from_codes(codes: Ints, top: int) -> Floats:

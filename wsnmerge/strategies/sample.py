@@ -90,7 +90,7 @@ class _SampleExchange(ReadingsExchange):
         work.operations += sum(len(part.rows) for part in parts) + drawn.rows.x.size * (1 + len(received))
         work.hold(sum(len(part.rows) for part in parts) * self.code.row_bytes)
         steps = np.rint(_COUNT_STEPS * np.log2(1 + drawn.population)).astype(np.uint8)
-        return bytes(steps) + self.code.encode(drawn.rows)
+        return bytes(steps.tobytes()) + self.code.encode(drawn.rows)
 
     def absorb(self, received: Sequence[bytes]) -> None:
         parts = [self._decode(payload) for payload in received]

@@ -42,9 +42,8 @@ class Pooling:
         return self.sketch.size - int(np.searchsorted(self._losses, loss))
 
     def down_to(self, size: int) -> Sketch:
-        return Sketch(
-            *_pool(*(array.copy() for array in self.sketch), self._pairs[: max(self.sketch.size - size, 0)])
-        )
+        counts, mean, covariance = (array.copy() for array in self.sketch)
+        return Sketch(*_pool(counts, mean, covariance, self._pairs[: max(self.sketch.size - size, 0)]))
 
 
 def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:

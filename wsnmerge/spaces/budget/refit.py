@@ -130,7 +130,7 @@ class Refit:
 
     def space(self, leaves: int) -> DecisionSpace:
         """The tree of the best cuts that give at most so many leaves. It carries the merge's masses."""
-        domain, builder, densities = self._mixture.domain, TreeBuilder(), []
+        domain, builder, densities = self._mixture.domain, TreeBuilder(), list[Floats]()
 
         def visit(region: _Region) -> Steps[None]:
             if region.step is not None and region.step < leaves - 1:

@@ -47,8 +47,11 @@ class Sketch(NamedTuple):
             x.compress(~nominal, axis=1), element.astype(np.int64), int(element.max()) + 1, most
         )
         while True:
-            counts = np.bincount(part * classes + y, class_weights[y], parts * classes).reshape(-1, classes)
-            unled = counts.any(axis=0)
+            counts = (
+                np.bincount(part * classes + y, minlength=parts * classes).reshape(-1, classes)
+                * class_weights
+            )
+            unled: Bools = counts.sum(axis=0) > 0
             unled[counts.argmax(axis=1)] = False
             if not unled.any():
                 break
