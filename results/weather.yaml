@@ -1,6 +1,7 @@
 # Will it rain tomorrow? Six years of 49 Australian weather stations, replayed a quarter at a time and always
 # scored on the quarter that follows. Data: Australian Bureau of Meteorology, through the R package rattle.
-# No mote's radio spans these distances. Every hop is priced as a CC2420's, so compare energies only by ratio.
+# No mote's radio spans these distances. Each hop is priced as a CC2420's, without its sleep, so that
+# only the ratios of the energies mean anything.
 name: weather
 rounds: 24
 period: 91 d
@@ -17,15 +18,17 @@ network:
   layout: {kind: file, path: ../../shared/data/weatherAUS/locationsAUS.csv}
   sink: {latitude: -35.3, longitude: 149.1}
   channel: {kind: disk, range: 1500 km}
-  radio: cc2420
+  radio: {kind: cc2420, sleep: 0 W}
 
 learner: {kind: tree, leaves: 8}
 
 strategies:
-  readings: {kind: readings, learner: {kind: tree, leaves: 32}}
+  readings: {kind: readings, learner: &forest {kind: forest, trees: 15, leaves: 64}}
   merge: merge
-  merge, fading: {kind: merge, history: {kind: stream, beta: 0.8}}
   footprints: footprints
   paper's merge: {kind: merge, weights: extent}
   averages: averages
   local: local
+  readings, fading: {kind: readings, learner: *forest, history: &fading {kind: stream, beta: 0.8}}
+  merge, fading: {kind: merge, history: *fading}
+  averages, fading: {kind: averages, history: *fading}

@@ -6,13 +6,13 @@ rounds: 1
 data: {kind: fire, readings_per_round: 200}
 
 network:
-  layout: {kind: random, count: 30, area: [150 m, 150 m]}
-  sink: [75 m, 0 m]
+  layout: {kind: random, count: 21, area: [120 m, 120 m]}
+  sink: [60 m, 0 m]
   channel: {kind: disk, range: 60 m}
   battery: 100 J
 
 strategies:
-  readings: {kind: readings, learner: {kind: tree, leaves: 256}}
+  readings: {kind: readings, learner: forest}
   merge: merge
   paper's merge: {kind: merge, weights: extent}
   local: local

@@ -1,7 +1,7 @@
 # What does each further byte buy, and what is the cheapest way to 85% accuracy?
 # Try: wsnmerge sweep trade-off
 name: trade-off
-rounds: 2
+rounds: 1
 period: 1 h
 
 data: {kind: fire, readings_per_round: 200}
@@ -15,11 +15,11 @@ network:
 learner: {kind: tree, leaves: 8}
 
 strategies:
-  readings: {kind: readings, learner: {kind: tree, leaves: 256}}  # a large tree, since the sink has every row
+  readings: {kind: readings, learner: forest}  # with every row and mains power, the sink can afford a forest
   merge: merge
   footprints: footprints
   paper's merge: {kind: merge, weights: extent}
-  sample: {kind: sample, learner: {kind: tree, leaves: 32}}
+  sample: {kind: sample, learner: forest}
   averages: averages
   forward: forward
   local: local

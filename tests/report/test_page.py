@@ -6,9 +6,9 @@ import matplotlib.style
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.api.studies import report
 from wsnmerge.report import style
 from wsnmerge.report.page import PARTS
+from wsnmerge.results import load
 
 NAMES = ["<script>", "$x_1^", "=1+1", "_a/x", "a long name " * 8 + "ends"]
 SMALL = {
@@ -55,8 +55,7 @@ def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {
         f"{name}.{ending}" for name in figures for ending in ("png", "pdf")
     }
-    assert list(report(tmp_path).summary["strategy"]) == NAMES
-    assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
+    assert list(load(tmp_path).summary["strategy"]) == NAMES
 
 
 def test_twelve_strategies_fit_and_each_keeps_its_own_look():

@@ -9,7 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from wsnmerge.report.maps import node_maps
-from wsnmerge.report.style import GREY, Drawing, legend, log_ticks, new_figure, whiskers
+from wsnmerge.report.style import GREY, Drawing, legend, log_ticks, new_figure, restyled, whiskers
 from wsnmerge.report.view import Entry, View
 from wsnmerge.results import Result
 
@@ -27,8 +27,10 @@ def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x:
     plot.set_yscale("log", nonpositive="mask")
     for name, rows in curves.items():
         look = view.looks[name]
-        plot.plot(rows[x], rows["impact_predicted"], **dict(look, marker=""))
-        plot.plot(rows[x], rows["impact"], **dict(look, linestyle=""), markersize=6 if len(rows) < 25 else 4)
+        plot.plot(rows[x], rows["impact_predicted"], **restyled(look, marker=""))
+        plot.plot(
+            rows[x], rows["impact"], **restyled(look, linestyle=""), markersize=6 if len(rows) < 25 else 4
+        )
         whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
     everything = pd.concat(curves.values())[["impact", "impact_predicted"]].to_numpy()
     shown = everything[everything > 0]

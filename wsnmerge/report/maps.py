@@ -53,8 +53,16 @@ def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: 
     path = np.concatenate([links, np.full((len(links), 1, 2), np.nan)], axis=1).reshape(-1, 2)
     plot.plot(*path.T, color="#b0b0b0", linewidth=0.15 if many else 0.6, zorder=1, rasterized=many)
     plot.scatter(
-        *places.T, s=size, c=colours, edgecolors="#444444", linewidths=0.3 * (size > 5), rasterized=many
+        places[:, 0],
+        places[:, 1],
+        s=size,
+        c=colours,
+        edgecolors="#444444",
+        linewidths=0.3 * (size > 5),
+        rasterized=many,
     )
     dead = places[nodes["death_round"].notna().to_numpy()]
-    plot.scatter(*dead.T, s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many)
+    plot.scatter(
+        dead[:, 0], dead[:, 1], s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many
+    )
     plot.plot(*sink, marker="*", markersize=11, color="black", markeredgecolor="white", markeredgewidth=0.5)

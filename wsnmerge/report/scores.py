@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from wsnmerge.report.style import Drawing, first_panels, fitted, legend, new_figure, panels, percent_axis
+from wsnmerge.report.style import (
+    Drawing,
+    first_panels,
+    fitted,
+    legend,
+    new_figure,
+    panels,
+    percent_axis,
+    restyled,
+)
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 
@@ -70,7 +79,7 @@ def precision_recall(result: Result) -> Iterator[Drawing]:
         # From the highest threshold down, each gain in recall comes at that threshold's precision.
         curve = rows.sort_values("threshold", ascending=False).dropna(subset=["recall", "precision"])
         steps = pd.concat([curve.iloc[:1].assign(recall=0.0), curve])
-        plot.step(steps["recall"], steps["precision"], where="pre", **dict(view.looks[name], marker=""))
+        plot.step(steps["recall"], steps["precision"], where="pre", **restyled(view.looks[name], marker=""))
         reached = view.summary.loc[[name]]
         plot.plot(reached["recall"], reached["precision"], **view.looks[name], markersize=8, zorder=3)
     plot.set(xlabel=view.score_label("recall"), ylabel="Precision", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))

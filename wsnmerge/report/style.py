@@ -91,6 +91,10 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
+def restyled(look: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return look | changes
+
+
 def fitted(text: str, width: int = 24, lines: int = 2) -> str:
     """A user's name on a few short lines. The tables have it in full."""
     broad = sum(letter.isupper() or not letter.isascii() for letter in text) / max(len(text), 1)
@@ -142,7 +146,7 @@ def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> Non
 
 def log_ticks(span: float) -> LogLocator:
     """A few round ticks for values that span this factor."""
-    return LogLocator(subs=(1,) if span > 100 else (1, 3) if span > 10 else (1, 2, 3, 5, 7), numticks=8)
+    return LogLocator(subs=(1,) if span > 300 else (1, 3) if span > 10 else (1, 2, 3, 5, 7), numticks=8)
 
 
 def quantity_axis(axis: Axis, values: Any, unit: str) -> None:

@@ -17,6 +17,7 @@ from wsnmerge.report.style import (
     percent_axis,
     quantity_axis,
     reference_line,
+    restyled,
     settle,
     whiskers,
 )
@@ -76,7 +77,7 @@ def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
     for name, own in points.groupby("strategy", sort=False):
         keys = [key for key in view.keys if own[key].nunique() > 1]
         # A line joins only points that follow each other along one key.
-        look = dict(view.looks[str(name)], markersize=7 if len(points) <= _MAX_LABELS else 4)
+        look = restyled(view.looks[str(name)], markersize=7 if len(points) <= _MAX_LABELS else 4)
         look |= {} if len(keys) == 1 else {"linestyle": ""}
         entries.append((str(name), look))
         for side, rows in ((zero, own[own["energy_j"] <= 0]), (plot, own[own["energy_j"] > 0])):

@@ -17,6 +17,7 @@ from wsnmerge.report.style import (
     new_figure,
     percent_axis,
     quantity_axis,
+    restyled,
     whiskers,
 )
 from wsnmerge.report.view import Entry, View
@@ -141,7 +142,7 @@ def differences(result: Result) -> Iterator[Drawing]:
     plot = figure.subplots()
     plot.axvline(0, color=GREY, linewidth=0.8)
     for place, (_, row) in enumerate(rows.iterrows()):
-        look = dict(view.looks[row["strategy"]], linestyle="-", markevery=[1], markersize=7)
+        look = restyled(view.looks[row["strategy"]], linestyle="-", markevery=[1], markersize=7)
         plot.plot([100 * row[score + end] for end in ("_low", "", "_high")], [place] * 3, **look)
     plot.set_yticks(range(len(rows)), labels)
     plot.set_ylim(len(rows) - 0.4, -0.6)

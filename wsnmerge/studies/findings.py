@@ -194,5 +194,8 @@ def bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:
         return None
     ratios.sort(key=lambda pair: -pair[0])
     ends = (ratios[0], ratios[-1])[: len(ratios)]
-    times = " and ".join(f"{number(ratio)} times as much under {name}" for ratio, name in ends)
+    factors = [(number(ratio), name) for ratio, name in ends]
+    times = " and ".join(
+        f"{'just' if factor == '1' else f'{factor} times'} as much under {name}" for factor, name in factors
+    )
     return f"Against the farthest nodes, those nearest the sink count on average {times}."
