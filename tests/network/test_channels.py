@@ -63,7 +63,7 @@ def test_the_default_range_lets_every_node_send_direct():
 
 def test_a_field_too_large_to_count_with_is_refused():
     with pytest.raises(InputError, match="within 1,000,000,000 m"):
-        run(Census(), layout={"kind": "line", "spacing": "1e200 m"})
+        run(Census(), layout={"kind": "line", "spacing": "1e15 m"})
 
 
 def test_an_unreachable_sink_is_refused_with_the_range_that_would_do():

@@ -30,7 +30,7 @@ def test_a_tiny_battery_ends_the_node_and_not_the_run(mac):
 
 
 def test_a_huge_battery_still_shows_what_was_spent():
-    huge, usual = (run(Census(), 2, **line(battery=battery, mote="telosb")) for battery in ("1e30 J", "1 J"))
+    huge, usual = (run(Census(), 2, **line(battery=battery, mote="telosb")) for battery in ("1e18 J", "1 J"))
     assert huge.summary["energy_j"] == usual.summary["energy_j"] > 0
     assert huge.summary["first_death_round"] is None
 

@@ -13,7 +13,6 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Volts, Watts, parse_quantity
 
 DAY = 86_400.0
-MAX_JOULES = 1e100
 
 
 def _joules(capacity: object, voltage: float) -> float:
@@ -31,10 +30,7 @@ def _joules(capacity: object, voltage: float) -> float:
 
 
 def _capacity(written: object) -> object:
-    joules = _joules(written, 1.0)
-    if joules > MAX_JOULES:
-        raise ValueError(f"A battery of {written} is too large to count with. Write at most {MAX_JOULES} J.")
-    if joules <= 0:
+    if _joules(written, 1.0) <= 0:
         raise ValueError(f"A battery of {written} is empty from the start. Write, for example, 100 J.")
     return written
 
