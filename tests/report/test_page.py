@@ -13,7 +13,7 @@ from wsnmerge.results import load
 NAMES = ["<script>", "$x_1^", "=1+1", "_a/x", "a long name " * 8 + "ends"]
 SMALL = {
     "rounds": 3,
-    "data": {"kind": "fire", "readings_per_round": 30, "positive": "fire"},
+    "data": {"kind": "fire", "readings_per_round": 30},
     "network": {"layout": {"kind": "grid", "count": 4}},
 }
 
@@ -44,7 +44,9 @@ def legend(figure):
 
 def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
     strategies = dict(zip(NAMES, ["readings", "local", "packets", "fedavg", "sample"], strict=True))
-    result = wm.run({**SMALL, "name": "<b>", "strategies": strategies}, out=tmp_path)
+    result = wm.run(
+        {**SMALL, "name": "<b>", "strategies": strategies}, {"data.positive": "fire"}, out=tmp_path
+    )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>" not in page
     assert all(f">{escape(name)}</td>" in page for name in NAMES)
@@ -91,4 +93,5 @@ def test_decay_is_drawn_over_the_prediction():
 
 
 def test_a_run_without_models_has_no_figures_of_them():
-    assert set(drawings(wm.run({"rounds": 1, "strategies": {"a": "packets"}}))) == {"energy", "network"}
+    line = {"rounds": 1, "network": {"layout": "line"}, "strategies": dict.fromkeys("abc", "packets")}
+    assert set(drawings(wm.run(line))) == {"energy", "network"}

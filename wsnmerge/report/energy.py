@@ -64,7 +64,7 @@ def network_map(result: Result) -> Iterator[Drawing]:
     scale = LogNorm(low, high) if high > 10 * low else Normalize(0, high or 1)
     colours = colormaps["viridis"].with_extremes(bad="white")
     figure, bar, rest = node_maps(view, nodes, "energy_j", scale, colours)
-    bar.set_label("Energy spent by the node")
+    bar.set_label("Energy spent")
     if isinstance(scale, LogNorm):
         bar.ax.yaxis.set_major_locator(log_ticks(high / low))
     bar.ax.yaxis.set_major_formatter(lambda joules, _: quantity(joules, "J"))

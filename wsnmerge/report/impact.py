@@ -76,7 +76,7 @@ def by_node(result: Result) -> Iterator[Drawing]:
     }
     scale = LogNorm(1 / _NODE_FACTOR, _NODE_FACTOR, clip=True)
     figure, bar, rest = node_maps(view, relative, "factor", scale, colormaps["RdBu_r"])
-    bar.set_label("Impact, in equal shares")
+    bar.set_label("Impact, in\nequal shares")
     bar.set_ticks([1 / 16, 1 / 4, 1, 4, 16], labels=["≤ 1/16", "1/4", "1", "4", "≥ 16"])
     bar.minorticks_off()
     caption = (

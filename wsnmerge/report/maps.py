@@ -28,7 +28,8 @@ def node_maps(
     everything = np.vstack([*sinks.values(), *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
     centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
     span = np.ptp(everything, axis=0)
-    span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, 0.35]))
+    flattest = 0.35 if len(names) > 3 else 0.75  # A single row must be as tall as its colour bar's label.
+    span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, flattest]))
     figure, plots = panels([view.label(name) for name in names], span[1] / span[0], 0.35)
     figure.set_layout_engine("compressed")
     crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)

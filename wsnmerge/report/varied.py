@@ -100,7 +100,7 @@ def against_keys(result: Result) -> Iterator[Drawing]:
         entries: dict[str, Entry] = {}
         for plot, name in zip(plots, figures, strict=True):
             entries |= _panel(view, plot, key, places, name)
-            plot.set_ylabel(labels.get(name) or view.score_label(name).replace(" (", "\n("))
+            plot.set_ylabel(labels.get(name) or f"{FIGURES[name][0]}\n{fitted(f'({view.split})', 22)}")
         plots[-1].set_xlabel(fitted(key, 70))
         figure.align_ylabels()
         legend(figure, [*entries.values(), *([view.commonest(plots[0])] if "accuracy" in figures else [])])
