@@ -128,15 +128,9 @@ def draw(table: pd.DataFrame) -> Figure:
         for row in rows.itertuples():
             style = {"color": look[row.strategy]["color"], "label": row.strategy}
             if row.radio_energy_j > 0:
-                marker = look[row.strategy]["marker"]
-                axes.plot(
-                    1000 * row.radio_energy_j,
-                    100 * row.accuracy,
-                    marker,
-                    markeredgecolor="white",
-                    markersize=7.5,
-                    **style,
-                )
+                # Hollow, since several strategies land on nearly the same spot.
+                point = (1000 * row.radio_energy_j, 100 * row.accuracy)
+                axes.plot(*point, look[row.strategy]["marker"], markerfacecolor="none", markersize=7, **style)
             else:
                 axes.axhline(100 * row.accuracy, linestyle="--", linewidth=1, **style)
         rate = 100 * rows["commonest_class_rate"].mean()
@@ -144,7 +138,8 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.set(
             xscale="log", title=fleet, xlabel="Radio energy (mJ)", ylabel="Accuracy on the test file (%)"
         )
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        axes.xaxis.set_major_formatter("{x:g}")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 

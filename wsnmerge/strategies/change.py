@@ -10,7 +10,7 @@ from wsnmerge.kinds import Settings
 class SendsOnChange(Settings):
     min_change: float = Field(0, ge=0, le=1)
     """A node stays silent, and its parent reuses its last message, while the new one differs by less than
-    this: 0 always sends, and 0.2 is about the noise between two batches of 100 readings."""
+    this distance, which runs from 0 to 1. With 0 it always sends."""
 
 
 def moments_change(old: tuple[Floats, Floats, Floats], new: tuple[Floats, Floats, Floats]) -> float:
