@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,13 @@ import pandas as pd
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
 _FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)(?:\s*[=+\-@]|['\t\r])")
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
-_DTYPES = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
+_DTYPES: dict[str, Any] = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
 _TYPES = {"f": "number", "i": "whole", "u": "whole", "b": "flag"}
 
 
 def _plain_column(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in _TYPES:
-        return column.astype(_DTYPES[_TYPES[column.dtype.kind]])
+        return pd.Series(column, dtype=_DTYPES[_TYPES[column.dtype.kind]])
     known = column.dropna()
     content = pd.api.types.infer_dtype(known)
     if content in ("boolean", "integer") and 0 < len(known) == len(column):
@@ -56,7 +57,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 def _parsed(cells: pd.Series, kind: str) -> pd.Series:
     if kind == "text":
         return cells.str.removeprefix("'")
-    return cells.str.lower() == "true" if kind == "flag" else cells.astype(_DTYPES[kind])
+    return cells.str.lower() == "true" if kind == "flag" else pd.Series(cells.astype(_DTYPES[kind]))
 
 
 def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:

@@ -69,7 +69,7 @@ class Comparison:
 
     def _points(self, replications: int) -> pd.DataFrame:
         summaries = self._summaries.drop(columns="replication")
-        figures = [name for name in summaries.select_dtypes(["number", "bool"]) if name != "point"]
+        figures = [name for name in summaries.select_dtypes(["number", "bool"]).columns if name != "point"]
         texts = summaries.drop(columns=figures).groupby("point").first()
         points = self.labelled(with_intervals(summaries, ["point"], figures).join(texts, on="point"))
         # A point that failed in some worlds is judged on the kind ones alone, so it wins nothing.
@@ -95,7 +95,7 @@ class Comparison:
                 "energy": points["energy_j"],
             }
         )
-        return points.loc[rank.sort_values(list(rank)).index].drop_duplicates("strategy").sort_index()
+        return points.loc[rank.sort_values(list(rank.columns)).index].drop_duplicates("strategy").sort_index()
 
     def details(self) -> list[Run]:
         """The first replication of each chosen point."""

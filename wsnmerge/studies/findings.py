@@ -103,7 +103,7 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"
     doubt = ", not significantly less," if in_doubt and in_doubt(best, rival, score) else ""
-    more, costliest = "", others.loc[others["energy_j"].idxmax()]
+    more, costliest = "", others.nlargest(1, "energy_j").iloc[0]
     if _someone_died(best, rival):
         more = f", and its first node dies after {_life(rival)} against {_life(best)}"
     elif costliest["energy_j"] > 2 * max(best["energy_j"], rival["energy_j"]):
@@ -136,7 +136,7 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
     meeting = points[points["meets_demands"]]
     if meeting.empty:
         known = [figure for figure in least if figure in points and points[figure].notna().any()]
-        bests = [(figure, points.loc[points[figure].idxmax()]) for figure in known]
+        bests = [(figure, points.nlargest(1, figure).iloc[0]) for figure in known]
         closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
         return f"No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
     best = meeting.sort_values("energy_j", kind="stable").iloc[0]

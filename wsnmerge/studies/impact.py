@@ -105,7 +105,7 @@ def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
     shares = dict(zip(spaces, history.impact(len(spaces)), strict=True))
     operands = [traced(space, min(age, MAX_AGES)) for age, space in spaces.items() if space is not None]
     model = history.combine(operands, exact_merge(strategy.weights)) if operands else None
-    predicted = [shares.get(age, 0.0) for age in ages]
+    predicted = [shares.get(age, 0.0) for age in ages.tolist()]
     return {"age": ages, "impact": _shares(model, points, ages.tolist()), "impact_predicted": predicted}
 
 

@@ -55,7 +55,7 @@ def world_facts(world: World) -> dict[str, Any]:
 
 
 def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], Any] | None:
-    return file and (lambda event: file.write(to_json({"strategy": strategy, **event})))
+    return None if file is None else lambda event: file.write(to_json({"strategy": strategy, **event}))
 
 
 def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None) -> Result:
