@@ -82,3 +82,10 @@ def test_wrong_options_are_named_and_write_nothing(models, tmp_path, name, optio
     with pytest.raises(InputError, match=words):
         merge_files(models, tmp_path / name, **options)
     assert sorted(tmp_path.iterdir()) == models
+
+
+def test_a_range_for_no_attribute_is_pointed_out(models, tmp_path, caplog):
+    merge_files(models[:1], tmp_path / "out.json", ranges=["aa=0:9"])
+    merge_files(models[1:2], tmp_path / "other.json", ranges=RANGES)
+    assert "No rule mentions aa." in caplog.text
+    assert "no effect" in caplog.text

@@ -102,3 +102,31 @@ def test_real_exports_get_their_roles(shared, tmp_path, file, label, node):
     data = load(tmp_path / "a.yaml").data
     assert (data.label.column[: len(label)], data.node) == (label, node)
     assert "RISK_MM" not in data.attributes
+
+
+@pytest.mark.parametrize(("name", "unit"), [("Time (min)", 60), ("millis", 1e-3), ("time_ms", 1e-3)])
+def test_elapsed_time_counts_the_unit_in_its_name(log, tmp_path, name, unit):
+    # Ten days after a start, milliseconds are as large as Unix time is in seconds.
+    seconds = (log["when"] - log["when"][0]).dt.total_seconds() + 10 * DAY
+    scenario = started(log.assign(when=seconds / unit).rename(columns={"when": name}), tmp_path)
+    assert (scenario.data.time, scenario.data.attributes) == ((name,), ("heat", "wind"))
+    assert 40 * HOUR < scenario.rounds * scenario.period <= 50 * HOUR
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes"),
+    [
+        ("mote", ["1.1", "1.10", "2.1"]),
+        ("node_id", [707605000000000001, 707605000000000002, 707605000000000003]),
+        ("DevEUI", ["70B3D57E01", "70B3D57E02", "70B3D57E03"]),
+    ],
+)
+def test_addresses_name_nodes(log, tmp_path, name, nodes):
+    scenario = started(log.assign(mote=nodes * 300).rename(columns={"mote": name}), tmp_path)
+    assert (scenario.data.node, scenario.network.layout.count) == (name, 3)
+
+
+def test_a_row_for_each_quantity_is_pointed_out(log, tmp_path):
+    with pytest.raises(wm.InputError, match="Pivot"):
+        started(log.melt(["when", "mote"], ["heat", "wind"]), tmp_path)
+    assert "may mix" in wm.inspect(tmp_path / "log #1.csv").notes[0]

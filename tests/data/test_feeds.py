@@ -285,3 +285,10 @@ def test_one_wild_reading_never_stretches_a_range(readings, expected):
 def test_mistakes_are_named(text, settings, message, feed_of):
     with pytest.raises(InputError, match=message):
         feed_of(text, **settings)
+
+
+def test_a_range_that_misses_the_readings_and_a_single_class_are_pointed_out(feed_of):
+    text = "heat,label\n" + "".join(f"{20 + row % 7},{'x' * (row % 2)}\n" for row in range(60))
+    notes = " ".join(feed_of(text, ranges={"heat": [270, 320]}).notes)
+    assert "Most readings of 'heat' lie outside" in notes
+    assert "all rows that nodes read are 'x'" in notes

@@ -108,3 +108,16 @@ def test_real_positions(shared):
     assert np.hypot(*(sydney - melbourne)) == pytest.approx(713e3, rel=0.01)
     assert len(read_positions(shared / "files/positions/cooja_31_hops.csc").names) == 32
     assert read_positions(shared / "files/positions/iotlab_grenoble.csv").metres[0].tolist() == [4.25, 27.67]
+
+
+def test_the_site_of_all_nodes_is_not_their_name(write):
+    assert read_positions(write("Site,Device,x,y\nFarm,a,0,0\nFarm,b,5,0\n")).names == ("a", "b")
+
+
+def test_degrees_under_x_and_y_are_pointed_out(write):
+    assert "degrees" in read_positions(write("X,Y,id\n8.4001,49.0001,1\n8.4002,49.0003,2\n")).notes[0]
+
+
+def test_a_node_without_a_fix_is_refused(write):
+    with pytest.raises(InputError, match=r"'b'.*GPS fix"):
+        read_positions(write("node,lat,lon\na,49.1,8.4\nb,0,0\n"))

@@ -274,3 +274,10 @@ def test_parquet_keeps_its_times_and_leaves_out_lists(tmp_path):
         "kind": ["a", None],
         "v": [0.1, None],
     }
+
+
+def test_keys_in_cells_name_their_columns(write):
+    text = "".join(f"2025-05-01T00:0{row}:00 node={row % 2} temp={row}.5\n" for row in range(4))
+    frame = read_table(write(text)).frame
+    assert list(frame) == ["column_1", "node", "temp"]
+    assert frame["temp"].tolist() == [0.5, 1.5, 2.5, 3.5]

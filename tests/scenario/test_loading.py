@@ -48,6 +48,15 @@ def file(tmp_path):
         ("116 B", "116", 17, "for example, 116 B"),
         ("116 B", "2 B", 17, r"\d+ B"),
         ("rounds: 2", "rounds: 2000000", 1, "at most 1,000,000"),
+        ("rounds: 2", "rounds: true", 1, "This is true. Write a whole number"),
+        ("count: 4", "count: true", 8, "whole number"),
+        ("count: 4", "count: false", 8, "at least 1"),
+        ("label: state", "label: {column: heat, bins: [true]}", 6, "Write a number"),
+        ("116 B", "None", 17, "lower case"),
+        ("battery: 2 mAh", "nodes: 9", 11, "count: 50"),
+        ("learner: tree", "learner: {kind: tree, shares: 1}", 12, "Here, write one of: .*leaves"),
+        ("{kind: grid, count: 4, area: [40 m, 40 m]}", "nodes.csv", 8, "kind: file, path: nodes.csv"),
+        ("  kind: file\n", "", 3, "kind: file, path: rows.csv"),
         ("count: 4", "count: 1e9", 8, "at most 100,000"),
         ("1 h", "0 s", 2, "more than 0 s"),
         ("rows.csv", "row.csv", 5, "no file .*row.csv"),
@@ -108,6 +117,28 @@ def test_a_misspelt_scenario_gets_the_nearest_name(file):
         load("fier")
     with pytest.raises(wm.InputError, match=r"Did you mean .*site\.yaml"):
         load(file.with_suffix(".yml"))
+    with pytest.raises(wm.InputError, match=r"Did you mean .*site\.yaml"):
+        load(file.with_suffix(""))
+
+
+def test_an_unknown_setting_of_inspect_gets_the_known_ones(file):
+    with pytest.raises(wm.InputError, match="separator"):
+        wm.inspect(file.parent / "rows.csv", seperator=";")
+
+
+def test_a_wrong_varied_value_is_blamed_on_its_set_option(file):
+    [error] = wm.check(file, ["sweep.vary.rounds=[0, 2]"]).errors
+    assert str(error).startswith("--set sweep.vary.rounds=[0, 2]: rounds: 0 is out of range")
+
+
+def test_strategies_in_a_list_get_an_example(file):
+    with pytest.raises(wm.InputError, match="all: readings"):
+        load(file, ["strategies=[merge, readings]"])
+
+
+def test_check_counts_no_more_readings_than_the_table_has(file):
+    size = wm.check(file, ["rounds=100", "data.readings_per_round=50", "data.split.test=0.2"]).size
+    assert size["readings"].endswith(" 160 a simulation")
 
 
 def test_a_run_writes_nothing_unless_asked(tmp_path, monkeypatch):

@@ -129,3 +129,9 @@ def test_a_path_is_relative_to_the_scenario_or_else_to_the_working_folder(file, 
     for folder in (here, tmp_path):
         (folder / "nodes.csv").touch()
         assert load(file, changes).network.layout.path == folder / "nodes.csv"
+
+
+def test_what_follows_sweep_vary_is_one_key(file):
+    changes = ["sweep.vary.strategies.small.budget.1=99 B", "sweep.vary.network.layout.count=[4, 9]"]
+    varied = load(file, changes).sweep.vary
+    assert varied == {"strategies.small.budget": ["58 B", "99 B"], "network.layout.count": [4, 9]}

@@ -105,9 +105,8 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             dataset = read_inputs(scenario.model_copy(update={"network": Network()})).dataset
             schema = dataset.sample(1, scenario.seed)[0] if dataset else None
         if schema:
-            verdict.size["data"] = (
-                f"{_count(len(schema.attributes), 'attribute')}, {len(schema.classes)} classes"
-            )
+            classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
+            verdict.size["data"] = f"{_count(len(schema.attributes), 'attribute')}, {classes}"
         _try_strategies(
             scenario, Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed), bool(nodes)
         )
@@ -162,7 +161,7 @@ def _size(scenario: Scenario, world: World) -> dict[str, str]:
             for round_ in range(1, rounds + 1, -(-rounds // SAMPLED_ROUNDS))
             for node in range(0, nodes, -(-nodes // SAMPLED_NODES))
         ]
-        each = sum(sample) / len(sample)
+        each = feed.total / (nodes * rounds) if feed.total else sum(sample) / len(sample)
         size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
         size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
     return size

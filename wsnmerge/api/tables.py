@@ -8,10 +8,12 @@ from pydantic import ValidationError
 
 from wsnmerge.data import inspection
 from wsnmerge.data.format import TableFormat
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, suggest
 
 
 def table_format(settings: dict[str, Any]) -> TableFormat:
+    if unknown := [name for name in settings if name not in TableFormat.model_fields]:
+        raise InputError(f"Unknown setting. {suggest(unknown[0], TableFormat.model_fields)}", key=unknown[0])
     try:
         return TableFormat.model_validate(settings)
     except ValidationError as failure:

@@ -9,7 +9,7 @@ from wsnmerge.data.names import words
 from wsnmerge.data.schema import MAX_VALUES
 from wsnmerge.data.table import FILE, Table
 
-_NAMING = {"id", "uid", "uuid", "mac", "serial", "seq", "seqno", "epoch", "unnamed"}
+_NAMING = {"id", "uid", "uuid", "mac", "eui", "deveui", "serial", "seq", "seqno", "epoch", "unnamed"}
 _NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}
 _NAMES |= {"nodeid", "moteid", "sequence", "time", "timestamp", "date", "year", "month", "day", FILE}
 
@@ -18,7 +18,7 @@ def reason_to_leave_out(column: Column) -> str | None:
     """Why a column is no attribute unless the scenario asks for it."""
     called = words(column.name)
     present = ~column.missing
-    if column.type == "time":
+    if column.type == "time" or column.elapsed_unit:
         return "a time"
     if "".join(called) in _NAMES or (_NAMING & {*called[-1:], *called[:1]}):
         return "by its name"

@@ -16,6 +16,8 @@ from wsnmerge.data.format import TableFormat
 from wsnmerge.data.grid import TEXT, Texts, mask, matches
 from wsnmerge.data.names import counted, key, some, words
 
+_QUANTITY = ("field", "variable", "parameter", "quantity", "metric", "measurement", "entityid", "sensor")
+
 
 @dataclass(eq=False)
 class Column:
@@ -59,6 +61,11 @@ class Column:
     @property
     def missing(self) -> Bools:
         return self.absent[self.codes] if self.type == "text" else np.isnan(self.values)
+
+    @property
+    def elapsed_unit(self) -> float | None:
+        """The seconds that 1 stands for, if these are plain numbers that their name calls a time."""
+        return times.unit_in(self.name) if self.type == "number" else None
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each text that is present to one for each row."""
@@ -111,6 +118,20 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
             )
         if column.type == "number":
             _read_marks(column, format)
+    if pair := stacked(columns):
+        pair[1].notes.append(
+            f"'{pair[1].name}' may mix the quantities that '{pair[0].name}' names. If so, pivot the table "
+            "to a column for each."
+        )
+
+
+def stacked(columns: list[Column]) -> tuple[Column, Column] | None:
+    """The columns of names and of values, in an export with a row for each quantity."""
+    called = {"".join(words(column.name)): column for column in columns}
+    names = (called[name] for name in _QUANTITY if name in called)
+    naming = next((column for column in names if column.type == "text" and len(column.texts) > 1), None)
+    values = called.get("value") or called.get("state")
+    return (naming, values) if naming and values and values.type == "number" else None
 
 
 def _numeric(column: Column) -> bool:
@@ -224,7 +245,7 @@ def _read_marks(column: Column, format: TableFormat) -> None:
         column.values[marked] = np.nan
     called = set(words(column.name))
     if called & TIME_WORDS:
-        seconds = times.from_numbers(column.values)
+        seconds = times.from_numbers(column.values, times.unit_in(column.name))
         if seconds is None and called & {"date", "datetime", "datum", "timestamp"}:
             seconds = times.from_spreadsheet(column.values)
         if seconds is not None:

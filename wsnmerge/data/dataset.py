@@ -63,6 +63,7 @@ class TableFeed(Feed):
         slots = plan.nodes * self._stride + plan.rounds
         order = np.argsort(slots, kind="stable")
         self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
+        self.total = len(plan.rows)
         self._test, self._windows = coder.rows(plan.test), plan.windows
         # Every strategy is handed views of the same arrays.
         for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):
@@ -105,7 +106,12 @@ def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
     notes = []
     shares = np.bincount(dealt.y, minlength=len(schema.classes)) / len(dealt)
     common = int(shares.argmax())
-    if shares[common] >= _MISLEADING_SHARE:
+    if shares[common] == 1:
+        notes.append(
+            f"Accuracy misleads here: all rows that nodes read are '{schema.classes[common]}'. Check the "
+            "label's column and bins. An empty cell is no class."
+        )
+    elif shares[common] >= _MISLEADING_SHARE:
         advice = (
             "recall and precision" if schema.positive is not None else "balanced accuracy, or set `positive`"
         )

@@ -69,14 +69,24 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
             path,
         )
     others = [column for column in columns if column not in plane + globe]
-    naming = table.column(node, "network.layout.node") if node else named(table, _NODE, others)
-    if naming is None and others and (others[0] is columns[0] or others[0].type == "text"):
-        naming = others[0]
     places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
+    naming = table.column(node, "network.layout.node") if node else _naming(table, others, places)
     names, places = _name_places(table, naming, places)
     if all(plane):
+        if 0 < (width := np.ptp(places, axis=0).max()) < 1:
+            notes.append(
+                f"The nodes of {path.name} lie within {width:.2g} m. If x and y are degrees, call them "
+                "longitude and latitude, in the file or by `columns`."
+            )
         return Positions(names, places, notes)
 
+    unfixed = (places == 0).all(axis=1)
+    if unfixed.any() and not unfixed.all() and np.abs(places[~unfixed]).max(axis=1).min() > 5:
+        raise InputError(
+            f"'{names[np.argmax(unfixed)]}' is at latitude and longitude 0, far from the others, as if it "
+            "had no GPS fix. Write its position, or remove it.",
+            path,
+        )
     if (beyond := (np.abs(places) > [90, 360]).any(axis=1)).any():
         raise InputError(f"'{names[np.argmax(beyond)]}' is not on the globe. Are the columns swapped?", path)
     latitude, longitude = np.radians(places.T)
@@ -98,6 +108,16 @@ def named(table: Table, names: tuple[str, ...], among: list[Column] | None = Non
     exact = (column for name in names for column in columns if "".join(words(column.name)) == name)
     loose = (column for name in names for column in columns if name in words(column.name))
     return next(exact, None) or next(loose, None)
+
+
+def _naming(table: Table, others: list[Column], places: Floats) -> Column | None:
+    """The column of names. One that tells the places apart goes before, say, the site of them all."""
+    count = len(np.unique(places, axis=0))
+    telling = [column for column in others if 2 * len(column.texts) > count]
+    if found := named(table, _NODE, telling) or named(table, _NODE, others):
+        return found
+    first = next(iter(table.columns.values()))
+    return others[0] if others and (others[0] is first or others[0].type == "text") else None
 
 
 def _coordinates(table: Table, column: Column, angle: bool) -> Floats:

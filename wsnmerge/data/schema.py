@@ -55,6 +55,12 @@ class Coder:
     def _attribute(self, column: int, sensor: Sensor, values: Floats, notes: list[str]) -> Attribute:
         values = values[~np.isnan(values)]
         if sensor.range is not None:
+            low, high = sensor.range
+            if 2 * ((values < low) | (values > high)).sum() > len(values):
+                notes.append(
+                    f"Most readings of '{sensor.name}' lie outside its range of {low:g} to {high:g}; their "
+                    f"median is {np.median(values):g}. Check `ranges`."
+                )
             return Attribute(sensor.name, *sensor.range, typical=sum(sensor.range) / 2)
         if sensor.values is None:
             return Attribute(

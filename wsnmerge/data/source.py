@@ -32,6 +32,8 @@ class Feed(ABC):
     schema: Schema
     split: str
     """How test rows are kept apart, in a word or two, to show beside every accuracy."""
+    total: int | None = None
+    """The rows that nodes read in all rounds, where that is known without drawing them."""
     notes: list[str]
     """Warnings, and counts of rows dropped or filled, for the user."""
 

@@ -143,8 +143,8 @@ class ByTime(Split, kind="time"):
         kept = (rank * (dealt.limit or size)) % size < (dealt.limit or size)
 
         notes.append(
-            f"The rounds replay the log from {_moment(start)} to {_moment(start + ends[-1])}; "
-            f"its last usable row is of {_moment(start + times[-1])}."
+            f"The rounds replay the log from {_moment(start, 0)} to {_moment(start, ends[-1])}; "
+            f"its last usable row is of {_moment(start, times[-1])}."
         )
         if cut < last_round * period:
             notes.append(
@@ -159,7 +159,8 @@ class ByTime(Split, kind="time"):
         return self.start.replace(tzinfo=self.start.tzinfo or UTC).timestamp()
 
 
-def _moment(seconds: float) -> str:
-    if abs(seconds) < 1e8 or abs(seconds) > 1e11:
+def _moment(start: float, elapsed: float) -> str:
+    seconds = start + elapsed
+    if max(abs(start), abs(seconds)) < 1e8 or start == 0 or abs(seconds) > 1e11:
         return f"{seconds:,.0f} s"
     return str(np.datetime64(int(seconds), "s")).replace("T", " ")

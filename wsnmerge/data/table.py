@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wsnmerge.arrays import Ints
 from wsnmerge.data.columns import Column, settle
 from wsnmerge.data.files import check_size
 from wsnmerge.data.format import TableFormat, find_files
 from wsnmerge.data.formats import open_sheet
-from wsnmerge.data.grid import TEXT, Sheet
+from wsnmerge.data.grid import TEXT, Sheet, matches
 from wsnmerge.data.names import key, some, words
 from wsnmerge.errors import InputError, suggest
 
@@ -132,6 +133,7 @@ def read_table(path: Path | str, format: TableFormat | None = None) -> Table:
     )
     if not cells:
         raise InputError("The file holds no table.", path)
+    cells = _without_keys(cells)
     if files != [path]:
         cells.setdefault(FILE, pa.array(_file_names(files), TEXT).take(file_of))
     columns = {name: Column.of(name, texts, format) for name, texts in cells.items()}
@@ -141,6 +143,19 @@ def read_table(path: Path | str, format: TableFormat | None = None) -> Table:
     for name in sheets[0].nominal & columns.keys():
         columns[name].type, columns[name].notes, columns[name].doubt = "text", [], None
     return table
+
+
+def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """A column without a name whose cells all read `temp=...` is the column `temp`."""
+    named: dict[str, pa.Array] = {}
+    for name, texts in cells.items():
+        first = str(texts[0]) if len(texts) and re.fullmatch(r"column_\d+", name) else ""
+        found = re.match(r"([A-Za-z][A-Za-z0-9_]*)=", first)
+        if found and found[1] not in {*cells, *named} and matches(texts, f"(?:{found[0]}.*)?").all():
+            named[found[1]] = pc.utf8_slice_codeunits(texts, found.end())
+        else:
+            named[name] = texts
+    return named
 
 
 def _briefly(notes: list[str]) -> list[str]:

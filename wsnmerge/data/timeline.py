@@ -22,6 +22,9 @@ def time_columns(table: Table, data: FileData) -> list[Column]:
         return [table.column(name, "data.time") for name in data.time]
     found = [] if data.time else [column for column in table.columns.values() if column.type == "time"]
     found = [column for column in found if column.missing.mean() < 0.5]
+    if not (found or data.time or data.time_unit):
+        counting = (column for column in table.columns.values() if column.elapsed_unit)
+        return [column for column in counting if column.missing.mean() < 0.5][:1]
     dates = [column for column in found if not column.clock]
     clocks = [column for column in found if column.clock]
     if dates and np.nansum(dates[0].values % times.DAY):
@@ -60,8 +63,10 @@ def read_times(
         seconds = date.values
     elif unit is not None:
         seconds = date.values * unit
-    elif (stamps := times.from_numbers(date.values)) is not None:
+    elif (stamps := times.from_numbers(date.values, date.elapsed_unit)) is not None:
         seconds = stamps
+    elif date.elapsed_unit:
+        seconds = date.values * date.elapsed_unit
     else:
         notes.append(f"'{date.name}' is taken to count seconds. `time_unit` decides this.")
         seconds = date.values

@@ -8,10 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY
+from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY, TIME_WORDS
 from wsnmerge.data.grid import TEXT, Texts, mask, matches
+from wsnmerge.data.names import words
 
 DAY = 86_400.0
+_UNITS = {
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hours"), 3600.0),
+    "days": DAY,
+}
 _EXCEL_1970 = 25_569
 # Hours east of UTC. What matters is the step between winter and summer, so each zone has both.
 _ZONES = {"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12}
@@ -109,8 +117,21 @@ def from_calendar(year: Floats, month: Floats, day: Floats) -> Floats:
     return np.where(valid & (start + day <= end), (start + day - 1) * DAY, np.nan)
 
 
-def from_numbers(values: Floats) -> Floats | None:
-    """Times written as one number: 20240131, 202401311200, or Unix time in s, ms, µs or ns."""
+def unit_in(name: str) -> float | None:
+    """The seconds that 1 stands for in a column called `Time (min)`, `uptime_ms` or `millis`."""
+    called = set(words(name))
+    units = called & _UNITS.keys()
+    rest = called - units
+    if len(units) == 1 and rest <= TIME_WORDS | {"elapsed", "uptime", "in"} and (rest or "millis" in units):
+        return _UNITS[units.pop()]
+    return None
+
+
+def from_numbers(values: Floats, unit: float | None = None) -> Floats | None:
+    """Times written as one number: 20240131, 202401311200, or Unix time in s, ms, µs or ns.
+
+    A known `unit` keeps some weeks of milliseconds from passing for decades of seconds.
+    """
     known = values[~np.isnan(values)]
     if not len(known) or known.max() < 1e7:
         return None
@@ -120,7 +141,7 @@ def from_numbers(values: Floats) -> Floats | None:
             seconds = next(iter(moments(texts).values()))
             if np.isnan(seconds).sum() == len(values) - len(known):
                 return seconds
-    for per_second in (1, 1e3, 1e6, 1e9):
+    for per_second in (1 / unit,) if unit else (1, 1e3, 1e6, 1e9):
         if 6e8 < np.median(known) / per_second < 4e9:
             return np.where(np.abs(values) / per_second < 1e11, values / per_second, np.nan)
     return None

@@ -33,9 +33,7 @@ class Document:
 
     def place(self, error: InputError) -> InputError:
         """An error from deeper down, with the line of its key."""
-        if error.key is None or error.line is not None:
+        if error.key is None or error.line is not None or error.file in self.overrides.values():
             return error
-        about = f"{error.file}: " if error.file else ""
-        if error.file == self.file or error.file in self.overrides.values():
-            about = ""
+        about = f"{error.file}: " if error.file and error.file != self.file else ""
         return self.error(about + error.message, tuple(error.key.split(".")))

@@ -21,7 +21,10 @@ MOST_ROUNDS = 12
 ROWS_TO_TRAIN_ON = 40
 """What a node should read in a round, where the table has as many."""
 
-_NODE = re.compile(r"(node|mote|station|location|site|device|logger|sensor|room|host)(id|name|no|nr|number)?")
+_NODE = re.compile(
+    r"(node|mote|station|location|site|device|logger|sensor|room|host)(id|name|no|nr|number|address|eui)?"
+    r"|(dev)?eui|mac(address)?"
+)
 _LABEL = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _PERIODS = [
@@ -71,7 +74,11 @@ def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column
         return table.columns[FILE]
     most = len(table) // 2
     for column in free:
-        if _NODE.fullmatch(_called(column)) and _discrete(column, most):
+        # Addresses such as 1.10, or of 18 digits, differ as names and not as numbers.
+        address = _called(column) not in ("sensor", "room") and column.missing.mean() < 0.5
+        if _NODE.fullmatch(_called(column)) and (
+            _discrete(column, most) or (address and 2 <= len(column.categories()[1]) <= len(table) // 20)
+        ):
             return column
     if (sections := table.find(SECTION)) and _discrete(sections, most):
         return sections

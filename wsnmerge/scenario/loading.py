@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.errors import InputError
 from wsnmerge.scenario import plugins, shapes, yaml_text
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.examples import bundled
 from wsnmerge.scenario.overrides import assign, expand, parse_assignment
-from wsnmerge.scenario.problems import Problems, explain
+from wsnmerge.scenario.problems import Problems, explain, misplaced_truths
 from wsnmerge.scenario.settings import Scenario
 from wsnmerge.scenario.yaml_text import Key
 
@@ -135,16 +135,22 @@ def _find(path: Path) -> Path:
         if (path / "scenario.yaml").is_file():
             return path / "scenario.yaml"
         beside = [str(file) for file in path.parent.glob("*.y*ml")]
-        if close := get_close_matches(str(path), [*examples, *beside], n=1, cutoff=0.75):
-            raise InputError(f"There is no such scenario. {suggest(str(path), close)}", path)
+        close = [file for file in beside if Path(file).stem == path.name]
+        if close := close or get_close_matches(str(path), [*examples, *beside], n=1, cutoff=0.75):
+            raise InputError(f"There is no such scenario. Did you mean '{close[0]}'?", path)
     advice = f"Write the path of a YAML file, or one of: {', '.join(examples)}."
     raise InputError(f"There is no such scenario. {advice}", path)
 
 
 def validate(document: Document) -> Scenario:
+    truths = list(misplaced_truths(document))
     try:
         scenario = Scenario.model_validate(document.values, context={"folder": document.folder})
     except ValidationError as failure:
-        raise Problems.of(explain(failure, document)) from None
+        errors = explain(failure, document)
+        known = {error.key for error in errors}
+        raise Problems.of(errors + [error for error in truths if error.key not in known]) from None
+    if truths:
+        raise Problems.of(truths)
     scenario._document = document
     return scenario

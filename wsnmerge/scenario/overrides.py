@@ -45,6 +45,8 @@ def expand(document: Document, dotted: str) -> list[Key]:
     key = tuple(dotted.split("."))
     if not all(key) or len(key) > MAX_NESTING:
         raise InputError(f"'{dotted}' is not a key. Write, for example, network.channel.range.")
+    if key[:2] == ("sweep", "vary") and len(key) > 3:
+        return [_varied(document, key[2:])]
     if key[0] != "strategies" or len(key) == 1:
         return [key]
     strategies = document.values.get("strategies")
@@ -61,6 +63,14 @@ def expand(document: Document, dotted: str) -> list[Key]:
         advice = suggest(key[-1], sorted(known)) if known else "Name a strategy in place of the *."
         raise InputError(f"No strategy has the setting '{'.'.join(key[2:])}'. {advice}", key=dotted)
     return keys
+
+
+def _varied(document: Document, key: Key) -> Key:
+    """What follows `sweep.vary` is one dotted key, unless it ends in an entry of a list or range there."""
+    varied = shapes.entry_of(shapes.entry_of(document.values.get("sweep"), "vary"), ".".join(key[:-1]))
+    if isinstance(varied, dict) or (varied is not None and key[-1].isdecimal()):
+        return ("sweep", "vary", ".".join(key[:-1]), key[-1])
+    return ("sweep", "vary", ".".join(key))
 
 
 def _nearby(document: Document, key: Key, value: Any) -> Any:

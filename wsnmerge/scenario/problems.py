@@ -1,6 +1,6 @@
 """pydantic's findings as messages that name the line and say what to write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -62,6 +62,21 @@ def explain(failure: ValidationError, document: Document) -> list[InputError]:
     return [found.error() for found in ordered]
 
 
+def misplaced_truths(document: Document) -> Iterator[InputError]:
+    """Each `true` or `false` in the place of a number, which pydantic would take for 1 or 0."""
+
+    def search(value: Any, annotation: Any, key: Key) -> Iterator[InputError]:
+        allowed = set(shapes.alternatives(annotation))
+        if isinstance(value, bool) and allowed & {int, float} and not allowed & {bool, str}:
+            expected = _EXPECTED["float" if float in allowed else "int"]
+            yield document.error(f"This is {_shown(value)}. Write {expected}.", key)
+        elif annotation is not None and isinstance(value, dict | list | tuple):
+            for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from search(item, shapes.annotation_of(annotation, value, str(name)), (*key, str(name)))
+
+    return search(document.values, Scenario, ())
+
+
 def _shown(value: object) -> str:
     if isinstance(value, dict | list | tuple):
         return "a block" if isinstance(value, dict) else f"a list of {len(value)}"
@@ -111,6 +126,8 @@ class _Finding:
         if isinstance(cause, InputError):
             return self.document.place(cause) if cause.key or cause.file else self.at_key(cause.message)
         value = self.details["input"]
+        if advice := self.likely_intent(value):
+            return self.at_key(advice)
         if (
             cause
             and isinstance(value, dict)
@@ -119,6 +136,20 @@ class _Finding:
         ):
             return self.document.error(str(cause), (*self.key, "kind"))
         return self.at_key(str(cause) if cause else self.message())
+
+    def likely_intent(self, value: Any) -> str | None:
+        """Advice on the usual wrong guesses at the format."""
+        if self.key == ("strategies",) and self.type == "dict_type":
+            return "Give each strategy a name, as in {all: readings, merged: merge}."
+        if isinstance(value, str) and value.lower() == "none" != value:
+            optional = type(None) in shapes.alternatives(self.annotation)
+            return "Write `none` in lower case." if optional else None
+        family = FAMILIES.get(getattr(shapes.declared(self.annotation), "family", ""), {})
+        if "file" in family and not shapes.model_of(self.annotation, value):
+            path = value.get("path") if isinstance(value, dict) else value
+            if isinstance(path, str) and "." in path:
+                return f"A file needs `kind: file`, as in {{kind: file, path: {path}}}."
+        return None
 
     def at_key(self, message: str) -> InputError:
         return self.document.error(message, self.key)
@@ -164,8 +195,11 @@ class _Finding:
             return f"`{own}` has no such setting. Remove it, or choose a kind that has: {', '.join(others)}."
         if self.key[:2] == ("sweep", "vary") and not self.meant():
             return f"A varied key is written with dots: `{'.'.join(self.key[2:])}: [...]`."
+        if self.key == ("network", "nodes"):
+            return "Unknown key. The layout places the nodes, as in `layout: {kind: grid, count: 50}`."
         if not self.meant(cutoff=0.8) and (home := _home(name)):
-            return f"Unknown key here. It belongs {home}."
+            own = f" Here, write one of: {', '.join(names)}." if names else ""
+            return f"Unknown key here. It is known {home}.{own}"
         if meant := self.meant():
             return f"Unknown key. Did you mean '{meant[0]}'?"
         return f"Unknown key. {suggest(name, names) if names else 'Remove it: this kind has no settings.'}"

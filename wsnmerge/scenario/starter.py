@@ -15,7 +15,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.data import numbers
 from wsnmerge.data.attributes import giveaways
-from wsnmerge.data.columns import Column
+from wsnmerge.data.columns import Column, stacked
 from wsnmerge.data.examples import Sensor
 from wsnmerge.data.format import TableFormat
 from wsnmerge.data.table import Table, read_table
@@ -132,7 +132,7 @@ def draft(
         else guessing.guess_node(table, free, taken)
     )
     if nodes:
-        made.nodes = max(1, guessing.distinct(nodes))
+        made.nodes = max(1, len(nodes.categories()[1]))
         made.add("node", nodes.name, "The column that names each row's node.")
     else:
         made.nodes = min(max(len(table) // (8 * guessing.ROWS_TO_TRAIN_ON), 2), 16)
@@ -144,6 +144,12 @@ def draft(
     _add_split(made, timing, taken, len(table))
 
     free = [column for column in free if column is not nodes]
+    if labels is None and (pair := stacked(free)):
+        raise InputError(
+            f"There seems to be a row for each '{pair[0].name}'. Pivot the table to a column for each, or "
+            "name the label with --label.",
+            path,
+        )
     labels = labels or guessing.guess_label(table, free)
     left_out = {column: guessing.reason_against(column, taken) for column in free if column is not labels}
     usable = [column for column, reason in left_out.items() if reason is None]
@@ -152,14 +158,16 @@ def draft(
         ahead = guessing.duration(guessing.choose_ahead(taken, owners, made.pace.period))
         question = f"The table has no classes, so as an example: will {labels.name} be high in {ahead}?"
         made.add("label", _binned(labels) | {"ahead": ahead}, question)
+        target = f"whether {labels.name} is high in {ahead} (an example)"
     else:
         labels = labels or _a_reading(usable[::-1], path)
+        target = labels.name
         left_out.pop(labels, None)
         classes = _add_label(made, labels)
         left_out |= dict.fromkeys(_giveaways(usable, labels, classes), "gives the label away")
     _add_attributes(made, left_out, path)
     made.guesses = [
-        f"label: {labels.name}",
+        f"label: {target}",
         f"node: {nodes.name if nodes else 'none'}",
         f"time: {' and '.join(column.name for column in timing) or 'none'}",
     ]

@@ -70,7 +70,7 @@ def _operands(mixture: Mixture) -> list[tuple[Space, Mixture, float]]:
         if parent.weights.varies:
             raise InputError(
                 f"The weights '{parent.weights.kind}' vary inside an element, so no partition holds this "
-                "merge exactly. Approximate it within a `budget`: `expand(budget=1000)`."
+                "merge exactly. Approximate it within a `budget`: `expand(budget=1000)`, or --budget 1000."
             )
         for index, operand in enumerate(parent.operands):
             if isinstance(operand, Mixture) and operand.carries and parent.carries:

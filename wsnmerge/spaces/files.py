@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import logging
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,6 +38,8 @@ def load_spaces(
             models.append(_read(path, class_property))
     listings = [model for model in models if isinstance(model, Listing)]
     if not listings:
+        if ranges:
+            logging.getLogger("wsnmerge").warning("The ranges have no effect: only rule text takes them.")
         return [model for model in models if isinstance(model, Space)]
     known = Domain.checked(ranges).ranges if ranges else {}
     if others := [model.domain for model in models if isinstance(model, Space)]:

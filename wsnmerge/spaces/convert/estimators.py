@@ -81,7 +81,9 @@ def from_sklearn(
 def _classes(model: Any, domain: Domain) -> tuple[str, ...]:
     name = type(model).__name__
     if not hasattr(model, "classes_") or not hasattr(model, "predict"):
-        raise InputError(f"The {name} is not a fitted classifier: it has no `classes_`. Call `fit` first.")
+        raise InputError(
+            f"The {name} is not a fitted classifier: it has no `classes_`. Fit a classifier first."
+        )
     if np.ndim(model.classes_[0]) or getattr(model, "multilabel_", False):
         raise InputError(f"The {name} predicts several targets. Fit a model, and so a space, for each.")
     if (columns := getattr(model, "n_features_in_", len(domain))) != len(domain):

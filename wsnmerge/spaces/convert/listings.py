@@ -56,9 +56,13 @@ def shared_domain(listings: Sequence[Listing], known: Ranges) -> Domain:
             raise InputError(f"Give the range of '{name}', which only appears in sums.")
     guessed = {name: _guess(name, found, listings) for name, found in thresholds.items()}
     if guessed:
+        # A misspelt name becomes a further attribute, and leaves the real one to be guessed.
+        mentioned = {name for condition in conditions for name, _ in condition.terms}
+        spare = [name for name in known if name.partition("=")[0] not in mentioned]
         logging.getLogger("wsnmerge").warning(
             "These ranges are guessed from the rules' thresholds. Give the real ones, since weights depend "
             f"on them: {', '.join(f'{name}={low:g}:{high:g}' for name, (low, high) in guessed.items())}."
+            + (f" No rule mentions {', '.join(spare)}." if spare else "")
         )
     return Domain.checked(ranges | guessed)
 
