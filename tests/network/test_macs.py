@@ -171,3 +171,11 @@ def test_the_downlink_is_retried_like_any_frame(mac, share):
     census = Census(back=10)
     run(census, 800, **linked({("a", "sink"): 1, ("sink", "a"): 0.5}, mac=mac))
     assert len(census.heard) / 800 == pytest.approx(share, abs=0.045)
+
+
+def test_under_the_ideal_mac_each_arrival_moves_the_deadline():
+    # A hop takes 4.3 ms. Node 1 waits 9 ms, and hears 4, then 3 by way of 2, and 2 itself after 12.8 ms.
+    census = Census(116)
+    links = both_ways(("1", "sink"), ("2", "1"), ("3", "2"), ("4", "1"))
+    run(census, **linked(links, mac={"kind": "ideal", "wait": "4.5 ms"}, collectors=["1"]))
+    assert census.counted() == [[1, 2, 3, 4]]

@@ -61,7 +61,6 @@ class AcknowledgedLayer(LinkLayer):
 
     def begin_round(self, tree: Tree, receivers: Sequence[Receiver]) -> None:
         super().begin_round(tree, receivers)
-        self.last_heard = [0.0] * len(self.up)
         self.on_time = [0.0] * len(self.up)
         """How long each radio has been on in this round."""
 

@@ -73,13 +73,13 @@ class LinkLayer(ABC):
         self.random = random.Random(int(random_stream(medium.seed, "channel").integers(2**63))).random
         self.free_at = [0.0] * len(self.up)
         """When each node may next send."""
-        self.last_heard = [0.0] * len(self.up)
         self.frame_cost = lru_cache(16 * len(self.up))(self._frame_cost)
         self._points = self.links.points.tolist()
 
     def begin_round(self, tree: Tree, receivers: Sequence[Receiver]) -> None:
         """`receivers` are called with the messages that reach each node, and the sink."""
         self.env = self.traffic.env
+        self.last_heard = [0.0] * len(self.up)
         self.tree, self.parents, self.receivers = tree, tree.parents, receivers
 
     @abstractmethod

@@ -57,6 +57,7 @@ class _IdealLayer(LinkLayer):
             if traffic.trace:
                 traffic.log_hop("receive", parent, node, size)
             message.acknowledged = True
+            self.last_heard[parent] = self.env.now
             self.receivers[parent](message)
 
     def _hop_cost(self, node: int, parent: int, payload: int) -> tuple[float, float, tuple[float, ...]]:
