@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from pydantic import Field
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
 from wsnmerge.readings import Rows
+from wsnmerge.spaces.budget.cut_code import box_around
 from wsnmerge.spaces.competence import Competence
 from wsnmerge.spaces.mixture import Mixture
 from wsnmerge.spaces.schemes import Scheme, Stream
@@ -109,13 +110,12 @@ class SpaceExchange(LearningExchange, Generic[T]):
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> T:
         x, space = self.schema.numeric(rows.x), self.space_of_model(self.fit(node, round_, rows, work), work)
+        own: Any = self._carrier.own(space, x, rows.y, self.class_weights(node, rows), work)
         if self._settings.cover == "own" and not self._settings.weights.varies:
-            # The margin gives an attribute that was constant some volume, and outlasts the rounding.
-            margin = 0.003 * self.domain.span
-            low, high = x.min(axis=0) - margin, x.max(axis=0) + margin
+            low, high = box_around(x, self.domain)
             cut = partial(DecisionSpace.within, low=low, high=high)
-            space = space.map(cut) if isinstance(space, Mixture) else cut(space.expand())
-        return self._carrier.own(space, x, rows.y, self.class_weights(node, rows), work)
+            own = own.map(cut) if isinstance(own, Mixture) else cut(own.expand())
+        return cast(T, own)
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
         collector = self._settings.scheme.start(partial(self._carrier.merge_at_node, work=work))

@@ -39,6 +39,14 @@ def smallest_budget(classes: int) -> int:
     return 20 + 2 * classes
 
 
+def box_around(x: Floats, domain: Domain) -> tuple[Floats, Floats]:
+    """Corners at coarse thresholds just beyond the points, so that rounding leaves them all inside."""
+    top, ends = 2**_COARSE.threshold_bits - 1, np.array([x.min(axis=0), x.max(axis=0)])
+    codes = to_codes(tame(ends, domain.low, domain.span), top) + np.array([[-1], [1]])
+    low, high = untame(from_codes(codes, top), domain.low, domain.span)
+    return np.minimum(low, ends[0]), np.maximum(high, ends[1])
+
+
 def encode(space: Space, support: bool = False, fine: bool = True) -> bytes:
     """A decision space, or a forest of them, with its masses if it carries any."""
     trees = [part.expand() for part in space.operands] if isinstance(space, Mixture) else [space.expand()]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.cut_tree import UNCOVERED
 from wsnmerge.spaces.mixture import Mixture
@@ -20,6 +20,7 @@ from wsnmerge.spaces.unwinding import Steps, unwind
 from wsnmerge.spaces.voting import weighed
 
 _MOST_CANDIDATES = 256
+_THIN = 0.1
 _MARGIN = 0.02
 """How far the field reaches past a cut beyond the ranges, so that the leaf out there has a volume."""
 
@@ -28,7 +29,7 @@ class _Boxes(NamedTuple):
     low: Floats
     high: Floats
     amounts: Floats
-    """Volume times, in turn: the mass of each class, and the support."""
+    """Volume times, in turn: the mass of each class, that of gaps if there are any, and the support."""
 
     def side(self, axis: int, threshold: float, left: bool) -> "_Boxes":
         low, high = self.low.copy(), self.high.copy()
@@ -92,10 +93,13 @@ class Refit:
             self._counted &= space.support is not None
             element = space.tree.element[space.tree.leaves]
             covered = element != UNCOVERED
-            amounts = share * np.column_stack([mass[:, None] * space.values, support])
+            amounts = np.zeros((len(element), len(mixture.classes) + 1))
+            amounts[covered] = (
+                share * np.column_stack([mass[:, None] * space.values, support])[element[covered]]
+            )
             low, high = space.tree.bounds(-everywhere, everywhere)
-            parts.append((low[covered], high[covered], amounts[element[covered]]))
-        low, high, amounts = (np.concatenate(column) for column in zip(*parts, strict=True))
+            parts.append((low, high, amounts, covered, np.full(len(element), index)))
+        low, high, amounts, covered, owner = (np.concatenate(column) for column in zip(*parts, strict=True))
         corners = np.array([low, high])
         tamed = tame(corners, domain.low, domain.span)
         cuts = np.where(np.isfinite(corners), tamed, 0.5)
@@ -103,11 +107,15 @@ class Refit:
         end = np.maximum(cuts.max(axis=(0, 1), initial=0) + _MARGIN, 1)
         low, high = np.clip(tamed, start, end)
         solid = (high > low).all(axis=1)
-        volume = ((high - low) / (end - start)).prod(axis=1)
-        # Volumes are shares of what the operand covers, or one that covers little would count for nothing.
-        owner = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
-        volume /= np.maximum(np.bincount(owner, volume)[owner], 1e-300)
-        return _Boxes(low[solid], high[solid], (amounts * volume[:, None])[solid])
+        covered &= solid
+        amounts *= _shares_of_cover(np.where(covered[:, None], high - low, 0), owner, end - start)[:, None]
+        # Gaps count as a further class, so that cuts also go where an operand's cover ends.
+        gap = solid & ~covered & ((high > 0) & (low < 1)).all(axis=1)
+        if gap.any():
+            volume = ((high - low) / (end - start)).prod(axis=1)
+            whole = np.bincount(owner, amounts[:, :-1].sum(axis=1))
+            amounts = np.insert(amounts, -1, gap * volume * whole[owner], axis=1)
+        return _Boxes(low[covered | gap], high[covered | gap], amounts[covered | gap])
 
     def _choose_cut(self, region: _Region, boxes: _Boxes) -> float:
         """Note the region's best cut in it, and give the Gini gain: 0 if no cut helps."""
@@ -131,6 +139,7 @@ class Refit:
     def space(self, leaves: int) -> DecisionSpace:
         """The tree of the best cuts that give at most so many leaves. It carries the merge's masses."""
         domain, builder, densities = self._mixture.domain, TreeBuilder(), list[Floats]()
+        classes, volumes = len(self._mixture.classes), list[float]()
 
         def visit(region: _Region) -> Steps[None]:
             if region.step is not None and region.step < leaves - 1:
@@ -141,24 +150,37 @@ class Refit:
                 yield visit(region.sides[0])
                 builder.turn(cut)
                 yield visit(region.sides[1])
-            elif region.amounts[:-1].any():
+            elif region.amounts[:classes].any():
                 builder.leaf(len(densities))
                 densities.append(region.amounts / region.volume)
+                volumes.append(region.volume)
             else:
                 builder.leaf(UNCOVERED)
 
         unwind(visit(self._root))
         table = np.array(densities).reshape(-1, len(self._root.amounts))
-        mass = table[:, :-1].sum(axis=1)
+        if len(volumes) < min(leaves, self.leaves):
+            table *= sum(volumes)  # The next refit takes volumes as shares of the cover.
+        mass = table[:, :classes].sum(axis=1)
         return DecisionSpace(
             domain,
             self._mixture.classes,
             builder.tree(np.empty((0, len(domain)))),
-            table[:, :-1] / mass[:, None],
+            table[:, :classes] / mass[:, None],
             mass=mass if self._mixture.carries else None,
             support=table[:, -1] if self._counted else None,
             readings=self._readings if self._counted else None,
         )
+
+
+def _shares_of_cover(sides: Floats, owner: Ints, field: Floats) -> Floats:
+    """Each box's volume as a share of its operand's, or one that covers little would count for nothing."""
+    longest = np.zeros((owner.max() + 1, len(field)))
+    np.maximum.at(longest, owner, sides)
+    # Measuring thin sides against the operand's longest keeps the product of many from vanishing.
+    unit = np.where((longest > 0) & (longest < _THIN * field), longest, field)
+    volume = (sides / unit[owner]).prod(axis=1)
+    return np.asarray(volume / np.maximum(np.bincount(owner, volume)[owner], 1e-300))
 
 
 def _purity(mass: Floats) -> Floats:
