@@ -32,6 +32,8 @@ _HISTORY_ELEMENTS = 1000
 """A history that has outgrown this by half is cut back to it, so that the sink's memory stays flat."""
 _PROBED_LEAVES, _PROBES = 32, 2000
 _CHANGE_POINTS = 128
+_FADED = 1e-100
+"""An element with less than this share of the readings is forgotten, before its count rounds to zero."""
 
 
 @dataclass(eq=False)
@@ -120,7 +122,11 @@ class SketchCarrier(Carrier[Sketch]):
         return sketch
 
     def merge(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
-        return Sketch.join(operands, shares)
+        joined = Sketch.join(operands, shares)
+        if shares is None:
+            return joined
+        readings = joined.counts.sum(axis=1)
+        return joined.take(readings > _FADED * readings.sum())
 
     def shrink(self, item: Sketch, most: int, work: Work) -> Sketch:
         item, operations = pooled(item, most)
