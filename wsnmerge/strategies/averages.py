@@ -9,6 +9,7 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats
 from wsnmerge.readings import Rows
 from wsnmerge.spaces.budget.fields import Reader, write_count
+from wsnmerge.spaces.budget.sketch import NOMINAL_SPREAD
 from wsnmerge.spaces.taming import from_codes, tame, to_codes
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
@@ -105,7 +106,9 @@ class _AveragesExchange(LearningExchange):
 
     def absorb(self, received: Sequence[bytes]) -> None:
         parts = [self._decode(payload) for payload in received]
-        self._known = self._memory.update(_pool(parts) if parts else None)
+        known = self._memory.update(_pool(parts) if parts else None)
+        widening = self.schema.indicators * NOMINAL_SPREAD**2
+        self._known = known._replace(variance=known.variance + widening) if known else None
         self.predictor = self._naive_bayes if self._known else None
 
     def _naive_bayes(self, x: Floats) -> Floats:

@@ -49,6 +49,10 @@ class _FedAvgExchange(LearningExchange):
         super().__init__(settings, deployment)
         self._settings = settings
         self._start = np.zeros((len(self.domain.attributes) + 1, len(self.schema.classes)))
+        values = [len(attribute.values) for attribute in self.schema.attributes]
+        usual = [1 / count if count else 0.5 for count in values for _ in range(count or 1)]
+        self._centre = np.append(_FEATURE_SPAN * (np.array(usual) - 0.5), 0)
+        """The middle of each feature. Descent diverges on many 0/1 columns unless they are centred."""
         self._heard: dict[int, Floats] = {}
         self._memory = Memory(settings.history, _average)
         self._known: _Weights | None = None
@@ -58,12 +62,14 @@ class _FedAvgExchange(LearningExchange):
         return np.column_stack([_FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
-        x, wanted = self._features(rows.x), np.eye(len(self.schema.classes))[rows.y]
-        matrix, velocity = self._heard.get(node, self._start), self._start
+        x, wanted = self._features(rows.x) - self._centre, np.eye(len(self.schema.classes))[rows.y]
+        matrix, velocity = self._heard.get(node, self._start).copy(), self._start
+        matrix[-1] += self._centre @ matrix
         for _ in range(self._settings.steps):
             gradient = x.T @ (softmax(x @ matrix, axis=1) - wanted) / len(x)
             velocity = _MOMENTUM * velocity - self._settings.rate * gradient
             matrix = matrix + velocity
+        matrix[-1] -= self._centre @ matrix
         work.operations += 4 * self._settings.steps * len(x) * matrix.size
         return _Weights(len(rows), matrix)
 

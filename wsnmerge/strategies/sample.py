@@ -8,8 +8,9 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.readings import Rows
+from wsnmerge.spaces.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import LearningStrategy
+from wsnmerge.strategies.learning import LearningStrategy, Memory
 from wsnmerge.strategies.readings import ReadingsExchange
 from wsnmerge.units import Bytes
 
@@ -51,7 +52,7 @@ class _SampleExchange(ReadingsExchange):
         self._strata = len(self.schema.classes) if settings.by == "class" else 1
         self._room = (settings.budget - self._strata) // self.code.row_bytes
         self.require_budget(settings.budget, self._strata * (1 + self.code.row_bytes))
-        self._population = np.zeros(self._strata)
+        self._populations: Memory[Floats] = Memory(settings.history, merge_impacts)
 
     def _stratum(self, rows: Rows) -> Ints:
         return np.minimum(rows.y, self._strata - 1)
@@ -89,17 +90,25 @@ class _SampleExchange(ReadingsExchange):
         drawn = self._draw(parts)
         work.operations += sum(len(part.rows) for part in parts) + drawn.rows.x.size * (1 + len(received))
         work.hold(sum(len(part.rows) for part in parts) * self.code.row_bytes)
-        steps = np.rint(_COUNT_STEPS * np.log2(1 + drawn.population)).astype(np.uint8)
-        return bytes(steps.tobytes()) + self.code.encode(drawn.rows)
+        return self._code_counts(drawn.population, parts) + self.code.encode(drawn.rows)
+
+    def _code_counts(self, population: Ints, parts: Sequence[_Drawn]) -> bytes:
+        exact = _COUNT_STEPS * np.log2(1 + population)
+        largest = _COUNT_STEPS * np.log2(1 + np.max([part.population for part in parts], axis=0))
+        steps = np.rint(exact)
+        # Deep in a chain, a node adds less than a step, which rounding would lose or inflate at every hop.
+        slight = (exact > largest) & (exact < largest + 1) & (largest > 4 * _COUNT_STEPS)
+        steps[slight] = np.floor(exact[slight] + self.random.random(slight.sum()))
+        return bytes(steps.astype(np.uint8).tobytes())
 
     def absorb(self, received: Sequence[bytes]) -> None:
         parts = [self._decode(payload) for payload in received]
         rows = self.retrain(Rows.join([part.rows for part in parts]) if parts else None)
-        for part in parts:
-            self._population += part.population
-        if rows and self.predictor and self._strata > 1:
+        newest = np.sum([part.population for part in parts], axis=0, dtype=float) if parts else None
+        population = self._populations.update(newest)
+        if rows and self.predictor and population is not None and self._strata > 1:
             sampled = np.bincount(rows.y, minlength=self._strata)
-            correction, uncorrected = self._population / np.maximum(sampled, 1), self.predictor
+            correction, uncorrected = population / np.maximum(sampled, 1), self.predictor
 
             def corrected(x: Floats) -> Floats:
                 shares: Floats = uncorrected(x) * correction

@@ -21,7 +21,7 @@ _PARTS = 48
 """With many readings, halving stops at about this many parts instead."""
 _EVEN = 1 / 12
 """The variance of an even spread over the range, which marks an attribute that was not sent."""
-_NOMINAL_SPREAD = 0.3
+NOMINAL_SPREAD = 0.3
 """Added to the spread of a 0/1 attribute, whose readings a narrow bell would describe as far too certain."""
 
 
@@ -58,7 +58,7 @@ class Sketch(NamedTuple):
             found, part = np.unique(np.where(unled[y], parts + part * classes + y, part), return_inverse=True)
             parts = len(found)
         _, mean, covariance = moments(x, part, parts)
-        return Sketch(counts, mean, covariance + np.diag(nominal * _NOMINAL_SPREAD**2))
+        return Sketch(counts, mean, covariance + np.diag(nominal * NOMINAL_SPREAD**2))
 
     @staticmethod
     def join(parts: Sequence["Sketch"], shares: Sequence[float] | None = None) -> "Sketch":
