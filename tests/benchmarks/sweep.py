@@ -14,7 +14,7 @@ SCENARIO = {
 }
 
 
-def main(replications=16):
+def main(replications=32):
     wm.run(SCENARIO, {"rounds": 1})  # Compiling is not what is measured.
     seconds, runs = {}, {}
     for jobs in (1, 2):

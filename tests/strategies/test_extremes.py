@@ -41,6 +41,15 @@ def test_a_sample_by_class_is_corrected_by_the_rounds_that_the_history_keeps(his
     assert predict(x)[0, 1] == pytest.approx(share, abs=0.03)
 
 
+@pytest.mark.parametrize(("weights", "tolerance"), [("competence", 0.03), ("equal", 0.12)])
+def test_far_nodes_keep_their_share_along_a_deep_chain(weights, tolerance):
+    exchange, x, arriving = deploy({"kind": "merge", "weights": weights}), batch(1, 50).x, []
+    for hop in range(120):
+        arriving = [message(exchange, Rows(x, np.full(50, int(hop < 30))), arriving)]
+    exchange.absorb(arriving)
+    assert exchange.predictors()[0](x)[:, 1].mean() == pytest.approx(0.25, abs=tolerance)
+
+
 def test_a_sample_stays_uniform_along_a_deep_chain():
     exchange, far = deploy("sample"), []
     for _ in range(5):

@@ -85,16 +85,18 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
     columns = {name.capitalize(): list(table[name]) for name in ("strategy", "versus") if name in table}
     for key, name in short_keys(keys).items():
         columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
+    radio_only = "radio_energy_j" in table and np.allclose(table["radio_energy_j"], table["energy_j"], atol=0)
     for figure in FIGURES:
-        repeats = (
-            figure == "radio_energy_j"
-            and figure in table
-            and np.allclose(table[figure], table["energy_j"], atol=0)
-        )
-        if figure in table and table[figure].notna().any() and not repeats:
+        if (
+            figure in table
+            and table[figure].notna().any()
+            and not (radio_only and figure == "radio_energy_j")
+        ):
             texts = [figure_text(row, figure) for row in rows]
-            projected = any(text.startswith("~") for text in texts)
-            columns[heading(figure, split_from) + " (~projected)" * projected] = texts
+            # A life that counts the radio alone can be centuries, and must not pass for a mote's.
+            marks = ["radio only"] * (radio_only and figure == "first_death_days")
+            marks += ["~projected"] * any(text.startswith("~") for text in texts)
+            columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
     for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
         if flag in table:
             columns[name] = ["yes" if value else "" for value in table[flag]]

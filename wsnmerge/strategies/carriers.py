@@ -145,10 +145,10 @@ class SketchCarrier(Carrier[Sketch]):
         return sketch_code.decode(payload, len(self.domain), len(self.classes))
 
     def space(self, item: Sketch) -> Space:
-        return item.space(self.domain, self.classes)
+        return item.smoothed().space(self.domain, self.classes)
 
     def values_at(self, item: Sketch, x: Floats) -> Floats:
-        return item.values_at(tame(x, self.domain.low, self.domain.span))
+        return item.smoothed().values_at(tame(x, self.domain.low, self.domain.span))
 
     def elements(self, item: Sketch) -> int:
         return item.size

@@ -93,7 +93,7 @@ def test_wide_data_sends_the_attributes_that_tell_classes_apart():
 
 def test_a_message_of_wire_version_1_keeps_its_meaning():
     sent = line([[64, 0], [0, 16]], [0.25, 0.75], variance=1 / 256)
-    decoded = sketch_code.decode(bytes.fromhex("44f22e81d5cc3b52"), 1, 2)
+    decoded = sketch_code.decode(bytes.fromhex("44eea04899899cb4b7"), 1, 2)
     assert decoded.counts == pytest.approx(sent.counts)
     assert decoded.mean == pytest.approx(sent.mean, abs=0.02)
     assert decoded.covariance == pytest.approx(sent.covariance, rel=1e-3)

@@ -89,7 +89,7 @@ def read_sketch(message, d, classes):
 
     counts, means, covariances = [], [], []
     for lead in np.flatnonzero(elements):
-        total, first_step, drop = bits.plain(9), bits.plain(5) - 26, 0
+        total, first_step, drop = bits.plain(12), bits.plain(5) - 26, 0
         parts = []
         for element in range(elements[lead]):
             drop += bits.natural(5, 0) if element else 0
@@ -115,7 +115,7 @@ def read_sketch(message, d, classes):
             covariance[np.ix_(sent, sent)] = own * 16 / own.max(initial=16) + 1e-9 * np.eye(len(sent))
             means.append(mean)
             covariances.append(covariance)
-        counts.extend(np.array(parts) / np.sum(parts) * 2 ** (total / 16 - 4))
+        counts.extend(np.array(parts) / np.sum(parts) * 2 ** (total / 128 - 4))
     return np.array(counts), np.array(means), np.array(covariances)
 
 
@@ -142,7 +142,7 @@ def position(code, top):
 
 def read_tree(bits, shares, classes, fine):
     """The class shares at points given as shares of the ranges, and the masses and supports if sent."""
-    (threshold_bits, top_value), d = (14, 40) if fine else (9, 12), shares.shape[1]
+    (threshold_bits, top_value), d = (14, 40) if fine else (9, 32), shares.shape[1]
     directions = [[bits.real(16) for _ in range(d)] for _ in range(bits.natural(1, 0))]
     elements, found = 0, np.full(len(shares), -1)
     waiting = [np.ones(len(shares), bool)]

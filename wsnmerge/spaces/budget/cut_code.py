@@ -1,5 +1,6 @@
 """The bytes of a space of cuts, rounded. docs/wire.md gives the format."""
 
+import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ class _Precision(NamedTuple):
     value_codes: int
 
 
-_COARSE, _FINE = _Precision(9, 12), _Precision(14, 40)
+_COARSE, _FINE = _Precision(9, 32), _Precision(14, 40)
 
 
 def smallest_budget(classes: int) -> int:
@@ -121,6 +122,18 @@ def _width(choices: int) -> int:
     return (choices - 1).bit_length()
 
 
+def _value_codes(values: Floats, top: int, dithered: bool) -> Floats:
+    """Each class share against the lead's, as a square root from 0 to `top`."""
+    square = top**2 * values / values.max(axis=1, keepdims=True)
+    if not dithered:
+        return np.asarray(np.rint(np.sqrt(square)))
+    # A collector may add less than one step. Rounding to the nearest would lose that at every hop, whereas
+    # rounding at random is right on average. The values seed it, so that encoding stays a function of them.
+    chance = np.random.default_rng(zlib.crc32(values.astype(np.float32).tobytes())).random(values.shape)
+    below = np.floor(np.sqrt(square))
+    return np.asarray(below + (chance * (2 * below + 1) < square - below**2))
+
+
 def _write_tree(coder: Ints, space: DecisionSpace, precision: _Precision, with_support: bool) -> None:
     tree, domain = space.tree, space.domain
     centre, size = domain.low + domain.span / 2, len(domain)
@@ -155,7 +168,7 @@ def _write_tree(coder: Ints, space: DecisionSpace, precision: _Precision, with_s
 
     sent = np.array(list(number), dtype=np.int64)
     values, top = space.values[sent], precision.value_codes
-    codes = np.minimum(np.rint(top * np.sqrt(values / values.max(axis=1, keepdims=True))), top - 1)
+    codes = _value_codes(values, top, dithered=precision is _COARSE)
     for lead, row in zip(values.argmax(axis=1).tolist(), codes.astype(int).tolist(), strict=True):
         plain(coder, _width(len(row)), lead)
         for code in row[:lead] + row[lead + 1 :]:

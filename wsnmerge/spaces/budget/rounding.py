@@ -21,8 +21,9 @@ from wsnmerge.spaces.taming import TAIL
 
 FINEST_STEP, COARSEST_STEP = -26, 5
 """The levels of a step, which is in spreads of the residual."""
-TOTAL_BITS = 9
-_TOTAL_STEPS, _LEAST_TOTAL = 16, 2.0**-4
+TOTAL_BITS = 12
+_TOTAL_STEPS, _LEAST_TOTAL = 128, 2.0**-4
+"""Steps a doubling, so fine that one node's readings still show in a total of some hundred nodes'."""
 LARGEST_DROP = 60
 SHARE_CODES = 6
 

@@ -19,6 +19,7 @@ _READINGS_A_PART = 20
 """An element with more readings is halved, since one bell fits a large cloud badly."""
 _PARTS = 48
 """With many readings, halving stops at about this many parts instead."""
+_SMOOTHING = 0.2
 _EVEN = 1 / 12
 """The variance of an even spread over the range, which marks an attribute that was not sent."""
 NOMINAL_SPREAD = 0.3
@@ -105,6 +106,11 @@ class Sketch(NamedTuple):
         mean = share @ self.mean
         square = share @ (self.variance + self.mean**2)
         return count, mean, np.maximum(square - mean**2, 0)
+
+    def smoothed(self) -> "Sketch":
+        """With each covariance drawn toward the average one, since later readings leave narrow clouds."""
+        average = np.average(self.covariance, axis=0, weights=self.counts.sum(axis=1))
+        return Sketch(self.counts, self.mean, self.covariance + _SMOOTHING * (average - self.covariance))
 
     def values_at(self, tamed: Floats) -> Floats:
         count = self.counts.sum(axis=1)
