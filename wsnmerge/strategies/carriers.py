@@ -198,13 +198,11 @@ class CutCarrier(Carrier[Space]):
 
     @cached_property
     def _reads_support(self) -> bool:
+        """Whether supports must travel: the weights fail on a space without any."""
         builder = TreeBuilder()
         builder.leaf(0)
-        tree, even = (
-            builder.tree(np.empty((0, len(self.domain)))),
-            np.full((1, len(self.classes)), 1 / len(self.classes)),
-        )
-        whole = DecisionSpace(self.domain, self.classes, tree, even)
+        even = np.full((1, len(self.classes)), 1 / len(self.classes))
+        whole = DecisionSpace(self.domain, self.classes, builder.tree(np.empty((0, len(self.domain)))), even)
         try:
             self.weights.masses(whole)
         except (InputError, TypeError):

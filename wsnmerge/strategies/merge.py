@@ -137,9 +137,8 @@ class SpaceExchange(LearningExchange, Generic[T]):
     def absorb(self, received: Sequence[bytes]) -> None:
         carrier, scheme = self._carrier, self._settings.scheme
         arrived = [carrier.decode(payload) for payload in received]
-        if (
-            arrived and scheme == Stream()
-        ):  # The same as one by one, without copying the first for each other.
+        if arrived and scheme == Stream():
+            # The same as one by one, without copying the first message again for each further one.
             self._newest = carrier.merge(arrived, None)
         else:
             self._newest = scheme.combine(arrived, carrier.merge)
