@@ -1,5 +1,6 @@
 """Competence: an element's vote at a point is the density of its readings there."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,9 @@ from wsnmerge.spaces.weights import Elements, Weights
 if TYPE_CHECKING:
     from wsnmerge.spaces.mixture import Mixture
 
-_NUMBERS_AT_ONCE = 250_000
+_NUMBERS_AT_ONCE, _FOOTPRINTS_AT_ONCE = 100_000, 256
+_NEGLIGIBLE = -300
+"""The least logarithm of a vote against the greatest: arithmetic near underflow is very slow."""
 
 
 class Votes:
@@ -33,15 +36,16 @@ class Votes:
         whitening = np.linalg.inv(root)
         centre = np.einsum("kij,kj->ki", whitening, mean)
         log_peak = log_count - np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
-        at_once = max(1, _NUMBERS_AT_ONCE // max(points.size, 1))
-        for start in range(0, len(mean), at_once):
-            some = slice(start, start + at_once)
-            offset = whitening[some] @ points.T - centre[some, :, None]
-            distance = np.einsum("kip,kip->kp", offset, offset)
-            log_mass = log_peak[some, None] - distance / 2
-            top = np.maximum(self._top, log_mass.max(axis=0)[:, None])
-            self._sums = self._sums * np.exp(self._top - top) + np.exp(log_mass.T - top) @ values[some]
-            self._top = top
+        # Blocks of footprints and points that fit the processor's cache.
+        at_once = max(1, _NUMBERS_AT_ONCE // (size * min(len(mean), _FOOTPRINTS_AT_ONCE) or 1))
+        for first, start in product(range(0, len(mean), _FOOTPRINTS_AT_ONCE), range(0, len(points), at_once)):
+            some, rows = slice(first, first + _FOOTPRINTS_AT_ONCE), slice(start, start + at_once)
+            offset = whitening[some] @ points[rows].T - centre[some, :, None]
+            log_mass = log_peak[some] - np.einsum("kip,kip->pk", offset, offset) / 2
+            top = np.maximum(self._top[rows], log_mass.max(axis=1, keepdims=True))
+            mass = np.exp(np.maximum(log_mass - top, _NEGLIGIBLE))
+            self._sums[rows] = self._sums[rows] * np.exp(self._top[rows] - top) + mass @ values[some]
+            self._top[rows] = top
 
     def shares(self) -> Floats:
         """NaN where nothing has voted."""
