@@ -111,5 +111,5 @@ def overview(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any]) -> pd
     if "points" in tables and len(tables["points"]) <= MAX_ROWS:
         table = tables["points"]
     if "decay" in tables:
-        table = table.drop(columns=["radio_energy_j", "max_message_bytes", "delivery_ratio", "pareto"])
+        table = table.drop(columns=["max_message_bytes", "delivery_ratio", "pareto"])
     return readable(table, facts.get("keys", ()), table)
