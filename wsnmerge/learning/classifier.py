@@ -15,7 +15,7 @@ from wsnmerge.learning.probed import probed_space, probing_operations
 from wsnmerge.learning.tree import finite
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import mapped
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 
 
@@ -98,5 +98,4 @@ class ClassifierModel(Model):
                 flat = flat.measured(self.schema.numeric(self.rows.x), footprints=False)
             return replace(flat, classes=classes, values=widened(flat.values, flat.classes, classes))
 
-        exact = self._exact
-        return exact.map(over_all_classes) if isinstance(exact, Mixture) else over_all_classes(exact.expand())
+        return mapped(self._exact, over_all_classes)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.seeds import SPLITMIX_STEP, splitmix
 
 FOLDS = 3
 
@@ -82,19 +83,11 @@ def choose(scores: Floats, answers: Sequence[Answer], seed: int) -> Ints:
     state: Ints = np.full(scores.shape[1], seed, np.uint64)
     for shares, confidence in answers:
         predicted = shares.argmax(axis=1).astype(np.uint64) << np.uint64(32)
-        state = _scramble(state + predicted + confidence.astype(np.float32).view(np.uint32))
+        state = splitmix(state + predicted + confidence.astype(np.float32).view(np.uint32) + SPLITMIX_STEP)
     tied = scores >= scores.max(axis=0) - 1e-9
     draw = (state % tied.sum(axis=0).astype(np.uint64)).astype(np.int64)
     chosen: Ints = (tied.cumsum(axis=0) > draw).argmax(axis=0)
     return chosen
-
-
-def _scramble(state: Ints) -> Ints:
-    """One step of the SplitMix64 generator."""
-    state = state + np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return state ^ state >> np.uint64(31)
 
 
 def select(scores: Sequence[Floats], answers: Sequence[Answer], seed: int) -> Floats:

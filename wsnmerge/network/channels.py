@@ -16,7 +16,7 @@ from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.network.layouts import Field
 from wsnmerge.network.links import Links
 from wsnmerge.network.radios import Radio
-from wsnmerge.seeds import random_stream
+from wsnmerge.seeds import SPLITMIX_STEP, random_stream, splitmix
 from wsnmerge.units import Decibels, Metres
 
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
@@ -114,10 +114,8 @@ class _ShadowedLinks(Links):
 
 def _normal(first: Ints, second: Ints, salt: np.uint64) -> Floats:
     """A standard normal draw for each pair, by the SplitMix64 hash, so that none needs to be stored."""
-    bits = ((first.astype(np.uint64) << 32) + second.astype(np.uint64)) * 0x9E3779B97F4A7C15 + salt
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    return np.asarray(ndtri((((bits ^ (bits >> 31)) >> 12) + 0.5) / 2**52))
+    bits = splitmix(((first.astype(np.uint64) << 32) + second.astype(np.uint64)) * SPLITMIX_STEP + salt)
+    return np.asarray(ndtri(((bits >> 12) + 0.5) / 2**52))
 
 
 class MeasuredLinks(Channel, kind="links"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import mapped
 from wsnmerge.spaces.operators import SchemeChoice, WeightsChoice, checked, combine, run_scheme
 from wsnmerge.spaces.schemes import merge_impacts
 from wsnmerge.spaces.space import DecisionSpace, Space
@@ -55,7 +55,7 @@ def traced(space: Space, source: object) -> Space:
         values = np.column_stack([flat.values, np.full(len(flat.values), _TRACE)])
         return replace(flat, classes=(*flat.classes, _column(source)), values=values)
 
-    return space.map(add_column) if isinstance(space, Mixture) else add_column(space.expand())
+    return mapped(space, add_column)
 
 
 def impacts_at(space: Space, sources: Sequence[object], points: Any) -> Floats:

@@ -122,6 +122,20 @@ class Mixture(Space):
         return parts[::-1]
 
 
+def spaces_in(space: Space) -> Iterator[Space]:
+    """`Mixture.walk`, for any space."""
+    return space.walk() if isinstance(space, Mixture) else iter([space])
+
+
+def flat_spaces_in(space: Space) -> list[DecisionSpace]:
+    return [part for part in spaces_in(space) if isinstance(part, DecisionSpace)]
+
+
+def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
+    """`Mixture.map`, for any space."""
+    return space.map(change) if isinstance(space, Mixture) else change(space.expand())
+
+
 def exact_merge(weights: Weights) -> Merge[Space]:
     """The merge for a scheme to work with, when nothing may be lost."""
     return lambda operands, shares: Mixture(operands, weights, shares)

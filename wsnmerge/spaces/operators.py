@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture, exact_merge
+from wsnmerge.spaces.mixture import Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.schemes import Merge, Scheme
-from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.unwinding import Steps, unwind
 from wsnmerge.spaces.weights import Weights
 
@@ -147,5 +147,4 @@ def _listed(spaces: Iterable[T]) -> list[T]:
 
 
 def _covers_everything(space: Space) -> bool:
-    parts = space.walk() if isinstance(space, Mixture) else [space]
-    return any(isinstance(part, DecisionSpace) and part.partition.covers_everything for part in parts)
+    return any(part.partition.covers_everything for part in flat_spaces_in(space))

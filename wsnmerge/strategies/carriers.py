@@ -17,7 +17,7 @@ from wsnmerge.spaces.budget.sketch import Sketch
 from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.taming import tame
 from wsnmerge.spaces.weights import Weights
@@ -94,11 +94,6 @@ class Carrier(ABC, Generic[T]):
         return self.shrink(merged, _HISTORY_ELEMENTS, Work()) if overgrown else merged
 
 
-def _trees(space: Space) -> list[DecisionSpace]:
-    parts = space.walk() if isinstance(space, Mixture) else [space]
-    return [part for part in parts if isinstance(part, DecisionSpace)]
-
-
 def _streamed(space: Space) -> Sequence[Space]:
     """The operands of a stream, which can join a further stream one by one."""
     return space.operands if isinstance(space, Mixture) and space.carries else [space]
@@ -112,7 +107,7 @@ class SketchCarrier(Carrier[Sketch]):
 
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Sketch:
         # Each tree of a forest covers the same readings, so the first one's footprints speak for them all.
-        element = _trees(space)[0].partition.locate(x) + 1
+        element = flat_spaces_in(space)[0].partition.locate(x) + 1
         if self.by_class:
             element = element * len(self.classes) + y
         tamed = tame(x, self.domain.low, self.domain.span)
@@ -171,7 +166,7 @@ class CutCarrier(Carrier[Space]):
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
         if self.budget is None:
             return space
-        if any(len(part.tree.normals) for part in _trees(space)):
+        if any(len(part.tree.normals) for part in flat_spaces_in(space)):
             # The refit works on boxes, so oblique cuts become a staircase near the readings.
             work.operations += _PROBES * len(self.domain) * (np.log2(_PROBES) * 5 + len(self.classes))
             space = probe(space.values_at, self.domain, self.classes, _PROBED_LEAVES, x, _PROBES)
@@ -190,7 +185,7 @@ class CutCarrier(Carrier[Space]):
     def shrink(self, item: Space, most: int, work: Work) -> Space:
         if isinstance(item, Mixture) and item.carries and self.elements(item) <= most:
             return item
-        if any(len(part.tree.normals) for part in _trees(item)):  # Only in the history of `forward`.
+        if any(len(part.tree.normals) for part in flat_spaces_in(item)):  # Only in the history of `forward`.
             return item
         item, operations = refitted(item, most)
         work.operations += operations
@@ -226,7 +221,7 @@ class CutCarrier(Carrier[Space]):
         return item
 
     def elements(self, item: Space) -> int:
-        return sum(len(part.tree.leaves) for part in _trees(item))
+        return sum(len(part.tree.leaves) for part in flat_spaces_in(item))
 
     def memory(self, item: Space) -> int:
         return self.elements(item) * (len(self.classes) + 4) * _BYTES_A_NUMBER
@@ -246,7 +241,7 @@ class ExactCarrier(CutCarrier):
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
         if self.weights.varies:
             work.operations += x.size * (x.shape[1] + 4)
-            return Mixture([_trees(space)[0].measured(x)], self.weights)
+            return Mixture([flat_spaces_in(space)[0].measured(x)], self.weights)
         if isinstance(space, Mixture) or self._reads_support:
             return space
         return replace(space.expand(), support=None)

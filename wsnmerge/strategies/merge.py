@@ -11,7 +11,7 @@ from wsnmerge.kinds import OrNone
 from wsnmerge.readings import Rows
 from wsnmerge.spaces.budget.cut_code import box_around
 from wsnmerge.spaces.competence import Competence
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import mapped
 from wsnmerge.spaces.schemes import Scheme, Stream
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights import Weights
@@ -113,8 +113,7 @@ class SpaceExchange(LearningExchange, Generic[T]):
         own: Any = self._carrier.own(space, x, rows.y, self.class_weights(node, rows), work)
         if self._settings.cover == "own" and not self._settings.weights.varies:
             low, high = box_around(x, self.domain)
-            cut = partial(DecisionSpace.within, low=low, high=high)
-            own = own.map(cut) if isinstance(own, Mixture) else cut(own.expand())
+            own = mapped(own, partial(DecisionSpace.within, low=low, high=high))
         return cast(T, own)
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:

@@ -12,7 +12,7 @@ from wsnmerge.spaces.cut_tree import LEAF
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.expansion import expand
 from wsnmerge.spaces.footprints import Footprints
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import Mixture, flat_spaces_in, spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.unwinding import Steps, unwind
 from wsnmerge.spaces.weights import Equal, Weights
@@ -26,10 +26,9 @@ _LARGEST = 1e100
 
 def encode(space: Space) -> bytes:
     """The operands, or their overlay where that is shorter."""
-    parts = list(space.walk()) if isinstance(space, Mixture) else [space]
-    payload = bytes([TAG]) + b"".join(_step(part) for part in parts)
+    payload = bytes([TAG]) + b"".join(_step(part) for part in spaces_in(space))
     if isinstance(space, Mixture) and space.operator == "stream" and not space.weights.varies:
-        leaves = sum(len(part.tree.leaves) for part in parts if isinstance(part, DecisionSpace))
+        leaves = sum(len(part.tree.leaves) for part in flat_spaces_in(space))
         with suppress(InputError):  # The overlay has more leaves than its operands.
             return min(payload, encode(expand(space, leaves)), key=len)
     return payload

@@ -13,7 +13,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.cut_tree import UNCOVERED
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import Mixture, spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.taming import tame, untame
 from wsnmerge.spaces.unwinding import Steps, unwind
@@ -193,7 +193,7 @@ def refitted(space: Space, most: int) -> tuple[DecisionSpace, float]:
     operations that this took."""
     stack: list[DecisionSpace] = []
     operations = 0.0
-    for part in space.walk() if isinstance(space, Mixture) else [space]:
+    for part in spaces_in(space):
         if isinstance(part, Mixture):
             count = len(part.operands)
             refit = Refit(Mixture(stack[-count:], part.weights, part.shares, part.operator), most)

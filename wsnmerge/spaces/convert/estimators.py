@@ -21,7 +21,7 @@ from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.convert.trees import from_forest, from_tree
 from wsnmerge.spaces.cut_tree import LEAF
 from wsnmerge.spaces.domain import Domain, Ranges
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import Mixture, mapped
 from wsnmerge.spaces.partition import rows_at
 from wsnmerge.spaces.space import DecisionSpace, Space
 
@@ -75,7 +75,7 @@ def from_sklearn(
         assert flat.support is not None and flat.footprints is not None
         return replace(flat, support=flat.support / members, footprints=flat.footprints.scaled(1 / members))
 
-    return space.map(finish) if isinstance(space, Mixture) else finish(space.expand())
+    return mapped(space, finish)
 
 
 def _classes(model: Any, domain: Domain) -> tuple[str, ...]:
@@ -137,9 +137,7 @@ def _pipeline(model: Pipeline, domain: Domain, classes: tuple[str, ...]) -> Spac
     reached = images[len(basis) :][: len(inside)]
     inner = Domain(tuple(map(str, range(len(matrix)))), reached.min(axis=0), reached.max(axis=0))
     space = lossless(model[-1], inner, classes)
-    if isinstance(space, Mixture):
-        return space.map(lambda flat: _before(flat, matrix, offset, domain))
-    return None if space is None else _before(space.expand(), matrix, offset, domain)
+    return None if space is None else mapped(space, lambda flat: _before(flat, matrix, offset, domain))
 
 
 def _before(space: DecisionSpace, matrix: Floats, offset: Floats, domain: Domain) -> DecisionSpace:
