@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from wsnmerge.data.names import counted
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.inputs import (
@@ -92,7 +93,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             network = survey(world)
             verdict.notes += network.notes
             hops = network.tree.hops[: len(nodes)]
-            verdict.size["nodes"] = f"{len(nodes):,}, at most {_count(max(hops), 'hop')} from the sink"
+            verdict.size["nodes"] = f"{len(nodes):,}, at most {counted(max(hops), 'hop')} from the sink"
     if "data" in broken:
         return
     with verdict.gathering(), located(scenario):
@@ -106,7 +107,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             schema = dataset.sample(1, scenario.seed)[0] if dataset else None
         if schema:
             classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
-            verdict.size["data"] = f"{_count(len(schema.attributes), 'attribute')}, {classes}"
+            verdict.size["data"] = f"{counted(len(schema.attributes), 'attribute')}, {classes}"
         _try_strategies(
             scenario, Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed), bool(nodes)
         )
@@ -116,7 +117,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         with verdict.gathering(), located(scenario):
             _examine_sweep(scenario, verdict)
     if curves := scenario.learning_curves:
-        verdict.size["learning curves"] = f"{_count(len(curves.sizes), 'size')} x {curves.trials:,} trials"
+        verdict.size["learning curves"] = f"{counted(len(curves.sizes), 'size')} x {curves.trials:,} trials"
 
 
 def _try_strategies(scenario: Scenario, deployment: Deployment, nodes_known: bool) -> None:
@@ -133,8 +134,8 @@ def _examine_sweep(scenario: Scenario, verdict: Verdict) -> None:
     points = plan(scenario, scenario.sweep)
     replications = scenario.sweep.replications
     verdict.size["sweep"] = (
-        f"{_count(len(points), 'point')} x {_count(replications, 'replication')} = "
-        f"{_count(len(points) * replications, 'simulation')}"
+        f"{counted(len(points), 'point')} x {counted(replications, 'replication')} = "
+        f"{counted(len(points) * replications, 'simulation')}"
     )
     # One world for each value of each key finds a wrong value, without building thousands.
     seen: set[tuple[str, str, object]] = set()
@@ -153,7 +154,7 @@ def _size(scenario: Scenario, world: World) -> dict[str, str]:
     size = {
         "rounds": f"{rounds:,}, which cover {span}"
         + (f", or until {scenario.until}" if scenario.until else ""),
-        "run": f"{_count(strategies, 'simulation')}, {strategies * nodes * rounds:,} node-rounds in all",
+        "run": f"{counted(strategies, 'simulation')}, {strategies * nodes * rounds:,} node-rounds in all",
     }
     if feed := world.feed:
         sample = [
@@ -165,7 +166,3 @@ def _size(scenario: Scenario, world: World) -> dict[str, str]:
         size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
         size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
     return size
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

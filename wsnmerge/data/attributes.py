@@ -20,7 +20,7 @@ def reason_to_leave_out(column: Column) -> str | None:
     present = ~column.missing
     if column.type == "time" or column.elapsed_unit:
         return "a time"
-    if "".join(called) in _NAMES or (_NAMING & {*called[-1:], *called[:1]}):
+    if column.called in _NAMES or (_NAMING & {*called[-1:], *called[:1]}):
         return "by its name"
     if not present.any():
         return "empty"

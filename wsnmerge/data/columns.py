@@ -59,6 +59,11 @@ class Column:
         return numbers.decimal_marks(self.bare[0])
 
     @property
+    def called(self) -> str:
+        """The name without case, blanks or punctuation."""
+        return "".join(words(self.name))
+
+    @property
     def missing(self) -> Bools:
         return self.absent[self.codes] if self.type == "text" else np.isnan(self.values)
 
@@ -127,7 +132,7 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
 
 def stacked(columns: list[Column]) -> tuple[Column, Column] | None:
     """The columns of names and of values, in an export with a row for each quantity."""
-    called = {"".join(words(column.name)): column for column in columns}
+    called = {column.called: column for column in columns}
     names = (called[name] for name in _QUANTITY if name in called)
     naming = next((column for column in names if column.type == "text" and len(column.texts) > 1), None)
     values = called.get("value") or called.get("state")

@@ -18,7 +18,7 @@ MAX_CELLS = 200_000_000
 MAX_COLUMNS = 10_000
 
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
-_MARKS = (
+BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -112,7 +112,7 @@ def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
 
 
 def _guess_text(content: bytes) -> str:
-    for mark, encoding in _MARKS:
+    for mark, encoding in BYTE_ORDER_MARKS:
         if content.startswith(mark):
             return content.decode(encoding, errors="replace")
     even, odd = content[0:400:2], content[1:400:2]

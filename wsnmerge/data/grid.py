@@ -40,7 +40,7 @@ class Grid:
     separator: str = ""
 
     @staticmethod
-    def of_lists(lists: Any, lines: Ints, separator: str = "") -> "Grid":
+    def of_lists(lists: Any, lines: Ints, separator: str) -> "Grid":
         cells = pc.utf8_trim_whitespace(lists.flatten())
         return Grid(cells, lists.offsets.to_numpy().astype(np.int64), lines, separator)
 

@@ -105,7 +105,7 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
 def named(table: Table, names: tuple[str, ...], among: list[Column] | None = None) -> Column | None:
     """The column called by the first of `names` that is there; failing that, one with it as a word."""
     columns = list(table.columns.values()) if among is None else among
-    exact = (column for name in names for column in columns if "".join(words(column.name)) == name)
+    exact = (column for name in names for column in columns if column.called == name)
     loose = (column for name in names for column in columns if name in words(column.name))
     return next(exact, None) or next(loose, None)
 

@@ -8,11 +8,10 @@ from wsnmerge.data import times
 from wsnmerge.data.columns import Column
 from wsnmerge.data.examples import rank_within
 from wsnmerge.data.file import FileData
-from wsnmerge.data.names import words
 from wsnmerge.data.table import Table
 from wsnmerge.errors import InputError
 
-_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _NEAR = 0.25
 """How far a reading may be from the time asked for, as a share of `ahead`."""
 
@@ -87,9 +86,9 @@ def _time_of_day(column: Column) -> Floats:
 
 
 def _from_calendar(columns: list[Column]) -> Floats:
-    called = ["".join(words(column.name)) for column in columns]
-    if sorted(called) == sorted(_CALENDAR[: len(columns)]):
-        columns = [columns[called.index(part)] for part in _CALENDAR[: len(columns)]]
+    called = [column.called for column in columns]
+    if sorted(called) == sorted(CALENDAR[: len(columns)]):
+        columns = [columns[called.index(part)] for part in CALENDAR[: len(columns)]]
     year, month, day, *rest = (column.values for column in columns)
     seconds = times.from_calendar(np.where(year < 100, year + 2000, year), month, day)
     if np.isnan(seconds).mean() > 0.5:

@@ -60,7 +60,7 @@ def _key_axis(plot: Axes, values: Sequence[Any]) -> dict[Any, float]:
 
 
 def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: str) -> dict[str, Entry]:
-    entries, shown = {}, []
+    entries = {}
     curves = {name: view.rows(view.points, name, free=key).dropna(subset=figure) for name in view.names}
     if figure in ("energy_j", "first_death_days"):
         curves = {name: rows for name, rows in curves.items() if rows[figure].any()}

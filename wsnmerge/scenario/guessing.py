@@ -14,7 +14,7 @@ from wsnmerge.data.columns import Column
 from wsnmerge.data.file import FileData, Label
 from wsnmerge.data.names import words
 from wsnmerge.data.table import FILE, SECTION, Table
-from wsnmerge.data.timeline import time_columns
+from wsnmerge.data.timeline import CALENDAR, time_columns
 
 MOST_CLASSES = 20
 MOST_ROUNDS = 12
@@ -35,10 +35,6 @@ _PERIODS = [
 ]
 
 
-def _called(column: Column) -> str:
-    return "".join(words(column.name))
-
-
 def _unnamed(column: Column) -> bool:
     return re.fullmatch(r"column_\d+", column.name) is not None
 
@@ -57,9 +53,9 @@ def _discrete(column: Column, most: int) -> bool:
 def guess_time(table: Table) -> list[Column]:
     if found := time_columns(table, FileData.model_construct(path=table.path, label=Label(column=""))):
         return found
-    by_name = {_called(column): column for column in table.columns.values() if column.type == "number"}
+    by_name = {column.called: column for column in table.columns.values() if column.type == "number"}
     calendar = []
-    for part in ("year", "month", "day", "hour", "minute", "second"):
+    for part in CALENDAR:
         if part not in by_name:
             break
         calendar.append(by_name[part])
@@ -75,8 +71,8 @@ def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column
     most = len(table) // 2
     for column in free:
         # Addresses such as 1.10, or of 18 digits, differ as names and not as numbers.
-        address = _called(column) not in ("sensor", "room") and column.missing.mean() < 0.5
-        if _NODE.fullmatch(_called(column)) and (
+        address = column.called not in ("sensor", "room") and column.missing.mean() < 0.5
+        if _NODE.fullmatch(column.called) and (
             _discrete(column, most) or (address and 2 <= len(column.categories()[1]) <= len(table) // 20)
         ):
             return column

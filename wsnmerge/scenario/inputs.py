@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from wsnmerge.data.files import check_size
 from wsnmerge.data.names import match, natural
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.errors import InputError
@@ -100,8 +101,6 @@ def _hash(file: Path) -> str:
 
 @lru_cache(maxsize=4096)
 def _digest(file: Path, size: int, *_times: int) -> str:
-    from wsnmerge.data.files import check_size
-
     check_size(file, size)
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from wsnmerge.kinds import FAMILIES, Kind, Settings
 from wsnmerge.scenario import shapes
 from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.yaml_text import one_line
 
 _OPENING = """# Scenario reference
 
@@ -122,15 +123,7 @@ def _default(field: FieldInfo) -> str:
         written = adapter.dump_python(value, mode="json")
     if isinstance(written, dict) and list(written) == ["kind"]:
         written = written["kind"]
-    return "" if written in (None, {}, []) else f"`{_flow(written)}`"
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+    return "" if written in (None, {}, []) else f"`{one_line(written)}`"
 
 
 if __name__ == "__main__":

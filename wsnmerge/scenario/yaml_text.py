@@ -1,6 +1,5 @@
 """YAML 1.2 text to plain values and their lines, and back."""
 
-import codecs
 import io
 import re
 import warnings
@@ -12,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
+from wsnmerge.data.files import BYTE_ORDER_MARKS
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.limits import MAX_ALIASED_VALUES, MAX_NESTING, MAX_SCENARIO_BYTES
 
@@ -20,8 +20,6 @@ Key: TypeAlias = tuple[str, ...]
 
 _TAG = "tag:yaml.org,2002:"
 _CONSTRUCTED = {_TAG + name for name in ("int", "float", "bool", "null")}
-_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
-          (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))  # fmt: skip
 
 
 def read_text(file: Path) -> str:
@@ -35,7 +33,7 @@ def read_text(file: Path) -> str:
         raise InputError(
             f"A scenario has at most {MAX_SCENARIO_BYTES:,} bytes. Keep tables in files of their own.", file
         )
-    marked = [encoding for mark, encoding in _MARKS if raw.startswith(mark)]
+    marked = [encoding for mark, encoding in BYTE_ORDER_MARKS if raw.startswith(mark)]
     unmarked = ["utf-16-be"] if raw[:1] == b"\0" else ["utf-16-le"] if raw[1:2] == b"\0" else []
     for encoding in marked or unmarked or ["utf-8-sig", "cp1252"]:
         try:
@@ -78,6 +76,15 @@ def write(value: Any) -> str:
     stream = io.StringIO()
     yaml.dump(value, stream)
     return stream.getvalue()
+
+
+def one_line(value: Any) -> str:
+    """A value for people to read, in YAML's brackets but without quotes."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {one_line(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(one_line, value)) + "]"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
 def _refuse_excess(text: str, file: Path | str | None) -> None:

@@ -77,9 +77,8 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
     ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
     if ranked.empty:
         return _without_models(table, keys)
-    if (
-        ranked["half_dead_round"].notna().any()
-    ):  # Batteries cap the energy, so that only life tells rows apart.
+    # Batteries cap the energy, so that only life tells rows apart.
+    if ranked["half_dead_round"].notna().any():
         return _lifetimes(ranked.dropna(subset="first_death_days"), keys, score)
     best, others = ranked.iloc[0], ranked.iloc[1:]
     scored = f"{percent(best[score])} {score.replace('_', ' ')} ({split_of(ranked.iloc[:1])})"

@@ -11,6 +11,7 @@ from wsnmerge.results.words import setting
 from wsnmerge.scenario.loading import override, touched
 from wsnmerge.scenario.settings import Scenario
 from wsnmerge.scenario.sweep import MAX_RUNS, Range, Sweep
+from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.studies.store import fingerprint
 
 _VARY = ("sweep", "vary")
@@ -42,14 +43,6 @@ def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
     return fingerprint(to_json(parts).replace(json.dumps(str(scenario.document.folder))[1:-1], ""))
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_text(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_text, value)) + "]"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-
 def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[str | float, Any]:
     """A key's values by their cells, which are all numbers or all text."""
     if isinstance(written, Range):
@@ -62,7 +55,7 @@ def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[st
             written = written.values(whole=True)  # If that was not the fault, it shows again later.
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in written):
         return {value: value for value in written}
-    return {_text(value): value for value in written}
+    return {one_line(value): value for value in written}
 
 
 def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, ...]]:

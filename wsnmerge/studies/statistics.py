@@ -1,4 +1,4 @@
-"""Means with intervals, paired differences and the Pareto front."""
+"""Means with intervals, and the Pareto front."""
 
 from collections.abc import Sequence
 

@@ -12,6 +12,7 @@ from typing import Any
 from wsnmerge.kinds import FAMILIES
 from wsnmerge.results.files import FORMAT_VERSION, check_version, to_json, write_text
 from wsnmerge.results.folder import versions
+from wsnmerge.scenario import plugins
 
 STORE = "store"
 _PACKAGE = Path(__file__).parents[1]
@@ -32,8 +33,6 @@ def package_fingerprint() -> str:
 
 def code_fingerprint() -> str:
     """A hash of wsnmerge, the versions of its libraries, and the source of users' own kinds."""
-    from wsnmerge.scenario import plugins
-
     own: list[str] = []
     for kind in (kind for family in FAMILIES.values() for kind in family.values()):
         if not kind.__module__.startswith("wsnmerge.") and kind.__module__ != "__main__":
