@@ -18,3 +18,8 @@ def shared():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("shared") and not SHARED.is_dir():
         pytest.skip("the third-party data in ../shared is absent")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold time stamps, and parallel workers must all collect the same names."""
+    return argname if isinstance(val, bytes) else None

@@ -244,7 +244,7 @@ def test_the_limit_on_size_holds_for_what_is_unpacked(pack, write, monkeypatch):
         ('[{"a": 1}]', "JSON"),
         (bytes(range(256)), "not text"),
         (b"\xd0\xcf\x11\xe0", "xlsx"),
-        (gzip.compress(PLAIN.encode())[:-12], "cut short"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_what_is_no_table_is_refused(content, message, write):
