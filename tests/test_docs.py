@@ -113,4 +113,3 @@ def test_the_public_surface_is_documented_and_exists():
     table = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").partition("## The public surface")[2]
     assert set(wm.__all__) <= set(re.findall(r"`(\w+)`", table))
     assert [name for name in wm.__all__ if not callable(getattr(wm, name))] == []
-    assert sorted(wm.__all__) == sorted(" ".join(wm._HOMES.values()).split())

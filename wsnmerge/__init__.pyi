@@ -1,0 +1,49 @@
+# The whole public surface. `__init__.py` reads this list, and docs/python.md describes each name.
+
+from .api.checking import check as check
+from .api.scenarios import load_results as load_results
+from .api.studies import decay as decay
+from .api.studies import learning_curves as learning_curves
+from .api.studies import run as run
+from .api.studies import sweep as sweep
+from .api.tables import inspect as inspect
+from .errors import DecodeError as DecodeError
+from .errors import InputError as InputError
+from .learning.base import Learner as Learner
+from .learning.base import Model as Model
+from .learning.classifier import SklearnLearner as SklearnLearner
+from .learning.combiner import TheoryCombiner as TheoryCombiner
+from .learning.estimators import IB1Star as IB1Star
+from .learning.estimators import MDLDiscretiser as MDLDiscretiser
+from .learning.estimators import NBStar as NBStar
+from .network.radios import Radio as Radio
+from .readings import Rows as Rows
+from .readings import Schema as Schema
+from .results.result import Result as Result
+from .scenario.plugins import load_plugin as load_plugin
+from .spaces.changes import changes as changes
+from .spaces.convert.estimators import from_sklearn as from_sklearn
+from .spaces.convert.geojson import from_geojson as from_geojson
+from .spaces.convert.listings import from_rules as from_rules
+from .spaces.files import load_space as load_space
+from .spaces.impact import impact as impact
+from .spaces.mixture import Mixture as Mixture
+from .spaces.operators import combine as combine
+from .spaces.operators import merge as merge
+from .spaces.operators import merge_all as merge_all
+from .spaces.operators import merge_then_restrict as merge_then_restrict
+from .spaces.operators import restrict as restrict
+from .spaces.operators import restrict_then_merge as restrict_then_merge
+from .spaces.operators import stream as stream
+from .spaces.schemes import Collector as Collector
+from .spaces.schemes import Scheme as Scheme
+from .spaces.space import DecisionSpace as DecisionSpace
+from .spaces.space import Space as Space
+from .spaces.weights import Weights as Weights
+from .strategies.base import Deployment as Deployment
+from .strategies.base import Exchange as Exchange
+from .strategies.base import Strategy as Strategy
+from .strategies.base import Work as Work
+from .units import Unit as Unit
+
+__version__: str
