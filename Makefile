@@ -31,7 +31,7 @@ lint: install
 # WsnSimPy is the peer that the network is measured against; nothing else needs it.
 bench: install
 	$(BIN)/python -m pip install --quiet wsnsimpy
-	for script in tests/benchmarks/*.py; do echo "== $$script"; $(ONE_THREAD) $(BIN)/python $$script || exit; done
+	for script in benchmarks/*.py; do echo "== $$script"; $(ONE_THREAD) $(BIN)/python $$script || exit; done
 
 results: install
 	for script in results/*.py; do echo "== $$script"; $(BIN)/python $$script || exit; done

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import wsnmerge as wm
 
-FLEETS = Path(__file__).resolve().parents[3] / "shared" / "fleets"
+FLEETS = Path(__file__).resolve().parents[2] / "shared" / "fleets"
 LEARNERS = ("nb", "ib1", "tree")
 KINDS = ("local", "theory", "readings")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 import wsnmerge as wm
 
-SHARED = Path(__file__).parents[3] / "shared"
+SHARED = Path(__file__).parents[2] / "shared"
 FLEETS = ("intel", "room", "waveform", "weather")
 BOTH = {"merge": "merge", "footprints": "footprints"}
 
