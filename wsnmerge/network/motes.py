@@ -1,11 +1,21 @@
 """What a node costs apart from its radio."""
 
-from typing import Annotated
+from types import SimpleNamespace
+from typing import Annotated, Protocol, Self, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from wsnmerge.kinds import Kind
+from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.units import Bytes, Joules, Unit, Watts
+
+Cycles: TypeAlias = Annotated[float, Field(ge=0)]
+
+
+class Counts(Protocol):
+    """What a mote prices of a strategy's `Work`."""
+
+    operations: float
+    real_operations: float
 
 
 class Mote(Kind, family="mote"):
@@ -19,13 +29,36 @@ class Mote(Kind, family="mote"):
     """The draw of the processor at work."""
     clock: Annotated[float, Unit("Hz", "8 MHz"), Field(gt=0)] = 3.9e6
     """The speed of the processor."""
-    cycles_per_operation: Annotated[float, Field(ge=0)] = 20.0
-    """The cycles that one counted operation takes, with its loads, stores and loop."""
+    cycles_per_whole_operation: Cycles = 20.0
+    """The cycles that one counted operation on whole numbers takes, with its loads, stores and loop."""
+    cycles_per_real_operation: Cycles = 450.0
+    """The same for one on real numbers."""
+    cycles_per_operation: Annotated[Cycles | None, OrNone] = None
+    """One price for both kinds of operation, in place of the two above."""
     ram: Bytes = 10_240
     """The memory against which a node's peak use is reported."""
 
-    def duration(self, operations: float) -> float:
-        return operations * self.cycles_per_operation / self.clock
+    def cycles(self, work: Counts) -> float:
+        if self.cycles_per_operation is not None:
+            return (work.operations + work.real_operations) * self.cycles_per_operation
+        return (
+            work.operations * self.cycles_per_whole_operation
+            + work.real_operations * self.cycles_per_real_operation
+        )
+
+    def duration(self, work: Counts | float) -> float:
+        """The seconds for which the processor is active."""
+        if isinstance(work, float | int):
+            work = SimpleNamespace(operations=work, real_operations=0)
+        return self.cycles(work) / self.clock
+
+    @model_validator(mode="after")
+    def _one_price_or_two(self) -> Self:
+        for name in ("cycles_per_whole_operation", "cycles_per_real_operation"):
+            changed = getattr(self, name) != type(self).model_fields[name].default
+            if changed and self.cycles_per_operation is not None:
+                raise ValueError(f"`cycles_per_operation` replaces `{name}`. Leave one of them out.")
+        return self
 
 
 class TelosB(Mote, kind="telosb"):

@@ -30,11 +30,13 @@ class Work:
     """What one step asks of a node's processor, counted and never timed."""
 
     operations: float = 0
-    """Arithmetic operations and comparisons."""
+    """Arithmetic operations and comparisons on whole numbers."""
     peak_bytes: int = 0
-    """The most memory that readings and models took at once."""
+    """The most memory that readings, models and working space took at once."""
     fused_bits: int = 0
     """Bits of meaningless packets fused, which the first-order radio prices."""
+    real_operations: float = 0
+    """Operations on real numbers, which a processor without floating point does in software."""
 
     def hold(self, size: int) -> None:
         self.peak_bytes = max(self.peak_bytes, size)
