@@ -63,7 +63,7 @@ class TableFeed(Feed):
         slots = plan.nodes * self._stride + plan.rounds
         order = np.argsort(slots, kind="stable")
         self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
-        self.total = len(plan.rows)
+        self.total, self.coverage = len(plan.rows), plan.coverage(len(sites.names))
         self._test, self._windows = coder.rows(plan.test), plan.windows
         # Every strategy is handed views of the same arrays.
         for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.kinds import Kind
 from wsnmerge.readings import Rows, Schema
 
@@ -26,6 +26,18 @@ class Sites:
     """False where the layout made the names up, so that a table's nodes may take its places in order."""
 
 
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """The rounds that a table's rows fill."""
+
+    span: range
+    """From the first round in which a label is known to the one in which the log ends."""
+    outages: frozenset[int]
+    """The rounds of the span that fall into a gap of the log."""
+    last_rows: Ints
+    """For each node, the last round in which it has rows; 0 for none."""
+
+
 class Feed(ABC):
     """The readings of one world. Answers depend on the arguments alone, never on earlier calls."""
 
@@ -34,6 +46,8 @@ class Feed(ABC):
     """How test rows are kept apart, in a word or two, to show beside every accuracy."""
     total: int | None = None
     """The rows that nodes read in all rounds, where that is known without drawing them."""
+    coverage: Coverage | None = None
+    """None where readings never stop."""
     notes: list[str]
     """Warnings, and counts of rows dropped or filled, for the user."""
 

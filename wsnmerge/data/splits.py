@@ -8,16 +8,18 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from wsnmerge.arrays import Bools, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.examples import Examples, rank_within, shuffled_blocks
 from wsnmerge.data.names import counted, some
-from wsnmerge.data.source import Sites
+from wsnmerge.data.source import Coverage, Sites
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+_OUTAGE = 2.5
+"""A silence of all nodes is an outage from this many of their usual intervals on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,15 @@ class Plan:
     test: Ints
     windows: Ints | None = None
     """For each round, where its rows start and stop in `test`; None if each is scored on all."""
+    end: int | None = None
+    """The round in which the log ends, if that may be later than the last one with rows."""
+    outages: frozenset[int] = frozenset()
+
+    def coverage(self, nodes: int) -> Coverage:
+        last_rows = np.zeros(nodes, np.int64)
+        np.maximum.at(last_rows, self.nodes, self.rounds)
+        span = range(int(self.rounds.min()), (self.end or int(self.rounds.max())) + 1)
+        return Coverage(span, self.outages, last_rows)
 
 
 def in_turn(dealt: Dealt, held: Bools, seed: int | None = None, silent: Ints | None = None) -> Plan:
@@ -146,17 +157,31 @@ class ByTime(Split, kind="time"):
             f"The rounds replay the log from {_moment(start, 0)} to {_moment(start, ends[-1])}; "
             f"its last usable row is of {_moment(start, times[-1])}."
         )
+        end = int(np.argmax(ends >= cut)) + 1 if cut < last_round * period else last_round
         if cut < last_round * period:
             notes.append(
                 f"The log's last {counted(len(times) - first[-1], 'row')} reach no node: they score "
-                f"round {int(np.argmax(ends >= cut)) + 1} and those after it."
+                f"round {end}."
             )
-        return Plan(rows[kept], nodes[kept], rounds[kept], test[: windows[:, 1].max()], windows)
+        outages = _outages(known[test], dealt.owners[test], period, end)
+        return Plan(rows[kept], nodes[kept], rounds[kept], test[: windows[:, 1].max()], windows, end, outages)
 
     def _start(self, taken: np.ndarray) -> float:
         if self.start is None:
             return float(np.fmin.reduce(taken, initial=np.inf))
         return self.start.replace(tzinfo=self.start.tzinfo or UTC).timestamp()
+
+
+def _outages(times: Floats, nodes: Ints, period: float, end: int) -> frozenset[int]:
+    """The rounds that lie wholly in a gap. Rounds that are just shorter than the nodes' interval are none."""
+    order = np.lexsort((times, nodes))
+    intervals = np.diff(times[order])[np.diff(nodes[order]) == 0]
+    if not (intervals > 0).any():
+        return frozenset()
+    moments = np.unique(times)
+    gaps = np.flatnonzero(np.diff(moments) > _OUTAGE * np.median(intervals[intervals > 0]))
+    rounds = np.minimum(1 + moments // period, end + 1).astype(np.int64)
+    return frozenset(round_ for gap in gaps for round_ in range(rounds[gap] + 1, rounds[gap + 1]))
 
 
 def _moment(start: float, elapsed: float) -> str:

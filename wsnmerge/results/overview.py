@@ -97,6 +97,10 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
             marks = ["radio only"] * (radio_only and figure == "first_death_days")
             marks += ["~projected"] * any(text.startswith("~") for text in texts)
             columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
+    if "live_nodes" in table and (table["live_nodes"] < table["node_count"]).any():
+        columns["Live nodes at the end"] = [
+            f"{number(row['live_nodes'])} of {number(row['node_count'])}" for row in rows
+        ]
     for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
         if flag in table:
             columns[name] = ["yes" if value else "" for value in table[flag]]

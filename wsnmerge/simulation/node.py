@@ -33,6 +33,8 @@ class Node:
         self.mote = network.settings.mote
         self.readings = 0
         """The readings that were there to take, also those that `sense_every` skipped."""
+        self.taken = 0
+        """The readings that it took in the last round in which it ran."""
         self.peak_bytes = 0
         self.peak_operations = 0.0
         self.contributes = False
@@ -94,6 +96,7 @@ class Node:
         every = self.exchange.sense_every
         taken = rows if every == 1 else rows[-self.readings % every :: every]
         self.readings += len(rows)
+        self.taken = len(taken)
         if self.mote:
             self.network.ledger.pay(self.number, SENSE, len(taken) * self.mote.sense)
         return taken
@@ -164,12 +167,13 @@ class Sink:
         self.arrivals += count
         self.total_latency += count * self.traffic.env.now
 
-    def absorb(self) -> int:
+    def absorb(self, keeps_model: bool) -> int:
         """End the round. Returns a bit for each node whose contribution is in."""
         received, self._inbox = self._inbox, []
         if self.reuse:
             received = self.reuse.complete(self.number, received)
-        self.exchange.absorb([message.payload for message in received])
+        if not keeps_model:
+            self.exchange.absorb([message.payload for message in received])
         contributors = 0
         for message in received:
             contributors |= message.contributors

@@ -15,6 +15,7 @@ from wsnmerge.simulation.node import Node, Sink
 from wsnmerge.simulation.record import Record
 from wsnmerge.simulation.reuse import Reuse
 from wsnmerge.simulation.scoring import Scores, ratio
+from wsnmerge.simulation.silence import Silence
 from wsnmerge.simulation.tables import node_table, warnings
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment, Exchange, Strategy
@@ -58,6 +59,7 @@ class _Simulation:
         self.first_tree = network.tree
         self.lifetime = Lifetime(network)
         self.scores = Scores(world.feed.schema if world.feed else _NO_DATA, exchange.threshold)
+        self.silence = Silence(world.feed.coverage if world.feed else None, len(self.nodes))
         self.learns = False
         self.contributions = self.delivered = 0
         self.rounds: list[tuple[int, float, float, int, float, float]] = []
@@ -78,18 +80,20 @@ class _Simulation:
             env.process(node.live(round_))
         env.run(until=self.world.period)
 
-        arrived = self.sink.absorb()
         contributors = [node.number for node in running if node.contributes]
+        quiet = self.silence.keeps_model(round_, {node.number: node.taken for node in running})
+        keeps_model = quiet and self.exchange.sends and not contributors
+        arrived = self.sink.absorb(keeps_model)
         delivered = (arrived & sum(1 << number for number in contributors)).bit_count()
         self.contributions += len(contributors)
         self.delivered += delivered
         accuracy = self._score(round_)
-        if (payload := self.exchange.downlink()) is not None:
+        if not keeps_model and (payload := self.exchange.downlink()) is not None:
             for number in network.send_down(len(payload)):
                 self.nodes[number].hear(payload)
 
         energy = network.end_round()
-        self.lifetime.update()
+        self.lifetime.update(self.silence.is_typical(round_))
         alive, remaining = sum(network.ledger.up) - 1, sum(network.ledger.left[:-1])
         self.rounds.append((round_, accuracy, energy, alive, remaining, ratio(delivered, len(contributors))))
 
@@ -97,12 +101,14 @@ class _Simulation:
         if self.world.feed is None or not (predictors := self.exchange.predictors()):
             return math.nan
         self.learns = True
+        if not self.silence.scores(round_):
+            return math.nan
         return self.scores.add(predictors, self.world.feed.test(round_))
 
     def forfeit(self, rounds: range) -> None:
         """Rounds after the network's end count as wrong, so that dying early does not pay."""
         if self.world.feed and self.learns and rounds:
-            for round_ in rounds:
+            for round_ in filter(self.silence.scores, rounds):
                 self.scores.add([None], self.world.feed.test(round_))
             self.notes.append(
                 f"The run ended with round {rounds.start - 1:,} ({self.world.until}). Scores are over all "
@@ -118,7 +124,7 @@ class _Simulation:
             confusion=self.scores.confusion(),
             precision_recall=self.scores.precision_recall(),
             model=self.exchange.model_json(),
-            notes=warnings(self.network, self.nodes) + self.notes,
+            notes=warnings(self.network, self.nodes) + self.silence.notes(self.learns) + self.notes,
         )
 
     def _summary(self) -> dict[str, float | int | str | None]:
@@ -140,4 +146,6 @@ class _Simulation:
             "messages": traffic.messages,
             "messages_delivered": traffic.delivered,
             **{f"lost_{cause}": count for cause, count in traffic.lost.items()},
+            "live_nodes": int(ledger.running().sum()),
+            "node_count": len(self.nodes),
         }

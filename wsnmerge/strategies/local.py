@@ -25,12 +25,15 @@ class _LocalExchange(LearningExchange):
             lambda: Memory(settings.history, thinning_merge(self.random))
         )
         self._fresh: dict[int, Predictor] = {}
-        self._models: list[Predictor | None] = []
+        self._last: dict[int, Predictor] = {}
+        """The model of each node that ran in the last round."""
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
         # A node that never had a reading only relays, so it gets no memory and no part in the mean.
         if rows or node in self._memories:
             super().train(node, round_, self._memories[node].update(rows or None), work)
+        if node in self._last:
+            self._fresh.setdefault(node, self._last[node])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> None:
         self._fresh[node] = self.fit(node, round_, rows, work).predict_proba
@@ -39,8 +42,7 @@ class _LocalExchange(LearningExchange):
         return None
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        self._models = [self._fresh.get(node) for node in self._memories]
-        self._fresh = {}
+        self._last, self._fresh = self._fresh, {}
 
     def predictors(self) -> Sequence[Predictor | None]:
-        return self._models or [None]
+        return [self._last.get(node) for node in self._memories] or [None]

@@ -48,7 +48,9 @@ class _Watch:
         self.sent: dict[int, _Message] = {}
         self.arrived: Sequence[bytes] = ()
         """The messages of the first such round, and those of them that the sink received."""
-        self._latest: Sequence[bytes] = ()
+        self.kept_since = 0
+        """The last round in which the sink renewed its model."""
+        self._latest: Sequence[bytes] | None = None
 
     def deploy(self, deployment: Deployment) -> Exchange:
         self.exchange = self.strategy.deploy(deployment)
@@ -71,6 +73,8 @@ class _Watch:
     def on_round(self, round_: int, exchange: Exchange) -> None:
         if self._latest or not exchange.sends:
             self.rounds[round_] = getattr(exchange, "newest", None)
+        if self._latest is not None:
+            self.kept_since, self._latest = round_, None
 
     def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: Merge[T]) -> T | None:
         """An operand for each node, combined as their models were on the way to the sink."""
@@ -100,7 +104,9 @@ def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
     history = strategy.history or Window(size=1)
     # Without a history, a round in which nothing arrives leaves the sink without a model.
     spaces = {
-        last - round_: space for round_, space in watch.rounds.items() if strategy.history or round_ == last
+        last - round_: space
+        for round_, space in watch.rounds.items()
+        if strategy.history or round_ == watch.kept_since
     }
     shares = dict(zip(spaces, history.impact(len(spaces)), strict=True))
     operands = [traced(space, min(age, MAX_AGES)) for age, space in spaces.items() if space is not None]
