@@ -49,7 +49,7 @@ def test_a_gap_in_the_log_costs_no_accuracy_and_buys_no_life(replay):
     assert lives[1] == pytest.approx(lives[0], rel=1e-3)
     assert broken.summary["ceiling_days"].tolist() == pytest.approx(whole.summary["ceiling_days"].tolist())
     assert "In 4 of 8 rounds the live nodes had no readings" in said(broken)
-    assert "4 in its gaps" in said(broken)
+    assert "Gaps in the log cover 4 of 8 rounds" in said(broken)
     assert "rounds" not in said(whole).replace("The rounds replay", "")
 
 
@@ -58,7 +58,7 @@ def test_rounds_after_the_end_of_the_log_are_not_scored_and_buy_no_life(replay):
     assert long.tables["rounds"]["accuracy"].notna().tolist() == [True] * 3 + [False] * 7
     assert long.summary["accuracy"][0] == 1
     assert long.summary["first_death_days"][0] == pytest.approx(short.summary["first_death_days"][0])
-    assert "7 before its first label or after its end" in said(long)
+    assert "7 of 10 rounds come before the log's first label or after its end" in said(long)
 
 
 def test_a_battery_that_outlasts_the_log_has_its_life_projected(replay):
@@ -79,7 +79,7 @@ def test_rounds_that_are_shorter_than_the_interval_of_the_readings_count_in_the_
     assert result.summary["ceiling_days"][0] == pytest.approx(
         result.tables["nodes"]["battery_j"][0] / (sleep + sense) / DAY
     )
-    assert "does not run" not in said(result)
+    assert "Gaps" not in said(result)
 
 
 def test_dying_in_a_gap_does_not_keep_the_model(replay):

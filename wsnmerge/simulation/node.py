@@ -36,7 +36,7 @@ class Node:
         self.taken = 0
         """The readings that it took in the last round in which it ran."""
         self.peak_bytes = 0
-        self.peak_operations = 0.0
+        self.longest_step = 0.0
         self.contributes = False
         self._inbox: list[Message] | None = None
         """The messages to combine; None once it is too late for more."""
@@ -103,10 +103,11 @@ class Node:
 
     def _compute(self, work: Work) -> bool:
         self.peak_bytes = max(self.peak_bytes, work.peak_bytes)
-        self.peak_operations = max(self.peak_operations, work.operations)
         joules = self.mac.radio.fusion_energy(work.fused_bits)
         if self.mote:
-            joules += self.mote.active * self.mote.duration(work.operations)
+            seconds = self.mote.duration(work)
+            self.longest_step = max(self.longest_step, seconds)
+            joules += self.mote.active * seconds
         return self.network.ledger.pay(self.number, COMPUTE, joules)
 
     def _wait_for_children(self) -> Generator[simpy.Event, Any, list[Message]]:

@@ -46,15 +46,15 @@ class Silence:
                 f"In {self._kept:,} of {self._rounds:,} rounds the live nodes had no readings to learn "
                 "from, and the last model was kept."
             )
-        if idle := sum(not self.is_typical(round_) for round_ in rounds):
-            outside = sum(not self.scores(round_) for round_ in rounds)
-            parts = [f"{outside:,} before its first label or after its end, which are not scored"] * bool(
-                outside
-            )
-            parts += [f"{idle - outside:,} in its gaps"] * (idle > outside)
+        outside = sum(not self.scores(round_) for round_ in rounds)
+        if outside:
             notes.append(
-                f"The log does not run in {idle:,} of {self._rounds:,} rounds: {', and '.join(parts)}. "
-                "Life is projected from the other rounds."
+                f"{outside:,} of {self._rounds:,} rounds come before the log's first label or after its end. "
+                "They are not scored, and life is projected without them."
+            )
+        if gaps := sum(not self.is_typical(round_) for round_ in rounds) - outside:
+            notes.append(
+                f"Gaps in the log cover {gaps:,} of {self._rounds:,} rounds. Life is projected without them."
             )
         if scored and (self._all_down or self._down > _NOTABLE_SHARE_DOWN * self._count * self._rounds):
             whole = f", and all of them in {self._all_down:,} of {self._rounds:,} rounds" * bool(

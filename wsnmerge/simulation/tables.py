@@ -53,6 +53,6 @@ def warnings(network: Network, nodes: Sequence[Node]) -> list[str]:
                 f"{len(over)} of {len(nodes)} nodes need more memory than the mote's {mote.ram:,} B: "
                 f"up to {max(over):,} B."
             )
-        if (longest := mote.duration(max(node.peak_operations for node in nodes))) > network.period:
+        if (longest := max(node.longest_step for node in nodes)) > network.period:
             notes.append(f"A node computes for {longest:,.0f} s in a round, which is longer than the period.")
     return notes
