@@ -1,36 +1,55 @@
-"""Just-in-time compilation of the few loops that profiles name."""
+"""Just-in-time compilation of the few loops that profiles name. `NUMBA_DISABLE_JIT=1` runs them as Python."""
 
 import logging
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CONSTANTS = (int, float, tuple, np.generic, np.ndarray)
+"""The kinds of global value that a compiled function may read. They become part of its machine code."""
+
 
 def compiled(function: Function) -> Function:
-    """Compile `function` at its first call, and keep the machine code for later runs where possible."""
-    # numba's cache notices a change in a function's own file, but not in the files of those that it calls.
-    function.__qualname__ += _checksum_of_loops(Path(function.__code__.co_filename).parent)
+    """Compile `function` at its first call, and keep the machine code for later runs where possible.
+
+    It must reach the package's constants and other compiled functions by their own names, not as
+    `module.name`, so that the cache sees them change.
+    """
+
+    @wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        return machine_code(*arguments, **named)
+
+    checksum = call.__dict__["checksum"] = _checksum(function)
+    # numba names a cache file after the function, and by itself notices changes in that one's file alone.
+    function.__qualname__ += f"_{checksum:08x}"
     try:
-        dispatcher = numba.njit(cache=True)(function)
+        machine_code = numba.njit(cache=True)(function)
     except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        dispatcher = numba.njit(function)
-    # Left alone, numba compiles a function anew for each constant that another one passes it.
-    template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: template([*map(numba.types.unliteral, given)], named)
-    return cast(Function, dispatcher)
+        machine_code = numba.njit(function)
+    # Compiled callers get an overload: a plain `njit` is compiled anew for each constant that they pass it.
+    overload(call, strict=False)(lambda *types, **named: function)
+    return cast(Function, call)
 
 
-@cache
-def _checksum_of_loops(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return f"_{zlib.crc32(b''.join(source for source in sources if b'@compiled' in source)):08x}"
+def _checksum(function: Callable[..., Any]) -> int:
+    """Of the function's file, and of the constants and compiled functions that this file has imported."""
+    parts = [Path(function.__code__.co_filename).read_bytes()]
+    for value in function.__globals__.values():
+        if isinstance(value, CONSTANTS):
+            parts.append(repr(value.tolist() if isinstance(value, np.ndarray) else value).encode())
+        elif hasattr(value, "__wrapped__"):
+            parts.append(repr(getattr(value, "checksum", None)).encode())
+    return zlib.crc32(b"\n".join(parts))
 
 
 @cache
@@ -39,8 +58,9 @@ def _announce() -> None:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: object) -> None:
-        _announce()
+    def on_start(self, started: Any) -> None:
+        if str(started.data["dispatcher"].py_func.__module__).startswith("wsnmerge."):
+            _announce()
 
     def on_end(self, _: object) -> None:
         pass
