@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import wsnmerge as wm
 from tests.spaces.samples import halves, line, patchwork, probes, tree
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.files import load_space
@@ -117,3 +118,19 @@ def test_unreadable_files_are_named(tmp_path, content, words):
     (tmp_path / "model.json").write_bytes(content)
     with pytest.raises(InputError, match=f"model.json.*{words}"):
         load_space(tmp_path / "model.json")
+
+
+def test_the_models_of_other_strategies_are_named_for_what_they_are(tmp_path):
+    others = {"averages": "naive Bayes model", "fedavg": "linear model", "theory": "set of classifiers"}
+    scenario = {
+        "rounds": 1,
+        "data": {"kind": "fire", "readings_per_round": 30},
+        "network": {"layout": {"kind": "grid", "count": 2}},
+        "strategies": {name: name for name in others},
+    }
+    wm.run(scenario, out=tmp_path / "out")
+    for name, words in others.items():
+        with pytest.raises(InputError, match=f"{words} of the strategy `{name}`, not a decision space"):
+            load_space(next((tmp_path / "out" / "models").glob(f"{name}*")))
+    with pytest.raises(InputError, match=r"record of a study.*load_results"):
+        load_space(tmp_path / "out" / "manifest.json")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,8 @@ class Domain:
     attributes: tuple[str, ...]
     low: Floats
     high: Floats
+    crs: str | None = None
+    """A map's coordinate reference system, where it is known."""
 
     @staticmethod
     def of(ranges: Ranges) -> "Domain":
@@ -45,12 +47,18 @@ class Domain:
         """Every attribute, in order of first appearance, with a range that holds all of its ranges."""
         if all(domain is domains[0] for domain in domains):
             return domains[0]
+        systems = list(dict.fromkeys(domain.crs for domain in domains if domain.crs))
+        if len(systems) > 1:
+            raise InputError(
+                f"The maps are in different coordinate systems, {systems[0]} and {systems[1]}. Reproject "
+                "them to the same one first, as by `ogr2ogr -t_srs` or GeoPandas' `to_crs`."
+            )
         hull: dict[str, tuple[float, float]] = {}
         for domain in domains:
             for name, (low, high) in domain.ranges.items():
                 least, greatest = hull.get(name, (low, high))
                 hull[name] = (min(low, least), max(high, greatest))
-        return Domain.of(hull)
+        return replace(Domain.of(hull), crs=systems[0] if systems else None)
 
     def __len__(self) -> int:
         return len(self.attributes)

@@ -4,6 +4,7 @@ Everything is checked here, because the compiled loops trust their arrays.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -21,13 +22,29 @@ from wsnmerge.spaces.saving import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights import LEAST_MASS
 
-_HEADING = ("format", "attributes", "order", "classes")
+_HEADING = ("format", "attributes", "order", "classes", "crs")
 _ARRAYS = ("cuts", "polygons", "values", "mass", "support", "footprints", "readings", "agreement")
+_OTHER_MODELS = {
+    "naive-bayes": "the naive Bayes model of the strategy `averages`",
+    "softmax": "the linear model of the strategy `fedavg`",
+    "theories": "the set of classifiers of the strategy `theory`",
+}
 
 
 def from_dict(spec: object) -> Space:
     if not isinstance(spec, Mapping):
         raise InputError("A space must be a JSON object, with `attributes`, `classes` and `elements`.")
+    if str(spec.get("format")).startswith("wsnmerge-"):
+        kind = spec["format"].removeprefix("wsnmerge-")
+        raise InputError(
+            f"This is {_OTHER_MODELS.get(kind, f'a model of the kind {kind!r}')}, not a decision space. It "
+            "is plain JSON, and `load_results(folder).models` holds it too."
+        )
+    if "format_version" in spec:
+        raise InputError(
+            "This is a record of a study, not a decision space. Open its folder by `load_results`, or a "
+            "file in that folder's `models`."
+        )
     if spec.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(
             f"The space has the format {spec['format']!r}, and this version reads format {FORMAT}. "
@@ -166,7 +183,7 @@ def _heading(spec: object) -> tuple[Domain, tuple[str, ...]]:
     classes = tuple(str(name) for name in _get(spec, "classes", list))
     if not classes or len(set(classes)) < len(classes):
         raise InputError("The `classes` must be one name or more, all different.")
-    return Domain.checked(ranges), classes
+    return replace(Domain.checked(ranges), crs=spec.get("crs")), classes
 
 
 def _get(spec: object, key: str, kind: type) -> Any:

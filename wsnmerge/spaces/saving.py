@@ -22,7 +22,8 @@ def to_dict(space: Space) -> dict[str, Any]:
 def _heading(space: Space) -> dict[str, Any]:
     # A list as well as the ranges by name, since some JSON tools sort keys.
     ranges = {name: list(ends) for name, ends in space.domain.ranges.items()}
-    return {"attributes": ranges, "order": list(space.attributes), "classes": list(space.classes)}
+    heading = {"attributes": ranges, "order": list(space.attributes), "classes": list(space.classes)}
+    return heading if space.domain.crs is None else {**heading, "crs": space.domain.crs}
 
 
 def _step(mixture: Mixture) -> dict[str, Any]:

@@ -107,3 +107,31 @@ def test_states_and_time_zones_lose_no_area_and_count_none_twice(shared):
             merged.values[:, [merged.classes.index(name) for name in source.classes]] > 0
         )
         assert areas == pytest.approx(source.volumes @ source.values, rel=1e-9)
+
+
+def in_system(name, shape=RING):
+    crs = {"type": "name", "properties": {"name": name}} if isinstance(name, str) else name
+    return from_geojson(collection((shape, "a")) | {"crs": crs}, "risk")
+
+
+@pytest.mark.parametrize("suffix", [".json", ".geojson"])
+def test_maps_in_different_coordinate_systems_are_refused_even_after_saving(tmp_path, suffix):
+    rules = from_rules("IF latitude < 1.5 THEN low", {"latitude": (0, 4), "longitude": (0, 6)})
+    merge(rules, in_system("urn:ogc:def:crs:EPSG::3857")).save(tmp_path / f"metres{suffix}")
+    a_map((RING, "a")).save(tmp_path / f"degrees{suffix}")
+    metres, degrees = (load_space(tmp_path / f"{name}{suffix}") for name in ("metres", "degrees"))
+    with pytest.raises(InputError, match="EPSG:3857 and EPSG:4326"):
+        merge(metres, degrees)
+    with pytest.raises(InputError, match="EPSG:4326 and EPSG:3857"):
+        restrict(degrees, metres)
+    assert to_geojson(metres)["crs"]["properties"]["name"] == "urn:ogc:def:crs:EPSG::3857"
+
+
+def test_spellings_of_one_coordinate_system_merge():
+    degrees = [None, "urn:ogc:def:crs:OGC:1.3:CRS84", "EPSG:4326", "urn:ogc:def:crs:EPSG::4269"]
+    assert combine([in_system(name) for name in degrees], "stream").domain.crs == "EPSG:4326"
+    metres = ["epsg:3857", "urn:ogc:def:crs:EPSG:6.6:3857", {"type": "EPSG", "properties": {"code": 3857}}]
+    unnamed = in_system(None, shapely.box(0, 0, 5e5, 5e6))  # These cannot be degrees.
+    assert combine([unnamed, *map(in_system, metres)], "stream").domain.crs == "EPSG:3857"
+    with pytest.raises(InputError, match="names no coordinate system"):
+        in_system({"type": "name"})

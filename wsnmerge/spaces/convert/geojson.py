@@ -1,6 +1,7 @@
 """Maps in and out, as GeoJSON."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -17,6 +18,10 @@ from wsnmerge.spaces.space import DecisionSpace
 _log = logging.getLogger("wsnmerge")
 
 _OWN_PROPERTIES = ("shares", "class")
+_DEGREES = "EPSG:4326"
+"""GeoJSON's own coordinate system: longitude and latitude on WGS 84."""
+_ALSO_DEGREES = ("EPSG:4269", "EPSG:4258", "EPSG:4283")
+"""NAD83, ETRS89 and GDA94, which lie within about 2 m of it."""
 
 
 def from_geojson(
@@ -60,7 +65,10 @@ def from_geojson(
     classes = tuple(sorted({name for share in shares for name in share}))
     values = np.array([[share.get(name, 0.0) for name in classes] for share in shares])
     low, high = shapely.total_bounds(polygons.shapes).reshape(2, 2)
-    return DecisionSpace(Domain((str(names[0]), str(names[1])), low, high), classes, polygons, values)
+    crs = _system(data["crs"]) if data.get("crs") else None
+    if crs is None and "wsnmerge_attributes" not in data and np.all(np.abs([low, high]) <= (360, 90)):
+        crs = _DEGREES
+    return DecisionSpace(Domain((str(names[0]), str(names[1])), low, high, crs), classes, polygons, values)
 
 
 def to_geojson(space: DecisionSpace) -> dict[str, Any]:
@@ -79,7 +87,26 @@ def to_geojson(space: DecisionSpace) -> dict[str, Any]:
         for value, geometry in zip(space.values, geometries, strict=True)
         if geometry["coordinates"]
     ]
-    return {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes), "features": features}
+    collection = {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes)}
+    if crs := space.domain.crs:
+        name = "urn:ogc:def:crs:OGC:1.3:CRS84" if crs == _DEGREES else crs
+        name = re.sub("^EPSG:", "urn:ogc:def:crs:EPSG::", name)
+        return {**collection, "crs": {"type": "name", "properties": {"name": name}}, "features": features}
+    return {**collection, "features": features}
+
+
+def _system(crs: object) -> str:
+    """One name for each coordinate system, from the `crs` member that GeoJSON had until 2016."""
+    match crs:
+        case str(name) | {"properties": {"name": str(name)} | {"href": str(name)}}:
+            pass
+        case {"properties": {"code": code}}:
+            name = f"EPSG:{code}"
+        case _:
+            raise InputError("The map's `crs` names no coordinate system. Remove it, or write 'EPSG:3857'.")
+    if numbered := re.search(r"EPSG\b.*?(\d+)$", name, re.IGNORECASE):
+        name = f"EPSG:{numbered[1]}"
+    return _DEGREES if name in _ALSO_DEGREES or name.endswith("CRS84") else name
 
 
 def _chosen_property(properties: list[Mapping[str, Any]], wanted: str | Sequence[str] | None) -> str:
