@@ -23,7 +23,7 @@ EXPORTS = {
     "hobo, with empty cells left out": (
         "Temp",
         '"Plot Title: shed"\n"#","Date Time, GMT+01:00","Temp, °C (LGR S/N: 1)","Stopped (LGR S/N: 1)"\n'
-        "1,03/13/24 10:00:00 PM,21.5\n2,03/13/24 11:00:00 PM,-3.25\n3,03/14/24 12:00:00 AM,20,Logged\n",
+        "1,03/13/24 11:00:00 PM,21.5\n2,03/14/24 12:00:00 AM,-3.25\n3,03/14/24 01:00:00 AM,20,Logged\n",
     ),
     "lascar": (
         "Celsius",

@@ -39,13 +39,13 @@ DATE = (
 )
 CLOCK = (
     r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d?)(?:[:.m](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?s?)?)?"
-    r"\s*(?P<half>[ap]\.? ?m\.?|[ap])?\s*(?P<zone>z|[a-z]{1,3}t|utc)?"
+    r"\s*(?P<half>[ap]\.? ?m\b\.?|[ap]\b)?\s*(?P<zone>z|[a-z]{1,3}t|utc|mes?z)?"
     r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}|\[.*\])?"
 )
 MOMENT = rf"{DATE}(?:(?:[t_:-]|[,;]? (?:at |[-@] )?){CLOCK})?"
 TIME_OF_DAY = (
     r"(?:\d{1,4}[:h]\d\d(?:[:m]\d\d(?:[.,:]\d+)?s?)?|\d\d?\.\d\d\.\d\d|\d\d? ?[ap]m)"
-    r"(?: ?[a-z.]{1,4})?(?: ?[-+]\d\d:?\d\d)?"
+    r"(?: ?[a-z.]{1,4}){0,2}(?: ?[-+]\d\d:?\d\d)?"
 )
 
 # Other orders, as pairs of a pattern and its replacement that `MOMENT` can read.
@@ -57,8 +57,8 @@ RESPELLINGS = (
     (r"^(\d{4}-\d\d-\d\d)[t _-](\d\d)-?(\d\d)(z?)$", r"\1 \2:\3\4"),
     (r"^(\d{4})-(0[1-9]|1[0-2])$", r"\1-\2-01"),
     (r"^(\d\d?)([a-z]{3})(\d{2,4})", r"\1-\2-\3"),
-    (r"^((?:[a-z]+ )?[a-z]+ \d\d?) (\d\d?:[\d:.]+(?: [a-z]+)?) (\d{4})$", r"\1 \3 \2"),
-    (r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?),? (.*\d.*[-/. ]\d{2,4})$", r"\2 \1"),
+    (r"^((?:[a-z]+ )?[a-z]+ \d\d?) (\d\d?:[\d:.]+(?: [a-z]+){0,2}) (\d{4})$", r"\1 \3 \2"),
+    (r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?(?: [a-z]{1,3}t\b| utc)?),? (.*\d.*[-/. ]\d{2,4})$", r"\2 \1"),
 )
 
 TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "epoch", "unix", "unixtime", "utc", "created"}

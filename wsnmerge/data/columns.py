@@ -33,6 +33,8 @@ class Column:
     """For each row, its number, or its time in seconds, or NaN. A column of text has its numbers too."""
     clock: bool = False
     """The times have no date."""
+    plain: Floats | None = None
+    """The numbers as written, where only their size suggests a spreadsheet's days."""
     notes: list[str] = field(default_factory=list)
     doubt: tuple[int, str] | None = None
     """A row that can be read in two ways, and the message that says so."""
@@ -123,6 +125,9 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
             )
         if column.type == "number":
             _read_marks(column, format)
+    if any(column.type == "time" and not column.clock for column in columns):
+        for column in columns:
+            _read_share_of_day(column)
     if pair := stacked(columns):
         pair[1].notes.append(
             f"'{pair[1].name}' may mix the quantities that '{pair[0].name}' names. If so, pivot the table "
@@ -163,6 +168,14 @@ def _read_clock(column: Column) -> None:
         return
     if column.mostly(seconds):
         column.type, column.clock, column.values = "time", True, column.spread(seconds)
+
+
+def _read_share_of_day(column: Column) -> None:
+    """Beside a date, a spreadsheet that forgets its formats writes 18:00 as 0.75."""
+    if column.type == "number" and column.called in ("time", "zeit", "uhrzeit"):
+        known = column.values[~column.missing]
+        if known.any() and known.min() >= 0 and known.max() < 1:
+            column.type, column.clock, column.values = "time", True, np.round(column.values * times.DAY)
 
 
 def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> bool:
@@ -253,6 +266,14 @@ def _read_marks(column: Column, format: TableFormat) -> None:
         seconds = times.from_numbers(column.values, times.unit_in(column.name))
         if seconds is None and called & {"date", "datetime", "datum", "timestamp"}:
             seconds = times.from_spreadsheet(column.values)
+        elif seconds is None and not column.elapsed_unit and np.nansum(column.values % 1):
+            seconds = times.from_spreadsheet(column.values)
+            if seconds is not None:
+                column.plain = column.values
+                column.notes.append(
+                    f"'{column.name}' is read as a spreadsheet's days since 1900. `time` with `time_unit` "
+                    "decides this."
+                )
         if seconds is not None:
             column.type, column.values = "time", seconds
             return

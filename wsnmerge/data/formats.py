@@ -23,18 +23,31 @@ from wsnmerge.errors import InputError, suggest
 
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+[ \t]*@(?:relation|attribute)\s", re.IGNORECASE)
 _ARFF_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+_WITHOUT_EFFECT = {
+    "a text file": ("sheet",),
+    "a workbook": ("separator", "encoding"),
+    "Parquet": ("sheet", "separator", "encoding", "skip", "ragged"),
+}
 
 
 def open_sheet(path: Path, format: TableFormat) -> Sheet:
     content = read_bytes(path)
     if content.startswith(b"PAR1"):
-        return _parquet(content, path, format)
-    if content.startswith(b"PK\x03\x04"):
-        return _workbook(content, path, format)
+        kind, sheet = "Parquet", _parquet(content, path, format)
+    elif content.startswith(b"PK\x03\x04"):
+        kind, sheet = "a workbook", _workbook(content, path, format)
+    else:
+        kind, sheet = "a text file", _text(content, path, format)
+    for setting in _WITHOUT_EFFECT[kind]:
+        if getattr(format, setting) is not None:
+            sheet.notes.append(f"`{setting}` has no effect on {kind}.")
+    return sheet
+
+
+def _text(content: bytes, path: Path, format: TableFormat) -> Sheet:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("This is an old or locked Excel workbook. Save it as xlsx or CSV.", path)
     text = decode(content, path, format.encoding)
-    del content
     if len(text) > MAX_CELLS:
         check_size(path, rows=sum(map(text.count, ",;|\t\n")), columns=1)
     if _ARFF.match(text):

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.attributes import default_columns, giveaways
+from wsnmerge.data.cautions import lost_time, tested_on_training_rows
 from wsnmerge.data.columns import Column
 from wsnmerge.data.dataset import TableDataset
 from wsnmerge.data.dealing import AtRandom
@@ -80,6 +81,10 @@ def load_table(data: FileData) -> TableDataset:
     timing = time_columns(table, data)
     timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
+    if data.test:
+        notes += tested_on_training_rows(*parts)
+    elif not (data.split or timed):
+        notes += lost_time(table)
     if not node and not data.deal:
         notes.append("No `node` column is named, so the rows are dealt to the nodes at random.")
     sensors, x = _attributes(tables, data, [*timing, *([node] if node else [])])
@@ -132,6 +137,8 @@ def _attributes(tables: _Tables, data: FileData, taken: list[Column]) -> tuple[t
         )
     if not columns:
         raise InputError("No column is left to learn from. List some in `attributes`.", key="data")
+    if idle := [column.name for column in ranges if column not in columns]:
+        tables.notes.append(f"`ranges` has no effect on what is no attribute: {some(idle)}.")
 
     sensors, x = [], np.empty((sum(map(len, tables.parts)), len(columns)))
     for place, column in enumerate(columns):

@@ -18,6 +18,7 @@ from wsnmerge.data.format import TableFormat, find_files
 from wsnmerge.data.formats import open_sheet
 from wsnmerge.data.grid import TEXT, Sheet, matches
 from wsnmerge.data.names import key, some, words
+from wsnmerge.data.times import with_zone, zone_in
 from wsnmerge.errors import InputError, suggest
 
 FILE = "file"
@@ -116,7 +117,7 @@ def read_table(path: Path | str, format: TableFormat | None = None) -> Table:
     files = find_files(path)
     sheets, size = [], 0
     for file in files:
-        sheets.append(open_sheet(file, format))
+        sheets.append(_with_zones(open_sheet(file, format)))
         size += sum(cells.nbytes - 8 * len(cells) for cells in sheets[-1].columns)
         check_size(path, size)
     notes = [
@@ -143,6 +144,16 @@ def read_table(path: Path | str, format: TableFormat | None = None) -> Table:
     for name in sheets[0].nominal & columns.keys():
         columns[name].type, columns[name].notes, columns[name].doubt = "text", [], None
     return table
+
+
+def _with_zones(sheet: Sheet) -> Sheet:
+    """A name such as `Date Time, GMT-04:00` says which zone the times below it are in."""
+    for index, name in enumerate(sheet.names):
+        if zone := zone_in(name)[1]:
+            written, sheet.columns[index] = sheet.columns[index], with_zone(sheet.columns[index], zone)
+            if zone != "+00:00" and written != sheet.columns[index]:
+                sheet.notes.append(f"The times of '{name}' are turned from {zone} into UTC.")
+    return sheet
 
 
 def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
@@ -174,16 +185,17 @@ def _file_names(files: list[Path]) -> list[str]:
 
 
 def _stack(sheets: list[Sheet], files: list[Path], notes: list[str]) -> dict[str, pa.Array]:
-    """Joins files by column name. A logger's serial number in a name does not make it another column."""
+    """Joins files by column name. A logger's serial number or zone in a name does not make it another column."""
     names: dict[str, str] = {}
     by_file = []
     for sheet in sheets:
         plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.names]
         if max(Counter(map(key, plain)).values(), default=0) > 1:
             plain = sheet.names
+        alone = len({key(zone_in(name)[0]) for name in plain}) == len(plain)
         by_file.append(
             {
-                names.setdefault(key(name), name): cells
+                names.setdefault(key(zone_in(name)[0]) if alone else key(name), name): cells
                 for name, cells in zip(plain, sheet.columns, strict=True)
             }
         )

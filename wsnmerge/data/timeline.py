@@ -21,6 +21,7 @@ def time_columns(table: Table, data: FileData) -> list[Column]:
         return [table.column(name, "data.time") for name in data.time]
     found = [] if data.time else [column for column in table.columns.values() if column.type == "time"]
     found = [column for column in found if column.missing.mean() < 0.5]
+    found = [column for column in found if column.plain is None or not data.time_unit]
     if not (found or data.time or data.time_unit):
         counting = (column for column in table.columns.values() if column.elapsed_unit)
         return [column for column in counting if column.missing.mean() < 0.5][:1]
@@ -58,8 +59,12 @@ def read_times(
         # Times without a date: a step far back is midnight.
         back = pd.Series(date.values).groupby(nodes).ffill().groupby(nodes).diff() < -times.DAY / 2
         seconds = date.values + times.DAY * back.groupby(nodes).cumsum().to_numpy()
+    elif date.plain is not None and unit is not None:
+        seconds = date.plain * unit
     elif date.type == "time":
         seconds = date.values
+        if unit is not None:
+            notes.append(f"`time_unit` has no effect, since '{date.name}' holds dates.")
     elif unit is not None:
         seconds = date.values * unit
     elif (stamps := times.from_numbers(date.values, date.elapsed_unit)) is not None:

@@ -1,5 +1,7 @@
 """Dates and times in their usual spellings, as seconds since 1970 (UTC where a zone is given)."""
 
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -22,8 +24,11 @@ _UNITS = {
 }
 _EXCEL_1970 = 25_569
 # Hours east of UTC. What matters is the step between winter and summer, so each zone has both.
+_ZONES: dict[str, float]
 _ZONES = {"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12}
 _ZONES |= {"nzdt": 13, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONES |= {"utc": 0, "gmt": 0, "wet": 0, "mez": 1, "mesz": 2, "jst": 9, "awst": 8, "akst": -9, "akdt": -8}
+_ZONES |= {"acst": 9.5, "acdt": 10.5, "hst": -10}
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class _Parts:
         texts = pc.struct_field(self.found, name)
         return mask(pc.not_equal(texts, "")) if pattern is None else matches(texts, pattern)
 
-    def number(self, name: str, named: dict[str, int] | None = None) -> Floats:
+    def number(self, name: str, named: Mapping[str, float] | None = None) -> Floats:
         """A group as a number, or as the number of a name; NaN where it is neither."""
         texts = pc.struct_field(self.found, name)
         digits = mask(pc.ascii_is_decimal(texts))
@@ -115,6 +120,22 @@ def from_calendar(year: Floats, month: Floats, day: Floats) -> Floats:
         (months + step).astype("datetime64[M]").astype("datetime64[D]").astype(float) for step in (0, 1)
     )
     return np.where(valid & (start + day <= end), (start + day - 1) * DAY, np.nan)
+
+
+def zone_in(name: str) -> tuple[str, str]:
+    """A column's name without the zone that it states, and that zone as +01:00; or the name and nothing."""
+    found = re.search(rf"(?i)(?<![a-z])({'|'.join(_ZONES)})(?: ?([-+]) ?(\d\d?):?(\d\d)?)?(?![a-z])", name)
+    if found is None or not TIME_WORDS & set(words(name)):
+        return name, ""
+    hours = _ZONES[found[1].lower()]
+    sign, whole, minutes = found[2] or "-+"[hours >= 0], found[3] or abs(hours), abs(hours) % 1 * 60
+    return name.replace(found[0], ""), f"{sign}{int(whole):02}:{found[4] or f'{minutes:02.0f}'}"
+
+
+def with_zone(texts: Texts, zone: str) -> Texts:
+    """The zone is written behind every time that has none of its own."""
+    bare = r"(?i)^([^:]*\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m?\.?)?)$"
+    return pc.replace_substring_regex(texts, bare, rf"\1{zone}")
 
 
 def unit_in(name: str) -> float | None:

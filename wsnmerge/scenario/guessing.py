@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data import times
 from wsnmerge.data.attributes import reason_to_leave_out
 from wsnmerge.data.columns import Column
 from wsnmerge.data.file import FileData, Label
-from wsnmerge.data.names import words
+from wsnmerge.data.names import natural, words
+from wsnmerge.data.schema import MAX_VALUES, robust_range
 from wsnmerge.data.table import FILE, SECTION, Table
 from wsnmerge.data.timeline import CALENDAR, time_columns
 
@@ -126,6 +127,22 @@ def middle(column: Column) -> float:
     below = (values < median).mean()
     rounded = (float(f"{median:.{digits}g}") for digits in range(2, 8))
     return next((edge for edge in rounded if abs((values < edge).mean() - below) <= 0.1 * below), median)
+
+
+def first_range(column: Column, first: Bools) -> list[float] | list[str]:
+    """What the rows `first` suggest as a column's range or values; nothing if they never vary."""
+    if column.type == "text":
+        codes, names = column.categories()
+        seen = [names[code] for code in np.unique(codes[first]) if code >= 0]
+        return sorted(seen, key=natural) if 1 < len(seen) <= MAX_VALUES else []
+    values = column.values[first & ~column.missing]
+    if len(np.unique(values)) < 2:
+        return []
+    low, high = robust_range(values)
+    # Half the span on either side, rounded outwards; what was never negative is taken to stay so.
+    room, step = (high - low) / 2, 10.0 ** math.floor(math.log10((high - low) / 2))
+    floor = 0.0 if low >= 0 else -math.inf
+    return [max(math.floor((low - room) / step) * step, floor), math.ceil((high + room) / step) * step]
 
 
 @dataclass(frozen=True)

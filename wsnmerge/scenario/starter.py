@@ -15,6 +15,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.data import numbers
 from wsnmerge.data.attributes import giveaways
+from wsnmerge.data.cautions import lost_time
 from wsnmerge.data.columns import Column, stacked
 from wsnmerge.data.examples import Sensor
 from wsnmerge.data.format import TableFormat
@@ -141,7 +142,7 @@ def draft(
         )
     owners = nodes.categories()[0] if nodes else nowhere
     taken = None if taken is None else read_times(table, timing, owners, None, [])
-    _add_split(made, timing, taken, len(table))
+    _add_split(made, timing, taken, table, refused="none" in time)
 
     free = [column for column in free if column is not nodes]
     if labels is None and (pair := stacked(free)):
@@ -166,11 +167,15 @@ def draft(
         classes = _add_label(made, labels)
         left_out |= dict.fromkeys(_giveaways(usable, labels, classes), "gives the label away")
     _add_attributes(made, left_out, path)
+    if taken is not None:
+        _add_ranges(made, [column for column, reason in left_out.items() if reason is None], taken)
     made.guesses = [
         f"label: {target}",
         f"node: {nodes.name if nodes else 'none'}",
         f"time: {' and '.join(column.name for column in timing) or 'none'}",
     ]
+    if taken is None and not time and lost_time(table):
+        made.guesses[-1] += " (a column seems to hold times, and a random split flatters a log: use --time)"
     return made
 
 
@@ -191,20 +196,22 @@ def _read(path: Path, format: TableFormat, made: Draft) -> Table:
     return table
 
 
-def _add_split(made: Draft, timing: list[Column], taken: Floats | None, rows: int) -> None:
+def _add_split(made: Draft, timing: list[Column], taken: Floats | None, table: Table, refused: bool) -> None:
     if taken is None:
-        made.add(
-            "split", {"kind": "random", "test": 0.3}, "Test rows are drawn at random. `node` holds nodes out."
-        )
+        # Without a `split`, every run warns of a time that was not read.
+        if refused or not lost_time(table):
+            split = {"kind": "random", "test": 0.3}
+            made.add("split", split, "Test rows are drawn at random. `node` holds nodes out.")
     else:
         made.pace = guessing.choose_pace(taken, made.nodes)
         made.add("time", [column.name for column in timing])
         start = made.pace.start
-        split = "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
-        made.add("split", split, "The log replays, a `period` a round. Each round is scored on the next.")
+        replay = "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
+        made.add("split", replay, "The log replays, a `period` a round. Each round is scored on the next.")
         turns = made.nodes * made.pace.rounds
-        if rows > 2 * turns * (most := max(ROWS_OF_A_QUICK_RUN // turns, guessing.ROWS_TO_TRAIN_ON)):
-            made.add("readings_per_round", most, "Keeps the first run short. `all` takes every row.")
+        if len(table) > 2 * turns * (most := max(ROWS_OF_A_QUICK_RUN // turns, guessing.ROWS_TO_TRAIN_ON)):
+            why = "Keeps the first run short, but flatters energy, life and false alarms. Then write `all`."
+            made.add("readings_per_round", most, why)
 
 
 def _a_reading(columns: list[Column], path: Path) -> Column:
@@ -249,6 +256,16 @@ def _add_attributes(made: Draft, reasons: dict[Column, str | None], path: Path) 
     made.add("attributes", names, "What models see." + (f" Left out: {left}." if left else ""))
 
 
+def _add_ranges(made: Draft, columns: list[Column], taken: Floats) -> None:
+    """From the first period alone, since no node can know later readings when it is deployed."""
+    start = np.nanmin(taken) if made.pace.start is None else made.pace.start
+    first = (taken >= start) & (taken < start + made.pace.period)
+    ranges = {column.name: span for column in columns if (span := guessing.first_range(column, first))}
+    if ranges:
+        why = "What the first period saw, with room on both sides. Better, write what each sensor can measure."
+        made.add("ranges", ranges, why)
+
+
 def _relative(path: Path, folder: Path) -> str:
     """Relative where the table is near, so that the two can move together."""
     whole, folder = path.parent.resolve() / path.name, folder.resolve()
@@ -273,6 +290,9 @@ def _written(value: Any) -> str:
 def _entry(key: str, value: Any, comment: str) -> str:
     comment = "".join(letter if letter.isprintable() else " " for letter in comment)
     lines = [f"  # {line}" for line in textwrap.wrap(comment, 100)]
+    if key == "ranges":
+        listed = (f"    {_written(name)}: {_written(span)}" for name, span in value.items())
+        return "\n".join([*lines, "  ranges:", *listed, ""])
     if not isinstance(value, list) or len(_written(value)) < 90:
         return "\n".join([*lines, f"  {key}: {_written(value)}", ""])
     lines += [f"  {key}: [", "   "]
