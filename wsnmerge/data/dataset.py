@@ -1,6 +1,6 @@
 """A table as a source of readings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from wsnmerge.data.examples import Examples
 from wsnmerge.data.names import counted, some
 from wsnmerge.data.schema import Coder
 from wsnmerge.data.source import Dataset, Feed, Sites
-from wsnmerge.data.splits import Dealt, Plan, Split, in_turn
+from wsnmerge.data.splits import ByTime, Dealt, Plan, Split, in_turn
 from wsnmerge.errors import InputError
 from wsnmerge.readings import UNKNOWN_CLASS, Rows, Schema
 from wsnmerge.seeds import random_stream
@@ -44,6 +44,9 @@ class TableDataset(Dataset):
             )
         if not len(plan.test):
             raise InputError("No usable row is left for testing. Hold out a larger share.", key="data.split")
+        if isinstance(self.split, ByTime):
+            whole = self.split.plan(replace(dealt, limit=None), seed, []) if self.limit else plan
+            notes += _thinned(len(plan.rows), len(whole.rows)) + _foreseen(examples, plan)
         return TableFeed(examples, plan, sites, self.split.kind if self.split else "test file", notes)
 
     def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
@@ -85,6 +88,26 @@ class TableFeed(Feed):
             return self._test
         start, stop = self._windows[min(round_, len(self._windows)) - 1]
         return self._test[start:stop]
+
+
+def _thinned(kept: int, logged: int) -> list[str]:
+    if kept == logged:
+        return []
+    return [
+        f"`readings_per_round` leaves out {1 - kept / logged:.1%} of the log: nodes take {kept:,} of its "
+        f"{logged:,} readings. Bytes, energy and false alarms are therefore lower, and life is longer, than "
+        "at the log's real rate. Write `all` before you rely on them."
+    ]
+
+
+def _foreseen(examples: Examples, plan: Plan) -> list[str]:
+    open_ = [sensor.name for sensor in examples.sensors if sensor.range is None and not sensor.declared]
+    if not open_ or plan.rounds.min() == plan.rounds.max():
+        return []
+    return [
+        f"The ranges of {some(open_)} come from the rows of all rounds, so early rounds know something of "
+        "later ones. Write `ranges` to prevent this."
+    ]
 
 
 def _gaps(plan: Plan, sites: Sites) -> list[str]:

@@ -77,18 +77,22 @@ def _pick(weights: np.ndarray, draws: np.ndarray) -> Ints:
 
 def owners_by_name(examples: Examples, names: tuple[str, ...], sites: Sites, notes: list[str]) -> Ints:
     """The layout's node for each row of a table whose nodes have `names`; -1 where there is none."""
-    places = np.array(match(names, sites.names))
+    every = sites.places or sites.names
+    places = np.array(match(names, every))
     if (places < 0).any() and not (sites.named and (places >= 0).any()):
+        # A table that fits beside the sinks loses no node to them.
+        every = sites.names if len(names) <= len(sites.names) else every
         order = sorted(range(len(names)), key=lambda index: natural(names[index]))
-        places[order] = np.where(np.arange(len(names)) < len(sites.names), np.arange(len(names)), -1)
-        pairs = [f"{names[index]} at {sites.names[places[index]]}" for index in order if places[index] >= 0]
+        places[order] = np.where(np.arange(len(names)) < len(every), np.arange(len(names)), -1)
+        pairs = [f"{names[index]} at {every[places[index]]}" for index in order if places[index] >= 0]
         notes.append(
             f"The table's nodes take the layout's places in the order of their names: {some(pairs, 3)}."
         )
-    owners: Ints = np.append(places, -1)[examples.node_of]
-    if homeless := sorted(
-        (name for name, place in zip(names, places, strict=True) if place < 0), key=natural
-    ):
-        lost = counted(((owners < 0) & (examples.node_of >= 0)).sum(), "row")
-        notes.append(f"Dropped {lost} of nodes that the layout lacks: {some(homeless)}.")
-    return owners
+    numbers = {name: number for number, name in enumerate(sites.names)}
+    nodes = np.array([*(numbers.get(name, -1) for name in every), -1])[places]
+    for lost, why in ((places < 0, "that the layout lacks"), ((places >= 0) & (nodes < 0), "that are sinks")):
+        if lost.any():
+            rows = counted(np.append(lost, False)[examples.node_of].sum(), "row")
+            listed = sorted((names[index] for index in np.flatnonzero(lost)), key=natural)
+            notes.append(f"Dropped {rows} of nodes {why}: {some(listed)}.")
+    return np.asarray(np.append(nodes, -1)[examples.node_of])

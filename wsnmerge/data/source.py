@@ -24,6 +24,8 @@ class Sites:
     period: float
     named: bool = True
     """False where the layout made the names up, so that a table's nodes may take its places in order."""
+    places: tuple[str, ...] = ()
+    """All names of the layout, in order, with those whose place a sink has taken."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -185,7 +185,7 @@ def _file_names(files: list[Path]) -> list[str]:
 
 
 def _stack(sheets: list[Sheet], files: list[Path], notes: list[str]) -> dict[str, pa.Array]:
-    """Joins files by column name. A logger's serial number or zone in a name does not make it another column."""
+    """Joins files by column name. A serial number or a zone in a name does not make it another column."""
     names: dict[str, str] = {}
     by_file = []
     for sheet in sheets:

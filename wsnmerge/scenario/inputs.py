@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from wsnmerge.data.dataset import TableDataset
 from wsnmerge.data.files import check_size
 from wsnmerge.data.names import match, natural
 from wsnmerge.data.source import Dataset, Sites
@@ -154,7 +155,9 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         network = _network(scenario, inputs)
         field = network.place(seed)
         named = isinstance(network.layout, Points)
-        sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named)
+        from_table = isinstance(inputs.dataset, TableDataset)
+        places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
+        sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
     until = scenario.until
     return World(seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner)

@@ -262,7 +262,9 @@ def _add_ranges(made: Draft, columns: list[Column], taken: Floats) -> None:
     first = (taken >= start) & (taken < start + made.pace.period)
     ranges = {column.name: span for column in columns if (span := guessing.first_range(column, first))}
     if ranges:
-        why = "What the first period saw, with room on both sides. Better, write what each sensor can measure."
+        why = (
+            "What the first period saw, with room on both sides. Better, write what each sensor can measure."
+        )
         made.add("ranges", ranges, why)
 
 
