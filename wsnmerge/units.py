@@ -32,6 +32,8 @@ def _scale(written: str, unit: str) -> float | None:
     try:
         # Root units, since pint counts a bit as dimensionless and would take nJ for nJ/bit.
         have, want = (registry.Quantity(1.0, name).to_root_units() for name in (written, unit))
+        if registry.Quantity(0.0, written).to_root_units().magnitude:
+            return None  # Decibels and degrees Celsius convert by more than a factor.
     except (pint.PintError, ValueError):
         return None
     return float(have.magnitude / want.magnitude) if have.units == want.units else None
@@ -43,6 +45,11 @@ def parse_quantity(value: object, unit: str, example: str) -> float:
     if match is None:
         raise ValueError(f"{value!r} is not a number with a unit. Write, for example, {example}.")
     scale = _scale(match[2], unit)
+    if scale is None and unit == "W" and match[2].startswith(("dB", "decibel")):
+        raise ValueError(
+            f"{value!r} is a signal's strength, and this is a draw in watts, such as {example}. "
+            "For what a radio radiates, write its `power`."
+        )
     if scale is None:
         raise ValueError(f"{value!r} cannot be converted to {unit}. Write, for example, {example}.")
     # Rounding drops the noise of the conversion, so that 50 nJ equals 5e-8 J.

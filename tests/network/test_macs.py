@@ -1,5 +1,5 @@
 import math
-from itertools import combinations, pairwise
+from itertools import combinations, groupby, pairwise
 
 import pytest
 
@@ -61,8 +61,8 @@ def second_round(strategy, **network):
 
 def test_tdma_energy_by_hand():
     spent = second_round(Census(108), **line(2, mac="tdma", radio="cc2420"))
-    frame, ack, turnaround, wake_up, guard = 125 * BYTE, 11 * BYTE, 6 * BYTE, 0.194e-3, 1e-3
-    leaf = [57.42e-3 * frame, 62e-3 * ack, 62e-3 * (wake_up + turnaround), 60e-6 * 60]
+    frame, ack, turnaround, wake_up, guard = 125 * BYTE, 11 * BYTE, 6 * BYTE, 1.66e-3, 1e-3
+    leaf = [57.42e-3 * frame, 62e-3 * ack, 62e-3 * (wake_up + turnaround), 0]
     receiving = [57.42e-3 * ack, 62e-3 * frame, 62e-3 * (wake_up + guard + turnaround), 0]
     assert spent.loc["2"].tolist() == pytest.approx(leaf)
     assert (spent.loc["1"] - leaf).tolist() == pytest.approx(receiving)
@@ -71,7 +71,7 @@ def test_tdma_energy_by_hand():
 def test_csma_energy_by_hand():
     mac = {"kind": "csma", "min_exponent": 0, "spread": "0 s"}
     spent = second_round(Census(108), **line(1, mac=mac, radio="cc2420"))
-    listening = 0.194e-3 + 128e-6 + 192e-6 + 192e-6  # Waking, assessing, and turning around twice.
+    listening = 1.66e-3 + 128e-6 + 192e-6 + 192e-6  # Waking, assessing, and turning around twice.
     assert spent.loc["1"].tolist()[:3] == pytest.approx(
         [57.42e-3 * 125 * BYTE, 62e-3 * 11 * BYTE, 62e-3 * listening]
     )
@@ -80,15 +80,15 @@ def test_csma_energy_by_hand():
 def test_a_csma_parent_listens_until_its_deadline_for_a_silent_child():
     mac = {"kind": "csma", "wait": "5 s"}
     spent = second_round(Census(sends_on_change=True), **line(2, mac=mac, radio="cc2420"))
-    assert spent["listen_j"].tolist() == pytest.approx([62e-3 * (5 + 0.194e-3), 0])
+    assert spent["listen_j"].tolist() == pytest.approx([62e-3 * (5 + 1.66e-3), 0])
 
 
 def test_a_tdma_parent_wakes_for_each_slot_of_a_silent_child():
-    slot = 0.194e-3 + 1e-3 + (133 + 27) * BYTE
+    slot = 1.66e-3 + 1e-3 + (133 + 27) * BYTE
     spent = second_round(
         Census(sends_on_change=True), **line(2, mac={"kind": "tdma", "wait": "1 s"}, radio="cc2420")
     )
-    assert spent["listen_j"].tolist() == pytest.approx([math.ceil(1 / (2 * slot)) * 1.194e-3 * 62e-3, 0])
+    assert spent["listen_j"].tolist() == pytest.approx([math.ceil(1 / (2 * slot)) * 2.66e-3 * 62e-3, 0])
 
 
 @both_macs
@@ -154,6 +154,45 @@ def test_lora_keeps_its_duty_cycle_across_rounds(mac):
     airtime = 0.368896  # 12.25 + 8 + 68 * 5 symbols of 1.024 ms
     assert min(later - earlier for earlier, later in pairwise(times)) >= 100 * airtime - 1e-6
     assert 20 <= summary["messages_delivered"] == 100 - summary["lost_unsent"]
+
+
+@pytest.mark.parametrize("mac", ["ideal", "tdma", "csma"])
+def test_an_hourly_credit_lets_frames_go_in_a_burst_and_keeps_the_duty_cycle(mac):
+    def summary(rounds, period):
+        radio = {"kind": "lora", "duty_window": "1 h"}
+        timing = {"kind": mac, **({"spread": "0 s"} if mac == "csma" else {})}
+        return run(Census(724), rounds, period, **line(1, radio=radio, mac=timing)).summary
+
+    airtime = 0.399616  # 12.25 + 8 + 74 * 5 symbols of 1.024 ms
+    assert 2.9 * airtime < summary(1, 600.0)["latency_s"] < 5 * airtime
+    # In an hour a node earns 36 s on air, and it starts with as much.
+    assert summary(120, 30.0)["bytes_sent"] / 255 * airtime == pytest.approx(72, rel=0.06)
+
+
+def test_a_lora_hop_by_hand():
+    spent = second_round(
+        Census(37), **line(1, mac="tdma", radio={"kind": "lora", "duty_cycle": 1, "spreading_factor": 12})
+    )
+    # An acknowledgement has no CRC, so it takes 991 ms and not 1,155. Waking and turning take 1 ms each.
+    assert spent.loc["1"].tolist()[:3] == pytest.approx(
+        [95.7e-3 * 2.301952, 37.95e-3 * 0.991232, 37.95e-3 * 2e-3]
+    )
+
+
+def test_a_csma_retry_pauses_and_sleeps_meanwhile():
+    mac = {"kind": "csma", "min_exponent": 0, "spread": "0 s", "pause": "1 s"}
+    network = linked({("a", "sink"): 0.5, ("sink", "a"): 1}, mac=mac, radio="cc2420")
+    trace = []
+    record = run(Census(116), 300, trace=trace, **network)
+    times = [each["time_s"] for each in events(trace, "send", "a") if each["bytes"] == 133]
+    rounds = [list(group) for _, group in groupby(times, lambda time: time // 60)]
+    for retry in (1, 2):  # The n-th retry waits up to n² seconds.
+        gaps = [each[retry] - each[retry - 1] for each in rounds if len(each) > retry]
+        assert sum(gaps) / len(gaps) == pytest.approx(retry**2 / 2, rel=0.2)
+    # An attempt wakes, assesses and turns around, and then waits 192 µs for an answer or 864 µs in vain.
+    answered = record.summary["messages_delivered"]
+    seconds = len(times) * (1.66e-3 + 320e-6) + answered * 192e-6 + (len(times) - answered) * 864e-6
+    assert record.nodes["listen_j"][0] == pytest.approx(62e-3 * seconds, rel=0.01)
 
 
 def test_the_downlink_is_one_charged_broadcast_for_each_parent():

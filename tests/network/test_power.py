@@ -56,6 +56,13 @@ def test_the_sun_gives_the_area_under_half_a_sine_wave():
     assert record.summary["ceiling_days"] == pytest.approx(100 / (1e-3 - 0.5e-3 / math.pi) / 86400)
 
 
+def test_shade_takes_a_uniform_share_of_the_light():
+    solar = {"kind": "solar", "peak": "0.5 mW", "shade": 0.8}
+    record = run(Census(sends=False), 1, 24 * HOUR, **line(400, mote=SLEEPER, harvest=solar))
+    shares = record.nodes["harvested_j"] / (0.5e-3 * 12 * HOUR * 2 / math.pi)
+    assert shares.quantile([0, 0.5, 1]).tolist() == pytest.approx([0.2, 0.6, 1], abs=0.05)
+
+
 def test_an_empty_node_starts_again_in_the_sun_and_its_battery_does_not_overflow():
     solar = {"kind": "solar", "peak": "1 W"}
     record = run(Census(sends=False), 24, HOUR, **line(1, mote=SLEEPER, battery="9 J", harvest=solar))

@@ -100,7 +100,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         if nodes and not broken & {"rounds", "period"}:
             inputs = read_inputs(scenario)
             world = lay_out(scenario, inputs, scenario.seed)
-            verdict.notes += [*inputs.notes, *(world.feed.notes if world.feed else ())]
+            verdict.notes += [*inputs.notes, *world.notes]
             schema = world.feed.schema if world.feed else None
         else:
             dataset = read_inputs(scenario.model_copy(update={"network": Network()})).dataset

@@ -9,6 +9,10 @@ from wsnmerge.kinds import Kind
 
 
 class Drift(Kind, family="drift"):
+    def first_round(self) -> int:
+        """No round before this one has rows of the second concept."""
+        return 1
+
     @abstractmethod
     def chance(self, round_: int, east: Floats) -> float | Floats:
         """The chance that a row follows the second concept; `east` runs from 0 to 1 across the field."""
@@ -19,6 +23,9 @@ class Abrupt(Drift, kind="abrupt"):
 
     round: PositiveInt = 10
     """The first round of the second concept."""
+
+    def first_round(self) -> int:
+        return self.round
 
     def chance(self, round_: int, east: Floats) -> float:
         return float(round_ >= self.round)
@@ -31,6 +38,9 @@ class Gradual(Drift, kind="gradual"):
     """The first round with rows of the second concept."""
     rounds: PositiveInt = 10
     """How many rounds the change takes; it is complete in the last of them."""
+
+    def first_round(self) -> int:
+        return self.round
 
     def progress(self, round_: int) -> float:
         return min(max((round_ - self.round + 1) / self.rounds, 0.0), 1.0)
@@ -52,6 +62,9 @@ class Recurring(Drift, kind="recurring"):
 
     every: PositiveInt = 10
     """The rounds that each turn lasts."""
+
+    def first_round(self) -> int:
+        return self.every + 1
 
     def chance(self, round_: int, east: Floats) -> float:
         return float((round_ - 1) // self.every % 2)

@@ -80,6 +80,10 @@ class GeneratedFeed(Feed):
         self.schema = generator.row_schema()
         self.split = "fresh rows"
         self.notes = []
+        if generator.drift and (first := generator.drift.first_round()) > sites.rounds:
+            self.notes.append(
+                f"data.drift has no effect: it begins in round {first:,}, and the last is {sites.rounds:,}."
+            )
         self._generator = generator
         self._seed = seed
         self._bits = np.random.PCG64DXSM(random_stream(seed, "readings").integers(2**63))

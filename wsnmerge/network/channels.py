@@ -79,19 +79,20 @@ class LogNormal(Channel, kind="log-normal"):
     """The standard deviation of the further loss of each direction."""
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
-        return _ShadowedLinks(field.points, self, radio, seed)
+        return _ShadowedLinks(field, self, radio, seed)
 
 
 class _ShadowedLinks(Links):
-    def __init__(self, points: Floats, channel: LogNormal, radio: Radio, seed: int) -> None:
+    def __init__(self, field: Field, channel: LogNormal, radio: Radio, seed: int) -> None:
         self.channel, self.radio = channel, radio
+        self.gains = radio.sink_gain() * (np.arange(len(field.points)) >= len(field.names))
         self.salts = random_stream(seed, "shadowing").integers(2**63, size=2, dtype=np.uint64)
         # A signal is audible from where the shortest frames begin to get through.
         signals = radio.sensitivity + np.arange(-40, 40, 0.1)
         self.faintest = signals[np.argmax(radio.success(signals, radio.frame()[2]) > 0.01)]
-        margin = radio.power - channel.loss - self.faintest
+        margin = radio.power - channel.loss - self.faintest + radio.sink_gain()
         luck = 4 * math.hypot(channel.shadowing, channel.asymmetry)
-        super().__init__(points, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
+        super().__init__(field.points, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
 
     def signal(self, senders: Ints, receivers: Ints) -> Floats:
         channel, distance = self.channel, self.distance(senders, receivers)
@@ -102,14 +103,14 @@ class _ShadowedLinks(Links):
         return np.where(distance <= self.reach, self.radio.power - loss, -np.inf)
 
     def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
-        signal = self.signal(senders, receivers)
+        signal = self.signal(senders, receivers) + self.gains[receivers]
         heard = signal >= self.faintest
         chances = np.zeros(len(signal))
         chances[heard] = self.radio.success(signal[heard], size)
         return chances
 
     def audible(self, senders: Ints, receivers: Ints) -> Bools:
-        return np.asarray(self.signal(senders, receivers) >= self.faintest)
+        return np.asarray(self.signal(senders, receivers) + self.gains[receivers] >= self.faintest)
 
 
 def _normal(first: Ints, second: Ints, salt: np.uint64) -> Floats:

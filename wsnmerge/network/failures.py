@@ -63,7 +63,10 @@ class Region(Failure, kind="region"):
     def strikes(self, round_: int, field: Field, rng: np.random.Generator) -> Bools | list[int]:
         if round_ != self.round:
             return []
-        return np.asarray(np.hypot(*(field.positions - self.centre).T) <= self.radius)
+        return self.distances(field) <= self.radius
+
+    def distances(self, field: Field) -> Floats:
+        return np.asarray(np.hypot(*(field.positions - self.centre).T))
 
 
 def outages(failures: Sequence[Failure], field: Field, seed: int) -> Iterator[Floats]:

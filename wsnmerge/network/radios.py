@@ -2,14 +2,14 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.units import Bytes, DecibelMilliwatts, Seconds, Unit, Watts
+from wsnmerge.units import Bytes, DecibelMilliwatts, Decibels, Seconds, Unit, Watts
 
 Distance = TypeVar("Distance", float, Floats)
 Bitrate = Annotated[float, Unit("bit/s", "250 kbit/s"), Field(gt=0)]
@@ -32,6 +32,11 @@ def frame_success(snr: Floats, size: int) -> Floats:
 class Radio(Kind, family="radio"):
     """What a frame costs. Sizes are bytes on air; the defaults are those of IEEE 802.15.4."""
 
+    longest_turnaround: ClassVar[float] = math.inf
+    """Bounds the seconds between receiving and sending, which otherwise grow with the time of a byte."""
+    ack_saving: ClassVar[int] = 0
+    """The bytes that `airtime` adds to a frame, and that an acknowledgement goes without."""
+
     power: DecibelMilliwatts = 0.0
     """The power radiated, which the `log-normal` channel weakens."""
     sensitivity: DecibelMilliwatts = -95.0
@@ -43,13 +48,18 @@ class Radio(Kind, family="radio"):
     wake_up: Seconds = 0.0
     """The time to switch on, which is paid as listening."""
     duty_cycle: DutyCycle = 1.0
-    """The largest share of time on air. Each frame is followed by the silence that keeps to it."""
+    """The largest share of time on air."""
+    duty_window: Seconds = 0.0
+    """The time over which `duty_cycle` is averaged, so that frames may go in a burst. At 0 s each frame is
+    followed by the silence that keeps to it."""
 
     @abstractmethod
-    def airtime(self, size: int) -> float: ...
+    def airtime(self, size: int) -> float:
+        """The seconds that a frame of `size` bytes, with its overhead, takes on air."""
 
     @abstractmethod
-    def send_energy(self, size: int, distance: Distance) -> Distance | float: ...
+    def send_energy(self, size: int, distance: Distance) -> Distance | float:
+        """The joules to send a frame over `distance` metres, which may be an array."""
 
     def receive_energy(self, size: int) -> float:
         return self.listen * self.airtime(size)
@@ -63,6 +73,10 @@ class Radio(Kind, family="radio"):
 
     def largest_frame(self) -> float:
         return math.inf
+
+    def sink_gain(self) -> float:
+        """By how many dB the sink hears better than a node."""
+        return 0.0
 
     def success(self, signal: Floats, size: int) -> Floats:
         """The chance that a frame which arrives with `signal` dBm is received."""
@@ -138,15 +152,32 @@ class _Ieee802154(_Chip):
         return 127 + PHY_HEADER
 
 
+CC2420_MODES = {
+    "regulator-off": {"sleep": "0 W", "wake_up": "1.66 ms"},
+    "power-down": {"sleep": "60 µW", "wake_up": "1.05 ms"},
+    "idle": {"sleep": "1.278 mW", "wake_up": "0.19 ms"},
+}
+
+
 class CC2420(_Ieee802154, kind="cc2420"):
     """The IEEE 802.15.4 radio of the TelosB and the MicaZ."""
 
+    sleep_mode: Literal["regulator-off", "power-down", "idle"] = "regulator-off"
+    """How deeply it sleeps: as under TinyOS, TinyOS's cc2420x driver, or Contiki-NG. This chooses `sleep`
+    and `wake_up`, unless you write them."""
     listen: Watts = 62e-3
     """The draw while listening or receiving."""
-    sleep: Watts = 60e-6
-    """The draw while powered down."""
-    wake_up: Seconds = 0.194e-3
-    """The time to switch on, which is paid as listening."""
+    sleep: Watts = 0.0
+    """The draw while asleep: 60 µW under `power-down`, and 1.278 mW under `idle`."""
+    wake_up: Seconds = 1.66e-3
+    """The time to switch on, which is paid as listening: 1.05 ms from `power-down`, 0.19 ms from `idle`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _figures_of_the_mode(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return CC2420_MODES.get(str(value.get("sleep_mode")), {}) | value
 
     def levels(self) -> dict[float, float]:
         draws = {-25: 29.04, -15: 32.67, -10: 36.3, -7: 42.24, -5: 46.2, -3: 50.69, -1: 55.18, 0: 57.42}
@@ -169,11 +200,18 @@ class CC2538(_Ieee802154, kind="cc2538"):
         return {0: 72e-3, 7: 102e-3}
 
 
+# By how many dB a node hears better than at spreading factor 7. A gateway gains 2.5 dB at each step.
+LORA_GAINS = {7: 0.0, 8: 3.0, 9: 6.0, 10: 9.0, 11: 11.5, 12: 14.0}
+
+
 class LoRa(_Chip, kind="lora"):
     """An SX1276 at 3.3 V, with LoRaWAN's frame overhead and the limits of the European 868 MHz band."""
 
+    longest_turnaround = 1e-3
+    ack_saving = 2  # A downlink has no CRC.
+
     spreading_factor: Annotated[int, Field(ge=7, le=12)] = 7
-    """Each step up nearly doubles the time on air, and gains 2.5 dB."""
+    """Each step up nearly doubles the time on air, and gains 2.5 to 3 dB."""
     bandwidth: Annotated[float, Unit("Hz", "125 kHz"), Field(gt=0)] = 125e3
     """The width of the channel."""
     coding_rate: Literal["4/5", "4/6", "4/7", "4/8"] = "4/5"
@@ -184,6 +222,8 @@ class LoRa(_Chip, kind="lora"):
     """The power radiated, which the `log-normal` channel weakens."""
     sensitivity: DecibelMilliwatts = -123.0
     """The weakest signal received at spreading factor 7 and 125 kHz; other settings shift it."""
+    gateway_gain: Annotated[Decibels | None, OrNone] = 7.0
+    """How much better the sink hears at spreading factor 7; `none` if it has a node's radio."""
     listen: Watts = 37.95e-3
     """The draw while listening or receiving."""
     sleep: Watts = 0.66e-6
@@ -191,12 +231,14 @@ class LoRa(_Chip, kind="lora"):
     wake_up: Seconds = 1e-3
     """The time to switch on, which is paid as listening."""
     duty_cycle: DutyCycle = 0.01
-    """The largest share of time on air. Each frame is followed by the silence that keeps to it."""
+    """The largest share of time on air."""
     payload: Annotated[Annotated[Bytes, Field(ge=1, le=242)] | None, OrNone] = None
-    """The most that a frame carries; `none` is 222 B up to spreading factor 8, 115 B at 9, then 51 B."""
+    """The most that a frame carries; `none` is 242 B up to spreading factor 8, 115 B at 9, then 51 B."""
 
     def levels(self) -> dict[float, float]:
-        return {power: 3.3e-3 * current for power, current in {7: 20, 13: 29, 17: 87, 20: 120}.items()}
+        # The chip changes to its stronger amplifier at 15 dBm, so the draw jumps there.
+        milliamperes = {7: 20, 13: 29, 14: 44, 15: 82, 16: 85, 17: 87, 20: 120}
+        return {power: 3.3e-3 * current for power, current in milliamperes.items()}
 
     def airtime(self, size: int) -> float:
         factor = self.spreading_factor
@@ -207,11 +249,16 @@ class LoRa(_Chip, kind="lora"):
         return (self.preamble + 4.25 + 8 + max(blocks, 0) * int(self.coding_rate[-1])) * symbol
 
     def frame(self) -> tuple[int, int, int]:
-        return self.payload or {7: 222, 8: 222, 9: 115}.get(self.spreading_factor, 51), 13, 12
+        return self.payload or {7: 242, 8: 242, 9: 115}.get(self.spreading_factor, 51), 13, 12
 
     def largest_frame(self) -> float:
         return sum(self.frame()[:2])
 
+    def sink_gain(self) -> float:
+        if self.gateway_gain is None:
+            return 0.0
+        return self.gateway_gain + 2.5 * (self.spreading_factor - 7) - LORA_GAINS[self.spreading_factor]
+
     def success(self, signal: Floats, size: int) -> Floats:
-        gain = 2.5 * (self.spreading_factor - 7) - 10 * math.log10(self.bandwidth / 125e3)
+        gain = LORA_GAINS[self.spreading_factor] - 10 * math.log10(self.bandwidth / 125e3)
         return (signal >= self.sensitivity - gain).astype(float)

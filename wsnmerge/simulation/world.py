@@ -7,6 +7,7 @@ from wsnmerge.data.source import Feed
 from wsnmerge.learning.base import Learner
 from wsnmerge.network.layouts import Field
 from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.network.unused import unused_settings
 
 Until: TypeAlias = Literal["first-death", "half-dead", "last-death"]
 
@@ -22,3 +23,9 @@ class World:
     field: Field
     feed: Feed | None
     learner: Learner
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of this world, whatever the strategy."""
+        feed = self.feed.notes if self.feed else []
+        return feed + unused_settings(self.network, self.field, self.rounds)

@@ -55,8 +55,9 @@ class AcknowledgedLayer(LinkLayer):
         self.ack = self.radio.frame()[2]
         self.frame_time = self.radio.airtime(self.payload + self.overhead)
         self.byte_time = self.frame_time / (self.payload + self.overhead)
-        self.turnaround = TURNAROUND * self.byte_time
-        self.ack_wait = (TURNAROUND + ACK_SLACK) * self.byte_time + self.radio.airtime(self.ack)
+        turnaround = min(TURNAROUND, self.radio.longest_turnaround / self.byte_time)
+        self.turnaround = turnaround * self.byte_time
+        self.ack_wait = (turnaround + ACK_SLACK) * self.byte_time + self.radio.airtime(self.priced(self.ack))
         self.outboxes = [Outbox(node) for node in range(len(self.up))]
 
     def begin_round(self, tree: Tree, receivers: Sequence[Receiver]) -> None:

@@ -73,6 +73,13 @@ class LinkLayer(ABC):
         self.random = random.Random(int(random_stream(medium.seed, "channel").integers(2**63))).random
         self.free_at = [0.0] * len(self.up)
         """When each node may next send."""
+        self.paid_off = [0.0] * len(self.up)
+        """When each node's silence will have made up for its time on air, at the duty cycle."""
+        full_frame = self.radio.airtime(self.payload + self.overhead)
+        self.credit = max(self.radio.duty_window - full_frame / self.duty_cycle, 0.0)
+        """How long before that a node may send again."""
+        self.pace = 1.0 if self.credit else self.duty_cycle
+        """The share of time on air within one message."""
         self.frame_cost = lru_cache(16 * len(self.up))(self._frame_cost)
         self._points = self.links.points.tolist()
 
@@ -94,7 +101,8 @@ class LinkLayer(ABC):
 
     def end_round(self) -> None:
         """Drop what is still queued, and switch the radios off."""
-        self.free_at[:] = [time - self.period if time > self.period else 0.0 for time in self.free_at]
+        for times in (self.free_at, self.paid_off):
+            times[:] = [time - self.period if time > self.period else 0.0 for time in times]
 
     def idle_energy(self) -> Floats | float:
         """What each node spent on listening in the idle part of the round that has ended."""
@@ -117,6 +125,10 @@ class LinkLayer(ABC):
         """The sizes on air of the frames that carry a message."""
         full, rest = divmod(size, self.payload)
         return [self.payload + self.overhead] * full + [rest + self.overhead] * (rest > 0 or not full)
+
+    def priced(self, size: int) -> int:
+        """The size to ask the radio about. Only an acknowledgement is shorter than the headers."""
+        return size - self.radio.ack_saving * (size < self.overhead)
 
     def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> list[int]:
         """Send to several nodes at once, at an agreed time without contention. Returns those that got all.
@@ -152,7 +164,8 @@ class LinkLayer(ABC):
         self.traffic.bytes_sent += size
         self.traffic.last_frame = self.traffic.env.now
         if self.duty_cycle < 1:
-            self.free_at[node] = max(self.free_at[node], start) + airtime / self.duty_cycle
+            self.paid_off[node] = max(self.paid_off[node], start) + airtime / self.duty_cycle
+            self.free_at[node] = max(self.free_at[node], self.paid_off[node] - self.credit)
         if self.traffic.trace:
             self.traffic.log_hop("send", node, peer, size)
 
@@ -168,9 +181,10 @@ class LinkLayer(ABC):
 
     def _frame_cost(self, sender: int, receiver: int, size: int) -> tuple[float, float, float, float]:
         """The joules of sender and receiver, the time on air, and the chance of arriving."""
+        priced = self.priced(size)
         return (
-            self.radio.send_energy(size, self._distance(sender, receiver)),
-            self.radio.receive_energy(size),
-            self.radio.airtime(size),
+            self.radio.send_energy(priced, self._distance(sender, receiver)),
+            self.radio.receive_energy(priced),
+            self.radio.airtime(priced),
             self.links.chance(sender, receiver, size),
         )

@@ -43,7 +43,7 @@ class Csma(AcknowledgedMac, kind="csma"):
     spread: Annotated[Seconds | None, OrNone] = None
     """Leaves start at random within this time; `none` is 100 times the longest message's time on air."""
     pause: Annotated[Seconds | None, OrNone] = None
-    """The n-th retry first waits at random up to n² times this, so that hidden terminals do not collide
+    """The n-th retry first sleeps at random up to n² times this, so that hidden terminals do not collide
     again. `none` is 10 full frames; 0 s is the plain standard."""
 
     @model_validator(mode="after")
@@ -87,7 +87,7 @@ class _CsmaLayer(AcknowledgedLayer):
         super().send(node, message)
 
     def usual_wait(self) -> float:
-        each_frame = self.frame_time / self.duty_cycle + self.pause + self.frame_time
+        each_frame = self.frame_time / self.pace + self.pause + self.frame_time
         return self._spread() + (self.longest_message() + 1) * each_frame + self.retries**2 * self.pause
 
     def _spread(self) -> float:
@@ -118,10 +118,18 @@ class _CsmaLayer(AcknowledgedLayer):
             self._switch_off(node)
             self._after(delay, lambda _: self._attempt(outbox), None)
             return
+        pause = outbox.failures**2 * self.pause * self.random() if outbox.failures else 0.0
+        if pause > self.radio.wake_up:
+            self.contending[node] = False
+            self._switch_off(node)
+            self._after(pause, lambda _: self._contend(node), None)
+        else:
+            self._contend(node)
+        self._back_off(outbox, 0, pause)
+
+    def _contend(self, node: int) -> None:
         self.contending[node] = True
-        if self.paid_until[node] is None:
-            self._switch_on(node)
-        self._back_off(outbox, 0, outbox.failures**2 * self.pause * self.random() if outbox.failures else 0.0)
+        self._switch_on(node)
 
     def _back_off(self, outbox: Outbox, tries: int, pause: float = 0.0) -> None:
         slots = int(self.random() * self.windows[tries])

@@ -32,9 +32,15 @@ class _IdealLayer(LinkLayer):
         start = self.free_at[node]
         if start < now:
             start = now
+        if self.credit:
+            owed, airtime = max(self.paid_off[node] - start, 0.0), occupied * self.duty_cycle
+            paid_off = start + owed + occupied
+            duration, occupied = (max(each + owed - self.credit, airtime) for each in (duration, occupied))
         if start + duration >= self.period:
             self.traffic.lose(node, message, "unsent")
             return
+        if self.credit:
+            self.paid_off[node] = paid_off
         self.free_at[node] = start + occupied
         hop = Timeout(self.env, start + duration - now, (node, parent, message, cost))
         hop.callbacks.append(self._arrive)

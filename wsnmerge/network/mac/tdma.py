@@ -62,7 +62,7 @@ class _TdmaLayer(AcknowledgedLayer):
             self._scheduled = tree
             slots = assign_slots(tree, self.links)
             self.offsets = (slots * self.slot).tolist()
-            self.cycle = max(float(slots.max() + 1) * self.slot, self.frame_time / self.radio.duty_cycle)
+            self.cycle = max(float(slots.max() + 1) * self.slot, self.frame_time / self.pace)
         self.expected: dict[int, int] = {}
         """For each child that its parent waits for, the first cycle whose slot is not yet paid."""
 

@@ -1,0 +1,44 @@
+"""Notes on settings of the network that are valid, but change nothing in a run."""
+
+from collections.abc import Iterator
+
+from wsnmerge.network.failures import Region, Scripted
+from wsnmerge.network.layouts import Field
+from wsnmerge.network.mac.ideal import Ideal
+from wsnmerge.network.radios import CC2420, FirstOrder
+from wsnmerge.network.settings import NetworkSettings
+
+
+def unused_settings(network: NetworkSettings, field: Field, rounds: int) -> list[str]:
+    return [*_failures(network, field, rounds), *_radio(network)]
+
+
+def _failures(network: NetworkSettings, field: Field, rounds: int) -> Iterator[str]:
+    for number, failure in enumerate(network.failures, 1):
+        name = f"Failure {number} ({failure.kind}) has no effect"
+        if isinstance(failure, Scripted | Region) and failure.round > rounds:
+            yield f"{name}: it strikes in round {failure.round:,}, and the last is {rounds:,}."
+        elif isinstance(failure, Region) and (nearest := failure.distances(field).min()) > failure.radius:
+            yield f"{name}: it holds no node. The nearest is {nearest:,.1f} m from its centre."
+        elif isinstance(failure, Scripted) and not failure.nodes:
+            yield f"{name}: it names no node."
+
+
+def _radio(network: NetworkSettings) -> Iterator[str]:
+    radio = network.radio
+    # Compared with the defaults, since a resolved scenario writes every setting.
+    changed = {
+        name for name, field in type(radio).model_fields.items() if getattr(radio, name) != field.default
+    }
+    if isinstance(radio, CC2420):
+        usual = CC2420.model_validate({"sleep_mode": radio.sleep_mode})
+        if radio.wake_up == usual.wake_up:
+            changed.discard("wake_up")
+        elif "sleep_mode" in changed and radio.sleep != usual.sleep:
+            yield "network.radio.sleep_mode has no effect, since sleep and wake_up are written too."
+    if isinstance(network.mac, Ideal):
+        # A chip receives at the draw of listening, so there the setting does count.
+        for name in sorted(
+            changed & ({"listen", "wake_up"} if isinstance(radio, FirstOrder) else {"wake_up"})
+        ):
+            yield f"network.radio.{name} has no effect under the ideal MAC, which charges only frames."
