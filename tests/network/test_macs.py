@@ -171,7 +171,7 @@ def test_an_hourly_credit_lets_frames_go_in_a_burst_and_keeps_the_duty_cycle(mac
 
 def test_a_lora_hop_by_hand():
     spent = second_round(
-        Census(37), **line(1, mac="tdma", radio={"kind": "lora", "duty_cycle": 1, "spreading_factor": 12})
+        Census(36), **line(1, mac="tdma", radio={"kind": "lora", "duty_cycle": 1, "spreading_factor": 12})
     )
     # An acknowledgement has no CRC, so it takes 991 ms and not 1,155. Waking and turning take 1 ms each.
     assert spent.loc["1"].tolist()[:3] == pytest.approx(

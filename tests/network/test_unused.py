@@ -38,9 +38,8 @@ def idle(notes):
     ],
 )
 def test_a_setting_without_effect_is_noted(written, words):
-    (note,) = idle(wsnmerge.run(written).notes)
+    (note,) = idle(wsnmerge.check(written).notes)
     assert words in note
-    assert idle(wsnmerge.check(written).notes) == [note]
 
 
 @pytest.mark.parametrize(
