@@ -12,6 +12,7 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.space import Space
+from wsnmerge.work import Work
 
 
 class Model(ABC):
@@ -30,6 +31,14 @@ class Model(ABC):
     def space(self) -> Space:
         """The model over the schema's `ranges` and all its classes, with each element's `support`."""
 
+    def training_work(self) -> Work:
+        """`operations`, all on whole numbers unless a model knows better."""
+        return Work(self.operations)
+
+    def space_work(self) -> Work:
+        """The same for `space_operations`."""
+        return Work(self.space_operations)
+
     def answer(self, x: Floats) -> tuple[Floats, Floats]:
         """`predict_proba`, and the confidence in each prediction, for theory combination."""
         shares = self.predict_proba(x)
@@ -46,6 +55,10 @@ class Learner(Kind, family="learner"):
     @abstractmethod
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         """Train on one row or more, of one class or more."""
+
+    def working_bytes(self, rows: Rows, schema: Schema) -> int:
+        """The memory that training takes beside the rows: their order by each attribute, and a mark each."""
+        return len(rows) * (2 * len(schema.ranges) + 1)
 
     def assign(self, nodes: Sequence[str], seed: int) -> list["Learner"]:
         """The learner of each node."""

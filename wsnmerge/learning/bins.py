@@ -75,7 +75,11 @@ class Bins:
         """Sorting each number, a sweep of 12 operations a row for each level of cuts, and counting."""
         numbers = [cuts for cuts, nominal in zip(self.cuts, self.values, strict=True) if not nominal]
         sweeps = sum(1 + math.log2(len(cuts) + 1) for cuts in numbers)
-        return rows * (len(numbers) * math.log2(rows) + 12 * sweeps + len(self.values))
+        return self.whole_operations(rows) + 12 * rows * sweeps
+
+    def whole_operations(self, rows: int) -> float:
+        """The sorting and the counting."""
+        return rows * (sum(not nominal for nominal in self.values) * math.log2(rows) + len(self.values))
 
 
 @compiled

@@ -11,12 +11,13 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import constant
-from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.tree import finite
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mixture import mapped
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
+from wsnmerge.work import Work
 
 
 class SklearnLearner(Learner):
@@ -32,6 +33,11 @@ class SklearnLearner(Learner):
         quoting a processor's energy."""
         return 100 * 4 * rows * attributes * classes
 
+    def real_share(self) -> float:
+        """The share of `operations` that is on real numbers: all of the guess, and none of your own count
+        unless you override this too."""
+        return float(type(self).operations is SklearnLearner.operations)
+
     def check(self, schema: Schema) -> None:
         super().check(schema)
         if self.class_weight is not None:
@@ -44,7 +50,7 @@ class SklearnLearner(Learner):
         weights = self.row_weights(rows, schema)
         classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
         operations = self.operations(len(x), x.shape[1], len(schema.classes))
-        return ClassifierModel(classifier, rows, schema, seed, operations)
+        return ClassifierModel(classifier, rows, schema, seed, operations, self.real_share())
 
     def _weight_keyword(self, classifier: Any) -> str:
         from sklearn.pipeline import Pipeline
@@ -60,12 +66,17 @@ class SklearnLearner(Learner):
 
 
 @dataclass(eq=False)
-class ClassifierModel(Model):
+class ClassifierModel(ProbedModel):
     classifier: Any
     rows: Rows
     schema: Schema
     seed: int
     operations: float
+    real_share: float
+
+    def training_work(self) -> Work:
+        real = self.real_share * self.operations
+        return Work(self.operations - real, real_operations=real)
 
     def predict_proba(self, x: Floats) -> Floats:
         numbers, shares = finite(x, self.schema), np.zeros((len(x), len(self.schema.classes)))
@@ -82,11 +93,10 @@ class ClassifierModel(Model):
         seen = tuple(self.schema.classes[label] for label in self.classifier.classes_)
         return lossless(self.classifier, Domain.of(self.schema.ranges), seen)
 
-    @cached_property
-    def space_operations(self) -> float:  # type: ignore[override]
+    def space_work(self) -> Work:
         if self._exact is not None:
-            return 0
-        return probing_operations(self.rows, self.schema, a_query=self.operations / len(self.rows))
+            return Work()
+        return probing_work(self.rows, self.schema, a_query=self.operations / len(self.rows))
 
     def space(self) -> Space:
         if self._exact is None:

@@ -10,8 +10,9 @@ from wsnmerge.learning.base import Model
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import Space
+from wsnmerge.work import Work
 
 
 @dataclass(eq=False)
@@ -25,6 +26,15 @@ class SpaceModel(Model):
 
     def space(self) -> Space:
         return self.converted
+
+    def training_work(self) -> Work:
+        """A leaf keeps a count for each class, and the cut above it four numbers."""
+        leaves = sum(len(part.tree.leaves) for part in flat_spaces_in(self.converted))
+        return Work(self.operations, peak_bytes=2 * leaves * (len(self.schema.classes) + 4))
+
+    @property
+    def is_oblique(self) -> bool:
+        return any(len(part.tree.normals) for part in flat_spaces_in(self.converted))
 
     @property
     def query_operations(self) -> float:

@@ -1,6 +1,7 @@
 """A space for a model that has no regions of its own, by probing it around its readings."""
 
 import math
+from abc import abstractmethod
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
+from wsnmerge.work import BYTES_A_READING, Work
 
 ELEMENTS = 32
 
@@ -26,11 +28,27 @@ def probed_space(model: Model, rows: Rows, schema: Schema, seed: int) -> Decisio
     return space.measured(readings, footprints=False)
 
 
-def probing_operations(rows: Rows, schema: Schema, a_query: float) -> float:
+def probing_work(rows: Rows, schema: Schema, a_query: float) -> Work:
     """Drawing and answering each probe, and growing a balanced tree on them as `tree_operations` counts."""
     probes, attributes = _probes(rows), len(schema.ranges)
     growing = math.log2(ELEMENTS) * attributes * (math.log2(probes) + 4 * len(schema.classes) + 6)
-    return probes * (4 * attributes + a_query + growing)
+    return Work(
+        operations=probes * growing,
+        real_operations=probes * (4 * attributes + a_query),
+        peak_bytes=probes * (attributes * (BYTES_A_READING + 2) + 2),
+    )
+
+
+class ProbedModel(Model):
+    """A model whose space may have to be probed."""
+
+    @abstractmethod
+    def space_work(self) -> Work: ...
+
+    @property
+    def space_operations(self) -> float:  # type: ignore[override]
+        work = self.space_work()
+        return work.operations + work.real_operations
 
 
 def _probes(rows: Rows) -> int:

@@ -9,10 +9,11 @@ from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.ib1 import Neighbours
 from wsnmerge.learning.nb import Bayes
-from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.theories import Answer
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.space import Space
+from wsnmerge.work import Work
 
 
 class _Star(Learner):
@@ -41,7 +42,7 @@ def value_counts(schema: Schema) -> tuple[int, ...]:
 
 
 @dataclass(eq=False)
-class StarModel(Model):
+class StarModel(ProbedModel):
     fitted: Bayes | Neighbours
     rows: Rows
     schema: Schema
@@ -49,7 +50,14 @@ class StarModel(Model):
 
     def __post_init__(self) -> None:
         self.operations = self.fitted.training_operations
-        self.space_operations = probing_operations(self.rows, self.schema, self.fitted.query_operations)
+
+    def training_work(self) -> Work:
+        """Sorting and counting are on whole numbers; entropies and the tables are not."""
+        whole = self.fitted.bins.whole_operations(len(self.rows))
+        return Work(whole, real_operations=self.operations - whole)
+
+    def space_work(self) -> Work:
+        return probing_work(self.rows, self.schema, self.fitted.query_operations)
 
     def answer(self, x: Floats) -> Answer:
         return self.fitted.answer(x)

@@ -9,12 +9,13 @@ from pydantic import Field
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import constant
-from wsnmerge.learning.probed import probed_space, probing_operations
+from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.tree import finite
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.linear import from_linear
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
+from wsnmerge.work import BYTES_A_REAL, Work
 
 _WILD_SHARE = 0.1
 """Where a greater share of a class lies far beyond the ranges, that is its nature and not a fault."""
@@ -52,6 +53,10 @@ class Svm(Learner, kind="svm"):
             coef, intercept = np.vstack([-coef, coef]), np.append(-intercept, intercept)
         return LinearModel(coef, intercept, machine.classes_, rows, schema, seed, operations)
 
+    def working_bytes(self, rows: Rows, schema: Schema) -> int:
+        """A margin for each row, and the centre, the spread and the solver's six vectors."""
+        return (len(rows) + 8 * len(schema.ranges)) * BYTES_A_REAL
+
 
 def _sound(y: Ints, wild: Bools) -> Bools:
     """The rows to train on. One wild reading on the wrong side could tilt the whole boundary."""
@@ -61,7 +66,7 @@ def _sound(y: Ints, wild: Bools) -> Bools:
 
 
 @dataclass(eq=False)
-class LinearModel(Model):
+class LinearModel(ProbedModel):
     coef: Floats
     intercept: Floats
     seen: Ints
@@ -71,9 +76,13 @@ class LinearModel(Model):
     seed: int
     operations: float
 
-    def __post_init__(self) -> None:
-        if len(self.seen) > _MOST_EXACT_CLASSES:
-            self.space_operations = probing_operations(self.rows, self.schema, 2 * self.coef.size)
+    def training_work(self) -> Work:
+        return Work(real_operations=self.operations, peak_bytes=self.coef.size * BYTES_A_REAL)
+
+    def space_work(self) -> Work:
+        if len(self.seen) <= _MOST_EXACT_CLASSES:
+            return Work()
+        return probing_work(self.rows, self.schema, 2 * self.coef.size)
 
     def predict_proba(self, x: Floats) -> Floats:
         """The softmax of the scores: it ranks predictions, but is not calibrated."""

@@ -1,21 +1,14 @@
 """What a node costs apart from its radio."""
 
-from types import SimpleNamespace
-from typing import Annotated, Protocol, Self, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.units import Bytes, Joules, Unit, Watts
+from wsnmerge.work import Work
 
 Cycles: TypeAlias = Annotated[float, Field(ge=0)]
-
-
-class Counts(Protocol):
-    """What a mote prices of a strategy's `Work`."""
-
-    operations: float
-    real_operations: float
 
 
 class Mote(Kind, family="mote"):
@@ -38,7 +31,7 @@ class Mote(Kind, family="mote"):
     ram: Bytes = 10_240
     """The memory against which a node's peak use is reported."""
 
-    def cycles(self, work: Counts) -> float:
+    def cycles(self, work: Work) -> float:
         if self.cycles_per_operation is not None:
             return (work.operations + work.real_operations) * self.cycles_per_operation
         return (
@@ -46,10 +39,8 @@ class Mote(Kind, family="mote"):
             + work.real_operations * self.cycles_per_real_operation
         )
 
-    def duration(self, work: Counts | float) -> float:
+    def duration(self, work: Work) -> float:
         """The seconds for which the processor is active."""
-        if isinstance(work, float | int):
-            work = SimpleNamespace(operations=work, real_operations=0)
         return self.cycles(work) / self.clock
 
     @model_validator(mode="after")

@@ -13,7 +13,8 @@ from wsnmerge.spaces.budget.sketch import NOMINAL_SPREAD
 from wsnmerge.spaces.taming import from_codes, tame, to_codes
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
-from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes
+from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1
 _LEAST_SPREAD = 0.002
@@ -71,6 +72,8 @@ class _AveragesExchange(LearningExchange):
             moments.mean[label] = own.mean(axis=0)
             moments.variance[label] = own.var(axis=0)
         work.operations += 3 * x.size
+        work.real_operations += 4 * moments.mean.size
+        work.hold(stored_bytes(rows) + 2 * moments.mean.size * BYTES_A_REAL)
         return moments
 
     def _encode(self, moments: _Moments) -> bytes:
@@ -96,12 +99,12 @@ class _AveragesExchange(LearningExchange):
         parts = ([own] if own else []) + [self._decode(payload) for payload in received]
         if not parts:
             return None
-        work.operations += 10 * parts[0].mean.size * len(parts)
-        work.hold(2 * 8 * parts[0].mean.size)
+        work.real_operations += 10 * parts[0].mean.size * len(parts)
+        work.hold(2 * 2 * parts[0].mean.size * BYTES_A_REAL)
         return self._encode(_pool(parts))
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
-        work.operations += 20 * self._shape[0] * self._shape[1]
+        work.real_operations += 20 * self._shape[0] * self._shape[1]
         return moments_change(self._decode(last), self._decode(new)) >= self._min_change
 
     def absorb(self, received: Sequence[bytes]) -> None:

@@ -9,6 +9,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind
 from wsnmerge.learning.base import Learner
 from wsnmerge.readings import Rows, Schema
+from wsnmerge.work import Work as Work
 
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
@@ -23,23 +24,6 @@ class Deployment:
     """None in a scenario without data."""
     learner: Learner
     seed: int
-
-
-@dataclass
-class Work:
-    """What one step asks of a node's processor, counted and never timed."""
-
-    operations: float = 0
-    """Arithmetic operations and comparisons on whole numbers."""
-    peak_bytes: int = 0
-    """The most memory that readings, models and working space took at once."""
-    fused_bits: int = 0
-    """Bits of meaningless packets fused, which the first-order radio prices."""
-    real_operations: float = 0
-    """Operations on real numbers, which a processor without floating point does in software."""
-
-    def hold(self, size: int) -> None:
-        self.peak_bytes = max(self.peak_bytes, size)
 
 
 class Exchange(ABC):

@@ -23,11 +23,12 @@ from wsnmerge.spaces.taming import tame
 from wsnmerge.spaces.weights import Weights
 from wsnmerge.strategies.base import Work
 from wsnmerge.strategies.change import moments_change, values_change
+from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 T = TypeVar("T")
 
-_BYTES_A_NUMBER = 2
-"""A mote holds models in 16-bit fixed point."""
+_CODER_BYTES = 1280 + 900
+"""The arithmetic coder's tallies, and the stack of the calls that code a message."""
 _HISTORY_ELEMENTS = 1000
 """A history that has outgrown this by half is cut back to it, so that the sink's memory stays flat."""
 _PROBED_LEAVES, _PROBES = 32, 2000
@@ -80,6 +81,13 @@ class Carrier(ABC, Generic[T]):
     @abstractmethod
     def smallest_budget(self) -> int: ...
 
+    def read(self, payload: bytes, work: Work) -> T:
+        """`decode` at a node, which pays for it."""
+        item = self.decode(payload)
+        work.real_operations += 100 * len(payload)
+        work.hold(len(payload) + _CODER_BYTES + self.memory(item))
+        return item
+
     def values_at(self, item: T, x: Floats) -> Floats:
         return self.space(item).values_at(x)
 
@@ -113,7 +121,9 @@ class SketchCarrier(Carrier[Sketch]):
         tamed = tame(x, self.domain.low, self.domain.span)
         sketch = Sketch.measure(tamed, y, element, class_weights, self.nominal, halve=self.budget is not None)
         work.operations += x.size * (x.shape[1] + 4 + 6 * np.log2(sketch.size))
-        work.hold(x.size * _BYTES_A_NUMBER + self.memory(sketch))
+        work.real_operations += 14 * sketch.covariance.size
+        # Each row has a label, a part and a place in the list of one part's rows.
+        work.hold(x.size * BYTES_A_READING + 4 * len(x) + self.memory(sketch))
         return sketch
 
     def merge(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
@@ -124,16 +134,25 @@ class SketchCarrier(Carrier[Sketch]):
         return joined.take(readings > _FADED * readings.sum())
 
     def shrink(self, item: Sketch, most: int, work: Work) -> Sketch:
+        if item.size > most:
+            work.hold(self.memory(item) + self._pooling_memory(item))
         item, operations = pooled(item, most)
-        work.operations += operations
+        work.real_operations += operations
         return item
+
+    def _pooling_memory(self, item: Sketch) -> int:
+        """Each element's whitened mean and variance, weight and best partner; and the loss of each pair."""
+        return (item.size * (2 * len(self.domain) + 4) + item.size * (item.size - 1) // 2) * BYTES_A_REAL
 
     def encode(self, item: Sketch, work: Work) -> bytes:
         if self.budget is None:
             payload, operations = fitting.encode(item)
         else:
             payload, operations = fitting.encode_within(item, self.budget)
-        work.operations += operations
+            # Each size tried is pooled in a copy.
+            work.hold(self.memory(item) + max(self._pooling_memory(item), self.memory(item)) + _CODER_BYTES)
+        work.real_operations += operations
+        work.hold(self.memory(item) + _CODER_BYTES + len(payload))
         return payload
 
     def decode(self, payload: bytes) -> Sketch:
@@ -150,10 +169,10 @@ class SketchCarrier(Carrier[Sketch]):
 
     def memory(self, item: Sketch) -> int:
         size = len(self.domain)
-        return item.size * (len(self.classes) + size * (size + 3) // 2) * _BYTES_A_NUMBER
+        return item.size * (len(self.classes) + size * (size + 3) // 2) * BYTES_A_REAL
 
     def change(self, old: Sketch, new: Sketch, work: Work) -> float:
-        work.operations += 4 * len(self.classes) * (old.mean.size + new.mean.size)
+        work.real_operations += 4 * len(self.classes) * (old.mean.size + new.mean.size)
         return moments_change(old.class_moments(), new.class_moments())
 
     def smallest_budget(self) -> int:
@@ -168,12 +187,15 @@ class CutCarrier(Carrier[Space]):
             return space
         if any(len(part.tree.normals) for part in flat_spaces_in(space)):
             # The refit works on boxes, so oblique cuts become a staircase near the readings.
-            work.operations += _PROBES * len(self.domain) * (np.log2(_PROBES) * 5 + len(self.classes))
+            work.operations += _PROBES * len(self.domain) * np.log2(_PROBES) * 5
+            work.real_operations += _PROBES * len(self.domain) * len(self.classes)
+            work.hold((x.size + 2 * _PROBES * len(self.domain)) * BYTES_A_READING + 2 * _PROBES)
             space = probe(space.values_at, self.domain, self.classes, _PROBED_LEAVES, x, _PROBES)
             return space.measured(x, footprints=False)
         if isinstance(space, Mixture):
+            work.hold(self._refit_memory(space))
             space, operations = refitted(space, self.budget // 2)
-            work.operations += operations
+            work.real_operations += operations
             return space.measured(x, footprints=False)
         return space
 
@@ -187,9 +209,15 @@ class CutCarrier(Carrier[Space]):
             return item
         if any(len(part.tree.normals) for part in flat_spaces_in(item)):  # Only in the history of `forward`.
             return item
+        work.hold(self._refit_memory(item))
         item, operations = refitted(item, most)
-        work.operations += operations
+        work.real_operations += operations
         return item
+
+    def _refit_memory(self, item: Space) -> int:
+        """The space, and each of its elements as a box with its masses."""
+        box = 2 * len(self.domain) + len(self.classes) + 1
+        return self.memory(item) + self.elements(item) * box * BYTES_A_REAL
 
     @cached_property
     def _reads_support(self) -> bool:
@@ -207,11 +235,13 @@ class CutCarrier(Carrier[Space]):
     def encode(self, item: Space, work: Work) -> bytes:
         if self.budget is None:
             payload = cut_code.encode(item, self._reads_support)
-            work.operations += 80 * len(payload)
+            work.real_operations += 80 * len(payload)
+            work.hold(self.memory(item) + _CODER_BYTES + len(payload))
             return payload
         mixture = Mixture(_streamed(item), self.weights)
         payload, operations = cut_code.encode_within(mixture, self.budget, self._reads_support)
-        work.operations += operations
+        work.real_operations += operations
+        work.hold(self._refit_memory(item) + _CODER_BYTES + self.budget)
         return payload
 
     def decode(self, payload: bytes) -> Space:
@@ -224,11 +254,11 @@ class CutCarrier(Carrier[Space]):
         return sum(len(part.tree.leaves) for part in flat_spaces_in(item))
 
     def memory(self, item: Space) -> int:
-        return self.elements(item) * (len(self.classes) + 4) * _BYTES_A_NUMBER
+        return self.elements(item) * (len(self.classes) + 4) * BYTES_A_REAL
 
     def change(self, old: Space, new: Space, work: Work) -> float:
         points = self.domain.sample(_CHANGE_POINTS, np.random.default_rng(0))
-        work.operations += 2 * _CHANGE_POINTS * (len(self.classes) + np.log2(self.elements(new) + 1))
+        work.real_operations += 2 * _CHANGE_POINTS * (len(self.classes) + np.log2(self.elements(new) + 1))
         return values_change(old.values_at(points), new.values_at(points))
 
     def smallest_budget(self) -> int:
@@ -240,8 +270,10 @@ class ExactCarrier(CutCarrier):
 
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
         if self.weights.varies:
+            measured = flat_spaces_in(space)[0].measured(x)
             work.operations += x.size * (x.shape[1] + 4)
-            return Mixture([flat_spaces_in(space)[0].measured(x)], self.weights)
+            work.real_operations += 14 * self.elements(measured) * x.shape[1] ** 2
+            return Mixture([measured], self.weights)
         if isinstance(space, Mixture) or self._reads_support:
             return space
         return replace(space.expand(), support=None)
@@ -254,6 +286,11 @@ class ExactCarrier(CutCarrier):
         work.operations += len(payload)
         work.hold(len(payload))
         return payload
+
+    def read(self, payload: bytes, work: Work) -> Space:
+        work.operations += 100 * len(payload)
+        work.hold(len(payload))
+        return self.decode(payload)
 
     def decode(self, payload: bytes) -> Space:
         return exact_code.decode(payload, self.domain, self.classes, self.weights)

@@ -13,7 +13,8 @@ from wsnmerge.readings import Rows
 from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.taming import tame
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes
+from wsnmerge.work import BYTES_A_REAL
 
 _FEATURE_SPAN = 4
 """Ranges map to -2 to 2, so that typical readings have about unit spread."""
@@ -70,7 +71,8 @@ class _FedAvgExchange(LearningExchange):
             velocity = _MOMENTUM * velocity - self._settings.rate * gradient
             matrix = matrix + velocity
         matrix[-1] -= self._centre @ matrix
-        work.operations += 4 * self._settings.steps * len(x) * matrix.size
+        work.real_operations += 4 * self._settings.steps * len(x) * matrix.size
+        work.hold(stored_bytes(rows) + 3 * matrix.size * BYTES_A_REAL)  # With the velocity and the gradient.
         return _Weights(len(rows), matrix)
 
     def _encode(self, weights: _Weights) -> bytes:
@@ -90,8 +92,8 @@ class _FedAvgExchange(LearningExchange):
         parts = ([own] if own else []) + [self._decode(payload) for payload in received]
         if not parts:
             return None
-        work.operations += 3 * self._start.size * len(parts)
-        work.hold(3 * 4 * self._start.size)
+        work.real_operations += 3 * self._start.size * len(parts)
+        work.hold(3 * self._start.size * BYTES_A_REAL)
         return self._encode(_average(parts))
 
     def absorb(self, received: Sequence[bytes]) -> None:
@@ -104,6 +106,7 @@ class _FedAvgExchange(LearningExchange):
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
         self._heard[node] = self._decode(payload).matrix
+        work.real_operations += self._start.size
 
     def model_json(self) -> dict[str, Any] | None:
         return self.describe("softmax", weights=self._known.matrix) if self._known else None

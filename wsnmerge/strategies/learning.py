@@ -16,12 +16,16 @@ from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.schemes import Collector, History, Merge
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
+from wsnmerge.work import BYTES_A_READING as BYTES_A_READING
 
 T = TypeVar("T")
 
 LARGEST_BUDGET = 8192
-BYTES_A_READING = 2
-"""What a mote stores for one attribute of one reading."""
+
+
+def stored_bytes(rows: Rows) -> int:
+    """The memory that a node's rows take, with their labels."""
+    return rows.x.size * BYTES_A_READING + len(rows)
 
 
 class LearningStrategy(Strategy):
@@ -76,18 +80,19 @@ class LearningExchange(Exchange):
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
         if not rows:
             return None
-        work.hold(rows.x.size * BYTES_A_READING + len(rows))
+        work.hold(stored_bytes(rows))
         return self.summarise(node, round_, rows, work)
 
     def fit(self, node: int, round_: int, rows: Rows, work: Work) -> Model:
         """Train a node's own learner, with the same seed under every strategy."""
         seed = (self._seed + round_ * len(self._learners) + node) % 2**31
-        model = self._learners[node].fit(rows, self.schema, seed)
-        work.operations += model.operations
+        learner = self._learners[node]
+        model = learner.fit(rows, self.schema, seed)
+        work.add(model.training_work(), beside=stored_bytes(rows) + learner.working_bytes(rows, self.schema))
         return model
 
-    def space_of_model(self, model: Model, work: Work) -> Space:
-        work.operations += model.space_operations
+    def space_of_model(self, model: Model, rows: Rows, work: Work) -> Space:
+        work.add(model.space_work(), beside=stored_bytes(rows))
         return model.space()
 
     def class_weights(self, node: int, rows: Rows) -> Floats:

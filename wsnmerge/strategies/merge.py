@@ -109,7 +109,8 @@ class SpaceExchange(LearningExchange, Generic[T]):
         return self._carrier.space(contribution)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> T:
-        x, space = self.schema.numeric(rows.x), self.space_of_model(self.fit(node, round_, rows, work), work)
+        x, model = self.schema.numeric(rows.x), self.fit(node, round_, rows, work)
+        space = self.space_of_model(model, rows, work)
         own: Any = self._carrier.own(space, x, rows.y, self.class_weights(node, rows), work)
         if self._settings.cover == "own" and not self._settings.weights.varies:
             low, high = box_around(x, self.domain)
@@ -121,8 +122,7 @@ class SpaceExchange(LearningExchange, Generic[T]):
         if own is not None:
             collector.add(own)
         for payload in received:
-            arrived = self._carrier.decode(payload)
-            work.operations += 100 * len(payload)
+            arrived = self._carrier.read(payload, work)
             work.hold(sum(map(self._carrier.memory, [*collector.held, arrived])))
             collector.add(arrived)
         merged = collector.result()
@@ -130,8 +130,8 @@ class SpaceExchange(LearningExchange, Generic[T]):
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         carrier = self._carrier
-        work.operations += 100 * (len(last) + len(new))
-        return carrier.change(carrier.decode(last), carrier.decode(new), work) >= self._settings.min_change
+        change = carrier.change(carrier.read(last, work), carrier.read(new, work), work)
+        return change >= self._settings.min_change
 
     def absorb(self, received: Sequence[bytes]) -> None:
         carrier, scheme = self._carrier, self._settings.scheme

@@ -16,7 +16,7 @@ from wsnmerge.learning.theories import AccuracyGraphs, Answer, select
 from wsnmerge.readings import Rows
 from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import BYTES_A_READING, LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes
 from wsnmerge.strategies.theory_code import Theory
 
 _BYTES_A_RESULT = 4
@@ -42,7 +42,10 @@ class TheoryExchange(LearningExchange):
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> bytes:
         def answer(train: Ints, test: Ints) -> Answer:
             model = self._train(node, round_, rows[train], work)
-            work.operations += len(test) * model.query_operations
+            if isinstance(model, SpaceModel) and not model.is_oblique:
+                work.operations += len(test) * model.query_operations
+            else:
+                work.real_operations += len(test) * model.query_operations
             return model.answer(rows.x[test])
 
         graphs = AccuracyGraphs.cross_validate(answer, rows.y, len(self.schema.classes), self.random)
@@ -50,7 +53,7 @@ class TheoryExchange(LearningExchange):
         payload = theory_code.encode(Theory(model, graphs), self.schema)
         # Sorting the predictions, sliding the window and picking knots; then writing each byte.
         work.operations += len(rows) * (math.log2(len(rows)) + 30) + 8 * len(payload)
-        work.hold(rows.x.size * BYTES_A_READING + len(rows) * (1 + _BYTES_A_RESULT) + len(payload))
+        work.hold(stored_bytes(rows) + len(rows) * _BYTES_A_RESULT + len(payload))
         return payload
 
     def _train(self, node: int, round_: int, rows: Rows, work: Work) -> Bayes | Neighbours | SpaceModel:
@@ -58,7 +61,7 @@ class TheoryExchange(LearningExchange):
         model = self.fit(node, round_, rows, work)
         if isinstance(model, StarModel):
             return model.fitted
-        return SpaceModel(self.space_of_model(model, work), self.schema, model.operations)
+        return SpaceModel(self.space_of_model(model, rows, work), self.schema, model.operations)
 
     def compose(self, node: int, own: bytes | None, received: Sequence[bytes], work: Work) -> bytes | None:
         return own

@@ -28,7 +28,7 @@ class Pooling:
 
     def __init__(self, sketch: Sketch) -> None:
         self.sketch = sketch
-        lead, mean, covariance = sketch.counts.argmax(axis=1), sketch.mean.copy(), sketch.covariance.copy()
+        lead, mean, covariance = sketch.leads, sketch.mean.copy(), sketch.covariance.copy()
         unknown = np.full((sketch.size, sketch.size), np.inf)
         self._pairs, self._losses, compared = _order(
             importance(sketch.counts), lead, mean, covariance, unknown

@@ -26,11 +26,12 @@ _TOTAL_STEPS, _LEAST_TOTAL = 128, 2.0**-4
 """Steps a doubling, so fine that one node's readings still show in a total of some hundred nodes'."""
 LARGEST_DROP = 60
 SHARE_CODES = 6
+_RANKS_A_DOUBLING = 1024
 
 
 class Rounded(NamedTuple):
-    """What travels. Elements are sorted by lead, then by falling count. Row 0 of `steps`, `levels`, `links`
-    and `offsets` is what they have in common, and row k + 1 is element k."""
+    """What travels. Elements are sorted by lead, then by falling count, then by position. Row 0 of `steps`,
+    `levels`, `links` and `offsets` is what they have in common, and row k + 1 is element k."""
 
     sizes: Ints
     """For each class, the elements that it leads."""
@@ -57,8 +58,9 @@ class Rounded(NamedTuple):
 
 def rounded(sketch: Sketch, importance: Floats, step: int) -> Rounded:
     """The sketch with an element of average importance at `step`."""
-    lead = sketch.counts.argmax(axis=1)
-    order = np.lexsort((-sketch.counts.sum(axis=1), lead))
+    # Elements that were decoded with one drop have equal counts but for the last bit, which must not decide.
+    lead, rank = sketch.leads, np.rint(_RANKS_A_DOUBLING * np.log2(sketch.counts.sum(axis=1)))
+    order = np.lexsort((-rank, lead))
     result = Rounded.blank(np.bincount(lead, minlength=sketch.counts.shape[1]), sketch.mean.shape[1])
     _round_counts(sketch.counts[order], importance[order], step, *result[:4], result.steps)
     _round_shapes(importance[order], sketch.mean[order] - 0.5, sketch.covariance[order], *result[4:])
@@ -106,6 +108,8 @@ def _round_counts(
         for k in range(first, first + sizes[lead]):
             total += counts[k].sum()
             drops[k] = min(round(2 * math.log2(counts[first].sum() / counts[k].sum())), LARGEST_DROP)
+            if k > first:  # Counts of one rank are in any order.
+                drops[k] = max(drops[k], drops[k - 1])
             steps[k + 1] = min(finest + drops[k], COARSEST_STEP)
             for label in range(len(sizes)):
                 if label != lead:

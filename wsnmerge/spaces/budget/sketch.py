@@ -53,7 +53,7 @@ class Sketch(NamedTuple):
                 * class_weights
             )
             unled: Bools = counts.sum(axis=0) > 0
-            unled[counts.argmax(axis=1)] = False
+            unled[_leads(counts)] = False
             if not unled.any():
                 break
             found, part = np.unique(np.where(unled[y], parts + part * classes + y, part), return_inverse=True)
@@ -77,6 +77,10 @@ class Sketch(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.counts)
+
+    @property
+    def leads(self) -> Ints:
+        return _leads(self.counts)
 
     def take(self, which: slice | np.ndarray) -> "Sketch":
         return Sketch(self.counts[which], self.mean[which], self.covariance[which])
@@ -128,6 +132,11 @@ class Sketch(NamedTuple):
         tree, values = builder.tree(np.empty((0, len(domain)))), self.counts / count[:, None]
         space = DecisionSpace(domain, classes, tree, values, support=count, footprints=prints)
         return Mixture([space], Competence())
+
+
+def _leads(counts: Floats) -> Ints:
+    """Of classes that are equal but for rounding, the first leads."""
+    return np.asarray((counts >= (1 - 1e-6) * counts.max(axis=1, keepdims=True)).argmax(axis=1))
 
 
 def _completed(parts: Sequence[Sketch]) -> Sequence[Sketch]:
