@@ -5,7 +5,8 @@ written unless `out` names a folder, and earlier results there are replaced only
 `progress` is called with the steps done and the steps in all.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from typing import TypeAlias
 
 from wsnmerge.errors import InputError
 from wsnmerge.results import Destination, Result
+from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.loading import Overrides, Source, load, located
 from wsnmerge.scenario.settings import Scenario
@@ -39,8 +41,10 @@ def run(
 ) -> Result:
     """Simulate every strategy once, in the same world. `trace` saves the network's events in trace.jsonl."""
     settings = load(scenario, overrides)
-    with located(settings):
-        destination = _destination("run", out, force, settings, read_inputs(settings).hashes)
+    with (
+        located(settings),
+        _destination("run", out, force, settings, read_inputs(settings).hashes) as destination,
+    ):
         if not trace:
             return _saved(run_once(settings, progress), destination)
         if destination is None:
@@ -70,8 +74,8 @@ def sweep(
     settings = load(scenario, overrides)
     with located(settings):
         planned = Planned.of(settings, settings.sweep or Sweep())
-        destination = _destination("sweep", out, force, settings, planned.hashes, planned.scope())
-        return _saved(run_sweep(planned, _workers(destination, jobs, scheduler, progress)), destination)
+        with _destination("sweep", out, force, settings, planned.hashes, planned.scope()) as destination:
+            return _saved(run_sweep(planned, _workers(destination, jobs, scheduler, progress)), destination)
 
 
 def learning_curves(
@@ -90,12 +94,10 @@ def learning_curves(
     """
     settings = load(scenario, overrides)
     with located(settings):
-        inputs = read_inputs(settings)
-        destination = _destination(
-            "learning-curves", out, force, settings, inputs.hashes, curves.scope(settings)
-        )
-        workers = _workers(destination, jobs, scheduler, progress)
-        return _saved(curves.run_curves(settings, inputs, workers), destination)
+        inputs, scope = read_inputs(settings), curves.scope(settings)
+        with _destination("learning-curves", out, force, settings, inputs.hashes, scope) as destination:
+            workers = _workers(destination, jobs, scheduler, progress)
+            return _saved(curves.run_curves(settings, inputs, workers), destination)
 
 
 def decay(
@@ -112,8 +114,8 @@ def decay(
     settings = load(scenario, overrides)
     with located(settings):
         planned = Planned.of(settings, settings.sweep or Sweep(replications=1))
-        destination = _destination("decay", out, force, settings, planned.hashes, planned.scope())
-        return _saved(run_decay(planned, _workers(destination, jobs, scheduler, progress)), destination)
+        with _destination("decay", out, force, settings, planned.hashes, planned.scope()) as destination:
+            return _saved(run_decay(planned, _workers(destination, jobs, scheduler, progress)), destination)
 
 
 def report(folder: Folder) -> Result:
@@ -123,6 +125,7 @@ def report(folder: Folder) -> Result:
     return draw(Path(folder).expanduser())
 
 
+@contextmanager
 def _destination(
     command: str,
     out: Folder | None,
@@ -130,14 +133,17 @@ def _destination(
     scenario: Scenario,
     read: Iterable[str | Path],
     scope: Collection[str] = (),
-) -> Destination | None:
-    """Where to save, checked before the work begins."""
+) -> Iterator[Destination | None]:
+    """Where to save: checked before the work begins, held during it, and drawn once the tables are safe."""
     if out is None:
-        return None
+        yield None
+        return
     inputs = [Path(path) for path in (*read, scenario.document.file) if path is not None]
     destination = Destination(Path(out).expanduser(), command, force, scope, inputs)
     destination.check()
-    return destination
+    with in_use(destination.folder):
+        yield destination
+    report(destination.folder)
 
 
 def _workers(
@@ -147,8 +153,6 @@ def _workers(
 
 
 def _saved(result: Result, destination: Destination | None, attached: Iterable[Path] = ()) -> Result:
-    """The tables are safe on disk before anything is drawn."""
     if destination is not None:
         destination.save(result, attached)
-        report(destination.folder)
     return result

@@ -42,13 +42,15 @@ _RING: dict[str, Any] = {
 def trade_off(result: Result) -> Iterator[Drawing]:
     view = View(result)
     for score, name in (("accuracy", "trade-off"), ("average_precision", "trade-off-events")):
-        if score in view.points and len(points := view.points.dropna(subset=score)):
+        if score in view.points and len(points := view.compared.dropna(subset=score)):
             caption = (
                 "Higher and further left is better. Energy is the total of all battery nodes over the run."
             )
             if view.keys:
                 caption += " Each mark is a point of the sweep."
-            if len(points) < len(view.points):
+            if len(view.compared) < len(view.points):
+                caption += " Points with other test rows are left out."
+            if len(points) < len(view.compared):
                 caption += " Strategies without this score are left out."
             title = f"{score.replace('_', ' ').capitalize()} against energy"
             yield Drawing(name, title, caption + view.of_means("bars"), _figure(view, points, score))

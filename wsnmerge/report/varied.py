@@ -24,7 +24,7 @@ from wsnmerge.report.view import Entry, View
 from wsnmerge.results import Result
 from wsnmerge.results.files import file_stem
 from wsnmerge.results.overview import FIGURES, main_score
-from wsnmerge.results.words import cell, setting
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, setting
 
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?) ?(.*)")
 _MAX_KEYS = 6
@@ -59,9 +59,16 @@ def _key_axis(plot: Axes, values: Sequence[Any]) -> dict[Any, float]:
     return dict(zip(values, places.tolist(), strict=True))
 
 
+def _within_a_cells_life(rows: pd.DataFrame) -> pd.DataFrame:
+    days = rows.filter(regex="^first_death_days")
+    return rows.assign(**dict(days.clip(upper=LONGEST_LIFE_DAYS)))
+
+
 def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: str) -> dict[str, Entry]:
     entries = {}
     curves = {name: view.rows(view.points, name, free=key).dropna(subset=figure) for name in view.names}
+    if figure == "first_death_days":
+        curves = {name: _within_a_cells_life(rows) for name, rows in curves.items()}
     if figure in ("energy_j", "first_death_days"):
         curves = {name: rows for name, rows in curves.items() if rows[figure].any()}
         shown = [value for rows in curves.values() for value in rows[figure]]
@@ -71,7 +78,7 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
     for name, rows in curves.items():
         if rows.empty:
             continue
-        look = view.looks[name]
+        look = restyled(view.looks[name], linestyle="") if key in view.test_keys else view.looks[name]
         if rows[key].isna().all():  # The key does not touch it: a level, with one mark to know it by.
             turn = (view.names.index(name) + 0.5) / len(view.names)
             level = [rows[figure].iloc[0]] * 3
@@ -103,12 +110,20 @@ def against_keys(result: Result) -> Iterator[Drawing]:
             plot.set_ylabel(labels.get(name) or f"{FIGURES[name][0]}\n{fitted(f'({view.split})', 22)}")
         plots[-1].set_xlabel(fitted(key, 70))
         figure.align_ylabels()
-        legend(figure, [*entries.values(), *([view.commonest(plots[0])] if "accuracy" in figures else [])])
-        caption = "A level line is a strategy that this key does not touch."
+        if key in view.test_keys:
+            caption = "Each value has its own test rows: compare only marks that stand above one another."
+        else:
+            caption = "A level line is a strategy that this key does not touch."
+            entries |= {"": view.commonest(plots[0])} if "accuracy" in figures else {}
+        legend(figure, list(entries.values()))
         caption += " Other keys are held at each strategy's chosen values." * (len(varying) > 1)
         caption += " Days are projected where a run ended first." * bool(
             view.points["first_death_projected"].any()
         )
+        if (view.points["first_death_days"] > LONGEST_LIFE_DAYS).any():
+            caption += (
+                f" A life of {AGELESS} is drawn at {LONGEST_LIFE_DAYS:,.0f} days, since cells age first."
+            )
         caption += " A strategy that spends nothing is left out of the energy." * bool(
             view.points["energy_j"].min() == 0
         )

@@ -22,9 +22,18 @@ class View:
         self.summary = result.summary.set_index("strategy", drop=False).rename_axis(None)
         """A row for each strategy that finished: in a sweep, its chosen point."""
         self.points = result.tables.get("points", result.summary)
+        self.test_keys: list[str] = result.facts.get("test_keys", [])
+        """The varied keys that change the test rows."""
         self.split = split_of(self.points)
         self.names: list[str] = list(self.summary.index)
         self.replications: int = result.facts.get("replications", 1)
+
+    @property
+    def compared(self) -> pd.DataFrame:
+        """The points that were scored on the same rows as the chosen ones."""
+        if "test_set" not in self.points:
+            return self.points
+        return self.points[self.points["test_set"] == self.summary["test_set"].iloc[0]]
 
     def rows(self, table: pd.DataFrame, name: str, free: str | None = None) -> pd.DataFrame:
         """A strategy's rows at its chosen point. The key `free` may have any value."""
@@ -50,7 +59,7 @@ class View:
 
     def commonest(self, plot: Axes) -> Entry:
         """Draw the accuracy of always giving the same answer."""
-        shares = self.points["commonest_class_rate"].dropna()
+        shares = self.compared["commonest_class_rate"].dropna()
         varies = shares.max() - shares.min() > 0.01
         return reference_line(plot, shares.mean(), "Commonest class" + " (mean)" * int(varies))
 

@@ -8,7 +8,15 @@ from pathlib import Path
 
 from wsnmerge.errors import InputError
 from wsnmerge.results.files import MANIFEST, NewerFormat, files_in, publish, staging
-from wsnmerge.results.folder import FIGURES, REPORT, SCENARIO, Manifest, read_manifest, write
+from wsnmerge.results.folder import (
+    FIGURES,
+    REPORT,
+    SCENARIO,
+    Manifest,
+    read_manifest,
+    scenario_is_edited,
+    write,
+)
 from wsnmerge.results.result import Result
 
 _MAIN_TABLES = ("summary", "rounds", "nodes", "runs", "points", "decay", "curves")
@@ -36,8 +44,10 @@ class Destination:
         earlier = self._earlier()
         ours = {*earlier.files, MANIFEST} if earlier else set()
         taken = [name for name in names if (folder / name).exists() and name not in ours]
-        # Running a folder's own resolved scenario again writes the same text.
-        inputs = {path.resolve() for path in self.inputs} - {(folder / SCENARIO).resolve()}
+        inputs = {path.resolve() for path in self.inputs}
+        edited = earlier is not None and scenario_is_edited(folder, earlier)
+        if earlier and not edited:  # A folder's own resolved scenario may be run again: it is our text.
+            inputs.discard((folder / SCENARIO).resolve())
         for name in (*taken, *ours):
             if (folder / name).resolve() in inputs:
                 raise InputError(f"The results would replace the input {name}. Choose another --out.", folder)
@@ -47,6 +57,8 @@ class Destination:
             earlier.command == self.command and earlier.scope and {*earlier.scope} <= {*self.scope}
         ):
             raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
+        if edited:
+            raise self._refusal(f"a {SCENARIO} that was edited")
         if taken:
             raise self._refusal(taken[0])
         if not earlier and any((folder / FIGURES).glob("*")):  # Figures' names are known only when drawn.

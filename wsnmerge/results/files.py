@@ -8,10 +8,11 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 
 from wsnmerge.errors import InputError
@@ -19,6 +20,7 @@ from wsnmerge.errors import InputError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _STAGE = ".wsnmerge-partial-"
+_LOCK = ".wsnmerge-lock"
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
@@ -67,6 +69,26 @@ def write_text(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def in_use(folder: Path) -> Iterator[None]:
+    """Keep other commands out of `folder`. Nothing stays behind of one that wrote nothing."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        advice = "Wait until it ends, or choose another folder with --out."
+        raise InputError(f"This folder is in use by another command. {advice}", folder) from None
+    with lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
+                for path in made:
+                    path.rmdir()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The layout of a results folder."""
 
+import hashlib
 import json
 import platform
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from wsnmerge.results.files import (
     check_version,
     file_stem,
     files_in,
+    in_use,
     publish,
     staging,
     to_json,
@@ -49,6 +51,8 @@ class Manifest(BaseModel):
     """The file of each strategy's model."""
     files: list[str]
     """All that wsnmerge wrote here, and so all that it may delete."""
+    scenario_digest: str | None = None
+    """Of the resolved scenario as it was written. The first folders of version 1 have none."""
 
 
 def versions() -> dict[str, str]:
@@ -108,8 +112,22 @@ def write(result: Result, stage: Path) -> None:
         rows={name: len(table) for name, table in result.tables.items()},
         models=models,
         files=files_in(stage),
+        scenario_digest=_digest(stage / SCENARIO),
     )
     _write_manifest(manifest, stage)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()  # git may change line ends.
+
+
+def scenario_is_edited(folder: Path, manifest: Manifest) -> bool:
+    """Whether the folder's resolved scenario holds somebody's work."""
+    if not (path := folder / SCENARIO).is_file():
+        return False
+    if manifest.scenario_digest is None:
+        return path.stat().st_mtime > (folder / MANIFEST).stat().st_mtime
+    return _digest(path) != manifest.scenario_digest
 
 
 def _write_manifest(manifest: Manifest, stage: Path) -> None:
@@ -121,7 +139,7 @@ def redrawing(folder: Path) -> Iterator[Path]:
     """A place to write the report and its figures, which replace the folder's own on success."""
     manifest = read_manifest(folder)
     drawn = [name for name in manifest.files if name == REPORT or name.startswith(f"{FIGURES}/")]
-    with staging(folder) as stage:
+    with in_use(folder), staging(folder) as stage:
         (stage / FIGURES).mkdir()
         yield stage
         manifest.files = sorted({*manifest.files} - {*drawn} | {*files_in(stage)})
@@ -144,6 +162,6 @@ def load(folder: Path) -> Result:
     with _reading(path := folder / SCENARIO):
         scenario = path.read_text(encoding="utf-8")
     described = manifest.model_dump(
-        exclude={"format_version", "versions", "tables", "rows", "models", "files"}
+        exclude={"format_version", "versions", "tables", "rows", "models", "files", "scenario_digest"}
     )
     return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.results.curves import errors_overview
-from wsnmerge.results.words import cell, number, prefix_for, short_keys
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, number, prefix_for, short_keys
 
 MAX_ROWS = 60
 
@@ -75,6 +75,8 @@ def figure_text(row: pd.Series, figure: str) -> str:
     """One figure of a row, with its interval if it has one."""
     if pd.isna(row[figure]):
         return "not yet" if figure == "recovery_rounds" and pd.notna(row["drift_round"]) else "–"
+    if figure.endswith("_days") and abs(row[figure]) > LONGEST_LIFE_DAYS:
+        return AGELESS + " less" * bool(row[figure] < 0)  # Only a difference is negative.
     text = FIGURES[figure][1](row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
     return f"~{text}" if figure == "first_death_days" and row.get("first_death_projected", 0) > 0 else text
 
@@ -101,6 +103,12 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
         columns["Live nodes at the end"] = [
             f"{number(row['live_nodes'])} of {number(row['node_count'])}" for row in rows
         ]
+    if "round_accuracy_p5" in table:
+        spans = zip(table["round_accuracy_p5"], table["round_accuracy_p95"], strict=True)
+        texts = ["–" if pd.isna(low) else f"{100 * low:.0f} to {high:.0%}" for low, high in spans]
+        columns["Accuracy in 9 rounds of 10"] = texts
+    if "test_set" in table:
+        columns["Test set"] = list(map(str, table["test_set"]))
     for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
         if flag in table:
             columns[name] = ["yes" if value else "" for value in table[flag]]

@@ -1,6 +1,9 @@
 """Tables as CSV that is safe in a spreadsheet, and that reads back exactly as it was."""
 
+import csv
+import io
 import re
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +65,14 @@ def _parsed(cells: pd.Series, kind: str) -> pd.Series:
 
 def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:
     """The columns of `types`, which keeps a node called 007 or NA from becoming a number or a gap."""
-    cells = pd.read_csv(path, dtype="str", keep_default_na=False, na_values=[""], index_col=False)
+    content = path.read_bytes()
+    cells = pd.read_csv(
+        io.BytesIO(content), dtype="str", keep_default_na=False, na_values=[""], index_col=False
+    )
+    # pandas would fill a last row that was cut with gaps, and take half a number for the whole.
+    (last,) = deque(filter(None, csv.reader(io.StringIO(content.decode(), newline=""))), 1)
+    if len(last) < cells.shape[1] or not content.endswith((b"\n", b"\r")):
+        raise ValueError("it ends in the middle of a row")
     cells = cells.rename(columns=lambda name: name.removeprefix("'"))
     if missing := [name for name in types if name not in cells]:
         raise ValueError(f"it has no column '{missing[0]}'")

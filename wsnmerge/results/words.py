@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+LONGEST_LIFE_DAYS = 20 * 365.25
+"""Cells age in about this time, whatever is drawn from them."""
+AGELESS = "over 20 years"
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
 
 

@@ -10,11 +10,13 @@ import pandas as pd
 
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
+from wsnmerge.results.words import setting, short_keys
 from wsnmerge.scenario.sweep import Sweep
 from wsnmerge.studies.findings import least_values
 from wsnmerge.studies.points import Point
 from wsnmerge.studies.single import DETAILS
 from wsnmerge.studies.statistics import pareto_front, with_intervals
+from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
 _PAIRED = ("accuracy", "recall", "average_precision", "energy_j", "first_death_days")
 _OVER_ROUNDS = ("accuracy", "energy_j", "alive", "remaining_j")
@@ -42,10 +44,21 @@ class Comparison:
         self._summaries = plain_table(
             pd.DataFrame([self._whose(run) | run.answer["summary"] for run in runs])
         )
+        marks: list[dict[int, Marks]] = [{} for _ in self.numbers]
+        for run in runs:
+            marks[self.numbers[run.point]][run.replication] = run.answer["world"]
+        self._test_sets = pd.Series(number_test_sets(marks))
+        self._test_rows = [next(iter(own.values()))["test_rows"] for own in marks]
+        self._replayed = pd.Series([what_varied(list(own.values())) for own in marks]).dropna()
+        """For each point whose replications share their test rows, what did vary between them."""
         self.points = self._points(sweep.replications)
         """A row for each point, indexed by its number."""
         self.rounds = self.collected("rounds")
         self.round_means = self.means(self.rounds, "round", _OVER_ROUNDS)
+        if len(self._replayed):
+            by_round = self.round_means.groupby("point")["accuracy"]
+            self.points["round_accuracy_p5"] = by_round.quantile(0.05)
+            self.points["round_accuracy_p95"] = by_round.quantile(0.95)
 
     def _whose(self, run: Run) -> dict[str, int]:
         return {"point": self.numbers[run.point], "replication": run.replication}
@@ -75,17 +88,60 @@ class Comparison:
         # A point that failed in some worlds is judged on the kind ones alone, so it wins nothing.
         whole = points["replications"] == replications
         accuracy = points["accuracy"].where(whole).to_numpy()
-        points["pareto"] = pareto_front(accuracy, points["energy_j"].to_numpy())
+        energy, front = points["energy_j"].to_numpy(), np.zeros(len(points), dtype=bool)
+        for rows in points.groupby(self._test_sets).indices.values():
+            front[rows] = pareto_front(accuracy[rows], energy[rows])
+        points["pareto"] = front
         if self.least:
             # A network in which no node would ever die has no day of death, and meets any demand on it.
             life = summaries.groupby("point")["first_death_days"].mean().fillna(np.inf).to_numpy()
             reached = points.assign(first_death_days=life).reindex(columns=list(self.least))
             points["meets_demands"] = whole & (reached >= pd.Series(self.least)).all(axis=1)
+        if self._test_sets.max() > 1:
+            points["test_set"] = self._test_sets
         return points
+
+    def compared(self) -> pd.DataFrame:
+        """The points of one test set, since scores on different rows cannot be ranked.
+
+        Of the sets in which the demands are met, or else of all, it is the largest, and then the last.
+        """
+        sets = self.points.assign(rows=self._test_rows, test_set=self._test_sets)
+        order = [*sets.columns.intersection(["meets_demands"]), "rows", "test_set"]
+        return self.points[self._test_sets == sets.sort_values(order)["test_set"].iloc[-1]]
+
+    def test_keys(self) -> list[str]:
+        """The varied keys that change the test rows."""
+        labels = self._labels.fillna("")
+        return [
+            key
+            for key in self.keys
+            if self._test_sets.groupby([labels[other] for other in labels if other != key]).nunique().max()
+            > 1
+        ]
+
+    def notes(self) -> list[str]:
+        """What the points and the intervals can be taken to show, where that is less than it seems."""
+        notes, compared = [], self.compared()
+        if len(compared) < len(self.points):
+            keys = self.test_keys() or self.keys
+            notes.append(
+                f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores on "
+                "different rows cannot be ranked. The finding and the figures compare only the points with "
+                f"the test rows of {setting(compared.iloc[0], keys)}. Points that share a test set in the "
+                "table can be compared too."
+            )
+        if len(self._replayed):
+            notes.append(
+                "Every replication is scored on the same rows. What varied between them is "
+                f"{max(self._replayed, key=len)}. The intervals cover that alone, and say nothing of other "
+                "days or other data: the spread of the accuracy over the rounds is a better guide to those."
+            )
+        return notes
 
     def chosen(self) -> pd.DataFrame:
         """Each strategy's cheapest point that meets the demands, or else the one that scores highest."""
-        points = self.points
+        points = self.compared()
         rank = pd.DataFrame(
             {
                 "cost": points["energy_j"].where(points["meets_demands"]) if self.least else np.nan,
@@ -116,6 +172,11 @@ class Comparison:
 
     def in_doubt(self, row: pd.Series, other: pd.Series, figure: str) -> bool:
         paired = self._paired(pd.DataFrame({"point": [row.name], "other": [other.name]}))
+        if figure == "accuracy" and row.name in self._replayed:
+            # Replications of the same rows agree whatever those rows are, so the rounds must agree too.
+            curves = self.round_means.pivot(index="round", columns="point", values=figure)
+            gaps = (curves[row.name] - curves[other.name]).dropna().to_frame(figure).assign(point=0)
+            paired = pd.concat([paired, with_intervals(gaps, ["point"], [figure])])
         return bool(((paired[f"{figure}_low"] < 0) & (paired[f"{figure}_high"] > 0)).any())
 
     def differences(self) -> pd.DataFrame:

@@ -79,7 +79,8 @@ def run_decay(planned: Planned, workers: Workers) -> Result:
     result = planned.result("decay", comparison, failed, decay=comparison.labelled(decay))
     result.facts["recovery_tolerance"] = TOLERANCE
     if not comparison.least:
-        points, keys = comparison.points, comparison.keys
+        points, keys = comparison.compared(), comparison.keys
+        decay = decay[decay["point"].isin(points.index)]
         sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
         result.finding = sentence or findings.bias(result.nodes, keys) or result.finding
     if result.rounds["round"].max() > MAX_AGES:

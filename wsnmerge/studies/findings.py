@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from wsnmerge.results.overview import main_score, split_of
-from wsnmerge.results.words import counted, number, percent, quantity, setting
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, counted, number, percent, quantity, setting
 from wsnmerge.scenario.sweep import Demands
 
 SECONDS_A_DAY = 86_400
@@ -38,7 +38,16 @@ def _relative(row: pd.Series, other: pd.Series) -> str:
     return f"{ratio:.0%} of that energy" if ratio < 1 else f"{number(ratio)} times that energy"
 
 
+def life_notes(table: pd.DataFrame) -> list[str]:
+    """Why some lives are not given in days, if any is not."""
+    if not (table.filter(["first_death_days", "ceiling_days"]) > LONGEST_LIFE_DAYS).any(axis=None):
+        return []
+    return [f"A life of {AGELESS} is not given in days: a real cell ages before such a drain empties it."]
+
+
 def _life(row: pd.Series) -> str:
+    if row["first_death_days"] > LONGEST_LIFE_DAYS:
+        return AGELESS
     projected = "a projected " if row["first_death_projected"] > 0 else ""
     return projected + counted(row["first_death_days"], "day")
 

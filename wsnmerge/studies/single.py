@@ -91,4 +91,5 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
         inputs=inputs.hashes,
     )
     result.finding = findings.trade_off(result.summary)
+    result.notes += findings.life_notes(result.summary)
     return result

@@ -66,11 +66,14 @@ class Store:
             return None
         try:
             check_version(entry, path)
-            return entry["answer"] if entry["key"] == key else None
+            # The first stores of version 1 have no digests.
+            whole = "digest" not in entry or entry["digest"] == fingerprint(entry["answer"])
+            return entry["answer"] if whole and entry["key"] == key else None
         except (KeyError, TypeError):
             return None
 
     def put(self, key: str, answer: Any) -> None:
         if (path := self._path(key)) is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_text(path, to_json({"format_version": FORMAT_VERSION, "key": key, "answer": answer}))
+            entry = {"format_version": FORMAT_VERSION, "key": key, "digest": fingerprint(answer)}
+            write_text(path, to_json(entry | {"answer": answer}))

@@ -23,6 +23,7 @@ from wsnmerge.studies.single import DETAILS, gathered, world_facts
 from wsnmerge.studies.store import code_fingerprint, fingerprint
 from wsnmerge.studies.tasks import Failure, Task
 from wsnmerge.studies.workers import Workers
+from wsnmerge.studies.worlds import marks
 
 Measure: TypeAlias = Callable[[World, Strategy, bool], dict[str, Any]]
 """Simulates one run and gives its answer, in detail or not."""
@@ -34,6 +35,7 @@ def answer_of(record: Record, world: World, detailed: bool) -> dict[str, Any]:
         "summary": record.summary,
         "rounds": record.rounds.to_dict("list"),
         "notes": [*(world.feed.notes if world.feed else ()), *record.notes],
+        "world": marks(world),
     }
     if detailed:
         answer |= {table: getattr(record, table).to_dict("list") for table in DETAILS}
@@ -126,7 +128,7 @@ class Planned:
         self, command: str, comparison: Comparison, failed: list[Run], **tables: pd.DataFrame
     ) -> Result:
         """The tables, and of each strategy's chosen point the details of the first replication."""
-        keys, least = comparison.keys, comparison.least
+        keys, least, compared = comparison.keys, comparison.least, comparison.compared()
         details = comparison.details()
         notes, others = self._notes(comparison, details)
         if len(others):
@@ -134,19 +136,20 @@ class Planned:
         return Result(
             command=command,
             name=self.scenario.name,
-            finding=findings.demands_met(comparison.points, keys, least)
+            finding=findings.demands_met(compared, keys, least)
             if least
-            else findings.trade_off(comparison.points, keys, comparison.in_doubt),
+            else findings.trade_off(compared, keys, comparison.in_doubt),
             tables=tables | comparison.tables(),
             facts={
                 "strategies": list(self.scenario.strategies),
                 "keys": keys,
+                "test_keys": comparison.test_keys(),
                 "demands": least,
                 "replications": self.sweep.replications,
                 "worlds": {run.point.strategy: run.answer["facts"] for run in details},
             },
             models={run.point.strategy: run.answer["model"] for run in details if run.answer["model"]},
-            notes=notes,
+            notes=[*comparison.notes(), *notes, *findings.life_notes(comparison.points)],
             failures=_described(failed),
             scenario=to_yaml(self.scenario),
             inputs=self.hashes,
