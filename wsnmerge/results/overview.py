@@ -97,7 +97,8 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
             texts = [figure_text(row, figure) for row in rows]
             # A life that counts the radio alone can be centuries, and must not pass for a mote's.
             marks = ["radio only"] * (radio_only and figure == "first_death_days")
-            marks += ["~projected"] * any(text.startswith("~") for text in texts)
+            if figure == "first_death_days" and any(row.get("first_death_projected", 0) > 0 for row in rows):
+                marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
     if "live_nodes" in table and (table["live_nodes"] < table["node_count"]).any():
         columns["Live nodes at the end"] = [

@@ -78,7 +78,7 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
         table: stacked(({"strategy": name}, getattr(record, table)) for name, record in records.items())
         for table in ("rounds", *DETAILS)
     }
-    shared_notes = [*inputs.notes, *(world.feed.notes if world.feed else ())]
+    shared_notes = [*inputs.notes, *world.notes]
     result = Result(
         command="run",
         name=scenario.name,

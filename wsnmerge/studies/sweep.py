@@ -34,7 +34,7 @@ def answer_of(record: Record, world: World, detailed: bool) -> dict[str, Any]:
     answer = {
         "summary": record.summary,
         "rounds": record.rounds.to_dict("list"),
-        "notes": [*(world.feed.notes if world.feed else ()), *record.notes],
+        "notes": [*world.notes, *record.notes],
         "world": marks(world),
     }
     if detailed:
