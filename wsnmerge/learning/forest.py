@@ -1,16 +1,38 @@
-"""The random forest."""
+"""The random forest, and extra trees."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
 
 from pydantic import Field
 
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.tree import as_float32, tree_operations
+from wsnmerge.learning.rescaling import Rescaling
+from wsnmerge.learning.tree import tree_operations
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.trees import from_forest
 from wsnmerge.spaces.domain import Domain
 
 
-class Forest(Learner, kind="forest"):
+class _Ensemble(Learner):
+    @abstractmethod
+    def _unfitted(self, seed: int) -> Any: ...
+
+    @abstractmethod
+    def _operations(self, member: Any, rows: int, classes: int) -> float:
+        """What growing one tree took."""
+
+    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        rescaling, forest = Rescaling.of(schema), self._unfitted(seed % 2**32)
+        forest.fit(rescaling.readings(rows.x), rows.y, self.row_weights(rows, schema))
+        operations = sum(self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_)
+        space = from_forest(forest, Domain.of(schema.ranges), schema.classes, forest.classes_)
+        restored = space.map(lambda tree: replace(tree, partition=rescaling.restored(tree.tree)))
+        return SpaceModel(restored, schema, operations)
+
+
+class Forest(_Ensemble, kind="forest"):
     """A random forest: the mean of trees grown on resampled rows and random choices of attributes."""
 
     trees: int = Field(30, ge=1, le=10_000)
@@ -18,14 +40,34 @@ class Forest(Learner, kind="forest"):
     leaves: int | None = Field(None, ge=2, le=1_000_000)
     """The most leaves of a tree. By default, trees grow until their leaves are pure."""
 
-    def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+    def _unfitted(self, seed: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
-        forest = RandomForestClassifier(self.trees, max_leaf_nodes=self.leaves, random_state=seed % 2**32)
-        forest.fit(as_float32(rows.x, schema), rows.y, self.row_weights(rows, schema))
-        operations = sum(
-            len(rows) + tree_operations(member.tree_, member.max_features_, len(schema.classes))
-            for member in forest.estimators_
+        return RandomForestClassifier(self.trees, max_leaf_nodes=self.leaves, random_state=seed)
+
+    def _operations(self, member: Any, rows: int, classes: int) -> float:
+        return rows + tree_operations(member.tree_, member.max_features_, classes)
+
+
+class ExtraTrees(_Ensemble, kind="extra-trees"):
+    """Extremely randomised trees: the mean of trees that each take the best of a few random cuts. Their
+    borders are smoother than a forest's, which suits few or rounded rows."""
+
+    trees: int = Field(50, ge=1, le=10_000)
+    """The number of trees."""
+    leaves: int | None = Field(None, ge=2, le=1_000_000)
+    """The most leaves of a tree. By default, only `leaf_rows` ends its growth."""
+    leaf_rows: int = Field(2, ge=1, le=1_000_000)
+    """The fewest rows in a leaf."""
+
+    def _unfitted(self, seed: int) -> Any:
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        return ExtraTreesClassifier(
+            self.trees, max_leaf_nodes=self.leaves, min_samples_leaf=self.leaf_rows, random_state=seed
         )
-        space = from_forest(forest, Domain.of(schema.ranges), schema.classes, forest.classes_)
-        return SpaceModel(space, schema, operations)
+
+    def _operations(self, member: Any, rows: int, classes: int) -> float:
+        # For each attribute tried, a node finds its rows' extent, tallies them by one cut, and scores that.
+        searched = member.tree_.n_node_samples[member.tree_.children_left >= 0]
+        return float(rows + member.max_features_ * (4 * searched + 4 * classes + 6).sum())

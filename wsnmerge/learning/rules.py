@@ -9,7 +9,8 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.tree import as_float32, grow, shares_of, tree_operations
+from wsnmerge.learning.rescaling import Rescaling
+from wsnmerge.learning.tree import grow, shares_of, tree_operations
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.convert.trees import cuts_of
@@ -27,7 +28,8 @@ class Rules(Learner, kind="rules"):
     """The most conditions in a rule."""
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
-        x, y, classes = as_float32(rows.x, schema), rows.y, len(schema.classes)
+        rescaling = Rescaling.of(schema)
+        x, y, classes = rescaling.readings(rows.x), rows.y, len(schema.classes)
         weights = self.row_weights(rows, schema)
         unbounded = np.full(x.shape[1], np.inf)
         rules: list[tuple[Floats, Floats, Floats, int]] = []
@@ -37,7 +39,7 @@ class Rules(Learner, kind="rules"):
             operations += tree_operations(tree, x.shape[1], classes)
             if tree.node_count == 1:
                 break
-            cuts = cuts_of(tree, x.shape[1])
+            cuts = rescaling.restored(cuts_of(tree, x.shape[1]))
             low, high = cuts.bounds(-unbounded, unbounded)
             best = _best_leaf(tree, cuts.leaves)
             node = cuts.leaves[best]

@@ -9,13 +9,12 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.rescaling import LARGEST, Rescaling
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.trees import cuts_of
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 
-_LARGEST = 1e30
-"""Wilder readings are held here, so that they, and sums of many of them, fit a float32."""
 _ROUNDING = 1e-14
 
 
@@ -26,7 +25,7 @@ class Tree(Learner, kind="tree"):
     """The most leaves that it may have."""
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
-        x, classes = as_float32(rows.x, schema), len(schema.classes)
+        x, classes = Rescaling.of(schema).readings(rows.x), len(schema.classes)
         tree = grow(x, rows.y, classes, self.row_weights(rows, schema), seed, max_leaf_nodes=self.leaves)
         return TreeModel(tree, schema, tree_operations(tree, x.shape[1], classes))
 
@@ -38,10 +37,10 @@ class TreeModel(Model):
     operations: float
 
     def predict_proba(self, x: Floats) -> Floats:
-        return shares_of(self.tree, self.tree.apply(as_float32(x, self.schema)))
+        return shares_of(self.tree, self.tree.apply(Rescaling.of(self.schema).readings(x)))
 
     def space(self) -> DecisionSpace:
-        cuts = cuts_of(self.tree, self.tree.n_features)
+        cuts = Rescaling.of(self.schema).restored(cuts_of(self.tree, self.tree.n_features))
         values, support = shares_of(self.tree, cuts.leaves), self.tree.n_node_samples[cuts.leaves]
         domain = Domain.of(self.schema.ranges)
         return DecisionSpace(domain, self.schema.classes, cuts, values, support=support.astype(float))
@@ -72,11 +71,7 @@ def shares_of(tree: Any, nodes: Ints) -> Floats:
 
 def finite(x: Floats, schema: Schema) -> Floats:
     """Readings as numbers that any scikit-learn estimator takes."""
-    return np.maximum(np.minimum(schema.numeric(x), _LARGEST), -_LARGEST)
-
-
-def as_float32(x: Floats, schema: Schema) -> Floats:
-    return finite(x, schema).astype(np.float32)
+    return np.maximum(np.minimum(schema.numeric(x), LARGEST), -LARGEST)
 
 
 def tree_operations(tree: Any, attributes: int, classes: int) -> float:
