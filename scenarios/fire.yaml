@@ -17,6 +17,7 @@ learner: {kind: tree, leaves: 8}
 
 strategies:
   readings: {kind: readings, learner: forest}  # every row; the sink trains on them all
+  packed: {kind: packed, share: 0.1}           # a tenth of the rows, rounded and compressed
   averages: averages                           # each class's mean and variance
   local: local                                 # nothing; each node is on its own
   forward: forward                             # every node's model, relayed

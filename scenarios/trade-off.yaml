@@ -16,6 +16,7 @@ learner: {kind: tree, leaves: 8}
 
 strategies:
   readings: {kind: readings, learner: forest}  # with every row and mains power, the sink can afford a forest
+  packed: packed
   merge: merge
   footprints: footprints
   paper's merge: {kind: merge, weights: extent}
@@ -28,4 +29,5 @@ sweep:
   replications: 5
   vary:
     strategies.*.budget: {from: 58 B, to: 464 B, count: 4, scale: log}
+    strategies.packed.share: [0.02, 0.05, 0.1, 0.3, 1]
   demands: {accuracy: 0.85}

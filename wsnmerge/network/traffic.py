@@ -23,6 +23,8 @@ class Message:
     """A bit for each node whose contribution is inside. It serves the statistics, and does not travel."""
     acknowledged: bool = False
     """Whether the origin knows that its parent has it."""
+    last: bool = True
+    """False for all but the last of a node's independent frames, which together count as its report."""
 
 
 class Traffic:
@@ -52,9 +54,10 @@ class Traffic:
         """Seconds since the run began."""
         return (self.round - 1) * self.period + (self.env.now if into_round is None else into_round)
 
-    def create(self, message: Message) -> None:
+    def create(self, message: Message, whole: int = 0) -> None:
+        """`whole` is the size of the report that an independent frame belongs to."""
         self.messages += 1
-        self.largest_payload = max(self.largest_payload, len(message.payload))
+        self.largest_payload = max(self.largest_payload, len(message.payload), whole)
         if self.trace:
             self.log("compose", message.origin, bytes=len(message.payload))
 

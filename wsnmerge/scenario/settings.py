@@ -65,10 +65,14 @@ class Scenario(Settings):
         return self._document or Document(self.model_dump(mode="json", exclude_unset=True), Path.cwd())
 
     def trains_shared_learner(self, name: str) -> bool:
+        """Whether the strategy's results depend on `learner`, be it only by its class weights."""
+        if self.strategies[name].kind in ("averages", "fedavg", "packed") and not self.learner.weighs_classes:
+            return False
+        return self.takes_class_weights(name)
+
+    def takes_class_weights(self, name: str) -> bool:
         strategy = self.strategies[name]
-        return strategy.kind not in ("averages", "fedavg", "packets") and not getattr(
-            strategy, "learner", None
-        )
+        return strategy.kind != "packets" and not getattr(strategy, "learner", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.

@@ -86,6 +86,8 @@ learner: {{kind: tree, leaves: 8}}
 strategies:
   # Every row is sent, and the sink trains.
   readings: {{kind: readings, learner: forest}}
+  # Rows are rounded and compressed. With a `share` under 1, only a sample is sent.
+  packed: {{kind: packed, bits: 6, share: 1}}
   # Each class's mean and variance is sent.
   averages: averages
   # Nothing is sent: each node is on its own.
@@ -98,6 +100,7 @@ sweep:
   replications: 3
   vary:
     strategies.merged.budget: {budgets}
+    strategies.packed.share: [0.05, 0.2, 1]
 """
 
 

@@ -62,7 +62,7 @@ class Node:
 
         work = Work()
         payload = self.exchange.compose(self.number, own, [each.payload for each in received], work)
-        if payload is not None and self.reuse and not self.reuse.is_news(self.number, payload, work):
+        if isinstance(payload, bytes) and self.reuse and not self.reuse.is_news(self.number, payload, work):
             payload = None
         if self._compute(work) and payload is not None:
             self._send(payload, received)
@@ -78,7 +78,7 @@ class Node:
         else:
             self._inbox.append(message)
         # A child sends its own message after those that it relays, so that one is its report.
-        if message.origin in self._awaited:
+        if message.last and message.origin in self._awaited:
             self._awaited.remove(message.origin)
             if not self._awaited:
                 self._wake()
@@ -134,17 +134,21 @@ class Node:
         if self._alarm is not None and not self._alarm.triggered:
             self._alarm.succeed()
 
-    def _send(self, payload: bytes, received: list[Message]) -> None:
-        message = Message(self.number, payload, self.contributes << self.number)
+    def _send(self, payload: bytes | list[bytes], received: list[Message]) -> None:
+        frames = payload if isinstance(payload, list) else [payload]
+        # One frame's fate stands for that of the contributions, so that they count once.
+        report = Message(self.number, frames[-1], self.contributes << self.number)
         for part in received:
-            message.contributors |= part.contributors
-        self.traffic.create(message)
-        if self.reuse:
-            self.reuse.sent(message)
-        if self.network.tree.parents[self.number] == NO_PARENT:
-            self.traffic.lose(self.number, message, "no_route")
-        else:
-            self.mac.send(self.number, message)
+            report.contributors |= part.contributors
+        whole = sum(map(len, frames))
+        for message in [*(Message(self.number, frame, last=False) for frame in frames[:-1]), report]:
+            self.traffic.create(message, whole)
+            if self.reuse:
+                self.reuse.sent(message)
+            if self.network.tree.parents[self.number] == NO_PARENT:
+                self.traffic.lose(self.number, message, "no_route")
+            else:
+                self.mac.send(self.number, message)
 
     def _running(self) -> bool:
         return self.mac.up[self.number]

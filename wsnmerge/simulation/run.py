@@ -31,7 +31,11 @@ def simulate(
 ) -> Record:
     """`on_round` is called after each round is scored, and `trace` with each event of the network."""
     schema = world.feed.schema if world.feed else None
-    exchange = strategy.deploy(Deployment(world.field.names, schema, world.learner, world.seed))
+    network = world.network
+    frame, _ = network.mac.frame(network.radio)
+    lossless = network.channel.kind == "disk" and network.mac.kind in ("ideal", "tdma")
+    deployment = Deployment(world.field.names, schema, world.learner, world.seed, frame, not lossless)
+    exchange = strategy.deploy(deployment)
     simulation = _Simulation(world, exchange, trace)
     for round_ in range(1, world.rounds + 1):
         simulation.play(round_)

@@ -56,13 +56,13 @@ class _PackedExchange(ReadingsExchange):
         work.operations += 4 * len(rows) * (self._share < 1)
         kept = rows[self._chance.random(len(rows)) < self._share]
         work.hold(len(kept) * self._packer.row_bytes)
-        return self._packer.rounded(kept, work) if kept else None
+        return self._packer.rounded(kept, work)
 
     def compose(
         self, node: int, own: Ints | None, received: Sequence[bytes], work: Work
     ) -> bytes | list[bytes] | None:
         inputs = [block for payload in received for block in blocks_in(payload)]
-        if own is not None:
+        if own is not None and len(own):
             inputs += self._packer.encode(own, self._frame, work)
         blocks = [block for block in inputs if len(block) >= self._long]
         short = [block for block in inputs if len(block) < self._long]
@@ -74,7 +74,8 @@ class _PackedExchange(ReadingsExchange):
         blocks += short
         work.hold(sum(map(len, blocks)) + (0 if own is None else len(own) * self._packer.row_bytes))
         if not blocks:
-            return None
+            # A node that kept no row says so, which costs less than its parent's waiting would.
+            return None if own is None and not received else b""
         return b"".join(blocks) if self._frame is None else _into_frames(blocks, self._frame)
 
     def absorb(self, received: Sequence[bytes]) -> None:

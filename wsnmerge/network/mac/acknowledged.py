@@ -67,7 +67,8 @@ class AcknowledgedLayer(LinkLayer):
 
     def send(self, node: int, message: Message) -> None:
         outbox = self.outboxes[node]
-        if len(outbox.queue) >= self.capacity:
+        # A node's independent frames are one report, and take one place.
+        if len(outbox.queue) >= self.capacity and sum(each.last for each in outbox.queue) >= self.capacity:
             self.traffic.lose(node, message, "queue")
             return
         outbox.queue.append(message)
