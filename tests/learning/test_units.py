@@ -13,9 +13,15 @@ def in_unit(kind, scale, offset=0.0):
     x = random.uniform(0, 40, (700, 2)).round(1)
     y = (x[:, 0] > 17).astype(int) + (x[:, 1] > 29)
     x = offset + scale * x
-    schema = Schema(tuple(Attribute(name, offset, offset + 40 * scale, offset) for name in "ab"), tuple("pqr"))
+    schema = Schema(
+        tuple(Attribute(name, offset, offset + 40 * scale, offset) for name in "ab"), tuple("pqr")
+    )
     model = learner(kind).fit(Rows(x[:200], y[:200]), schema, 1)
-    return model.predict_proba(x[200:]).argmax(axis=1), model.space().values_at(x[200:]).argmax(axis=1), y[200:]
+    return (
+        model.predict_proba(x[200:]).argmax(axis=1),
+        model.space().values_at(x[200:]).argmax(axis=1),
+        y[200:],
+    )
 
 
 @pytest.mark.parametrize("kind", [*BUILT_IN, "extra-trees", "extra"])

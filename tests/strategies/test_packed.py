@@ -154,7 +154,11 @@ def test_a_node_that_keeps_no_row_says_so():
 
 def in_a_chain(strategies, **network):
     layout = {"kind": "grid", "count": 3, "area": ["90 m", "1 m"]}
-    network = {"layout": layout, "sink": ["-15 m", "0 m"], "channel": {"kind": "disk", "range": "35 m"}} | network
+    network = {
+        "layout": layout,
+        "sink": ["-15 m", "0 m"],
+        "channel": {"kind": "disk", "range": "35 m"},
+    } | network
     data = {"kind": "waveform", "readings_per_round": 200}
     scenario = {"rounds": 2, "data": data, "network": network, "strategies": strategies}
     return wm.run(scenario).summary.set_index("strategy")
@@ -170,7 +174,9 @@ def test_independent_frames_outlive_a_lossy_link(tmp_path):
     )
     # A node's rows take 26 frames or more, and 0.8 to the 26th is 0.3%.
     assert summary["accuracy"].tolist() == pytest.approx([0.82, 0, 0], abs=0.05)
-    assert summary.loc["auto", "lost_channel"] / summary.loc["auto", "messages"] == pytest.approx(0.2, abs=0.06)
+    assert summary.loc["auto", "lost_channel"] / summary.loc["auto", "messages"] == pytest.approx(
+        0.2, abs=0.06
+    )
 
 
 @pytest.mark.parametrize("mac", ["ideal", "tdma", "csma"])
@@ -183,7 +189,12 @@ def test_a_parent_waits_for_all_frames_and_its_queue_holds_them(mac):
 @pytest.mark.shared
 @pytest.mark.parametrize(
     ("fleet", "bytes_a_row", "share", "floor"),
-    [("intel", 1.2, 0.4, 70), ("room", 2.6, 0.9, 99.4), ("waveform", 12.5, 0.27, 84.5), ("weather", 3.0, 0.3, 84.5)],
+    [
+        ("intel", 1.2, 0.4, 70),
+        ("room", 2.6, 0.9, 99.4),
+        ("waveform", 12.5, 0.27, 84.5),
+        ("weather", 3.0, 0.3, 84.5),
+    ],
 )
 def test_the_fleets_pack_small_and_learn_from_a_tenth_of_the_bytes(shared, fleet, bytes_a_row, share, floor):
     strategies = {

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
 from wsnmerge.readings import Rows, Schema
@@ -69,18 +69,25 @@ class Learner(Kind, family="learner"):
         for name in self.class_weight if isinstance(self.class_weight, dict) else ():
             _class_index(name, schema.classes)
 
+    @property
+    def weighs_classes(self) -> bool:
+        return self.class_weight is not None
+
     def class_weights(self, rows: Rows, schema: Schema) -> Floats | None:
         """The weight of each class, scaled so that the rows' weights average 1; None if all are equal."""
+        return self.weights_of_counts(np.bincount(rows.y, minlength=len(schema.classes)), schema)
+
+    def weights_of_counts(self, counts: Floats | Ints, schema: Schema) -> Floats | None:
+        """`class_weights`, for so many rows of each class."""
         if self.class_weight is None:
             return None
-        counts = np.bincount(rows.y, minlength=len(schema.classes))
         if self.class_weight == "balanced":
-            weights = 1 / np.maximum(counts, 1)
+            weights = 1 / np.where(counts > 0, counts, 1)
         else:
             weights = np.ones(len(counts))
             for name, weight in self.class_weight.items():
                 weights[_class_index(name, schema.classes)] = weight
-        return weights * (len(rows) / float(weights @ counts))
+        return weights * (float(counts.sum()) / float(weights @ counts))
 
     def row_weights(self, rows: Rows, schema: Schema) -> Floats | None:
         weights = self.class_weights(rows, schema)

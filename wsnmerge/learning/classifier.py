@@ -12,6 +12,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import constant
 from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import finite
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.domain import Domain
@@ -46,7 +47,7 @@ class SklearnLearner(Learner):
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         if (rows.y == rows.y[0]).all():
             return constant(rows, schema)
-        classifier, x = self.classifier(seed % 2**32), finite(rows.x, schema)
+        classifier, x = _in_any_unit(self.classifier(seed % 2**32), schema), finite(rows.x, schema)
         weights = self.row_weights(rows, schema)
         classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
         operations = self.operations(len(x), x.shape[1], len(schema.classes))
@@ -63,6 +64,17 @@ class SklearnLearner(Learner):
             message = f"A {type(classifier).__name__} takes no weights. Leave `class_weight` out."
             raise InputError(message, key="learner.class_weight")
         return "sample_weight"
+
+
+def _in_any_unit(classifier: Any, schema: Schema) -> Any:
+    """Behind a rescaling, where the ranges are such that a tree would tell few of their values apart."""
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    rescaling = Rescaling.of(schema)
+    return (
+        make_pipeline(FunctionTransformer(rescaling.scaled), classifier) if rescaling.needed else classifier
+    )
 
 
 @dataclass(eq=False)

@@ -26,7 +26,9 @@ class _Ensemble(Learner):
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         rescaling, forest = Rescaling.of(schema), self._unfitted(seed % 2**32)
         forest.fit(rescaling.readings(rows.x), rows.y, self.row_weights(rows, schema))
-        operations = sum(self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_)
+        operations = sum(
+            self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_
+        )
         space = from_forest(forest, Domain.of(schema.ranges), schema.classes, forest.classes_)
         restored = space.map(lambda tree: replace(tree, partition=rescaling.restored(tree.tree)))
         return SpaceModel(restored, schema, operations)

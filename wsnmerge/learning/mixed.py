@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from wsnmerge.arrays import Ints
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
 from wsnmerge.learning.base import Learner, Model
@@ -52,6 +52,13 @@ class Mixed(Learner, kind="mixed"):
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         return self._learners()[0].fit(rows, schema, seed)
+
+    @property
+    def weighs_classes(self) -> bool:
+        return any(learner.weighs_classes for learner in self._learners())
+
+    def weights_of_counts(self, counts: Floats | Ints, schema: Schema) -> Floats | None:
+        return self._learners()[0].weights_of_counts(counts, schema)
 
     def check(self, schema: Schema) -> None:
         for learner in self._learners():

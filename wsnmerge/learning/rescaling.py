@@ -24,6 +24,7 @@ _FARTHEST = 2.0**10
 @dataclass(frozen=True, eq=False)
 class Rescaling:
     schema: Schema
+    span: Floats
     origin: Floats
     unit: Floats
 
@@ -33,13 +34,21 @@ class Rescaling:
         domain = Domain.of(schema.ranges)
         origin = np.where(np.abs(domain.low) > _FARTHEST * domain.span, domain.low, 0)
         usual = (domain.span >= _NARROWEST) & (domain.span <= _WIDEST)
-        return Rescaling(schema, origin, np.where(usual, 1, 2 ** np.floor(np.log2(domain.span))))
+        unit = np.where(usual, 1, 2 ** np.floor(np.log2(domain.span)))
+        return Rescaling(schema, domain.span, origin, unit)
+
+    @property
+    def needed(self) -> bool:
+        """Whether a tree would otherwise tell fewer than about a thousand values of some range apart."""
+        return bool((self.unit < 1e-4).any() or (np.abs(self.origin) > 1e4 * self.span).any())
+
+    def scaled(self, numbers: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.maximum(np.minimum((numbers - self.origin) / self.unit, LARGEST), -LARGEST)
 
     def readings(self, x: Floats) -> Floats:
         """Readings as taken, to the float32 numbers that a tree sees."""
-        with np.errstate(over="ignore"):
-            scaled = (self.schema.numeric(x) - self.origin) / self.unit
-        return np.maximum(np.minimum(scaled, LARGEST), -LARGEST).astype(np.float32)
+        return self.scaled(self.schema.numeric(x)).astype(np.float32)
 
     def restored(self, cuts: CutTree) -> CutTree:
         """A tree's cuts in the attributes' own units."""

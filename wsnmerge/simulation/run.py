@@ -128,7 +128,9 @@ class _Simulation:
             confusion=self.scores.confusion(),
             precision_recall=self.scores.precision_recall(),
             model=self.exchange.model_json(),
-            notes=warnings(self.network, self.nodes) + self.silence.notes(self.learns) + self.notes,
+            notes=warnings(self.network, self.nodes)
+            + self.silence.notes(self.learns)
+            + [*self.notes, *self.exchange.notes],
         )
 
     def _summary(self) -> dict[str, float | int | str | None]:

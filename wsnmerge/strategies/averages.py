@@ -110,6 +110,8 @@ class _AveragesExchange(LearningExchange):
     def absorb(self, received: Sequence[bytes]) -> None:
         parts = [self._decode(payload) for payload in received]
         known = self._memory.update(_pool(parts) if parts else None)
+        if known and (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
+            known = known._replace(readings=known.readings * weights)
         widening = self.schema.indicators * NOMINAL_SPREAD**2
         self._known = known._replace(variance=known.variance + widening) if known else None
         self.predictor = self._naive_bayes if self._known else None

@@ -24,6 +24,10 @@ class Deployment:
     """None in a scenario without data."""
     learner: Learner
     seed: int
+    frame: int = 116
+    """The most payload in a radio frame."""
+    lossy: bool = False
+    """Whether the channel or the MAC can lose a frame."""
 
 
 class Exchange(ABC):
@@ -40,14 +44,21 @@ class Exchange(ABC):
     """A node takes, and pays for, only every n-th reading."""
     threshold: float | None = None
     """The share of the positive class from which the sink raises an alarm; None for the likeliest class."""
+    notes: Sequence[str] = ()
+    """What the user should know about this strategy in this scenario, read when the run ends."""
 
     @abstractmethod
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
         """A node's own contribution, or None if it has none. `rows` is None in a scenario without data."""
 
     @abstractmethod
-    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
-        """The message for a node's own contribution and its children's messages, in order of arrival."""
+    def compose(
+        self, node: int, own: Any, received: Sequence[bytes], work: Work
+    ) -> bytes | list[bytes] | None:
+        """The message for a node's own contribution and its children's messages, in order of arrival.
+
+        A list of one or more is sent as so many messages, each of which arrives or is lost on its own.
+        """
 
     @abstractmethod
     def absorb(self, received: Sequence[bytes]) -> None:

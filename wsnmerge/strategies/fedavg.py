@@ -66,8 +66,9 @@ class _FedAvgExchange(LearningExchange):
         x, wanted = self._features(rows.x) - self._centre, np.eye(len(self.schema.classes))[rows.y]
         matrix, velocity = self._heard.get(node, self._start).copy(), self._start
         matrix[-1] += self._centre @ matrix
+        weighted = x * self.class_weights(node, rows)[rows.y, None]
         for _ in range(self._settings.steps):
-            gradient = x.T @ (softmax(x @ matrix, axis=1) - wanted) / len(x)
+            gradient = weighted.T @ (softmax(x @ matrix, axis=1) - wanted) / len(x)
             velocity = _MOMENTUM * velocity - self._settings.rate * gradient
             matrix = matrix + velocity
         matrix[-1] -= self._centre @ matrix

@@ -30,7 +30,7 @@ def stored_bytes(rows: Rows) -> int:
 
 class LearningStrategy(Strategy):
     learner: Learner | None = None
-    """Replaces the scenario's learner. `averages` and `fedavg` train none."""
+    """Replaces the scenario's learner. `averages` and `fedavg` take only its `class_weight`."""
     history: History = None
     """The scheme that combines this round's result with earlier rounds'; `none` keeps the newest alone."""
     sense_every: int = Field(1, ge=1)
@@ -68,6 +68,12 @@ class LearningExchange(Exchange):
         self.threshold = settings.threshold
         self.learner = settings.learner or deployment.learner
         self.learner.check(self.schema)
+        self.notes: list[str] = []
+        if deployment.learner.weighs_classes and not self.learner.weighs_classes:
+            self.notes.append(
+                "The scenario's `learner.class_weight` is not used, since the strategy names its own "
+                "learner. Give that one a `class_weight` too."
+            )
         self.predictor: Predictor | None = None
         self.random = random_stream(deployment.seed, "strategy")
         self._learners = self.learner.assign(deployment.nodes, deployment.seed)

@@ -29,7 +29,9 @@ class ReadingsExchange(LearningExchange):
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:
         return rows
 
-    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
+    def compose(
+        self, node: int, own: Any, received: Sequence[bytes], work: Work
+    ) -> bytes | list[bytes] | None:
         if own is None:
             return None
         work.operations += own.x.size

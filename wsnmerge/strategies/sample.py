@@ -106,7 +106,8 @@ class _SampleExchange(ReadingsExchange):
         rows = self.retrain(Rows.join([part.rows for part in parts]) if parts else None)
         newest = np.sum([part.population for part in parts], axis=0, dtype=float) if parts else None
         population = self._populations.update(newest)
-        if rows and self.predictor and population is not None and self._strata > 1:
+        by_class = self._strata > 1 and self.learner.class_weight != "balanced"  # Or shares are to be equal.
+        if rows and self.predictor and population is not None and by_class:
             sampled = np.bincount(rows.y, minlength=self._strata)
             correction, uncorrected = population / np.maximum(sampled, 1), self.predictor
 
