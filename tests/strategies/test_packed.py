@@ -142,7 +142,7 @@ def test_the_sink_trains_extra_trees_unless_the_strategy_names_a_learner():
     for settings, trees in (("packed", 50), ({"kind": "packed", "learner": "forest"}, 30)):
         exchange = deploy(settings)
         assert accuracy(up_a_chain(exchange, [batch(1), batch(2)]), batch(3)) > 0.97
-        assert len(exchange.model_json()["mixture"]) == trees
+        assert sum("cuts" in part for part in exchange.model_json()["mixture"]) == trees
 
 
 def test_a_node_that_keeps_no_row_says_so():

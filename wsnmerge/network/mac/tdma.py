@@ -116,7 +116,8 @@ class _TdmaLayer(AcknowledgedLayer):
         if arrived:
             self._accept(outbox)
         acknowledged = self._acknowledge(outbox, arrived)
-        if arrived and outbox.received == len(outbox.frames) and outbox.queue[0].origin == node:
+        message = outbox.queue[0]
+        if arrived and outbox.received == len(outbox.frames) and message.origin == node and message.last:
             self.expected.pop(node, None)  # A child's own message is its last.
         self._conclude(outbox, acknowledged)
 
