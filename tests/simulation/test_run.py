@@ -81,7 +81,7 @@ def test_the_projected_first_death_is_the_one_that_a_longer_run_meets(mac):
     )
     assert (short["first_death_projected"], long["first_death_projected"]) == (True, False)
     assert short["first_death_days"] == pytest.approx(long["first_death_days"], abs=60 / DAY)
-    assert short["ceiling_days"] == pytest.approx(1 / (21e-6 + 0.44e-3 / 60) / DAY)
+    assert short["ceiling_days"] == pytest.approx(1 / (21e-6 + 0.66e-3 / 60) / DAY)
 
 
 def test_false_alarms_are_scaled_to_a_day_of_readings():

@@ -1,26 +1,34 @@
 """What a node costs apart from its radio."""
 
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.kinds import OrNone
+from wsnmerge.network.parts import Described, Part
+from wsnmerge.network.sensors import Sensor
 from wsnmerge.units import Bytes, Joules, Unit, Watts
 from wsnmerge.work import Work
 
 Cycles: TypeAlias = Annotated[float, Field(ge=0)]
+Hertz: TypeAlias = Annotated[float, Unit("Hz", "8 MHz"), Field(gt=0)]
 
 
-class Mote(Kind, family="mote"):
+class Mote(Part, family="mote"):
     """What a node costs apart from its radio. The defaults are those of the TelosB."""
+
+    worst_sleep: ClassVar[float] = 0.0
+    """The most that a whole board with this processor is known to draw asleep, for the range of life."""
 
     sleep: Watts = 21e-6
     """The draw of the board asleep, without its radio."""
-    sense: Joules = 0.44e-3
-    """The cost of one reading of all attributes."""
+    sense: Joules = 0.66e-3
+    """The cost of one reading of all attributes, apart from that of `sensors`."""
+    sensors: tuple[Sensor, ...] = ()
+    """Sensors that are added to the board, each with its own cost: one, or a list."""
     active: Watts = 5.49e-3
     """The draw of the processor at work."""
-    clock: Annotated[float, Unit("Hz", "8 MHz"), Field(gt=0)] = 3.9e6
+    clock: Hertz = 3.9e6
     """The speed of the processor."""
     cycles_per_whole_operation: Cycles = 20.0
     """The cycles that one counted operation on whole numbers takes, with its loads, stores and loop."""
@@ -30,6 +38,17 @@ class Mote(Kind, family="mote"):
     """One price for both kinds of operation, in place of the two above."""
     ram: Bytes = 10_240
     """The memory against which a node's peak use is reported."""
+
+    @field_validator("sensors", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return () if value in (None, "none") else value if isinstance(value, list | tuple) else (value,)
+
+    def reading_energy(self) -> float:
+        return self.sense + sum(sensor.reading for sensor in self.sensors)
+
+    def sleep_power(self) -> float:
+        return self.sleep + sum(sensor.sleep for sensor in self.sensors)
 
     def cycles(self, work: Work) -> float:
         if self.cycles_per_operation is not None:
@@ -54,3 +73,72 @@ class Mote(Kind, family="mote"):
 
 class TelosB(Mote, kind="telosb"):
     """The TelosB or Tmote Sky at 3 V: an MSP430 processor and a temperature and humidity sensor."""
+
+    provenance = (
+        "Currents from the TinyOS mailing list, RAM from the data sheet. The SHT11 takes its longest "
+        "times, at an assumed 0.55 mA. Cycles from a C port on an emulator."
+    )
+    worst_sleep = 63e-6
+
+
+class _Bare(Mote):
+    """A processor of today, without a sensor of its own."""
+
+    sense: Joules = 0.0
+    cycles_per_whole_operation: Cycles = 7.0
+    cycles_per_real_operation: Cycles = 10.0
+
+
+class Nrf52840(_Bare, kind="nrf52840"):
+    """Nordic's nRF52840 at 3 V with its DC/DC converter: a Cortex-M4 with floating point."""
+
+    provenance = (
+        "Quotations of the product specification, for the chip alone: boards were reported at 4.3 and "
+        "16 µA asleep, against its 3.16 µA. Cycles from a C port on an emulator."
+    )
+    worst_sleep = 48e-6
+
+    sleep: Watts = 9.48e-6
+    active: Watts = 9.9e-3
+    clock: Hertz = 64e6
+    ram: Bytes = 262_144
+
+
+class CC2652(_Bare, kind="cc2652"):
+    """TI's CC2652R at 3 V with its DC/DC converter: a Cortex-M4 with floating point."""
+
+    provenance = (
+        "Quotations of TI's data sheet, for the chip alone: boards of the CC2650 take 10 to 16 µA asleep, "
+        "against its 0.94 µA. Cycles from a C port on an emulator."
+    )
+    worst_sleep = 48e-6
+
+    sleep: Watts = 2.82e-6
+    active: Watts = 10.17e-3
+    clock: Hertz = 48e6
+    ram: Bytes = 81_920
+
+
+class Stm32wl(_Bare, kind="stm32wl"):
+    """ST's STM32WLE5 at 3 V: a Cortex-M4 without floating point."""
+
+    provenance = (
+        "Quotations of ST's data sheet, for the chip alone: a LoRa-E5 module was measured at 21 µA asleep, "
+        "against its 1.07 µA. Cycles from a C port on an emulator."
+    )
+    worst_sleep = 63e-6
+
+    sleep: Watts = 3.21e-6
+    active: Watts = 10.35e-3
+    clock: Hertz = 48e6
+    cycles_per_real_operation: Cycles = 80.0
+    ram: Bytes = 65_536
+
+
+class CustomMote(Described, _Bare, kind="custom"):
+    """Any other board. Unless you write them, its cycles are those of a Cortex-M4 with floating point."""
+
+    sleep: Watts = Field()
+    active: Watts = Field()
+    clock: Hertz = Field()
+    ram: Bytes = Field()

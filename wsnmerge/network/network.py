@@ -42,7 +42,7 @@ class Network:
         self.ledger = Ledger(settings.battery.capacities(field, seed), self._mourn)
         self.links = settings.connect(field, seed)
         self.mac = settings.mac.start(Medium(settings.radio, self.links, self.ledger, self.traffic, seed))
-        self.sleep_power = settings.radio.sleep + (settings.mote.sleep if settings.mote else 0.0)
+        self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
         self.death_times = np.full(count, np.nan)
         """When each node's battery first ran out."""
         self.death_rounds = np.full(count, np.nan)

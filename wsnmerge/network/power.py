@@ -8,35 +8,12 @@ import pydantic
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, Settings
+from wsnmerge.network.cells import Capacity, checked_capacity, joules_of
 from wsnmerge.network.layouts import Field
 from wsnmerge.seeds import random_stream
-from wsnmerge.units import Seconds, Volts, Watts, parse_quantity
+from wsnmerge.units import Seconds, Volts, Watts
 
 DAY = 86_400.0
-
-
-def _joules(capacity: object, voltage: float) -> float:
-    example = "100 J or 2500 mAh at 3 V"
-    if isinstance(capacity, str) and " at " in capacity:
-        charge, _, volts = capacity.partition(" at ")
-        return parse_quantity(charge, "C", example) * parse_quantity(volts, "V", example)
-    try:
-        return parse_quantity(capacity, "J", example)
-    except ValueError as not_energy:
-        try:
-            return parse_quantity(capacity, "C", example) * voltage
-        except ValueError:
-            raise not_energy from None
-
-
-def _capacity(written: object) -> object:
-    if _joules(written, 1.0) <= 0:
-        raise ValueError(f"A battery of {written} is empty from the start. Write, for example, 100 J.")
-    return written
-
-
-# Kept as written, since a charge becomes an energy only together with the voltage.
-Capacity = Annotated[str, pydantic.BeforeValidator(_capacity)]
 
 
 class Battery(Settings):
@@ -54,13 +31,13 @@ class Battery(Settings):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _capacity_alone(cls, value: Any) -> Any:
-        return value if isinstance(value, dict | Battery) else {"capacity": _capacity(value)}
+        return value if isinstance(value, dict | Battery) else {"capacity": checked_capacity(value)}
 
     def capacities(self, field: Field, seed: int) -> Floats:
         shares = 1 + self.spread * random_stream(seed, "batteries").uniform(-1, 1, len(field.names))
-        joules = _joules(self.capacity, self.voltage) * shares
+        joules = joules_of(self.capacity, self.voltage) * shares
         named = field.numbers(self.nodes, "network.battery.nodes")
-        joules[named] = [_joules(capacity, self.voltage) for capacity in self.nodes.values()]
+        joules[named] = [joules_of(capacity, self.voltage) for capacity in self.nodes.values()]
         return joules
 
 

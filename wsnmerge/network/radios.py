@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Floats
-from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.units import Bytes, DecibelMilliwatts, Decibels, Seconds, Unit, Watts
+from wsnmerge.kinds import OrNone
+from wsnmerge.network.parts import Described, Part
+from wsnmerge.units import DecibelMilliwatts, Seconds, Unit, Watts
 
 Distance = TypeVar("Distance", float, Floats)
 Bitrate = Annotated[float, Unit("bit/s", "250 kbit/s"), Field(gt=0)]
@@ -29,7 +30,7 @@ def frame_success(snr: Floats, size: int) -> Floats:
     return np.asarray((1 - sum(terms) / 30) ** (8 * size))
 
 
-class Radio(Kind, family="radio"):
+class Radio(Part, family="radio"):
     """What a frame costs. Sizes are bytes on air; the defaults are those of IEEE 802.15.4."""
 
     longest_turnaround: ClassVar[float] = math.inf
@@ -74,6 +75,11 @@ class Radio(Kind, family="radio"):
     def largest_frame(self) -> float:
         return math.inf
 
+    def peak_draw(self) -> float:
+        """The most watts that the radio takes. An amplifier that grows with distance is left out."""
+        size = sum(self.frame()[:2])
+        return max(self.listen, self.send_energy(size, 0.0) / (self.airtime(size) or math.inf))
+
     def sink_gain(self) -> float:
         """By how many dB the sink hears better than a node."""
         return 0.0
@@ -85,6 +91,8 @@ class Radio(Kind, family="radio"):
 
 class FirstOrder(Radio, kind="first-order"):
     """The textbook model: a cost for each bit, and an amplifier that is turned up with distance."""
+
+    provenance = "A textbook model and no real chip, with the constants of the MIT µAMPS code."
 
     electronics: JoulesPerBit = 50e-9
     """The cost of sending or receiving a bit, without the amplifier."""
@@ -115,7 +123,7 @@ class FirstOrder(Radio, kind="first-order"):
         return bits * self.fusion
 
 
-class _Chip(Radio):
+class Chip(Radio):
     """A radio with a fixed draw in each state."""
 
     send: Annotated[Watts | None, OrNone] = None
@@ -141,7 +149,7 @@ class _Chip(Radio):
         return float(np.interp(self.power, list(levels), list(levels.values()))) * self.airtime(size)
 
 
-class _Ieee802154(_Chip):
+class _Ieee802154(Chip):
     bitrate: Bitrate = 250e3
     """The speed on air."""
 
@@ -161,6 +169,8 @@ CC2420_MODES = {
 
 class CC2420(_Ieee802154, kind="cc2420"):
     """The IEEE 802.15.4 radio of the TelosB and the MicaZ."""
+
+    provenance = "Castalia's figures at 3.3 V; waking from TinyOS; sleep from quotations of the data sheet."
 
     sleep_mode: Literal["regulator-off", "power-down", "idle"] = "regulator-off"
     """How deeply it sleeps: as under TinyOS, TinyOS's cc2420x driver, or Contiki-NG. This chooses `sleep`
@@ -187,6 +197,8 @@ class CC2420(_Ieee802154, kind="cc2420"):
 class CC2538(_Ieee802154, kind="cc2538"):
     """The IEEE 802.15.4 radio of the OpenMote and the Zolertia RE-Mote, at 3 V."""
 
+    provenance = "Quotations of TI's feature list. Waking from Contiki-NG. The draw at 7 dBm is assumed."
+
     sensitivity: DecibelMilliwatts = -97.0
     """The weakest signal that is still received reliably."""
     listen: Watts = 60e-3
@@ -200,65 +212,44 @@ class CC2538(_Ieee802154, kind="cc2538"):
         return {0: 72e-3, 7: 102e-3}
 
 
-# By how many dB a node hears better than at spreading factor 7. A gateway gains 2.5 dB at each step.
-LORA_GAINS = {7: 0.0, 8: 3.0, 9: 6.0, 10: 9.0, 11: 11.5, 12: 14.0}
+class Nrf52840(_Ieee802154, kind="nrf52840"):
+    """The radio of Nordic's nRF52840, at 3 V with its DC/DC converter. The mote holds the chip's sleep."""
 
+    provenance = (
+        "Quotations of the product specification, for the whole chip and, in sending, for Bluetooth. "
+        "Sensitivity from OpenThread's driver; waking from Contiki-NG, with the crystal running."
+    )
 
-class LoRa(_Chip, kind="lora"):
-    """An SX1276 at 3.3 V, with LoRaWAN's frame overhead and the limits of the European 868 MHz band."""
-
-    longest_turnaround = 1e-3
-    ack_saving = 2  # A downlink has no CRC.
-
-    spreading_factor: Annotated[int, Field(ge=7, le=12)] = 7
-    """Each step up nearly doubles the time on air, and gains 2.5 to 3 dB."""
-    bandwidth: Annotated[float, Unit("Hz", "125 kHz"), Field(gt=0)] = 125e3
-    """The width of the channel."""
-    coding_rate: Literal["4/5", "4/6", "4/7", "4/8"] = "4/5"
-    """The share of bits that are not error correction."""
-    preamble: Annotated[int, Field(ge=6)] = 8
-    """The symbols of the preamble."""
-    power: DecibelMilliwatts = 13.0
-    """The power radiated, which the `log-normal` channel weakens."""
-    sensitivity: DecibelMilliwatts = -123.0
-    """The weakest signal received at spreading factor 7 and 125 kHz; other settings shift it."""
-    gateway_gain: Annotated[Decibels | None, OrNone] = 7.0
-    """How much better the sink hears at spreading factor 7; `none` if it has a node's radio."""
-    listen: Watts = 37.95e-3
-    """The draw while listening or receiving."""
-    sleep: Watts = 0.66e-6
-    """The draw while asleep."""
-    wake_up: Seconds = 1e-3
-    """The time to switch on, which is paid as listening."""
-    duty_cycle: DutyCycle = 0.01
-    """The largest share of time on air."""
-    payload: Annotated[Annotated[Bytes, Field(ge=1, le=242)] | None, OrNone] = None
-    """The most that a frame carries; `none` is 242 B up to spreading factor 8, 115 B at 9, then 51 B."""
+    sensitivity: DecibelMilliwatts = -100.0
+    listen: Watts = 18.78e-3
+    wake_up: Seconds = 0.25e-3
 
     def levels(self) -> dict[float, float]:
-        # The chip changes to its stronger amplifier at 15 dBm, so the draw jumps there.
-        milliamperes = {7: 20, 13: 29, 14: 44, 15: 82, 16: 85, 17: 87, 20: 120}
-        return {power: 3.3e-3 * current for power, current in milliamperes.items()}
+        return {0: 19.2e-3, 8: 49.2e-3}
 
-    def airtime(self, size: int) -> float:
-        factor = self.spreading_factor
-        symbol: float = 2**factor / self.bandwidth
-        low_rate = symbol > 16e-3
-        # Semtech's formula, with an explicit header and a CRC.
-        blocks = math.ceil((8 * size - 4 * factor + 44) / (4 * (factor - 2 * low_rate)))
-        return (self.preamble + 4.25 + 8 + max(blocks, 0) * int(self.coding_rate[-1])) * symbol
 
-    def frame(self) -> tuple[int, int, int]:
-        return self.payload or {7: 242, 8: 242, 9: 115}.get(self.spreading_factor, 51), 13, 12
+class CC2652(_Ieee802154, kind="cc2652"):
+    """The radio of TI's CC2652R, at 3 V with its DC/DC converter. The mote holds the chip's sleep."""
 
-    def largest_frame(self) -> float:
-        return sum(self.frame()[:2])
+    provenance = (
+        "Quotations of TI's data sheet, in sending for Bluetooth. Sensitivity from a driver's source. "
+        "Waking is assumed."
+    )
 
-    def sink_gain(self) -> float:
-        if self.gateway_gain is None:
-            return 0.0
-        return self.gateway_gain + 2.5 * (self.spreading_factor - 7) - LORA_GAINS[self.spreading_factor]
+    sensitivity: DecibelMilliwatts = -100.0
+    listen: Watts = 20.7e-3
+    wake_up: Seconds = 0.5e-3
 
-    def success(self, signal: Floats, size: int) -> Floats:
-        gain = LORA_GAINS[self.spreading_factor] - 10 * math.log10(self.bandwidth / 125e3)
-        return (signal >= self.sensitivity - gain).astype(float)
+    def levels(self) -> dict[float, float]:
+        return {0: 21e-3, 5: 27.6e-3}
+
+
+class CustomRadio(Described, _Ieee802154, kind="custom"):
+    """Any other radio with the frames of IEEE 802.15.4. For another LoRa chip, change those of `sx1262`."""
+
+    listen: Watts = Field()
+    send: Watts = Field()
+    """The draw while sending at `power`."""
+
+    def levels(self) -> dict[float, float]:
+        return {self.power: self.send}

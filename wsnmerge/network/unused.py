@@ -26,10 +26,7 @@ def _failures(network: NetworkSettings, field: Field, rounds: int) -> Iterator[s
 
 def _radio(network: NetworkSettings) -> Iterator[str]:
     radio = network.radio
-    # Compared with the defaults, since a resolved scenario writes every setting.
-    changed = {
-        name for name, field in type(radio).model_fields.items() if getattr(radio, name) != field.default
-    }
+    changed = set(radio.changed())
     if isinstance(radio, CC2420):
         usual = CC2420.model_validate({"sleep_mode": radio.sleep_mode})
         if radio.wake_up == usual.wake_up:

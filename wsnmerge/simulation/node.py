@@ -98,7 +98,7 @@ class Node:
         self.readings += len(rows)
         self.taken = len(taken)
         if self.mote:
-            self.network.ledger.pay(self.number, SENSE, len(taken) * self.mote.sense)
+            self.network.ledger.pay(self.number, SENSE, len(taken) * self.mote.reading_energy())
         return taken
 
     def _compute(self, work: Work) -> bool:

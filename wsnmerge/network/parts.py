@@ -1,0 +1,37 @@
+"""What radios, motes, sensors and cells share: a named part is a few figures, and where they come from."""
+
+from typing import Any, ClassVar
+
+from wsnmerge.kinds import Kind, Settings
+
+
+class Part(Kind):
+    """A subclass that only changes a default need not describe the setting again."""
+
+    provenance: ClassVar[str] = "Not stated."
+    """Where the defaults come from."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        parent = next(base for base in cls.__bases__ if issubclass(base, Part))
+        for name, field in parent.model_fields.items():
+            own = cls.model_fields[name]
+            own.description = own.description or field.description
+
+    def changed(self) -> list[str]:
+        """The settings that differ from the part's own. A resolved scenario writes them all."""
+        fields = type(self).model_fields
+        return [name for name, field in fields.items() if getattr(self, name) != field.default]
+
+    def cited(self) -> str:
+        return self.source if isinstance(self, Described) else self.provenance
+
+
+class Described(Settings):
+    """A part that a scenario describes itself."""
+
+    name: str = "custom"
+    """What the report calls it."""
+    source: str = "Given in the scenario, without a source."
+    """Where its figures come from, for the report."""
