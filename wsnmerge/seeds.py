@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from wsnmerge.arrays import Ints
+from wsnmerge.arrays import Floats, Ints
 
 SPLITMIX_STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -21,3 +21,10 @@ def splitmix(state: Ints) -> Ints:
     state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return state ^ state >> np.uint64(31)
+
+
+def chances(seed: int, purpose: str, major: Ints, minor: Ints) -> Floats:
+    """For each pair of whole numbers, such as a node and a reading, a fixed chance inside 0 to 1."""
+    key = random_stream(seed, purpose).integers(2**64, dtype=np.uint64)
+    state = splitmix(key + major.astype(np.uint64) * SPLITMIX_STEP) + minor.astype(np.uint64) * SPLITMIX_STEP
+    return ((splitmix(state) >> np.uint64(12)) + 0.5) / 2**52

@@ -1,5 +1,5 @@
 """Generators, drift, the table reader, and dealing rows to nodes."""
 
-from wsnmerge.data import breiman, file, fire
+from wsnmerge.data import breiman, file, fire, wildfire
 
-__all__ = ["breiman", "file", "fire"]
+__all__ = ["breiman", "file", "fire", "wildfire"]

@@ -1,12 +1,15 @@
 """A table as a source of readings."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from wsnmerge.data.dealing import Deal, owners_by_name
 from wsnmerge.data.examples import Examples
 from wsnmerge.data.names import counted, some
+from wsnmerge.data.recording import Recording, Spaced
+from wsnmerge.data.replay import Replay
 from wsnmerge.data.schema import Coder
 from wsnmerge.data.source import Dataset, Feed, Sites
 from wsnmerge.data.splits import ByTime, Dealt, Plan, Split, in_turn
@@ -47,7 +50,7 @@ class TableDataset(Dataset):
         if isinstance(self.split, ByTime):
             whole = self.split.plan(replace(dealt, limit=None), seed, []) if self.limit else plan
             notes += _thinned(len(plan.rows), len(whole.rows)) + _foreseen(examples, plan)
-        return TableFeed(examples, plan, sites, self.split.kind if self.split else "test file", notes)
+        return TableFeed(dealt, plan, self.split.kind if self.split else "test file", notes)
 
     def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
         usable = np.flatnonzero(self.examples.y >= 0)
@@ -59,8 +62,9 @@ class TableDataset(Dataset):
 
 
 class TableFeed(Feed):
-    def __init__(self, examples: Examples, plan: Plan, sites: Sites, split: str, notes: list[str]) -> None:
-        coder = Coder(examples, plan.rows, notes)
+    def __init__(self, dealt: Dealt, plan: Plan, split: str, notes: list[str]) -> None:
+        sites, coder = dealt.sites, Coder(dealt.examples, plan.rows, notes)
+        self._origin = dealt, plan, coder
         self.schema, self.split, self.notes = coder.schema, split, notes
         self._stride = sites.rounds + 1
         slots = plan.nodes * self._stride + plan.rounds
@@ -77,6 +81,16 @@ class TableFeed(Feed):
                 f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. "
                 "Models that need one fill in the attribute's typical value."
             )
+
+    @cached_property
+    def recording(self) -> Recording:  # type: ignore[override]
+        dealt, plan, coder = self._origin
+        if plan.times:
+            return Replay(dealt, plan, coder)
+        sites = dealt.sites
+        spaced = Spaced(self.readings, self.schema.positive, len(sites.names), sites.rounds, sites.period)
+        spaced.timed = False
+        return spaced
 
     def readings(self, node: int, round_: int) -> Rows:
         slot = node * self._stride + round_

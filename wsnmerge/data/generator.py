@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.drift import Drift
+from wsnmerge.data.recording import Spaced
 from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone
@@ -92,6 +93,7 @@ class GeneratedFeed(Feed):
         places = np.divide(
             sites.positions - low, size, out=np.full((len(sites.names), 2), 0.5), where=size > 0
         )
+        self.recording = Spaced(self.readings, self.schema.positive, len(places), sites.rounds, sites.period)
         self._east = places[:, 0]
         self._conditions = generator.conditions(places)
 

@@ -7,9 +7,12 @@ and its workers need no disk.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.kinds import Kind
+from wsnmerge.data.labels import Labels
+from wsnmerge.data.recording import Recording
+from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.readings import Rows, Schema
 
 
@@ -48,6 +51,8 @@ class Feed(ABC):
     """How test rows are kept apart, in a word or two, to show beside every accuracy."""
     total: int | None = None
     """The rows that nodes read in all rounds, where that is known without drawing them."""
+    recording: Recording
+    """All that nodes sense, with times and events."""
     coverage: Coverage | None = None
     """None where readings never stop."""
     notes: list[str]
@@ -75,6 +80,9 @@ class Dataset(ABC):
 
 class Data(Kind, family="data"):
     """The `data` block of a scenario."""
+
+    labels: Annotated[Labels | None, OrNone] = None
+    """Which readings a node may learn from, and when; by default, all and at once."""
 
     @abstractmethod
     def load(self) -> Dataset: ...

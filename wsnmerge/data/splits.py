@@ -54,6 +54,8 @@ class Plan:
     end: int | None = None
     """The round in which the log ends, if that may be later than the last one with rows."""
     outages: frozenset[int] = frozenset()
+    times: tuple[Floats, Floats] | None = None
+    """In a replay, when each row of the table is taken, and when a node may learn from it."""
 
     def coverage(self, nodes: int) -> Coverage:
         last_rows = np.zeros(nodes, np.int64)
@@ -75,6 +77,12 @@ def in_turn(dealt: Dealt, held: Bools, seed: int | None = None, silent: Ints | N
     rounds = 1 + (rank * dealt.sites.rounds // size if dealt.limit is None else rank // dealt.limit)
     kept = usable[rows] & (rounds <= dealt.sites.rounds) & ~np.isin(nodes, [] if silent is None else silent)
     return Plan(rows[kept], nodes[kept], rounds[kept], np.flatnonzero(held & usable))
+
+
+def evenly_within(groups: Ints, limit: int | None) -> Bools:
+    """At most `limit` items of each group, evenly spaced."""
+    rank, size = rank_within(groups)
+    return np.asarray((rank * (limit or size)) % size < (limit or size))
 
 
 class Split(Kind, family="split"):
@@ -150,8 +158,7 @@ class ByTime(Split, kind="time"):
         order = np.argsort(taken[rows], kind="stable")
         rows, nodes = rows[order], nodes[order]
         rounds = 1 + (known[rows] // period).astype(np.int64)
-        rank, size = rank_within(nodes * (last_round + 1) + rounds)
-        kept = (rank * (dealt.limit or size)) % size < (dealt.limit or size)
+        kept = evenly_within(nodes * (last_round + 1) + rounds, dealt.limit)
 
         notes.append(
             f"The rounds replay the log from {_moment(start, 0)} to {_moment(start, ends[-1])}; "
@@ -160,11 +167,12 @@ class ByTime(Split, kind="time"):
         end = int(np.argmax(ends >= cut)) + 1 if cut < last_round * period else last_round
         if cut < last_round * period:
             notes.append(
-                f"The log's last {counted(len(times) - first[-1], 'row')} reach no node: they score "
+                f"No node learns from the log's last {counted(len(times) - first[-1], 'row')}: they score "
                 f"round {end}."
             )
         outages = _outages(known[test], dealt.owners[test], period, end)
-        return Plan(rows[kept], nodes[kept], rounds[kept], test[: windows[:, 1].max()], windows, end, outages)
+        test, replay = test[: windows[:, 1].max()], (taken, np.where(known < ends[-1], known, np.inf))
+        return Plan(rows[kept], nodes[kept], rounds[kept], test, windows, end, outages, replay)
 
     def _start(self, taken: np.ndarray) -> float:
         if self.start is None:
