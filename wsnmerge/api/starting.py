@@ -6,6 +6,7 @@ from typing import Any
 
 from wsnmerge.api.tables import table_format
 from wsnmerge.errors import InputError
+from wsnmerge.files import write_whole
 from wsnmerge.scenario import yaml_text
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.examples import bundled
@@ -34,7 +35,7 @@ def init(
     else:
         made = draft(table.expanduser(), out.parent, table_format(settings), label, node, time)
         text, guesses = _runnable(made, table, out.parent), made.guesses
-    _write_new(out, text)
+    write_whole(out, text.encode())
     return guesses
 
 
@@ -54,17 +55,3 @@ def _runnable(made: Draft, table: Path, folder: Path) -> str:
                 tried = f" (Tried {', '.join(made.guesses)}. --label, --node and --time decide these.)"
                 raise InputError(error.message + tried, error.file or table, error.line) from None
     return text
-
-
-def _write_new(file: Path, text: str) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        stream = file.open("xb")
-    except (PermissionError, FileExistsError, NotADirectoryError) as error:
-        raise InputError(f"This cannot be written: {error.strerror}. Choose another --out.", file) from None
-    try:
-        with stream:
-            stream.write(text.encode())
-    except BaseException:
-        file.unlink()
-        raise

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 import re
 import shutil
 import tempfile
@@ -59,16 +58,6 @@ def check_version(document: dict[str, Any], path: Path) -> None:
             "Upgrade wsnmerge, or choose another folder.",
             path,
         )
-
-
-def write_text(path: Path, text: str) -> None:
-    """Readers see the old file or the new one, never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(text.encode())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager

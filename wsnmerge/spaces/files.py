@@ -5,13 +5,13 @@ import io
 import json
 import logging
 import re
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from wsnmerge.errors import InputError
+from wsnmerge.files import write_whole
 from wsnmerge.spaces.convert.dialects import Listing, read_listing
 from wsnmerge.spaces.convert.listings import shared_domain, space_of
 from wsnmerge.spaces.domain import Domain, Ranges
@@ -54,17 +54,7 @@ def load_spaces(
 
 
 def save_space(space: Space, path: Path) -> None:
-    content = _content(space, path)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"It cannot be written: {error.strerror}.", path) from None
+    write_whole(path, _content(space, path))
 
 
 def checked_suffix(path: Path) -> str:

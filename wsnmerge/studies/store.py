@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from wsnmerge.files import write_whole
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.results.files import FORMAT_VERSION, check_version, to_json, write_text
+from wsnmerge.results.files import FORMAT_VERSION, check_version, to_json
 from wsnmerge.results.folder import versions
 from wsnmerge.scenario import plugins
 
@@ -74,6 +75,5 @@ class Store:
 
     def put(self, key: str, answer: Any) -> None:
         if (path := self._path(key)) is not None:
-            path.parent.mkdir(parents=True, exist_ok=True)
             entry = {"format_version": FORMAT_VERSION, "key": key, "digest": fingerprint(answer)}
-            write_text(path, to_json(entry | {"answer": answer}))
+            write_whole(path, to_json(entry | {"answer": answer}).encode())
