@@ -9,6 +9,9 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
+DAY = 86_400.0
+YEAR = 365.25 * DAY
+
 # pint evaluates arithmetic, so only names with one-digit powers are let through to it.
 _FACTOR = r"[^\W\d]{1,30}(?:(?:\^|\*\*)-?\d)?"
 _QUANTITY = re.compile(
@@ -57,6 +60,28 @@ def parse_quantity(value: object, unit: str, example: str) -> float:
     if abs(number) > _LARGEST:
         raise ValueError(f"{value!r} is too large. Write, for example, {example}.")
     return number
+
+
+def unit_in(text: str) -> str:
+    """The unit of a text such as "2 km"; empty if it has none."""
+    return match[2] if (match := _QUANTITY.fullmatch(text.strip())) else ""
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A few significant digits, and every digit of a large number."""
+    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:,.{digits}g}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{(text := number(count))} {noun}{'s' * (text != '1')}"
+
+
+def duration(seconds: float) -> str:
+    """A time as a scenario would write it, in the largest unit that it is a whole number of."""
+    units = {"year": YEAR, "day": DAY, "h": 3600, "min": 60}
+    unit = next((unit for unit, length in units.items() if seconds % length == 0), "s")
+    count = seconds / units.get(unit, 1)
+    return f"{count:.12g} {unit}{'s' * (unit in ('year', 'day') and count != 1)}"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
+from wsnmerge.units import counted as counted
+
 _WHOLE = re.compile(r"\+?0*(\d+?)(?:[.,]0+)?")
 
 
@@ -54,7 +56,3 @@ def some(names: Sequence[object], limit: int = 5) -> str:
     """The first few of a list, for a message."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(str(name) for name in names[:limit]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from wsnmerge.report.style import GREY, Drawing, legend, new_figure, percent_axis, quantity_axis
 from wsnmerge.report.view import Entry, View
 from wsnmerge.results import Result
-from wsnmerge.results.words import duration
+from wsnmerge.units import duration
 
 _MAX_STEPS = 200
 

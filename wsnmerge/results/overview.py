@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.results.curves import errors_overview
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, number, prefix_for, short_keys
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, prefix_for, short_keys
+from wsnmerge.units import number
 
 MAX_ROWS = 60
 

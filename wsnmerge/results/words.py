@@ -6,15 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-LONGEST_LIFE_DAYS = 20 * 365.25
+from wsnmerge.units import DAY, YEAR, number
+
+LONGEST_LIFE_DAYS = 20 * YEAR / DAY
 """Cells age in about this time, whatever is drawn from them."""
 AGELESS = "over 20 years"
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
-
-
-def number(value: float, digits: int = 3) -> str:
-    """A few significant digits, and every digit of a large number."""
-    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:,.{digits}g}"
 
 
 def prefix_for(value: float) -> tuple[float, str]:
@@ -33,11 +30,6 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
-
-
-def counted(count: float, noun: str) -> str:
-    text = number(count)
-    return f"{text} {noun}{'' if text == '1' else 's'}"
 
 
 def setting(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str], without: str = "") -> str:
@@ -62,10 +54,3 @@ def short_keys(keys: Sequence[str]) -> dict[str, str]:
         unique = (end for end in endings if all(other[-len(end) :] != end for other in others))
         names[key] = ".".join(next(unique, key.split(".")))
     return names
-
-
-def duration(seconds: float) -> str:
-    """A time in the largest unit that it is a whole number of."""
-    units = ((86_400, "d"), (3600, "h"), (60, "min"))
-    length, unit = next(((length, unit) for length, unit in units if seconds % length == 0), (1, "s"))
-    return f"{seconds / length:g} {unit}"

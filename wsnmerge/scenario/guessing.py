@@ -16,6 +16,8 @@ from wsnmerge.data.names import natural, words
 from wsnmerge.data.schema import MAX_VALUES, robust_range
 from wsnmerge.data.table import FILE, SECTION, Table
 from wsnmerge.data.timeline import CALENDAR, time_columns
+from wsnmerge.units import DAY
+from wsnmerge.units import duration as duration
 
 MOST_CLASSES = 20
 MOST_ROUNDS = 12
@@ -27,7 +29,7 @@ _NODE = re.compile(
     r"|(dev)?eui|mac(address)?"
 )
 _LABEL = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
-_MINUTE, _HOUR, _DAY = 60, 3600, 86_400
+_MINUTE, _HOUR, _DAY = 60, 3600, int(DAY)
 _PERIODS = [
     *(1, 2, 5, 10, 20, 30),
     *(_MINUTE * minutes for minutes in (1, 2, 5, 10, 15, 30)),
@@ -180,10 +182,3 @@ def choose_ahead(taken: Floats, nodes: Ints, period: float) -> float:
     # A reading must lie near the time asked for, so that is a multiple of the step, or many steps.
     fitting = [span for span in near if span >= 4 * step or math.isclose(span % step, 0, abs_tol=0.05 * step)]
     return fitting[-1] if fitting else step
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("days", _DAY), ("h", _HOUR), ("min", _MINUTE)):
-        if seconds % length == 0:
-            return f"{seconds // length:.0f} {unit}".replace("1 days", "1 day", seconds == _DAY)
-    return f"{seconds:g} s"

@@ -1,20 +1,17 @@
 """The `sweep` block of a scenario."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from wsnmerge.kinds import Settings
-from wsnmerge.units import Seconds, parse_quantity
+from wsnmerge.units import Seconds, parse_quantity, unit_in
 
 MAX_POINTS = 10_000
 MAX_REPLICATIONS = 10_000
 MAX_RUNS = 1_000_000
-
-_UNIT = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*(.*?)\s*")
 
 
 class Range(Settings):
@@ -32,10 +29,7 @@ class Range(Settings):
     """`linear` for equal differences, `log` for equal ratios."""
 
     def _ends(self) -> tuple[float, float, str]:
-        match = _UNIT.fullmatch(str(self.start))
-        if match is None:
-            raise ValueError(f"`from` is {self.start!r}. Write a number, with its unit if it has one.")
-        if unit := match[1]:
+        if unit := unit_in(str(self.start)):
             first, last = (parse_quantity(end, unit, f"10 {unit}") for end in (self.start, self.to))
             return first, last, unit
         if isinstance(self.start, str) or isinstance(self.to, str):

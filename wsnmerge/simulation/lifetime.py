@@ -7,8 +7,8 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.network.ledger import SENSE
 from wsnmerge.network.network import Network
-from wsnmerge.network.power import DAY
 from wsnmerge.simulation.world import Until
+from wsnmerge.units import DAY
 
 
 class Lifetime:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from wsnmerge.results.overview import main_score, split_of
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, counted, number, percent, quantity, setting
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity, setting
 from wsnmerge.scenario.sweep import Demands
+from wsnmerge.units import DAY, counted, number
 
-SECONDS_A_DAY = 86_400
 CHEAPER, CLOSE = 0.9, 0.02
 """A rival is worth naming if it spends under this share of the best one's energy, and scores this near."""
 
@@ -124,7 +124,7 @@ def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | N
 
 def least_values(demands: Demands) -> dict[str, float]:
     """The demands by the columns that they bound."""
-    days = None if demands.lifetime is None else demands.lifetime / SECONDS_A_DAY
+    days = None if demands.lifetime is None else demands.lifetime / DAY
     least = {"accuracy": demands.accuracy, "recall": demands.recall, "first_death_days": days}
     return {figure: value for figure, value in least.items() if value is not None}
 
