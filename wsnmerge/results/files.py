@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import re
 import shutil
 import tempfile
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 
 from wsnmerge.errors import InputError
 
@@ -31,19 +29,11 @@ def file_stem(name: str) -> str:
     return f"{plain or 'name'}.{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
 def to_json(value: Any, indent: int | None = None) -> str:
-    """JSON of plain and numpy values, with null for NaN."""
-    return json.dumps(_plain(value), indent=indent) + "\n"
+    """JSON of plain and numpy values, with null for NaN. Infinities stay: a battery may have no end."""
+    text = json.dumps(value, default=lambda array: array.tolist())
+    plain = json.loads(text, parse_constant=lambda name: None if name == "NaN" else float(name))
+    return json.dumps(plain, indent=indent) + "\n"
 
 
 class NewerFormat(InputError):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.results.curves import errors_overview
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, prefix_for, short_keys
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, joule_unit, short_keys
 from wsnmerge.units import number
 
 MAX_ROWS = 60
@@ -21,8 +21,8 @@ def _spread(half: float) -> str:
 
 
 def _energy(mean: float, half: float) -> str:
-    scale, prefix = prefix_for(mean)
-    return f"{number(mean / scale)}{_spread(round(half / scale, 3))} {prefix}J"
+    scale, unit = joule_unit(mean)
+    return f"{number(mean / scale)}{_spread(round(half / scale, 3))} {unit}"
 
 
 def _share(mean: float, half: float) -> str:

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
-_FORMULA = re.compile(r"(?!-?\d+(?:\.\d+)?\Z)(?:\s*[=+\-@]|['\t\r])")
-_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
+_FORMULA = re.compile(r"\A(?!-?\d+(?:\.\d+)?\Z)(?=\s*[=+\-@]|['\t\r])")
 _DTYPES: dict[str, Any] = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
 _TYPES = {"f": "number", "i": "whole", "u": "whole", "b": "flag"}
 
@@ -39,22 +38,17 @@ def column_types(frame: pd.DataFrame) -> dict[str, str]:
     return {name: _TYPES.get(frame[name].dtype.kind, "text") for name in frame.columns}
 
 
-def _text_cell(text: str) -> str:
-    text = f"'{text}" if _FORMULA.match(text) else text
-    # By hand, since csv.writer leaves a carriage return unquoted where lines end in a line feed.
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def _cells(column: pd.Series) -> list[str]:
-    if column.dtype.kind in _TYPES:
-        return ["" if value != value else repr(value).removesuffix(".0") for value in column.tolist()]
-    return [_text_cell(value) for value in column.fillna("").tolist()]
-
-
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    rows = zip(*([_text_cell(name), *_cells(frame[name])] for name in frame.columns), strict=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(",".join(row) + "\n" for row in rows)
+    safe = frame.replace(_FORMULA, "'", regex=True).rename(columns=lambda name: _FORMULA.sub("'", name))
+    # pandas quotes for commas alone, and a spreadsheet may also start a cell after one of these.
+    risky = re.search(r"[;\t\r]", safe.select_dtypes("str").drop_duplicates().to_csv(lineterminator="\n"))
+    safe.to_csv(
+        path,
+        index=False,
+        lineterminator="\n",
+        quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL,
+        float_format=lambda value: str(value).removesuffix(".0"),
+    )
 
 
 def _parsed(cells: pd.Series, kind: str) -> pd.Series:

@@ -1,31 +1,28 @@
 """Numbers as people read them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+import pint
 
 from wsnmerge.units import DAY, YEAR, number
 
 LONGEST_LIFE_DAYS = 20 * YEAR / DAY
 """Cells age in about this time, whatever is drawn from them."""
 AGELESS = "over 20 years"
-_PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
 
 
-def prefix_for(value: float) -> tuple[float, str]:
-    """The power of 1,000 in which a value reads best, and its SI prefix."""
-    rounded = abs(float(f"{value:.3g}"))
-    power = math.floor(math.log10(rounded) / 3) if 0 < rounded < math.inf else 0
-    power = min(max(power, min(_PREFIXES)), max(_PREFIXES))
-    return 1000.0**power, _PREFIXES[power]
+def joule_unit(joules: float) -> tuple[float, str]:
+    """The size and the symbol of the unit in which an energy reads best."""
+    unit = pint.Quantity(float(f"{joules:.3g}"), "J").to_compact().units
+    return pint.Quantity(1.0, unit).m_as("J"), f"{unit:~}"
 
 
 def quantity(value: float, unit: str, digits: int = 3) -> str:
     """Joules get an SI prefix; other units are written as they are."""
-    scale, prefix = prefix_for(value) if unit == "J" else (1, "")
-    return f"{number(value / scale, digits)} {prefix}{unit}"
+    scale, unit = joule_unit(value) if unit == "J" else (1, unit)
+    return f"{number(value / scale, digits)} {unit}"
 
 
 def percent(share: float) -> str:
