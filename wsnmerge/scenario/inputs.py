@@ -3,16 +3,16 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from boltons.cacheutils import LRU
 
 from wsnmerge.data.dataset import TableDataset
 from wsnmerge.data.files import check_size
 from wsnmerge.data.names import match, natural
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.errors import InputError
-from wsnmerge.kinds import Settings
 from wsnmerge.network.channels import MeasuredLinks
 from wsnmerge.network.failures import outages
 from wsnmerge.network.layouts import MAX_NODES, Grid, Points
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from wsnmerge.data.positions import Positions
 
 T = TypeVar("T")
+
+_READ: dict[Any, tuple[Any, dict[str, str]]] = LRU(max_size=6)
+_STAMP = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +81,9 @@ def read_inputs(scenario: Scenario) -> Inputs:
     faults, hashes = _Faults(scenario), dict[str, str]()
 
     def read(part: Any) -> Any:
-        files = [part.path] if isinstance(part, FileLayout | FileChannel) else part.files()
-        own = {str(file): _hash(file) for file in files}
+        content, own = _read(part)
         hashes.update(own)
-        return _read(_Request(part, (type(part), part.model_dump_json(), *own.values())))
+        return content
 
     data, layout, channel = scenario.data, scenario.network.layout, scenario.network.channel
     dataset = faults.attempt("data", read, data) if data else None
@@ -92,44 +94,22 @@ def read_inputs(scenario: Scenario) -> Inputs:
     return Inputs(dataset, positions, links, hashes, notes)
 
 
-def _hash(file: Path) -> str:
+def _read(part: Any) -> tuple[Any, dict[str, str]]:
+    """What a part's files hold, and the hash of each."""
+    files = [part.path] if isinstance(part, FileLayout | FileChannel) else part.files()
     try:
-        status = file.stat()
-        return _digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        stats = [file.stat() for file in files]
+        key = (type(part), part.model_dump_json(), *files, *(_STAMP(status) for status in stats))
+        if key not in _READ:
+            hashes = {}
+            for file, status in zip(files, stats, strict=True):
+                check_size(file, status.st_size)
+                with file.open("rb") as stream:
+                    hashes[str(file)] = hashlib.file_digest(stream, "sha256").hexdigest()
+            _READ[key] = part.load(), hashes
     except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}.", file) from None
-
-
-@lru_cache(maxsize=4096)
-def _digest(file: Path, size: int, *_times: int) -> str:
-    check_size(file, size)
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-@dataclass(frozen=True)
-class _Request:
-    """Settings as the key of a cache, since those that hold a dict have no hash."""
-
-    part: Settings
-    key: tuple[Any, ...]
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-
-@lru_cache(maxsize=6)
-def _read(request: _Request) -> Any:
-    part: Any = request.part
-    if isinstance(part, FileLayout):
-        from wsnmerge.data.positions import read_positions
-
-        return read_positions(part.path, part, part.node)
-    if isinstance(part, FileChannel):
-        from wsnmerge.data.links import read_links
-
-        return read_links(part.path, part)
-    return part.load()
+        raise InputError(f"The file cannot be read: {error.strerror}.", error.filename) from None
+    return _READ[key]
 
 
 def build_world(scenario: Scenario, inputs: Inputs, seed: int) -> World:

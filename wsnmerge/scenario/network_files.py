@@ -23,6 +23,11 @@ class FileLayout(Layout, TableFormat, kind="file"):
     node: str | None = None
     """The column of the nodes' names; by default, one called node, name, id or the like."""
 
+    def load(self) -> Any:
+        from wsnmerge.data.positions import read_positions  # pandas and Arrow are slow to import.
+
+        return read_positions(self.path, self, self.node)
+
     def place(self, rng: np.random.Generator) -> Placed:
         raise TypeError("build_world turns this layout into points.")
 
@@ -42,6 +47,11 @@ class FileChannel(Channel, TableFormat, kind="file"):
 
     path: InputFile
     """The file, with a row for each link: sender, receiver and delivery ratio."""
+
+    def load(self) -> Any:
+        from wsnmerge.data.links import read_links
+
+        return read_links(self.path, self)
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
         raise TypeError("build_world turns this channel into measured links.")

@@ -112,7 +112,7 @@ class Comparison:
 
     def test_keys(self) -> list[str]:
         """The varied keys that change the test rows."""
-        labels = self._labels.fillna("")
+        labels = self._labels.map(str)
         return [
             key
             for key in self.keys
