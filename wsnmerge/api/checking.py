@@ -21,7 +21,7 @@ from wsnmerge.scenario.settings import Scenario
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.studies.points import plan
-from wsnmerge.units import counted, duration
+from wsnmerge.units import DAY, counted
 
 SAMPLED_NODES = 200
 SAMPLED_ROUNDS = 5
@@ -149,8 +149,10 @@ def _examine_sweep(scenario: Scenario, verdict: Verdict) -> None:
 
 def _size(scenario: Scenario, world: World) -> dict[str, str]:
     nodes, rounds, strategies = len(world.field.names), scenario.rounds, len(scenario.strategies)
+    days = rounds * scenario.period / DAY
+    span = f"{days:,.1f} days" if days >= 1 else f"{days * 24:.3g} h"
     size = {
-        "rounds": f"{rounds:,}, which cover {duration(rounds * scenario.period)}"
+        "rounds": f"{rounds:,}, which cover {span}"
         + (f", or until {scenario.until}" if scenario.until else ""),
         "run": f"{counted(strategies, 'simulation')}, {strategies * nodes * rounds:,} node-rounds in all",
     }
