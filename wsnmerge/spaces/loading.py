@@ -4,13 +4,16 @@ Everything is checked here, because the compiled loops trust their arrays.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Settings
 from wsnmerge.spaces.building import just_below, tree_of_boxes
 from wsnmerge.spaces.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.domain import Domain
@@ -22,13 +25,63 @@ from wsnmerge.spaces.saving import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights import LEAST_MASS
 
-_HEADING = ("format", "attributes", "order", "classes", "crs")
-_ARRAYS = ("cuts", "polygons", "values", "mass", "support", "footprints", "readings", "agreement")
+Checked = TypeVar("Checked", bound=Settings)
+
 _OTHER_MODELS = {
     "naive-bayes": "the naive Bayes model of the strategy `averages`",
     "softmax": "the linear model of the strategy `fedavg`",
     "theories": "the set of classifiers of the strategy `theory`",
 }
+
+
+class _Heading(Settings):
+    format: Any = FORMAT
+    attributes: dict[Any, Any]
+    order: list[str] | None = None
+    classes: list[Any]
+    crs: str | None = None
+
+
+class _Flat(_Heading):
+    cuts: Any = None
+    polygons: list[Any] | None = None
+    values: list[list[NonNegativeFloat]]
+    mass: list[NonNegativeFloat] | None = None
+    support: list[NonNegativeFloat] | None = None
+    footprints: Any = None
+    readings: NonNegativeFloat | None = None
+    agreement: NonNegativeFloat | None = None
+
+
+class _Cuts(Settings):
+    axis: list[float]
+    threshold: list[float]
+    left: list[float]
+    right: list[float]
+    element: list[float]
+    normals: list[list[float]]
+
+
+class _Footprints(Settings):
+    count: list[NonNegativeFloat]
+    mean: list[list[float]]
+    covariance: list[list[list[float]]]
+
+
+class _Step(Settings):
+    operator: Operator
+    operands: PositiveInt
+    weights: Any
+    shares: list[Annotated[float, Field(ge=LEAST_MASS)]] | None = None
+
+
+class _Boxes(_Heading):
+    elements: list[Any]
+
+
+class _Element(Settings):
+    boxes: list[dict[Any, tuple[float, float]]]
+    value: list[NonNegativeFloat]
 
 
 def from_dict(spec: object) -> Space:
@@ -50,66 +103,60 @@ def from_dict(spec: object) -> Space:
             f"The space has the format {spec['format']!r}, and this version reads format {FORMAT}. "
             "Install a later wsnmerge."
         )
-    if "mixture" in spec:
-        return _mixture(_get(spec, "mixture", list))
-    return _from_arrays(spec) if "cuts" in spec or "polygons" in spec else _from_boxes(spec)
+    if isinstance(spec.get("mixture"), list | tuple):
+        return _mixture(spec["mixture"])
+    if "cuts" in spec or "polygons" in spec:
+        return _from_arrays(_checked(_Flat, spec))
+    return _from_boxes(_checked(_Boxes, spec))
 
 
 def _mixture(steps: list[Any]) -> Space:
     stack: list[Space] = []
-    for step in steps:
-        if not isinstance(step, Mapping) or "operator" not in step:
-            stack.append(_from_arrays(step))
+    for written in steps:
+        if not isinstance(written, Mapping) or "operator" not in written:
+            stack.append(_from_arrays(_checked(_Flat, written)))
             continue
-        _only(step, "operator", "operands", "weights", "shares")
-        operator, count = step["operator"], _get(step, "operands", int)
-        if operator not in get_args(Operator):
-            raise InputError(f"Unknown operator {operator!r}. {suggest(str(operator), get_args(Operator))}")
-        if not 1 <= count <= len(stack) or (operator == "merge" and count != 2):
-            raise InputError(f"A `{operator}` cannot take {count} `operands` after {len(stack)} spaces.")
-        shares = _numbers(step, "shares", (count,), least=LEAST_MASS).tolist() if "shares" in step else None
-        stack[-count:] = [Mixture(stack[-count:], weights_of(step.get("weights")), shares, operator)]
+        step = _checked(_Step, written)
+        count = step.operands
+        if count > len(stack) or (step.operator == "merge" and count != 2):
+            raise InputError(f"A `{step.operator}` cannot take {count} `operands` after {len(stack)} spaces.")
+        shares = None if step.shares is None else _array(step, "shares", count).tolist()
+        stack[-count:] = [Mixture(stack[-count:], weights_of(step.weights), shares, step.operator)]
     if len(stack) != 1:
         raise InputError(f"The `mixture` must end in one space, not {len(stack)}.")
     return stack[0]
 
 
-def _from_arrays(spec: Any) -> DecisionSpace:
+def _from_arrays(spec: _Flat) -> DecisionSpace:
     domain, classes = _heading(spec)
-    _only(spec, *_HEADING, *_ARRAYS)
-    count, size = len(_get(spec, "values", list)), len(domain)
-    values = _shares(_numbers(spec, "values", (count, len(classes)), least=0))
+    count, size = len(spec.values), len(domain)
+    values = _shares(_array(spec, "values", count, len(classes)))
     partition: Partition
-    if "polygons" in spec:
+    if spec.polygons is not None:
         from wsnmerge.spaces.polygons import Polygons
 
-        if size != 2 or len(_get(spec, "polygons", list)) != count:
+        if size != 2 or len(spec.polygons) != count:
             raise InputError("A map needs two `attributes`, and one of `polygons` for each row of `values`.")
-        partition = Polygons.read(spec["polygons"])
+        partition = Polygons.read(spec.polygons)
     else:
-        partition = _cuts(_get(spec, "cuts", Mapping), size, count)
+        partition = _cuts(_checked(_Cuts, spec.cuts), size, count)
     footprints = None
-    if "footprints" in spec:
-        prints = _get(spec, "footprints", Mapping)
-        footprints = Footprints(
-            _numbers(prints, "count", (count,), least=0),
-            _numbers(prints, "mean", (count, size)),
-            _numbers(prints, "covariance", (count, size, size)),
-        )
+    if spec.footprints is not None:
+        prints = _checked(_Footprints, spec.footprints)
+        shapes = {"count": (count,), "mean": (count, size), "covariance": (count, size, size)}
+        footprints = Footprints(*(_array(prints, key, *shape) for key, shape in shapes.items()))
         if np.any(np.diagonal(footprints.covariance, axis1=1, axis2=2) < 0):
             raise InputError("The `covariance` of a footprint has a negative variance.")
-    mass, support = (
-        _numbers(spec, key, (count,), least=0) if key in spec else None for key in ("mass", "support")
+    mass = None if spec.mass is None else _array(spec, "mass", count)
+    support = None if spec.support is None else _array(spec, "support", count)
+    return DecisionSpace(
+        domain, classes, partition, values, mass, support, footprints, spec.readings, spec.agreement
     )
-    readings, agreement = (
-        float(_numbers(spec, key, (), least=0)) if key in spec else None for key in ("readings", "agreement")
-    )
-    return DecisionSpace(domain, classes, partition, values, mass, support, footprints, readings, agreement)
 
 
-def _cuts(spec: Mapping[str, Any], attributes: int, elements: int) -> CutTree:
-    nodes = len(_get(spec, "axis", list))
-    normals = _numbers(spec, "normals", (len(_get(spec, "normals", list)), attributes))
+def _cuts(spec: _Cuts, attributes: int, elements: int) -> CutTree:
+    nodes = len(spec.axis)
+    normals = _array(spec, "normals", len(spec.normals), attributes)
     axis = _indices(spec, "axis", nodes, attributes + len(normals))
     left, right = _indices(spec, "left", nodes, nodes), _indices(spec, "right", nodes, nodes)
     cuts = np.flatnonzero(axis != LEAF)
@@ -123,23 +170,20 @@ def _cuts(spec: Mapping[str, Any], attributes: int, elements: int) -> CutTree:
             "The `cuts` are no tree: each node but the first needs one parent, listed before it."
         )
     element = _indices(spec, "element", nodes, elements)
-    return CutTree(axis, _numbers(spec, "threshold", (nodes,)), left, right, element, normals)
+    return CutTree(axis, _array(spec, "threshold", nodes), left, right, element, normals)
 
 
-def _from_boxes(spec: Mapping[str, Any]) -> DecisionSpace:
+def _from_boxes(spec: _Boxes) -> DecisionSpace:
     domain, classes = _heading(spec)
-    _only(spec, *_HEADING, "elements")
-    elements = _get(spec, "elements", list)
     values, corners, owners = [], [], []
-    for index, element in enumerate(elements):
+    for index, written in enumerate(spec.elements):
         try:
-            boxes = _get(element, "boxes", list)
-            _only(element, "boxes", "value")
-            values.append(_shares(_numbers(element, "value", (len(classes),), least=0)[None])[0])
-            corners += [_box(box, domain) for box in boxes]
+            element = _checked(_Element, written)
+            values.append(_shares(_array(element, "value", len(classes))[None])[0])
+            corners += [_box(box, domain) for box in element.boxes]
         except InputError as error:
             raise InputError(f"Element {index}: {error.message}") from None
-        owners += [index] * len(boxes)
+        owners += [index] * len(element.boxes)
     low, high = np.array(corners).reshape(-1, 2, len(domain)).transpose(1, 0, 2)
     owner = np.array(owners, dtype=np.int64)
     # A box is open above, except at the end of a range.
@@ -157,67 +201,54 @@ def _from_boxes(spec: Mapping[str, Any]) -> DecisionSpace:
     return space
 
 
-def _box(box: object, domain: Domain) -> Floats:
-    if not isinstance(box, Mapping):
-        raise InputError("A box must give intervals by attribute, such as {'age': [0, 4]}.")
+def _box(box: Mapping[str, tuple[float, float]], domain: Domain) -> Floats:
     corners = np.array([domain.low, domain.high])
-    for name in box:
+    for name, (low, high) in box.items():
         column = domain.column(name)
-        low, high = corners[:, column] = _numbers(box, name, (2,))
+        corners[:, column] = low, high
         if not domain.low[column] <= low < high <= domain.high[column]:
             raise InputError(
-                f"The interval of '{name}' is {box[name]}. Write its low end first, and both within the "
+                f"The interval of '{name}' is {[low, high]}. Write its low end first, and both within the "
                 f"range {list(domain.ranges[name])}."
             )
     return corners
 
 
-def _heading(spec: object) -> tuple[Domain, tuple[str, ...]]:
-    ranges = _get(spec, "attributes", Mapping)
-    assert isinstance(spec, Mapping)
-    if "order" in spec:
-        order = [str(name) for name in _get(spec, "order", list)]
-        if sorted(order) != sorted(ranges):
+def _heading(spec: _Heading) -> tuple[Domain, tuple[str, ...]]:
+    ranges = spec.attributes
+    if spec.order is not None:
+        if sorted(spec.order) != sorted(ranges):
             raise InputError("The `order` must name each of the `attributes` once.")
-        ranges = {name: ranges[name] for name in order}
-    classes = tuple(str(name) for name in _get(spec, "classes", list))
+        ranges = {name: ranges[name] for name in spec.order}
+    classes = tuple(map(str, spec.classes))
     if not classes or len(set(classes)) < len(classes):
         raise InputError("The `classes` must be one name or more, all different.")
-    return replace(Domain.checked(ranges), crs=spec.get("crs")), classes
+    return replace(Domain.checked(ranges), crs=spec.crs), classes
 
 
-def _get(spec: object, key: str, kind: type) -> Any:
-    if not isinstance(spec, Mapping) or key not in spec:
-        raise InputError(f"`{key}` is missing.")
-    if kind is list and isinstance(spec[key], tuple | np.ndarray):
-        return list(spec[key])
-    if not isinstance(spec[key], kind):
-        wanted = {list: "a list", int: "a whole number"}.get(kind, "an object")
-        raise InputError(f"`{key}` must be {wanted}.")
-    return spec[key]
-
-
-def _only(spec: Mapping[str, Any], *keys: str) -> None:
-    for key in spec:
-        if key not in keys:
-            raise InputError(f"Unknown key '{key}'. {suggest(str(key), keys)}")
-
-
-def _numbers(spec: object, key: str, shape: tuple[int, ...], least: float = -np.inf) -> Floats:
-    given = _get(spec, key, object)
+def _checked(model: type[Checked], written: object) -> Checked:
     try:
-        array = np.array(given, dtype=np.float64)
-        array = array if array.size else array.reshape(shape)
-    except (TypeError, ValueError, OverflowError):
-        array = np.array(np.nan)
-    if array.shape != shape or not np.all(np.isfinite(array) & (array >= least)):
-        bound = "" if least < 0 else ", none negative" if least == 0 else ", all positive"
-        raise InputError(f"`{key}` must hold {' by '.join(map(str, shape)) or 1} finite numbers{bound}.")
-    return array
+        return model.model_validate(written)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key = ".".join(map(str, fault["loc"]))
+    if not key:
+        raise InputError(f"An object with `{'`, `'.join(model.model_fields)}` is missing.")
+    if fault["type"] == "extra_forbidden":
+        raise InputError(f"Unknown key '{key}'. {suggest(key, model.model_fields)}")
+    raise InputError(f"`{key}` is missing." if fault["type"] == "missing" else f"`{key}`: {fault['msg']}.")
 
 
-def _indices(spec: object, key: str, count: int, end: int) -> Ints:
-    array = _numbers(spec, key, (count,))
+def _array(spec: Settings, key: str, *shape: int) -> Floats:
+    with suppress(ValueError):  # Rows of different lengths.
+        array = np.array(getattr(spec, key), dtype=np.float64)
+        if array.shape == shape or not array.size:
+            return array.reshape(shape)
+    raise InputError(f"`{key}` must hold {' by '.join(map(str, shape))} numbers.")
+
+
+def _indices(spec: _Cuts, key: str, count: int, end: int) -> Ints:
+    array = _array(spec, key, count)
     if np.any((array < UNCOVERED) | (array >= end) | (array != np.floor(array))):
         raise InputError(f"`{key}` must hold whole numbers from -1 to {end - 1}.")
     return array.astype(np.int64)
