@@ -13,8 +13,8 @@ from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import grow, shares_of, tree_operations
 from wsnmerge.readings import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
-from wsnmerge.spaces.convert.trees import cuts_of
 from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.mimic import cuts_of
 from wsnmerge.spaces.partition import TooLargeError
 
 

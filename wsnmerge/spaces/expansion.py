@@ -6,8 +6,8 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.composite import Composite
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture
 from wsnmerge.spaces.partition import UNCOVERED, Overlay, Partition, rows_at
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 from wsnmerge.spaces.unwinding import Steps, unwind
@@ -28,15 +28,15 @@ class _Layer:
         return self.sums[:, :-2] / self.sums[:, -2:-1]
 
 
-def expand(mixture: Mixture, limit: int) -> DecisionSpace:
+def expand(mixture: Composite, limit: int) -> DecisionSpace:
     return unwind(_expand(mixture, limit))
 
 
-def _expand(mixture: Mixture, limit: int) -> Steps[DecisionSpace]:
+def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
     layers: list[_Layer] = []
     readings, counted = 0.0, True
     for operand, parent, share in _operands(mixture):
-        flat = (yield _expand(operand, limit)) if isinstance(operand, Mixture) else operand.expand()
+        flat = (yield _expand(operand, limit)) if isinstance(operand, Composite) else operand.expand()
         space, mass = weighed(flat, parent)
         values = widened(space.values, space.classes, mixture.classes)
         support = np.zeros(len(mass)) if space.support is None else space.support
@@ -61,7 +61,7 @@ def _expand(mixture: Mixture, limit: int) -> Steps[DecisionSpace]:
     )
 
 
-def _operands(mixture: Mixture) -> list[tuple[Space, Mixture, float]]:
+def _operands(mixture: Composite) -> list[tuple[Space, Composite, float]]:
     """Each operand with the mixture that weighs it and its share. Streams within a stream are opened."""
     found = []
     todo = [mixture]
@@ -73,14 +73,14 @@ def _operands(mixture: Mixture) -> list[tuple[Space, Mixture, float]]:
                 "merge exactly. Approximate it within a `budget`: `expand(budget=1000)`, or --budget 1000."
             )
         for index, operand in enumerate(parent.operands):
-            if isinstance(operand, Mixture) and operand.carries and parent.carries:
+            if isinstance(operand, Composite) and operand.carries and parent.carries:
                 todo.append(operand)
             else:
                 found.append((operand, parent, 1.0 if parent.shares is None else parent.shares[index]))
     return found
 
 
-def _join(one: _Layer, other: _Layer, mixture: Mixture, limit: int) -> _Layer:
+def _join(one: _Layer, other: _Layer, mixture: Composite, limit: int) -> _Layer:
     overlay = one.partition.overlay(other.partition, mixture.domain, limit)
     if mixture.operator == "merge":
         overlay = _without_contained(overlay, one, other, mixture.domain)

@@ -38,6 +38,12 @@ class Footprints:
     def scaled(self, factor: float) -> "Footprints":
         return Footprints(self.count * factor, self.mean, self.covariance)
 
+    def sample(self, count: int, random: np.random.Generator) -> Floats:
+        """Points about where the readings were, with each attribute drawn on its own."""
+        chosen = random.choice(len(self), count, p=self.count / self.count.sum())
+        spread = np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
+        return random.normal(self.mean[chosen], spread[chosen])
+
     @staticmethod
     def join(parts: Sequence["Footprints"]) -> "Footprints":
         return Footprints(

@@ -15,10 +15,11 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
 from wsnmerge.spaces.building import just_below, tree_of_boxes
+from wsnmerge.spaces.composite import Operator
 from wsnmerge.spaces.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.footprints import Footprints
-from wsnmerge.spaces.mixture import Mixture, Operator
+from wsnmerge.spaces.mixture import Mixture
 from wsnmerge.spaces.operators import weights_of
 from wsnmerge.spaces.partition import Partition
 from wsnmerge.spaces.saving import FORMAT

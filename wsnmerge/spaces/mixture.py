@@ -1,24 +1,24 @@
 """A merge that keeps its operands, and so answers without building their overlay."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from wsnmerge.arrays import Floats
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.composite import Composite
+from wsnmerge.spaces.expansion import expand
 from wsnmerge.spaces.partition import MAX_ELEMENTS, TooLargeError
 from wsnmerge.spaces.schemes import Merge
-from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
+from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.unwinding import Steps, unwind
+from wsnmerge.spaces.voting import vote
 from wsnmerge.spaces.weights import Weights
-
-Operator: TypeAlias = Literal["stream", "merge_all", "merge"]
 
 _PIECES_AN_ELEMENT = 64
 """How many leaves for each element of a budget are built in search of an exact result that fits it."""
 
 
-class Mixture(Space):
+class Mixture(Composite):
     """The merge of one operand or more.
 
     A `stream` adds up the masses that its operands carry, and carries the sum. The other operators take each
@@ -26,35 +26,17 @@ class Mixture(Space):
     is reset and scaled by its share.
     """
 
-    def __init__(
-        self,
-        operands: Sequence[Space],
-        weights: Weights,
-        shares: Sequence[float] | None = None,
-        operator: Operator = "stream",
-    ) -> None:
-        self.operands = tuple(operands)
-        self.weights = weights
-        self.shares = None if shares is None else tuple(float(share) for share in shares)
-        self.operator: Operator = operator
-        self.domain = Domain.union([operand.domain for operand in operands])
-        self.classes = united_classes(operands)
-
     def __repr__(self) -> str:
         return f"<Mixture: {len(self.operands):,} operands by {self.weights.kind} weights {self._summary}>"
-
-    @property
-    def carries(self) -> bool:
-        """Whether masses pass through it, from its operands to a later stream."""
-        return self.operator == "stream" and self.shares is None
 
     def values_at(self, points: Any) -> Floats:
         return self.weights.values_at(self, self.domain.points(points))
 
-    def expand(self, budget: int | None = None) -> DecisionSpace:
-        from wsnmerge.spaces.convert.probing import approximate
-        from wsnmerge.spaces.expansion import expand
+    def vote(self, points: Floats) -> Floats:
+        """The mean of the operands' values by mass, at points that `Domain.points` has checked."""
+        return vote(self, points)
 
+    def expand(self, budget: int | None = None) -> DecisionSpace:
         if budget is None:
             return self._expanded
         if not any(isinstance(space, Mixture) and space.weights.varies for space in self.walk()):
@@ -64,22 +46,11 @@ class Mixture(Space):
                     return exact
             except TooLargeError:
                 pass
-        return approximate(self, budget)
+        return self._approximated(budget)
 
     @cached_property
     def _expanded(self) -> DecisionSpace:
-        from wsnmerge.spaces.expansion import expand
-
         return expand(self, MAX_ELEMENTS)
-
-    def walk(self) -> Iterator[Space]:
-        """Every space in it and, last, itself: each mixture comes after its operands."""
-        found, todo = [], list[Space]([self])
-        while todo:
-            found.append(todo.pop())
-            if isinstance(found[-1], Mixture):
-                todo += found[-1].operands
-        return reversed(found)
 
     def map(self, change: Callable[[DecisionSpace], Space]) -> "Mixture":
         """The same merge of changed decision spaces."""
@@ -94,32 +65,6 @@ class Mixture(Space):
 
         mixture: Mixture = unwind(rebuild(self))
         return mixture
-
-    def parts(self, total: Callable[[DecisionSpace], float]) -> list[tuple[DecisionSpace, float]]:
-        """Every decision space in it, with the factor by which the resets and shares above scale its counts.
-
-        `total` gives the sum of a space's counts. Spaces whose factor has faded to nothing are left out.
-        """
-        totals: dict[int, float] = {}
-        for space in self.walk():
-            if not isinstance(space, Mixture):
-                totals[id(space)] = float(total(space.expand()))
-            elif space.shares is None:
-                totals[id(space)] = sum(totals[id(operand)] for operand in space.operands)
-            else:
-                pairs = zip(space.operands, space.shares, strict=True)
-                totals[id(space)] = sum(share for operand, share in pairs if totals[id(operand)])
-        parts, todo = [], list[tuple[Space, float]]([(self, 1.0)])
-        while todo:
-            space, factor = todo.pop()
-            if not isinstance(space, Mixture):
-                parts.append((space.expand(), factor))
-                continue
-            for index, operand in enumerate(space.operands):
-                scale = 1.0 if space.shares is None else space.shares[index] / (totals[id(operand)] or 1.0)
-                if factor * scale > 0:
-                    todo.append((operand, factor * scale))
-        return parts[::-1]
 
 
 def spaces_in(space: Space) -> Iterator[Space]:

@@ -5,7 +5,7 @@ Saving, printing and plotting have modules of their own, which the methods here 
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,9 +16,11 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.building import just_below, tree_of_boxes
 from wsnmerge.spaces.cut_tree import CutTree
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.footprints import Footprints
+from wsnmerge.spaces.mimic import mimic
 from wsnmerge.spaces.partition import UNCOVERED, Partition, rows_at
 
 if TYPE_CHECKING:
@@ -51,6 +53,19 @@ class Space(ABC):
     @property
     def _summary(self) -> str:
         return f"over {reprlib.repr(self.attributes)}, for {reprlib.repr(self.classes)}"
+
+    def parts(self, total: Callable[["DecisionSpace"], float]) -> list[tuple["DecisionSpace", float]]:
+        """Every decision space in it, with the factor by which its counts are scaled."""
+        return [(self.expand(), 1.0)]
+
+    def _approximated(self, budget: int) -> "DecisionSpace":
+        """Within a budget of elements. Where it has footprints, most probes are drawn from them."""
+        parts, near = self.parts(_counted), None
+        if all(_counted(part) and part.attributes == self.attributes for part, _ in parts):
+            prints = [part.footprints.scaled(scale) for part, scale in parts if part.footprints]
+            near = Footprints.join(prints).sample(20_000, np.random.default_rng(0))
+        tree, values, agreement = mimic(self.values_at, self.domain, budget, near)
+        return DecisionSpace(self.domain, self.classes, tree, values, agreement=agreement)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
@@ -172,9 +187,7 @@ class DecisionSpace(Space):
     def expand(self, budget: int | None = None) -> "DecisionSpace":
         if budget is None or len(self.values) <= budget:
             return self
-        from wsnmerge.spaces.convert.probing import approximate
-
-        return approximate(self, budget)
+        return self._approximated(budget)
 
     @cached_property
     def reset(self) -> "DecisionSpace":
@@ -197,8 +210,6 @@ class DecisionSpace(Space):
 
     def within(self, low: Floats, high: Floats) -> "DecisionSpace":
         """Uncovered outside the box from `low` to `high`, both ends included."""
-        from wsnmerge.spaces.building import just_below, tree_of_boxes
-
         box = tree_of_boxes(just_below(low)[None], np.array([high], dtype=float), np.zeros(1, dtype=np.int64))
         partition, inside, own = box.overlay(self.partition, self.domain)
         return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
@@ -216,6 +227,10 @@ class DecisionSpace(Space):
             footprints=self.footprints[kept] if self.footprints is not None and same_attributes else None,
             readings=self.readings,
         )
+
+
+def _counted(space: DecisionSpace) -> float:
+    return 0.0 if space.footprints is None else float(space.footprints.count.sum())
 
 
 def united_classes(spaces: Sequence[Space]) -> tuple[str, ...]:

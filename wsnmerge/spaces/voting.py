@@ -11,9 +11,9 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.composite import Composite
 from wsnmerge.spaces.cut_tree import CutTree
 from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture
 from wsnmerge.spaces.partition import TooLargeError, rows_at
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 from wsnmerge.spaces.unwinding import Steps, unwind
@@ -42,16 +42,16 @@ class _Cells:
         return np.asarray(self.lengths.prod(axis=1))
 
 
-def vote(mixture: Mixture, points: Floats) -> Floats:
+def vote(mixture: Composite, points: Floats) -> Floats:
     cells = unwind(_mixed(mixture, points, _made_of_boxes(mixture), corners=False))
     return np.where(cells.mass[:, None] > 0, cells.values, np.nan)
 
 
-def _made_of_boxes(mixture: Mixture) -> set[int]:
+def _made_of_boxes(mixture: Composite) -> set[int]:
     """The ids of the spaces in it whose every element is the box where some leaves meet."""
     found: set[int] = set()
     for space in mixture.walk():
-        if isinstance(space, Mixture):
+        if isinstance(space, Composite):
             whole = space.operator != "merge" and not space.weights.varies
             if whole and all(id(operand) in found for operand in space.operands):
                 found.add(id(space))
@@ -60,7 +60,7 @@ def _made_of_boxes(mixture: Mixture) -> set[int]:
     return found
 
 
-def _mixed(mixture: Mixture, points: Floats, boxes: set[int], corners: bool) -> Steps[_Cells]:
+def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -> Steps[_Cells]:
     total: _Cells | None = None
     for index, operand in enumerate(mixture.operands):
         own = mixture.domain.select(points, operand.domain)
@@ -86,7 +86,7 @@ def _mixed(mixture: Mixture, points: Floats, boxes: set[int], corners: bool) -> 
     return total
 
 
-def _nothing(mixture: Mixture, count: int, corners: bool) -> _Cells:
+def _nothing(mixture: Composite, count: int, corners: bool) -> _Cells:
     cells = _Cells(
         mixture.domain, np.zeros((count, len(mixture.classes))), np.zeros(count), np.zeros(count), 0
     )
@@ -96,10 +96,12 @@ def _nothing(mixture: Mixture, count: int, corners: bool) -> _Cells:
     return cells
 
 
-def _operand(space: Space, parent: Mixture, points: Floats, boxes: set[int], corners: bool) -> Steps[_Cells]:
+def _operand(
+    space: Space, parent: Composite, points: Floats, boxes: set[int], corners: bool
+) -> Steps[_Cells]:
     """An operand with the masses that it has in `parent`, before its share."""
     weights = parent.weights
-    if not isinstance(space, Mixture):
+    if not isinstance(space, Composite):
         return _located(space.expand(), parent, points, corners)
     if space.carries and parent.carries and not space.weights.varies:
         cells: _Cells = yield _mixed(space, points, boxes, corners)
@@ -126,7 +128,7 @@ def _operand(space: Space, parent: Mixture, points: Floats, boxes: set[int], cor
     return cells
 
 
-def _located(space: DecisionSpace, parent: Mixture, points: Floats, corners: bool) -> _Cells:
+def _located(space: DecisionSpace, parent: Composite, points: Floats, corners: bool) -> _Cells:
     space, mass = weighed(space, parent)
     element = space.partition.locate(points)
     support = None if space.support is None else rows_at(space.support, element, 0)
@@ -141,7 +143,7 @@ def _located(space: DecisionSpace, parent: Mixture, points: Floats, corners: boo
     return cells
 
 
-def weighed(space: DecisionSpace, parent: Mixture) -> tuple[DecisionSpace, Floats]:
+def weighed(space: DecisionSpace, parent: Composite) -> tuple[DecisionSpace, Floats]:
     """An operand as `parent` takes it, and its masses before its share."""
     if parent.shares is not None:
         space = space.reset

@@ -44,9 +44,7 @@ class Weights(Kind, family="weights"):
 
     def values_at(self, mixture: "Mixture", points: Floats) -> Floats:
         """The vote of a mixture. Weights that vary inside an element override this."""
-        from wsnmerge.spaces.voting import vote
-
-        return vote(mixture, points)
+        return mixture.vote(points)
 
     @property
     def varies(self) -> bool:
