@@ -16,50 +16,36 @@ DIGITS = r"(?:\d{1,3}(?:[ '’.,_" + "\u00a0\u202f\u2009" + r"]\d{3})+(?:[.,]\d*
 NUMBER = rf"[-+−–]? ?{DIGITS}(?:e[-+−]?\d+)?"
 UNIT = r"(?:(?:deg|[%°º]) )?[a-z%°ºµμΩ℃℉‰€$£][a-z%°µμΩ/²³·]{0,7}(?:\^?[23]|\.)?"
 
-_MONTH_NAMES = (
-    "jan januar january janv janvier ene enero gen jän",
-    "feb februar february fév févr février febrero fev",
-    "mar march mär märz mrz mars marzo mrt",
-    "apr april avr avril abr abril",
-    "may mai mayo mag mei",
-    "jun june juni juin junio giu",
-    "jul july juli juil juillet julio lug",
-    "aug august août ago agosto",
-    "sep sept september septembre septiembre set",
-    "oct october okt oktober octobre octubre ott out",
-    "nov november novembre noviembre",
-    "dec december dez dezember déc décembre dic diciembre",
-)
-MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-DATE = (
-    rf"{_WEEKDAY}(?P<a>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/ 年]|\. ?)"
-    rf"(?P<b>\d\d?|{_MONTH})(?:st|nd|rd|th)?(?:[-/. 月]|[.,] )(?P<c>\d{{4}}|\d\d?)[日.]?"
+MONTHS = {
+    **{"jan": "jan|jän|ene|gen", "feb": "f[eé][bv]", "mar": "m[aä]r|mr[zt]", "apr": "a[pvb]r"},
+    **{"may": "ma[yig]|mei", "jun": "jun|juin|giu", "jul": "jul|juil|lug", "aug": "aug|aoû|ago"},
+    **{"sep": "se[pt]", "oct": "o[cktu]t", "nov": "nov", "dec": "d[eéi][cz]"},
+}
+"""How each month's name begins in the languages of western Europe."""
+_MONTH = rf"(?:{'|'.join(MONTHS.values())})[a-z]{{0,7}}"
+_PART = rf"(?:\d\d?(?:st|nd|rd|th)?|{_MONTH})"
+_DATE = (
+    rf"(?:\d{{4}}|{_PART})(?:[-/ 年]|\. ?){_PART}(?:[-/. 月]|[.,] )(?:\d{{4}}|\d\d?)"
+    rf"|\d{{8}}|\d\d?{_MONTH}\d{{2,4}}|\d{{4}}-[01]\d$"
 )
 CLOCK = (
-    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d?)(?:[:.m](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?s?)?)?"
-    r"\s*(?P<half>[ap]\.? ?m\b\.?|[ap]\b)?\s*(?P<zone>z|[a-z]{1,3}t|utc|mes?z)?"
+    r"(?P<hour>\d{1,2})(?:[:.h]?(?P<minute>\d\d?)(?:[:.m]?(?P<second>\d\d?(?:[.,:]\d+)?)s?)?)?"
+    r"\s*(?:(?P<half>[ap])(?:\.? ?m)?\b\.?)?\s*(?P<zone>z|[a-z]{1,3}t|utc|mes?z)?"
     r" ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: [a-z]{3,4}|\[.*\])?"
 )
-MOMENT = rf"{DATE}(?:(?:[t_:-]|[,;]? (?:at |[-@] )?){CLOCK})?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+MOMENT = rf"{_WEEKDAY}(?P<date>{_DATE})[日.]?(?:(?:[t_:-]|[,;]? (?:at |[-@] )?){CLOCK})?"
 TIME_OF_DAY = (
     r"(?:\d{1,4}[:h]\d\d(?:[:m]\d\d(?:[.,:]\d+)?s?)?|\d\d?\.\d\d\.\d\d|\d\d? ?[ap]m)"
     r"(?: ?[a-z.]{1,4}){0,2}(?: ?[-+]\d\d:?\d\d)?"
 )
-
-# Other orders, as pairs of a pattern and its replacement that `MOMENT` can read.
 RESPELLINGS = (
     (r"[\s" + "\u00a0\u202f" + "]+", " "),
-    (r"^(\d{4})(\d\d)(\d\d)($|[t _-]\d)", r"\1-\2-\3\4"),
-    (r"^(\d{4})(\d\d)(\d\d)(\d{4}|\d{6})$", r"\1-\2-\3 \4"),
-    (r"^(\d{4}-\d\d-\d\d)[t _-](\d\d)-?(\d\d)-?(\d\d)($|[-+.z])", r"\1 \2:\3:\4\5"),
-    (r"^(\d{4}-\d\d-\d\d)[t _-](\d\d)-?(\d\d)(z?)$", r"\1 \2:\3\4"),
-    (r"^(\d{4})-(0[1-9]|1[0-2])$", r"\1-\2-01"),
-    (r"^(\d\d?)([a-z]{3})(\d{2,4})", r"\1-\2-\3"),
+    (r"^(\d{4}-?\d\d-?\d\d[t _-]\d\d)-(\d\d)(?:-(\d\d)|z?$)", r"\1:\2\3"),
     (r"^((?:[a-z]+ )?[a-z]+ \d\d?) (\d\d?:[\d:.]+(?: [a-z]+){0,2}) (\d{4})$", r"\1 \3 \2"),
     (r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?(?: [a-z]{1,3}t\b| utc)?),? (.*\d.*[-/. ]\d{2,4})$", r"\2 \1"),
 )
+"""Pairs of a pattern and its replacement that `MOMENT` can read: the date comes first."""
 
 TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "epoch", "unix", "unixtime", "utc", "created"}
 TIME_WORDS |= {"datum", "zeit", "zeitstempel", "fecha"}
@@ -83,10 +69,6 @@ def look(cell: str) -> Look:
         return Look.WORD
     if _EMPTY.fullmatch(cell):
         return Look.EMPTY
-    if _VALUE.fullmatch(cell):
-        return Look.VALUE
-    cell = cell.lower()
-    if re.search(r"\d\d", cell):
-        for pattern, replacement in RESPELLINGS:
-            cell = re.sub(pattern, replacement, cell)
+    for pattern, replacement in RESPELLINGS if re.search(r"\d[-:]\d", cell) else RESPELLINGS[:1]:
+        cell = re.sub(pattern, replacement, cell.lower())
     return Look.VALUE if _VALUE.fullmatch(cell) else Look.WORD

@@ -15,6 +15,7 @@ from wsnmerge.data.cells import MISSING, MISSING_NUMBER, TIME_WORDS
 from wsnmerge.data.format import TableFormat
 from wsnmerge.data.grid import TEXT, Texts, mask, matches
 from wsnmerge.data.names import counted, key, some, words
+from wsnmerge.units import DAY
 
 _QUANTITY = ("field", "variable", "parameter", "quantity", "metric", "measurement", "entityid", "sensor")
 
@@ -175,7 +176,7 @@ def _read_share_of_day(column: Column) -> None:
     if column.type == "number" and column.called in ("time", "zeit", "uhrzeit"):
         known = column.values[~column.missing]
         if known.any() and known.min() >= 0 and known.max() < 1:
-            column.type, column.clock, column.values = "time", True, np.round(column.values * times.DAY)
+            column.type, column.clock, column.values = "time", True, np.round(column.values * DAY)
 
 
 def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> bool:
@@ -188,12 +189,10 @@ def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> b
     if not column.mostly(np.fmax.reduce(list(readings.values()))):
         return False
     column.type = "time"
-    if "" in readings:
-        column.values = column.spread(readings[""])
-    elif format.dates:
-        column.values = column.spread(readings[format.dates])
+    by_row = {order: column.spread(seconds) for order, seconds in readings.items()}
+    if format.dates or readings["day-first"] is readings["year-first"]:
+        column.values = by_row[format.dates or "day-first"]
     else:
-        by_row = {order: column.spread(seconds) for order, seconds in readings.items()}
         _settle_order(column, by_row, clock, dotted=bool(matches(sample, r"\d+\. ?\d+\..*").all()))
     return True
 

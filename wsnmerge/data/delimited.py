@@ -1,17 +1,21 @@
-"""Cutting text into cells, and finding the separator that does so."""
+"""Cutting text into cells, and finding the separator that does so.
+
+The sniffers of `csv` and CleverCSV take decimal commas between blanks for separators, and miss ragged
+tables.
+"""
 
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.arrays import Bools
 from wsnmerge.data.cells import Look, look
-from wsnmerge.data.grid import TEXT, Grid, Texts, mask, matches
+from wsnmerge.data.grid import TEXT, Grid, Texts, matches
 
 SPACES = "spaces"
 _ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.
@@ -27,8 +31,7 @@ def split(text: str, separator: str | None, skip: int = 0) -> Grid:
     lines = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):
         separator, skip = separator or declared[1], max(skip, 1)
-    skip = min(skip, len(lines))
-    lines = lines[skip:]
+    lines = lines[min(skip, len(lines)) :]
     if text.startswith('"') and matches(lines, r'|"(?:[^"]|"")*"').all():
         # A spreadsheet that took each line for one cell has put it in quotes.
         lines = pc.replace_substring(pc.utf8_slice_codeunits(lines, 1, -1), '""', '"')
@@ -92,39 +95,28 @@ def _cut_line(line: str, separator: str) -> list[str]:
 
 
 def _cut(lines: Texts, separator: str, skipped: int) -> Grid:
-    quoted = mask(pc.match_substring(lines, '"'))
-    if quoted.any():
-        lists = pc.split_pattern(_unquote(lines, separator, quoted), _NOTHING)
-    elif separator == SPACES:
-        lists = pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines))
-    elif separator == _ALIGNED:
+    if pc.any(pc.match_substring(lines, '"')).as_py():
+        mark = f"\\x{ord(separator[0]):02x}"
+        cell = f'(?: *"[^"{mark}]*" *|[^"{mark}]*)'
+        if separator in _BLANKS or not matches(lines, f"{cell}(?:{mark}{cell})*").all():
+            return Grid.of_rows(_quoted_rows(lines.to_pylist(), separator, skipped), separator)
+        lines = pc.replace_substring(lines, '"', "")
+    if separator in _BLANKS:
         lists = pc.split_pattern_regex(pc.utf8_trim_whitespace(lines), _BLANKS[separator])
     else:
         lists = pc.split_pattern(lines, separator)
     return Grid.of_lists(lists, np.arange(len(lines)) + skipped + 1, separator)
 
 
-def _unquote(lines: Texts, separator: str, quoted: Bools) -> Texts:
-    """The lines without quotes, and with `_NOTHING` between cells. Python reads only the difficult ones."""
-    if separator in _BLANKS:
-        plain = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines), _BLANKS[separator], _NOTHING)
-    else:
-        plain = pc.replace_substring(pc.replace_substring(lines, '"', ""), separator, _NOTHING)
-        mark = f"\\x{ord(separator):02x}"
-        cell = f'(?: *"[^"{mark}]*" *|[^"{mark}]*)'
-        quoted = ~matches(lines, f"{cell}(?:{mark}{cell})*")
-    done: dict[int, str] = {}
-    for index, line in zip(np.flatnonzero(quoted).tolist(), lines.filter(quoted).to_pylist(), strict=True):
-        if index in done:
-            continue
-        cells, used = _cut_line(line, separator), 1
-        if line.count('"') % 2 and separator not in _BLANKS:
-            # A quoted cell may span a few lines, but a quote that is never closed spoils only its own.
-            following = (text + "\n" for text in lines[index : index + 20].to_pylist())
+def _quoted_rows(lines: list[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may span a few lines, but a quote that is never closed spoils only its own."""
+    index = 0
+    while index < len(lines):
+        cells, used = _cut_line(lines[index], separator), 1
+        if lines[index].count('"') % 2 and separator not in _BLANKS:
+            following = (line + "\n" for line in lines[index : index + 20])
             reader = csv.reader(following, delimiter=separator, strict=True)
             with suppress(csv.Error):
                 cells, used = [cell.replace("\n", " ") for cell in next(reader)], reader.line_num
-        done[index] = _NOTHING.join(cells)
-        done.update((index + step, "") for step in range(1, used))
-    quoted[list(done)] = True
-    return pc.replace_with_mask(plain, quoted, pa.array(done.values(), TEXT))
+        yield skipped + index + 1, cells
+        index += used

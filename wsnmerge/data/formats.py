@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from wsnmerge.data.body import name_columns, tabulate
 from wsnmerge.data.delimited import split
-from wsnmerge.data.files import MAX_CELLS, check_size, decode, read_bytes
+from wsnmerge.data.files import MAX_CELLS, as_text, check_size, read_bytes
 from wsnmerge.data.format import TableFormat
 from wsnmerge.data.grid import TEXT, Grid, Sheet
 from wsnmerge.data.names import key, some
@@ -47,7 +47,7 @@ def open_sheet(path: Path, format: TableFormat) -> Sheet:
 def _text(content: bytes, path: Path, format: TableFormat) -> Sheet:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("This is an old or locked Excel workbook. Save it as xlsx or CSV.", path)
-    text = decode(content, path, format.encoding)
+    text = as_text(content, path, format.encoding)
     if len(text) > MAX_CELLS:
         check_size(path, rows=sum(map(text.count, ",;|\t\n")), columns=1)
     if _ARFF.match(text):

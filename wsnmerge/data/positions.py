@@ -9,7 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.columns import Column
-from wsnmerge.data.files import decode, read_bytes
+from wsnmerge.data.files import as_text, read_bytes
 from wsnmerge.data.format import TableFormat
 from wsnmerge.data.names import key, some, words
 from wsnmerge.data.table import Table, read_table
@@ -179,7 +179,7 @@ def _flatten(degrees: Floats, centre: tuple[float, float]) -> Floats:
 
 
 def _read_cooja(path: Path) -> Positions:
-    text = decode(read_bytes(path), path).lstrip()
+    text = as_text(read_bytes(path), path).lstrip()
     if "<!ENTITY" in text:
         raise InputError("A Cooja simulation declares no XML entities. Save it again from Cooja.", path)
     try:

@@ -10,6 +10,7 @@ from wsnmerge.data.examples import rank_within
 from wsnmerge.data.file import FileData
 from wsnmerge.data.table import Table
 from wsnmerge.errors import InputError
+from wsnmerge.units import DAY
 
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _NEAR = 0.25
@@ -27,7 +28,7 @@ def time_columns(table: Table, data: FileData) -> list[Column]:
         return [column for column in counting if column.missing.mean() < 0.5][:1]
     dates = [column for column in found if not column.clock]
     clocks = [column for column in found if column.clock]
-    if dates and np.nansum(dates[0].values % times.DAY):
+    if dates and np.nansum(dates[0].values % DAY):
         return dates[:1]
     return dates[:1] + clocks[:1]
 
@@ -57,8 +58,8 @@ def read_times(
     date, *rest = sorted(columns, key=lambda column: column.clock)
     if date.clock:
         # Times without a date: a step far back is midnight.
-        back = pd.Series(date.values).groupby(nodes).ffill().groupby(nodes).diff() < -times.DAY / 2
-        seconds = date.values + times.DAY * back.groupby(nodes).cumsum().to_numpy()
+        back = pd.Series(date.values).groupby(nodes).ffill().groupby(nodes).diff() < -DAY / 2
+        seconds = date.values + DAY * back.groupby(nodes).cumsum().to_numpy()
     elif date.plain is not None and unit is not None:
         seconds = date.plain * unit
     elif date.type == "time":
@@ -79,7 +80,7 @@ def read_times(
 
 def _time_of_day(column: Column) -> Floats:
     if column.type == "time":
-        return column.values if column.clock else column.values % times.DAY
+        return column.values if column.clock else column.values % DAY
     top = np.nanmax(column.values, initial=0)
     if top <= 24:
         return column.values * 3600
@@ -95,7 +96,8 @@ def _from_calendar(columns: list[Column]) -> Floats:
     if sorted(called) == sorted(CALENDAR[: len(columns)]):
         columns = [columns[called.index(part)] for part in CALENDAR[: len(columns)]]
     year, month, day, *rest = (column.values for column in columns)
-    seconds = times.from_calendar(np.where(year < 100, year + 2000, year), month, day)
+    parts = pd.DataFrame({"year": np.where(year < 100, year + 2000, year), "month": month, "day": day})
+    seconds = times.seconds_of(pd.to_datetime(parts, errors="coerce"))
     if np.isnan(seconds).mean() > 0.5:
         raise InputError(
             "Three columns or more must be year, month, day, hour, ... in that order.", key="data.time"

@@ -1,28 +1,29 @@
 """Dates and times in their usual spellings, as seconds since 1970 (UTC where a zone is given)."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
 from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY, TIME_WORDS
-from wsnmerge.data.grid import TEXT, Texts, mask, matches
+from wsnmerge.data.grid import TEXT, Texts, matches
 from wsnmerge.data.names import words
+from wsnmerge.units import DAY
 
-DAY = 86_400.0
-_UNITS = {
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
-    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hours"), 3600.0),
-    "days": DAY,
-}
+_UNITS = {"ms msec millis milliseconds": 1e-3, "s sec secs seconds": 1.0, "min mins minutes": 60.0}
+_UNITS |= {"h hr hours": 3600.0, "days": DAY}
 _EXCEL_1970 = 25_569
+_PLAIN_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%b %d %y")
+_FORMATS = {
+    "day-first": (*_PLAIN_FORMATS, "%d %m %Y", "%d %m %y", "%d %b %y"),
+    "month-first": (*_PLAIN_FORMATS, "%m %d %Y", "%m %d %y", "%d %b %y"),
+    "year-first": (*_PLAIN_FORMATS, "%d %m %Y", "%y %m %d", "%y %b %d"),
+}
 # Hours east of UTC. What matters is the step between winter and summer, so each zone has both.
 _ZONES: dict[str, float]
 _ZONES = {"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12}
@@ -31,95 +32,52 @@ _ZONES |= {"utc": 0, "gmt": 0, "wet": 0, "mez": 1, "mesz": 2, "jst": 9, "awst": 
 _ZONES |= {"acst": 9.5, "acdt": 10.5, "hst": -10}
 
 
-@dataclass(frozen=True)
-class _Parts:
-    """The named groups of a pattern, for many texts."""
-
-    found: pa.Array
-
-    def has(self, name: str, pattern: str | None = None) -> Bools:
-        texts = pc.struct_field(self.found, name)
-        return mask(pc.not_equal(texts, "")) if pattern is None else matches(texts, pattern)
-
-    def number(self, name: str, named: Mapping[str, float] | None = None) -> Floats:
-        """A group as a number, or as the number of a name; NaN where it is neither."""
-        texts = pc.struct_field(self.found, name)
-        digits = mask(pc.ascii_is_decimal(texts))
-        values = np.full(len(texts), np.nan)
-        if named:
-            places = pc.index_in(texts, pa.array(named.keys(), TEXT)).fill_null(len(named))
-            values = np.array([*named.values(), np.nan])[np.asarray(places)]
-        values[digits] = texts.filter(digits).cast(pa.float64())
-        return values
-
-    def clock(self, longest: float) -> Floats:
-        """Seconds since midnight; 24:00 is the next midnight."""
-        hour, minute, second, hours, minutes = (
-            np.nan_to_num(self.number(name)) for name in ("hour", "minute", "second", "hours", "minutes")
-        )
-        valid = (minute < 60) & (second <= 60) & (hour <= longest)
-        hour = np.where(self.has("half") & (hour <= 12), hour % 12 + 12 * self.has("half", "p.*"), hour)
-        offset = np.where(self.has("sign", "-"), -1, 1) * (hours + minutes / 60)
-        offset = np.where(self.has("sign"), offset, np.nan_to_num(self.number("zone", _ZONES)))
-        places = np.asarray(pc.binary_length(pc.struct_field(self.found, "fraction")).fill_null(0))
-        fraction = np.nan_to_num(self.number("fraction")) / 10.0**places
-        return np.where(valid, (hour - offset) * 3600 + minute * 60 + second + fraction, np.nan)
+def seconds_of(stamps: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Floats:
+    return np.asarray((stamps.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def _tidy(texts: Texts, respellings: tuple[tuple[str, str], ...]) -> Texts:
+def _groups(texts: Texts, pattern: str) -> dict[str, Texts]:
     texts = pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, 100))
-    for pattern, replacement in respellings:
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return texts
+    for spelling, replacement in RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, spelling, replacement)
+    found = pc.extract_regex(texts, f"^{pattern}$")
+    return {field.name: group for field, group in zip(found.type, found.flatten(), strict=True)}
+
+
+def _clock(groups: dict[str, Texts], longest: float) -> Floats:
+    """Seconds since midnight. pandas knows neither 24:00, nor zones by their abbreviations."""
+    groups["second"] = pc.replace_substring_regex(groups["second"], "[,:]", ".")
+    hour, minute, second, hours, minutes = (
+        pc.utf8_lpad(groups[name], 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False)
+        for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    valid = (minute < 60) & (second < 61) & (hour <= longest)
+    halved = matches(groups["half"], ".") & (hour <= 12)
+    hour = np.where(halved, hour % 12 + 12 * matches(groups["half"], "p"), hour)
+    offset = np.where(matches(groups["sign"], "-"), -1, 1) * (hours + minutes / 60)
+    offset = np.where(matches(groups["sign"], "."), offset, groups["zone"].to_pandas().map(_ZONES).fillna(0))
+    return np.where(valid, (hour - offset) * 3600 + minute * 60 + second, np.nan)
 
 
 def times_of_day(texts: Texts) -> Floats:
     """Seconds since midnight, or since a logger's start; NaN for other texts."""
-    texts = _tidy(texts, RESPELLINGS[:1])
-    parts = _Parts(pc.extract_regex(texts, "^" + CLOCK.replace(r"\d{1,2}", r"\d{1,4}", 1) + "$"))
-    return np.where(matches(texts, TIME_OF_DAY) & parts.has("hour"), parts.clock(np.inf), np.nan)
+    seconds = _clock(_groups(texts, CLOCK.replace(r"\d{1,2}", r"\d{1,4}", 1)), np.inf)
+    return np.where(matches(pc.replace_substring_regex(texts, *RESPELLINGS[0]), TIME_OF_DAY), seconds, np.nan)
 
 
 def moments(texts: Texts) -> dict[str, Floats]:
-    """The texts as times under each order of day, month and year that could be meant; NaN where none is.
-
-    One entry, under "", means that the spelling leaves no doubt.
-    """
+    """The texts as times under each order of day, month and year; NaN where they are none."""
     with suppress(pa.ArrowInvalid):
-        if matches(texts[:1], r"\d{4}-\d\d-\d\d.*").all():
-            return {"": texts.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 1e6}
-    parts = _Parts(pc.extract_regex(_tidy(texts, RESPELLINGS), f"^{MOMENT}$"))
-    a, b, c = (parts.number(name, MONTHS) for name in "abc")
-    clock = parts.clock(24)
-    year_first, month_named, day_named = (
-        parts.has("a", r"\d{4}"),
-        parts.has("a", r"\D+"),
-        parts.has("b", r"\D+"),
-    )
-    clock[~(year_first | parts.has("c", r"\d\d|\d{4}"))] = np.nan
-
-    def read(order: str) -> Floats:
-        ymd = year_first | ((order == "year-first") & ~month_named & parts.has("c", r"\d\d"))
-        mdy = ~ymd & (month_named | ((order == "month-first") & ~day_named))
-        year, month, day = np.where(ymd, a, c), np.where(mdy, a, b), np.where(ymd, c, np.where(mdy, b, a))
-        return (
-            from_calendar(np.where(year < 100, year + np.where(year < 69, 2000, 1900), year), month, day)
-            + clock
-        )
-
-    if (year_first | month_named | np.isnan(a) | (day_named & parts.has("c", r"\d{4}"))).all():
-        return {"": read("day-first")}
-    return {order: read(order) for order in ("day-first", "month-first", "year-first")}
-
-
-def from_calendar(year: Floats, month: Floats, day: Floats) -> Floats:
-    """The start of each day; NaN where there is no such day."""
-    valid = (year >= 1000) & (year <= 9000) & (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
-    start, end = (
-        (months + step).astype("datetime64[M]").astype("datetime64[D]").astype(float) for step in (0, 1)
-    )
-    return np.where(valid & (start + day <= end), (start + day - 1) * DAY, np.nan)
+        kind = pa.timestamp("ns", "UTC" if matches(texts[:1], r".*:.*[-+z].*").all() else None)
+        return dict.fromkeys(_FORMATS, texts.cast(kind).cast(pa.int64()).to_numpy() // 1000 / 1e6)
+    groups = _groups(texts, MOMENT)
+    coded, clock = groups["date"].fill_null("").dictionary_encode(), _clock(groups, 24)
+    dates = coded.dictionary.to_pandas().str.replace(r"(\d)(?:st|nd|rd|th)", r"\1", regex=True)
+    dates = dates.str.findall(r"\d+|[a-zäéû]+").str.join(" ")
+    dates = dates.replace({rf"\b(?:{start})\S*": name for name, start in MONTHS.items()}, regex=True)
+    read = cache(lambda format: seconds_of(pd.to_datetime(dates, format=format, errors="coerce")))
+    days = {order: np.fmax.reduce([read(each) for each in formats]) for order, formats in _FORMATS.items()}
+    return {order: starts[coded.indices.to_numpy()] + clock for order, starts in days.items()}
 
 
 def zone_in(name: str) -> tuple[str, str]:
@@ -140,12 +98,9 @@ def with_zone(texts: Texts, zone: str) -> Texts:
 
 def unit_in(name: str) -> float | None:
     """The seconds that 1 stands for in a column called `Time (min)`, `uptime_ms` or `millis`."""
-    called = set(words(name))
-    units = called & _UNITS.keys()
-    rest = called - units
-    if len(units) == 1 and rest <= TIME_WORDS | {"elapsed", "uptime", "in"} and (rest or "millis" in units):
-        return _UNITS[units.pop()]
-    return None
+    rest = " ".join(set(words(name)) - TIME_WORDS - {"elapsed", "uptime", "in"})
+    named = len(words(name)) > 1 or rest == "millis"
+    return next((unit for names, unit in _UNITS.items() if named and rest in names.split()), None)
 
 
 def from_numbers(values: Floats, unit: float | None = None) -> Floats | None:
@@ -158,8 +113,8 @@ def from_numbers(values: Floats, unit: float | None = None) -> Floats | None:
         return None
     for digits in (8, 10, 12, 14):
         if ((known >= 1950 * 10 ** (digits - 4)) & (known < 2100 * 10 ** (digits - 4))).all():
-            texts = pa.array(np.nan_to_num(values).astype(np.int64) * 10 ** (14 - digits)).cast(TEXT)
-            seconds = next(iter(moments(texts).values()))
+            texts = pa.array(np.nan_to_num(values).astype(np.int64)).cast(TEXT).to_pandas()
+            seconds = seconds_of(pd.to_datetime(texts, format="%Y%m%d%H%M%S"[: digits - 2], errors="coerce"))
             if np.isnan(seconds).sum() == len(values) - len(known):
                 return seconds
     for per_second in (1 / unit,) if unit else (1, 1e3, 1e6, 1e9):

@@ -11,9 +11,9 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from wsnmerge.data.files import BYTE_ORDER_MARKS
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.limits import MAX_ALIASED_VALUES, MAX_NESTING, MAX_SCENARIO_BYTES
+from wsnmerge.text import decode
 
 Key: TypeAlias = tuple[str, ...]
 """The way from the root to a value. A place in a list is its index as text."""
@@ -33,14 +33,7 @@ def read_text(file: Path) -> str:
         raise InputError(
             f"A scenario has at most {MAX_SCENARIO_BYTES:,} bytes. Keep tables in files of their own.", file
         )
-    marked = [encoding for mark, encoding in BYTE_ORDER_MARKS if raw.startswith(mark)]
-    unmarked = ["utf-16-be"] if raw[:1] == b"\0" else ["utf-16-le"] if raw[1:2] == b"\0" else []
-    for encoding in marked or unmarked or ["utf-8-sig", "cp1252"]:
-        try:
-            return raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise InputError("This is not text. Save the scenario as UTF-8.", file)
+    return decode(raw)
 
 
 def parse(
