@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -44,9 +45,7 @@ def read_bytes(path: Path) -> bytes:
     except InputError:
         raise
     except Exception as error:  # Each packer has errors of its own.
-        raise InputError(
-            f"The file is locked, damaged or cut short ({error}).", path
-        ) from None
+        raise InputError(f"The file is locked, damaged or cut short ({error}).", path) from None
 
 
 def _unzip(content: bytes, path: Path) -> bytes:
@@ -72,7 +71,6 @@ def as_text(content: bytes, path: Path, encoding: str | None = None) -> str:
         raise InputError(f"This is not {encoding} text. Write another `encoding`, or none.", path) from None
     # A logger that loses power leaves zero bytes; DOS ends a file with ^Z; joined files repeat the BOM.
     text = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "")
-    start = "".join(text[:4000].split())
-    if sum(not letter.isprintable() for letter in start) > 2 + len(start) / 50:
+    if len(re.findall(r"[\x01-\x08\x0e-\x1b\ue000-\uf8ff]", text[:4000])) > 2 + len(text[:4000]) / 50:
         raise InputError("This is not text, nor xlsx or Parquet. Export the table as CSV.", path)
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,6 +1,5 @@
 """Spaces in files: saved JSON, GeoJSON and rule text in; those and pictures out."""
 
-import codecs
 import io
 import json
 import logging
@@ -16,6 +15,7 @@ from wsnmerge.spaces.convert.dialects import Listing, read_listing
 from wsnmerge.spaces.convert.listings import shared_domain, space_of
 from wsnmerge.spaces.domain import Domain, Ranges
 from wsnmerge.spaces.space import Space
+from wsnmerge.text import decode
 
 MAX_FILE_BYTES = 500_000_000
 SUFFIXES = (".json", ".geojson", ".txt", ".png", ".pdf", ".svg")
@@ -125,13 +125,8 @@ def _text(path: Path) -> str:
                 raise InputError(f"The file is larger than {MAX_FILE_BYTES // 10**6} MB.")
     except OSError as error:
         raise InputError(f"It cannot be read: {error.strerror}.") from None
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:2]
-    for encoding in (json.detect_encoding(content),) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            if "\0" not in (text := content.decode(encoding)):
-                return text
-        except UnicodeError:
-            continue
+    if "\0" not in (text := decode(content)):
+        return text
     raise InputError(
         "This is not a text file. Give a saved space, GeoJSON or rules; convert a pickled model in Python, "
         "by `from_sklearn(model, ranges).save(path)`."
