@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
-from wsnmerge.data.breiman import Led, Waveform
+from wsnmerge.data.generators.breiman import Led, Waveform
 from wsnmerge.learning.combiner import TheoryCombiner
 from wsnmerge.learning.estimators import IB1Star, NBStar
 

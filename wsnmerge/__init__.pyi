@@ -17,9 +17,9 @@ from .learning.estimators import IB1Star as IB1Star
 from .learning.estimators import MDLDiscretiser as MDLDiscretiser
 from .learning.estimators import NBStar as NBStar
 from .network.radios import Radio as Radio
-from .readings import Rows as Rows
-from .readings import Schema as Schema
 from .results.result import Result as Result
+from .rows import Rows as Rows
+from .rows import Schema as Schema
 from .scenario.plugins import load_plugin as load_plugin
 from .spaces.changes import changes as changes
 from .spaces.convert.estimators import from_sklearn as from_sklearn

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.table import read_table
+from wsnmerge.tables.table import read_table
 
 TIMES = ["2024-03-13T22:00", "2024-03-13T23:00", "2024-03-14T00:00"]
 TEMPERATURES = [21.5, -3.25, 20.0]

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.names import match
-from wsnmerge.data.schema import robust_range
+from wsnmerge.data.table.schema import robust_range
 from wsnmerge.errors import InputError
-from wsnmerge.readings import UNKNOWN_CLASS
+from wsnmerge.rows import UNKNOWN_CLASS
+from wsnmerge.tables.names import match
 
 
 def numbered(count, nodes="ab"):

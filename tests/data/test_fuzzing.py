@@ -9,11 +9,11 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.inspection import inspect
 from wsnmerge.data.links import read_links
 from wsnmerge.data.positions import read_positions
 from wsnmerge.errors import InputError
+from wsnmerge.tables.inspection import inspect
+from wsnmerge.tables.options import TableFormat
 
 LOG = "Title\ntime,node,v,sky,label\n,,°C,,\n" + "".join(
     f'13/01/2024 {hour:02}:30,{"ab"[hour % 2]},{hour * 7 % 5}.5,"p, q",{"xxy"[hour % 3]}\n'

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from wsnmerge.data.inspection import inspect
+from wsnmerge.tables.inspection import inspect
 
 pytestmark = pytest.mark.shared
 

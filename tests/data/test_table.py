@@ -9,11 +9,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from wsnmerge.data import files
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.inspection import inspect
-from wsnmerge.data.table import read_table
 from wsnmerge.errors import InputError
+from wsnmerge.tables import unpack as files
+from wsnmerge.tables.inspection import inspect
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import read_table
 
 PLAIN = "site,t °C,state\nKöln,1.5,on\nBonn,,off\nKöln,-2.25,on\n"
 

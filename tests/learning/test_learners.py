@@ -9,12 +9,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.data.breiman import Waveform
+from wsnmerge.data.generators.breiman import Waveform
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.classifier import SklearnLearner
 from wsnmerge.learning.mixed import apportion
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.mixture import Mixture
 
 SCHEMA = Schema(

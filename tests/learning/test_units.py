@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.learning.test_learners import BUILT_IN, PROBED, learner
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 
 
 def in_unit(kind, scale, offset=0.0):

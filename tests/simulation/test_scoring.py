@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from wsnmerge.readings import UNKNOWN_CLASS, Attribute, Rows, Schema
+from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
 from wsnmerge.simulation import scoring
 from wsnmerge.simulation.scoring import Scores
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wsnmerge.data.source import Feed
 from wsnmerge.network import NetworkSettings
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange

@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 import wsnmerge.strategies  # noqa: F401
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.learning.tree import Tree
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 from wsnmerge.strategies.rows import RowCode, thinning_merge
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.strategies.test_exchanges import PAPER, accuracy, batch, deploy, message, up_a_chain
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 
 FADING = {"kind": "stream", "beta": 1e-6}
 

@@ -6,7 +6,7 @@ import pytest
 import wsnmerge as wm
 from tests.strategies.test_exchanges import SCHEMA, accuracy, batch, deploy, message, up_a_chain
 from wsnmerge.errors import DecodeError
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Work
 from wsnmerge.strategies.packed_code import PackedCode, blocks_in
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.data.breiman import Waveform
+from wsnmerge.data.generators.breiman import Waveform
 from wsnmerge.errors import DecodeError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.theories import AccuracyGraphs
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 from wsnmerge.strategies.theory_code import Theory

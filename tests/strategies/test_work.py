@@ -9,7 +9,7 @@ import wsnmerge.strategies  # noqa: F401
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.network.motes import Mote
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.budget import sketch_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 

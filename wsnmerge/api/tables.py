@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wsnmerge.data import inspection
-from wsnmerge.data.format import TableFormat
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables import inspection
+from wsnmerge.tables.options import TableFormat
 
 
 def table_format(settings: dict[str, Any]) -> TableFormat:

@@ -1,5 +1,6 @@
-"""Generators, drift, the table reader, and dealing rows to nodes."""
+"""Generators, drift, and dealing a table's rows to nodes. Importing this registers the kinds of data."""
 
-from wsnmerge.data import breiman, file, fire, wildfire
+from wsnmerge.data.generators import breiman, fire, wildfire
+from wsnmerge.data.table import settings
 
-__all__ = ["breiman", "file", "fire", "wildfire"]
+__all__ = ["breiman", "fire", "settings", "wildfire"]

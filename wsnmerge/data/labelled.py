@@ -5,7 +5,7 @@ import numpy as np
 from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.source import Coverage, Feed, Sites
 from wsnmerge.errors import InputError
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 
 
 class Labelled(Feed):

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.columns import Column
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.names import counted, key, some
 from wsnmerge.data.positions import named
-from wsnmerge.data.table import Table, read_table
 from wsnmerge.errors import InputError
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import counted, key, some
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import Table, read_table
 
 _SENDER = ("from", "src", "source", "sender", "transmitter", "tx")
 _RECEIVER = ("to", "dst", "dest", "destination", "target", "receiver", "rx")

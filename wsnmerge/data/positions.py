@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.columns import Column
-from wsnmerge.data.files import as_text, read_bytes
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.names import key, some, words
-from wsnmerge.data.table import Table, read_table
 from wsnmerge.errors import InputError
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import key, some, words
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import Table, read_table
+from wsnmerge.tables.unpack import as_text, read_bytes
 
 EARTH_RADIUS = 6_371_008.8
 _NODE = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")

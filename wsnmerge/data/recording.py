@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 
 NO_EVENT = -1
 _CACHED_ROUNDS = 6

@@ -13,7 +13,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.recording import Recording
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
 

@@ -14,7 +14,7 @@ from wsnmerge.learning.converted import constant
 from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import finite
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mixture import mapped
 from wsnmerge.spaces.space import DecisionSpace, Space, widened

@@ -16,7 +16,7 @@ from wsnmerge.learning.bins import Bins
 from wsnmerge.learning.ib1 import Neighbours
 from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.theories import Answer
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 
 _NUMBERS = "fiu"
 

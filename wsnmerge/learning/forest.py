@@ -10,7 +10,7 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
 from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import tree_operations
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.trees import from_forest
 from wsnmerge.spaces.domain import Domain
 

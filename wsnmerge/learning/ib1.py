@@ -9,7 +9,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.learning.bins import Bins
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 
 MOST_TYPICAL = 100.0
 """The typicality of a query that equals all rows of its class, where the ratio would be infinite."""

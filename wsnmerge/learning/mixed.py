@@ -11,7 +11,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 
 

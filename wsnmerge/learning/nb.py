@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.bins import Bins
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 
 PRIOR_ROWS = 2
 """How many rows the prior counts for in P(class | value)."""

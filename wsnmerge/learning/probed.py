@@ -7,7 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace

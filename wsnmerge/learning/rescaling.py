@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.readings import Schema
+from wsnmerge.rows import Schema
 from wsnmerge.spaces.cut_tree import CutTree
 from wsnmerge.spaces.domain import Domain
 

@@ -11,7 +11,7 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import SpaceModel
 from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import grow, shares_of, tree_operations
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mimic import cuts_of

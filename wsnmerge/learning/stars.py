@@ -11,7 +11,7 @@ from wsnmerge.learning.ib1 import Neighbours
 from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.theories import Answer
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
 

@@ -11,7 +11,7 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.converted import constant
 from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.tree import finite
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.linear import from_linear
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace

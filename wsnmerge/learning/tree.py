@@ -10,7 +10,7 @@ from pydantic import Field
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.rescaling import LARGEST, Rescaling
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.mimic import cuts_of
 from wsnmerge.spaces.space import DecisionSpace

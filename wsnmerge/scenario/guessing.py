@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.data import times
-from wsnmerge.data.attributes import reason_to_leave_out
-from wsnmerge.data.columns import Column
-from wsnmerge.data.file import FileData, Label
-from wsnmerge.data.names import natural, words
-from wsnmerge.data.schema import MAX_VALUES, robust_range
-from wsnmerge.data.table import FILE, SECTION, Table
-from wsnmerge.data.timeline import CALENDAR, time_columns
+from wsnmerge.data.table.attributes import reason_to_leave_out
+from wsnmerge.data.table.schema import MAX_VALUES, robust_range
+from wsnmerge.data.table.settings import FileData, Label
+from wsnmerge.data.table.timeline import CALENDAR, time_columns
+from wsnmerge.tables import times
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import natural, words
+from wsnmerge.tables.table import FILE, SECTION, Table
 from wsnmerge.units import DAY
 from wsnmerge.units import duration as duration
 

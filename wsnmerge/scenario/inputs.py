@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from boltons.cacheutils import LRU
 
-from wsnmerge.data.dataset import TableDataset
-from wsnmerge.data.files import check_size
-from wsnmerge.data.names import match, natural
 from wsnmerge.data.source import Dataset, Sites
+from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
 from wsnmerge.network.channels import MeasuredLinks
 from wsnmerge.network.failures import outages
@@ -25,6 +23,8 @@ from wsnmerge.scenario.settings import Scenario
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
+from wsnmerge.tables.names import match, natural
+from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
     from wsnmerge.data.links import Links

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
-from wsnmerge.data.format import TableFormat
 from wsnmerge.kinds import InputFile, OrNone, Settings
 from wsnmerge.network.channels import Channel
 from wsnmerge.network.layouts import Field, Layout, Placed, Point
 from wsnmerge.network.links import Links
 from wsnmerge.network.radios import Radio
 from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Metres
 
 

@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data import numbers
-from wsnmerge.data.attributes import giveaways
-from wsnmerge.data.cautions import lost_time
-from wsnmerge.data.columns import Column, stacked
-from wsnmerge.data.examples import Sensor
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.table import Table, read_table
-from wsnmerge.data.timeline import read_times
+from wsnmerge.data.table.arrays import Sensor
+from wsnmerge.data.table.attributes import giveaways
+from wsnmerge.data.table.cautions import lost_time
+from wsnmerge.data.table.timeline import read_times
 from wsnmerge.errors import InputError
 from wsnmerge.scenario import guessing
+from wsnmerge.tables import numbers
+from wsnmerge.tables.columns import Column, stacked
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import Table, read_table
 
 SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000

@@ -10,7 +10,7 @@ from wsnmerge.network.ledger import COMPUTE, SENSE
 from wsnmerge.network.network import Network
 from wsnmerge.network.traffic import Message
 from wsnmerge.network.tree import NO_PARENT
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.simulation.reuse import Reuse
 from wsnmerge.strategies.base import Exchange, Work
 

@@ -9,7 +9,7 @@ from wsnmerge.network.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.network import Network
 from wsnmerge.network.power import DAY
 from wsnmerge.network.traffic import Trace
-from wsnmerge.readings import Schema
+from wsnmerge.rows import Schema
 from wsnmerge.simulation.lifetime import Lifetime
 from wsnmerge.simulation.node import Node, Sink
 from wsnmerge.simulation.record import Record

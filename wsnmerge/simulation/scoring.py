@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.strategies.base import Predictor
 
 MAX_PREDICTIONS = 500_000

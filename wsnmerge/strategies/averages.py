@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.budget.sketch import NOMINAL_SPREAD
 from wsnmerge.spaces.taming import from_codes, tame, to_codes

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind
 from wsnmerge.learning.base import Learner
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.work import Work as Work
 
 Predictor: TypeAlias = Callable[[Floats], Floats]

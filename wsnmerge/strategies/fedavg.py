@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.taming import tame
 from wsnmerge.strategies.base import Deployment, Exchange, Work

@@ -10,7 +10,7 @@ from pydantic import Field
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.domain import Domain
 from wsnmerge.spaces.schemes import Collector, History, Merge

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
 from wsnmerge.strategies.rows import thinning_merge

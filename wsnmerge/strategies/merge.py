@@ -8,7 +8,7 @@ from pydantic import Field
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.spaces.budget.cut_code import box_around
 from wsnmerge.spaces.competence import Competence
 from wsnmerge.spaces.mixture import mapped

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Ints
 from wsnmerge.learning.forest import ExtraTrees
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningStrategy

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.taming import tame, untame
 from wsnmerge.strategies.base import Work

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
 from wsnmerge.units import Bytes
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wsnmerge.learning.base import Model
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
 from wsnmerge.strategies.rows import RowCode, thinning_merge

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsnmerge.errors import DecodeError
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.schemes import Merge
 from wsnmerge.spaces.taming import from_codes, tame, to_codes, untame
 

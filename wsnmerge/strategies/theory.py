@@ -13,7 +13,7 @@ from wsnmerge.learning.ib1 import Neighbours
 from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.stars import StarModel
 from wsnmerge.learning.theories import AccuracyGraphs, Answer, select
-from wsnmerge.readings import Rows
+from wsnmerge.rows import Rows
 from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes

@@ -12,7 +12,7 @@ from wsnmerge.learning.ib1 import Neighbours
 from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.stars import value_counts
 from wsnmerge.learning.theories import AccuracyGraphs
-from wsnmerge.readings import Attribute, Schema
+from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.budget import cut_code
 from wsnmerge.spaces.budget.fields import Reader, write_count
 from wsnmerge.spaces.domain import Domain

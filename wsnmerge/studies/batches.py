@@ -6,7 +6,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.mixed import apportion
 from wsnmerge.learning.theories import AccuracyGraphs, Answer, oracle, plurality, select
-from wsnmerge.readings import Rows, Schema
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.scenario.learning_curves import LearningCurves
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.operators import merge_all

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.generator import Generator
-from wsnmerge.readings import Attribute, Rows
+from wsnmerge.data.generators.base import Generator
+from wsnmerge.rows import Attribute, Rows
 
 _SENSORS = (
     Attribute("temperature", -10.0, 60.0, 25.0),

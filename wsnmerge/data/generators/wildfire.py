@@ -12,11 +12,11 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.generator import RowCount
+from wsnmerge.data.generators.base import RowCount
 from wsnmerge.data.recording import NO_EVENT, Events, Recording, Taken
 from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.errors import InputError
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import chances, random_stream
 from wsnmerge.units import Metres, Seconds, Unit
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY, TIME_WORDS
-from wsnmerge.data.grid import TEXT, Texts, matches
-from wsnmerge.data.names import words
+from wsnmerge.tables.layout.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY, TIME_WORDS
+from wsnmerge.tables.layout.grid import TEXT, Texts, matches
+from wsnmerge.tables.names import words
 from wsnmerge.units import DAY
 
 _UNITS = {"ms msec millis milliseconds": 1e-3, "s sec secs seconds": 1.0, "min mins minutes": 60.0}

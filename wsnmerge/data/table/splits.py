@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.data.examples import Examples, rank_within, shuffled_blocks
-from wsnmerge.data.names import counted, some
 from wsnmerge.data.source import Coverage, Sites
+from wsnmerge.data.table.arrays import Examples, rank_within, shuffled_blocks
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.seeds import random_stream
+from wsnmerge.tables.names import counted, some
 from wsnmerge.units import Seconds
 
 Share = Annotated[float, Field(gt=0, lt=1)]

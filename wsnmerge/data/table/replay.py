@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from wsnmerge.data.examples import rank_within
 from wsnmerge.data.recording import Events, Recording, Taken, runs_of
-from wsnmerge.data.schema import Coder
-from wsnmerge.data.splits import Dealt, Plan, evenly_within
+from wsnmerge.data.table.arrays import rank_within
+from wsnmerge.data.table.schema import Coder
+from wsnmerge.data.table.splits import Dealt, Plan, evenly_within
 
 
 class Replay(Recording):

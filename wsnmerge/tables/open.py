@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.data.body import name_columns, tabulate
-from wsnmerge.data.delimited import split
-from wsnmerge.data.files import MAX_CELLS, as_text, check_size, read_bytes
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.grid import TEXT, Grid, Sheet
-from wsnmerge.data.names import key, some
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables.delimited import split
+from wsnmerge.tables.layout.body import name_columns, tabulate
+from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet
+from wsnmerge.tables.names import key, some
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.unpack import MAX_CELLS, as_text, check_size, read_bytes
 
 _ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+[ \t]*@(?:relation|attribute)\s", re.IGNORECASE)
 _ARFF_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)

@@ -15,13 +15,13 @@ from pydantic import (
     model_validator,
 )
 
-from wsnmerge.data.dealing import Deal
-from wsnmerge.data.format import Name, Names, TableFormat, find_files
-from wsnmerge.data.names import key
 from wsnmerge.data.source import Data, Dataset
-from wsnmerge.data.splits import Split
+from wsnmerge.data.table.dealing import Deal
+from wsnmerge.data.table.splits import Split
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.tables.names import key
+from wsnmerge.tables.options import Name, Names, TableFormat, find_files
 from wsnmerge.units import Seconds
 
 MAX_CLASSES = 255
@@ -147,6 +147,6 @@ class FileData(Data, TableFormat, kind="file"):
         return [*find_files(self.path), *(find_files(self.test) if self.test else [])]
 
     def load(self) -> Dataset:
-        from wsnmerge.data.loading import load_table  # pandas and Arrow are slow to import.
+        from wsnmerge.data.table.roles import load_table  # pandas and Arrow are slow to import.
 
         return load_table(self)

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.data import numbers, times
-from wsnmerge.data.cells import MISSING, MISSING_NUMBER, TIME_WORDS
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.grid import TEXT, Texts, mask, matches
-from wsnmerge.data.names import counted, key, some, words
+from wsnmerge.tables import numbers, times
+from wsnmerge.tables.layout.cells import MISSING, MISSING_NUMBER, TIME_WORDS
+from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
+from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import DAY
 
 _QUANTITY = ("field", "variable", "parameter", "quantity", "metric", "measurement", "entityid", "sensor")

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.drift import Drift
+from wsnmerge.data.generators.drift import Drift
 from wsnmerge.data.recording import Spaced
 from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone
-from wsnmerge.readings import Attribute, Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import random_stream
 
 RowCount = Annotated[int, Field(gt=0, le=1_000_000)]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from wsnmerge.data.columns import Column
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.table import read_table
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import read_table
 
 
 @dataclass(frozen=True)

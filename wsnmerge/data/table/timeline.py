@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data import times
-from wsnmerge.data.columns import Column
-from wsnmerge.data.examples import rank_within
-from wsnmerge.data.file import FileData
-from wsnmerge.data.table import Table
+from wsnmerge.data.table.arrays import rank_within
+from wsnmerge.data.table.settings import FileData
 from wsnmerge.errors import InputError
+from wsnmerge.tables import times
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.table import Table
 from wsnmerge.units import DAY
 
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")

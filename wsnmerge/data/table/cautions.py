@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from wsnmerge.data.attributes import reason_to_leave_out
-from wsnmerge.data.cells import TIME_WORDS
-from wsnmerge.data.names import counted, words
-from wsnmerge.data.table import Table
+from wsnmerge.data.table.attributes import reason_to_leave_out
+from wsnmerge.tables.layout.cells import TIME_WORDS
+from wsnmerge.tables.names import counted, words
+from wsnmerge.tables.table import Table
 
 
 def lost_time(table: Table) -> list[str]:

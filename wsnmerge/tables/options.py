@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, NonNegativeInt, field_validator
 
-from wsnmerge.data.names import natural
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
+from wsnmerge.tables.names import natural
 
 Name = Annotated[str, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
 """A name, even one that YAML takes for a number or a boolean."""

@@ -8,10 +8,10 @@ from itertools import takewhile
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.data.cells import TIME_WORDS, Look, look
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.grid import Grid
-from wsnmerge.data.names import key, words
+from wsnmerge.tables.layout.cells import TIME_WORDS, Look, look
+from wsnmerge.tables.layout.grid import Grid
+from wsnmerge.tables.names import key, words
+from wsnmerge.tables.options import TableFormat
 
 COMMENT = r"(?:#|//|%)"
 _TOP_ROWS = 500

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.cells import NUMBER, UNIT
-from wsnmerge.data.grid import TEXT, Texts, mask, matches
+from wsnmerge.tables.layout.cells import NUMBER, UNIT
+from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _GAP = "[ '’_\u00a0\u202f\u2009]"

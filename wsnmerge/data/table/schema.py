@@ -3,9 +3,9 @@
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.examples import Examples, Sensor
-from wsnmerge.data.names import counted, natural
-from wsnmerge.readings import UNKNOWN_CLASS, Attribute, Rows, Schema
+from wsnmerge.data.table.arrays import Examples, Sensor
+from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
+from wsnmerge.tables.names import counted, natural
 
 MAX_VALUES = 32
 """The most values that a nominal attribute keeps, unless the scenario lists them."""

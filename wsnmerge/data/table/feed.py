@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from wsnmerge.data.dealing import Deal, owners_by_name
-from wsnmerge.data.examples import Examples
-from wsnmerge.data.names import counted, some
 from wsnmerge.data.recording import Recording, Spaced
-from wsnmerge.data.replay import Replay
-from wsnmerge.data.schema import Coder
 from wsnmerge.data.source import Dataset, Feed, Sites
-from wsnmerge.data.splits import ByTime, Dealt, Plan, Split, in_turn
+from wsnmerge.data.table.arrays import Examples
+from wsnmerge.data.table.dealing import Deal, owners_by_name
+from wsnmerge.data.table.replay import Replay
+from wsnmerge.data.table.schema import Coder
+from wsnmerge.data.table.splits import ByTime, Dealt, Plan, Split, in_turn
 from wsnmerge.errors import InputError
-from wsnmerge.readings import UNKNOWN_CLASS, Rows, Schema
+from wsnmerge.rows import UNKNOWN_CLASS, Rows, Schema
 from wsnmerge.seeds import random_stream
+from wsnmerge.tables.names import counted, some
 
 _MISLEADING_SHARE = 0.9
 

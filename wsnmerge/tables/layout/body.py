@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Ints
-from wsnmerge.data.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
-from wsnmerge.data.delimited import SPACES
-from wsnmerge.data.files import check_size
-from wsnmerge.data.format import TableFormat
-from wsnmerge.data.grid import TEXT, Grid, Sheet, Texts, mask, matches
-from wsnmerge.data.header import COMMENT, Top, find_top
-from wsnmerge.data.names import counted, key, some, words
 from wsnmerge.errors import InputError
+from wsnmerge.tables.delimited import SPACES
+from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
+from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, mask, matches
+from wsnmerge.tables.layout.header import COMMENT, Top, find_top
+from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.unpack import check_size
 
 _SUMMARY = (
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum"

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.attributes import default_columns, giveaways
-from wsnmerge.data.cautions import lost_time, tested_on_training_rows
-from wsnmerge.data.columns import Column
-from wsnmerge.data.dataset import TableDataset
-from wsnmerge.data.dealing import AtRandom
-from wsnmerge.data.examples import Examples, Sensor
-from wsnmerge.data.file import MAX_CLASSES, FileData
-from wsnmerge.data.names import counted, key, some
-from wsnmerge.data.splits import ByChance, ByTime
-from wsnmerge.data.table import FILE, Table, read_table
-from wsnmerge.data.timeline import look_ahead, read_times, time_columns
+from wsnmerge.data.table.arrays import Examples, Sensor
+from wsnmerge.data.table.attributes import default_columns, giveaways
+from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
+from wsnmerge.data.table.dealing import AtRandom
+from wsnmerge.data.table.feed import TableDataset
+from wsnmerge.data.table.settings import MAX_CLASSES, FileData
+from wsnmerge.data.table.splits import ByChance, ByTime
+from wsnmerge.data.table.timeline import look_ahead, read_times, time_columns
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import counted, key, some
+from wsnmerge.tables.table import FILE, Table, read_table
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.columns import Column
-from wsnmerge.data.examples import Sensor
-from wsnmerge.data.names import words
-from wsnmerge.data.schema import MAX_VALUES
-from wsnmerge.data.table import FILE, Table
+from wsnmerge.data.table.arrays import Sensor
+from wsnmerge.data.table.schema import MAX_VALUES
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import words
+from wsnmerge.tables.table import FILE, Table
 
 _NAMING = {"id", "uid", "uuid", "mac", "eui", "deveui", "serial", "seq", "seqno", "epoch", "unnamed"}
 _NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from wsnmerge.arrays import Ints
-from wsnmerge.data.examples import Examples, shuffled_blocks
-from wsnmerge.data.names import counted, key, match, natural, some
 from wsnmerge.data.source import Sites
+from wsnmerge.data.table.arrays import Examples, shuffled_blocks
 from wsnmerge.kinds import Kind
 from wsnmerge.seeds import random_stream
+from wsnmerge.tables.names import counted, key, match, natural, some
 
 
 class Deal(Kind, family="deal"):

@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Ints
-from wsnmerge.data.columns import Column, settle
-from wsnmerge.data.files import check_size
-from wsnmerge.data.format import TableFormat, find_files
-from wsnmerge.data.formats import open_sheet
-from wsnmerge.data.grid import TEXT, Sheet, matches
-from wsnmerge.data.names import key, some, words
-from wsnmerge.data.times import with_zone, zone_in
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables.columns import Column, settle
+from wsnmerge.tables.layout.grid import TEXT, Sheet, matches
+from wsnmerge.tables.names import key, some, words
+from wsnmerge.tables.open import open_sheet
+from wsnmerge.tables.options import TableFormat, find_files
+from wsnmerge.tables.times import with_zone, zone_in
+from wsnmerge.tables.unpack import check_size
 
 FILE = "file"
 """The column that names each row's file, where a pattern is read."""

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.generator import Generator
-from wsnmerge.readings import Attribute, Rows
+from wsnmerge.data.generators.base import Generator
+from wsnmerge.rows import Attribute, Rows
 
 # Triangles of height 6 over positions 1 to 21, and the two of them that each class mixes.
 _WAVES = np.maximum(6.0 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0.0)

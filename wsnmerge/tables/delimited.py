@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.data.cells import Look, look
-from wsnmerge.data.grid import TEXT, Grid, Texts, matches
+from wsnmerge.tables.layout.cells import Look, look
+from wsnmerge.tables.layout.grid import TEXT, Grid, Texts, matches
 
 SPACES = "spaces"
 _ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.

@@ -1,0 +1,1 @@
+"""Readings that are made up on demand."""

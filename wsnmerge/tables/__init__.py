@@ -1,0 +1,1 @@
+"""From a file to typed columns. It knows no nodes."""
