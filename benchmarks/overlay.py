@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
 from wsnmerge.spaces.convert.trees import from_tree
-from wsnmerge.spaces.partition import TooLargeError
+from wsnmerge.spaces.geometry.partition import TooLargeError
 
 RANDOM = np.random.default_rng(0)
 

@@ -4,7 +4,7 @@ import pytest
 
 from wsnmerge.api.algebra import merge_files
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.files import load_space
+from wsnmerge.spaces.io.files import load_space
 
 RANGES = ["a=0:4"]
 

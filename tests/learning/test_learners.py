@@ -15,7 +15,7 @@ from wsnmerge.learning.base import Learner
 from wsnmerge.learning.classifier import SklearnLearner
 from wsnmerge.learning.mixed import apportion
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.mixture.mixture import Mixture
 
 SCHEMA = Schema(
     (

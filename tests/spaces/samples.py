@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.convert.linear import from_linear
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.space import DecisionSpace
 
 CLASSES = ("no", "yes")

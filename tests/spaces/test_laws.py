@@ -14,7 +14,7 @@ from tests.spaces.samples import (
     yes_at,
 )
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.operators import (
+from wsnmerge.spaces.algebra.operators import (
     merge,
     merge_all,
     merge_then_restrict,

@@ -7,11 +7,11 @@ import pytest
 
 from tests.spaces.samples import assert_same, halves, line, patchwork, probes, tree
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.cut_tree import CutTree
-from wsnmerge.spaces.mixture import Mixture
-from wsnmerge.spaces.operators import combine, merge, merge_all, stream
+from wsnmerge.spaces.algebra.operators import combine, merge, merge_all, stream
+from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import Space
-from wsnmerge.spaces.weights import Equal, Weights
+from wsnmerge.spaces.weights.base import Equal, Weights
 
 WEIGHTS = ["extent", "relative", "inverse", "equal", "support", "confidence"]
 
@@ -51,7 +51,7 @@ def test_a_thousand_trees_in_21_attributes_answer_without_expanding(no_overlay):
 
 
 def test_too_large_an_expansion_is_refused_and_a_budget_approximates(monkeypatch):
-    monkeypatch.setattr("wsnmerge.spaces.mixture.MAX_ELEMENTS", 5000)
+    monkeypatch.setattr("wsnmerge.spaces.mixture.mixture.MAX_ELEMENTS", 5000)
     random = np.random.default_rng(0)
     mixture = merge_all([tree(random, 4) for _ in range(30)])
     with pytest.raises(InputError, match=r"more than 5,000 elements.*`budget`"):
@@ -65,7 +65,7 @@ def test_too_large_an_expansion_is_refused_and_a_budget_approximates(monkeypatch
 
 
 def test_a_merge_too_large_to_build_stays_a_mixture(monkeypatch):
-    monkeypatch.setattr("wsnmerge.spaces.polytopes.MAX_POLYTOPES", 3)
+    monkeypatch.setattr("wsnmerge.spaces.geometry.polytopes.MAX_POLYTOPES", 3)
     random = np.random.default_rng(0)
     x, y = halves(random), halves(random)
     assert_same(merge(x, y), merge_all([x, y]), probes(random))

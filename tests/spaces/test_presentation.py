@@ -12,8 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 from tests.spaces.samples import halves, line, patchwork, probes, tree
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.algebra.operators import merge
 from wsnmerge.spaces.convert.listings import from_rules
-from wsnmerge.spaces.operators import merge
 
 
 def test_a_space_prints_as_rules():

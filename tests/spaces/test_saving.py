@@ -8,8 +8,8 @@ import pytest
 import wsnmerge as wm
 from tests.spaces.samples import halves, line, patchwork, probes, tree
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.files import load_space
-from wsnmerge.spaces.operators import combine, merge, stream
+from wsnmerge.spaces.algebra.operators import combine, merge, stream
+from wsnmerge.spaces.io.files import load_space
 from wsnmerge.spaces.space import Space
 
 FORMAT_1 = Path(__file__).parent / "saved-format-1.json"

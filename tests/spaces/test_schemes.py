@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 
 from tests.spaces.samples import assert_same, line, probes, tree
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.impact import impact
-from wsnmerge.spaces.operators import combine, merge_all
-from wsnmerge.spaces.schemes import Chain, History, Scheme
+from wsnmerge.spaces.algebra.impact import impact
+from wsnmerge.spaces.algebra.operators import combine, merge_all
+from wsnmerge.spaces.algebra.schemes import Chain, History, Scheme
 
 # Seven operands, newest first.
 DECAYS = [

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wsnmerge.spaces import operators
+from wsnmerge.spaces.algebra import operators
 from wsnmerge.spaces.space import DecisionSpace
 
 CASES = json.loads((Path(__file__).parent / "vectors.json").read_text())

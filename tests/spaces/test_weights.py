@@ -6,10 +6,16 @@ import pytest
 from tests.spaces.samples import line, tree, yes_at
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.spaces.impact import impact
-from wsnmerge.spaces.operators import combine, merge, merge_all, merge_then_restrict, restrict_then_merge
+from wsnmerge.spaces.algebra.impact import impact
+from wsnmerge.spaces.algebra.operators import (
+    combine,
+    merge,
+    merge_all,
+    merge_then_restrict,
+    restrict_then_merge,
+)
 from wsnmerge.spaces.space import DecisionSpace
-from wsnmerge.spaces.weights import Weights
+from wsnmerge.spaces.weights.base import Weights
 
 
 def box(a, b, yes, support):

@@ -5,8 +5,9 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.network.motes import TelosB
-from wsnmerge.spaces.budget import fitting, sketch_code
-from wsnmerge.spaces.budget.sketch import Sketch
+from wsnmerge.spaces.sketch import fitting
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.wire import sketch_code
 from wsnmerge.strategies.merge import SpaceExchange
 
 PORT_CYCLES, PORT_RAM = 97.1e6, 18_996 + 900

@@ -10,7 +10,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.network.motes import Mote
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.budget import sketch_code
+from wsnmerge.spaces.wire import sketch_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 
 N, D, C = 16, 2, 2

@@ -31,8 +31,8 @@ def merge_files(
     `merge` takes any number of models, oldest first: all at once, by a `scheme`, or with the past's share
     `beta` at each step. `ranges` are texts such as "age=0:100". `budget` limits the result's elements.
     """
-    from wsnmerge.spaces.files import checked_suffix, load_spaces
-    from wsnmerge.spaces.mixture import Mixture
+    from wsnmerge.spaces.io.files import checked_suffix, load_spaces
+    from wsnmerge.spaces.mixture.mixture import Mixture
 
     out, paths = Path(out), [Path(model) for model in models]
     suffix = checked_suffix(out)
@@ -59,7 +59,7 @@ def merge_files(
 def _apply(
     operator: str, spaces: list["Space"], scheme: Any, weights: str | None, beta: float | None
 ) -> "Space":
-    from wsnmerge.spaces import operators
+    from wsnmerge.spaces.algebra import operators
 
     operator = operator.replace("_", "-")
     if operator not in OPERATORS:

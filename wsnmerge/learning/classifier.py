@@ -15,8 +15,8 @@ from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import finite
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import mapped
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.mixture import mapped
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 from wsnmerge.work import Work
 

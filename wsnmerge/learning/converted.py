@@ -9,8 +9,8 @@ from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
 

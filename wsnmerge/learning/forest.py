@@ -12,7 +12,7 @@ from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.trees import from_forest
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
 
 
 class _Ensemble(Learner):

@@ -9,7 +9,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.probing import probe
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.work import BYTES_A_READING, Work
 

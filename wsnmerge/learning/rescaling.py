@@ -11,8 +11,8 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.cut_tree import CutTree
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.cut_tree import CutTree
 
 LARGEST = 1e30
 """Wilder readings are held here, so that they, and sums of many of them, fit a float32."""

@@ -13,9 +13,9 @@ from wsnmerge.learning.rescaling import Rescaling
 from wsnmerge.learning.tree import grow, shares_of, tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mimic import cuts_of
-from wsnmerge.spaces.partition import TooLargeError
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.partition import TooLargeError
+from wsnmerge.spaces.mixture.approximation import cuts_of
 
 
 class Rules(Learner, kind="rules"):

@@ -13,7 +13,7 @@ from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
 from wsnmerge.learning.tree import finite
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.linear import from_linear
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.work import BYTES_A_REAL, Work
 

@@ -11,8 +11,8 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.rescaling import LARGEST, Rescaling
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mimic import cuts_of
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.approximation import cuts_of
 from wsnmerge.spaces.space import DecisionSpace
 
 _ROUNDING = 1e-14

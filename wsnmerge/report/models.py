@@ -10,7 +10,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.report.style import Drawing, first_panels, fitted, legend, panels
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.spaces import plotting
+from wsnmerge.spaces.io import plot as plotting
 from wsnmerge.spaces.space import Space
 
 _PIXELS = 120

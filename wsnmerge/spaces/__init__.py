@@ -1,5 +1,6 @@
-"""Decision spaces: geometry, operators, weights, schemes, conversion, budgets and bytes."""
+"""Decision spaces and their algebra. Importing this registers the schemes and the weights."""
 
-from wsnmerge.spaces import competence, schemes, weights
+from wsnmerge.spaces.algebra import schemes
+from wsnmerge.spaces.weights import competence
 
-__all__ = ["competence", "schemes", "weights"]
+__all__ = ["competence", "schemes"]

@@ -16,17 +16,17 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.building import just_below, tree_of_boxes
-from wsnmerge.spaces.cut_tree import CutTree
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.footprints import Footprints
-from wsnmerge.spaces.mimic import mimic
-from wsnmerge.spaces.partition import UNCOVERED, Partition, rows_at
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.core.footprints import Footprints
+from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
+from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
+from wsnmerge.spaces.mixture.approximation import mimic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from wsnmerge.spaces.classifier import SpaceClassifier
+    from wsnmerge.spaces.io.estimator import SpaceClassifier
 
 
 class Space(ABC):
@@ -69,26 +69,26 @@ class Space(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
-        from wsnmerge.spaces.saving import to_dict
+        from wsnmerge.spaces.io.to_json import to_dict
 
         return to_dict(self)
 
     @staticmethod
     def from_dict(spec: Mapping[str, Any]) -> "Space":
         """The space that `to_dict` gave, or one written as boxes."""
-        from wsnmerge.spaces.loading import from_dict
+        from wsnmerge.spaces.io.from_json import from_dict
 
         return from_dict(spec)
 
     def save(self, path: Path | str) -> None:
         """Write it as the suffix says: .json (whole), .geojson, .txt (rules), .png, .pdf or .svg."""
-        from wsnmerge.spaces.files import save_space
+        from wsnmerge.spaces.io.files import save_space
 
         save_space(self, Path(path))
 
     def rules(self, digits: int | None = None) -> str:
         """An IF ... THEN rule for each element, exact or with so many significant digits."""
-        from wsnmerge.spaces.printing import as_rules
+        from wsnmerge.spaces.io.rule_text import as_rules
 
         return as_rules(self.expand(), digits)
 
@@ -99,7 +99,7 @@ class Space(ABC):
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the likeliest class over two attributes. The others are held `at` values, else mid-range."""
-        from wsnmerge.spaces.plotting import plot
+        from wsnmerge.spaces.io.plot import plot
 
         return plot(self, attributes, at or {}, ax)
 
@@ -130,7 +130,7 @@ class Space(ABC):
 
     def classifier(self) -> "SpaceClassifier":
         """As a scikit-learn estimator, for pipelines and scoring."""
-        from wsnmerge.spaces.classifier import SpaceClassifier
+        from wsnmerge.spaces.io.estimator import SpaceClassifier
 
         return SpaceClassifier(self).fit()
 

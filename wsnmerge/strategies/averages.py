@@ -8,9 +8,9 @@ from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.budget.fields import Reader, write_count
-from wsnmerge.spaces.budget.sketch import NOMINAL_SPREAD
-from wsnmerge.spaces.taming import from_codes, tame, to_codes
+from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
+from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD
+from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes

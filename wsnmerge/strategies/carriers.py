@@ -10,17 +10,18 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.budget import cut_code, exact_code, fitting, sketch_code
-from wsnmerge.spaces.budget.pooling import pooled
-from wsnmerge.spaces.budget.refit import refitted
-from wsnmerge.spaces.budget.sketch import Sketch
-from wsnmerge.spaces.building import TreeBuilder
 from wsnmerge.spaces.convert.probing import probe
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.core.coordinates import tame
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.building import TreeBuilder
+from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.sketch import fitting
+from wsnmerge.spaces.sketch.pooling import pooled
+from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.taming import tame
-from wsnmerge.spaces.weights import Weights
+from wsnmerge.spaces.weights.base import Weights
+from wsnmerge.spaces.wire import cut_code, exact_code, sketch_code
+from wsnmerge.spaces.wire.refit import refitted
 from wsnmerge.strategies.base import Work
 from wsnmerge.strategies.change import moments_change, values_change
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL

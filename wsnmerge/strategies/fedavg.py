@@ -10,8 +10,8 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.budget.fields import Reader, write_count
-from wsnmerge.spaces.taming import tame
+from wsnmerge.spaces.core.coordinates import tame
+from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes
 from wsnmerge.work import BYTES_A_REAL

@@ -12,8 +12,8 @@ from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.schemes import Collector, History, Merge
+from wsnmerge.spaces.algebra.schemes import Collector, History, Merge
+from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
 from wsnmerge.work import BYTES_A_READING as BYTES_A_READING

@@ -9,12 +9,12 @@ from pydantic import Field
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.budget.cut_code import box_around
-from wsnmerge.spaces.competence import Competence
-from wsnmerge.spaces.mixture import mapped
-from wsnmerge.spaces.schemes import Scheme, Stream
+from wsnmerge.spaces.algebra.schemes import Scheme, Stream
+from wsnmerge.spaces.mixture.mixture import mapped
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.weights import Weights
+from wsnmerge.spaces.weights.base import Weights
+from wsnmerge.spaces.weights.competence import Competence
+from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, SketchCarrier
 from wsnmerge.strategies.change import SendsOnChange

@@ -10,8 +10,8 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.budget.fields import Reader, write_count
-from wsnmerge.spaces.taming import tame, untame
+from wsnmerge.spaces.core.coordinates import tame, untame
+from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Work
 
 MOST_ROWS = 2**15 - 1

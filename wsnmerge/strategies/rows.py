@@ -6,8 +6,8 @@ import numpy as np
 
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.schemes import Merge
-from wsnmerge.spaces.taming import from_codes, tame, to_codes, untame
+from wsnmerge.spaces.algebra.schemes import Merge
+from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 
 
 class RowCode:

@@ -8,7 +8,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.schemes import merge_impacts
+from wsnmerge.spaces.algebra.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.learning import LearningStrategy, Memory
 from wsnmerge.strategies.readings import ReadingsExchange

@@ -13,10 +13,10 @@ from wsnmerge.learning.nb import Bayes
 from wsnmerge.learning.stars import value_counts
 from wsnmerge.learning.theories import AccuracyGraphs
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.spaces.budget import cut_code
-from wsnmerge.spaces.budget.fields import Reader, write_count
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.taming import from_codes, tame, to_codes, untame
+from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.wire import cut_code
+from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.rows import RowCode
 
 TAG = 0b0111

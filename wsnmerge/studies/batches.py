@@ -9,7 +9,7 @@ from wsnmerge.learning.theories import AccuracyGraphs, Answer, oracle, plurality
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.scenario.learning_curves import LearningCurves
 from wsnmerge.seeds import random_stream
-from wsnmerge.spaces.operators import merge_all
+from wsnmerge.spaces.algebra.operators import merge_all
 
 
 def deal(size: int, settings: LearningCurves) -> list[Ints]:

@@ -14,9 +14,9 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
-from wsnmerge.spaces.impact import impacts_at, traced
-from wsnmerge.spaces.mixture import exact_merge
-from wsnmerge.spaces.schemes import Merge, Scheme, Window, merge_impacts
+from wsnmerge.spaces.algebra.impact import impacts_at, traced
+from wsnmerge.spaces.algebra.schemes import Merge, Scheme, Window, merge_impacts
+from wsnmerge.spaces.mixture.mixture import exact_merge
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Exchange, Strategy, Work
 from wsnmerge.studies.sweep import answer_of

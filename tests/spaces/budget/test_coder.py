@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from wsnmerge.spaces.budget import coder as coding
-from wsnmerge.spaces.taming import from_codes, tame, to_codes, untame
+from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
+from wsnmerge.spaces.wire import coder as coding
 
 
 def test_plain_bits_are_written_as_they_stand():

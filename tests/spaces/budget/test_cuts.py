@@ -6,11 +6,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.budget import cut_code, exact_code
-from wsnmerge.spaces.budget.refit import Refit
-from wsnmerge.spaces.competence import Competence
-from wsnmerge.spaces.mixture import Mixture
-from wsnmerge.spaces.weights import Equal, Extent, Support
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.weights.base import Equal, Extent, Support
+from wsnmerge.spaces.weights.competence import Competence
+from wsnmerge.spaces.wire import cut_code, exact_code
+from wsnmerge.spaces.wire.refit import Refit
 
 RANGES = {"a": (0, 10), "b": (-500, 500), "c": (1000, 1001)}
 LOW, HIGH = np.array(list(RANGES.values())).T

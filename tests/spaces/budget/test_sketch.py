@@ -5,10 +5,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.budget import fitting, sketch_code
-from wsnmerge.spaces.budget.pooling import Pooling, pooled
-from wsnmerge.spaces.budget.sketch import Sketch
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.sketch import fitting
+from wsnmerge.spaces.sketch.pooling import Pooling, pooled
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.wire import sketch_code
 
 
 def random_sketch(random, size, attributes, classes, mixed=True):

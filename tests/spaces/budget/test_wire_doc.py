@@ -9,9 +9,10 @@ import pytest
 
 from tests.spaces.budget.test_cuts import HIGH, LOW, POINTS, SPACES, tree
 from tests.spaces.budget.test_sketch import random_sketch
-from wsnmerge.spaces.budget import cut_code, fitting, sketch_code
-from wsnmerge.spaces.mixture import Mixture
-from wsnmerge.spaces.weights import Support
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.sketch import fitting
+from wsnmerge.spaces.weights.base import Support
+from wsnmerge.spaces.wire import cut_code, sketch_code
 
 
 class Bits:

@@ -16,8 +16,8 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.algebra.operators import merge
 from wsnmerge.spaces.convert.estimators import from_sklearn
-from wsnmerge.spaces.operators import merge
 
 RANGES = {"heat": (-10, 40), "wind": (0, 1), "pressure": (950, 1050)}
 LOW, HIGH = np.array(list(RANGES.values())).T

@@ -6,10 +6,10 @@ import shapely
 from shapely.geometry import mapping, shape
 
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.algebra.operators import combine, merge, restrict
 from wsnmerge.spaces.convert.geojson import from_geojson, to_geojson
 from wsnmerge.spaces.convert.listings import from_rules
-from wsnmerge.spaces.files import load_space
-from wsnmerge.spaces.operators import combine, merge, restrict
+from wsnmerge.spaces.io.files import load_space
 from wsnmerge.spaces.space import Space
 
 RING = shapely.box(0, 0, 4, 4) - shapely.box(1, 1, 3, 3)

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, export_text
 
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.convert.listings import from_rules
-from wsnmerge.spaces.files import load_space
+from wsnmerge.spaces.io.files import load_space
 
 RANGES = {"age": (0, 6), "degree": (0, 6)}
 
@@ -81,7 +81,7 @@ def test_the_first_rule_that_holds_decides(text):
 
 
 def test_a_list_too_long_for_one_partition_still_predicts(monkeypatch, caplog):
-    monkeypatch.setattr("wsnmerge.spaces.cut_tree.MAX_ELEMENTS", 2000)
+    monkeypatch.setattr("wsnmerge.spaces.geometry.cut_tree.MAX_ELEMENTS", 2000)
     random = np.random.default_rng(0)
     axes, bounds = random.integers(20, size=(40, 3)), random.integers(2, 9, (40, 3)) / 10
     lines = [" AND ".join(map("x{} > {}".format, *rule)) for rule in zip(axes, bounds, strict=True)]

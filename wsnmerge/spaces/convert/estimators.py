@@ -19,10 +19,10 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.spaces.convert.linear import from_linear, from_one_against_one
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.convert.trees import from_forest, from_tree
-from wsnmerge.spaces.cut_tree import LEAF
-from wsnmerge.spaces.domain import Domain, Ranges
-from wsnmerge.spaces.mixture import Mixture, mapped
-from wsnmerge.spaces.partition import rows_at
+from wsnmerge.spaces.core.domain import Domain, Ranges
+from wsnmerge.spaces.geometry.cut_tree import LEAF
+from wsnmerge.spaces.geometry.partition import rows_at
+from wsnmerge.spaces.mixture.mixture import Mixture, mapped
 from wsnmerge.spaces.space import DecisionSpace, Space
 
 Cover = Literal["everywhere", "ranges", "readings"]

@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.polygons import Polygons
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.polygons import Polygons
 from wsnmerge.spaces.space import DecisionSpace
 
 _log = logging.getLogger("wsnmerge")

@@ -7,8 +7,8 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.building import TreeBuilder
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.space import DecisionSpace
 
 MAX_PIECES = 100_000

@@ -14,11 +14,11 @@ from wsnmerge.errors import InputError
 from wsnmerge.spaces.convert.conditions import Condition, Rule, is_number
 from wsnmerge.spaces.convert.dialects import Listing, at_line, read_listing
 from wsnmerge.spaces.convert.rules import from_rule_list
-from wsnmerge.spaces.domain import Domain, Ranges
-from wsnmerge.spaces.mixture import Mixture
-from wsnmerge.spaces.partition import TooLargeError
+from wsnmerge.spaces.core.domain import Domain, Ranges
+from wsnmerge.spaces.geometry.partition import TooLargeError
+from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.weights import Equal
+from wsnmerge.spaces.weights.base import Equal
 
 _RULES_A_LAYER = 6
 

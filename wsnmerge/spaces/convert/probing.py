@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from wsnmerge.arrays import Floats
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mimic import mimic
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.approximation import mimic
 from wsnmerge.spaces.space import DecisionSpace
 
 

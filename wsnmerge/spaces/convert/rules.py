@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.spaces.building import tree_of_boxes
-from wsnmerge.spaces.cut_tree import UNCOVERED
-from wsnmerge.spaces.domain import Domain
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.building import tree_of_boxes
+from wsnmerge.spaces.geometry.cut_tree import UNCOVERED
 from wsnmerge.spaces.space import DecisionSpace
 
 

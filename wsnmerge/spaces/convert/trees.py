@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.spaces.domain import Domain
-from wsnmerge.spaces.mimic import cuts_of
-from wsnmerge.spaces.mixture import Mixture
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.approximation import cuts_of
+from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace
-from wsnmerge.spaces.weights import Equal
+from wsnmerge.spaces.weights.base import Equal
 
 
 def from_tree(

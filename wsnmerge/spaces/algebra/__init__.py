@@ -1,0 +1,1 @@
+"""The operators, and the schemes that apply them to many operands."""

@@ -1,0 +1,150 @@
+"""The operators of the algebra. Each takes what any other returns."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Real
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from wsnmerge.errors import InputError
+from wsnmerge.kinds import Kind
+from wsnmerge.spaces.algebra.schemes import Merge, Scheme
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.core.trampoline import Steps, unwind
+from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, flat_spaces_in
+from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.weights.base import Weights
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Kind)
+
+WeightsChoice: TypeAlias = Weights | str | Mapping[str, Any]
+SchemeChoice: TypeAlias = Scheme | str | Mapping[str, Any] | Sequence[Any]
+"""A scheme as a scenario writes it, or a tree of the operands' positions as nested lists."""
+
+
+def merge(x: Space, y: Space, beta: float | None = None, weights: WeightsChoice | None = None) -> Space:
+    """Definition 6: where elements overlap, the mean of their values by mass; elsewhere, each one's own.
+
+    With `beta` it is Definition 11: `x` gets that share and `y` the rest, times their masses only if
+    `weights` are named. Two decision spaces give a decision space where an exact one can be built.
+    """
+    operands = checked([x, y])
+    if beta is not None and not (isinstance(beta, Real) and 0 < beta < 1):
+        raise InputError(f"`beta` is {beta!r}. Write the share of the first operand, between 0 and 1.")
+    chosen = weights_of(weights or ("extent" if beta is None else "equal"))
+    mixture = Mixture(operands, chosen, None if beta is None else (beta, 1 - beta), "merge")
+    if not (chosen.varies or isinstance(x, Mixture) or isinstance(y, Mixture)):
+        with suppress(TooLargeError):
+            return mixture.expand()
+    return mixture
+
+
+def merge_all(spaces: Iterable[Any], weights: WeightsChoice = "extent") -> Mixture:
+    """Definition 10: the merge of any number of spaces at once. A list within the list is merged first."""
+    operands = [
+        merge_all(item, weights) if isinstance(item, list | tuple) else item for item in _listed(spaces)
+    ]
+    return Mixture(checked(operands), weights_of(weights), operator="merge_all")
+
+
+def stream(spaces: Iterable[Space], weights: WeightsChoice = "extent") -> Mixture:
+    """Theorem 10: as `merge_all`, but masses add up and stay, so that a later `stream` goes on from them."""
+    return Mixture(checked(spaces), weights_of(weights))
+
+
+def combine(spaces: Iterable[Space], scheme: SchemeChoice, weights: WeightsChoice = "extent") -> Space:
+    """The merge of spaces, oldest first, by a scheme."""
+    return run_scheme(scheme, checked(spaces), exact_merge(weights_of(weights)))
+
+
+def restrict(x: Space, y: Space) -> Space:
+    """Definition 12: `x` where `y` covers it too."""
+    checked([x, y])
+    if _covers_everything(y):
+        if isinstance(x, Mixture):
+            return Mixture([x], x.weights, operator="merge_all") if x.carries else x
+        return replace(x.expand(), mass=None)
+    own, mask = x.expand(), y.expand()
+    domain = Domain.union([own.domain, mask.domain])
+    partition, first, second = own.partition.embedded(own.domain, domain).overlay(
+        mask.partition.embedded(mask.domain, domain), domain
+    )
+    return own.cut_to(partition, np.where(second == UNCOVERED, UNCOVERED, first), domain)
+
+
+def merge_then_restrict(x: Space, y: Space, weights: WeightsChoice = "extent") -> Space:
+    """Definition 13: the merge where both cover, with the masses of the whole elements."""
+    return restrict(restrict(merge(x, y, weights=weights), x), y)
+
+
+def restrict_then_merge(x: Space, y: Space, weights: WeightsChoice = "extent") -> Space:
+    """Definition 14: the merge where both cover, with the masses of what is left of the elements there."""
+    return merge(restrict(x, y), restrict(y, x), weights=weights)
+
+
+def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: Merge[T]) -> T:
+    if not isinstance(scheme, list | tuple):
+        result = _chosen(Scheme.choose, scheme).combine(operands, merge)
+        assert result is not None
+        return result
+    unused = set(range(len(operands)))
+    wrong = InputError(
+        f"A scheme of nested lists must hold each position from 0 to {len(operands) - 1} once."
+    )
+
+    def branch(item: Any) -> Steps[T]:
+        if isinstance(item, int) and item in unused:
+            unused.remove(item)
+            return operands[item]
+        if not isinstance(item, list | tuple) or not item:
+            raise wrong
+        parts = []
+        for part in item:
+            parts.append((yield branch(part)))
+        return merge(parts, [1 / len(parts)] * len(parts))
+
+    merged = unwind(branch(scheme))
+    if unused:
+        raise wrong
+    return merged
+
+
+def weights_of(choice: object) -> Weights:
+    return _chosen(Weights.choose, choice)
+
+
+def _chosen(choose: Callable[[object], K], choice: object) -> K:
+    """`Kind.choose`, with the errors of a public function."""
+    try:
+        return choose(choice)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"The setting `{'.'.join(map(str, fault['loc']))}`: {fault['msg']}.") from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def checked(spaces: Iterable[Space]) -> list[Space]:
+    operands = _listed(spaces)
+    for operand in operands:
+        if not isinstance(operand, Space):
+            raise InputError(
+                f"An operand is a {type(operand).__name__}, not a space. Convert it, as by `from_sklearn`."
+            )
+    return operands
+
+
+def _listed(spaces: Iterable[T]) -> list[T]:
+    operands = list(spaces) if isinstance(spaces, Iterable) else []
+    if not operands:
+        raise InputError("Give a list of one space or more.")
+    return operands
+
+
+def _covers_everything(space: Space) -> bool:
+    return any(part.partition.covers_everything for part in flat_spaces_in(space))

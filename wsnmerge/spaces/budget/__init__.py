@@ -1,1 +1,0 @@
-"""Merging within a byte budget, and the bytes of spaces and footprints."""

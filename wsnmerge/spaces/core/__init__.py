@@ -1,0 +1,1 @@
+"""What every kind of space rests on: attributes, coordinates and footprints."""

@@ -1,0 +1,1 @@
+"""Partitions of the attributes, and how two are laid over each other."""

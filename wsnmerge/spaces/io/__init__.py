@@ -1,0 +1,1 @@
+"""Spaces as files, text, pictures and estimators."""

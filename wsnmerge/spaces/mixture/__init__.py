@@ -1,0 +1,1 @@
+"""Merges that keep their operands."""

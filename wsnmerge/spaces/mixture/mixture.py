@@ -1,0 +1,86 @@
+"""A merge that keeps its operands, and so answers without building their overlay."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from wsnmerge.arrays import Floats
+from wsnmerge.spaces.algebra.schemes import Merge
+from wsnmerge.spaces.core.trampoline import Steps, unwind
+from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
+from wsnmerge.spaces.mixture.base import Composite
+from wsnmerge.spaces.mixture.expansion import expand
+from wsnmerge.spaces.mixture.voting import vote
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights.base import Weights
+
+_PIECES_AN_ELEMENT = 64
+"""How many leaves for each element of a budget are built in search of an exact result that fits it."""
+
+
+class Mixture(Composite):
+    """The merge of one operand or more.
+
+    A `stream` adds up the masses that its operands carry, and carries the sum. The other operators take each
+    operand's masses from its elements, and `merge` also drops contained elements. With `shares`, each operand
+    is reset and scaled by its share.
+    """
+
+    def __repr__(self) -> str:
+        return f"<Mixture: {len(self.operands):,} operands by {self.weights.kind} weights {self._summary}>"
+
+    def values_at(self, points: Any) -> Floats:
+        return self.weights.values_at(self, self.domain.points(points))
+
+    def vote(self, points: Floats) -> Floats:
+        """The mean of the operands' values by mass, at points that `Domain.points` has checked."""
+        return vote(self, points)
+
+    def expand(self, budget: int | None = None) -> DecisionSpace:
+        if budget is None:
+            return self._expanded
+        if not any(isinstance(space, Mixture) and space.weights.varies for space in self.walk()):
+            try:
+                exact = expand(self, min(MAX_ELEMENTS, max(budget, 1) * _PIECES_AN_ELEMENT))
+                if len(exact.values) <= budget:
+                    return exact
+            except TooLargeError:
+                pass
+        return self._approximated(budget)
+
+    @cached_property
+    def _expanded(self) -> DecisionSpace:
+        return expand(self, MAX_ELEMENTS)
+
+    def map(self, change: Callable[[DecisionSpace], Space]) -> "Mixture":
+        """The same merge of changed decision spaces."""
+
+        def rebuild(space: Space) -> Steps[Any]:
+            if not isinstance(space, Mixture):
+                return change(space.expand())
+            operands = []
+            for operand in space.operands:
+                operands.append((yield rebuild(operand)))
+            return Mixture(operands, space.weights, space.shares, space.operator)
+
+        mixture: Mixture = unwind(rebuild(self))
+        return mixture
+
+
+def spaces_in(space: Space) -> Iterator[Space]:
+    """`Mixture.walk`, for any space."""
+    return space.walk() if isinstance(space, Mixture) else iter([space])
+
+
+def flat_spaces_in(space: Space) -> list[DecisionSpace]:
+    return [part for part in spaces_in(space) if isinstance(part, DecisionSpace)]
+
+
+def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
+    """`Mixture.map`, for any space."""
+    return space.map(change) if isinstance(space, Mixture) else change(space.expand())
+
+
+def exact_merge(weights: Weights) -> Merge[Space]:
+    """The merge for a scheme to work with, when nothing may be lost."""
+    return lambda operands, shares: Mixture(operands, weights, shares)

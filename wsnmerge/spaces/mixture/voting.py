@@ -1,0 +1,150 @@
+"""The value of a mixture at given points, from its operands alone.
+
+An operand that is itself a mixture may need the mass of its elements, which were never built. The element
+around each point is worked out here instead: its value, its support and, among boxes, its corners. Only
+other shapes under geometric weights make that operand expand.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.core.trampoline import Steps, unwind
+from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.geometry.partition import TooLargeError, rows_at
+from wsnmerge.spaces.mixture.base import Composite
+from wsnmerge.spaces.space import DecisionSpace, Space, widened
+
+
+@dataclass
+class _Cells:
+    """A space at some points: a row for the element around each, all zero where there is none."""
+
+    domain: Domain
+    values: Floats
+    mass: Floats
+    support: Floats | None
+    readings: float
+    corners: tuple[Floats, Floats] | None = None
+
+    @property
+    def lengths(self) -> Floats:
+        if self.corners is None:
+            raise TypeError("Weights that read `lengths` or `volumes` must not set `geometric = False`.")
+        low, high = (np.clip(corner, self.domain.low, self.domain.high) for corner in self.corners)
+        return np.asarray(high - low)
+
+    @property
+    def volumes(self) -> Floats:
+        return np.asarray(self.lengths.prod(axis=1))
+
+
+def vote(mixture: Composite, points: Floats) -> Floats:
+    cells = unwind(_mixed(mixture, points, _made_of_boxes(mixture), corners=False))
+    return np.where(cells.mass[:, None] > 0, cells.values, np.nan)
+
+
+def _made_of_boxes(mixture: Composite) -> set[int]:
+    """The ids of the spaces in it whose every element is the box where some leaves meet."""
+    found: set[int] = set()
+    for space in mixture.walk():
+        if isinstance(space, Composite):
+            whole = space.operator != "merge" and not space.weights.varies
+            if whole and all(id(operand) in found for operand in space.operands):
+                found.add(id(space))
+        elif isinstance(tree := space.expand().partition, CutTree) and tree.is_boxes:
+            found.add(id(space))
+    return found
+
+
+def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -> Steps[_Cells]:
+    total: _Cells | None = None
+    for index, operand in enumerate(mixture.operands):
+        own = mixture.domain.select(points, operand.domain)
+        cells: _Cells = yield _operand(operand, mixture, own, boxes, corners)
+        if total is None:  # Only now, so that a deep history does not hold arrays at every level.
+            total = _nothing(mixture, len(points), corners)
+        share = 1.0 if mixture.shares is None else mixture.shares[index]
+        mass = share * cells.mass
+        total.values += mass[:, None] * widened(cells.values, operand.classes, mixture.classes)
+        total.mass += mass
+        total.readings += share * cells.readings
+        if total.support is not None:
+            total.support = None if cells.support is None else total.support + share * cells.support
+        if total.corners is not None and cells.corners is not None:
+            same = operand.attributes == mixture.attributes
+            columns = slice(None) if same else mixture.domain.columns(operand.domain)
+            for corner, part, inner in zip(
+                total.corners, cells.corners, (np.maximum, np.minimum), strict=True
+            ):
+                corner[:, columns] = inner(corner[:, columns], part)
+    assert total is not None
+    total.values /= np.where(total.mass > 0, total.mass, 1.0)[:, None]
+    return total
+
+
+def _nothing(mixture: Composite, count: int, corners: bool) -> _Cells:
+    cells = _Cells(
+        mixture.domain, np.zeros((count, len(mixture.classes))), np.zeros(count), np.zeros(count), 0
+    )
+    if corners:
+        shape = (count, len(mixture.domain))
+        cells.corners = (np.full(shape, -np.inf), np.full(shape, np.inf))
+    return cells
+
+
+def _operand(
+    space: Space, parent: Composite, points: Floats, boxes: set[int], corners: bool
+) -> Steps[_Cells]:
+    """An operand with the masses that it has in `parent`, before its share."""
+    weights = parent.weights
+    if not isinstance(space, Composite):
+        return _located(space.expand(), parent, points, corners)
+    if space.carries and parent.carries and not space.weights.varies:
+        cells: _Cells = yield _mixed(space, points, boxes, corners)
+        return cells
+    if weights.geometric and id(space) not in boxes:
+        try:
+            return _located(space.expand(), parent, points, corners)
+        except TooLargeError:
+            raise InputError(
+                f"The weights '{weights.kind}' need the elements of an operand that has too many to build. "
+                "Approximate that operand within a `budget` first, or choose weights such as `equal`."
+            ) from None
+    if space.weights.varies:
+        values = space.values_at(points)
+        cells = _Cells(space.domain, np.nan_to_num(values), np.isfinite(values[:, 0]) * 1.0, None, 0)
+    else:
+        cells = yield _mixed(space, points, boxes, corners or weights.geometric)
+    if parent.shares is not None and cells.support is not None and cells.readings:
+        cells.support, cells.readings = cells.support / cells.readings, 1.0
+    covered = cells.mass > 0
+    # Weights need not cope with a row of zeros, so an uncovered point shows them equal shares.
+    cells.values[~covered] = 1 / len(space.classes)
+    cells.mass = weights.masses(cells) * covered
+    return cells
+
+
+def _located(space: DecisionSpace, parent: Composite, points: Floats, corners: bool) -> _Cells:
+    space, mass = weighed(space, parent)
+    element = space.partition.locate(points)
+    support = None if space.support is None else rows_at(space.support, element, 0)
+    values = rows_at(space.values, element, 0)
+    cells = _Cells(space.domain, values, rows_at(mass, element, 0), support, space.total_support)
+    if corners:
+        tree, everywhere = space.tree, np.full(len(space.domain), np.inf)
+        leaf = np.zeros(len(space.values), dtype=np.int64)
+        leaf[tree.element[tree.leaves]] = np.arange(len(tree.leaves))
+        low, high = tree.bounds(-everywhere, everywhere)
+        cells.corners = (low[leaf[element]], high[leaf[element]])
+    return cells
+
+
+def weighed(space: DecisionSpace, parent: Composite) -> tuple[DecisionSpace, Floats]:
+    """An operand as `parent` takes it, and its masses before its share."""
+    if parent.shares is not None:
+        space = space.reset
+    return space, space.mass if parent.carries and space.mass is not None else parent.weights.masses(space)

@@ -1,0 +1,1 @@
+"""Merging footprints within a byte budget."""

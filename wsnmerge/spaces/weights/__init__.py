@@ -1,0 +1,1 @@
+"""How much an element's vote counts."""

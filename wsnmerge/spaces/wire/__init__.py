@@ -1,0 +1,1 @@
+"""The bytes of spaces and footprints. docs/wire.md gives the formats."""
