@@ -12,10 +12,10 @@ from .errors import InputError as InputError
 from .learning.base import Learner as Learner
 from .learning.base import Model as Model
 from .learning.classifier import SklearnLearner as SklearnLearner
-from .learning.combiner import TheoryCombiner as TheoryCombiner
-from .learning.estimators import IB1Star as IB1Star
-from .learning.estimators import MDLDiscretiser as MDLDiscretiser
-from .learning.estimators import NBStar as NBStar
+from .learning.theory.combiner import TheoryCombiner as TheoryCombiner
+from .learning.theory.estimators import IB1Star as IB1Star
+from .learning.theory.estimators import MDLDiscretiser as MDLDiscretiser
+from .learning.theory.estimators import NBStar as NBStar
 from .network.radios import Radio as Radio
 from .results.result import Result as Result
 from .rows import Rows as Rows

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from wsnmerge.learning.combiner import TheoryCombiner
-from wsnmerge.learning.estimators import IB1Star, MDLDiscretiser, NBStar
+from wsnmerge.learning.theory.combiner import TheoryCombiner
+from wsnmerge.learning.theory.estimators import IB1Star, MDLDiscretiser, NBStar
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -13,7 +13,7 @@ from wsnmerge.data.generators.breiman import Waveform
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.classifier import SklearnLearner
-from wsnmerge.learning.mixed import apportion
+from wsnmerge.learning.learners.mixed import apportion
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.mixture.mixture import Mixture
 

@@ -4,9 +4,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.learning.combiner import TheoryCombiner
-from wsnmerge.learning.estimators import IB1Star, NBStar
-from wsnmerge.learning.theories import AccuracyGraphs, choose, oracle, plurality, select
+from wsnmerge.learning.theory.combiner import TheoryCombiner
+from wsnmerge.learning.theory.estimators import IB1Star, NBStar
+from wsnmerge.learning.theory.theories import AccuracyGraphs, choose, oracle, plurality, select
 
 
 def answer(predicted, confidence=None, classes=3):

@@ -5,7 +5,7 @@ import pytest
 
 import wsnmerge as wm
 from tests.strategies.test_exchanges import SCHEMA, up_a_chain
-from wsnmerge.learning.tree import Tree
+from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Rows
 from wsnmerge.scenario.loading import load, touched
 from wsnmerge.strategies.base import Deployment, Strategy

@@ -6,10 +6,10 @@ from sklearn.naive_bayes import GaussianNB
 
 import wsnmerge.strategies  # noqa: F401
 from wsnmerge.errors import DecodeError, InputError
-from wsnmerge.learning.tree import Tree
+from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy, Work
-from wsnmerge.strategies.rows import RowCode, thinning_merge
+from wsnmerge.strategies.codes.rows import RowCode, thinning_merge
 
 SCHEMA = Schema((Attribute("a", 0, 10, 5), Attribute("b", -1, 1, 0)), ("low", "high"))
 SENDING = ["readings", "sample", "averages", "forward", "merge", "footprints", "fedavg"]

@@ -8,7 +8,7 @@ from tests.strategies.test_exchanges import SCHEMA, accuracy, batch, deploy, mes
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Work
-from wsnmerge.strategies.packed_code import PackedCode, blocks_in
+from wsnmerge.strategies.codes.packed import PackedCode, blocks_in
 
 MIXED = Schema(
     (

@@ -7,11 +7,11 @@ import wsnmerge as wm
 from wsnmerge.data.generators.breiman import Waveform
 from wsnmerge.errors import DecodeError
 from wsnmerge.learning.base import Learner
-from wsnmerge.learning.theories import AccuracyGraphs
+from wsnmerge.learning.theory.theories import AccuracyGraphs
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work
-from wsnmerge.strategies.theory_code import Theory
+from wsnmerge.strategies.codes import theory as theory_code
+from wsnmerge.strategies.codes.theory import Theory
 
 SCHEMA = Schema(
     (Attribute("heat", 0, 100, 50), Attribute("sky", values=("sun", "rain"))), ("a", "unseen", "b")

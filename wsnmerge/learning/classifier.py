@@ -10,10 +10,10 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.converted import constant
-from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
-from wsnmerge.learning.rescaling import Rescaling
-from wsnmerge.learning.tree import finite
+from wsnmerge.learning.learners.converted import constant
+from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.learners.rescaling import Rescaling
+from wsnmerge.learning.learners.tree import finite
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import mapped

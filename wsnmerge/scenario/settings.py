@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, PrivateAttr
 from wsnmerge.data.source import Data
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner
-from wsnmerge.learning.tree import Tree
+from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.learning_curves import LearningCurves

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
-from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
-from wsnmerge.strategies.rows import thinning_merge
+from wsnmerge.strategies.codes.rows import thinning_merge
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory
 
 
 class Local(LearningStrategy, kind="local"):

@@ -18,7 +18,7 @@ from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, SketchCarrier
 from wsnmerge.strategies.change import SendsOnChange
-from wsnmerge.strategies.learning import LARGEST_BUDGET, LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy, Memory
 from wsnmerge.units import Bytes
 
 T = TypeVar("T")

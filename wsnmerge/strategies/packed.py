@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Ints
-from wsnmerge.learning.forest import ExtraTrees
+from wsnmerge.learning.learners.forest import ExtraTrees
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import LearningStrategy
-from wsnmerge.strategies.packed_code import PackedCode, blocks_in
+from wsnmerge.strategies.codes.packed import PackedCode, blocks_in
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.readings import ReadingsExchange
 
 _WORTH_RECODING = 232

@@ -6,8 +6,8 @@ from typing import Any
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory
-from wsnmerge.strategies.rows import RowCode, thinning_merge
+from wsnmerge.strategies.codes.rows import RowCode, thinning_merge
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory
 
 
 class Readings(LearningStrategy, kind="readings"):

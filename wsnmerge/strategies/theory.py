@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.ib1 import Neighbours
-from wsnmerge.learning.nb import Bayes
-from wsnmerge.learning.stars import StarModel
-from wsnmerge.learning.theories import AccuracyGraphs, Answer, select
+from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.stars import StarModel
+from wsnmerge.learning.theory.ib1 import Neighbours
+from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Rows
-from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning import LearningExchange, LearningStrategy, Memory, stored_bytes
-from wsnmerge.strategies.theory_code import Theory
+from wsnmerge.strategies.codes import theory as theory_code
+from wsnmerge.strategies.codes.theory import Theory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory, stored_bytes
 
 _BYTES_A_RESULT = 4
 """A mote keeps the class, the confidence and the outcome of each cross-validated prediction."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner
-from wsnmerge.learning.mixed import apportion
-from wsnmerge.learning.theories import AccuracyGraphs, Answer, oracle, plurality, select
+from wsnmerge.learning.learners.mixed import apportion
+from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, oracle, plurality, select
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.scenario.learning_curves import LearningCurves
 from wsnmerge.seeds import random_stream

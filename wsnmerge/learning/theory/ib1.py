@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.learning.bins import Bins
+from wsnmerge.learning.theory.bins import Bins
 from wsnmerge.rows import Rows
 
 MOST_TYPICAL = 100.0

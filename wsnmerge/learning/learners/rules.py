@@ -8,9 +8,9 @@ from pydantic import Field
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.rescaling import Rescaling
-from wsnmerge.learning.tree import grow, shares_of, tree_operations
+from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.rescaling import Rescaling
+from wsnmerge.learning.learners.tree import grow, shares_of, tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.core.domain import Domain

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import suggest
-from wsnmerge.learning.estimators import NBStar
-from wsnmerge.learning.theories import AccuracyGraphs, Answer, oracle, plurality, select
+from wsnmerge.learning.theory.estimators import NBStar
+from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, oracle, plurality, select
 
 _RULES = ("accuracy", "confidence", "vote")
 

@@ -6,18 +6,18 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
-from wsnmerge.learning.bins import Bins
-from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.ib1 import Neighbours
-from wsnmerge.learning.nb import Bayes
-from wsnmerge.learning.stars import value_counts
-from wsnmerge.learning.theories import AccuracyGraphs
+from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.stars import value_counts
+from wsnmerge.learning.theory.bins import Bins
+from wsnmerge.learning.theory.ib1 import Neighbours
+from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.theories import AccuracyGraphs
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.rows import RowCode
+from wsnmerge.strategies.codes.rows import RowCode
 
 TAG = 0b0111
 """The first four bits of the message: wire version 1, a theory."""

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.converted import constant
-from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
-from wsnmerge.learning.tree import finite
+from wsnmerge.learning.learners.converted import constant
+from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.learners.tree import finite
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.linear import from_linear
 from wsnmerge.spaces.core.domain import Domain

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import suggest
-from wsnmerge.learning.bins import Bins
-from wsnmerge.learning.ib1 import Neighbours
-from wsnmerge.learning.nb import Bayes
-from wsnmerge.learning.theories import Answer
+from wsnmerge.learning.theory.bins import Bins
+from wsnmerge.learning.theory.ib1 import Neighbours
+from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.theories import Answer
 from wsnmerge.rows import Rows
 
 _NUMBERS = "fiu"

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.rescaling import LARGEST, Rescaling
+from wsnmerge.learning.learners.rescaling import LARGEST, Rescaling
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.approximation import cuts_of

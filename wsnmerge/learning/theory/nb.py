@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.learning.bins import Bins
+from wsnmerge.learning.theory.bins import Bins
 from wsnmerge.rows import Rows
 
 PRIOR_ROWS = 2

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.converted import SpaceModel
-from wsnmerge.learning.rescaling import Rescaling
-from wsnmerge.learning.tree import tree_operations
+from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.rescaling import Rescaling
+from wsnmerge.learning.learners.tree import tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.trees import from_forest
 from wsnmerge.spaces.core.domain import Domain

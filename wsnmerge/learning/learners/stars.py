@@ -7,10 +7,10 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.ib1 import Neighbours
-from wsnmerge.learning.nb import Bayes
-from wsnmerge.learning.probed import ProbedModel, probed_space, probing_work
-from wsnmerge.learning.theories import Answer
+from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.theory.ib1 import Neighbours
+from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.theories import Answer
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work

@@ -1,0 +1,1 @@
+"""The bytes of messages that hold no space. docs/wire.md gives the formats."""
