@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 from wsnmerge.simulation.run import simulate
 
 RANGE, DEGREE, RUNS = 50, 12, 5

@@ -16,10 +16,10 @@ from typer.main import get_command
 import wsnmerge as wm
 from wsnmerge.cli import main
 from wsnmerge.cli.app import app
-from wsnmerge.scenario import yaml_text
-from wsnmerge.scenario.examples import bundled
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario.load import load
 from wsnmerge.scenario.reference import reference
+from wsnmerge.scenario.text import yaml_text
 
 pytest_plugins = ["tests.fixtures"]
 

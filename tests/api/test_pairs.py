@@ -4,7 +4,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 
 KEYS = {"learner": "learner", "mac": "network.mac", "routing": "network.routing"}
 BASE = load(

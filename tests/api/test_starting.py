@@ -4,8 +4,8 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.api.starting import init
-from wsnmerge.scenario.guessing import choose_pace
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
+from wsnmerge.scenario.starter.guessing import choose_pace
 
 HOUR, DAY = 3600, 86_400
 

@@ -5,7 +5,7 @@ import pytest
 
 from wsnmerge.api.starting import init
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 
 
 def log(time=lambda step: f"2024-01-01 {step // 10:02}:{step % 10 * 6:02}", nodes="ab", name="time"):

@@ -5,7 +5,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,8 @@
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.scenario.examples import bundled
-from wsnmerge.scenario.loading import load, to_yaml
+from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario.load import load, to_yaml
 
 TEXT = """\
 rounds: 2

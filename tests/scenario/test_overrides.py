@@ -1,7 +1,7 @@
 import pytest
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.loading import load, override, touched
+from wsnmerge.scenario.load import load, override, touched
 
 TEXT = """\
 data: fire

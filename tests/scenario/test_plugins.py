@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 
 pytest_plugins = ["tests.fixtures"]
 pytestmark = pytest.mark.usefixtures("own_plugins")

@@ -7,7 +7,7 @@ import wsnmerge as wm
 from tests.strategies.test_exchanges import SCHEMA, up_a_chain
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Rows
-from wsnmerge.scenario.loading import load, touched
+from wsnmerge.scenario.load import load, touched
 from wsnmerge.strategies.base import Deployment, Strategy
 
 KINDS = ["readings", "packed", "averages", "fedavg", "merge", "footprints", "forward"]

@@ -6,7 +6,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 from wsnmerge.studies.decay import Change
 
 # Three nodes in a row: c sends to b, b to a, and a to the sink.

@@ -12,10 +12,10 @@ from wsnmerge.api import studies
 from wsnmerge.errors import InputError
 from wsnmerge.results import load
 from wsnmerge.scenario import plugins
-from wsnmerge.studies import cluster
-from wsnmerge.studies.store import Store
-from wsnmerge.studies.tasks import Failure, Task
-from wsnmerge.studies.workers import Workers
+from wsnmerge.studies.execution import cluster
+from wsnmerge.studies.execution.store import Store
+from wsnmerge.studies.execution.tasks import Failure, Task
+from wsnmerge.studies.execution.workers import Workers
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="kills with SIGKILL")
 

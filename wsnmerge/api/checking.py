@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -15,9 +14,10 @@ from wsnmerge.scenario.inputs import (
     survey,
     try_strategies,
 )
-from wsnmerge.scenario.loading import Overrides, Source, located, read_document, validate
-from wsnmerge.scenario.network_files import Network
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.load import Overrides, Source, located, read_document, validate
+from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.studies.points import plan

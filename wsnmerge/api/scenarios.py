@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario import examples, plugins, yaml_text
+from wsnmerge.scenario import bundle as examples
+from wsnmerge.scenario import plugins
 from wsnmerge.scenario.json_schema import json_schema
-from wsnmerge.scenario.loading import load
+from wsnmerge.scenario.load import load
 from wsnmerge.scenario.reference import summary
+from wsnmerge.scenario.text import yaml_text
 
 if TYPE_CHECKING:
     from wsnmerge.results import Result

@@ -7,12 +7,12 @@ from typing import Any
 from wsnmerge.api.tables import table_format
 from wsnmerge.errors import InputError
 from wsnmerge.files import write_whole
-from wsnmerge.scenario import yaml_text
-from wsnmerge.scenario.document import Document
-from wsnmerge.scenario.examples import bundled
+from wsnmerge.scenario.bundle import bundled
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.loading import validate
-from wsnmerge.scenario.starter import Draft, draft
+from wsnmerge.scenario.load import validate
+from wsnmerge.scenario.starter.draft import Draft, draft
+from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.text.document import Document
 
 BUDGETS = [58 * 2**doublings for doublings in range(10)]
 

@@ -16,16 +16,16 @@ from wsnmerge.errors import InputError
 from wsnmerge.results import Destination, Result
 from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
-from wsnmerge.scenario.loading import Overrides, Source, load, located
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.scenario.load import Overrides, Source, load, located
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.studies import learning_curves as curves
 from wsnmerge.studies.decay import run_decay
+from wsnmerge.studies.execution.store import Store
+from wsnmerge.studies.execution.tasks import Progress
+from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.single import run_once
-from wsnmerge.studies.store import Store
 from wsnmerge.studies.sweep import Planned, run_sweep
-from wsnmerge.studies.tasks import Progress
-from wsnmerge.studies.workers import Workers
 
 Folder: TypeAlias = str | PathLike[str]
 

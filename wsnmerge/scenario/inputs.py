@@ -16,10 +16,10 @@ from wsnmerge.network.failures import outages
 from wsnmerge.network.layouts import MAX_NODES, Grid, Points
 from wsnmerge.network.network import Network
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.scenario.loading import located
-from wsnmerge.scenario.network_files import FileChannel, FileLayout, LinkedLayout, Location
-from wsnmerge.scenario.problems import Problems
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.load import located
+from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout, Location
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text.messages import Problems
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment

@@ -6,8 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 
 from wsnmerge.kinds import FAMILIES, Kind
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.network_files import Network
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.scenario import Scenario
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
 

@@ -64,7 +64,7 @@ def load_plugin(file: Path | str) -> None:
     """Run a Python file that defines kinds. Loading it again after an edit replaces them."""
     path = Path(file).absolute()
     # Its kinds must not depend on whether the built-in ones were imported first.
-    import_module("wsnmerge.scenario.settings")
+    import_module("wsnmerge.scenario.settings.scenario")
     module = "wsnmerge_plugin_" + re.sub(r"\W", "_", path.stem)
     while module in _installed and _installed[module].file != str(path):
         module += "_"

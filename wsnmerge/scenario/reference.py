@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from wsnmerge.kinds import FAMILIES, Kind, Settings
-from wsnmerge.scenario import shapes
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.yaml_text import one_line
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text.yaml_text import one_line
 
 _OPENING = """# Scenario reference
 

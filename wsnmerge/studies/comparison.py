@@ -11,7 +11,7 @@ import pandas as pd
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.words import setting, short_keys
-from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.studies.findings import least_values
 from wsnmerge.studies.points import Point
 from wsnmerge.studies.single import DETAILS

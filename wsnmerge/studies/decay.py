@@ -8,12 +8,12 @@ import pandas as pd
 
 from wsnmerge.errors import InputError
 from wsnmerge.results import Result
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.studies import findings
 from wsnmerge.studies.comparison import Comparison
+from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.impact import MAX_AGES, MAX_NODES, measure_impact
 from wsnmerge.studies.sweep import Planned
-from wsnmerge.studies.workers import Workers
 
 ROUNDS_BEFORE = 5
 TOLERANCE = 0.02

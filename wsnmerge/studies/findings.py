@@ -7,7 +7,7 @@ import pandas as pd
 
 from wsnmerge.results.overview import main_score, split_of
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity, setting
-from wsnmerge.scenario.sweep import Demands
+from wsnmerge.scenario.settings.sweep import Demands
 from wsnmerge.units import DAY, counted, number
 
 CHEAPER, CLOSE = 0.9, 0.02

@@ -10,15 +10,15 @@ from wsnmerge.errors import InputError
 from wsnmerge.results import Result
 from wsnmerge.results.words import percent
 from wsnmerge.scenario.inputs import Inputs
-from wsnmerge.scenario.learning_curves import LearningCurves
-from wsnmerge.scenario.loading import to_yaml
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.load import to_yaml
+from wsnmerge.scenario.settings.learning_curves import LearningCurves
+from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.seeds import random_stream
 from wsnmerge.studies.batches import assigned, deal, errors_of_methods
+from wsnmerge.studies.execution.store import code_fingerprint, fingerprint
+from wsnmerge.studies.execution.tasks import Failure, Task
+from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.points import portable_fingerprint
-from wsnmerge.studies.store import code_fingerprint, fingerprint
-from wsnmerge.studies.tasks import Failure, Task
-from wsnmerge.studies.workers import Workers
 
 METHODS = ("half", "data", "theory", "oracle", "merge")
 BASELINES = ("vote", "confidence")

@@ -8,11 +8,11 @@ from typing import Any
 from wsnmerge.errors import InputError
 from wsnmerge.results.files import to_json
 from wsnmerge.results.words import setting
-from wsnmerge.scenario.loading import override, touched
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.sweep import MAX_RUNS, Range, Sweep
-from wsnmerge.scenario.yaml_text import one_line
-from wsnmerge.studies.store import fingerprint
+from wsnmerge.scenario.load import override, touched
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.sweep import MAX_RUNS, Range, Sweep
+from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.studies.execution.store import fingerprint
 
 _VARY = ("sweep", "vary")
 

@@ -9,13 +9,13 @@ import pandas as pd
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.loading import to_yaml
-from wsnmerge.scenario.settings import Scenario
+from wsnmerge.scenario.load import to_yaml
+from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.simulation.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.studies import findings
-from wsnmerge.studies.tasks import Progress, one_thread
+from wsnmerge.studies.execution.tasks import Progress, one_thread
 
 DETAILS = ("nodes", "confusion", "precision_recall")
 """The tables of a Record that a sweep keeps of one replication only."""

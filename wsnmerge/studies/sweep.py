@@ -9,20 +9,20 @@ import pandas as pd
 from wsnmerge.errors import InputError
 from wsnmerge.results import Result
 from wsnmerge.scenario.inputs import Inputs, build_world, read_inputs
-from wsnmerge.scenario.loading import located, to_yaml
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.scenario.load import located, to_yaml
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.simulation.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies import findings
 from wsnmerge.studies.comparison import Comparison, Run
+from wsnmerge.studies.execution.store import code_fingerprint, fingerprint
+from wsnmerge.studies.execution.tasks import Failure, Task
+from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.points import Point, plan, portable_fingerprint
 from wsnmerge.studies.single import DETAILS, gathered, world_facts
-from wsnmerge.studies.store import code_fingerprint, fingerprint
-from wsnmerge.studies.tasks import Failure, Task
-from wsnmerge.studies.workers import Workers
 from wsnmerge.studies.worlds import marks
 
 Measure: TypeAlias = Callable[[World, Strategy, bool], dict[str, Any]]

@@ -9,11 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import FAMILIES, Settings
-from wsnmerge.scenario import shapes, yaml_text
-from wsnmerge.scenario.document import Document
 from wsnmerge.scenario.limits import MAX_NESTING
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.yaml_text import Key
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.text.yaml_text import Key
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:

@@ -10,13 +10,15 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario import plugins, shapes, yaml_text
-from wsnmerge.scenario.document import Document
-from wsnmerge.scenario.examples import bundled
-from wsnmerge.scenario.overrides import assign, expand, parse_assignment
-from wsnmerge.scenario.problems import Problems, explain, misplaced_truths
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.yaml_text import Key
+from wsnmerge.scenario import plugins
+from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.text.messages import Problems, explain, misplaced_truths
+from wsnmerge.scenario.text.overrides import assign, expand, parse_assignment
+from wsnmerge.scenario.text.yaml_text import Key
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Scenario
 Overrides: TypeAlias = Mapping[str, Any] | Sequence[str]

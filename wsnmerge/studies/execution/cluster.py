@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from wsnmerge.errors import InputError
-from wsnmerge.studies.store import package_fingerprint
-from wsnmerge.studies.tasks import Failure, PackedInputs, Task, attempt_in_worker
+from wsnmerge.studies.execution.store import package_fingerprint
+from wsnmerge.studies.execution.tasks import Failure, PackedInputs, Task, attempt_in_worker
 
 CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 5000

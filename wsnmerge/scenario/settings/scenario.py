@@ -11,11 +11,11 @@ from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.document import Document
-from wsnmerge.scenario.learning_curves import LearningCurves
 from wsnmerge.scenario.limits import MAX_ROUNDS, MAX_STRATEGIES
-from wsnmerge.scenario.network_files import Network
-from wsnmerge.scenario.sweep import Sweep
+from wsnmerge.scenario.settings.learning_curves import LearningCurves
+from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.world import Until
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds

@@ -9,10 +9,10 @@ from pydantic_core import ErrorDetails
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import FAMILIES, Settings
-from wsnmerge.scenario import shapes
-from wsnmerge.scenario.document import Document
-from wsnmerge.scenario.settings import Scenario
-from wsnmerge.scenario.yaml_text import Key
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.text.yaml_text import Key
 
 _EXPECTED = {
     "int": "a whole number",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.yaml_text import Key
+from wsnmerge.scenario.text.yaml_text import Key
 
 
 @dataclass(frozen=True)

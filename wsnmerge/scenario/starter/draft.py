@@ -18,7 +18,7 @@ from wsnmerge.data.table.attributes import giveaways
 from wsnmerge.data.table.cautions import lost_time
 from wsnmerge.data.table.timeline import read_times
 from wsnmerge.errors import InputError
-from wsnmerge.scenario import guessing
+from wsnmerge.scenario.starter import guessing
 from wsnmerge.tables import numbers
 from wsnmerge.tables.columns import Column, stacked
 from wsnmerge.tables.options import TableFormat

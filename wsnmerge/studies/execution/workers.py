@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 import joblib
 
 from wsnmerge.errors import InputError
-from wsnmerge.studies.cluster import on_cluster
-from wsnmerge.studies.store import Store
-from wsnmerge.studies.tasks import (
+from wsnmerge.studies.execution.cluster import on_cluster
+from wsnmerge.studies.execution.store import Store
+from wsnmerge.studies.execution.tasks import (
     Failure,
     PackedInputs,
     Progress,
