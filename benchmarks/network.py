@@ -11,9 +11,9 @@ from functools import partial
 
 from wsnsimpy import wsnsimpy
 
+from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.network.traffic import Message
 
 RANGE, DEGREE, PAYLOAD, GAP, RUNS = 50, 10, 100, 0.25, 5
 

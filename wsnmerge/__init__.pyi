@@ -16,7 +16,7 @@ from .learning.theory.combiner import TheoryCombiner as TheoryCombiner
 from .learning.theory.estimators import IB1Star as IB1Star
 from .learning.theory.estimators import MDLDiscretiser as MDLDiscretiser
 from .learning.theory.estimators import NBStar as NBStar
-from .network.radios import Radio as Radio
+from .network.phy.radios import Radio as Radio
 from .results.result import Result as Result
 from .rows import Rows as Rows
 from .rows import Schema as Schema

@@ -2,8 +2,8 @@ import pytest
 
 from tests.simulation.worlds import Census, Counting, line, run
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.network.motes import Mote
-from wsnmerge.network.radios import Radio
+from wsnmerge.network.energy.motes import Mote
+from wsnmerge.network.phy.radios import Radio
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from tests.simulation.worlds import line
 from wsnmerge.network import NetworkSettings
-from wsnmerge.network.radios import Radio, frame_success
+from wsnmerge.network.phy.radios import Radio, frame_success
 
 # Spreading factors 7 to 12: The Things Network's table, and the SX1301 of ns-3's lorawan module.
 NODE_DBM = (-123, -126, -129, -132, -134.5, -137)

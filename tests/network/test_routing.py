@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
-from wsnmerge.network import NetworkSettings, links
+from wsnmerge.network import NetworkSettings
 from wsnmerge.network.network import Network
+from wsnmerge.network.phy import links
 from wsnmerge.strategies.packets import Packets
 
 FIELD = {

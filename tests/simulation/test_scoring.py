@@ -5,8 +5,8 @@ import pytest
 from sklearn import metrics
 
 from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
-from wsnmerge.simulation import scoring
-from wsnmerge.simulation.scoring import Scores
+from wsnmerge.simulation.measures import scoring
+from wsnmerge.simulation.measures.scoring import Scores
 
 SCHEMA = Schema(tuple(map(Attribute, "abc")), ("calm", "event", "storm"), positive=1)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.network.motes import TelosB
+from wsnmerge.network.energy.motes import TelosB
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire import sketch_code

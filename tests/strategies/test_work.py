@@ -8,7 +8,7 @@ import pytest
 import wsnmerge.strategies  # noqa: F401
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
-from wsnmerge.network.motes import Mote
+from wsnmerge.network.energy.motes import Mote
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.wire import sketch_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work

@@ -7,15 +7,15 @@ import numpy as np
 
 from wsnmerge.arrays import Bools
 from wsnmerge.errors import InputError
-from wsnmerge.network.channels import Disk
-from wsnmerge.network.failures import outages
-from wsnmerge.network.layouts import Field
-from wsnmerge.network.ledger import Ledger
+from wsnmerge.network.energy.ledger import Ledger
+from wsnmerge.network.field.failures import outages
+from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.mac.base import Medium, Receiver
-from wsnmerge.network.routing import Survey
+from wsnmerge.network.messages import Trace, Traffic
+from wsnmerge.network.phy.channels import Disk
+from wsnmerge.network.routing.central import Survey
+from wsnmerge.network.routing.tree import NO_PARENT, Tree
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.network.traffic import Trace, Traffic
-from wsnmerge.network.tree import NO_PARENT, Tree
 
 CONTROL_PAYLOAD = 12
 """The bytes of a routing beacon, and of a request to join a parent."""

@@ -8,16 +8,16 @@ import pydantic
 from wsnmerge.arrays import Bools
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone, Settings
-from wsnmerge.network.channels import Channel, Disk, Share
-from wsnmerge.network.failures import Failure
-from wsnmerge.network.layouts import Field, Layout, Point, Random
-from wsnmerge.network.links import Links
+from wsnmerge.network.energy.motes import Mote
+from wsnmerge.network.energy.power import Battery, Harvest
+from wsnmerge.network.field.failures import Failure
+from wsnmerge.network.field.layouts import Field, Layout, Point, Random
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
-from wsnmerge.network.motes import Mote
-from wsnmerge.network.power import Battery, Harvest
-from wsnmerge.network.radios import FirstOrder, Radio
-from wsnmerge.network.routing import Direct, MinHop, Routing
+from wsnmerge.network.phy.channels import Channel, Disk, Share
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.radios import FirstOrder, Radio
+from wsnmerge.network.routing.central import Direct, MinHop, Routing
 from wsnmerge.seeds import random_stream
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wsnmerge.network.failures import Region, Scripted
-from wsnmerge.network.layouts import Field
+from wsnmerge.network.field.failures import Region, Scripted
+from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.mac.ideal import Ideal
-from wsnmerge.network.radios import CC2420, FirstOrder
+from wsnmerge.network.phy.radios import CC2420, FirstOrder
 from wsnmerge.network.settings import NetworkSettings
 
 

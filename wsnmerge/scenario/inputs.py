@@ -11,10 +11,10 @@ from boltons.cacheutils import LRU
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
-from wsnmerge.network.channels import MeasuredLinks
-from wsnmerge.network.failures import outages
-from wsnmerge.network.layouts import MAX_NODES, Grid, Points
+from wsnmerge.network.field.failures import outages
+from wsnmerge.network.field.layouts import MAX_NODES, Grid, Points
 from wsnmerge.network.network import Network
+from wsnmerge.network.phy.channels import MeasuredLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.scenario.load import located
 from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout, Location

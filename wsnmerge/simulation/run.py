@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from wsnmerge.network.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.power import DAY
+from wsnmerge.network.messages import Trace
 from wsnmerge.network.network import Network
-from wsnmerge.network.power import DAY
-from wsnmerge.network.traffic import Trace
 from wsnmerge.rows import Schema
-from wsnmerge.simulation.lifetime import Lifetime
-from wsnmerge.simulation.node import Node, Sink
-from wsnmerge.simulation.record import Record
-from wsnmerge.simulation.reuse import Reuse
-from wsnmerge.simulation.scoring import Scores, ratio
-from wsnmerge.simulation.silence import Silence
-from wsnmerge.simulation.tables import node_table, warnings
+from wsnmerge.simulation.apps.collect import Node, Sink
+from wsnmerge.simulation.apps.reuse import Reuse
+from wsnmerge.simulation.measures.lifetime import Lifetime
+from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.measures.scoring import Scores, ratio
+from wsnmerge.simulation.measures.silence import Silence
+from wsnmerge.simulation.measures.tables import node_table, warnings
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment, Exchange, Strategy
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from wsnmerge.data.source import Feed
 from wsnmerge.learning.base import Learner
-from wsnmerge.network.layouts import Field
+from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
 

@@ -11,7 +11,7 @@ from wsnmerge.results.files import to_json
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.simulation.record import Record
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.studies import findings

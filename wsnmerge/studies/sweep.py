@@ -12,7 +12,7 @@ from wsnmerge.scenario.inputs import Inputs, build_world, read_inputs
 from wsnmerge.scenario.load import located, to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.simulation.record import Record
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy

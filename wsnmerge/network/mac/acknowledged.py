@@ -11,8 +11,8 @@ from pydantic import Field, PositiveInt
 
 from wsnmerge.arrays import Floats
 from wsnmerge.network.mac.base import LinkLayer, Mac, Medium, Receiver
-from wsnmerge.network.traffic import Message
-from wsnmerge.network.tree import Tree
+from wsnmerge.network.messages import Message
+from wsnmerge.network.routing.tree import Tree
 
 # IEEE 802.15.4's timings, in the time that one byte takes (32 µs there), so that they suit any radio.
 TURNAROUND = 6

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.ledger import RECEIVE, SEND, Ledger
-from wsnmerge.network.links import Links
-from wsnmerge.network.radios import Radio
-from wsnmerge.network.traffic import Message, Traffic
-from wsnmerge.network.tree import Tree
+from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
+from wsnmerge.network.messages import Message, Traffic
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.routing.tree import Tree
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Bytes, Seconds
 

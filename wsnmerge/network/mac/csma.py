@@ -12,11 +12,11 @@ from pydantic import Field, model_validator
 from simpy import Timeout
 
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Outbox
 from wsnmerge.network.mac.base import LinkLayer, Medium, Receiver
-from wsnmerge.network.traffic import Message
-from wsnmerge.network.tree import Tree
+from wsnmerge.network.messages import Message
+from wsnmerge.network.routing.tree import Tree
 from wsnmerge.units import Seconds
 
 # In the time that one byte takes.

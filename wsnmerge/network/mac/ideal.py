@@ -5,9 +5,9 @@ from typing import Any
 
 from simpy import Timeout
 
-from wsnmerge.network.ledger import RECEIVE, SEND
+from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
-from wsnmerge.network.traffic import Message
+from wsnmerge.network.messages import Message
 
 
 class Ideal(Mac, kind="ideal"):

@@ -9,11 +9,11 @@ import numpy as np
 from simpy import Timeout
 
 from wsnmerge.arrays import Ints
-from wsnmerge.network.ledger import LISTEN, RECEIVE, SEND
-from wsnmerge.network.links import Links
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Outbox
 from wsnmerge.network.mac.base import LinkLayer, Medium, Receiver
-from wsnmerge.network.tree import Tree
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.routing.tree import Tree
 from wsnmerge.units import Seconds
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pydantic
 
 from wsnmerge.kinds import InputFile, OrNone, Settings
-from wsnmerge.network.channels import Channel
-from wsnmerge.network.layouts import Field, Layout, Placed, Point
-from wsnmerge.network.links import Links
-from wsnmerge.network.radios import Radio
+from wsnmerge.network.field.layouts import Field, Layout, Placed, Point
+from wsnmerge.network.phy.channels import Channel
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Metres

@@ -8,8 +8,8 @@ import pydantic
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, Settings
-from wsnmerge.network.cells import Capacity, checked_capacity, joules_of
-from wsnmerge.network.layouts import Field
+from wsnmerge.network.energy.cells import Capacity, checked_capacity, joules_of
+from wsnmerge.network.field.layouts import Field
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Volts, Watts
 

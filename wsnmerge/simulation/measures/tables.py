@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from wsnmerge.network.ledger import CAUSES
+from wsnmerge.network.energy.ledger import CAUSES
 from wsnmerge.network.network import Network
-from wsnmerge.network.tree import NO_PARENT, Tree
-from wsnmerge.simulation.node import Node
+from wsnmerge.network.routing.tree import NO_PARENT, Tree
+from wsnmerge.simulation.apps.collect import Node
 
 NOTABLE_LOSS = 0.05
 REMEDIES = {

@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import Kind
-from wsnmerge.network.links import Links
-from wsnmerge.network.radios import Radio
-from wsnmerge.network.tree import NO_PARENT
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import simpy
 
-from wsnmerge.network.layouts import Field
+from wsnmerge.network.field.layouts import Field
 
 Trace: TypeAlias = Callable[[dict[str, Any]], None]
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.radios import Chip, DutyCycle
+from wsnmerge.network.phy.radios import Chip, DutyCycle
 from wsnmerge.units import Bytes, DecibelMilliwatts, Decibels, Seconds, Unit, Watts
 
 Gain = Annotated[Decibels | None, OrNone]

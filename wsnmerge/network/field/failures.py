@@ -10,7 +10,7 @@ import pydantic
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.layouts import Field, Point
+from wsnmerge.network.field.layouts import Field, Point
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Metres
 

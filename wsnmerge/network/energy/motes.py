@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias
 from pydantic import Field, field_validator, model_validator
 
 from wsnmerge.kinds import OrNone
+from wsnmerge.network.energy.sensors import Sensor
 from wsnmerge.network.parts import Described, Part
-from wsnmerge.network.sensors import Sensor
 from wsnmerge.units import Bytes, Joules, Unit, Watts
 from wsnmerge.work import Work
 

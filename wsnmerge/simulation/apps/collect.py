@@ -6,12 +6,12 @@ from typing import Any
 import simpy
 
 from wsnmerge.data.source import Feed
-from wsnmerge.network.ledger import COMPUTE, SENSE
+from wsnmerge.network.energy.ledger import COMPUTE, SENSE
+from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.traffic import Message
-from wsnmerge.network.tree import NO_PARENT
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.rows import Rows
-from wsnmerge.simulation.reuse import Reuse
+from wsnmerge.simulation.apps.reuse import Reuse
 from wsnmerge.strategies.base import Exchange, Work
 
 Story = Generator[simpy.Event, Any, None]

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.traffic import Message
-from wsnmerge.network.tree import Tree
+from wsnmerge.network.routing.tree import Tree
 from wsnmerge.strategies.base import Exchange, Work
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.network.ledger import SENSE
+from wsnmerge.network.energy.ledger import SENSE
 from wsnmerge.network.network import Network
 from wsnmerge.simulation.world import Until
 from wsnmerge.units import DAY

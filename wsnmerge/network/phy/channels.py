@@ -13,9 +13,9 @@ from scipy.special import ndtri
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.layouts import Field
-from wsnmerge.network.links import Links
-from wsnmerge.network.radios import Radio
+from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.radios import Radio
 from wsnmerge.seeds import SPLITMIX_STEP, random_stream, splitmix
 from wsnmerge.units import Decibels, Metres
 

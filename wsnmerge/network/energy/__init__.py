@@ -1,0 +1,1 @@
+"""Where a node's energy comes from, and where it goes."""

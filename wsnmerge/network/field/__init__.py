@@ -1,0 +1,1 @@
+"""Where nodes stand, and when they crash."""

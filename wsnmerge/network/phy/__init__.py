@@ -1,0 +1,1 @@
+"""Radios, and the air between them."""
