@@ -20,8 +20,8 @@ from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
 from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
-from wsnmerge.spaces.mixture.approximation import mimic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

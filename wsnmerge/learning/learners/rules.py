@@ -14,8 +14,8 @@ from wsnmerge.learning.learners.tree import grow, shares_of, tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.mimic import cuts_of
 from wsnmerge.spaces.geometry.partition import TooLargeError
-from wsnmerge.spaces.mixture.approximation import cuts_of
 
 
 class Rules(Learner, kind="rules"):

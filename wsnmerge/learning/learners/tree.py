@@ -12,7 +12,7 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.learners.rescaling import LARGEST, Rescaling
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.mixture.approximation import cuts_of
+from wsnmerge.spaces.geometry.mimic import cuts_of
 from wsnmerge.spaces.space import DecisionSpace
 
 _ROUNDING = 1e-14

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from wsnmerge.arrays import Floats
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.mixture.approximation import mimic
+from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.space import DecisionSpace
 
 

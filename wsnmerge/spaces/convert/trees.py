@@ -7,7 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Ints
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.mixture.approximation import cuts_of
+from wsnmerge.spaces.geometry.mimic import cuts_of
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.spaces.weights.base import Equal
