@@ -8,8 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.geometry import kernels as walks
-from wsnmerge.spaces.geometry import polytopes
+from wsnmerge.spaces.geometry import kernels, polytopes
 from wsnmerge.spaces.geometry.kernels import LEAF
 from wsnmerge.spaces.geometry.partition import (
     MAX_ELEMENTS,
@@ -62,7 +61,7 @@ class CutTree(Partition):
     def locate(self, points: Floats) -> Ints:
         points = np.ascontiguousarray(points, dtype=np.float64)
         found = np.empty(len(points), dtype=np.int64)
-        walks.locate(
+        kernels.locate(
             self.axis, self.threshold, self.left, self.right, self.element, self.normals, points, found
         )
         return found
@@ -77,7 +76,7 @@ class CutTree(Partition):
         lows[0], highs[0] = -np.inf, np.inf
         lows[0, : len(low)], highs[0, : len(low)] = low, high
         row = np.zeros(len(self.axis), dtype=np.int64)
-        walks.bound(self.axis, self.threshold, self.left, self.right, row, lows, highs)
+        kernels.bound(self.axis, self.threshold, self.left, self.right, row, lows, highs)
         order = row[self.leaves]
         return lows[order], highs[order]
 
@@ -141,7 +140,7 @@ class CutTree(Partition):
     def pruned(self) -> Self:
         """Without the cuts that part two leaves of one element, or that have an empty side."""
         standin, kept = np.zeros((2, len(self.axis)), dtype=np.int64)
-        walks.prune(self.axis, self.left, self.right, self.element, standin, kept)
+        kernels.prune(self.axis, self.left, self.right, self.element, standin, kept)
         nodes = np.flatnonzero(kept)
         number = (np.cumsum(kept) - 1)[standin]
         axis = self.axis[nodes]
@@ -163,7 +162,7 @@ class CutTree(Partition):
         covered = pair > 0
         pairs, element = np.unique(pair[covered], return_inverse=True)
         tree.element[tree.leaves[covered]] = element
-        tree.element[tree.leaves[pair < 0]] = walks.EMPTY
+        tree.element[tree.leaves[pair < 0]] = kernels.EMPTY
         return Overlay(tree if covered.all() else tree.pruned(), pairs // base - 1, pairs % base - 1)
 
     def filled(self, other: "CutTree", attributes: int) -> "CutTree":
@@ -196,7 +195,7 @@ class CutTree(Partition):
         bounds = np.tile([-np.inf, np.inf], (attributes + len(normals), 1))
         out = np.empty((2 * min(limit, len(self.leaves) * len(other.leaves)) - 1, 3), dtype=np.int64)
         stack, saved = np.empty(len(axis), dtype=np.int64), np.empty(len(axis))
-        size = walks.graft(axis, threshold, left, right, onto, bounds, stack, saved, out)
+        size = kernels.graft(axis, threshold, left, right, onto, bounds, stack, saved, out)
         if size < 0:
             raise TooLargeError(limit)
         source, host, right = out[:size].T

@@ -1,11 +1,10 @@
 """A merge that keeps its operands, and so answers without building their overlay."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from wsnmerge.arrays import Floats
-from wsnmerge.spaces.algebra.schemes import Merge
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
 from wsnmerge.spaces.mixture.base import Composite
@@ -81,6 +80,6 @@ def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
     return space.map(change) if isinstance(space, Mixture) else change(space.expand())
 
 
-def exact_merge(weights: Weights) -> Merge[Space]:
+def exact_merge(weights: Weights) -> Callable[[Sequence[Space], Sequence[float] | None], Space]:
     """The merge for a scheme to work with, when nothing may be lost."""
     return lambda operands, shares: Mixture(operands, weights, shares)
