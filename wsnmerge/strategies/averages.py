@@ -13,7 +13,8 @@ from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory, stored_bytes
+from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1

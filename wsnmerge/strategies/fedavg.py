@@ -13,7 +13,8 @@ from wsnmerge.rows import Rows
 from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory, stored_bytes
+from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
 _FEATURE_SPAN = 4

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,13 +12,11 @@ from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
-from wsnmerge.spaces.algebra.schemes import Collector, History, Merge
+from wsnmerge.spaces.algebra.schemes import History
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
-from wsnmerge.work import BYTES_A_READING as BYTES_A_READING
-
-T = TypeVar("T")
+from wsnmerge.work import BYTES_A_READING
 
 LARGEST_BUDGET = 8192
 
@@ -37,21 +35,6 @@ class LearningStrategy(Strategy):
     """Take, and pay for, only every n-th reading."""
     threshold: float | None = Field(None, ge=0, le=1)
     """Raise an alarm from this share of `data.positive` on, rather than where it is the likeliest class."""
-
-
-class Memory(Generic[T]):
-    """Results of rounds, combined by a strategy's `history`."""
-
-    def __init__(self, history: History, merge: Merge[T]) -> None:
-        self._collector: Collector[T] | None = history.start(merge) if history else None
-
-    def update(self, newest: T | None) -> T | None:
-        """Take in a round's result, None if it had none, and give what is known after it."""
-        if self._collector is None:
-            return newest
-        if newest is not None:
-            self._collector.add(newest)
-        return self._collector.result()
 
 
 class LearningExchange(Exchange):

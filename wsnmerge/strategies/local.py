@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
-from wsnmerge.strategies.codes.rows import thinning_merge
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.history import Memory, row_memory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
 
 class Local(LearningStrategy, kind="local"):
@@ -22,7 +22,7 @@ class _LocalExchange(LearningExchange):
     def __init__(self, settings: Local, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._memories: dict[int, Memory[Rows]] = defaultdict(
-            lambda: Memory(settings.history, thinning_merge(self.random))
+            lambda: row_memory(settings.history, self.random, self.notes, len(deployment.nodes))
         )
         self._fresh: dict[int, Predictor] = {}
         self._last: dict[int, Predictor] = {}

@@ -18,10 +18,14 @@ from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, SketchCarrier
 from wsnmerge.strategies.change import SendsOnChange
-from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.history import RestartedMemory
+from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
 from wsnmerge.units import Bytes
 
 T = TypeVar("T")
+
+_EXACT_ELEMENTS = 3000
+"""What a history that cannot be pooled may always hold. A pooled one stays below it."""
 
 
 class _Weighted(LearningStrategy, SendsOnChange):
@@ -96,7 +100,9 @@ class SpaceExchange(LearningExchange, Generic[T]):
         if settings.budget is not None:
             self.require_budget(settings.budget, self._carrier.smallest_budget())
         self.sends_on_change = settings.min_change > 0
-        self._memory = Memory(settings.history, self._carrier.merge_history)
+        self._memory = RestartedMemory(
+            settings.history, self._carrier.merge_history, self._carrier.elements, _EXACT_ELEMENTS, self.notes
+        )
         self._newest: T | None = None
         self._known: T | None = None
 

@@ -6,8 +6,9 @@ from typing import Any
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.codes.rows import RowCode, thinning_merge
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory
+from wsnmerge.strategies.codes.rows import RowCode
+from wsnmerge.strategies.history import row_memory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
 
 class Readings(LearningStrategy, kind="readings"):
@@ -23,7 +24,7 @@ class ReadingsExchange(LearningExchange):
     def __init__(self, settings: LearningStrategy, deployment: Deployment, width: int = 2) -> None:
         super().__init__(settings, deployment)
         self.code = RowCode(self.schema, width)
-        self._memory = Memory(settings.history, thinning_merge(self.random))
+        self._memory = row_memory(settings.history, self.random, self.notes)
         self._model: Model | None = None
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:

@@ -10,7 +10,8 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.learning_base import LearningStrategy, Memory
+from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.readings import ReadingsExchange
 from wsnmerge.units import Bytes
 

@@ -17,8 +17,10 @@ from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.codes import theory as theory_code
 from wsnmerge.strategies.codes.theory import Theory
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, Memory, stored_bytes
+from wsnmerge.strategies.history import ThinnedMemory
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 
+_HISTORY_MODELS = 200
 _BYTES_A_RESULT = 4
 """A mote keeps the class, the confidence and the outcome of each cross-validated prediction."""
 
@@ -36,7 +38,9 @@ class TheoryExchange(LearningExchange):
 
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
-        self._memory: Memory[list[Theory]] = Memory(settings.history, self._join)
+        self._memory = ThinnedMemory[list[Theory]](
+            settings.history, self._join, len, _HISTORY_MODELS, self.notes, _take, self.random
+        )
         self._theories: list[Theory] = []
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> bytes:
@@ -80,13 +84,17 @@ class TheoryExchange(LearningExchange):
         for theories, share in zip(rounds, shares, strict=True):
             # Rounded at random, so that the one model of a small network can fade too.
             count = int(share / shares[-1] * len(rounds[-1]) + self.random.random() * (share != shares[-1]))
-            kept += [theories[index] for index in np.sort(self.random.permutation(len(theories))[:count])]
+            kept += _take(theories, np.sort(self.random.permutation(len(theories))[:count]))
         return kept
 
     def model_json(self) -> dict[str, Any] | None:
         if not self._theories:
             return None
         return {**self.describe("theories"), "theories": [_described(theory) for theory in self._theories]}
+
+
+def _take(theories: list[Theory], which: Ints) -> list[Theory]:
+    return [theories[index] for index in which]
 
 
 def _ask(theories: Sequence[Theory], seed: int, x: Floats) -> Floats:

@@ -1,0 +1,122 @@
+"""What is kept of earlier rounds, within bounds, so that a late round takes no longer than an early one."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from wsnmerge.arrays import Ints
+from wsnmerge.rows import Rows
+from wsnmerge.spaces.algebra.schemes import Collector, History, Merge
+from wsnmerge.strategies.codes.rows import thinning_merge
+
+T = TypeVar("T")
+
+ROUNDS_WORTH = 50
+"""A history may always hold as much as this many of its largest round."""
+_HISTORY_ROWS = 20_000
+
+
+class Memory(Generic[T]):
+    """Results of rounds, combined by a strategy's `history`. Its merge must keep the size bounded."""
+
+    def __init__(self, history: History, merge: Merge[T]) -> None:
+        self._history, self._merge = history, merge
+        self._collector = self._start()
+
+    def _start(self) -> Collector[T] | None:
+        return self._history.start(self._merge) if self._history else None
+
+    def update(self, newest: T | None) -> T | None:
+        """Take in a round's result, None if it had none, and give what is known after it."""
+        if self._collector is None:
+            return newest
+        if newest is not None:
+            self._add(self._collector, newest)
+        return self._collector.result()
+
+    def _add(self, collector: Collector[T], newest: T) -> None:
+        collector.add(newest)
+
+
+class _Bounded(Memory[T]):
+    """For results that only pile up. `notes` is told, once, when the bound takes effect."""
+
+    def __init__(
+        self, history: History, merge: Merge[T], size: Callable[[T], int], most: int, notes: list[str]
+    ) -> None:
+        super().__init__(history, merge)
+        self._size, self._most, self._notes = size, most, notes
+
+    def _is_overgrown(self, collector: Collector[T], newest: T) -> bool:
+        self._most = max(self._most, ROUNDS_WORTH * self._size(newest))
+        return sum(map(self._size, collector.held)) > self._most
+
+    def _note(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.append(text)
+
+
+class ThinnedMemory(_Bounded[T]):
+    """Drops a random half whenever it is full, and as much of each later round, so no round gains weight."""
+
+    def __init__(
+        self,
+        history: History,
+        merge: Merge[T],
+        size: Callable[[T], int],
+        most: int,
+        notes: list[str],
+        take: Callable[[T, Ints], T],
+        random: np.random.Generator,
+    ) -> None:
+        super().__init__(history, merge, size, most, notes)
+        self._take, self._random, self._kept = take, random, 1.0
+
+    def _add(self, collector: Collector[T], newest: T) -> None:
+        size = self._size(newest)
+        count = size if self._kept == 1 else int(self._random.binomial(size, self._kept))
+        if count:
+            collector.add(newest if count == size else self._draw(newest, count))
+        if self._is_overgrown(collector, newest):
+            self._kept /= 2
+            collector.held[:] = [self._draw(each, (self._size(each) + 1) // 2) for each in collector.held]
+            self._note(
+                f"The history outgrew {ROUNDS_WORTH} rounds' worth, and from then on kept a random part of "
+                "every round."
+            )
+
+    def _draw(self, batch: T, count: int) -> T:
+        return self._take(batch, np.sort(self._random.permutation(self._size(batch))[:count]))
+
+
+class RestartedMemory(_Bounded[T]):
+    """For exact merges, which cannot be thinned. When it is full, it starts again from its newest rounds."""
+
+    def __init__(
+        self, history: History, merge: Merge[T], size: Callable[[T], int], most: int, notes: list[str]
+    ) -> None:
+        super().__init__(history, merge, size, most, notes)
+        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
+
+    def _add(self, collector: Collector[T], newest: T) -> None:
+        collector.add(newest)
+        self._recent.append(newest)
+        if self._is_overgrown(collector, newest):
+            self._collector = fresh = self._start()
+            assert fresh is not None
+            for each in self._recent:
+                fresh.add(each)
+            self._note(
+                f"The exact history outgrew {ROUNDS_WORTH} rounds' worth, and each time forgot all but its "
+                f"last {len(self._recent)} rounds. `merge` with a budget pools old rounds instead."
+            )
+
+
+def row_memory(
+    history: History, random: np.random.Generator, notes: list[str], keepers: int = 1
+) -> Memory[Rows]:
+    """A history of rows, for one of so many `keepers`."""
+    most = _HISTORY_ROWS // keepers
+    return ThinnedMemory(history, thinning_merge(random), len, most, notes, Rows.__getitem__, random)
