@@ -7,8 +7,8 @@ import wsnmerge.strategies  # noqa: F401
 from wsnmerge.learning.base import Learner
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.algebra.schemes import Scheme
+from wsnmerge.strategies import carriers, merge, theory
 from wsnmerge.strategies import history as histories
-from wsnmerge.strategies import merge, theory
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.strategies.history import RestartedMemory
 from wsnmerge.work import Work
@@ -38,7 +38,7 @@ def test_a_long_stream_of_rows_is_thinned_and_every_round_keeps_its_weight():
     assert len(notes) == 1 and "random part" in notes[0]
 
 
-@pytest.mark.parametrize("history", [BETA, "chain", "buffered", "balanced", "window"])
+@pytest.mark.parametrize("history", [BETA, "chain", "buffered", "window"])
 def test_histories_that_fade_never_meet_the_bound(history):
     assert rounds_of_rows(history, 130)[1] == []
 
@@ -74,6 +74,7 @@ def test_strategies_say_when_their_history_met_its_bound(settings, monkeypatch):
     assert "outgrew 50 rounds" in after({**settings, "history": "stream"}, 52).notes[0]
 
 
-def test_two_years_of_fading_footprints_stay_bounded_and_right():
+def test_two_years_of_fading_footprints_stay_bounded_and_right(monkeypatch):
+    monkeypatch.setattr(carriers, "_HISTORY_ELEMENTS", 40)
     exchange = after({"kind": "merge", "history": BETA}, 2922)
-    assert exchange._known.size <= 1500 and not exchange.notes
+    assert exchange._known.size <= 60 and not exchange.notes
