@@ -41,6 +41,7 @@ from .spaces.space import DecisionSpace as DecisionSpace
 from .spaces.space import Space as Space
 from .spaces.weights.base import Weights as Weights
 from .strategies.base import Deployment as Deployment
+from .strategies.base import Detector as Detector
 from .strategies.base import Exchange as Exchange
 from .strategies.base import Strategy as Strategy
 from .strategies.base import Work as Work

@@ -83,3 +83,14 @@ class Schema:
             for attribute, column in zip(self.attributes, x.T, strict=True)
         ]
         return np.column_stack(columns).astype(np.float64)
+
+    def as_taken(self, numeric: Floats) -> Floats:
+        """Undo `numeric`: a nominal attribute takes the value whose column is greatest."""
+        widths = [len(attribute.values) or 1 for attribute in self.attributes]
+        blocks = np.split(numeric, np.cumsum(widths)[:-1], axis=1)
+        return np.column_stack(
+            [
+                block.argmax(axis=1) if attribute.values else block
+                for attribute, block in zip(self.attributes, blocks, strict=True)
+            ]
+        ).astype(np.float64)

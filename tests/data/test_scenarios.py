@@ -47,7 +47,7 @@ def test_awkward_data_runs_under_every_strategy(split, write):
 
     accuracy = result.rounds.pivot(index="round", columns="strategy", values="accuracy")
     assert sorted(accuracy.columns) == sorted(STRATEGIES)
-    assert accuracy.notna().all().all()
+    assert accuracy.loc[:3].notna().all().all()  # The rows end in round 3 or 4, by the split.
     assert (accuracy.drop(columns="local").loc[2] > 0.5).all()
     assert set(result.summary["split"]) == {split}
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from boltons.cacheutils import LRU
 
+from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
@@ -139,6 +140,8 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
+        if feed and scenario.data and scenario.data.labels:
+            feed = Labelled(feed, scenario.data.labels, sites, seed)
     until = scenario.until
     return World(seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner)
 

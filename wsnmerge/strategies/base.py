@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind
@@ -13,6 +13,18 @@ from wsnmerge.work import Work as Work
 
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A predictor that says what it costs a node."""
+
+    predict: Predictor
+    work: Work = field(default_factory=Work)
+    """For one reading, with the model's memory as `peak_bytes`."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.predict(x)
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,10 @@ class Deployment:
     """The most payload in a radio frame."""
     lossy: bool = False
     """Whether the channel or the MAC can lose a frame."""
+    alarms: bool = False
+    """Whether readings are classified as they are taken."""
+    readings_per_week: float = 0.0
+    """With alarms, the readings of all nodes together, before `sense_every`."""
 
 
 class Exchange(ABC):
@@ -43,7 +59,7 @@ class Exchange(ABC):
     sense_every: int = 1
     """A node takes, and pays for, only every n-th reading."""
     threshold: float | None = None
-    """The share of the positive class from which the sink raises an alarm; None for the likeliest class."""
+    """The share of the positive class from which an alarm is raised; None for the likeliest class."""
     notes: Sequence[str] = ()
     """What the user should know about this strategy in this scenario, read when the run ends."""
 
@@ -80,6 +96,14 @@ class Exchange(ABC):
     def hear(self, node: int, payload: bytes, work: Work) -> None:  # noqa: B027
         """The sink's message has reached a node."""
 
+    def detector(self, node: int) -> Predictor | None:
+        """With `alarms`, the model by which a node classifies its readings from now on, if it has one.
+
+        It is asked for when a round begins, before `train`, and again after `hear`. It must use only what
+        that node knows. A plain function is charged like a linear model; a `Detector` names its own cost.
+        """
+        return None
+
     def model_json(self) -> dict[str, Any] | None:
         """The sink's last model, for the results folder."""
         return None
@@ -87,6 +111,9 @@ class Exchange(ABC):
 
 class Strategy(Kind, family="strategy"):
     """The settings of what nodes send and how it is combined."""
+
+    detect: Literal["node", "sink"] | None = None
+    """With `alarms`, where readings are classified; by default the sink if rows travel, else the node."""
 
     @abstractmethod
     def deploy(self, deployment: Deployment) -> Exchange:

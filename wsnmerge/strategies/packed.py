@@ -8,10 +8,10 @@ from pydantic import Field
 
 from wsnmerge.arrays import Ints
 from wsnmerge.learning.learners.forest import ExtraTrees
-from wsnmerge.rows import Rows
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.strategies.base import Deployment, Exchange, Work
-from wsnmerge.strategies.codes.packed import PackedCode, blocks_in
+from wsnmerge.strategies.codes.packed import OrderedCode, PackedCode, blocks_in
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.readings import ReadingsExchange
 
@@ -43,18 +43,24 @@ class _PackedExchange(ReadingsExchange):
 
     def __init__(self, settings: Packed, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
-        self._packer = PackedCode(self.schema, settings.bits)
+        self._packer, self._bits = PackedCode(self.schema, settings.bits), settings.bits
         self._share, self._chance = settings.share, random_stream(deployment.seed, "packed")
         independent = deployment.lossy if settings.frames == "auto" else settings.frames == "independent"
         self._frame = deployment.frame if independent else None
         self._long = _WORTH_RECODING if self._frame is None else _FULL * self._frame
 
+    def chosen(self, count: int, work: Work) -> Ints:
+        work.operations += 4 * count * (self._share < 1)
+        return np.flatnonzero(self._chance.random(count) < self._share)
+
+    def ordered_code(self, schema: Schema, lead: int) -> OrderedCode:
+        return OrderedCode(schema, self._bits, self._frame and self._frame - lead)
+
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Ints | None:
         # A node decides on each reading as it takes it, so it stores only those that it keeps.
         if not rows:
             return None
-        work.operations += 4 * len(rows) * (self._share < 1)
-        kept = rows[self._chance.random(len(rows)) < self._share]
+        kept = rows[self.chosen(len(rows), work)]
         work.hold(len(kept) * self._packer.row_bytes)
         return self._packer.rounded(kept, work)
 

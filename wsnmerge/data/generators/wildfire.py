@@ -18,7 +18,7 @@ from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import chances, random_stream
-from wsnmerge.units import Metres, Seconds, Unit
+from wsnmerge.units import DAY, YEAR, Metres, Seconds, Unit
 
 SCHEMA = Schema(
     (
@@ -33,8 +33,6 @@ MAX_READINGS = 5_000_000
 """In one round."""
 MAX_FIRES = 100_000
 _HOUR = 3600.0
-DAY = 24 * _HOUR
-YEAR = 365.25 * DAY
 _SUMMER_DAY = 200
 
 

@@ -3,8 +3,6 @@
 import math
 from abc import abstractmethod
 
-import numpy as np
-
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows, Schema
@@ -22,7 +20,7 @@ def probed_space(model: Model, rows: Rows, schema: Schema, seed: int) -> Decisio
     near = readings.clip(domain.low - domain.span, domain.high + domain.span)
 
     def predict(points: Floats) -> Floats:
-        return model.predict_proba(_as_taken(points, schema))
+        return model.predict_proba(schema.as_taken(points))
 
     space = probe(predict, domain, schema.classes, ELEMENTS, near, _probes(rows), seed)
     return space.measured(readings, footprints=False)
@@ -53,15 +51,3 @@ class ProbedModel(Model):
 
 def _probes(rows: Rows) -> int:
     return min(max(500, 5 * len(rows)), 20_000)
-
-
-def _as_taken(points: Floats, schema: Schema) -> Floats:
-    """Undo `Schema.numeric`: a nominal attribute takes the value whose column is greatest."""
-    widths = [len(attribute.values) or 1 for attribute in schema.attributes]
-    blocks = np.split(points, np.cumsum(widths)[:-1], axis=1)
-    return np.column_stack(
-        [
-            block.argmax(axis=1) if attribute.values else block
-            for attribute, block in zip(schema.attributes, blocks, strict=True)
-        ]
-    ).astype(np.float64)

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
-from wsnmerge.rows import Rows, Schema
+from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.core.coordinates import tame, untame
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Work
@@ -104,10 +104,14 @@ class PackedCode:
         """Blocks of at most `room` bytes, except where a single row needs more."""
         coded = coded[np.lexsort(coded.T[::-1])]
         work.operations += 3 * len(coded) * math.log2(len(coded))
+        return [block for _, block in self.blocks(coded, room, work)]
+
+    def blocks(self, coded: Ints, room: int | None, work: Work) -> list[tuple[int, bytes]]:
+        """The same for rows that are in order of their class already; each block with its number of rows."""
         blocks, count = [], MOST_ROWS if room is None else max(8 * room // int(self._width.sum() + 1), 1)
         while len(coded):
             count, block = self._fill(coded[:MOST_ROWS], count, room or _NEVER, work)
-            blocks.append(block)
+            blocks.append((count, block))
             coded = coded[count:]
         return blocks
 
@@ -252,6 +256,24 @@ class PackedCode:
         if from_mean:
             return np.repeat(starts - _means(previous, counts), counts) + previous + residuals
         return np.asarray(starts + previous - previous[0] + np.cumsum(residuals))
+
+
+class OrderedCode:
+    """Rows that keep their order. The class travels as one more attribute, so that nothing is sorted."""
+
+    def __init__(self, schema: Schema, bits: int, room: int | None) -> None:
+        label = Attribute("", values=schema.classes)
+        self._packer, self._room = PackedCode(Schema((*schema.attributes, label), ("",)), bits), room
+
+    def pieces(self, rows: Rows, work: Work) -> list[tuple[int, bytes]]:
+        """Blocks that each decode on their own, with their numbers of rows."""
+        work.hold(len(rows) * self._packer.row_bytes)
+        coded = self._packer.rounded(Rows(np.column_stack([rows.x, rows.y]), np.zeros_like(rows.y)), work)
+        return self._packer.blocks(coded, self._room, work)
+
+    def decode(self, block: bytes) -> Rows:
+        x = self._packer.rows(self._packer.decode(block, Work())).x
+        return Rows(x[:, :-1], x[:, -1].astype(np.int64))
 
 
 def _means(cell: Ints, counts: Ints) -> Ints:

@@ -8,6 +8,7 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.algebra.schemes import Merge
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
+from wsnmerge.work import Work
 
 
 class RowCode:
@@ -34,6 +35,12 @@ class RowCode:
         packed["x"] = np.where(missing, self._missing, codes)
         packed["y"] = rows.y
         return packed.tobytes()
+
+    def pieces(self, rows: Rows, work: Work) -> list[tuple[int, bytes]]:
+        """As `OrderedCode.pieces`."""
+        work.operations += rows.x.size
+        work.hold(len(rows) * self.row_bytes)
+        return [(len(rows), self.encode(rows))]
 
     def decode(self, payload: bytes) -> Rows:
         if len(payload) % self.row_bytes:
