@@ -43,6 +43,14 @@ class Coverage:
     """For each node, the last round in which it has rows; 0 for none."""
 
 
+@dataclass(frozen=True, eq=False)
+class Foretold(Rows):
+    """Test rows whose class lies ahead."""
+
+    now: Ints
+    """The last class that each row's node knew when it took the row, or `UNKNOWN_CLASS`."""
+
+
 class Feed(ABC):
     """The readings of one world. Answers depend on the arguments alone, never on earlier calls."""
 

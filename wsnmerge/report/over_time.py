@@ -51,7 +51,7 @@ def accuracy_over_time(result: Result) -> Iterator[Drawing]:
     figure = new_figure(3.4)
     plot = figure.subplots()
     pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
-    entries = [*_curves(view, plot, rounds, "accuracy", pool), view.commonest(plot)]
+    entries = [*_curves(view, plot, rounds, "accuracy", pool), *view.references(plot)]
     if "drift_round" in view.summary:
         for begins in view.summary["drift_round"].dropna().unique():
             plot.axvline(begins, color=GREY, linewidth=0.7, zorder=1)

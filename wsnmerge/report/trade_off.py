@@ -106,7 +106,7 @@ def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
 
 
 def _references(view: View, points: pd.DataFrame, zero: Axes, plot: Axes) -> list[Entry]:
-    entries = [view.commonest(side) for side in {zero, plot}][:1]
+    entries = [view.references(side) for side in {zero, plot}][-1]
     if (demand := view.result.facts.get("demands", {}).get("accuracy")) is not None:
         entries += [reference_line(side, demand, "Demanded", (0, (6, 3))) for side in {zero, plot}][:1]
     if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:

@@ -114,7 +114,8 @@ def against_keys(result: Result) -> Iterator[Drawing]:
             caption = "Each value has its own test rows: compare only marks that stand above one another."
         else:
             caption = "A level line is a strategy that this key does not touch."
-            entries |= {"": view.commonest(plots[0])} if "accuracy" in figures else {}
+            if "accuracy" in figures:
+                entries |= {f".{entry[0]}": entry for entry in view.references(plots[0])}
         legend(figure, list(entries.values()))
         caption += " Other keys are held at each strategy's chosen values." * (len(varying) > 1)
         caption += " Days are projected where a run ended first." * bool(

@@ -57,11 +57,18 @@ class View:
     def score_label(self, figure: str) -> str:
         return f"{FIGURES[figure][0]} ({self.split})"
 
-    def commonest(self, plot: Axes) -> Entry:
-        """Draw the accuracy of always giving the same answer."""
-        shares = self.compared["commonest_class_rate"].dropna()
-        varies = shares.max() - shares.min() > 0.01
-        return reference_line(plot, shares.mean(), "Commonest class" + " (mean)" * int(varies))
+    def references(self, plot: Axes) -> list[Entry]:
+        """Draw the accuracy of always giving the same answer, and of assuming that nothing changes."""
+        entries = []
+        for figure, name, dashes in (
+            ("commonest_class_rate", "Commonest class", (0, (1, 2))),
+            ("persistence_rate", "Same class as now", (0, (5, 2, 1, 2))),
+        ):
+            if figure in self.compared:
+                shares = self.compared[figure].dropna()
+                varies = shares.max() - shares.min() > 0.01
+                entries.append(reference_line(plot, shares.mean(), name + " (mean)" * int(varies), dashes))
+        return entries
 
     def of_means(self, marks: str) -> str:
         """A sentence for the caption of a figure of means."""

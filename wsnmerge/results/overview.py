@@ -53,6 +53,7 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "delivery_ratio": ("Delivered", _share),
 }
 """The columns that people see first, with their headings."""
+_WITHOUT_A_MODEL = {"commonest_class_rate": "Commonest class", "persistence_rate": "Same class as now"}
 
 
 def main_score(table: pd.DataFrame) -> str:
@@ -101,6 +102,9 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
             if figure == "first_death_days" and any(row.get("first_death_projected", 0) > 0 for row in rows):
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
+    if "persistence_rate" in table:
+        for figure, name in _WITHOUT_A_MODEL.items():
+            columns[name] = ["–" if pd.isna(rate) else f"{rate:.1%}" for rate in table[figure]]
     if "live_nodes" in table and (table["live_nodes"] < table["node_count"]).any():
         columns["Live nodes at the end"] = [
             f"{number(row['live_nodes'])} of {number(row['node_count'])}" for row in rows

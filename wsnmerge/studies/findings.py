@@ -82,6 +82,19 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
 
 def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None) -> str:
     """The best row, beside the one that a reader would weigh against it."""
+    return _unbeaten_persistence(table) + _best_and_rival(table, keys, in_doubt)
+
+
+def _unbeaten_persistence(table: pd.DataFrame) -> str:
+    """A sentence to go first, where a forecast is no better than assuming that nothing changes."""
+    rows = table.dropna(subset="persistence_rate") if "persistence_rate" in table else table[:0]
+    if rows.empty or (rows["accuracy"] > rows["persistence_rate"] + 1e-9).any():
+        return ""
+    rate = percent(rows.nlargest(1, "accuracy").iloc[0]["persistence_rate"])
+    return f"No strategy beats the {rate} accuracy of “the same class as now”, which needs no network. "
+
+
+def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | None) -> str:
     score = main_score(table)
     ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
     if ranked.empty:
@@ -141,16 +154,16 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
         f"{counted(value, 'day')} of life" if figure == "first_death_days" else f"{100 * value:g}% {figure}"
         for figure, value in least.items()
     )
-    meeting = points[points["meets_demands"]]
+    meeting, unbeaten = points[points["meets_demands"]], _unbeaten_persistence(points)
     if meeting.empty:
         known = [figure for figure in least if figure in points and points[figure].notna().any()]
         bests = [(figure, points.nlargest(1, figure).iloc[0]) for figure in known]
         closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
-        return f"No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
+        return f"{unbeaten}No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
     best = meeting.sort_values("energy_j", kind="stable").iloc[0]
     narrow = any(best[f"{figure}_low"] < value for figure, value in least.items())
     return (
-        f"The cheapest setting that reaches {wanted} is {_name(best, keys)}, with "
+        f"{unbeaten}The cheapest setting that reaches {wanted} is {_name(best, keys)}, with "
         f"{' and '.join(_reached(best, figure) for figure in least)} on {_energy(best)}"
         + (", though its 95% interval reaches below the demand." if narrow else ".")
     )

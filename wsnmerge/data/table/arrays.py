@@ -36,6 +36,8 @@ class Examples:
     """When each row was read, in seconds; NaN where that is unknown or not needed."""
     known: Floats
     """When its label was."""
+    now: Ints | None = None
+    """Where `y` lies ahead, the last class that the row's node knew when it took the row; -1 for none."""
 
 
 def rank_within(groups: Ints) -> tuple[Ints, Ints]:
@@ -46,6 +48,15 @@ def rank_within(groups: Ints) -> tuple[Ints, Ints]:
     rank[order] = np.arange(len(groups)) - np.repeat(starts, sizes)
     size[order] = np.repeat(sizes, sizes)
     return rank, size
+
+
+def last_known(labels: Ints, nodes: Ints, taken: Floats) -> Ints:
+    """Each row's label, or else the last one before it at its node, or -1."""
+    order = np.lexsort((taken, nodes))
+    source = order[np.maximum.accumulate(np.where(labels[order] >= 0, np.arange(len(order)), 0))]
+    known = np.empty_like(labels)
+    known[order] = np.where(nodes[source] == nodes[order], labels[source], -1)
+    return known
 
 
 def shuffled_blocks(rng: np.random.Generator, count: int, block: int) -> Ints:

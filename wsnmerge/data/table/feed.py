@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wsnmerge.data.recording import Recording, Spaced
-from wsnmerge.data.source import Dataset, Feed, Sites
+from wsnmerge.data.source import Dataset, Feed, Foretold, Sites
 from wsnmerge.data.table.arrays import Examples
 from wsnmerge.data.table.dealing import Deal, owners_by_name
 from wsnmerge.data.table.replay import Replay
@@ -72,6 +72,7 @@ class TableFeed(Feed):
         self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
         self.total, self.coverage = len(plan.rows), plan.coverage(len(sites.names))
         self._test, self._windows = coder.rows(plan.test), plan.windows
+        self._now = coder.classes_now(plan.test)
         # Every strategy is handed views of the same arrays.
         for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):
             array.flags.writeable = False
@@ -98,10 +99,11 @@ class TableFeed(Feed):
         return self._dealt[start:stop]
 
     def test(self, round_: int) -> Rows:
-        if self._windows is None:
-            return self._test
-        start, stop = self._windows[min(round_, len(self._windows)) - 1]
-        return self._test[start:stop]
+        rows, window = self._test, slice(None)
+        if self._windows is not None:
+            window = slice(*self._windows[min(round_, len(self._windows)) - 1])
+            rows = rows[window]
+        return rows if self._now is None else Foretold(rows.x, rows.y, self._now[window])
 
 
 def _thinned(kept: int, logged: int) -> list[str]:

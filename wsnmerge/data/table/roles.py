@@ -1,12 +1,12 @@
 """From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.table.arrays import Examples, Sensor
+from wsnmerge.data.table.arrays import Examples, Sensor, last_known
 from wsnmerge.data.table.attributes import default_columns, giveaways
 from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
 from wsnmerge.data.table.dealing import AtRandom
@@ -91,6 +91,7 @@ def load_table(data: FileData) -> TableDataset:
     y, labels = _labels(tables, data)
 
     taken = known = np.full(len(y), np.nan)
+    present = y
     if data.label.ahead or isinstance(split, ByTime):
         y, taken, known = _in_time(tables, data, y)
     node_of = np.concatenate([node_of, np.full(len(y) - len(table), -1)])
@@ -108,6 +109,8 @@ def load_table(data: FileData) -> TableDataset:
     positive = _positive(data.positive, labels)
     names = None if nodes is None else tuple(nodes)
     examples = Examples(sensors, x, labels, y, declared, positive, in_test_file, names, node_of, taken, known)
+    if data.label.ahead:
+        examples = replace(examples, now=last_known(present, node_of, taken))
     limit = None if data.readings_per_round == "all" else data.readings_per_round
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes))
 

@@ -86,3 +86,7 @@ class Coder:
         for column, codes in self._value_codes.items():
             x[:, column] = codes[np.nan_to_num(x[:, column], nan=-1).astype(np.int64)]
         return Rows(x, self._class_codes[self._examples.y[which]])
+
+    def classes_now(self, which: Ints) -> Ints | None:
+        now = self._examples.now
+        return None if now is None else np.append(self._class_codes, UNKNOWN_CLASS)[now[which]]

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.source import Foretold
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.strategies.base import Predictor
 
@@ -39,6 +40,7 @@ class Scores:
         """The lowest share seen in each bin."""
         self._class_shares = np.zeros(size)
         self._accuracy = 0.0
+        self._persistence: float | None = None
         self._rounds = 0
 
     def add(self, predictors: Sequence[Predictor | None], rows: Rows) -> float:
@@ -62,6 +64,9 @@ class Scores:
         self._confusion += confusion.reshape(size, size)
         accuracy = min(float(confusion[:: size + 1][:-1].sum() / len(rows)), 1.0)
         self._class_shares += np.bincount(actual, minlength=size) / len(rows)
+        if isinstance(rows, Foretold):
+            unchanged = (rows.now == rows.y) & (rows.y >= 0)
+            self._persistence = (self._persistence or 0) + float(unchanged.mean())
         self._accuracy += accuracy
         self._rounds += 1
         return accuracy
@@ -86,6 +91,7 @@ class Scores:
             "accuracy": ratio(self._accuracy, self._rounds),
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
             "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._rounds),
+            **self.persistence(),
         }
         if self.positive is None:
             return scores
@@ -98,6 +104,10 @@ class Scores:
             "average_precision": float(precision @ np.diff(recall, prepend=0)) if events else math.nan,
             "false_alarms_per_node_day": ratio(alarms - hits, rows.sum()) * readings_per_node_day,
         }
+
+    def persistence(self) -> dict[str, float]:
+        """Where the label lies ahead, the accuracy of answering "the same class as now"."""
+        return {} if self._persistence is None else {"persistence_rate": self._persistence / self._rounds}
 
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """Thresholds from high to low, with precision and recall. An unanswered event is never recalled."""
