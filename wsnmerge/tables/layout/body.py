@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.tables.delimited import SPACES
 from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
+from wsnmerge.tables.layout.delimited import SPACES
 from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, mask, matches
 from wsnmerge.tables.layout.header import COMMENT, Top, find_top
 from wsnmerge.tables.names import counted, key, some, words

@@ -1,0 +1,61 @@
+"""Excel workbooks."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables.layout.body import tabulate
+from wsnmerge.tables.layout.grid import Grid, Sheet
+from wsnmerge.tables.names import key, some
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.unpack import check_size
+
+
+def read_workbook(content: bytes, path: Path, format: TableFormat) -> Sheet:
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            pages = [page for page in book.worksheets if page.sheet_state == "visible"]
+            if format.sheet is not None:
+                pages = [page for page in book.worksheets if key(page.title) == key(format.sheet)]
+                if not pages:
+                    advice = suggest(format.sheet, book.sheetnames)
+                    raise InputError(f"There is no `sheet` '{format.sheet}'. {advice}", path)
+            grids = {page.title: Grid.of_rows(_page_rows(page, path, format.skip or 0)) for page in pages}
+        title = max(grids, key=lambda title: grids[title].filled().sum())
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise.
+        raise InputError(f"The workbook cannot be read ({error}). Save it again as xlsx.", path) from None
+    sheet = tabulate(grids[title], path, format)
+    if others := [other for other in grids if other != title and grids[other].filled().any()]:
+        sheet.notes.insert(0, f"Read the sheet '{title}', and not {some(others)}. `sheet` decides this.")
+    return sheet
+
+
+def _page_rows(page: Any, path: Path, skip: int) -> Iterator[tuple[int, list[str]]]:
+    page.reset_dimensions()  # Many writers state them wrongly.
+    rows, width = [], 0
+    for line, values in enumerate(page.iter_rows(values_only=True), 1):
+        cells = [_cell_text(value) for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        width = max(width, len(cells))
+        check_size(path, rows=line, columns=max(width, 1))
+        if cells and line > skip:
+            rows.append((line, cells))
+    # A workbook has no ragged rows: each cell knows its column.
+    return ((line, cells + [""] * (width - len(cells))) for line, cells in rows)
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return "" if value is None else str(value)
