@@ -11,7 +11,7 @@ from wsnmerge.data.table.attributes import default_columns, giveaways
 from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
 from wsnmerge.data.table.dealing import AtRandom
 from wsnmerge.data.table.feed import TableDataset
-from wsnmerge.data.table.settings import MAX_CLASSES, FileData
+from wsnmerge.data.table.settings import MAX_CLASSES, TableSettings
 from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.data.table.timeline import look_ahead, read_times, time_columns
 from wsnmerge.errors import InputError, suggest
@@ -67,7 +67,7 @@ class _Tables:
         return np.concatenate(parts), tuple(value for _, value in known.values())
 
 
-def load_table(data: FileData) -> TableDataset:
+def load_table(data: TableSettings) -> TableDataset:
     parts = [read_table(path, data) for path in (data.path, data.test) if path]
     for part in parts:
         if not len(part):
@@ -78,7 +78,7 @@ def load_table(data: FileData) -> TableDataset:
 
     node = _node_column(table, data)
     node_of, nodes = node.categories() if node else (np.zeros(len(table), np.int64), None)
-    timing = time_columns(table, data)
+    timing = time_columns(table, data.time, data.time_unit)
     timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
@@ -115,7 +115,7 @@ def load_table(data: FileData) -> TableDataset:
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes))
 
 
-def _node_column(table: Table, data: FileData) -> Column | None:
+def _node_column(table: Table, data: TableSettings) -> Column | None:
     if data.node:
         return table.column(data.node, "data.node")
     return table.columns[FILE] if table.files != [table.path] and not data.deal else None
@@ -127,7 +127,9 @@ def _drop(y: Ints, unusable: np.ndarray, why: str, notes: list[str]) -> None:
     y[unusable] = -1
 
 
-def _attributes(tables: _Tables, data: FileData, taken: list[Column]) -> tuple[tuple[Sensor, ...], Floats]:
+def _attributes(
+    tables: _Tables, data: TableSettings, taken: list[Column]
+) -> tuple[tuple[Sensor, ...], Floats]:
     table = tables.parts[0]
     label = table.column(data.label.column, "data.label")
     ranges = {table.column(name, f"data.ranges.{name}"): given for name, given in data.ranges.items()}
@@ -162,7 +164,7 @@ def _attributes(tables: _Tables, data: FileData, taken: list[Column]) -> tuple[t
     return tuple(sensors), x
 
 
-def _labels(tables: _Tables, data: FileData) -> tuple[Ints, tuple[str, ...]]:
+def _labels(tables: _Tables, data: TableSettings) -> tuple[Ints, tuple[str, ...]]:
     label = data.label
     if label.bins:
         if data.classes:
@@ -196,13 +198,13 @@ def _near_twins(names: tuple[str, ...]) -> list[str]:
     )
 
 
-def _in_time(tables: _Tables, data: FileData, labels: Ints) -> tuple[Ints, Floats, Floats]:
+def _in_time(tables: _Tables, data: TableSettings, labels: Ints) -> tuple[Ints, Floats, Floats]:
     """The labels, moved ahead if need be; when each row was read; and when its label was known."""
     parts = []
     for table, own in zip(tables.parts, np.split(labels, [len(tables.parts[0])]), strict=False):
         node = _node_column(table, data)
         nodes = node.categories()[0] if node else np.zeros(len(table), np.int64)
-        columns = time_columns(table, data)
+        columns = time_columns(table, data.time, data.time_unit)
         taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes)
         tables.notes.extend(note for column in columns for note in column.notes)
         _drop(own, np.isnan(taken), "without a time", tables.notes)

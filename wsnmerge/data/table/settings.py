@@ -15,7 +15,6 @@ from pydantic import (
     model_validator,
 )
 
-from wsnmerge.data.source import Data, Dataset
 from wsnmerge.data.table.dealing import Deal
 from wsnmerge.data.table.splits import Split
 from wsnmerge.errors import InputError
@@ -98,8 +97,8 @@ class Label(Settings):
         return self.names or (f"below {edges[0]}", *between, f"from {edges[-1]}")
 
 
-class FileData(Data, TableFormat, kind="file"):
-    """Readings from a table: delimited text, xlsx, Parquet or ARFF, packed or not."""
+class TableSettings(TableFormat):
+    """Where a table of readings is, and what its columns are for."""
 
     path: Tables
     """The table, or a pattern such as `logs/*.csv` for a file from each node."""
@@ -142,11 +141,3 @@ class FileData(Data, TableFormat, kind="file"):
         if self.node and self.deal:
             raise ValueError("`node` says which node reads a row already. Remove it, or remove `deal`.")
         return self
-
-    def files(self) -> list[Path]:
-        return [*find_files(self.path), *(find_files(self.test) if self.test else [])]
-
-    def load(self) -> Dataset:
-        from wsnmerge.data.table.roles import load_table  # pandas and Arrow are slow to import.
-
-        return load_table(self)

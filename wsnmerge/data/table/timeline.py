@@ -5,7 +5,6 @@ import pandas as pd
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.arrays import rank_within
-from wsnmerge.data.table.settings import FileData
 from wsnmerge.errors import InputError
 from wsnmerge.tables import times
 from wsnmerge.tables.columns import Column
@@ -17,13 +16,15 @@ _NEAR = 0.25
 """How far a reading may be from the time asked for, as a share of `ahead`."""
 
 
-def time_columns(table: Table, data: FileData) -> list[Column]:
-    if isinstance(data.time, tuple):
-        return [table.column(name, "data.time") for name in data.time]
-    found = [] if data.time else [column for column in table.columns.values() if column.type == "time"]
+def time_columns(
+    table: Table, time: tuple[str, ...] | str | None = None, unit: float | None = None
+) -> list[Column]:
+    if isinstance(time, tuple):
+        return [table.column(name, "data.time") for name in time]
+    found = [] if time else [column for column in table.columns.values() if column.type == "time"]
     found = [column for column in found if column.missing.mean() < 0.5]
-    found = [column for column in found if column.plain is None or not data.time_unit]
-    if not (found or data.time or data.time_unit):
+    found = [column for column in found if column.plain is None or not unit]
+    if not (found or time or unit):
         counting = (column for column in table.columns.values() if column.elapsed_unit)
         return [column for column in counting if column.missing.mean() < 0.5][:1]
     dates = [column for column in found if not column.clock]

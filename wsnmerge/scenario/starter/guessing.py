@@ -10,7 +10,6 @@ import pandas as pd
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.attributes import reason_to_leave_out
 from wsnmerge.data.table.schema import MAX_VALUES, robust_range
-from wsnmerge.data.table.settings import FileData, Label
 from wsnmerge.data.table.timeline import CALENDAR, time_columns
 from wsnmerge.tables import times
 from wsnmerge.tables.columns import Column
@@ -54,7 +53,7 @@ def _discrete(column: Column, most: int) -> bool:
 
 
 def guess_time(table: Table) -> list[Column]:
-    if found := time_columns(table, FileData.model_construct(path=table.path, label=Label(column=""))):
+    if found := time_columns(table):
         return found
     by_name = {column.called: column for column in table.columns.values() if column.type == "number"}
     calendar = []
