@@ -1,6 +1,7 @@
 """`averages`: the count, mean and variance of each class."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,19 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
-from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD
+from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
+from wsnmerge.strategies.detection.costs import bells_work
+from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1
+_MOST_READINGS = 2**21 - 1
+"""The largest count of three bytes."""
 _LEAST_SPREAD = 0.002
 """In shares of the range. It keeps a constant attribute from vetoing a class."""
 _SPREAD_STEPS = 20
@@ -51,6 +56,8 @@ def _pool(parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _
 
 
 class _AveragesExchange(LearningExchange):
+    has_evidence = True
+
     def __init__(self, settings: Averages, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._shape = (len(self.schema.classes), len(self.domain.attributes))
@@ -113,15 +120,40 @@ class _AveragesExchange(LearningExchange):
         known = self._memory.update(_pool(parts) if parts else None)
         if known and (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
             known = known._replace(readings=known.readings * weights)
-        widening = self.schema.indicators * NOMINAL_SPREAD**2
-        self._known = known._replace(variance=known.variance + widening) if known else None
-        self.predictor = self._naive_bayes if self._known else None
+        self._known = self._widened(known) if known else None
+        self.predictor = partial(self._naive_bayes, self._known) if self._known else None
 
-    def _naive_bayes(self, x: Floats) -> Floats:
+    def _widened(self, moments: _Moments) -> _Moments:
+        return moments._replace(variance=moments.variance + self.schema.indicators * NOMINAL_SPREAD**2)
+
+    def evidence(self) -> Evidence | None:
+        if self._known is None:
+            return None
+        count, mean, variance = self._known
+        return Evidence(Sketch(np.diag(count), mean, variance[:, :, None] * np.eye(self._shape[1])), count)
+
+    def detector_of(self, own: _Moments) -> Detector:
+        return self.unpack(self._encode(self._widened(own)), Work())
+
+    def smallest_pack(self) -> int:
+        return self._shape[0] * (3 + 3 * self._shape[1])
+
+    def pack(self, budget: int) -> bytes:
         assert self._known
+        # Only the classes' shares matter now, and a history may have left less than one reading of some.
+        count = self._known.readings
+        return self._encode(self._known._replace(readings=np.ceil(count / count.max() * _MOST_READINGS)))
+
+    def unpack(self, payload: bytes, work: Work) -> Detector:
+        moments = self._decode(payload)
+        work.real_operations += 4 * moments.mean.size
+        bells = int((moments.readings > 0).sum())
+        return Detector(partial(self._naive_bayes, moments), bells_work(bells, self._shape[1], 1, False))
+
+    def _naive_bayes(self, moments: _Moments, x: Floats) -> Floats:
         x = self._tamed(x)
         log_odds = np.full((len(x), self._shape[0]), -np.inf)
-        for label, (count, mean, variance) in enumerate(zip(*self._known, strict=True)):
+        for label, (count, mean, variance) in enumerate(zip(*moments, strict=True)):
             if count > 0:
                 log_odds[:, label] = (
                     np.log(count) - ((x - mean) ** 2 / variance + np.log(variance)).sum(1) / 2

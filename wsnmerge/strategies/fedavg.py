@@ -12,12 +12,13 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
+from wsnmerge.strategies.detection.costs import linear_work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
-_FEATURE_SPAN = 4
+FEATURE_SPAN = 4
 """Ranges map to -2 to 2, so that typical readings have about unit spread."""
 _MOMENTUM = 0.9
 
@@ -47,21 +48,25 @@ def _average(parts: Sequence[_Weights], shares: Sequence[float] | None = None) -
 
 
 class _FedAvgExchange(LearningExchange):
+    sends_down = False
+
     def __init__(self, settings: FedAvg, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._settings = settings
         self._start = np.zeros((len(self.domain.attributes) + 1, len(self.schema.classes)))
         values = [len(attribute.values) for attribute in self.schema.attributes]
         usual = [1 / count if count else 0.5 for count in values for _ in range(count or 1)]
-        self._centre = np.append(_FEATURE_SPAN * (np.array(usual) - 0.5), 0)
+        self._centre = np.append(FEATURE_SPAN * (np.array(usual) - 0.5), 0)
         """The middle of each feature. Descent diverges on many 0/1 columns unless they are centred."""
         self._heard: dict[int, Floats] = {}
+        self._own: dict[int, Floats] = {}
+        self._detectors: dict[bytes, Detector] = {}
         self._memory = Memory(settings.history, _average)
         self._known: _Weights | None = None
 
     def _features(self, x: Floats) -> Floats:
         tamed = tame(self.schema.numeric(x), self.domain.low, self.domain.span)
-        return np.column_stack([_FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
+        return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
         x, wanted = self._features(rows.x) - self._centre, np.eye(len(self.schema.classes))[rows.y]
@@ -75,6 +80,7 @@ class _FedAvgExchange(LearningExchange):
         matrix[-1] -= self._centre @ matrix
         work.real_operations += 4 * self._settings.steps * len(x) * matrix.size
         work.hold(stored_bytes(rows) + 3 * matrix.size * BYTES_A_REAL)  # With the velocity and the gradient.
+        self._own[node] = matrix
         return _Weights(len(rows), matrix)
 
     def _encode(self, weights: _Weights) -> bytes:
@@ -99,6 +105,7 @@ class _FedAvgExchange(LearningExchange):
         return self._encode(_average(parts))
 
     def absorb(self, received: Sequence[bytes]) -> None:
+        self._detectors.clear()
         parts = [self._decode(payload) for payload in received]
         known = self._known = self._memory.update(_average(parts) if parts else None)
         self.predictor = (lambda x: softmax(self._features(x) @ known.matrix, axis=1)) if known else None
@@ -109,6 +116,13 @@ class _FedAvgExchange(LearningExchange):
     def hear(self, node: int, payload: bytes, work: Work) -> None:
         self._heard[node] = self._decode(payload).matrix
         work.real_operations += self._start.size
+
+    def detector(self, node: int) -> Detector | None:
+        if (matrix := self._heard.get(node, self._own.get(node))) is None:
+            return None
+        work = linear_work(len(self.domain), len(self.schema.classes))
+        made = Detector(lambda x: softmax(self._features(x) @ matrix, axis=1), work)
+        return self._detectors.setdefault(matrix.tobytes(), made)  # Nodes with one model share a call.
 
     def model_json(self) -> dict[str, Any] | None:
         return self.describe("softmax", weights=self._known.matrix) if self._known else None

@@ -15,7 +15,9 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.schemes import History
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
-from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
+from wsnmerge.strategies.detection.draws import Evidence
+from wsnmerge.strategies.detection.settings import SendsDown
 from wsnmerge.work import BYTES_A_READING
 
 LARGEST_BUDGET = 8192
@@ -26,7 +28,7 @@ def stored_bytes(rows: Rows) -> int:
     return rows.x.size * BYTES_A_READING + len(rows)
 
 
-class LearningStrategy(Strategy):
+class LearningStrategy(SendsDown, Strategy):
     learner: Learner | None = None
     """Replaces the scenario's learner. `averages` and `fedavg` take only its `class_weight`."""
     history: History = None
@@ -40,12 +42,18 @@ class LearningStrategy(Strategy):
 class LearningExchange(Exchange):
     """An exchange whose nodes take readings and whose sink ends each round with a `predictor`."""
 
+    has_sink_model = True
+    sends_down = True
+    """False if nodes come by their detectors without the common downlink."""
+    has_evidence = False
+    """Whether `evidence` answers, once there is a predictor."""
+
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
         if deployment.schema is None:
             raise InputError(f"`{settings.kind}` learns from readings. Add, for example, `data: fire`.")
         if settings.threshold is not None and deployment.schema.positive is None:
             raise InputError("A threshold needs an event class. Set `data.positive`.", key="threshold")
-        self.schema = deployment.schema
+        self.settings, self.schema = settings, deployment.schema
         self.domain = Domain.of(self.schema.ranges)
         self.sense_every = settings.sense_every
         self.threshold = settings.threshold
@@ -101,6 +109,25 @@ class LearningExchange(Exchange):
 
     def predictors(self) -> Sequence[Predictor | None]:
         return [self.predictor]
+
+    def evidence(self) -> Evidence | None:
+        """What the sink knows of where the readings lie."""
+        return None
+
+    def detector_of(self, own: Any) -> Detector | None:
+        """A node's own contribution as a model, for as long as none has come down."""
+        return None
+
+    def smallest_pack(self) -> int:
+        """The fewest bytes that `pack` needs; 0 if the model has no short form, so that a tree mimics it."""
+        return 0
+
+    def pack(self, budget: int) -> bytes:
+        """The sink's model, for the way down."""
+        raise NotImplementedError
+
+    def unpack(self, payload: bytes, work: Work) -> Detector:
+        raise NotImplementedError
 
     def describe(self, kind: str, **arrays: Floats) -> dict[str, Any]:
         """The saved form of a model that is no decision space. Its arrays are in tamed coordinates."""

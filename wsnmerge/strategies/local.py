@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows
-from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
+from wsnmerge.strategies.detection.costs import model_work
 from wsnmerge.strategies.history import Memory, row_memory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
@@ -17,15 +19,15 @@ class Local(LearningStrategy, kind="local"):
 
 
 class _LocalExchange(LearningExchange):
-    sends = False
+    sends = sends_down = has_sink_model = False
 
     def __init__(self, settings: Local, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._memories: dict[int, Memory[Rows]] = defaultdict(
             lambda: row_memory(settings.history, self.random, self.notes, len(deployment.nodes))
         )
-        self._fresh: dict[int, Predictor] = {}
-        self._last: dict[int, Predictor] = {}
+        self._fresh: dict[int, Model] = {}
+        self._last: dict[int, Model] = {}
         """The model of each node that ran in the last round."""
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
@@ -36,7 +38,7 @@ class _LocalExchange(LearningExchange):
             self._fresh.setdefault(node, self._last[node])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> None:
-        self._fresh[node] = self.fit(node, round_, rows, work).predict_proba
+        self._fresh[node] = self.fit(node, round_, rows, work)
 
     def compose(self, node: int, own: None, received: Sequence[bytes], work: Work) -> None:
         return None
@@ -45,4 +47,9 @@ class _LocalExchange(LearningExchange):
         self._last, self._fresh = self._fresh, {}
 
     def predictors(self) -> Sequence[Predictor | None]:
-        return [self._last.get(node) for node in self._memories] or [None]
+        models = [self._last.get(node) for node in self._memories] or [None]
+        return [model.predict_proba if model else None for model in models]
+
+    def detector(self, node: int) -> Detector | None:
+        model = self._last.get(node)
+        return Detector(model.predict_proba, model_work(model, self.schema)) if model else None

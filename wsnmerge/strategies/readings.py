@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from wsnmerge.arrays import Ints
 from wsnmerge.learning.base import Model
-from wsnmerge.rows import Rows
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.codes.packed import OrderedCode
 from wsnmerge.strategies.codes.rows import RowCode
+from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import row_memory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
@@ -20,10 +25,12 @@ class Readings(LearningStrategy, kind="readings"):
 
 class ReadingsExchange(LearningExchange):
     combines = False
+    has_evidence = True
 
     def __init__(self, settings: LearningStrategy, deployment: Deployment, width: int = 2) -> None:
         super().__init__(settings, deployment)
-        self.code = RowCode(self.schema, width)
+        self.code, self._width = RowCode(self.schema, width), width
+        self._evidence: Evidence | None = None
         self._memory = row_memory(settings.history, self.random, self.notes)
         self._model: Model | None = None
 
@@ -46,7 +53,23 @@ class ReadingsExchange(LearningExchange):
         rows = self._memory.update(newest or None)
         self._model = self.fit_at_sink(rows) if rows else None
         self.predictor = self._model.predict_proba if self._model else None
+        self._evidence = None
+        if rows:
+            counts = np.bincount(rows.y, minlength=len(self.schema.classes)).astype(np.float64)
+            weights = self.learner.weights_of_counts(counts, self.schema)
+            self._evidence = Evidence(rows, counts if weights is None else counts * weights)
         return rows
+
+    def evidence(self) -> Evidence | None:
+        return self._evidence
+
+    def chosen(self, count: int, work: Work) -> Ints:
+        """Which of so many rows a node sends for the sink to classify."""
+        return np.arange(count)
+
+    def ordered_code(self, schema: Schema, lead: int) -> RowCode | OrderedCode:
+        """The code for those rows, which keeps their order. `lead` bytes will go before each piece."""
+        return RowCode(schema, self._width)
 
     def model_json(self) -> dict[str, Any] | None:
         return self._model.space().to_dict() if self._model else None

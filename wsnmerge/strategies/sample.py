@@ -10,6 +10,7 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.readings import ReadingsExchange
@@ -54,6 +55,10 @@ class _SampleExchange(ReadingsExchange):
         self._room = (settings.budget - self._strata) // self.code.row_bytes
         self.require_budget(settings.budget, self._strata * (1 + self.code.row_bytes))
         self._populations: Memory[Floats] = Memory(settings.history, merge_impacts)
+
+    def chosen(self, count: int, work: Work) -> Ints:
+        kept = min(count, self._room)
+        return np.arange(kept) * count // max(kept, 1)
 
     def _stratum(self, rows: Rows) -> Ints:
         return np.minimum(rows.y, self._strata - 1)
@@ -117,3 +122,5 @@ class _SampleExchange(ReadingsExchange):
                 return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
             self.predictor = corrected
+            if self._evidence:
+                self._evidence = Evidence(rows, self._evidence.totals * correction)

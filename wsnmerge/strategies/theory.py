@@ -14,9 +14,10 @@ from wsnmerge.learning.theory.ib1 import Neighbours
 from wsnmerge.learning.theory.nb import Bayes
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Rows
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.codes import theory as theory_code
 from wsnmerge.strategies.codes.theory import Theory
+from wsnmerge.strategies.detection.costs import model_work
 from wsnmerge.strategies.history import ThinnedMemory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
 
@@ -75,6 +76,10 @@ class TheoryExchange(LearningExchange):
         self._theories = self._memory.update(arrived or None) or []
         ties = int(self.random.integers(2**31))
         self.predictor = partial(_ask, self._theories, ties) if self._theories else None
+
+    def detector_of(self, own: bytes) -> Detector:
+        model = theory_code.decode(own, self.schema).model
+        return Detector(lambda x: model.answer(x)[0], model_work(model, self.schema))
 
     def _join(self, rounds: Sequence[list[Theory]], shares: Sequence[float] | None) -> list[Theory]:
         """A model answers or it does not, so an earlier round counts for less by keeping fewer of them."""

@@ -1,0 +1,39 @@
+"""The alarm level for a wanted rate of false alarms. Levels are log-odds of the positive class."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from wsnmerge.arrays import Floats
+from wsnmerge.strategies.base import Detector
+
+_LIMIT = 30.0
+_TAIL_SHARE, _TAIL_ROWS = 0.01, 20
+_ABOVE_TIES = 0.05
+
+
+def level_for(quiet: Floats, chance: float) -> float:
+    """The level that a quiet reading passes with this chance, from the positive class's share on many.
+
+    Beyond what so many readings can show, the tail of their log-odds is taken to fall exponentially.
+    """
+    odds = np.sort(logit(np.nan_to_num(quiet).clip(0, 1)).clip(-_LIMIT, _LIMIT))[::-1]
+    tail = min(max(int(_TAIL_SHARE * len(odds)), _TAIL_ROWS), len(odds) - 1)
+    if (passing := min(chance * len(odds), len(odds) - 1)) >= tail:
+        level = odds[int(passing)]
+    else:
+        level = odds[tail] + (odds[:tail] - odds[tail]).mean() * math.log(tail / passing)
+    return float(min(level + _ABOVE_TIES, _LIMIT))
+
+
+def lowered(detector: Detector, label: int, log_odds: float) -> Detector:
+    """With a class made less likely, so that its share is a half where its log-odds were these."""
+
+    def predict(x: Floats) -> Floats:
+        shares = detector(x).copy()
+        shares[:, label] *= math.exp(-log_odds)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    return replace(detector, predict=predict)
