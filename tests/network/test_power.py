@@ -5,6 +5,7 @@ import pytest
 
 from tests.simulation.worlds import Census, events, line, run
 from wsnmerge.errors import InputError
+from wsnmerge.network import NetworkSettings
 
 HOUR = 3600.0
 SLEEPER = {"kind": "telosb", "sleep": "1 mW"}
@@ -14,6 +15,48 @@ def test_batteries_in_charge_and_by_node():
     battery = {"capacity": "2 mAh", "voltage": "1.5 V", "nodes": {"2": "5 J", "3": "1 Ah at 2 V"}}
     assert run(Census(), **line(battery=battery)).nodes["battery_j"].tolist() == pytest.approx(
         [10.8, 5, 7200]
+    )
+
+
+@pytest.mark.parametrize(
+    ("battery", "joules"),
+    [
+        ("li-socl2-aa", 2.6 * 3600 * 3.6),
+        ({"cell": "alkaline-aa", "count": 2, "derating": 0.25}, 0.75 * 2.2 * 3600 * 3),
+        ({"cell": "supercapacitor-10f"}, 10 * (2.7**2 - 1.8**2) / 2),
+        ({"cell": {"kind": "custom", "capacity": "1 Ah", "voltage": "2 V"}}, 7200),
+        ({"cell": "li-ion-18650", "nodes": {"1": "1 Ah"}}, 3600 * 3.6),
+        ({"capacity": "5 J", "count": 3}, 15),
+    ],
+)
+def test_cells_by_name(battery, joules):
+    settings = NetworkSettings.model_validate(line(1, battery=battery))
+    assert settings.battery.capacities(settings.place(1), 1) == pytest.approx([joules])
+    assert NetworkSettings.model_validate(settings.dump()) == settings
+
+
+@pytest.mark.parametrize(
+    ("network", "words"),
+    [
+        (
+            {"battery": {"cell": "cr2032"}, "radio": "sx1262"},
+            "needs 99 mA.*at most 15 mA.*`battery.count` of 7",
+        ),
+        ({"battery": {"cell": "li-socl2-aa"}, "harvest": "solar"}, "primary.*lifepo4-26650"),
+        ({"battery": {"cell": "cr2032", "capacity": "1 J"}}, "its own capacity"),
+        ({"battery": {"capacity": "none"}}, "Write a `capacity`"),
+    ],
+)
+def test_a_cell_that_cannot_do_its_job_is_refused(network, words):
+    with pytest.raises(ValueError, match=words):
+        NetworkSettings.model_validate(network)
+
+
+@pytest.mark.parametrize("remedy", [{"count": 7}, {"buffered": True}, {"cell": "li-socl2-aa"}])
+def test_the_remedies_for_a_weak_cell_work(remedy):
+    assert (
+        run(Census(), **line(radio="sx1262", battery={"cell": "cr2032"} | remedy)).summary["delivery_ratio"]
+        == 1
     )
 
 

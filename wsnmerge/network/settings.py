@@ -84,6 +84,12 @@ class NetworkSettings(Settings):
             )
         return self
 
+    @pydantic.model_validator(mode="after")
+    def _the_cell_suits_its_load(self) -> Self:
+        if self.battery.cell:
+            self.battery.check_load(self.radio.peak_draw(), self.harvest is not None)
+        return self
+
     def place(self, seed: int) -> Field:
         names, positions = self.layout.place(random_stream(seed, "layout"))
         sink = "sink" if self.sink is None and "sink" in names else self.sink

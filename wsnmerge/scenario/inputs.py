@@ -12,6 +12,7 @@ from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
+from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Points
 from wsnmerge.network.network import Network
@@ -20,6 +21,7 @@ from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.scenario.load import located
 from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout, Location
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.scenario.text.messages import Problems
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.world import World
@@ -45,6 +47,7 @@ class Inputs:
     hashes: dict[str, str]
     """The SHA-256 of each file read."""
     notes: list[str]
+    light: YearOfLight | None = None
 
 
 class _Faults:
@@ -90,9 +93,11 @@ def read_inputs(scenario: Scenario) -> Inputs:
     dataset = faults.attempt("data", read, data) if data else None
     positions = faults.attempt("network.layout", read, layout) if isinstance(layout, FileLayout) else None
     links = faults.attempt("network.channel", read, channel) if isinstance(channel, FileChannel) else None
+    harvest = scenario.network.harvest
+    light = faults.attempt("network.harvest", read, harvest) if isinstance(harvest, Weather) else None
     faults.refuse()
     notes = [note for table in (positions, links) if table for note in table.notes]
-    return Inputs(dataset, positions, links, hashes, notes)
+    return Inputs(dataset, positions, links, hashes, notes, light)
 
 
 def _read(part: Any) -> tuple[Any, dict[str, str]]:
@@ -184,7 +189,8 @@ def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
             receivers=tuple(spelt[name] for name in links.receivers),
             ratios=tuple(map(float, links.ratios)),
         )
-    return written.model_copy(update={"layout": layout, "channel": channel, "sink": sink})
+    harvest = inputs.light or written.harvest
+    return written.model_copy(update={"harvest": harvest, "layout": layout, "channel": channel, "sink": sink})
 
 
 def _points(names: Any, metres: Any) -> Points:

@@ -60,7 +60,9 @@ def _read(points: list[Point]) -> dict[Point, Inputs | Failure]:
     for point in points:
         try:
             own = read_inputs(point.scenario)
-            read[point] = distinct.setdefault((id(own.dataset), id(own.positions), id(own.links)), own)
+            read[point] = distinct.setdefault(
+                tuple(map(id, (own.dataset, own.positions, own.links, own.light))), own
+            )
         except InputError as error:
             read[point] = Failure.of(error)
     return read

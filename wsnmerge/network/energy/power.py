@@ -2,43 +2,103 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, Self
 
 import pydantic
 
 from wsnmerge.arrays import Floats
-from wsnmerge.kinds import Kind, Settings
-from wsnmerge.network.energy.cells import Capacity, checked_capacity, joules_of
+from wsnmerge.kinds import FAMILIES, Kind, OrNone, Settings
+from wsnmerge.network.energy.cells import Capacity, Cell, Voltage, YearlyShare, checked_capacity, joules_of
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.seeds import random_stream
-from wsnmerge.units import Seconds, Volts, Watts
+from wsnmerge.units import DAY, YEAR, Seconds, Watts
 
-DAY = 86_400.0
+TWO_AA = "18720 J"
+VOLTS = 3.0
 
 
 class Battery(Settings):
     """The nodes' batteries. `battery: 100 J` is short for `battery: {capacity: 100 J}`."""
 
-    capacity: Capacity = "18720 J"
+    capacity: Annotated[Capacity | None, OrNone] = TWO_AA
     """An energy, or a charge such as 2500 mAh or 2500 mAh at 3.6 V. The default is two AA cells."""
-    voltage: Annotated[Volts, pydantic.Field(gt=0)] = 3.0
+    voltage: Voltage = VOLTS
     """Turns a charge without a voltage of its own into an energy."""
     spread: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
     """Each node's capacity is drawn uniformly from within this share above and below `capacity`."""
     nodes: dict[str, Capacity] = pydantic.Field(default_factory=dict)
     """The capacities of single nodes, by name."""
+    cell: Annotated[Cell | None, OrNone] = None
+    """A cell by name, in place of `capacity` and `voltage`."""
+    count: Annotated[int, pydantic.Field(ge=1, le=1_000_000)] = 1
+    """How many cells, or batteries of that `capacity`, a node has."""
+    self_discharge: Annotated[YearlyShare | None, OrNone] = None
+    """The share of the full capacity that is lost in a year; `none` takes the cell's, or else 0."""
+    derating: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
+    """The share of the capacity that cannot be used, as in the cold."""
+    buffered: bool = False
+    """Whether a capacitor supplies the radio's pulses, so that the cell's peak current is no limit."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
     def _capacity_alone(cls, value: Any) -> Any:
-        return value if isinstance(value, dict | Battery) else {"capacity": checked_capacity(value)}
+        if isinstance(value, dict):
+            return value if value.get("cell") in (None, "none") else {"capacity": None} | value
+        if isinstance(value, str) and value in FAMILIES["cell"]:
+            return {"capacity": None, "cell": value}
+        return value if isinstance(value, Battery) else {"capacity": checked_capacity(value)}
+
+    @pydantic.model_validator(mode="after")
+    def _a_cell_or_a_capacity(self) -> Self:
+        if self.cell and (self.capacity or self.voltage != VOLTS):
+            raise ValueError(
+                "A cell has its own capacity and voltage. Leave them out, or change the cell's, as in "
+                f"`cell: {{kind: {self.cell.kind}, capacity: 2000 mAh}}`."
+            )
+        if not (self.cell or self.capacity):
+            raise ValueError("Write a `capacity`, such as 2500 mAh, or a `cell`, such as li-socl2-aa.")
+        return self
 
     def capacities(self, field: Field, seed: int) -> Floats:
+        """The joules that each node can use."""
+        each = self.cell or self
         shares = 1 + self.spread * random_stream(seed, "batteries").uniform(-1, 1, len(field.names))
-        joules = joules_of(self.capacity, self.voltage) * shares
+        joules = self.count * joules_of(each.capacity, each.voltage) * shares
         named = field.numbers(self.nodes, "network.battery.nodes")
-        joules[named] = [joules_of(capacity, self.voltage) for capacity in self.nodes.values()]
-        return joules
+        joules[named] = [joules_of(capacity, each.voltage) for capacity in self.nodes.values()]
+        return joules * (1 - self.derating)
+
+    def yearly_loss(self) -> float:
+        if self.self_discharge is None:
+            return self.cell.self_discharge if self.cell else 0.0
+        return self.self_discharge
+
+    def leak(self, capacities: Floats) -> Floats:
+        """The watts of self-discharge, which derating does not lessen."""
+        return capacities / (1 - self.derating) * self.yearly_loss() / YEAR
+
+    def efficiency(self) -> float:
+        """The share of a harvest that is stored."""
+        return (self.cell and self.cell.charging_efficiency) or 1.0
+
+    def check_load(self, watts: float, charged: bool) -> None:
+        """Refuse a cell that cannot give a radio's peak draw, or cannot take a harvest."""
+        if (cell := self.cell) is None:
+            return
+        if charged and cell.charging_efficiency is None:
+            raise ValueError(
+                f"The cell {cell.kind} is primary, so no harvest can charge it. Remove `harvest`, or write a "
+                "rechargeable `battery.cell`, such as lifepo4-26650, or one with a `charging_efficiency`."
+            )
+        amperes = watts / cell.voltage
+        if cell.peak_current and amperes > self.count * cell.peak_current and not self.buffered:
+            raise ValueError(
+                f"The radio needs {1000 * amperes:.3g} mA, and a {cell.kind} cell gives at most "
+                f"{1000 * cell.peak_current:.3g} mA. Write a stronger `battery.cell`, a `battery.count` of "
+                f"{math.ceil(amperes / cell.peak_current)}, a lower `radio.power`, or "
+                "`battery.buffered: true` if a capacitor supplies the pulses."
+            )
 
 
 class Harvest(Kind, family="harvest"):
@@ -56,6 +116,12 @@ class Harvest(Kind, family="harvest"):
         """The watts offered to each node in the long run."""
 
 
+@lru_cache(4)
+def light_shares(shade: float, count: int, seed: int) -> Floats:
+    """The share of the light that reaches each node."""
+    return 1 - shade * random_stream(seed, "shade").random(count)
+
+
 class Solar(Harvest, kind="solar"):
     """A panel whose output follows half a sine wave from sunrise to sunset."""
 
@@ -70,8 +136,7 @@ class Solar(Harvest, kind="solar"):
         return self.mean_power(count, seed) * DAY * (self._days_of_light(end) - self._days_of_light(start))
 
     def mean_power(self, count: int, seed: int) -> Floats:
-        light = 1 - self.shade * random_stream(seed, "shade").random(count)
-        return light * self.peak * 2 / math.pi * self.daylight / DAY
+        return light_shares(self.shade, count, seed) * self.peak * 2 / math.pi * self.daylight / DAY
 
     def _days_of_light(self, time: float) -> float:
         days, clock = divmod(time, DAY)

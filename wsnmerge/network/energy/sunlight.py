@@ -1,0 +1,85 @@
+"""A year of sunlight that repeats, and how long a battery lasts in it."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.network.energy.power import Harvest, light_shares
+
+HOUR = 3600.0
+HOURS = 8760
+"""In a typical year, which has no leap day."""
+
+
+class YearOfLight(Harvest):
+    """What the harvest `weather` becomes once its file is read."""
+
+    panel: float
+    shade: float
+    sums: Any
+    """The joules that an unshaded panel has given by each full hour of the run's first year."""
+
+    def offered(self, time: Any) -> Any:
+        """The joules that an unshaded panel has given by a time, or by each of several."""
+        hours, seconds = divmod(time, HOUR)
+        years, hour = divmod(np.int64(hours), HOURS)
+        before = self.sums[hour]
+        return years * self.sums[-1] + before + (self.sums[hour + 1] - before) * seconds / HOUR
+
+    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
+        return np.asarray(light_shares(self.shade, count, seed) * (self.offered(end) - self.offered(start)))
+
+    def mean_power(self, count: int, seed: int) -> Floats:
+        return self.energy(0, HOURS * HOUR, count, seed) / (HOURS * HOUR)
+
+
+class Outlook:
+    """A battery's charge, hour by hour, under a steady draw. Two years show all that will ever happen."""
+
+    def __init__(self, light: YearOfLight, now: float) -> None:
+        self.light, self.now = light, now
+        self.times = HOUR * np.arange(2 * HOURS + 1)
+
+    @cached_property
+    def gains(self) -> Floats:
+        return np.asarray(self.light.offered(self.now + self.times) - self.light.offered(self.now))
+
+    def life(self, left: float, capacity: float, draw: float, share: float) -> float:
+        """The seconds until it is empty, if it stores this share of the unshaded panel's energy."""
+        unbounded = left + share * self.gains - draw * self.times
+        levels = unbounded - np.maximum.accumulate(np.maximum(unbounded - capacity, 0))
+        years = 0
+        if levels.min() > 0:
+            deficit = unbounded[0] - unbounded[HOURS]
+            if deficit <= 0:
+                return math.inf
+            # Such a battery is never full after its first year, so each later year is the same, but lower.
+            years = math.ceil(levels[HOURS:].min() / deficit)
+            levels = levels[HOURS:] - years * deficit
+            years += 1
+        hour = int(np.argmax(levels <= max(levels.min(), 0)))
+        within = levels[hour] / (levels[hour - 1] - levels[hour]) if hour else 0.0
+        return float((years * HOURS + hour + within) * HOUR)
+
+    def smallest_panel(self, capacities: Floats, draws: Floats, shares: Floats) -> float:
+        """The least rating at which no battery that starts full is ever empty; infinite if none will do."""
+        enough = 0.0
+        for node in np.argsort(-draws / shares):  # The neediest first, so that most others pass at once.
+
+            def lasts(scale: float, node: int = node) -> bool:
+                capacity = capacities[node]
+                return math.isinf(self.life(capacity, capacity, draws[node], scale * shares[node]))
+
+            if lasts(enough):
+                continue
+            low, high = max(enough, 1e-12), 1e12
+            if not lasts(high):
+                return math.inf
+            while high > 1.001 * low:
+                middle = math.sqrt(low * high)
+                low, high = (low, middle) if lasts(middle) else (middle, high)
+            enough = high
+        return enough * self.light.panel
