@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnmerge.results.alarms import has_alarms, time_unit
 from wsnmerge.results.curves import errors_overview
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, joule_unit, short_keys
 from wsnmerge.units import number
@@ -33,11 +34,19 @@ def _plain(mean: float, half: float) -> str:
     return number(mean) + _spread(round(half, 3))
 
 
+def _time(mean: float, half: float) -> str:
+    length, unit = time_unit(mean)
+    return f"{_plain(mean / length, half / length)} {unit}"
+
+
 def _bytes(mean: float, _: float) -> str:
     return f"{mean:,.0f} B"
 
 
 FIGURES: dict[str, tuple[str, Format]] = {
+    "event_recall": ("Events caught", _share),
+    "detection_delay_s": ("Median delay", _time),
+    "false_alarms_per_week": ("False alarms a week", _plain),
     "energy_j": ("Energy", _energy),
     "first_death_days": ("Days to first death", _plain),
     "ceiling_days": ("Days if silent", _plain),
@@ -53,11 +62,15 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "delivery_ratio": ("Delivered", _share),
 }
 """The columns that people see first, with their headings."""
+_OF_TEST_ROWS = ("accuracy", "recall", "precision", "false_alarms_per_node_day")
+"""These judge a model on rows that nobody took, and give way to what the alarms really did."""
 _WITHOUT_A_MODEL = {"commonest_class_rate": "Commonest class", "persistence_rate": "Same class as now"}
 
 
 def main_score(table: pd.DataFrame) -> str:
-    """Accuracy, or for events, where accuracy misleads, average precision."""
+    """Accuracy, or for events, where accuracy misleads, average precision; with alarms, events caught."""
+    if "event_recall" in table and table["event_recall"].notna().any():
+        return "event_recall"
     events = "average_precision" in table and table["average_precision"].notna().any()
     return "average_precision" if events else "accuracy"
 
@@ -95,6 +108,7 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
             figure in table
             and table[figure].notna().any()
             and not (radio_only and figure == "radio_energy_j")
+            and not (figure in _OF_TEST_ROWS and "false_alarms_per_week" in table)
         ):
             texts = [figure_text(row, figure) for row in rows]
             # A life that counts the radio alone can be centuries, and must not pass for a mote's.
@@ -102,6 +116,11 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
             if figure == "first_death_days" and any(row.get("first_death_projected", 0) > 0 for row in rows):
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
+        if figure == "event_recall" and has_alarms(table):
+            missed = zip(table["events"] - table["events_detected"], table["events"], strict=True)
+            columns["Missed"] = [
+                f"{number(few)} of {number(all_)}" if all_ >= 0 else "–" for few, all_ in missed
+            ]
     if "persistence_rate" in table:
         for figure, name in _WITHOUT_A_MODEL.items():
             columns[name] = ["–" if pd.isna(rate) else f"{rate:.1%}" for rate in table[figure]]
@@ -109,7 +128,7 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
         columns["Live nodes at the end"] = [
             f"{number(row['live_nodes'])} of {number(row['node_count'])}" for row in rows
         ]
-    if "round_accuracy_p5" in table:
+    if "round_accuracy_p5" in table and not has_alarms(table):
         spans = zip(table["round_accuracy_p5"], table["round_accuracy_p95"], strict=True)
         texts = ["–" if pd.isna(low) else f"{100 * low:.0f} to {high:.0%}" for low, high in spans]
         columns["Accuracy in 9 rounds of 10"] = texts

@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnmerge.results.alarms import has_alarms, unbeaten
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.words import setting, short_keys
 from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.studies.findings import least_values
+from wsnmerge.studies.findings import least_values, meets
 from wsnmerge.studies.points import Point
 from wsnmerge.studies.single import DETAILS
 from wsnmerge.studies.statistics import pareto_front, with_intervals
 from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
-_PAIRED = ("accuracy", "recall", "average_precision", "energy_j", "first_death_days")
+_PAIRED = (
+    *("accuracy", "recall", "average_precision", "energy_j", "first_death_days"),
+    *("event_recall", "detection_delay_s", "false_alarms_per_week"),
+)
 _OVER_ROUNDS = ("accuracy", "energy_j", "alive", "remaining_j")
 
 
@@ -90,13 +94,16 @@ class Comparison:
         accuracy = points["accuracy"].where(whole).to_numpy()
         energy, front = points["energy_j"].to_numpy(), np.zeros(len(points), dtype=bool)
         for rows in points.groupby(self._test_sets).indices.values():
-            front[rows] = pareto_front(accuracy[rows], energy[rows])
+            if has_alarms(points):
+                front[rows[whole.iloc[rows]]] = unbeaten(points.iloc[rows[whole.iloc[rows]]])
+            else:
+                front[rows] = pareto_front(accuracy[rows], energy[rows])
         points["pareto"] = front
         if self.least:
             # A network in which no node would ever die has no day of death, and meets any demand on it.
             life = summaries.groupby("point")["first_death_days"].mean().fillna(np.inf).to_numpy()
             reached = points.assign(first_death_days=life).reindex(columns=list(self.least))
-            points["meets_demands"] = whole & (reached >= pd.Series(self.least)).all(axis=1)
+            points["meets_demands"] = whole & reached.apply(lambda own: meets(own, self.least)).all(axis=1)
         if self._test_sets.max() > 1:
             points["test_set"] = self._test_sets
         return points
@@ -147,6 +154,7 @@ class Comparison:
                 "cost": points["energy_j"].where(points["meets_demands"]) if self.least else np.nan,
                 "incomplete": -points["replications"],
                 "score": -points[main_score(points)],
+                "false": points.get("false_alarms_per_week", np.nan),
                 "life": -points["first_death_days"],
                 "energy": points["energy_j"],
             }

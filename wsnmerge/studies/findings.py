@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from wsnmerge.results import alarms
 from wsnmerge.results.overview import main_score, split_of
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity, setting
 from wsnmerge.scenario.settings.sweep import Demands
@@ -80,6 +81,41 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
     return f"{_name(best, keys)} spends {_energy(best)}{rival}."
 
 
+def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
+    """The row that catches most, beside the best of the other side: a fixed rule, or what learns."""
+    ranked = alarms.ranked(table.dropna(subset="events"))
+    best, rules = ranked.iloc[0], ranked["detection"] == "rule"
+    rivals = ranked[rules != rules.iloc[0]]
+    rivals = rivals if len(rivals) else ranked[ranked["strategy"] != best["strategy"]]
+
+    def named(row: pd.Series) -> str:
+        return "the fixed rule " * (row["detection"] == "rule") + _name(row, keys)
+
+    if not best["events"]:
+        rates = (
+            f"{named(row)} raises {alarms.weekly(row['false_alarms_per_week'])}"
+            for _, row in ranked.iloc[:3].iterrows()
+        )
+        return f"No event happened; {', and '.join(rates)}."
+    if not best["events_detected"]:
+        return f"No strategy catches an event, of {number(best['events'])}."
+    opening = named(best)[0].upper() + named(best)[1:]
+    if rivals.empty:
+        return f"{opening}, on {_energy(best)}, catches events: {alarms.performance(best)}."
+    rival, as_many = rivals.iloc[0], ranked[ranked["event_recall"] == best["event_recall"]]
+    lead = (
+        "catches the most events"
+        if as_many["strategy"].nunique() == 1
+        else "is among those that catch the most events"
+    )
+    if rules.iloc[0] and not rules.all() and best["false_alarms_per_week"] <= rival["false_alarms_per_week"]:
+        lead = "wins on events caught and false alarms"
+    return (
+        f"{opening} {lead}: {alarms.performance(best)}, on {_energy(best)}; "
+        f"{named(rival)} catches {alarms.performance(rival)}, on {_relative(rival, best)}."
+    )
+
+
 def trade_off(table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None) -> str:
     """The best row, beside the one that a reader would weigh against it."""
     return _unbeaten_persistence(table) + _best_and_rival(table, keys, in_doubt)
@@ -95,6 +131,8 @@ def _unbeaten_persistence(table: pd.DataFrame) -> str:
 
 
 def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | None) -> str:
+    if alarms.has_alarms(table):
+        return _alarms(table, keys)
     score = main_score(table)
     ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
     if ranked.empty:
@@ -136,36 +174,81 @@ def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | 
 
 
 def least_values(demands: Demands) -> dict[str, float]:
-    """The demands by the columns that they bound."""
+    """The demands by the columns that they bound: from below, except for those in `alarms.AT_MOST`."""
     days = None if demands.lifetime is None else demands.lifetime / DAY
     least = {"accuracy": demands.accuracy, "recall": demands.recall, "first_death_days": days}
+    least |= {"event_recall": demands.event_recall, "detection_delay_s": demands.detection_delay}
+    least["false_alarms_per_week"] = demands.false_alarms_per_week
     return {figure: value for figure, value in least.items() if value is not None}
 
 
+def meets(values: pd.Series, demands: dict[str, float]) -> pd.Series:
+    """Whether each value of a column meets the demand on that column."""
+    figure = str(values.name)
+    return values <= demands[figure] if figure in alarms.AT_MOST else values >= demands[figure]
+
+
+def _wanted(figure: str, value: float) -> str:
+    if figure == "first_death_days":
+        return f"{counted(value, 'day')} of life"
+    if figure == "detection_delay_s":
+        return f"a delay within {alarms.delay(value)}"
+    if figure == "false_alarms_per_week":
+        return "at most " * bool(value) + alarms.weekly(value)
+    return f"{100 * value:g}% {'of events caught' if figure == 'event_recall' else figure}"
+
+
 def _reached(row: pd.Series, figure: str) -> str:
+    if figure == "event_recall":
+        return f"{percent(row[figure])} of events caught"
+    if figure == "detection_delay_s":
+        return f"a median delay of {alarms.delay(row[figure])} ({1 - row['event_recall']:.0%} missed)"
+    if figure == "false_alarms_per_week":
+        return alarms.weekly(row[figure])
     if figure == "first_death_days":
         return f"{_life(row)} to the first death" if pd.notna(row[figure]) else "no death in sight"
     return f"{percent(row[figure])} {figure} ({split_of(row.to_frame().T)})"
 
 
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(parts if len(parts) < 3 else [", ".join(parts[:-1]), parts[-1]])
+
+
+def _nearest(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
+    """The setting that fails the fewest demands, and where it fails. Silence must not pass for success."""
+    ranked = alarms.ranked(points).fillna({"first_death_days": math.inf})
+    met = ranked.reindex(columns=list(least)).apply(lambda own: meets(own, least))
+    place = int(((met.sum(axis=1) + 1) * (ranked["events_detected"] > 0)).argmax())
+    best = ranked.iloc[place]
+    failed = [figure for figure in least if not met[figure].iloc[place]]
+    reasons = [_reached(best, figure) for figure in failed if pd.notna(best.get(figure))]
+    kind = "the fixed rule " * (best["detection"] == "rule")
+    why = f"which fails with {_listed(reasons)}" if reasons else "which could not be judged on all of them"
+    return f"The nearest is {kind}{_name(best, keys)}, {why}."
+
+
 def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
     """The cheapest setting that meets the demands, or that none does."""
-    wanted = " and ".join(
-        f"{counted(value, 'day')} of life" if figure == "first_death_days" else f"{100 * value:g}% {figure}"
-        for figure, value in least.items()
-    )
+    wanted = _listed([_wanted(figure, value) for figure, value in least.items()])
     meeting, unbeaten = points[points["meets_demands"]], _unbeaten_persistence(points)
+    if meeting.empty and alarms.has_alarms(points):
+        return f"No setting reaches {wanted}. {_nearest(points, keys, least)}"
     if meeting.empty:
         known = [figure for figure in least if figure in points and points[figure].notna().any()]
         bests = [(figure, points.nlargest(1, figure).iloc[0]) for figure in known]
         closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
         return f"{unbeaten}No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
     best = meeting.sort_values("energy_j", kind="stable").iloc[0]
-    narrow = any(best[f"{figure}_low"] < value for figure, value in least.items())
+    narrow = any(
+        best[f"{figure}_high"] > value if figure in alarms.AT_MOST else best[f"{figure}_low"] < value
+        for figure, value in least.items()
+    )
+    kind = "the fixed rule " * (best.get("detection") == "rule")
+    side = "past a" if alarms.has_alarms(points) else "below the"
     return (
-        f"{unbeaten}The cheapest setting that reaches {wanted} is {_name(best, keys)}, with "
-        f"{' and '.join(_reached(best, figure) for figure in least)} on {_energy(best)}"
-        + (", though its 95% interval reaches below the demand." if narrow else ".")
+        f"{unbeaten}The cheapest setting that reaches {wanted} is {kind}{_name(best, keys)}, with "
+        f"{_listed([_reached(best, figure) for figure in least])} on {_energy(best)}"
+        + (f", though its 95% interval reaches {side} demand." if narrow else ".")
     )
 
 

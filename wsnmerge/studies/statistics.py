@@ -7,20 +7,23 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.results.alarms import OF_EVENTS
 
 
 def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]) -> pd.DataFrame:
     """For each group, in order: `replications`, and each figure's mean and 95% Student t interval.
 
     A figure that any replication lacks stays empty: a mean of only the deaths that came early would mislead.
+    Those of events are the exception, since a world may have none.
     """
     groups = runs.astype(dict.fromkeys(figures, float)).groupby(list(by), sort=False, dropna=False)
     count = groups.size()
     values = groups[list(figures)]
     # The mean of equal values must be that value, to the last bit.
     mean = values.mean().mask(values.min() == values.max(), values.min())
-    mean = mean.where(values.count().eq(count, axis=0))
-    half = values.std().mul(stdtrit(count - 1, 0.975) / np.sqrt(count), axis=0)
+    having = values.count()
+    mean = mean.where(having.eq(count, axis=0) | having.columns.isin(OF_EVENTS))
+    half = values.std() * (stdtrit(having - 1, 0.975) / np.sqrt(having))
     columns = {"replications": count}
     for figure in figures:
         columns[figure] = mean[figure]

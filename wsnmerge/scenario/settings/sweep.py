@@ -78,6 +78,12 @@ class Demands(Settings):
     """The least recall of `data.positive`, from 0 to 1."""
     lifetime: Seconds | None = None
     """The least time to the first death."""
+    event_recall: Share | None = None
+    """With `alarms`, the least share of events caught, from 0 to 1."""
+    detection_delay: Seconds | None = None
+    """With `alarms`, the longest median delay of the events caught."""
+    false_alarms_per_week: Annotated[float, Field(ge=0)] | None = None
+    """With `alarms`, the most false alarms of the whole network."""
 
 
 class Sweep(Settings):

@@ -1,0 +1,56 @@
+"""Alarm results as people read them. Missed events always stand beside a delay."""
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.units import DAY, number
+
+AT_MOST = ("detection_delay_s", "false_alarms_per_week")
+"""The figures on which a demand is an upper bound."""
+OF_EVENTS = ("event_recall", "detection_delay_s", "detection_delay_p95_s")
+"""The figures that a run lacks if it met no event, or caught none."""
+_UNITS = {"d": DAY, "h": 3600.0, "min": 60.0}
+
+
+def has_alarms(table: pd.DataFrame) -> bool:
+    return "events" in table and bool(table["events"].notna().any())
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    """The length and the symbol of the unit in which a time reads best."""
+    return next(((length, unit) for unit, length in _UNITS.items() if abs(seconds) >= 2 * length), (1.0, "s"))
+
+
+def delay(seconds: float) -> str:
+    length, unit = time_unit(seconds)
+    return f"{number(seconds / length)} {unit}"
+
+
+def weekly(rate: float) -> str:
+    return f"{number(rate) if rate else 'no'} false alarm{'s' * (number(rate) != '1')}" + " a week" * bool(
+        rate
+    )
+
+
+def performance(row: pd.Series) -> str:
+    """What follows "catches"."""
+    caught = f"{number(row['events_detected'])} of {number(row['events'])}"
+    if row.get("replications", 1) > 1:
+        caught = f"{row['event_recall']:.0%}"
+    late = f", a median of {delay(row['detection_delay_s'])} late," if row["events_detected"] else ""
+    return f"{caught}{late} with {weekly(row['false_alarms_per_week'])}"
+
+
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Most events caught first; then fewest false alarms, shortest delay and least energy."""
+    order = ["event_recall", "false_alarms_per_week", "detection_delay_s", "energy_j"]
+    return table.sort_values(order, ascending=[False, True, True, True], kind="stable")
+
+
+def unbeaten(table: pd.DataFrame) -> np.ndarray:
+    """The rows that no other matches in all four of those figures, and beats in one."""
+    costs = table[["event_recall", *AT_MOST, "energy_j"]].to_numpy(float) * [-1, 1, 1, 1]
+    costs = np.nan_to_num(costs, nan=np.inf)
+    return np.array(
+        [not ((costs <= own).all(axis=1) & (costs < own).any(axis=1)).any() for own in costs], bool
+    )
