@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -18,6 +18,7 @@ from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Weights
 from wsnmerge.spaces.wire import cut_code, exact_code, sketch_code
@@ -113,6 +114,9 @@ class SketchCarrier(Carrier[Sketch]):
     """Under competence, which reads footprints alone, so that no cut needs to travel."""
 
     by_class: bool = False
+    voting: Voting = field(default_factory=Voting)
+    skips: bool = False
+    """Whether a message leaves out the attributes that none of its nodes has."""
 
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Sketch:
         # Each tree of a forest covers the same readings, so the first one's footprints speak for them all.
@@ -149,7 +153,9 @@ class SketchCarrier(Carrier[Sketch]):
         if self.budget is None:
             payload, operations = fitting.encode(item)
         else:
-            payload, operations = fitting.encode_within(item, self.budget)
+            payload, operations = fitting.encode_within(
+                item, self.budget, item.described if self.skips else None
+            )
             # Each size tried is pooled in a copy.
             work.hold(self.memory(item) + max(self._pooling_memory(item), self.memory(item)) + _CODER_BYTES)
         work.real_operations += operations
@@ -160,10 +166,10 @@ class SketchCarrier(Carrier[Sketch]):
         return sketch_code.decode(payload, len(self.domain), len(self.classes))
 
     def space(self, item: Sketch) -> Space:
-        return item.smoothed().space(self.domain, self.classes)
+        return self.voting.space(item, self.domain, self.classes)
 
     def values_at(self, item: Sketch, x: Floats) -> Floats:
-        return item.smoothed().values_at(tame(x, self.domain.low, self.domain.span))
+        return self.voting.values_at(item, tame(x, self.domain.low, self.domain.span))
 
     def elements(self, item: Sketch) -> int:
         return item.size

@@ -10,7 +10,7 @@ from pydantic import Field
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.rows import Rows
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.schemes import History
 from wsnmerge.spaces.core.domain import Domain
@@ -80,12 +80,12 @@ class LearningExchange(Exchange):
         work.hold(stored_bytes(rows))
         return self.summarise(node, round_, rows, work)
 
-    def fit(self, node: int, round_: int, rows: Rows, work: Work) -> Model:
+    def fit(self, node: int, round_: int, rows: Rows, work: Work, schema: Schema | None = None) -> Model:
         """Train a node's own learner, with the same seed under every strategy."""
         seed = (self._seed + round_ * len(self._learners) + node) % 2**31
-        learner = self._learners[node]
-        model = learner.fit(rows, self.schema, seed)
-        work.add(model.training_work(), beside=stored_bytes(rows) + learner.working_bytes(rows, self.schema))
+        learner, schema = self._learners[node], schema or self.schema
+        model = learner.fit(rows, schema, seed)
+        work.add(model.training_work(), beside=stored_bytes(rows) + learner.working_bytes(rows, schema))
         return model
 
     def space_of_model(self, model: Model, rows: Rows, work: Work) -> Space:

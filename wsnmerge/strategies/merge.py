@@ -1,20 +1,28 @@
 """`merge`, `footprints` and `forward`: decision spaces on their way to the sink."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, cast
 
+import numpy as np
 from pydantic import Field
 
+from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.kinds import OrNone
+from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream
+from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import mapped
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Weights
 from wsnmerge.spaces.weights.competence import Competence
 from wsnmerge.spaces.wire.cut_code import box_around
+from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, SketchCarrier
 from wsnmerge.strategies.change import SendsOnChange
@@ -26,6 +34,7 @@ T = TypeVar("T")
 
 _EXACT_ELEMENTS = 3000
 """What a history that cannot be pooled may always hold. A pooled one stays below it."""
+_MANY_COLUMNS = 32
 
 
 class _Weighted(LearningStrategy, SendsOnChange):
@@ -36,7 +45,23 @@ class _Weighted(LearningStrategy, SendsOnChange):
     Figure 3. Competence reaches everywhere either way."""
 
 
-class Merge(_Weighted, kind="merge"):
+class _Pooled(Settings):
+    growth: float = Field(0, ge=0, le=1)
+    """A message that stands for n nodes may take `budget` times n to this power, up to 8,192 B."""
+    widen: float = Field(0, ge=0, le=10)
+    """The sink adds this share of each class's overall variance to its footprints. About 0.1 suits readings
+    that drift away from those that were learnt."""
+    missing: Literal["fill", "skip"] = "fill"
+    """`fill` takes an attribute's typical value for a gap. With `skip`, a node learns and sends only the
+    attributes that it has, and a reading is classified by those that it has."""
+
+    def _refuse(self, keys: Sequence[str], needs: str) -> None:
+        for key in keys:
+            if getattr(self, key) != _Pooled.model_fields[key].default:
+                raise InputError(f"`{key}` has no effect without {needs}. Leave it out.", key=key)
+
+
+class Merge(_Pooled, _Weighted, kind="merge"):
     """Each node sends the merge of its own space and its children's. The sink merges what arrives."""
 
     scheme: Scheme = Stream()
@@ -46,7 +71,11 @@ class Merge(_Weighted, kind="merge"):
 
     def deploy(self, deployment: Deployment) -> Exchange:
         if self.budget is None:
+            self._refuse(list(_Pooled.model_fields), "a `budget`")
             return SpaceExchange(self, deployment, ExactCarrier)
+        if isinstance(self.weights, Competence):
+            return _SketchExchange(self, deployment, by_class=False)
+        self._refuse(["widen", "missing"], "the weights `competence`")
         return SpaceExchange(self, deployment, _carrier_for(self.weights))
 
 
@@ -55,6 +84,7 @@ class Forward(_Weighted, kind="forward"):
 
     scheme: ClassVar[Scheme] = Stream()
     budget: ClassVar[None] = None
+    growth: ClassVar[float] = 0
 
     def deploy(self, deployment: Deployment) -> Exchange:
         exchange: Exchange = SpaceExchange(self, deployment, _carrier_for(self.weights))
@@ -62,7 +92,7 @@ class Forward(_Weighted, kind="forward"):
         return exchange
 
 
-class PooledFootprints(LearningStrategy, SendsOnChange, kind="footprints"):
+class PooledFootprints(_Pooled, LearningStrategy, SendsOnChange, kind="footprints"):
     """Each node sends footprints of one class each, pooled with its children's. The sink weighs them by
     their density."""
 
@@ -74,12 +104,12 @@ class PooledFootprints(LearningStrategy, SendsOnChange, kind="footprints"):
     cover: ClassVar[str] = "shared"
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        return SpaceExchange(self, deployment, partial(SketchCarrier, by_class=True))
+        return _SketchExchange(self, deployment, by_class=True)
 
 
-def _carrier_for(weights: Weights) -> type[Carrier[Any]]:
+def _carrier_for(weights: Weights) -> Callable[..., Carrier[Any]]:
     if isinstance(weights, Competence):
-        return SketchCarrier
+        return partial(SketchCarrier, voting=Voting(weights))
     if weights.varies:
         raise InputError(
             f"The weights '{weights.kind}' vary inside an element, so they need `merge` with `budget: none`.",
@@ -98,7 +128,7 @@ class SpaceExchange(LearningExchange, Generic[T]):
             self.domain, self.schema.classes, self.schema.indicators, settings.weights, settings.budget
         )
         if settings.budget is not None:
-            self.require_budget(settings.budget, self._carrier.smallest_budget())
+            self.require_budget(settings.budget, self._carrier.smallest_budget() + (settings.growth > 0))
         self.sends_on_change = settings.min_change > 0
         self._memory = RestartedMemory(
             settings.history, self._carrier.merge_history, self._carrier.elements, _EXACT_ELEMENTS, self.notes
@@ -123,32 +153,100 @@ class SpaceExchange(LearningExchange, Generic[T]):
             own = mapped(own, partial(DecisionSpace.within, low=low, high=high))
         return cast(T, own)
 
+    def _opened(self, payload: bytes) -> tuple[int, bytes]:
+        """The number of nodes that a message stands for, which travels only under `growth`, and the rest."""
+        if not self._settings.growth:
+            return 0, payload
+        reader = Reader(payload)
+        return reader.count(), reader.take(reader.remaining)
+
+    def _grown(self, nodes: int) -> tuple[bytes, Carrier[T]]:
+        """How a message for so many nodes begins, and the carrier for the rest of it."""
+        budget, growth = self._settings.budget, self._settings.growth
+        if budget is None or not growth:
+            return b"", self._carrier
+        head, allowed = write_count(nodes), min(int(budget * max(nodes, 1) ** growth), LARGEST_BUDGET)
+        return head, replace(self._carrier, budget=max(allowed - len(head), self._carrier.smallest_budget()))
+
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
-        collector = self._settings.scheme.start(partial(self._carrier.merge_at_node, work=work))
+        opened = [self._opened(payload) for payload in received]
+        head, carrier = self._grown((own is not None) + sum(nodes for nodes, _ in opened))
+        collector = self._settings.scheme.start(partial(carrier.merge_at_node, work=work))
         if own is not None:
             collector.add(own)
-        for payload in received:
-            arrived = self._carrier.read(payload, work)
-            work.hold(sum(map(self._carrier.memory, [*collector.held, arrived])))
+        for _, payload in opened:
+            arrived = carrier.read(payload, work)
+            work.hold(sum(map(carrier.memory, [*collector.held, arrived])))
             collector.add(arrived)
         merged = collector.result()
-        return None if merged is None else self._carrier.encode(merged, work)
+        return None if merged is None else head + carrier.encode(merged, work)
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
-        carrier = self._carrier
-        change = carrier.change(carrier.read(last, work), carrier.read(new, work), work)
-        return change >= self._settings.min_change
+        old, fresh = (self._carrier.read(self._opened(payload)[1], work) for payload in (last, new))
+        return self._carrier.change(old, fresh, work) >= self._settings.min_change
+
+    def _decoded(self, received: Sequence[bytes]) -> list[T]:
+        return [self._carrier.decode(self._opened(payload)[1]) for payload in received]
+
+    def _numbers(self, x: Floats) -> Floats:
+        """Readings as the sink's model takes them."""
+        return self.schema.numeric(x)
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        carrier, scheme = self._carrier, self._settings.scheme
-        arrived = [carrier.decode(payload) for payload in received]
+        carrier, scheme, arrived = self._carrier, self._settings.scheme, self._decoded(received)
         if arrived and scheme == Stream():
             # The same as one by one, without copying the first message again for each further one.
             self._newest = carrier.merge(arrived, None)
         else:
             self._newest = scheme.combine(arrived, carrier.merge)
         known = self._known = self._memory.update(self._newest)
-        self.predictor = None if known is None else lambda x: carrier.values_at(known, self.schema.numeric(x))
+        self.predictor = None if known is None else lambda x: carrier.values_at(known, self._numbers(x))
 
     def model_json(self) -> dict[str, Any] | None:
         return None if self._known is None else self.space_of(self._known).to_dict()
+
+
+class _SketchExchange(SpaceExchange[Sketch]):
+    """Footprints within a budget."""
+
+    def __init__(self, settings: Merge | PooledFootprints, deployment: Deployment, by_class: bool) -> None:
+        weights = cast(Competence, settings.weights)
+        self._skips = settings.missing == "skip"
+        voting = Voting(weights, settings.widen)
+        super().__init__(
+            settings, deployment, partial(SketchCarrier, by_class=by_class, voting=voting, skips=self._skips)
+        )
+        self._widths = [len(attribute.values) or 1 for attribute in self.schema.attributes]
+        self._most_described, self._warning = 0, ""
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
+        has = ~np.isnan(rows.x).all(axis=0)
+        if not self._skips or has.all() or not has.any():
+            return super().summarise(node, round_, rows, work)
+        rows = Rows(rows.x[:, has], rows.y)
+        schema = replace(self.schema, attributes=tuple(compress(self.schema.attributes, has)))
+        carrier = replace(self._carrier, domain=Domain.of(schema.ranges), nominal=schema.indicators)
+        space = self.space_of_model(self.fit(node, round_, rows, work, schema), rows, work)
+        own = carrier.own(space, schema.numeric(rows.x), rows.y, self.class_weights(node, rows), work)
+        return own.among(np.repeat(has, self._widths))
+
+    def _numbers(self, x: Floats) -> Floats:
+        numbers = self.schema.numeric(x)
+        return (
+            np.where(np.repeat(np.isnan(x), self._widths, axis=1), np.nan, numbers)
+            if self._skips
+            else numbers
+        )
+
+    def _decoded(self, received: Sequence[bytes]) -> list[Sketch]:
+        sketches, columns = super()._decoded(received), len(self.domain)
+        self._most_described = max([self._most_described, *(int(each.described.sum()) for each in sketches)])
+        self.notes[:] = [note for note in self.notes if note != self._warning]
+        if self._most_described and columns > max(2 * self._most_described, _MANY_COLUMNS):
+            self._warning = (
+                f"No message describes more than {self._most_described} of the {columns} attributes (a "
+                "nominal one counts once for each value). If the class depends on many of them, this is the "
+                "wrong strategy: compare with `averages` and `packed`, which send them all."
+            )
+            self.notes.append(self._warning)
+        return sketches

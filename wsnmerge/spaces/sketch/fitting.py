@@ -35,12 +35,16 @@ def encode(sketch: Sketch) -> Encoded:
     return Encoded(payload, _operations(sketch, length))
 
 
-def encode_within(sketch: Sketch, budget: int) -> Encoded:
-    """As many elements as fit. When one a class is too many, they get coarser, then lose attributes."""
+def encode_within(sketch: Sketch, budget: int, offered: Bools | None = None) -> Encoded:
+    """As many elements as fit, over the attributes `offered`, by default all. When one a class is too many,
+    they get coarser, then lose attributes."""
     attributes, operations = sketch.mean.shape[1], 0.0
-    kept = min(attributes, max(_USUAL_ATTRIBUTES, budget // _BYTES_AN_ATTRIBUTE))
+    offered = np.ones(attributes, bool) if offered is None else offered
+    kept = min(int(offered.sum()), max(_USUAL_ATTRIBUTES, budget // _BYTES_AN_ATTRIBUTE))
     while kept:
-        sent = _ranks(sketch) < kept if kept < attributes else np.ones(attributes, bool)
+        sent = offered.copy()
+        if kept < offered.sum():
+            sent[offered] = _ranks(sketch.only(offered)) < kept
         payload, more = _largest_fit(sketch.only(sent), sent, budget)
         operations += more
         if payload:

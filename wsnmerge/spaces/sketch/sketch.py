@@ -19,7 +19,7 @@ _READINGS_A_PART = 20
 """An element with more readings is halved, since one bell fits a large cloud badly."""
 _PARTS = 48
 """With many readings, halving stops at about this many parts instead."""
-_SMOOTHING = 0.2
+_GAUSSIAN = Competence()
 _EVEN = 1 / 12
 """The variance of an even spread over the range, which marks an attribute that was not sent."""
 NOMINAL_SPREAD = 0.3
@@ -103,6 +103,11 @@ class Sketch(NamedTuple):
     def variance(self) -> Floats:
         return np.diagonal(self.covariance, axis1=1, axis2=2)
 
+    @property
+    def described(self) -> Bools:
+        """The attributes about which it says anything."""
+        return np.asarray((self.variance != _EVEN).any(axis=0))
+
     def class_moments(self) -> tuple[Floats, Floats, Floats]:
         """The count of each class, and its mean and variance on each attribute."""
         count = self.counts.sum(axis=0)
@@ -111,18 +116,13 @@ class Sketch(NamedTuple):
         square = share @ (self.variance + self.mean**2)
         return count, mean, np.maximum(square - mean**2, 0)
 
-    def smoothed(self) -> "Sketch":
-        """With each covariance drawn toward the average one, since later readings leave narrow clouds."""
-        average = np.average(self.covariance, axis=0, weights=self.counts.sum(axis=1))
-        return Sketch(self.counts, self.mean, self.covariance + _SMOOTHING * (average - self.covariance))
-
-    def values_at(self, tamed: Floats) -> Floats:
+    def values_at(self, tamed: Floats, weights: Competence = _GAUSSIAN) -> Floats:
         count = self.counts.sum(axis=1)
         votes = Votes(len(tamed), self.counts.shape[1])
         votes.add(tamed, np.log(count), self.mean, self.covariance, self.counts / count[:, None])
         return votes.shares()
 
-    def space(self, domain: Domain, classes: tuple[str, ...]) -> Mixture:
+    def space(self, domain: Domain, classes: tuple[str, ...], weights: Competence = _GAUSSIAN) -> Mixture:
         """As a decision space under competence, with cuts drawn between the footprints."""
         count = self.counts.sum(axis=1)
         prints = Footprints.from_tamed(count, self.mean, self.covariance, domain)
@@ -131,7 +131,7 @@ class Sketch(NamedTuple):
         unwind(_separate(builder, np.arange(self.size), prints.mean, spread))
         tree, values = builder.tree(np.empty((0, len(domain)))), self.counts / count[:, None]
         space = DecisionSpace(domain, classes, tree, values, support=count, footprints=prints)
-        return Mixture([space], Competence())
+        return Mixture([space], weights)
 
 
 def _leads(counts: Floats) -> Ints:
@@ -142,7 +142,7 @@ def _leads(counts: Floats) -> Ints:
 def _completed(parts: Sequence[Sketch]) -> Sequence[Sketch]:
     """Where one part was sent without an attribute that others have, its elements take the others' overall
     mean and variance, which favours neither a class nor a part."""
-    silent = [(part.variance == _EVEN).all(axis=0) for part in parts]
+    silent = [~part.described for part in parts]
     if not any(own.any() for own in silent):
         return parts
     sums = np.zeros((3, len(silent[0])))

@@ -1,0 +1,47 @@
+"""How a sketch answers: its footprints are made broader than they were measured, and then vote."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.weights.competence import Competence
+
+_SMOOTHING, _STUDENT_SMOOTHING = 0.2, 0.03
+"""How far a covariance is drawn toward the average one. Heavy tails do most of that job themselves."""
+
+
+@dataclass(frozen=True)
+class Voting:
+    weights: Competence = field(default_factory=Competence)
+    widen: float = 0.0
+    """The share of its classes' overall variance that is added to each footprint's."""
+
+    def broadened(self, sketch: Sketch) -> Sketch:
+        """Later readings leave narrow clouds, most of all along what did not vary while they were taken."""
+        count = sketch.counts.sum(axis=1)
+        average = np.average(sketch.covariance, axis=0, weights=count)
+        smoothing = _SMOOTHING
+        covariance = sketch.covariance + smoothing * (average - sketch.covariance)
+        if self.widen:
+            variance = sketch.counts / count[:, None] @ sketch.class_moments()[2]
+            covariance += self.widen * variance[:, :, None] * np.eye(variance.shape[1])
+        return Sketch(sketch.counts, sketch.mean, covariance)
+
+    def space(self, sketch: Sketch, domain: Domain, classes: tuple[str, ...]) -> Mixture:
+        return self.broadened(sketch).space(domain, classes, self.weights)
+
+    def values_at(self, sketch: Sketch, tamed: Floats) -> Floats:
+        """Class shares. A point with gaps, which are NaN, is judged by its other attributes alone."""
+        sketch, known = self.broadened(sketch), ~np.isnan(tamed)
+        if known.all():
+            return sketch.values_at(tamed, self.weights)
+        shares = np.empty((len(tamed), sketch.counts.shape[1]))
+        patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            rows = pattern_of.ravel() == number
+            shares[rows] = sketch.only(pattern).values_at(tamed[rows][:, pattern], self.weights)
+        return shares
