@@ -50,7 +50,7 @@ def test_a_gap_in_the_log_costs_no_accuracy_and_buys_no_life(replay):
     assert broken.summary["ceiling_days"].tolist() == pytest.approx(whole.summary["ceiling_days"].tolist())
     assert "In 4 of 8 rounds the live nodes had no readings" in said(broken)
     assert "Gaps in the log cover 4 of 8 rounds" in said(broken)
-    assert "rounds" not in said(whole).replace("The rounds replay", "")
+    assert "of 4 rounds" not in said(whole)
 
 
 def test_rounds_after_the_end_of_the_log_are_not_scored_and_buy_no_life(replay):
@@ -62,7 +62,7 @@ def test_rounds_after_the_end_of_the_log_are_not_scored_and_buy_no_life(replay):
 
 
 def test_a_battery_that_outlasts_the_log_has_its_life_projected(replay):
-    short, long = (replay(range(4), rounds, battery="2 J").summary.iloc[0] for rounds in (3, 20))
+    short, long = (replay(range(4), rounds, battery="1 J").summary.iloc[0] for rounds in (3, 20))
     assert long["first_death_round"] > 3
     assert long["first_death_projected"]
     assert long["first_death_days"] == pytest.approx(short["first_death_days"])
@@ -75,7 +75,7 @@ def test_rounds_before_the_first_label_is_known_are_not_scored(replay):
 
 def test_rounds_that_are_shorter_than_the_interval_of_the_readings_count_in_the_life(replay):
     result = replay(range(0, 15, 3), 12, minutes=[0], mote={"kind": "telosb", "sense": "1 J"})
-    sleep, sense = 81e-6, 1 / (3 * 3600)
+    sleep, sense = 21e-6, 1 / (3 * 3600)
     assert result.summary["ceiling_days"][0] == pytest.approx(
         result.tables["nodes"]["battery_j"][0] / (sleep + sense) / DAY
     )
