@@ -7,11 +7,11 @@ Set-up is timed on neither side, and only wsnmerge accounts energy.
 import math
 import statistics
 import time
-from functools import partial
 
 from wsnsimpy import wsnsimpy
 
-from wsnmerge.network.messages import Message
+from wsnmerge.network.clock import Clock
+from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.settings import NetworkSettings
 
@@ -27,33 +27,34 @@ def network(count, mac):
             "mac": mac,
         }
     )
-    return Network(settings, settings.place(seed=1), period=GAP * count + 10, seed=1)
+    return Network(settings, settings.place(seed=1), Clock(GAP * count + 10), seed=1)
 
 
 def ours(count, mac, rounds):
     net = network(count, mac)
     hops = 0
 
-    def receive(node, message):
+    def receive(node, sender, message):
         nonlocal hops
         hops += 1
-        if node != net.tree.sink:
-            net.mac.send(node, message)
+        if node < count:
+            net.send_up(node, message)
 
     def source(node):
-        net.mac.listen(node)
-        yield net.traffic.env.timeout(GAP * node)
-        net.mac.send(node, Message(node, bytes(PAYLOAD)))
+        if not net.tree.children[node]:
+            net.mac.stagger(node, net.tree.depth)
+        net.send_up(node, Message(node, bytes(PAYLOAD)))
 
-    receivers = [partial(receive, node) for node in range(count + 1)]
-    net.begin_round(receivers)  # Announces the tree, which is set-up.
+    net.receivers[COLLECT] = receive
+    net.begin_round()  # Announces the tree, which is set-up.
     net.end_round()
     start = time.process_time()
     for _ in range(rounds):
-        net.begin_round(receivers)
-        for node in net.tree.order[1:]:
-            net.traffic.env.process(source(node))
-        net.traffic.env.run(until=net.period)
+        net.begin_round()
+        for node in net.tree.order:
+            net.mac.expect(node, [net.tree.parents[node], *net.tree.children[node]])
+            net.clock.after(GAP * node, source, node)
+        net.clock.run()
         net.end_round()
     return hops / (time.process_time() - start)
 
@@ -70,19 +71,19 @@ def theirs(count, base, rounds):
                 yield self.timeout(GAP * self.id)
                 for _ in range(rounds):
                     self.forward()
-                    yield self.timeout(net.period)
+                    yield self.timeout(net.clock.period)
 
         def on_receive(self, sender, **_):
             nonlocal hops
             hops += 1
-            if self.id != net.tree.sink:
+            if self.id < count:
                 self.forward()
 
         def forward(self):
             # WsnSimPy compares ids with `is`, so it needs the parent's own id object.
             self.send(self.sim.nodes[net.tree.parents[self.id]].id, nbits=8 * PAYLOAD)
 
-    simulator = wsnsimpy.Simulator(until=rounds * net.period, timescale=0)
+    simulator = wsnsimpy.Simulator(until=rounds * net.clock.period, timescale=0)
     # The neighbours in range are filled in directly: add_node takes a minute for 1,000 nodes.
     nodes = simulator.nodes = [Relay(simulator, *each) for each in enumerate(net.field.points.tolist())]
     for node in nodes:

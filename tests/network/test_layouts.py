@@ -14,7 +14,7 @@ def test_a_grid_has_a_node_at_the_centre_of_each_cell():
     field = place(layout={"kind": "grid", "count": 4, "area": ["40 m", "40 m"]})
     assert field.positions.tolist() == [[10, 10], [30, 10], [10, 30], [30, 30]]
     assert field.names == ("1", "2", "3", "4")
-    assert field.sink == (20, 20)
+    assert field.sinks == {"sink": (20, 20)}
 
 
 @pytest.mark.parametrize("kind", ["random", "grid", "clustered"])
@@ -44,8 +44,8 @@ def test_the_seed_decides_the_layout():
 
 def test_the_sink_may_replace_a_node():
     layout = {"kind": "points", "names": ["a", "sink", "b"], "positions": [[0, 0], [1, 2], [3, 4]]}
-    assert (place(layout=layout).names, place(layout=layout).sink) == (("a", "b"), (1, 2))
-    assert (place(layout=layout, sink="b").names, place(layout=layout, sink="b").sink) == (
+    assert (place(layout=layout).names, place(layout=layout).sinks) == (("a", "b"), {"sink": (1, 2)})
+    assert (place(layout=layout, sink="b").names, place(layout=layout, sink="b").sinks["b"]) == (
         ("a", "sink"),
         (3, 4),
     )

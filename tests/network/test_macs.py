@@ -5,6 +5,7 @@ import pytest
 
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network import NetworkSettings
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.mac.tdma import assign_slots
 from wsnmerge.network.network import Network
 from wsnmerge.strategies.packets import Packets
@@ -120,10 +121,10 @@ def test_links_that_share_a_tdma_slot_cannot_hear_each_other(channel):
         "area": ["220 m", "220 m"] if "range" in channel else ["120 m"] * 2,
     }
     settings = NetworkSettings.model_validate({"layout": layout, "channel": channel, "mac": "tdma"})
-    net = Network(settings, settings.place(1), 60, 1)
+    net = Network(settings, settings.place(1), Clock(60), 1)
     slots, parents = assign_slots(net.tree, net.links), net.tree.parents
     hears = {(node, other) for node in range(81) for other in [node, *net.links.hearers(node)]}
-    sharing = [(a, b) for a, b in combinations(net.tree.order[1:], 2) if slots[a] == slots[b]]
+    sharing = [(a, b) for a, b in combinations(net.tree.order, 2) if slots[a] == slots[b]]
     assert sharing
     for a, b in sharing:
         ends = [(one, other) for one in (a, parents[a]) for other in (b, parents[b])]

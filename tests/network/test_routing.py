@@ -6,6 +6,7 @@ import pytest
 
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network import NetworkSettings
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.network import Network
 from wsnmerge.network.phy import links
 from wsnmerge.strategies.packets import Packets
@@ -20,7 +21,7 @@ DIAMOND = both_ways(("a", "sink"), ("b", "sink"), ("d", "a")) | both_ways(("d", 
 
 def network(seed=1, **settings):
     settings = NetworkSettings.model_validate(settings)
-    return Network(settings, settings.place(seed), 60, seed)
+    return Network(settings, settings.place(seed), Clock(60), seed)
 
 
 def graph_of(points, reach):
@@ -42,7 +43,7 @@ def test_min_energy_agrees_with_networkx():
         return 50e-9 + 10e-12 * math.dist(points[sender], points[receiver]) ** 2 + 50e-9 * (receiver != 150)
 
     ours = {150: 0}
-    for node in net.tree.order[1:]:
+    for node in net.tree.order:
         ours[node] = ours[net.tree.parents[node]] + per_bit(net.tree.parents[node], node)
     least = nx.single_source_dijkstra_path_length(graph_of(points, 60), 150, weight=per_bit)
     assert ours == pytest.approx(least, rel=1e-6, abs=0)
@@ -88,7 +89,7 @@ def test_leach_makes_each_node_head_once_an_epoch_and_joins_the_nearest():
                   routing={"kind": "leach", "heads": 0.2})  # fmt: skip
     turns, points = [], net.field.points
     for _ in range(5):
-        net.begin_round([])
+        net.begin_round()
         heads = net.tree.children[100]
         turns += heads
         for node in set(range(100)) - set(heads):

@@ -51,7 +51,7 @@ def test_a_file_is_read_once_until_it_changes(tmp_path):
 def test_a_sink_in_degrees_is_projected_with_the_nodes(tmp_path):
     (tmp_path / "globe.csv").write_text("name,lat,lon\na,50.001,8\nb,50.002,8\n")
     field = world(layout={"kind": "file", "path": "globe.csv"}, sink={"latitude": 50, "longitude": 8}).field
-    assert math.dist(field.sink, field.positions[0]) == pytest.approx(111.2, abs=0.2)
+    assert math.dist(field.sinks["sink"], field.positions[0]) == pytest.approx(111.2, abs=0.2)
     with pytest.raises(wm.InputError, match="x and y"):
         world(layout=LINE, sink={"latitude": 50, "longitude": 8})
 

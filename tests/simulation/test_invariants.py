@@ -12,7 +12,7 @@ from wsnmerge.errors import InputError
 CAUSES = ["send_j", "receive_j", "listen_j", "sleep_j", "sense_j", "compute_j"]
 
 
-def random_run(seed, world_seed=None):
+def random_run(seed, world_seed=None, timing="rounds"):
     pick = random.Random(seed).choice
     radio = pick(["first-order", "cc2420", "cc2538", "lora"])
     mac = {"kind": pick(["ideal", "tdma", "csma"]), "wait": pick(["none", "none", "20 ms"])}
@@ -35,7 +35,7 @@ def random_run(seed, world_seed=None):
     }
     census = Census(
         size=pick([0, 200, 600]),
-        operations=1000,
+        operations=1000 if timing == "rounds" else pick([1000, 100_000]),
         back=pick([None, 150]),
         predictor=perfect,
         combines=pick([True, False]),
@@ -43,15 +43,40 @@ def random_run(seed, world_seed=None):
     )
     trace, period = [], pick([0.2, 60.0, 600.0])
     try:
-        record = run(census, 8, period, seed=world_seed or seed, feed=Counting(2), trace=trace, **network)
+        record = run(
+            census,
+            8,
+            period,
+            seed=world_seed or seed,
+            feed=Counting(2),
+            trace=trace,
+            timing=timing,
+            **network,
+        )
     except InputError:
         pytest.skip("no node of this field reaches the sink")
     return record, census, trace
 
 
+@pytest.mark.parametrize("timing", ["rounds", "continuous"])
 @pytest.mark.parametrize("seed", range(80))
-def test_invariants(seed):
-    record, census, trace = random_run(seed)
+def test_invariants(seed, timing):
+    record, census, trace = random_run(seed, timing=timing)
+    check_balances(record, trace)
+    if timing == "rounds":
+        for round_, entries in enumerate(census.at_sink, 1):
+            assert len(dict(entries)) == len(entries)
+            assert census.sends_on_change or all(taken == round_ for _, taken in entries)
+        composed = Counter((each["round"], each["node"]) for each in events(trace, "compose"))
+        settled = events(trace, "deliver") + events(trace, "lose")
+        assert composed == Counter((each["round"], each["origin"]) for each in settled)
+    elif not census.sends_on_change:
+        entries = [entry for each in census.at_sink for entry in each]
+        assert len(set(entries)) == len(entries)
+
+
+def check_balances(record, trace):
+    """Of energy and of messages, and that a node which is down does nothing."""
     nodes, summary = record.nodes, record.summary
 
     lost = nodes["battery_j"] + nodes["harvested_j"] - nodes["remaining_j"]
@@ -69,18 +94,15 @@ def test_invariants(seed):
         elif event["event"] in ("compose", "send", "receive", "deliver"):
             assert event["node"] not in down
 
-    composed = Counter((each["round"], each["node"]) for each in events(trace, "compose"))
-    settled = Counter(
-        (each["round"], each["origin"]) for each in events(trace, "deliver") + events(trace, "lose")
-    )
-    assert composed == settled
+    addressed = [each for each in trace if each.get("port") not in ("routing", "gossip")]
+    composed = Counter((each.get("port"), each["node"]) for each in events(addressed, "compose"))
+    settled = events(addressed, "deliver") + events(addressed, "lose")
+    assert composed == Counter((each.get("port"), each["origin"]) for each in settled)
     losses = sum(count for column, count in summary.items() if column.startswith("lost_"))
-    assert summary["messages"] == summary["messages_delivered"] + losses == composed.total()
+    assert summary["messages"] == summary["messages_delivered"] + losses
+    assert summary["messages"] == sum(count for (port, _), count in composed.items() if port is None)
     assert summary["bytes_sent"] == sum(each["bytes"] for each in events(trace, "send"))
-
-    for round_, entries in enumerate(census.at_sink, 1):
-        assert len(dict(entries)) == len(entries)
-        assert census.sends_on_change or all(taken == round_ for _, taken in entries)
+    assert not summary["delivery_ratio"] > 1
     json.dumps(trace, allow_nan=False)
 
 

@@ -12,9 +12,11 @@ from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
 
 
-def run(strategy, rounds=1, period=60.0, until=None, seed=1, feed=None, trace=None, **network):
+def run(
+    strategy, rounds=1, period=60.0, until=None, seed=1, feed=None, trace=None, timing="rounds", **network
+):
     settings = NetworkSettings.model_validate(network)
-    world = World(seed, rounds, period, until, settings, settings.place(seed), feed, learner=None)
+    world = World(seed, rounds, period, until, settings, settings.place(seed), feed, None, timing)
     return simulate(world, strategy, trace=None if trace is None else trace.append)
 
 

@@ -1,80 +1,107 @@
 """Messages, the count of their fates, and the event trace."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import simpy
-
+from wsnmerge.network.clock import Clock, Instant
 from wsnmerge.network.field.layouts import Field
 
 Trace: TypeAlias = Callable[[dict[str, Any]], None]
 
 LOSSES = ("channel", "collision", "queue", "late", "dead", "no_route", "unsent")
 
+PORTS = ("collect", "downlink", "alarm", "gossip", "routing")
+COLLECT, DOWNLINK, ALARM, GOSSIP, ROUTING = range(len(PORTS))
+
+BROADCAST = -2
+"""In place of a neighbour's number: all who hear the sender. Nobody acknowledges it."""
+
 
 @dataclass(slots=True, eq=False)
 class Message:
-    """Bytes on their way from the node that composed them to the next collector or the sink."""
+    """Bytes on their way from the node that composed them to the application that takes them in."""
 
     origin: int
     payload: bytes
-    contributors: int = 0
-    """A bit for each node whose contribution is inside. It serves the statistics, and does not travel."""
-    acknowledged: bool = False
-    """Whether the origin knows that its parent has it."""
+    port: int = COLLECT
+    """The application that it is for. Those for ALARM go ahead of all others."""
+    tag: Any = None
+    """What its application notes for the statistics. It does not travel, so no node may act on it."""
+    born: Instant = Instant(0, 0.0)  # noqa: RUF009 (a tuple)
+    """When its content came to be. It does not travel either."""
     last: bool = True
-    """False for all but the last of a node's independent frames, which together count as its report."""
+    """False for all but the last of the messages that a node has composed at once."""
+    hops: int = 0
+    """How often it has been sent toward a sink."""
+    acknowledged: bool = False
+    """Whether the origin knows that the next node has it."""
+
+
+Receiver: TypeAlias = Callable[[int, int, Message], None]
+"""Takes a node, the neighbour that it heard, and the message."""
+
+
+@dataclass(slots=True)
+class Tally:
+    """What became of the messages of one port."""
+
+    messages: int = 0
+    delivered: int = 0
+    lost: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LOSSES, 0))
+    largest_payload: int = 0
 
 
 class Traffic:
-    """The clock of the current round, and all that has happened on air."""
+    """All that has happened on air. A message that was created is delivered or lost exactly once."""
 
-    def __init__(self, field: Field, period: float, trace: Trace | None) -> None:
-        self.names = (*field.names, field.sink_name)
-        self.period = period
+    def __init__(self, field: Field, clock: Clock, trace: Trace | None) -> None:
+        self.names = (*field.names, *field.sinks)
+        self.clock = clock
         self.trace = trace
-        self.round = 0
-        self.env = simpy.Environment()
+        self.tallies = [Tally() for _ in PORTS]
+        self.bytes_sent = 0
+        self.transmissions = 0
+        """The frames on air that carried a message or a part of one, repeats included."""
         self.last_frame = 0.0
         """The time into the round of the latest frame."""
-        self.messages = 0
-        self.delivered = 0
-        self.lost = dict.fromkeys(LOSSES, 0)
-        self.largest_payload = 0
-        self.bytes_sent = 0
-
-    def next_round(self) -> None:
-        """Each round's clock starts at 0, so that microseconds stay exact however long the run is."""
-        self.round += 1
-        self.last_frame = 0.0
-        self.env = simpy.Environment()
-
-    def time(self, into_round: float | None = None) -> float:
-        """Seconds since the run began."""
-        return (self.round - 1) * self.period + (self.env.now if into_round is None else into_round)
+        self._under_way: dict[Message, None] = {}
 
     def create(self, message: Message, whole: int = 0) -> None:
-        """`whole` is the size of the report that an independent frame belongs to."""
-        self.messages += 1
-        self.largest_payload = max(self.largest_payload, len(message.payload), whole)
+        """`whole` is the size of all the messages that a node has composed with this one."""
+        tally = self.tallies[message.port]
+        tally.messages += 1
+        tally.largest_payload = max(tally.largest_payload, len(message.payload), whole)
+        self._under_way[message] = None
         if self.trace:
-            self.log("compose", message.origin, bytes=len(message.payload))
+            self._log_message("compose", message.origin, message, bytes=len(message.payload))
 
     def deliver(self, node: int, message: Message) -> None:
-        self.delivered += 1
+        self.tallies[message.port].delivered += 1
+        self._under_way.pop(message, None)
         if self.trace:
-            self.log("deliver", node, origin=self.names[message.origin])
+            self._log_message("deliver", node, message, origin=self.names[message.origin])
 
     def lose(self, node: int, message: Message, cause: str) -> None:
-        self.lost[cause] += 1
+        self.tallies[message.port].lost[cause] += 1
+        self._under_way.pop(message, None)
         if self.trace:
-            self.log("lose", node, origin=self.names[message.origin], cause=cause)
+            self._log_message("lose", node, message, origin=self.names[message.origin], cause=cause)
+
+    def close(self) -> None:
+        """The run is over, and what is still under way never arrives."""
+        for message in list(self._under_way):
+            self.lose(message.origin, message, "unsent")
 
     def log(self, event: str, node: int, into_round: float | None = None, **details: Any) -> None:
         if self.trace:
-            when = {"time_s": float(self.time(into_round)), "round": self.round}
+            when = {"time_s": float(self.clock.time(into_round)), "round": self.clock.round}
             self.trace({**when, "event": event, "node": self.names[node], **details})
 
     def log_hop(self, event: str, node: int, peer: int, size: int) -> None:
         self.log(event, node, peer=self.names[peer], bytes=size)
+
+    def _log_message(self, event: str, node: int, message: Message, **details: Any) -> None:
+        if message.port != COLLECT:
+            details["port"] = PORTS[message.port]
+        self.log(event, node, **details)

@@ -1,165 +1,147 @@
-"""A network at work: batteries, failures, the routing tree and the MAC, from round to round."""
+"""A network at work: its clock, batteries, failures, MAC and router, from round to round."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from wsnmerge.arrays import Bools
+from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.network.energy.ledger import Ledger
+from wsnmerge.network.clock import Clock
+from wsnmerge.network.energy.ledger import LISTEN, SLEEP, Ledger, Steady
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Field
-from wsnmerge.network.mac.base import Medium, Receiver
-from wsnmerge.network.messages import Trace, Traffic
+from wsnmerge.network.mac.base import Medium
+from wsnmerge.network.messages import PORTS, Message, Receiver, Trace, Traffic
 from wsnmerge.network.phy.channels import Disk
-from wsnmerge.network.routing.central import Survey
-from wsnmerge.network.routing.tree import NO_PARENT, Tree
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.network.settings import NetworkSettings
-
-CONTROL_PAYLOAD = 12
-"""The bytes of a routing beacon, and of a request to join a parent."""
-NEIGHBOURS = 16
-"""The most nodes that wake for a beacon."""
 
 
 class Network:
-    """A round is `begin_round`, then running `traffic.env` for the period, then `end_round`."""
+    """A round is `begin_round`, then `clock.run`, then `end_round`."""
 
     def __init__(
         self,
         settings: NetworkSettings,
         field: Field,
-        period: float,
+        clock: Clock,
         seed: int,
         trace: Trace | None = None,
         radios_on: bool = True,
     ) -> None:
-        self.settings, self.field, self.period, self.seed = settings, field, period, seed
+        self.settings, self.field, self.clock, self.seed = settings, field, clock, seed
         self.radios_on = radios_on
-        count = len(field.names)
-        self.traffic = Traffic(field, period, trace)
-        self.ledger = Ledger(settings.battery.capacities(field, seed), self._mourn)
+        count = self.count = len(field.names)
+        """The number of nodes. The sinks have the numbers that follow theirs."""
+        self.traffic = Traffic(field, clock, trace)
+        self.ledger = Ledger(
+            settings.battery.capacities(field, seed), len(field.sinks), clock, self._on_empty
+        )
         self.links = settings.connect(field, seed)
-        self.mac = settings.mac.start(Medium(settings.radio, self.links, self.ledger, self.traffic, seed))
+        self.receivers: list[Receiver] = [_ignore] * len(PORTS)
+        """For each port, who takes its messages."""
+        medium = Medium(settings.radio, self.links, self.ledger, self.traffic, clock, self.receivers, seed)
+        self.mac = settings.mac.start(medium)
+        self.router = settings.routing.start(medium, self.mac)
+        self.tree = self.router.tree
+        """The routes of this round."""
+        self.on_down: list[Callable[[int], None]] = [self.router.reset]
+        """Each is told of a node that has crashed or run empty, perhaps in the middle of a frame."""
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
         self.death_times = np.full(count, np.nan)
         """When each node's battery first ran out."""
         self.death_rounds = np.full(count, np.nan)
         self.set_up_energy = np.zeros(count)
         """What building the first tree cost each node."""
+        self.radio_time = np.zeros(count)
+        """How long each radio has been on."""
         self._outages = outages(settings.failures, field, seed)
         self.back_in = next(self._outages)
         """The round in which each node is back from its last crash."""
-        frame = self.mac.payload + self.mac.overhead
-        routing = settings.routing
-        self._survey = Survey(self.links, settings.radio, frame, self.mac.ack, routing.min_delivery, seed)
-        self._routed = np.ones(count + 1, dtype=bool)
-        """The nodes that were up when the tree was built."""
-        self._repair_at = math.inf
-        self.tree = Tree(routing.parents(self._survey, self._routed, self.ledger.remaining(), 1))
         self.notes = list(self.links.notes)
         if radios_on:
             self._report_cut_off()
 
-    def begin_round(self, receivers: Sequence[Receiver]) -> None:
-        self.traffic.next_round()
-        if self.traffic.round == 1:
-            self._announce(self.tree.order[1:])
+    def send_up(self, node: int, message: Message) -> None:
+        """Pass a message one hop toward a sink. With more hops than there are nodes, it is in a loop."""
+        message.hops += 1
+        if (parent := self.router.next_hop(node)) == NO_PARENT or message.hops > self.count:
+            self.traffic.lose(node, message, "no_route")
+        else:
+            self.mac.send(node, parent, message)
+
+    def begin_round(self) -> None:
+        self.clock.next_round()
+        self.traffic.last_frame = 0.0
+        first = self.clock.round == 1
+        if first and self.radios_on:
+            self.router.set_up()
             self.set_up_energy = self.ledger.open_spending().sum(axis=0)
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
         if self.radios_on:
-            self._maintain_tree()
-        self.mac.begin_round(self.tree, receivers)
-
-    def send_down(self, size: int) -> Iterator[int]:
-        """Pass a message from the sink down the tree, and yield each node that gets it."""
-        holders = [self.tree.sink]
-        for node in holders:
-            if children := self.tree.children[node]:
-                reached = self.mac.multicast(node, children, size, confirmed=True)
-                holders += reached
-                yield from reached
+            self.router.begin_round()
+        if first or self.tree is not self.router.tree:
+            self.tree = self.router.tree
+            self.mac.schedule(self.tree)
+        if self.clock.continuous:
+            self.ledger.open_round(self._steady(self.mac.idle_power() * self.clock.period))
 
     def end_round(self) -> float:
         """Returns the joules that the round cost."""
-        self.mac.end_round()
-        harvest, start = self.settings.harvest, self.traffic.time(0)
-        light = harvest.energy(start, start + self.period, len(self.back_in), self.seed) if harvest else 0.0
-        listen = self.mac.idle_energy() if self.radios_on else 0.0
-        return self.ledger.close_round(self.period, self.sleep_power * self.period, listen, light)
+        mac, ledger = self.mac, self.ledger
+        mac.end_round()
+        idle, before = mac.idle_time() * self.radios_on, ledger.uptime.copy()
+        joules = ledger.close_round(self._steady(idle * mac.radio.listen))
+        lasted = (ledger.uptime - before) / self.clock.period
+        busy = np.add(mac.on_time, mac.multicast_time)[: self.count]
+        self.radio_time += busy * (lasted > 0) + idle * lasted
+        return joules
 
-    def _mourn(self, node: int, into_round: float | None) -> None:
+    def duty_cycles(self) -> Floats:
+        """The share of its running time for which each radio was on; NaN for a node that never ran."""
+        uptime = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan)
+        return np.asarray(np.minimum(self.radio_time / uptime, 1))
+
+    def _steady(self, listening: Floats | float) -> Steady:
+        harvest, start, period = self.settings.harvest, self.clock.time(0), self.clock.period
+        light = harvest.energy(start, start + period, self.count, self.seed) if harvest else 0.0
+        return Steady({SLEEP: self.sleep_power * period, LISTEN: listening * self.radios_on}, light)
+
+    def _on_empty(self, node: int, into_round: float | None) -> None:
         if into_round is not None:
             # The steady drain is booked after the round's traffic, so it ends a node no sooner.
             into_round = max(into_round, self.traffic.last_frame)
         self.traffic.log("empty", node, into_round)
         if math.isnan(self.death_times[node]):
-            self.death_times[node] = self.traffic.time(into_round)
-            self.death_rounds[node] = self.traffic.round
+            self.death_times[node] = self.clock.time(into_round)
+            self.death_rounds[node] = self.clock.round
+        for forget in self.on_down:
+            forget(node)
 
     def _crash_and_recover(self) -> None:
         ledger = self.ledger
-        if self.traffic.round > 1:
+        if self.clock.round > 1:
             self.back_in = next(self._outages)
         if harvest := self.settings.harvest:
             ledger.empty &= ledger.remaining() < harvest.restart * ledger.capacities
-        running = ~ledger.empty & (self.back_in <= self.traffic.round)
+        running = ~ledger.empty & (self.back_in <= self.clock.round)
         for node in np.flatnonzero(running != ledger.running()).tolist():
             ledger.up[node] = bool(running[node])
             self.traffic.log("recover" if running[node] else "crash", node)
-
-    def _maintain_tree(self) -> None:
-        routing, round_, now = self.settings.routing, self.traffic.round, self.traffic.time()
-        up = np.array(self.ledger.up)
-        if np.array_equal(up, self._routed):
-            self._repair_at = math.inf
-        else:
-            self._repair_at = min(self._repair_at, now + (0 if self.mac.free_routing else routing.repair))
-        if now >= self._repair_at or (round_ > 1 and routing.renews(round_)):
-            self._rebuild(up)
-
-    def _rebuild(self, up: Bools) -> None:
-        old = self.tree
-        new = Tree(
-            self.settings.routing.parents(self._survey, up, self.ledger.remaining(), self.traffic.round)
-        )
-        self._routed, self._repair_at = up, math.inf
-        if new.parents != old.parents:
-            self.tree = new
-            routes = zip(old.parents, old.hops, new.parents, new.hops, strict=True)
-            self._announce([node for node, route in enumerate(routes) if route[:2] != route[2:]])
-
-    def _announce(self, moved: list[int]) -> None:
-        """Each node with a new route tells its neighbours, and joins its parent."""
-        if not self.radios_on:
-            return
-        for node in moved:
-            parent = self.tree.parents[node]
-            self.traffic.log(
-                "route", node, parent=None if parent == NO_PARENT else self.traffic.names[parent]
-            )
-            if parent != NO_PARENT and not self.mac.free_routing:
-                if self.settings.routing.beacons:
-                    self.mac.multicast(node, self._neighbours(node), CONTROL_PAYLOAD, confirmed=False)
-                self.mac.multicast(node, [parent], CONTROL_PAYLOAD, confirmed=True)
-
-    def _neighbours(self, node: int) -> list[int]:
-        hearers = self.links.hearers(node)
-        nearest = np.argsort(self.links.distance(np.array([node]), hearers), kind="stable")[:NEIGHBOURS]
-        return list(hearers[nearest].tolist())
+            if not running[node]:
+                for forget in self.on_down:
+                    forget(node)
 
     def _report_cut_off(self) -> None:
         names = self.field.names
         cut_off = [name for name, hops in zip(names, self.tree.hops, strict=False) if not hops]
         if len(cut_off) == len(names):
-            gap = np.hypot(*(self.field.positions - self.field.sink).T).min()
-            remedy = (
-                f"write a network.channel.range of at least {math.ceil(gap)} m"
-                if isinstance(self.settings.channel, Disk)
-                else "strengthen its links, or lower network.routing.min_delivery"
-            )
+            remedy = "strengthen its links, or lower network.routing.min_delivery"
+            gap = self.field.sink_distances.min()
+            if isinstance(self.settings.channel, Disk):
+                remedy = f"write a network.channel.range of at least {math.ceil(gap)} m"
             raise InputError(
                 f"No node can reach the sink: the nearest is {gap:.1f} m away. Move the sink, or {remedy}.",
                 key="network.sink",
@@ -167,3 +149,7 @@ class Network:
         if cut_off:
             shown = ", ".join(cut_off[:10]) + (", ..." if len(cut_off) > 10 else "")
             self.notes.append(f"{len(cut_off)} of {len(names)} nodes have no route to the sink: {shown}.")
+
+
+def _ignore(node: int, sender: int, message: Message) -> None:
+    """A port that nothing listens on."""

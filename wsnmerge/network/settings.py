@@ -17,7 +17,8 @@ from wsnmerge.network.mac.ideal import Ideal
 from wsnmerge.network.phy.channels import Channel, Disk, Share
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import FirstOrder, Radio
-from wsnmerge.network.routing.central import Direct, MinHop, Routing
+from wsnmerge.network.routing.base import Routing
+from wsnmerge.network.routing.central import Direct, MinHop
 from wsnmerge.seeds import random_stream
 
 
@@ -90,14 +91,19 @@ class NetworkSettings(Settings):
             self.battery.check_load(self.radio.peak_draw(), self.harvest is not None)
         return self
 
+    @property
+    def loses_frames(self) -> bool:
+        """Whether a frame between two running nodes can be lost."""
+        return not isinstance(self.channel, Disk) or self.mac.collides
+
     def place(self, seed: int) -> Field:
         names, positions = self.layout.place(random_stream(seed, "layout"))
         sink = "sink" if self.sink is None and "sink" in names else self.sink
         if sink is None:
             x, y = (positions.min(axis=0) + positions.max(axis=0)) / 2
-            return Field(names, positions, (float(x), float(y)))
+            return Field(names, positions, {"sink": (float(x), float(y))})
         if not isinstance(sink, str):
-            return Field(names, positions, sink, "the sink" if "sink" in names else "sink")
+            return Field(names, positions, {"the sink" if "sink" in names else "sink": sink})
         if sink not in names:
             advice = f"{suggest(sink, names)} For a position write, for example, [50 m, 0 m]."
             raise InputError(f"There is no node '{sink}'. {advice}", key="network.sink")
@@ -106,11 +112,11 @@ class NetworkSettings(Settings):
         index = names.index(sink)
         x, y = positions[index]
         others = names[:index] + names[index + 1 :]
-        return Field(others, np.delete(positions, index, axis=0), (float(x), float(y)), sink)
+        return Field(others, np.delete(positions, index, axis=0), {sink: (float(x), float(y))})
 
     def connect(self, field: Field, seed: int) -> Links:
         if self.channel == Disk() and isinstance(self.routing, Direct):
-            return Disk.just_enough(field, np.hypot(*(field.positions - field.sink).T).max())
+            return Disk.just_enough(field, field.sink_distances.max())
         return self.channel.connect(field, self.radio, seed)
 
     def collecting(self, field: Field, seed: int) -> Bools:

@@ -30,7 +30,7 @@ SCENARIO = "resolved-scenario.yaml"
 REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
-PACKAGES = ("wsnmerge", "numpy", "scipy", "scikit-learn", "pandas", "simpy", "networkx", "numba", "shapely")
+PACKAGES = ("wsnmerge", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
 
 
 class Manifest(BaseModel):

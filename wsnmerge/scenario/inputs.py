@@ -12,6 +12,7 @@ from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Points
@@ -122,8 +123,7 @@ def build_world(scenario: Scenario, inputs: Inputs, seed: int) -> World:
     """The world of one seed. A strategy that cannot work in it is refused here, before any simulation."""
     require_strategies(scenario)
     world = lay_out(scenario, inputs, seed)
-    schema = world.feed.schema if world.feed else None
-    try_strategies(scenario, Deployment(world.field.names, schema, world.learner, seed))
+    try_strategies(scenario, world.deployment)
     return world
 
 
@@ -148,7 +148,9 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         if feed and scenario.data and scenario.data.labels:
             feed = Labelled(feed, scenario.data.labels, sites, seed)
     until = scenario.until
-    return World(seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner)
+    return World(
+        seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner, scenario.timing
+    )
 
 
 def try_strategies(scenario: Scenario, deployment: Deployment) -> None:
@@ -162,7 +164,7 @@ def survey(world: World) -> Network:
     """The network before its first round. It raises what a simulation would, such as an unreachable sink."""
     world.network.collecting(world.field, world.seed)
     next(outages(world.network.failures, world.field, world.seed))
-    return Network(world.network, world.field, world.period, world.seed)
+    return Network(world.network, world.field, Clock(world.period, world.timing), world.seed)
 
 
 def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:

@@ -5,9 +5,11 @@ from typing import Literal, TypeAlias
 
 from wsnmerge.data.source import Feed
 from wsnmerge.learning.base import Learner
+from wsnmerge.network.clock import Timing
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
+from wsnmerge.strategies.base import Deployment
 
 Until: TypeAlias = Literal["first-death", "half-dead", "last-death"]
 
@@ -23,6 +25,14 @@ class World:
     field: Field
     feed: Feed | None
     learner: Learner
+    timing: Timing = "rounds"
+
+    @property
+    def deployment(self) -> Deployment:
+        """What a strategy may know of this world."""
+        network, schema = self.network, self.feed.schema if self.feed else None
+        frame, _ = network.mac.frame(network.radio)
+        return Deployment(self.field.names, schema, self.learner, self.seed, frame, network.loses_frames)
 
     @property
     def notes(self) -> list[str]:

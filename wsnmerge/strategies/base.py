@@ -11,6 +11,7 @@ from wsnmerge.learning.base import Learner
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.work import Work as Work
 
+Arrivals: TypeAlias = Literal["round", "uniform", "poisson"]
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
 
@@ -58,6 +59,8 @@ class Exchange(ABC):
     """True if a node asks `differs` before it sends, and its parent reuses its last message otherwise."""
     sense_every: int = 1
     """A node takes, and pays for, only every n-th reading."""
+    arrivals: Arrivals = "round"
+    """When a node trains and sends. Unless that is with the round's wave, `combines` must be False."""
     threshold: float | None = None
     """The share of the positive class from which an alarm is raised; None for the likeliest class."""
     notes: Sequence[str] = ()

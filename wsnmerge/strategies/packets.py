@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from wsnmerge.errors import InputError
 from wsnmerge.rows import Rows
-from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy, Work
+from wsnmerge.strategies.base import Arrivals, Deployment, Exchange, Predictor, Strategy, Work
 from wsnmerge.units import Bytes
 
 LARGEST_PACKET = 1_000_000
@@ -18,14 +19,20 @@ class Packets(Strategy, kind="packets"):
     """The payload of a packet."""
     aggregate: bool = False
     """Whether a node fuses its own and its children's packets into one of the same size."""
+    arrivals: Arrivals = "round"
+    """When a node sends: with the `round`'s wave; once at a fresh `uniform` time in each period; or at
+    `poisson` times, with the period as the mean gap."""
 
     def deploy(self, deployment: Deployment) -> Exchange:
+        if self.aggregate and self.arrivals != "round":
+            advice = "Packets are fused only in a round's wave. Leave out `aggregate` or `arrivals`."
+            raise InputError(advice, key="arrivals")
         return _PacketExchange(self)
 
 
 class _PacketExchange(Exchange):
     def __init__(self, settings: Packets) -> None:
-        self.combines = settings.aggregate
+        self.combines, self.arrivals = settings.aggregate, settings.arrivals
         self._packet = bytes(settings.size)
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> bytes:

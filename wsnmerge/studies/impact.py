@@ -6,19 +6,20 @@ operators again, in the order in which they met, each with an indicator column f
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.network.messages import Message
+from wsnmerge.simulation.apps.collect import Observer
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.spaces.algebra.impact import impacts_at, traced
 from wsnmerge.spaces.algebra.schemes import Merge, Scheme, Window, merge_impacts
 from wsnmerge.spaces.mixture.mixture import exact_merge
 from wsnmerge.spaces.space import Space
-from wsnmerge.strategies.base import Deployment, Exchange, Strategy, Work
+from wsnmerge.strategies.base import Exchange, Strategy
 from wsnmerge.studies.sweep import answer_of
 
 T = TypeVar("T")
@@ -28,49 +29,31 @@ MAX_NODES = 1000
 MAX_POINTS = 500
 
 
-@dataclass(frozen=True, eq=False)
-class _Message:
-    node: int
-    own: Any
-    received: Sequence[bytes]
-    payload: bytes
-    """Held, since a message is known by the identity of its bytes."""
-
-
-class _Watch:
-    """Stands in for a strategy, and notes what its exchange combines without changing any of it."""
+class _Watch(Observer):
+    """Notes what an exchange combines."""
 
     def __init__(self, strategy: Strategy) -> None:
         self.strategy = strategy
         self.exchange: Any = None
         self.rounds: dict[int, Space | None] = {}
         """The rounds in which something reached the sink, with what it made of that."""
-        self.sent: dict[int, _Message] = {}
-        self.arrived: Sequence[bytes] = ()
-        """The messages of the first such round, and those of them that the sink received."""
+        self.sent: dict[Message, tuple[Any, Sequence[Message]]] = {}
+        """The messages up to the first such round, each with the contribution and the messages inside."""
+        self.first: Sequence[Message] = ()
+        """Those of them that the sink received."""
         self.kept_since = 0
         """The last round in which the sink renewed its model."""
-        self._latest: Sequence[bytes] | None = None
+        self._latest: Sequence[Message] | None = None
 
-    def deploy(self, deployment: Deployment) -> Exchange:
-        self.exchange = self.strategy.deploy(deployment)
-        exchange: Any = self.exchange
-        compose, absorb = exchange.compose, exchange.absorb
+    def composed(self, message: Message, own: Any, received: Sequence[Message]) -> None:
+        if not self.first:
+            self.sent[message] = own, received
 
-        def watched_compose(node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
-            payload: bytes | None = compose(node, own, received, work)
-            if payload is not None and not self.arrived:
-                self.sent[id(payload)] = _Message(node, own, received, payload)
-            return payload
-
-        def watched_absorb(received: Sequence[bytes]) -> None:
-            self._latest, self.arrived = received, self.arrived or received
-            absorb(received)
-
-        exchange.compose, exchange.absorb = watched_compose, watched_absorb
-        return exchange  # type: ignore[no-any-return]
+    def absorbed(self, received: Sequence[Message]) -> None:
+        self._latest, self.first = received, self.first or received
 
     def on_round(self, round_: int, exchange: Exchange) -> None:
+        self.exchange = exchange
         if self._latest or not exchange.sends:
             self.rounds[round_] = getattr(exchange, "newest", None)
         if self._latest is not None:
@@ -78,15 +61,15 @@ class _Watch:
 
     def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: Merge[T]) -> T | None:
         """An operand for each node, combined as their models were on the way to the sink."""
-        results: dict[int, T | None] = {}
+        results: dict[Message, T | None] = {}
 
-        def combined(own: T | None, received: Sequence[bytes]) -> T | None:
-            parts = (own, *(results.get(id(payload)) for payload in received))
+        def combined(own: T | None, received: Sequence[Message]) -> T | None:
+            parts = (own, *map(results.get, received))
             return scheme.combine((part for part in parts if part is not None), merge)
 
-        for key, message in self.sent.items():  # Children compose before their parents.
-            results[key] = combined(operands.get(message.node), message.received)
-        return combined(None, self.arrived)
+        for message, (_, received) in self.sent.items():  # Children compose before their parents.
+            results[message] = combined(operands.get(message.origin), received)
+        return combined(None, self.first)
 
 
 def _shares(space: Space | None, points: Floats, sources: Sequence[object]) -> Floats:
@@ -117,10 +100,12 @@ def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
 
 def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
     strategy: Any = watch.strategy
-    if not watch.arrived or not hasattr(watch.exchange, "space_of") or count > MAX_NODES:
+    if not watch.first or not hasattr(watch.exchange, "space_of") or count > MAX_NODES:
         return {}
     own = {
-        sent.node: watch.exchange.space_of(sent.own) for sent in watch.sent.values() if sent.own is not None
+        message.origin: watch.exchange.space_of(model)
+        for message, (model, _) in watch.sent.items()
+        if model is not None
     }
     marked = {node: traced(space, node) for node, space in own.items()}
     model = watch.through_tree(marked, strategy.scheme, exact_merge(strategy.weights))
@@ -140,7 +125,7 @@ def _test_points(world: World, rounds: Sequence[int]) -> Floats:
 def measure_impact(world: World, strategy: Strategy, detailed: bool) -> dict[str, Any]:
     """A run's answer, with the table `decay`, and in detail each node's impact."""
     watch = _Watch(strategy)
-    record = simulate(world, watch, watch.on_round)  # type: ignore[arg-type]
+    record = simulate(world, strategy, watch.on_round, observers=[watch])
     answer = answer_of(record, world, detailed)
     if world.feed is not None and watch.rounds:
         last = len(record.rounds)

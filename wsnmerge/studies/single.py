@@ -46,7 +46,10 @@ def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
 
 def world_facts(world: World) -> dict[str, Any]:
     """What figures need to know of a world."""
-    facts: dict[str, Any] = {"sink": np.asarray(world.field.sink).tolist(), "period_s": world.period}
+    facts: dict[str, Any] = {
+        "sink": world.field.points[len(world.field.names)].tolist(),
+        "period_s": world.period,
+    }
     if world.feed is not None:
         schema = world.feed.schema
         reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))

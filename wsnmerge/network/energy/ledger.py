@@ -1,78 +1,150 @@
 """The one place where energy is spent: every joule is booked to one node and one cause."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.network.clock import Clock, Timer
 
 CAUSES = ("send", "receive", "listen", "sleep", "sense", "compute")
 SEND, RECEIVE, LISTEN, SLEEP, SENSE, COMPUTE = range(len(CAUSES))
 
 
-class Ledger:
-    """The batteries. Lists, which are faster than arrays for single nodes, end with the sink."""
+@dataclass(frozen=True)
+class Steady:
+    """The joules that flow evenly through one round: a number for all nodes, or one for each."""
 
-    def __init__(self, capacities: Floats, on_empty: Callable[[int, float | None], None]) -> None:
+    drains: Mapping[int, Floats | float]
+    """What a running node spends, by cause."""
+    light: Floats | float = 0.0
+
+    @property
+    def demand(self) -> Floats | float:
+        return sum(self.drains.values(), 0.0)
+
+
+class Ledger:
+    """The batteries. Lists, which are faster than arrays for single nodes, end with the sinks."""
+
+    def __init__(
+        self, capacities: Floats, sinks: int, clock: Clock, on_empty: Callable[[int, float | None], None]
+    ) -> None:
         """`on_empty` is told the node, and the time into the round if that is not the present."""
-        count = len(capacities)
-        self.capacities = capacities
-        self.left: list[float] = [*capacities.tolist(), math.inf]
-        self.up = [True] * (count + 1)
+        count = self.count = len(capacities)
+        self.capacities, self.clock = capacities, clock
+        self.left: list[float] = [*capacities.tolist(), *[math.inf] * sinks]
+        """Joules in each battery, before this round's steady flows."""
+        self.up = [True] * (count + sinks)
         """Whether a node is running: neither empty nor crashed."""
         self.empty = np.zeros(count, dtype=bool)
         self.spent = np.zeros((len(CAUSES), count))
         """Joules by cause and node, in the rounds that are closed."""
         self.harvested = np.zeros(count)
         self.uptime = np.zeros(count)
-        self._round = [[0.0] * (count + 1) for _ in CAUSES]
+        self._round = [[0.0] * len(self.up) for _ in CAUSES]
         self._on_empty = on_empty
+        self._steady = Steady({})
+        self._net_drain = self._reserve = [0.0] * len(self.up)
+        """Joules that this round takes from each battery by itself; and the same, but never below 0."""
+        self._deaths: dict[int, Timer] = {}
+        self._lasted: dict[int, float] = {}
+        """The share of this round for which each node ran before its battery emptied."""
+
+    def open_round(self, steady: Steady) -> None:
+        """Count the steady flows at every moment of this round, and not at its end alone."""
+        self._steady = steady
+        net = np.zeros(len(self.up))
+        net[: self.count] = steady.demand - steady.light
+        self._net_drain, self._reserve = net.tolist(), np.maximum(net, 0).tolist()
+        for node in np.flatnonzero(np.array(self.up) & (net >= self.left) & (net > 0)).tolist():
+            self._foresee_death(node)
 
     def pay(self, node: int, cause: int, joules: float) -> bool:
         """Whether the node could pay. One that cannot spends what it has left, and stops."""
         if not self.up[node]:
             return False
         left = self.left[node]
-        if joules < left:
+        if joules < left - self._reserve[node]:
             self.left[node] = left - joules
             self._round[cause][node] += joules
             return True
-        self._round[cause][node] += left
-        self.left[node] = 0.0
-        self._stop(node, None)
-        return False
+        return self._pay_when_low(node, cause, joules)
 
     def remaining(self) -> Floats:
-        return np.array(self.left[:-1])
+        return np.array(self.left[: self.count])
 
     def running(self) -> Bools:
-        return np.array(self.up[:-1])
+        return np.array(self.up[: self.count])
 
     def open_spending(self) -> Floats:
         """Joules by cause and node since the last round was closed."""
-        return np.array(self._round)[:, :-1]
+        return np.array(self._round)[:, : self.count]
 
-    def close_round(
-        self, period: float, sleep: float, listen: Floats | float, light: Floats | float
-    ) -> float:
-        """Book the joules that flow evenly through a round, and return all that the round cost."""
+    def close_round(self, steady: Steady) -> float:
+        """Book the steady flows, and return all that the round cost."""
         spent, left, running = self.open_spending(), self.remaining(), self.running()
-        demand = (sleep + listen) * running
+        demand, light, period = steady.demand * running, steady.light, self.clock.period
+        if self._lasted:  # They have had their share of the light up to their end.
+            light = light * np.ones(self.count)
+            light[list(self._lasted)] *= 1 - np.array(list(self._lasted.values()))
         fails = running & (demand >= left + light)
         # The share of the round that each node lasts.
-        lasts = np.divide(left, demand - light, out=running.astype(float), where=fails)
-        spent[SLEEP] += sleep * lasts
-        spent[LISTEN] += listen * lasts
+        lasts = np.divide(left, demand - light, out=running.astype(float), where=fails & (demand > light))
+        for cause, joules in steady.drains.items():
+            spent[cause] += joules * lasts
         stored = np.minimum(light * np.where(fails, lasts, 1), self.capacities - left + demand * lasts)
-        self.left[:-1] = np.where(fails, 0, np.minimum(left + (stored - demand), self.capacities)).tolist()
+        left = np.where(fails, 0, np.minimum(left + (stored - demand), self.capacities))
+        self.left[: self.count] = left.tolist()
         for node in np.flatnonzero(fails).tolist():
             self._stop(node, period * lasts[node])
         self.spent += spent
         self.harvested += stored
         self.uptime += period * lasts
         self._round = [[0.0] * len(self.up) for _ in CAUSES]
+        self._net_drain = self._reserve = [0.0] * len(self.up)
+        self._lasted, self._deaths, self._steady = {}, {}, Steady({})
         return float(spent.sum())
+
+    def _pay_when_low(self, node: int, cause: int, joules: float) -> bool:
+        drained = self._net_drain[node] * self.clock.now / self.clock.period
+        held = max(min(self.left[node] - drained, self.capacities[node]), 0.0)
+        if joules >= held:
+            self._round[cause][node] += held
+            self.left[node] -= held
+            self._run_out(node)
+            return False
+        self.left[node] -= joules
+        self._round[cause][node] += joules
+        if self._net_drain[node] > 0:
+            self._foresee_death(node)
+        return True
+
+    def _foresee_death(self, node: int) -> None:
+        """The steady drain will empty this battery within the round, unless a payment does so sooner."""
+        if sooner := self._deaths.get(node):
+            sooner.cancel()
+        delay = max(self.clock.period * self.left[node] / self._net_drain[node] - self.clock.now, 0.0)
+        if self.clock.now + delay < self.clock.period:
+            self._deaths[node] = self.clock.timer(delay, self._run_out, node)
+
+    def _run_out(self, node: int) -> None:
+        """The battery is empty now, so the steady flows until now are booked."""
+        if not self.up[node]:
+            return
+        if self._steady.drains:
+            share = self._lasted[node] = self.clock.now / self.clock.period
+            drained = 0.0
+            for cause, joules in self._steady.drains.items():
+                own = share * float(np.broadcast_to(joules, self.count)[node])
+                self._round[cause][node] += own
+                drained += own
+            self.harvested[node] += max(drained - self.left[node], 0.0) * bool(np.any(self._steady.light))
+            self.uptime[node] += self.clock.now
+        self.left[node] = 0.0
+        self._stop(node, None)
 
     def _stop(self, node: int, time: float | None) -> None:
         self.up[node] = False

@@ -26,23 +26,28 @@ Placed = tuple[tuple[str, ...], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """The nodes and the sink. Nodes are numbered from 0, and the sink follows the last of them."""
+    """The nodes and the sinks. Nodes are numbered from 0, and the sinks follow the last of them."""
 
     names: tuple[str, ...]
     positions: Floats
     """A row of x and y in metres for each node."""
-    sink: tuple[float, float]
-    sink_name: str = "sink"
+    sinks: dict[str, tuple[float, float]]
+    """The x and y of each sink, by its name."""
 
     def __post_init__(self) -> None:
-        for key, metres in (("network.layout", self.positions), ("network.sink", self.sink)):
+        for key, metres in (("network.layout", self.positions), ("network.sink", [*self.sinks.values()])):
             if not np.abs(metres).max() <= MAX_METRES:
                 raise InputError(f"Write positions within {MAX_METRES:,.0f} m of the origin.", key=key)
 
     @cached_property
     def points(self) -> Floats:
-        """The positions of the nodes, then that of the sink."""
-        return np.vstack([self.positions, self.sink])
+        """The positions of the nodes, then those of the sinks."""
+        return np.vstack([self.positions, *self.sinks.values()])
+
+    @cached_property
+    def sink_distances(self) -> Floats:
+        """How far each node is from the nearest sink."""
+        return np.asarray(np.min([np.hypot(*(self.positions - sink).T) for sink in self.sinks.values()], 0))
 
     def numbers(self, names: Iterable[str], key: str) -> list[int]:
         """The numbers of the nodes that the setting `key` names."""

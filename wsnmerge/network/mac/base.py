@@ -1,4 +1,4 @@
-"""What all MACs share: frames, deadlines, and sending from one node to several."""
+"""The link layer: it carries a message one hop, and charges for that. It does not choose the hop."""
 
 import math
 import random
@@ -6,36 +6,45 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, ClassVar, TypeAlias
 
+import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
-from wsnmerge.network.messages import Message, Traffic
+from wsnmerge.network.messages import COLLECT, Message, Receiver, Traffic
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
-from wsnmerge.network.routing.tree import Tree
+from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Bytes, Seconds
 
-Receiver = Callable[[Message], None]
+Feedback: TypeAlias = Callable[[int, int, bool, float], None]
+"""Takes a sender, its neighbour, whether the message was acknowledged, and the attempts for each frame."""
 
 
 @dataclass(frozen=True, eq=False)
 class Medium:
-    """All that a MAC works with."""
+    """All that a MAC or a router works with."""
 
     radio: Radio
     links: Links
     ledger: Ledger
     traffic: Traffic
+    clock: Clock
+    receivers: list[Receiver]
+    """For each port, whom to give the messages that arrive."""
     seed: int
 
 
 class Mac(Kind, family="mac"):
     """How nodes share the air."""
+
+    collides: ClassVar[bool] = True
+    """Whether frames can spoil each other."""
 
     payload: Annotated[Annotated[Bytes, Field(ge=1)] | None, OrNone] = None
     """The most that one frame carries; `none` takes the radio's, which is 116 B except for `lora`."""
@@ -54,72 +63,95 @@ class Mac(Kind, family="mac"):
 
 
 class LinkLayer(ABC):
-    """A MAC at work. It carries messages from nodes to their parents, and charges for it."""
+    """A MAC at work. Stored times are seconds into the round, and `_shift` carries them to the next."""
 
     ack = 0
     """The size of an acknowledgement; 0 if there are none."""
     retries = 0
-    idle_listening = 0.0
     free_routing = False
     """Whether trees are built and repaired at once, and without traffic."""
+    always_reachable = False
+    """Whether a node receives without `expect`. A sink always does."""
+    idle_listening: Floats | float = 0.0
+    """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
+    feedback: Feedback | None = None
+    """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
 
     def __init__(self, settings: Mac, medium: Medium) -> None:
         self.radio, self.links, self.traffic = medium.radio, medium.links, medium.traffic
-        self.pay, self.up = medium.ledger.pay, medium.ledger.up
+        self.clock, self.receivers = medium.clock, medium.receivers
+        self.pay, self.up, self.nodes = medium.ledger.pay, medium.ledger.up, medium.ledger.count
         self.payload, self.overhead = settings.frame(self.radio)
-        self.period, self.duty_cycle = self.traffic.period, self.radio.duty_cycle
-        self.wait = settings.wait
+        self.period, self.duty_cycle = self.clock.period, self.radio.duty_cycle
         # Python's generator, since NumPy's is ten times slower for one number at a time.
         self.random = random.Random(int(random_stream(medium.seed, "channel").integers(2**63))).random
         self.free_at = [0.0] * len(self.up)
         """When each node may next send."""
         self.paid_off = [0.0] * len(self.up)
         """When each node's silence will have made up for its time on air, at the duty cycle."""
-        full_frame = self.radio.airtime(self.payload + self.overhead)
-        self.credit = max(self.radio.duty_window - full_frame / self.duty_cycle, 0.0)
+        self.frame_time = self.radio.airtime(self.payload + self.overhead)
+        self.credit = max(self.radio.duty_window - self.frame_time / self.duty_cycle, 0.0)
         """How long before that a node may send again."""
         self.pace = 1.0 if self.credit else self.duty_cycle
         """The share of time on air within one message."""
-        self.frame_cost = lru_cache(16 * len(self.up))(self._frame_cost)
-        self._points = self.links.points.tolist()
-
-    def begin_round(self, tree: Tree, receivers: Sequence[Receiver]) -> None:
-        """`receivers` are called with the messages that reach each node, and the sink."""
-        self.env = self.traffic.env
         self.last_heard = [0.0] * len(self.up)
-        self.tree, self.parents, self.receivers = tree, tree.parents, receivers
+        """When each node last received a frame that was addressed to it."""
+        self.on_time = [0.0] * len(self.up)
+        """How long each radio has been on in this round, apart from its idle listening."""
+        self.multicast_time = [0.0] * len(self.up)
+        """The same for `multicast`, which takes nothing from the idle time."""
+        self.frame_cost = lru_cache(16 * len(self.up))(self._frame_cost)
+        self.audience = lru_cache(len(self.up))(self._audience)
+        self._points = self.links.points.tolist()
+        self.clock.on_border(self._shift)
 
     @abstractmethod
-    def send(self, node: int, message: Message) -> None:
-        """Queue a message for the node's parent."""
+    def send(self, node: int, to: int, message: Message) -> None:
+        """Queue a message for a neighbour, or for BROADCAST.
 
-    def listen(self, node: int) -> None:  # noqa: B027
-        """A node begins to wait for its children."""
+        One for a neighbour either reaches its port's receiver or is reported to `traffic.lose`, once.
+        """
 
-    def rest(self, node: int) -> None:  # noqa: B027
-        """A node waits for its children no longer."""
+    def send_to_each(self, node: int, peers: Sequence[int], copies: Sequence[Message]) -> None:
+        """Queue the same bytes for several neighbours. Each copy has its own fate."""
+        for peer, copy in zip(peers, copies, strict=True):
+            self.send(node, peer, copy)
 
-    def end_round(self) -> None:
-        """Drop what is still queued, and switch the radios off."""
-        for times in (self.free_at, self.paid_off):
-            times[:] = [time - self.period if time > self.period else 0.0 for time in times]
+    @abstractmethod
+    def time_to_reach(self, peers: int, size: int) -> float:
+        """The seconds to allow for `send_to_each`; 0 if waiting for it is of no use."""
 
-    def idle_energy(self) -> Floats | float:
-        """What each node spent on listening in the idle part of the round that has ended."""
-        return 0.0
+    def expect(self, node: int, peers: Sequence[int]) -> None:  # noqa: B027
+        """A node stays reachable for these neighbours until it releases them, and pays for that."""
 
-    def deadline(self, node: int) -> float:
-        """When a node gives up on its children. Each level above it keeps an equal share of the period."""
-        tree = self.tree
-        latest = self.period * (1 - tree.hops[node] / tree.heights[tree.sink])
-        return min(latest, self.last_heard[node] + tree.heights[node] * (self.wait or self.usual_wait()))
+    def release(self, node: int, peers: Sequence[int]) -> None:  # noqa: B027
+        """A node expects nothing more from these neighbours."""
 
-    def usual_wait(self) -> float:
+    def schedule(self, tree: RoutingTree) -> None:  # noqa: B027
+        """These are the links that traffic will take, for a MAC that gives them slots."""
+
+    def stagger(self, node: int, levels: int) -> None:  # noqa: B027
+        """A node is about to send at the same moment as many others, in a wave over so many levels."""
+
+    def usual_wait(self, levels: int) -> float:
+        """The silence after which a neighbour is unlikely to send, in a wave over so many levels."""
         return math.inf
 
+    def end_round(self) -> None:  # noqa: B027
+        """Pay for radios that are still on. Unless the clock is continuous, drop what is queued."""
+
+    def idle_power(self) -> Floats | float:
+        """The watts of listening while there is no traffic."""
+        return self.idle_listening * self.radio.listen
+
+    def idle_time(self) -> Floats:
+        """How long each node listened in the idle part of the round that has ended."""
+        idle = np.maximum(self.period - np.array(self.on_time[: self.nodes]), 0)
+        return np.asarray(idle * self.idle_listening)
+
     def longest_message(self) -> int:
-        """The most frames that a message has had. Default timings follow it, as a deployer's would."""
-        return max(math.ceil(self.traffic.largest_payload / self.payload), 1)
+        """The most frames that a node has composed at once. Default timings follow it."""
+        return max(math.ceil(self.traffic.tallies[COLLECT].largest_payload / self.payload), 1)
 
     def frames(self, size: int) -> list[int]:
         """The sizes on air of the frames that carry a message."""
@@ -131,11 +163,11 @@ class LinkLayer(ABC):
         return size - self.radio.ack_saving * (size < self.overhead)
 
     def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> list[int]:
-        """Send to several nodes at once, at an agreed time without contention. Returns those that got all.
+        """Send to several nodes in no time and without contention. Returns those that got all.
 
         If `confirmed`, each frame is repeated within the MAC's retries until all have acknowledged it.
         """
-        farthest = max(listeners, key=lambda listener: self._distance(node, listener))
+        farthest = self._farthest(node, listeners)
         confirmed = confirmed and self.ack > 0
         complete = list(listeners)
         for frame in self.frames(size):
@@ -156,25 +188,42 @@ class LinkLayer(ABC):
         joules, _, airtime, _ = self.frame_cost(node, peer, size)
         if not self.pay(node, SEND, joules):
             return False
-        self._count_frame(node, peer, size, airtime, self.traffic.env.now)
+        self.multicast_time[node] += airtime
+        self._count_frame(node, peer, size, airtime, self.clock.now)
         return True
+
+    def _catch(self, sender: int, node: int, size: int) -> bool:
+        _, joules, airtime, chance = self.frame_cost(sender, node, size)
+        if not self.pay(node, RECEIVE, joules):
+            return False
+        self.multicast_time[node] += airtime
+        caught = self.random() < chance
+        if caught and self.traffic.trace:
+            self.traffic.log_hop("receive", node, sender, size)
+        return caught
 
     def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: float) -> None:
         """A frame has gone on air."""
         self.traffic.bytes_sent += size
-        self.traffic.last_frame = self.traffic.env.now
+        self.traffic.last_frame = self.clock.now
         if self.duty_cycle < 1:
             self.paid_off[node] = max(self.paid_off[node], start) + airtime / self.duty_cycle
             self.free_at[node] = max(self.free_at[node], self.paid_off[node] - self.credit)
         if self.traffic.trace:
             self.traffic.log_hop("send", node, peer, size)
 
-    def _catch(self, sender: int, node: int, size: int) -> bool:
-        _, joules, _, chance = self.frame_cost(sender, node, size)
-        caught = self.pay(node, RECEIVE, joules) and self.random() < chance
-        if caught and self.traffic.trace:
-            self.traffic.log_hop("receive", node, sender, size)
-        return caught
+    def _shift(self, seconds: float) -> None:
+        for times in (self.free_at, self.paid_off):
+            times[:] = [time - seconds if time > seconds else 0.0 for time in times]
+        self.last_heard, self.on_time, self.multicast_time = ([0.0] * len(self.up) for _ in range(3))
+
+    def _audience(self, node: int) -> tuple[list[int], int]:
+        """Those who hear a node's broadcast, and the farthest, whom its power must reach."""
+        hearers = self.links.hearers(node).tolist()
+        return hearers, self._farthest(node, hearers)
+
+    def _farthest(self, node: int, peers: Sequence[int]) -> int:
+        return max(peers, key=lambda peer: self._distance(node, peer), default=node)
 
     def _distance(self, node: int, peer: int) -> float:
         return math.dist(self._points[node], self._points[peer])

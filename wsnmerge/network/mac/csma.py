@@ -4,30 +4,29 @@ An attempt is a chain of callbacks, which is over twice as fast as a process:
 `_attempt`, `_assess`, `_start_frame`, `_end_frame`, `_start_ack`, `_end_ack`.
 """
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, model_validator
-from simpy import Timeout
 
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
-from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Outbox
-from wsnmerge.network.mac.base import LinkLayer, Medium, Receiver
-from wsnmerge.network.messages import Message
-from wsnmerge.network.routing.tree import Tree
+from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
+from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.messages import BROADCAST
+from wsnmerge.network.phy.air import AnyOverlap
 from wsnmerge.units import Seconds
 
 # In the time that one byte takes.
-BACKOFF_SLOT = 10
-ASSESSMENT = 4
+BACKOFF_SLOT = 10  # aUnitBackoffPeriod
+ASSESSMENT = 4  # aCcaTime
 # In the time that a full frame takes.
 SPREAD = 100
 PAUSE = 10
-MAX_CACHED_HEARERS = 10_000_000
 
 Exponent = Annotated[int, Field(ge=0, le=16)]
+_OnAir: TypeAlias = tuple[int, float, float, float]
+"""A frame as the air knows it, its airtime, what receiving it costs, and its chance of arriving."""
 
 
 class Csma(AcknowledgedMac, kind="csma"):
@@ -66,40 +65,34 @@ class _CsmaLayer(AcknowledgedLayer):
         ]
         self.spread = settings.spread
         self.pause = PAUSE * self.frame_time if settings.pause is None else settings.pause
+        self.attempt_time = self.frame_time / self.pace + self.pause + self.frame_time
         self.listen_power = self.radio.listen
-        self.reach = lru_cache(MAX_CACHED_HEARERS // len(self._reach(0)))(self._reach)
-
-    def begin_round(self, tree: Tree, receivers: Sequence[Receiver]) -> None:
-        super().begin_round(tree, receivers)
-        count = len(self.up)
-        self.busy_until = [-1.0] * count
-        """When the last frame that each node hears, or sends, ends."""
-        self.overlaps = [0] * count
-        """How often a frame has begun at each node while another was on air there."""
-        self.listening = [False] * (count - 1) + [True]
-        self.contending = [False] * count
-        self.paid_until: list[float | None] = [None] * (count - 1) + [0.0]
+        self.always_reachable = self.clock.continuous and settings.idle_listening == 1
+        self.air = AnyOverlap(self.links, self.clock)
+        self.after = self.clock.after
+        self.expected: list[set[int]] = [set() for _ in self.up]
+        self.contending = [False] * len(self.up)
+        self.paid_until: list[float | None] = [None] * len(self.up)
         """Up to when each radio is paid for; None while it is off."""
 
-    def send(self, node: int, message: Message) -> None:
-        if not self.tree.children[node]:
-            self.free_at[node] = max(self.free_at[node], self.env.now + self._spread() * self.random())
-        super().send(node, message)
+    def stagger(self, node: int, levels: int) -> None:
+        self.free_at[node] = max(self.free_at[node], self.clock.now + self._spread(levels) * self.random())
 
-    def usual_wait(self) -> float:
-        each_frame = self.frame_time / self.pace + self.pause + self.frame_time
-        return self._spread() + (self.longest_message() + 1) * each_frame + self.retries**2 * self.pause
+    def usual_wait(self, levels: int) -> float:
+        frames = (self.longest_message() + 1) * self.attempt_time
+        return self._spread(levels) + frames + self.retries**2 * self.pause
 
-    def _spread(self) -> float:
+    def _spread(self, levels: int) -> float:
         spread = SPREAD * self.longest_message() * self.frame_time if self.spread is None else self.spread
-        return min(spread, self.period / self.tree.heights[self.tree.sink] / 2)
+        return min(spread, self.period / levels / 2)
 
-    def listen(self, node: int) -> None:
-        self.listening[node] = True
-        self._switch_on(node)
+    def expect(self, node: int, peers: Sequence[int]) -> None:
+        if not self.always_reachable:
+            self.expected[node].update(peers)
+            self._switch_on(node)
 
-    def rest(self, node: int) -> None:
-        self.listening[node] = False
+    def release(self, node: int, peers: Sequence[int]) -> None:
+        self.expected[node].difference_update(peers)
         self._switch_off(node)
 
     def end_round(self) -> None:
@@ -108,123 +101,134 @@ class _CsmaLayer(AcknowledgedLayer):
                 self._listen_until(node, self.period)
         super().end_round()
 
-    def _after(self, delay: float, step: Callable[[Any], None], state: object) -> None:
-        Timeout(self.env, delay, state).callbacks.append(step)
+    def _shift(self, seconds: float) -> None:
+        super()._shift(seconds)
+        if self.clock.continuous:
+            self.paid_until = [time if time is None else max(time - seconds, 0.0) for time in self.paid_until]
+        else:
+            self.expected = [set() for _ in self.up]
+            self.contending, self.paid_until = [False] * len(self.up), [None] * len(self.up)
 
-    def _attempt(self, outbox: Outbox) -> None:
-        node = outbox.node
-        if (delay := self.free_at[node] - self.env.now) > 1e-9:
-            self.contending[node] = False
-            self._switch_off(node)
-            self._after(delay, lambda _: self._attempt(outbox), None)
+    def _attempt(self, parcel: Parcel) -> None:
+        node = parcel.node
+        # Adding a delay to the time can fall short of `free_at` by a rounding error.
+        if (delay := self.free_at[node] - self.clock.now) > 1e-9:
+            self._stop_contending(node)
+            self.after(delay, self._attempt, parcel)
             return
-        pause = outbox.failures**2 * self.pause * self.random() if outbox.failures else 0.0
+        pause = parcel.failures**2 * self.pause * self.random() if parcel.failures else 0.0
         if pause > self.radio.wake_up:
-            self.contending[node] = False
-            self._switch_off(node)
-            self._after(pause, lambda _: self._contend(node), None)
+            self._stop_contending(node)
+            self.after(pause, self._contend, node)
         else:
             self._contend(node)
-        self._back_off(outbox, 0, pause)
+        self._back_off(parcel, 0, pause)
 
     def _contend(self, node: int) -> None:
         self.contending[node] = True
         self._switch_on(node)
 
-    def _back_off(self, outbox: Outbox, tries: int, pause: float = 0.0) -> None:
+    def _stop_contending(self, node: int) -> None:
+        self.contending[node] = False
+        self._switch_off(node)
+
+    def _back_off(self, parcel: Parcel, tries: int, pause: float = 0.0) -> None:
         slots = int(self.random() * self.windows[tries])
-        self._after(pause + slots * self.backoff_slot + self.assessment, self._assess, (outbox, tries))
+        self.after(pause + slots * self.backoff_slot + self.assessment, self._assess, (parcel, tries))
 
-    def _assess(self, event: Any) -> None:
-        outbox, tries = event.value
-        if self.busy_until[outbox.node] <= self.env.now - self.assessment:
-            self._after(self.turnaround, self._start_frame, outbox)
+    def _assess(self, value: tuple[Parcel, int]) -> None:
+        parcel, tries = value
+        if not self.air.busy(parcel.node, self.clock.now - self.assessment):
+            self.after(self.turnaround, self._start_frame, parcel)
         elif tries + 1 < len(self.windows):
-            self._back_off(outbox, tries + 1)
+            self._back_off(parcel, tries + 1)
         else:
-            outbox.cause = "collision"
-            self._conclude(outbox, False)
+            parcel.cause = "collision"
+            self._conclude(parcel, False)
 
-    def _start_frame(self, event: Any) -> None:
-        outbox = event.value
-        frame = self._radiate(outbox.node, outbox.parent, outbox.frames[outbox.acknowledged])
+    def _start_frame(self, parcel: Parcel) -> None:
+        broadcast = parcel.to == BROADCAST
+        peer = self.audience(parcel.node)[1] if broadcast else parcel.to
+        frame = self._radiate(parcel.node, peer, parcel.frames[parcel.acknowledged])
         if frame is None:
-            self._conclude(outbox, False)
+            self._conclude(parcel, False)
         else:
-            self._after(frame[0], self._end_frame, (outbox, frame))
+            self.traffic.transmissions += 1
+            self.after(frame[1], self._end_broadcast if broadcast else self._end_frame, (parcel, frame))
 
-    def _end_frame(self, event: Any) -> None:
-        outbox, frame = event.value
-        parent = outbox.parent
-        if self.listening[parent]:
-            outbox.cause = self._fault(parent, *frame)
+    def _end_broadcast(self, value: tuple[Parcel, _OnAir]) -> None:
+        parcel, (frame, airtime, joules, _) = value
+        node, size = parcel.node, parcel.frames[parcel.acknowledged]
+        reached = [
+            hearer
+            for hearer in self.audience(node)[0]
+            if self._listens(hearer)
+            and not self._fault(hearer, frame, airtime, joules, self.frame_cost(node, hearer, size)[3])
+        ]
+        self._accept_broadcast(parcel, reached)
+        self._conclude(parcel, True)
+
+    def _end_frame(self, value: tuple[Parcel, _OnAir]) -> None:
+        parcel, frame = value
+        to = parcel.to
+        if self._listens(to):
+            parcel.cause = self._fault(to, *frame)
         else:
-            outbox.cause = "late" if self.up[parent] else "dead"
-        if outbox.cause:
-            self._after(self.ack_wait, self._time_out, outbox)
+            parcel.cause = "late" if self.up[to] else "dead"
+        if parcel.cause:
+            self.after(self.ack_wait, self._time_out, parcel)
             return
-        # The parent's own attempts must not begin while it turns around to acknowledge.
-        self.busy_until[parent] = max(self.busy_until[parent], self.env.now + self.turnaround - 1e-9)
-        self._after(self.turnaround, self._start_ack, outbox)
-        self._accept(outbox)
+        # The receiver's own attempts must not begin while it turns around to acknowledge.
+        self.air.occupy(to, self.clock.now + self.turnaround)
+        self.after(self.turnaround, self._start_ack, parcel)
+        self._accept(parcel)
 
-    def _start_ack(self, event: Any) -> None:
-        outbox = event.value
-        frame = self._radiate(outbox.parent, outbox.node, self.ack)
+    def _start_ack(self, parcel: Parcel) -> None:
+        frame = self._radiate(parcel.to, parcel.node, self.ack)
         if frame is None:
-            outbox.cause = "dead"
-            self._after(self.ack_wait - self.turnaround, self._time_out, outbox)
+            parcel.cause = "dead"
+            self.after(self.ack_wait - self.turnaround, self._time_out, parcel)
         else:
-            self._after(frame[0], self._end_ack, (outbox, frame))
+            self.after(frame[1], self._end_ack, (parcel, frame))
 
-    def _end_ack(self, event: Any) -> None:
-        outbox, frame = event.value
-        outbox.cause = self._fault(outbox.node, *frame)
-        if outbox.cause:
-            self._after(self.ack_wait - self.turnaround - frame[0], self._time_out, outbox)
+    def _end_ack(self, value: tuple[Parcel, _OnAir]) -> None:
+        parcel, frame = value
+        parcel.cause = self._fault(parcel.node, *frame)
+        if parcel.cause:
+            self.after(self.ack_wait - self.turnaround - frame[1], self._time_out, parcel)
         else:
-            self._conclude(outbox, True)
+            self._conclude(parcel, True)
 
-    def _time_out(self, event: Any) -> None:
-        self._conclude(event.value, False)
+    def _time_out(self, parcel: Parcel) -> None:
+        self._conclude(parcel, False)
 
-    def _conclude(self, outbox: Outbox, acknowledged: bool) -> None:
-        super()._conclude(outbox, acknowledged)
-        if not outbox.queue:
-            self.contending[outbox.node] = False
-            self._switch_off(outbox.node)
+    def _conclude(self, parcel: Parcel, acknowledged: bool) -> None:
+        super()._conclude(parcel, acknowledged)
+        if not self.queues[parcel.node]:
+            self._stop_contending(parcel.node)
 
-    def _radiate(self, node: int, peer: int, size: int) -> tuple[float, float, float, int] | None:
-        """Put a frame on air. Returns what `_fault` needs at its end, or None if the node cannot pay."""
+    def _radiate(self, node: int, peer: int, size: int) -> _OnAir | None:
+        """Put a frame on air, unless the node cannot pay."""
         send, receive, airtime, chance = self.frame_cost(node, peer, size)
-        now = self.env.now
-        end = now + airtime
-        if not self._use(node, SEND, send, now, end):
+        now = self.clock.now
+        if not self._use(node, SEND, send, now, now + airtime):
             return None
         self._count_frame(node, peer, size, airtime, now)
-        busy_until, overlaps = self.busy_until, self.overlaps
-        before = overlaps[peer]
-        for hearer in self.reach(node):
-            if busy_until[hearer] > now:
-                overlaps[hearer] += 1
-            if busy_until[hearer] < end:
-                busy_until[hearer] = end
-        return airtime, receive, chance, before
+        return self.air.start(node, airtime), airtime, receive, chance
 
-    def _fault(self, node: int, airtime: float, joules: float, chance: float, overlaps: int) -> str:
+    def _listens(self, node: int) -> bool:
+        return self.always_reachable or node >= self.nodes or bool(self.expected[node])
+
+    def _fault(self, node: int, frame: int, airtime: float, joules: float, chance: float) -> str:
         """Why the frame that ends now is not received; empty if it is."""
         if not self.up[node]:
             return "dead"
-        if self.overlaps[node] != overlaps:
+        if self.air.spoils(frame, node):
             return "collision"
-        now = self.env.now
+        now = self.clock.now
         if not self._use(node, RECEIVE, joules, now - airtime, now):
             return "dead"
         return "" if chance == 1 or self.random() < chance else "channel"
-
-    def _reach(self, node: int) -> list[int]:
-        """A radio cannot receive while it sends, so it is among those that its frames disturb."""
-        return [node, *self.links.hearers(node).tolist()]
 
     def _use(self, node: int, cause: int, joules: float, start: float, end: float) -> bool:
         """Pay for a frame, and for the listening before it."""
@@ -245,9 +249,9 @@ class _CsmaLayer(AcknowledgedLayer):
 
     def _switch_on(self, node: int) -> None:
         if self.paid_until[node] is None:
-            self.paid_until[node] = self.env.now - self.radio.wake_up
+            self.paid_until[node] = self.clock.now - self.radio.wake_up
 
     def _switch_off(self, node: int) -> None:
-        if not (self.listening[node] or self.contending[node]):
-            self._listen_until(node, self.env.now)
+        if not (self.expected[node] or self.contending[node]):
+            self._listen_until(node, self.clock.now)
             self.paid_until[node] = None

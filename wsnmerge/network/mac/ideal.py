@@ -1,86 +1,159 @@
 """The MAC that costs only the frames themselves."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
-
-from simpy import Timeout
+from typing import ClassVar, NamedTuple
 
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
-from wsnmerge.network.messages import Message
+from wsnmerge.network.messages import ALARM, BROADCAST, Message
 
 
 class Ideal(Mac, kind="ideal"):
     """No contention, acknowledgements, idle listening or routing traffic. Each frame is sent once."""
 
+    collides: ClassVar[bool] = False
+
     def start(self, medium: Medium) -> LinkLayer:
         return _IdealLayer(self, medium)
+
+
+class _Hop(NamedTuple):
+    """What all frames of a message take on one link."""
+
+    duration: float
+    """The time until it has arrived."""
+    occupied: float
+    """The time until the next may start."""
+    airtime: float
+    send: float
+    receive: float
+    frames: int
+    size: int
+    chance: float
 
 
 class _IdealLayer(LinkLayer):
     """A hop is one event, however many frames it takes."""
 
     free_routing = True
+    always_reachable = True
 
     def __init__(self, settings: Mac, medium: Medium) -> None:
         super().__init__(settings, medium)
-        self.hop_cost = lru_cache(16 * len(self.up))(self._hop_cost)
+        self.hop = lru_cache(16 * len(self.up))(self._hop)
+        self.alarms_free_at = [0.0] * len(self.up)
 
-    def send(self, node: int, message: Message) -> None:
-        parent, now = self.parents[node], self.env.now
-        duration, occupied, cost = self.hop_cost(node, parent, len(message.payload))
-        start = self.free_at[node]
+    def send(self, node: int, to: int, message: Message) -> None:
+        if to == BROADCAST:
+            hearers, farthest = self.audience(node)
+            self._send_once(node, farthest, message, [(hearer, message) for hearer in hearers], False)
+            return
+        hop = self.hop(node, to, len(message.payload))
+        if (delay := self._book(node, hop, message.port)) is None:
+            self.traffic.lose(node, message, "unsent")
+        else:
+            self.clock.after(delay, self._arrive, (node, to, message, hop))
+
+    def send_to_each(self, node: int, peers: Sequence[int], copies: Sequence[Message]) -> None:
+        self._send_once(
+            node, self._farthest(node, peers), copies[0], [*zip(peers, copies, strict=True)], True
+        )
+
+    def time_to_reach(self, peers: int, size: int) -> float:
+        return (len(self.frames(size)) + 1) * self.frame_time / self.pace
+
+    def _book(self, node: int, hop: _Hop, port: int) -> float | None:
+        """Take a node's next turn. Returns the time until the arrival, or None if the round ends first."""
+        duration, occupied, now = hop.duration, hop.occupied, self.clock.now
+        # An alarm waits only for the duty cycle and for other alarms. Turns already booked are kept.
+        free_at = self.alarms_free_at if port == ALARM and self.duty_cycle == 1 else self.free_at
+        start = free_at[node]
         if start < now:
             start = now
         if self.credit:
             owed, airtime = max(self.paid_off[node] - start, 0.0), occupied * self.duty_cycle
             paid_off = start + owed + occupied
             duration, occupied = (max(each + owed - self.credit, airtime) for each in (duration, occupied))
-        if start + duration >= self.period:
-            self.traffic.lose(node, message, "unsent")
-            return
+        if start + duration >= self.period and not self.clock.continuous:
+            return None
         if self.credit:
             self.paid_off[node] = paid_off
-        self.free_at[node] = start + occupied
-        hop = Timeout(self.env, start + duration - now, (node, parent, message, cost))
-        hop.callbacks.append(self._arrive)
+        free_at[node] = start + occupied
+        return start + duration - now
 
-    def _arrive(self, hop: Any) -> None:
-        node, parent, message, (send, receive, size, chance) = hop.value
-        traffic = self.traffic
-        if not self.pay(node, SEND, send):
-            traffic.lose(node, message, "dead")
-            return
-        traffic.bytes_sent += size
-        traffic.last_frame = self.env.now
-        if traffic.trace:
-            traffic.log_hop("send", node, parent, size)
-        if not self.pay(parent, RECEIVE, receive):
-            traffic.lose(node, message, "dead")
-        elif chance < 1 and self.random() >= chance:
-            traffic.lose(node, message, "channel")
+    def _arrive(self, value: tuple[int, int, Message, _Hop]) -> None:
+        node, to, message, hop = value
+        cause = self._reach(node, to, message, hop) if self._radiate(node, to, hop) else "dead"
+        if cause:
+            self.traffic.lose(node, message, cause)
+        if self.feedback:
+            self.feedback(node, to, not cause, 1)
+
+    def _send_once(
+        self, node: int, farthest: int, message: Message, copies: list[tuple[int, Message]], addressed: bool
+    ) -> None:
+        """One transmission for many neighbours. Only a copy that is `addressed` to one can be lost."""
+        size = len(message.payload)
+        hop = self.hop(node, farthest, size)
+
+        def arrive(failure: str) -> None:
+            if not failure and not self._radiate(node, farthest, hop):
+                failure = "dead"
+            for peer, copy in copies:
+                cause = failure or self._reach(node, peer, copy, self.hop(node, peer, size))
+                if cause and addressed:
+                    self.traffic.lose(node, copy, cause)
+
+        if (delay := self._book(node, hop, message.port)) is None:
+            arrive("unsent")
         else:
-            if traffic.trace:
-                traffic.log_hop("receive", parent, node, size)
-            message.acknowledged = True
-            self.last_heard[parent] = self.env.now
-            self.receivers[parent](message)
+            self.clock.after(delay, arrive, "")
 
-    def _hop_cost(self, node: int, parent: int, payload: int) -> tuple[float, float, tuple[float, ...]]:
-        """The time until a message has arrived, the time until the next may start, and the bill."""
+    def _radiate(self, node: int, to: int, hop: _Hop) -> bool:
+        if not self.pay(node, SEND, hop.send):
+            return False
+        traffic = self.traffic
+        traffic.bytes_sent += hop.size
+        traffic.transmissions += hop.frames
+        traffic.last_frame = self.clock.now
+        self.on_time[node] += hop.airtime
+        if traffic.trace:
+            traffic.log_hop("send", node, to, hop.size)
+        return True
+
+    def _reach(self, node: int, to: int, message: Message, hop: _Hop) -> str:
+        """Why the neighbour does not get the message; empty if it does."""
+        if not self.pay(to, RECEIVE, hop.receive):
+            return "dead"
+        self.on_time[to] += hop.airtime
+        if hop.chance < 1 and self.random() >= hop.chance:
+            return "channel"
+        if self.traffic.trace:
+            self.traffic.log_hop("receive", to, node, hop.size)
+        message.acknowledged = True
+        self.last_heard[to] = self.clock.now
+        self.receivers[message.port](to, node, message)
+        return ""
+
+    def _shift(self, seconds: float) -> None:
+        super()._shift(seconds)
+        self.alarms_free_at = [time - seconds if time > seconds else 0.0 for time in self.alarms_free_at]
+
+    def _hop(self, node: int, to: int, payload: int) -> _Hop:
         *full, last = self.frames(payload)
-        send, receive, airtime, chance = self._frame_cost(node, parent, last)
+        send, receive, airtime, chance = self._frame_cost(node, to, last)
         lead = 0.0
         if full:
-            each, count = self._frame_cost(node, parent, full[0]), len(full)
+            each, count = self._frame_cost(node, to, full[0]), len(full)
             send, receive, chance = (
                 send + count * each[0],
                 receive + count * each[1],
                 chance * each[3] ** count,
             )
-            lead = count * each[2] / self.radio.duty_cycle
-        return (
-            lead + airtime,
-            lead + airtime / self.radio.duty_cycle,
-            (send, receive, sum(full) + last, chance),
+            lead = count * each[2]
+        paced = lead / self.duty_cycle
+        occupied = paced + airtime / self.duty_cycle
+        return _Hop(
+            paced + airtime, occupied, lead + airtime, send, receive, len(full) + 1, sum(full) + last, chance
         )

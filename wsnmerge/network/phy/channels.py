@@ -37,13 +37,13 @@ class Disk(Channel, kind="disk"):
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
         if self.range is not None:
-            return _DiskLinks(field.points, self.range)
+            return _DiskLinks(field, self.range)
         return self.just_enough(field, KDTree(field.points).query(field.points, 2)[0][:, 1].max())
 
     @staticmethod
     def just_enough(field: Field, at_least: float) -> Links:
         reach = math.ceil(max(at_least, 1))
-        while not _connected(links := _DiskLinks(field.points, reach)):
+        while not _connected(links := _DiskLinks(field, reach)):
             reach = math.ceil(1.1 * reach)
         links.notes = [f"No network.channel.range is given, so it is {reach} m, which connects all nodes."]
         return links
@@ -52,7 +52,8 @@ class Disk(Channel, kind="disk"):
 def _connected(links: Links) -> bool:
     pairs, count = links.pairs(), len(links.points)
     graph = coo_array((np.ones(len(pairs[0])), pairs), shape=(count, count))
-    return bool(csgraph.connected_components(graph, directed=False)[0] == 1)
+    groups = csgraph.connected_components(graph, directed=False)[1]
+    return bool(np.isin(groups, groups[links.nodes :]).all())
 
 
 class _DiskLinks(Links):
@@ -92,7 +93,7 @@ class _ShadowedLinks(Links):
         self.faintest = signals[np.argmax(radio.success(signals, radio.frame()[2]) > 0.01)]
         margin = radio.power - channel.loss - self.faintest + radio.sink_gain()
         luck = 4 * math.hypot(channel.shadowing, channel.asymmetry)
-        super().__init__(field.points, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
+        super().__init__(field, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
 
     def signal(self, senders: Ints, receivers: Ints) -> Floats:
         channel, distance = self.channel, self.distance(senders, receivers)
@@ -137,19 +138,19 @@ class MeasuredLinks(Channel, kind="links"):
         return self
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
-        numbers = {name: number for number, name in enumerate((*field.names, field.sink_name))}
+        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
         listed = dict.fromkeys(self.senders + self.receivers)
-        if field.sink_name not in listed:
+        if sink := next((name for name in field.sinks if name not in listed), None):
             raise InputError(
-                f"No link touches the sink, '{field.sink_name}'. Write as network.sink the name of the "
-                f"node that is the sink. {suggest(field.sink_name, listed)}",
+                f"No link touches the sink, '{sink}'. Write as network.sink the name of the "
+                f"node that is the sink. {suggest(sink, listed)}",
                 key="network.sink",
             )
         senders, receivers = (
             np.array([numbers.get(name, -1) for name in names]) for names in (self.senders, self.receivers)
         )
         keep = (senders >= 0) & (receivers >= 0) & (senders != receivers)
-        links = _TableLinks(field.points, senders[keep], receivers[keep], np.array(self.ratios)[keep])
+        links = _TableLinks(field, senders[keep], receivers[keep], np.array(self.ratios)[keep])
         if strangers := [name for name in listed if name not in numbers]:
             links.notes.append(
                 f"The links of {len(strangers)} nodes that the layout lacks, such as '{strangers[0]}', "
@@ -159,9 +160,9 @@ class MeasuredLinks(Channel, kind="links"):
 
 
 class _TableLinks(Links):
-    def __init__(self, points: Floats, senders: Ints, receivers: Ints, ratios: Floats) -> None:
-        super().__init__(points, math.inf)
-        self.count = len(points)
+    def __init__(self, field: Field, senders: Ints, receivers: Ints, ratios: Floats) -> None:
+        super().__init__(field, math.inf)
+        self.count = len(field.points)
         keys, back = senders * self.count + receivers, receivers * self.count + senders
         if not np.isin(keys, back).any():
             keys, ratios = np.concatenate([keys, back]), np.tile(ratios, 2)

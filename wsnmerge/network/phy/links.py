@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.network.field.layouts import Field
 
 MAX_PAIRS = 5_000_000
 """Above this many pairs in reach, routing looks at a table of neighbours for each node."""
@@ -16,11 +17,11 @@ TABLE = 32
 class Links(ABC):
     """Any pair can be asked about and none is stored, so that a dense field takes no more memory.
 
-    Arrays of senders and receivers broadcast against each other. The sink is the last point.
+    Arrays of senders and receivers broadcast against each other. The sinks are the last points.
     """
 
-    def __init__(self, points: Floats, reach: float) -> None:
-        self.points = points
+    def __init__(self, field: Field, reach: float) -> None:
+        self.points, self.nodes = field.points, len(field.names)
         self.reach = reach * (1 + 1e-9)  # A node exactly at the range is inside it, whatever the rounding.
         self.notes: list[str] = []
 
@@ -57,11 +58,12 @@ class Links(ABC):
         self.notes.append(
             "The field is so dense that each node chooses its parent among some neighbours only."
         )
-        # Short hops, long hops toward the sink, and the sink itself serve every kind of routing.
-        to_sink = self.points[-1] - self.points
+        # Short hops, long hops toward the nearest sink, and that sink itself serve every kind of routing.
+        sinks = self.nodes + KDTree(self.points[self.nodes :]).query(self.points)[1]
+        to_sink = self.points[sinks] - self.points
         stride = np.minimum(1, 0.9 * self.reach / np.maximum(np.hypot(*to_sink.T), 1e-9))[:, None]
         spots = [self.points + share * stride * to_sink for share in (0, 0.15, 0.5, 1)]
-        table = np.hstack([*(self._index.query(spot, TABLE)[1] for spot in spots), [[count - 1]] * count])
+        table = np.hstack([*(self._index.query(spot, TABLE)[1] for spot in spots), sinks[:, None]])
         senders, receivers = np.divmod(np.unique(np.arange(count)[:, None] * count + table), count)
         keep = (senders != receivers) & (self.distance(senders, receivers) <= self.reach)
         return senders[keep], receivers[keep]

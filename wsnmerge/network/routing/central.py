@@ -1,96 +1,100 @@
-"""How nodes choose their parents."""
+"""Routing trees that are worked out from the true links. Only announcing them is simulated."""
 
+import math
 from abc import abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
-from scipy.sparse import csgraph, csr_array
 from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.kinds import Kind
-from wsnmerge.network.phy.links import Links
-from wsnmerge.network.phy.radios import Radio
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.routing.base import Router, Routing
+from wsnmerge.network.routing.survey import Survey
+from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    """What routing knows of the links, for a whole run."""
-
-    links: Links
-    radio: Radio
-    frame: int
-    ack: int
-    """The size of an acknowledgement; 0 if the MAC sends none."""
-    min_delivery: float
-    seed: int
-
-    def delivery(self, senders: Ints, receivers: Ints) -> Floats:
-        """The chance that a full frame arrives and is acknowledged; 0 on a link too weak to use."""
-        chance = self.links.success(senders, receivers, self.frame)
-        if self.ack:
-            chance = chance * self.links.success(receivers, senders, self.ack)
-        return np.where(chance >= self.min_delivery, chance, 0.0)
-
-    @cached_property
-    def reaches_sink(self) -> Bools:
-        nodes = np.arange(len(self.links.points))
-        return np.append(self.delivery(nodes[:-1], nodes[-1:]) > 0, False)
-
-    @cached_property
-    def usable(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """The sender, receiver, expected transmissions and length of each usable link."""
-        senders, receivers = self.links.pairs()
-        delivery = self.delivery(senders, receivers)
-        usable = delivery > 0
-        senders, receivers = senders[usable], receivers[usable]
-        return senders, receivers, 1 / delivery[usable], self.links.distance(senders, receivers)
-
-    def energies(self) -> tuple[Floats, Floats]:
-        """What getting a frame across each usable link costs its sender and its receiver."""
-        _, receivers, attempts, lengths = self.usable
-        on_battery = receivers != len(self.links.points) - 1
-        receive = attempts * self.radio.receive_energy(self.frame) * on_battery
-        return attempts * self.radio.send_energy(self.frame, lengths), receive
-
-    def cheapest_paths(self, costs: Floats, up: Bools) -> Ints:
-        """The parents on the paths to the sink that cost least. Of equal paths, short links win."""
-        senders, receivers, _, lengths = self.usable
-        if len(costs):
-            costs = costs / (costs.max() or 1) + 1e-9 * (1 + (lengths / (lengths.max() or 1)) ** 2)
-        live = up[senders] & up[receivers]
-        graph = csr_array((costs[live], (receivers[live], senders[live])), shape=(len(up), len(up)))
-        # SciPy, not networkx: the search is repeated after every death, over up to millions of links.
-        _, parents = csgraph.dijkstra(graph, indices=len(up) - 1, return_predecessors=True)
-        return np.asarray(np.maximum(parents, NO_PARENT))
+CONTROL_PAYLOAD = 12
+"""The bytes of a routing beacon, and of a request to join a parent."""
+NEIGHBOURS = 16
+"""The most nodes that wake for a beacon."""
 
 
-class Routing(Kind, family="routing"):
-    """How nodes choose their parents."""
-
+class Central(Routing):
     beacons: ClassVar[bool] = True
 
-    min_delivery: Annotated[float, Field(gt=0, le=1)] = 0.1
-    """A link is used only if a full frame, and its acknowledgement, cross it with this chance."""
     repair: Seconds = 60.0
     """How long the old tree stays in use once a round has met a change. The `ideal` MAC repairs at once."""
 
+    def start(self, medium: Medium, mac: LinkLayer) -> Router:
+        return _CentralRouter(self, medium, mac)
+
     @abstractmethod
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
-        """The parent of each node, or NO_PARENT. `up` and the result end with the sink."""
+        """The parent of each node, or NO_PARENT. `up` and the result end with the sinks."""
 
     def renews(self, round_: int) -> bool:
         """Whether the tree is built anew in this round, even if no node came or went."""
         return False
 
 
-class MinHop(Routing, kind="min-hop"):
+class _CentralRouter(Router):
+    def __init__(self, settings: Central, medium: Medium, mac: LinkLayer) -> None:
+        self.settings, self.mac = settings, mac
+        self.links, self.ledger, self.traffic = medium.links, medium.ledger, medium.traffic
+        self.clock, frame = medium.clock, mac.payload + mac.overhead
+        self.survey = Survey(self.links, medium.radio, frame, mac.ack, settings.min_delivery, medium.seed)
+        self._routed = np.array(self.ledger.up)
+        """The nodes that were up when the tree was built."""
+        self._repair_at = math.inf
+        self.tree = self._search(1)
+
+    def set_up(self) -> None:
+        self._announce(self.tree.order)
+
+    def begin_round(self) -> None:
+        round_, now, up = self.clock.round, self.clock.time(), np.array(self.ledger.up)
+        if np.array_equal(up, self._routed):
+            self._repair_at = math.inf
+        else:
+            delay = 0 if self.mac.free_routing else self.settings.repair
+            self._repair_at = min(self._repair_at, now + delay)
+        if now >= self._repair_at or (round_ > 1 and self.settings.renews(round_)):
+            self._routed, self._repair_at = up, math.inf
+            self._adopt(self._search(round_))
+
+    def _search(self, round_: int) -> RoutingTree:
+        parents = self.settings.parents(self.survey, self._routed, self.ledger.remaining(), round_)
+        return RoutingTree(parents, self.links.nodes)
+
+    def _adopt(self, new: RoutingTree) -> None:
+        old = self.tree
+        if new.parents != old.parents:
+            self.tree = new
+            routes = zip(old.parents, old.hops, new.parents, new.hops, strict=True)
+            self._announce([node for node, route in enumerate(routes) if route[:2] != route[2:]])
+
+    def _announce(self, moved: list[int]) -> None:
+        """Each node with a new route tells its neighbours, and joins its parent."""
+        for node in moved:
+            parent = self.tree.parents[node]
+            self.traffic.log(
+                "route", node, parent=None if parent == NO_PARENT else self.traffic.names[parent]
+            )
+            if parent != NO_PARENT and not self.mac.free_routing:
+                if self.settings.beacons:
+                    self.mac.multicast(node, self._neighbours(node), CONTROL_PAYLOAD, confirmed=False)
+                self.mac.multicast(node, [parent], CONTROL_PAYLOAD, confirmed=True)
+
+    def _neighbours(self, node: int) -> list[int]:
+        hearers = self.links.hearers(node)
+        nearest = np.argsort(self.links.distance(np.array([node]), hearers), kind="stable")[:NEIGHBOURS]
+        return list(hearers[nearest].tolist())
+
+
+class MinHop(Central, kind="min-hop"):
     """The fewest hops to the sink."""
 
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
@@ -99,14 +103,14 @@ class MinHop(Routing, kind="min-hop"):
         return survey.cheapest_paths(1 + (1 - 1 / attempts) / len(up), up)
 
 
-class Etx(Routing, kind="etx"):
+class Etx(Central, kind="etx"):
     """The fewest expected transmissions to the sink."""
 
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
         return survey.cheapest_paths(survey.usable[2], up)
 
 
-class MinEnergy(Routing, kind="min-energy"):
+class MinEnergy(Central, kind="min-energy"):
     """The least expected energy of senders and receivers on the way to the sink."""
 
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
@@ -114,7 +118,7 @@ class MinEnergy(Routing, kind="min-energy"):
         return survey.cheapest_paths(send + receive, up)
 
 
-class EnergyAware(Routing, kind="energy-aware"):
+class EnergyAware(Central, kind="energy-aware"):
     """As `min-energy`, but a joule of the emptiest battery counts 100 times one of the fullest."""
 
     every: PositiveInt = 5
@@ -124,7 +128,7 @@ class EnergyAware(Routing, kind="energy-aware"):
         senders, receivers, _, _ = survey.usable
         send, receive = survey.energies()
         prices = np.ones(len(up))
-        live = np.flatnonzero(up[:-1])
+        live = np.flatnonzero(up[: survey.links.nodes])
         if len(live) and (gap := np.ptp(remaining[live])):
             prices[live] = 100 ** ((remaining[live].max() - remaining[live]) / gap)
         return survey.cheapest_paths(send * prices[senders] + receive * prices[receivers], up)
@@ -133,13 +137,13 @@ class EnergyAware(Routing, kind="energy-aware"):
         return (round_ - 1) % self.every == 0
 
 
-class Direct(Routing, kind="direct"):
+class Direct(Central, kind="direct"):
     """Every node sends straight to the sink."""
 
     beacons: ClassVar[bool] = False
 
     def parents(self, survey: Survey, up: Bools, remaining: Floats, round_: int) -> Ints:
-        return np.where(up & survey.reaches_sink, len(up) - 1, NO_PARENT)
+        return np.where(up, survey.best_sink, NO_PARENT)
 
 
 class Leach(Direct, kind="leach"):
@@ -158,7 +162,7 @@ class Leach(Direct, kind="leach"):
         epoch, turn = divmod(round_ - 1, length)
         turns = random_stream(survey.seed, "leach", epoch).integers(length, size=len(up))
         is_head = (turns == turn) & (parents != NO_PARENT)
-        heads, members = np.flatnonzero(is_head), np.flatnonzero((up & ~is_head)[:-1])
+        heads, members = np.flatnonzero(is_head), np.flatnonzero((up & ~is_head)[: survey.links.nodes])
         if len(heads):
             points = survey.links.points
             nearest = heads[KDTree(points[heads]).query(points[members])[1]]

@@ -1,15 +1,17 @@
 """The top level of a scenario."""
 
+import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from unicodedata import category
 
-from pydantic import AfterValidator, Field, PrivateAttr
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from wsnmerge.data.source import Data
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.learners.tree import Tree
+from wsnmerge.network.clock import Timing
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.limits import MAX_ROUNDS, MAX_STRATEGIES
 from wsnmerge.scenario.settings.learning_curves import LearningCurves
@@ -40,6 +42,11 @@ class Scenario(Settings):
     """How many rounds to simulate, at most."""
     period: Seconds = Field(3600.0, gt=0, le=1e9)
     """The length of a round."""
+    duration: Annotated[Annotated[Seconds, Field(gt=0)] | None, OrNone] = None
+    """How long to simulate, in place of `rounds`. It is rounded up to whole rounds. A year is 365.25 days."""
+    timing: Timing = "rounds"
+    """Under `rounds`, computing and the downlink take no time, and queues end with their round. Under
+    `continuous` they take their time, queues go on, and a node dies the moment that its battery is empty."""
     until: Annotated[Until | None, OrNone] = None
     """Stop before the last round once so many nodes have died."""
     data: Annotated[Data | None, OrNone] = None
@@ -58,6 +65,29 @@ class Scenario(Settings):
     """The experiment of `learning-curves`."""
 
     _document: Document | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _rounds_from_duration(self) -> Self:
+        if self.duration is None:
+            return self
+        # 0.3 s are three rounds of 0.1 s, whatever the floats say.
+        rounds = math.ceil(round(min(self.duration / self.period, 1e18), 9)) or 1
+        if "rounds" in self.model_fields_set and self.rounds != rounds:
+            raise ValueError(
+                f"The duration is {rounds:,} rounds, but `rounds` is {self.rounds:,}. Leave one of them out, "
+                "or write `duration: none`."
+            )
+        if rounds > MAX_ROUNDS:
+            raise ValueError(
+                f"The duration is {rounds:,} rounds, above the limit of {MAX_ROUNDS:,}. "
+                "Write a shorter duration or a longer period."
+            )
+        vars(self)["rounds"] = rounds
+        return self
+
+    def dump(self) -> dict[str, Any]:
+        # A duration stands alone, so that the resolved scenario can be run at another period.
+        return {key: value for key, value in super().dump().items() if key != "rounds" or not self.duration}
 
     @property
     def document(self) -> Document:

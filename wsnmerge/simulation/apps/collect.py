@@ -1,185 +1,262 @@
-"""The life of a node, and of the sink."""
+"""A round's wave up the tree: each node senses, trains, waits for its children, combines and sends."""
 
-from collections.abc import Generator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-import simpy
+import numpy as np
 
-from wsnmerge.data.source import Feed
-from wsnmerge.network.energy.ledger import COMPUTE, SENSE
-from wsnmerge.network.messages import Message
+from wsnmerge.network.clock import Instant
+from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.rows import Rows
+from wsnmerge.seeds import random_stream
+from wsnmerge.simulation.apps.base import App
+from wsnmerge.simulation.apps.downlink import Downlink
 from wsnmerge.simulation.apps.reuse import Reuse
+from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.server import Server
+from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Work
 
-Story = Generator[simpy.Event, Any, None]
+
+class Observer:
+    """Is shown what the exchange does, and changes none of it."""
+
+    def trained(self, node: int, own: Any) -> None:
+        """A node has finished training."""
+
+    def composed(self, message: Message, own: Any, received: Sequence[Message]) -> None:
+        """A node sends a message, made of its own contribution and these."""
+
+    def arrived(self, message: Message) -> None:
+        """A message has reached a sink."""
+
+    def absorbed(self, received: Sequence[Message]) -> None:
+        """The round is over, and the exchange has taken these in at the sink."""
 
 
-class Node:
+@dataclass(slots=True, eq=False)
+class _Turn:
+    """One node's part in one wave. It combines when it has trained and waits for no child."""
+
+    node: int
+    born: Instant
+    own: Any = None
+    trained: bool = False
+    waiting: bool = False
+    awaited: set[int] = field(default_factory=set)
+    inbox: list[Message] = field(default_factory=list)
+
+
+class Collect(App):
+    """It runs any `Exchange`."""
+
+    port = COLLECT
+
     def __init__(
-        self,
-        number: int,
-        network: Network,
-        exchange: Exchange,
-        feed: Feed | None,
-        collects: bool,
-        reuse: Reuse | None,
+        self, network: Network, hosts: Sequence[Host], exchange: Exchange, world: World, downlink: Downlink
     ) -> None:
-        self.number, self.exchange, self.feed = number, exchange, feed
-        self.collects, self.reuse = collects, reuse
-        self.network, self.mac, self.traffic = network, network.mac, network.traffic
-        self.mote = network.settings.mote
-        self.readings = 0
-        """The readings that were there to take, also those that `sense_every` skipped."""
-        self.taken = 0
-        """The readings that it took in the last round in which it ran."""
-        self.peak_bytes = 0
-        self.longest_step = 0.0
-        self.contributes = False
-        self._inbox: list[Message] | None = None
-        """The messages to combine; None once it is too late for more."""
-        self._awaited: set[int] = set()
-        self._alarm: simpy.Event | None = None
+        super().__init__(network, hosts)
+        self.exchange, self.feed, self.downlink = exchange, world.feed, downlink
+        self.collects = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
+        self.reuse = Reuse(network, exchange, self.collects) if exchange.sends_on_change else None
+        self.server = Server(network, self.reuse)
+        self.observers: list[Observer] = []
+        self.readings = [0] * len(hosts)
+        """The readings that were there for each node to take, also those that `sense_every` skipped."""
+        self.taken: dict[int, int] = {}
+        """The readings that each running node took in this round."""
+        self.contributing: set[int] = set()
+        self._turns: list[_Turn | None] = [None] * len(hosts)
+        """What each node has begun and not yet sent."""
+        self._longest_training = self._longest_composing = 0.0
+        self._arrival_times = random_stream(world.seed, "arrivals")
 
-    def live(self, round_: int) -> Story:
-        """One round: sense, train, wait for the children, combine, send."""
-        rows = self._sense(round_)
-        if not self._running():
-            return
-        work = Work()
-        own = self.exchange.train(self.number, round_, rows, work)
-        if not self._compute(work) or not self.exchange.sends:
-            return
-        self.contributes = own is not None
-
-        received = yield from self._wait_for_children()
-        if not self._running():
-            return
+    def begin_round(self) -> None:
         if self.reuse:
-            received = self.reuse.complete(self.number, received)
-
-        work = Work()
-        payload = self.exchange.compose(self.number, own, [each.payload for each in received], work)
-        if isinstance(payload, bytes) and self.reuse and not self.reuse.is_news(self.number, payload, work):
-            payload = None
-        if self._compute(work) and payload is not None:
-            self._send(payload, received)
-
-    def receive(self, message: Message) -> None:
-        """A message has arrived from a child."""
-        if not self.collects:
-            self.mac.send(self.number, message)
-        elif self._inbox is None:
-            self.traffic.lose(self.number, message, "late")
-            if self.reuse:
-                self.reuse.keep(self.number, message)
+            self.reuse.begin_round()
+        self.taken, self.contributing = {}, set()
+        if self.exchange.arrivals != "round":
+            self._draw_arrivals()
+        elif self.downlink.window:  # Nodes train on the model that is coming down.
+            self.clock.after(self.downlink.window, self._begin_wave)
         else:
-            self._inbox.append(message)
+            self._begin_wave()
+
+    def end_round(self, keeps_model: bool) -> None:
+        """Hand what has arrived to the exchange, unless the sink keeps its last model."""
+        if self.exchange.arrivals != "round":
+            for node in self.network.tree.order:
+                self.mac.release(node, self.network.tree.children[node])
+        received = self.server.take(self.contributing)
+        if not keeps_model:
+            self.exchange.absorb([message.payload for message in received])
+            for observer in self.observers:
+                observer.absorbed(received)
+
+    def receive(self, node: int, sender: int, message: Message) -> None:
+        if node >= len(self.hosts):
+            self.server.receive(node, message)
+            for observer in self.observers:
+                observer.arrived(message)
+            return
+        turn = self._turns[node]
+        if turn and not (turn.waiting and turn.born.round == message.born.round):
+            turn = None
+        if not self.collects[node]:
+            self._forward(node, message)
+        elif turn:
+            turn.inbox.append(message)
+        else:
+            self.traffic.lose(node, message, "late")
+            if self.reuse:
+                self.reuse.keep(node, message)
         # A child sends its own message after those that it relays, so that one is its report.
-        if message.last and message.origin in self._awaited:
-            self._awaited.remove(message.origin)
-            if not self._awaited:
-                self._wake()
+        if turn and message.last and message.origin in turn.awaited:
+            turn.awaited.remove(message.origin)
+            self.mac.release(node, [message.origin])
+            if not turn.awaited:
+                self.clock.after(0, self._stop_waiting, turn)
 
-    def hear(self, payload: bytes) -> None:
-        """The sink's message has arrived."""
-        work = Work()
-        self.exchange.hear(self.number, payload, work)
-        self._compute(work)
+    def reset(self, node: int) -> None:
+        self._turns[node] = None
 
-    def _sense(self, round_: int) -> Rows | None:
+    def _draw_arrivals(self) -> None:
+        """Nodes send at times of their own, so relays must be reachable all round."""
+        rng, count, tree = self._arrival_times, len(self.hosts), self.network.tree
+        each = rng.poisson(1, count) if self.exchange.arrivals == "poisson" else 1
+        nodes = np.repeat(np.arange(count), each).tolist()
+        for node, time in zip(nodes, (rng.random(len(nodes)) * self.clock.period).tolist(), strict=True):
+            self.clock.after(time, self._take_turn, node)
+        for node in tree.order:
+            if tree.children[node] and self.hosts[node].up:
+                self.mac.expect(node, tree.children[node])
+
+    def _begin_wave(self, _: None = None) -> None:
+        for node in [host.number for host in self.hosts if host.up]:
+            self._take_turn(node)
+
+    def _take_turn(self, node: int) -> None:
+        host, exchange = self.hosts[node], self.exchange
+        if not host.up:
+            return
+        rows = self._sense(node)
+        if not host.up:
+            return
+        if self._turns[node] and self.clock.continuous and exchange.arrivals == "round":
+            # It is still computing for an earlier round, so this round's contribution is never made.
+            self.server.made[self.clock.round] += exchange.sends
+            return
+        work, turn = Work(), _Turn(node, self.clock.instant())
+        self._turns[node] = turn
+        turn.own = exchange.train(node, self.clock.round, rows, work)
+        self._longest_training = max(self._longest_training, host.seconds(work))
+        children = self.network.tree.children[node] if exchange.sends and exchange.arrivals == "round" else []
+        turn.waiting = bool(children)
+        host.compute(work, partial(self._trained, turn))
+        if not (turn.trained or host.up):
+            return
+        if exchange.sends and turn.own is not None:
+            self.contributing.add(node)
+            self.server.made[self.clock.round] += 1
+        if children:
+            turn.awaited = set(children)
+            self.mac.expect(node, children)
+            self._wait(turn)
+
+    def _sense(self, node: int) -> Rows | None:
+        self.taken[node] = 0
         if self.feed is None:
             return None
-        rows = self.feed.readings(self.number, round_)
-        every = self.exchange.sense_every
-        taken = rows if every == 1 else rows[-self.readings % every :: every]
-        self.readings += len(rows)
-        self.taken = len(taken)
-        if self.mote:
-            self.network.ledger.pay(self.number, SENSE, len(taken) * self.mote.reading_energy())
+        rows, every = self.feed.readings(node, self.clock.round), self.exchange.sense_every
+        taken = rows if every == 1 else rows[-self.readings[node] % every :: every]
+        self.readings[node] += len(rows)
+        self.taken[node] = len(taken)
+        self.hosts[node].sense(len(taken))
         return taken
 
-    def _compute(self, work: Work) -> bool:
-        self.peak_bytes = max(self.peak_bytes, work.peak_bytes)
-        joules = self.mac.radio.fusion_energy(work.fused_bits)
-        if self.mote:
-            seconds = self.mote.duration(work)
-            self.longest_step = max(self.longest_step, seconds)
-            joules += self.mote.active * seconds
-        return self.network.ledger.pay(self.number, COMPUTE, joules)
+    def _trained(self, turn: _Turn) -> None:
+        turn.trained = True
+        for observer in self.observers:
+            observer.trained(turn.node, turn.own)
+        if not self.exchange.sends:
+            self._turns[turn.node] = None
+        elif not turn.waiting:
+            self._compose(turn)
 
-    def _wait_for_children(self) -> Generator[simpy.Event, Any, list[Message]]:
-        env, inbox = self.traffic.env, list[Message]()
-        if not (children := self.network.tree.children[self.number]):
-            return inbox
-        self._inbox, self._awaited = inbox, set(children)
-        self.mac.listen(self.number)
-        # The deadline moves on while frames keep coming.
-        while self._awaited and (patience := self.mac.deadline(self.number) - env.now) > 1e-9:
-            self._alarm = env.event()
-            env.timeout(patience).callbacks.append(self._wake)
-            yield self._alarm
-        self.mac.rest(self.number)
-        self._inbox = self._alarm = None
-        for message in inbox:
-            if self._running():
-                self.traffic.deliver(self.number, message)
+    def _deadline(self, node: int) -> float:
+        """When a node gives up on its children. Each level above it keeps an equal share of the period."""
+        tree, wait, start = self.network.tree, self.network.settings.mac.wait, self.downlink.window
+        latest = start + (self.clock.period - start) * (1 - tree.hops[node] / tree.depth)
+        since = max(self.mac.last_heard[node], start + self._longest_training)
+        patience = wait or self.mac.usual_wait(tree.depth) + self._longest_composing
+        return min(latest, since + tree.heights[node] * patience)
+
+    def _wait(self, turn: _Turn, last_deadline: float = 0.0) -> None:
+        """The deadline moves on while frames keep coming."""
+        if not turn.waiting:
+            return
+        deadline = self._deadline(turn.node)
+        if turn.awaited and deadline > max(last_deadline, self.clock.now):
+            # A frame that ends just at the deadline is still in time.
+            check = partial(self.clock.after, 0, partial(self._wait, turn))
+            self.clock.after(deadline - self.clock.now, check, deadline)
+        else:
+            self._stop_waiting(turn)
+
+    def _stop_waiting(self, turn: _Turn) -> None:
+        if not turn.waiting:
+            return
+        node, turn.waiting = turn.node, False
+        self.mac.release(node, self.network.tree.children[node])
+        running = self._turns[node] is turn
+        for message in turn.inbox:
+            if running:
+                self.traffic.deliver(node, message)
             else:
-                self.traffic.lose(self.number, message, "dead")
-        return inbox
+                self.traffic.lose(node, message, "dead")
+        if running and turn.trained:
+            self._compose(turn)
 
-    def _wake(self, _: object = None) -> None:
-        if self._alarm is not None and not self._alarm.triggered:
-            self._alarm.succeed()
+    def _compose(self, turn: _Turn) -> None:
+        node, work = turn.node, Work()
+        if self.reuse:
+            turn.inbox = self.reuse.complete(node, turn.inbox)
+        payload = self.exchange.compose(node, turn.own, [each.payload for each in turn.inbox], work)
+        if isinstance(payload, bytes) and self.reuse and not self.reuse.is_news(node, payload, work):
+            payload = None
+        self._longest_composing = max(self._longest_composing, self.hosts[node].seconds(work))
+        self.hosts[node].compute(work, partial(self._send, turn, payload))
 
-    def _send(self, payload: bytes | list[bytes], received: list[Message]) -> None:
-        frames = payload if isinstance(payload, list) else [payload]
-        # One frame's fate stands for that of the contributions, so that they count once.
-        report = Message(self.number, frames[-1], self.contributes << self.number)
-        for part in received:
-            report.contributors |= part.contributors
-        whole = sum(map(len, frames))
-        for message in [*(Message(self.number, frame, last=False) for frame in frames[:-1]), report]:
+    def _send(self, turn: _Turn, payload: bytes | list[bytes] | None) -> None:
+        node, tree = turn.node, self.network.tree
+        self._turns[node] = None
+        if payload is None:
+            return
+        parts = payload if isinstance(payload, list) else [payload]
+        messages = [Message(node, part, born=turn.born, last=False) for part in parts]
+        # One part's fate stands for that of the contributions, so that they count once.
+        messages[-1].tag = (None if turn.own is None else node, *(each.tag for each in turn.inbox))
+        messages[-1].last = True
+        whole = sum(map(len, parts))
+        is_leaf = tree.hops[node] and not tree.children[node] and self.exchange.arrivals == "round"
+        for message in messages:
             self.traffic.create(message, whole)
             if self.reuse:
                 self.reuse.sent(message)
-            if self.network.tree.parents[self.number] == NO_PARENT:
-                self.traffic.lose(self.number, message, "no_route")
-            else:
-                self.mac.send(self.number, message)
+            for observer in self.observers:
+                observer.composed(message, turn.own, turn.inbox)
+            if is_leaf:
+                self.mac.stagger(node, tree.depth)
+            self._forward(node, message)
 
-    def _running(self) -> bool:
-        return self.mac.up[self.number]
-
-
-class Sink:
-    """It has mains power, and listens for the whole round."""
-
-    def __init__(self, network: Network, exchange: Exchange, reuse: Reuse | None) -> None:
-        self.number = network.tree.sink
-        self.traffic, self.exchange, self.reuse = network.traffic, exchange, reuse
-        self.arrivals = 0
-        """The contributions that have arrived, without those reused."""
-        self.total_latency = 0.0
-        self._inbox: list[Message] = []
-
-    def receive(self, message: Message) -> None:
-        self._inbox.append(message)
-        self.traffic.deliver(self.number, message)
-        count = message.contributors.bit_count()
-        self.arrivals += count
-        self.total_latency += count * self.traffic.env.now
-
-    def absorb(self, keeps_model: bool) -> int:
-        """End the round. Returns a bit for each node whose contribution is in."""
-        received, self._inbox = self._inbox, []
-        if self.reuse:
-            received = self.reuse.complete(self.number, received)
-        if not keeps_model:
-            self.exchange.absorb([message.payload for message in received])
-        contributors = 0
-        for message in received:
-            contributors |= message.contributors
-        return contributors
+    def _forward(self, node: int, message: Message) -> None:
+        # A wave keeps to the round's tree, on which parents wait, even if the router has a newer route.
+        parent = self.network.tree.parents[node]
+        if parent == NO_PARENT or self.exchange.arrivals != "round" or message.born.round != self.clock.round:
+            self.network.send_up(node, message)
+        else:
+            self.mac.send(node, parent, message)

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import Tree
+from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.strategies.base import Exchange, Work
 
 
 class Reuse:
     def __init__(self, network: Network, exchange: Exchange, collects: Sequence[bool]) -> None:
-        self.network, self.exchange, self.traffic = network, exchange, network.traffic
-        self.collects = [*collects, True]
+        self.network, self.exchange, self.clock = network, exchange, network.clock
+        self.collects = collects
         self.max_silence = network.settings.max_silence
         self._sent: dict[int, tuple[Message, int]] = {}
         """Each node's last message, and its round."""
         self._kept: defaultdict[int, dict[int, tuple[Message, int]]] = defaultdict(dict)
         """At each collector, the last message of each origin, and its round."""
-        self._tree: Tree | None = None
+        self._tree: RoutingTree | None = None
         self._routes: dict[int, tuple[int, int, int]] = {}
 
     def begin_round(self) -> None:
@@ -40,15 +40,15 @@ class Reuse:
         if node not in self._sent:
             return True
         last, round_ = self._sent[node]
-        if not last.acknowledged or self.traffic.round - round_ > self.max_silence:
+        if not last.acknowledged or self.clock.round - round_ > self.max_silence:
             return True
         return self.exchange.differs(last.payload, payload, work)
 
     def sent(self, message: Message) -> None:
-        self._sent[message.origin] = message, self.traffic.round
+        self._sent[message.origin] = message, self.clock.round
 
     def keep(self, collector: int, message: Message) -> None:
-        self._kept[collector][message.origin] = message, self.traffic.round
+        self._kept[collector][message.origin] = message, self.clock.round
 
     def complete(self, collector: int, received: list[Message]) -> list[Message]:
         """The last messages of the silent, which are the older ones, and then those received."""
@@ -56,23 +56,26 @@ class Reuse:
         self._kept[collector] = {
             origin: (message, round_)
             for origin, (message, round_) in self._kept[collector].items()
-            if origin not in fresh and self.traffic.round - round_ <= self.max_silence
+            if origin not in fresh and self.clock.round - round_ <= self.max_silence
         }
         for message in received:
             self.keep(collector, message)
         return [message for message, _ in self._kept[collector].values()]
 
-    def _trace_routes(self, tree: Tree) -> dict[int, tuple[int, int, int]]:
+    def _trace_routes(self, tree: RoutingTree) -> dict[int, tuple[int, int, int]]:
         """Each node's parent, its collector, and a bit for each node that its message speaks for.
 
         The last of these keeps a node that has moved from being counted on both its old and its new path.
         """
-        below = {node: 1 << node for node in tree.order}
-        for node in tree.order[:0:-1]:
+        below = {node: 1 << node for node in (*tree.order, *tree.sinks)}
+        for node in reversed(tree.order):
             below[tree.parents[node]] |= below[node]
         routes: dict[int, tuple[int, int, int]] = {}
-        for node in tree.order[1:]:
+        for node in tree.order:
             parent = tree.parents[node]
-            collector = parent if self.collects[parent] else routes[parent][1]
+            if parent in tree.sinks:
+                collector = tree.sinks.start  # They all feed one server.
+            else:
+                collector = parent if self.collects[parent] else routes[parent][1]
             routes[node] = parent, collector, below[node] if self.collects[node] else 0
         return routes

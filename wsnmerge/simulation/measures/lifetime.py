@@ -32,27 +32,27 @@ class Lifetime:
         network, ledger = self.network, self.network.ledger
         if typical:
             self._rounds += 1
-            self._last_typical = network.traffic.round
+            self._last_typical = network.clock.round
         else:
             spent, uptime, remaining = self._before
             self._idle_spent += ledger.spent - spent
             self._idle_uptime += ledger.uptime - uptime
             self._idle_drain += remaining - ledger.remaining()
-            self._starts_idle |= network.traffic.round == 1
+            self._starts_idle |= network.clock.round == 1
         self._before = ledger.spent.copy(), ledger.uptime.copy(), ledger.remaining()
         if not (dead := network.ledger.empty.sum()):
             return
         others = (np.isfinite(network.back_in) & ~network.ledger.empty).sum()
-        self.reached.setdefault("first-death", network.traffic.round)
+        self.reached.setdefault("first-death", network.clock.round)
         if dead >= others:
-            self.reached.setdefault("half-dead", network.traffic.round)
+            self.reached.setdefault("half-dead", network.clock.round)
         if not others:
-            self.reached.setdefault("last-death", network.traffic.round)
+            self.reached.setdefault("last-death", network.clock.round)
 
     def summary(self) -> dict[str, float | None]:
         network, ledger = self.network, self.network.ledger
         spent, uptime = ledger.spent - self._idle_spent, ledger.uptime - self._idle_uptime
-        uptime = np.where(uptime > 1e-9 * network.period, uptime, network.period)
+        uptime = np.where(uptime > 1e-9 * network.clock.period, uptime, network.clock.period)
         # A battery that lasts until the log has ended owes that to rounds without work.
         projected = not self.reached or 0 < self._last_typical < self.reached["first-death"]
         if not projected:
@@ -61,8 +61,8 @@ class Lifetime:
             power = (spent.sum(axis=0) - (0 if self._starts_idle else network.set_up_energy)) / uptime
             power[np.isinf(network.back_in)] = 0
             joules = np.clip(ledger.remaining() + self._idle_drain, 0, ledger.capacities)
-            first_death = self._rounds * network.period + self._first_empty(joules, power)
-        listening = network.mac.idle_listening * network.settings.radio.listen * network.radios_on
+            first_death = self._rounds * network.clock.period + self._first_empty(joules, power)
+        listening = network.mac.idle_power() * network.radios_on
         quiet_power = network.sleep_power + listening + spent[SENSE] / uptime
         return {
             "first_death_days": first_death / DAY,

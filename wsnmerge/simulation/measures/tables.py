@@ -5,20 +5,21 @@ from collections.abc import Sequence
 import pandas as pd
 
 from wsnmerge.network.energy.ledger import CAUSES
+from wsnmerge.network.messages import COLLECT
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT, Tree
-from wsnmerge.simulation.apps.collect import Node
+from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.simulation.host import Host
 
 NOTABLE_LOSS = 0.05
 REMEDIES = {
     "collision": "collided or found the channel busy. Raise network.mac.spread, or use tdma",
     "queue": "met a full queue. Raise network.mac.queue",
     "late": "came after their parent's deadline. Raise network.mac.wait or the period",
-    "unsent": "were still queued when their round ended. Raise the period, or send less",
+    "unsent": "were still queued when their round, or the run, ended. Raise the period, or send less",
 }
 
 
-def node_table(network: Network, nodes: Sequence[Node], tree: Tree) -> pd.DataFrame:
+def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd.DataFrame:
     ledger, field = network.ledger, network.field
     return pd.DataFrame(
         {
@@ -33,19 +34,21 @@ def node_table(network: Network, nodes: Sequence[Node], tree: Tree) -> pd.DataFr
             "x_m": field.positions[:, 0],
             "y_m": field.positions[:, 1],
             "parent": [
-                "" if each == NO_PARENT else network.traffic.names[each] for each in tree.parents[:-1]
+                "" if each == NO_PARENT else network.traffic.names[each]
+                for each in tree.parents[: network.count]
             ],
-            "hops": pd.array([hops or None for hops in tree.hops[:-1]], dtype="Int64"),
+            "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
+            "duty_cycle": network.duty_cycles(),
         }
     )
 
 
-def warnings(network: Network, nodes: Sequence[Node]) -> list[str]:
-    traffic = network.traffic
+def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:
+    tally = network.traffic.tallies[COLLECT]
     notes = network.notes + [
-        f"{traffic.lost[cause] / traffic.messages:.0%} of the messages {remedy}."
+        f"{tally.lost[cause] / tally.messages:.0%} of the messages {remedy}."
         for cause, remedy in REMEDIES.items()
-        if traffic.lost[cause] > NOTABLE_LOSS * traffic.messages
+        if tally.lost[cause] > NOTABLE_LOSS * tally.messages
     ]
     if mote := network.settings.mote:
         if over := [node.peak_bytes for node in nodes if node.peak_bytes > mote.ram]:
@@ -53,6 +56,6 @@ def warnings(network: Network, nodes: Sequence[Node]) -> list[str]:
                 f"{len(over)} of {len(nodes)} nodes need more memory than the mote's {mote.ram:,} B: "
                 f"up to {max(over):,} B."
             )
-        if (longest := max(node.longest_step for node in nodes)) > network.period:
+        if (longest := max(node.longest_step for node in nodes)) > network.clock.period:
             notes.append(f"A node computes for {longest:,.0f} s in a round, which is longer than the period.")
     return notes

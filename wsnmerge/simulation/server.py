@@ -1,0 +1,65 @@
+"""What stands behind all sinks. It has mains power, and a strategy sees it as one sink."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from wsnmerge.network.messages import Message
+from wsnmerge.network.network import Network
+from wsnmerge.simulation.apps.reuse import Reuse
+from wsnmerge.simulation.measures.scoring import ratio
+
+
+def contributors(messages: Iterable[Message]) -> set[int]:
+    """The nodes whose contributions are inside. A message's tag nests its own node and its parts' tags."""
+    found: set[int] = set()
+    tags = [message.tag for message in messages]
+    while tags:
+        if isinstance(tag := tags.pop(), int):
+            found.add(tag)
+        elif tag:
+            tags += tag
+    return found
+
+
+class Server:
+    def __init__(self, network: Network, reuse: Reuse | None) -> None:
+        self.number, self.clock, self.traffic, self.reuse = (
+            network.count,
+            network.clock,
+            network.traffic,
+            reuse,
+        )
+        self.made: Counter[int] = Counter()
+        """The contributions that nodes made in each round."""
+        self.delivered: Counter[int] = Counter()
+        """Those of them that are in, even if they came in a later round."""
+        self._arrivals = 0
+        self._total_latency = 0.0
+        self._inbox: list[Message] = []
+
+    def receive(self, sink: int, message: Message) -> None:
+        self._inbox.append(message)
+        self.traffic.deliver(sink, message)
+        count = len(contributors([message]))
+        self._arrivals += count
+        self._total_latency += count * self.clock.since(message.born)
+        if not self.reuse:
+            self.delivered[message.born.round] += count
+
+    def take(self, contributing: set[int]) -> list[Message]:
+        """End a round in which these nodes contributed. Returns the messages to absorb."""
+        received, self._inbox = self._inbox, []
+        if self.reuse:
+            received = self.reuse.complete(self.number, received)
+            self.delivered[self.clock.round] = len(contributors(received) & contributing)
+        return received
+
+    def delivery_ratio(self, round_: int | None = None) -> float:
+        """The share of a round's contributions that are in, or of all."""
+        if round_ is None:
+            return ratio(self.delivered.total(), self.made.total())
+        return ratio(self.delivered[round_], self.made[round_])
+
+    def latency(self) -> float:
+        """The mean seconds from a contribution's birth to its arrival."""
+        return ratio(self._total_latency, self._arrivals)
