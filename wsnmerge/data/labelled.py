@@ -1,9 +1,12 @@
 """A feed whose nodes learn from some of the readings that they take."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from wsnmerge.data.labels import Labelling, Labels
-from wsnmerge.data.source import Coverage, Feed, Sites
+from wsnmerge.data.source import Coverage, Feed, Rhythm, Sites
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Rows
 
@@ -37,3 +40,10 @@ class Labelled(Feed):
 
     def test(self, round_: int) -> Rows:
         return self._feed.test(round_)
+
+    def rhythm(self) -> Rhythm | None:
+        if (rhythm := self._feed.rhythm()) is None:
+            return None
+        delay, period = self.labelling.labels.delay, self.recording.period
+        learnt = {round_ + math.ceil(delay / period) for round_ in rhythm.drifts}
+        return replace(rhythm, drifts=sorted({*rhythm.drifts, *learnt}), label_delay=delay)

@@ -4,7 +4,9 @@ Reading files (`Data.load`) is apart from dealing rows (`Dataset.feed`), so that
 and its workers need no disk.
 """
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -51,6 +53,21 @@ class Foretold(Rows):
     """The last class that each row's node knew when it took the row, or `UNKNOWN_CLASS`."""
 
 
+@dataclass(frozen=True)
+class Rhythm:
+    """How readings vary over time, so that `skip: auto` can tell which rounds are alike."""
+
+    drifts: Sequence[int] = ()
+    """The rounds whose readings follow another concept than those of the round before, in order."""
+    cycle: float = 0.0
+    """The seconds after which like readings come again, such as a day."""
+    season: float = math.inf
+    """The most seconds for which one cycle is like another."""
+    events: bool = False
+    """Whether the recording's events are rare, so that each must be simulated even without alarms."""
+    label_delay: float = 0.0
+
+
 class Feed(ABC):
     """The readings of one world. Answers depend on the arguments alone, never on earlier calls."""
 
@@ -73,6 +90,10 @@ class Feed(ABC):
     @abstractmethod
     def test(self, round_: int) -> Rows:
         """Rows from the whole field that no node has seen by the end of that round."""
+
+    def rhythm(self) -> Rhythm | None:
+        """None if no round can stand for another, as in a log."""
+        return None
 
 
 class Dataset(ABC):

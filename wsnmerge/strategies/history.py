@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Ints
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.algebra.schemes import Collector, History, Merge
+from wsnmerge.spaces.algebra.schemes import Collector, History, Merge, Stream
 from wsnmerge.strategies.codes.rows import thinning_merge
 
 T = TypeVar("T")
@@ -16,6 +16,7 @@ T = TypeVar("T")
 ROUNDS_WORTH = 50
 """A history may always hold as much as this many of its largest round."""
 _HISTORY_ROWS = 20_000
+_FORGOTTEN = 1e-100
 
 
 class Memory(Generic[T]):
@@ -24,6 +25,7 @@ class Memory(Generic[T]):
     def __init__(self, history: History, merge: Merge[T]) -> None:
         self._history, self._merge = history, merge
         self._collector = self._start()
+        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
 
     def _start(self) -> Collector[T] | None:
         return self._history.start(self._merge) if self._history else None
@@ -33,8 +35,22 @@ class Memory(Generic[T]):
         if self._collector is None:
             return newest
         if newest is not None:
+            self._recent.append(newest)
             self._add(self._collector, newest)
         return self._collector.result()
+
+    def repeat(self, cycle: int, rounds: int) -> None:
+        """Let rounds pass whose results are like the last `cycle`, so that the past fades as it would."""
+        if self._collector is None or not (recent := list(self._recent)[-cycle:]):
+            return
+        if isinstance(self._history, Stream) and self._history.beta:
+            past = self._history.beta**rounds
+            shares = [(1 - past) / len(recent)] * len(recent)
+            held = self._collector.held if past > _FORGOTTEN else []
+            self._collector.held = [self._merge([*held, *recent], [*[past] * len(held), *shares])]
+            return
+        for turn in range(min(rounds, ROUNDS_WORTH)):
+            self.update(recent[turn % len(recent)])
 
     def _add(self, collector: Collector[T], newest: T) -> None:
         collector.add(newest)
@@ -94,15 +110,8 @@ class ThinnedMemory(_Bounded[T]):
 class RestartedMemory(_Bounded[T]):
     """For exact merges, which cannot be thinned. When it is full, it starts again from its newest rounds."""
 
-    def __init__(
-        self, history: History, merge: Merge[T], size: Callable[[T], int], most: int, notes: list[str]
-    ) -> None:
-        super().__init__(history, merge, size, most, notes)
-        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
-
     def _add(self, collector: Collector[T], newest: T) -> None:
         collector.add(newest)
-        self._recent.append(newest)
         if self._is_overgrown(collector, newest):
             self._collector = fresh = self._start()
             assert fresh is not None

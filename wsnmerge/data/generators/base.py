@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import Field, field_validator
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.generators.drift import Drift
 from wsnmerge.data.recording import Spaced
-from wsnmerge.data.source import Data, Dataset, Feed, Sites
+from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone
 from wsnmerge.rows import Attribute, Rows, Schema
@@ -107,6 +108,13 @@ class GeneratedFeed(Feed):
         rng = random_stream(self._seed, "test", round_)
         count = self._generator.test_rows
         return self._draw(rng, rng.integers(len(self._east), size=count), count, round_)
+
+    def rhythm(self) -> Rhythm:
+        if (drift := self._generator.drift) is None:
+            return Rhythm()
+        chances = (drift.chance(round_, self._east) for round_ in range(1, self.recording.rounds + 1))
+        pairs = enumerate(pairwise(chances), 2)
+        return Rhythm([round_ for round_, (before, now) in pairs if np.any(before != now)])
 
     def _draw(self, rng: np.random.Generator, nodes: slice | np.ndarray, count: int, round_: int) -> Rows:
         drift = self._generator.drift

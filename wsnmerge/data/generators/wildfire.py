@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.generators.base import RowCount
 from wsnmerge.data.recording import NO_EVENT, Events, Recording, Taken
-from wsnmerge.data.source import Data, Dataset, Feed, Sites
+from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import chances, random_stream
@@ -102,6 +102,9 @@ class _WildfireFeed(Feed):
         if len(rows) <= self._test_rows:
             return rows
         return rows[random_stream(self._seed, "test", round_).choice(len(rows), self._test_rows, False)]
+
+    def rhythm(self) -> Rhythm:
+        return Rhythm(cycle=DAY, season=YEAR / 8, events=True)
 
 
 class Forest(Recording):
