@@ -8,10 +8,11 @@ from pathlib import Path
 
 import matplotlib.style
 import pandas as pd
+from matplotlib.figure import Figure
 
 import wsnmerge as wm
-from wsnmerge.report.learning_curves import draw_curves
-from wsnmerge.report.style import SETTINGS, new_figure
+from wsnmerge.report.figures.learning_curves import draw_curves
+from wsnmerge.report.style import SETTINGS, WIDTH
 from wsnmerge.results.curves import method_names
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -80,7 +81,7 @@ def save(name, table, x="size", batches=(1, 1)):
     shown = table[table["method"].isin(["half", "data", "theory", "oracle"])]
     tasks = shown["task"].unique()
     with matplotlib.style.context(["default", SETTINGS]):
-        figure = new_figure(2.1 * len(tasks) + 0.7)
+        figure = Figure(figsize=(WIDTH, 2.1 * len(tasks) + 0.7), layout="constrained")
         plots = figure.subplots(len(tasks), len(LEARNERS))
         for plot, ((task, learner), curves) in zip(
             plots.flat, shown.groupby(["task", "learner"], sort=False), strict=True

@@ -1,6 +1,7 @@
 # The whole public surface. `__init__.py` reads this list, and docs/python.md describes each name.
 
 from .api.checking import check as check
+from .api.result import Result as Result
 from .api.scenarios import load_results as load_results
 from .api.studies import decay as decay
 from .api.studies import learning_curves as learning_curves
@@ -17,7 +18,6 @@ from .learning.theory.estimators import IB1Star as IB1Star
 from .learning.theory.estimators import MDLDiscretiser as MDLDiscretiser
 from .learning.theory.estimators import NBStar as NBStar
 from .network.phy.radios import Radio as Radio
-from .results.result import Result as Result
 from .rows import Rows as Rows
 from .rows import Schema as Schema
 from .scenario.plugins import load_plugin as load_plugin

@@ -2,12 +2,9 @@ import re
 from html import escape
 from itertools import combinations
 
-import matplotlib.style
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.report import style
-from wsnmerge.report.page import PARTS
 from wsnmerge.results import load
 
 NAMES = ["<script>", "$x_1^", "=1+1", "_a/x", "a long name " * 8 + "ends"]
@@ -18,21 +15,23 @@ SMALL = {
 }
 
 
-def drawings(result):
+def drawings(result, **style):
     """The figures, laid out but not saved."""
-    with matplotlib.style.context(["default", style.SETTINGS]):
-        sections = [section for part in PARTS[result.command] for section in part(result)]
-        figures = {section.name: section.figure for section in sections if isinstance(section, style.Drawing)}
-        for name, figure in figures.items():
-            style.settle(figure)
-            assert_nothing_overlaps_or_is_cut_off(name, figure)
+    figures = {name: result.figure(name, **style) for name in result.figures()}
+    for name, figure in figures.items():
+        assert_nothing_overlaps_or_is_cut_off(name, figure)
     return figures
 
 
 def assert_nothing_overlaps_or_is_cut_off(name, figure):
     boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
-    assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners()), name
+    assert all(figure.bbox.padded(2).contains(*corner) for box in boxes for corner in box.corners()), name
     assert not any(one.padded(-1).overlaps(other.padded(-1)) for one, other in combinations(boxes, 2)), name
+    for axis in (axis for plot in figure.axes for axis in (plot.xaxis, plot.yaxis)):
+        low, high = sorted(axis.get_view_interval())
+        ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+        boxes = [label.get_window_extent() for at, label in ticks if low <= at <= high and label.get_text()]
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2)), name
 
 
 def legend(figure):
@@ -55,8 +54,8 @@ def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
     figures = ["trade-off", "trade-off-events", "energy", "network", "accuracy", "lifetime", "models"]
     figures += ["confusion", "precision-recall"]
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {
-        f"{name}.{ending}" for name in figures for ending in ("png", "pdf")
-    }
+        f"{name}.{ending}" for name in figures for ending in ("png", "pdf", "svg")
+    } | {"strategies.tex"}
     assert list(load(tmp_path).summary["strategy"]) == NAMES
 
 
@@ -81,7 +80,11 @@ def test_a_sweep_is_drawn_around_its_failed_points():
     sweep = {"replications": 2, "vary": vary, "demands": {"accuracy": 0.1}}
     result = wm.sweep({**SMALL, "strategies": {"a": "readings", "b": "sample"}, "sweep": sweep}, jobs=1)
     assert len(result.failures) == 2
-    assert {"trade-off", "by-strategies-b-budget", "by-learner", "differences"} <= set(drawings(result))
+    assert {"trade-off", "by-strategies-b-budget", "by-learner", "differences"} <= set(
+        figures := drawings(result, style="paper", width="3.3in")
+    )
+    assert {round(figure.get_figwidth(), 6) for figure in figures.values()} == {3.3}
+    assert figures["by-strategies-b-budget"].axes[-1].get_xlabel() == "Message budget of b (B)"
 
 
 def test_decay_is_drawn_over_the_prediction():

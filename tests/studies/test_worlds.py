@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.report.trade_off import trade_off
-from wsnmerge.report.varied import against_keys
 
 COUNT = "network.layout.count"
 HOURS = 7
@@ -53,10 +51,9 @@ def test_each_test_set_has_its_own_pareto_front(counts):
 
 
 def test_the_figures_do_not_join_points_with_different_test_rows(counts):
-    (drawing,) = trade_off(counts)
-    assert all(score < 1 for line in drawing.figure.axes[0].lines for score in line.get_ydata())
-    (drawing,) = against_keys(counts)
-    assert {line.get_linestyle() for line in drawing.figure.axes[0].lines} == {"None"}
+    assert all(score < 1 for line in counts.figure("trade-off").axes[0].lines for score in line.get_ydata())
+    figure = counts.figure("by-network-layout-count")
+    assert {line.get_linestyle() for line in figure.axes[0].lines} == {"None"}
 
 
 def test_demands_are_answered_from_a_test_set_that_meets_them(log):

@@ -16,7 +16,7 @@ from wsnmerge.scenario.reference import summary
 from wsnmerge.scenario.text import yaml_text
 
 if TYPE_CHECKING:
-    from wsnmerge.results import Result
+    from wsnmerge.api.result import Result
 
 __all__ = ["choices", "json_schema", "load", "load_plugins", "load_results", "yaml_value"]
 
@@ -30,9 +30,10 @@ def load_plugins(files: Iterable[Path]) -> None:
 
 def load_results(folder: str | PathLike[str]) -> "Result":
     """What a command saved in a results folder."""
-    from wsnmerge import results
+    from wsnmerge import results  # pandas is slow to import.
+    from wsnmerge.api.result import Result
 
-    return results.load(Path(folder).expanduser())
+    return Result.of(results.load(Path(folder).expanduser()))
 
 
 def choices() -> dict[str, dict[str, str]]:

@@ -12,8 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
+from wsnmerge import results
+from wsnmerge.api.result import Result, inches
 from wsnmerge.errors import InputError
-from wsnmerge.results import Destination, Result
+from wsnmerge.results import Destination
 from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.load import Overrides, Source, load, located
@@ -118,11 +120,11 @@ def decay(
             return _saved(run_decay(planned, _workers(destination, jobs, scheduler, progress)), destination)
 
 
-def report(folder: Folder) -> Result:
+def report(folder: Folder, style: str = "report", width: str | float | None = None) -> Result:
     """Draw the figures and report.html of a results folder again, and give what it holds."""
     from wsnmerge.report import draw  # matplotlib is slow to import, and only a folder needs it.
 
-    return draw(Path(folder).expanduser())
+    return Result.of(draw(Path(folder).expanduser(), style, inches(width)))
 
 
 @contextmanager
@@ -152,7 +154,7 @@ def _workers(
     return Workers(Store(destination.folder if destination else None), jobs, scheduler, progress)
 
 
-def _saved(result: Result, destination: Destination | None, attached: Iterable[Path] = ()) -> Result:
+def _saved(result: results.Result, destination: Destination | None, attached: Iterable[Path] = ()) -> Result:
     if destination is not None:
         destination.save(result, attached)
-    return result
+    return Result.of(result)

@@ -68,11 +68,20 @@ def learning_curves(
     _study("learning-curves", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
 
 
-def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")]) -> None:
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
+    style: Annotated[
+        str,
+        Option(metavar="NAME", help="report; paper, which honours your matplotlibrc; or a matplotlib style."),
+    ] = "report",
+    width: Annotated[
+        str | None, Option(metavar="LENGTH", help="Of every figure, such as 3.3in, 8.4cm or 240pt.")
+    ] = None,
+) -> None:
     """Redraw a folder's figures and report, without simulating."""
     from wsnmerge.api import studies
 
-    _present(studies.report(folder))
+    _present(studies.report(folder, style, width))
 
 
 def _study(

@@ -1,28 +1,27 @@
 """Drawing a results folder's figures, and report.html around them."""
 
 import base64
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
 
 from wsnmerge.errors import InputError
-from wsnmerge.report import (
+from wsnmerge.report.figures import (
     energy,
     impact,
     learning_curves,
     models,
     over_time,
     scores,
-    style,
     trade_off,
     varied,
 )
-from wsnmerge.report.style import Drawing
+from wsnmerge.report.latex import booktabs
+from wsnmerge.report.sheet import Drawing
+from wsnmerge.report.style import WIDTH, styled
 from wsnmerge.report.tables import Table, paired_differences, strategy_tables
 from wsnmerge.results import Result, load
 from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
@@ -48,37 +47,37 @@ PARTS: dict[str, tuple[Part, ...]] = {
 """What each command's report holds, in order."""
 
 
-def _saved(drawing: Drawing, folder: Path) -> dict[str, Any]:
-    figure, png = drawing.figure, folder / f"{drawing.name}.png"
-    style.settle(figure)
-    figure.savefig(png, metadata={"Software": None})
-    figure.savefig(png.with_suffix(".pdf"), metadata={"Title": drawing.title, "CreationDate": None})
+def sections(result: Result) -> Iterator[Table | Drawing]:
+    """The tables and figures that a result calls for. A figure is drawn only when asked to."""
+    if result.command not in PARTS:
+        raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", result.folder)
+    shown = result.labelled()
+    return (section for part in PARTS[result.command] for section in part(shown))
+
+
+def _saved(section: Table | Drawing, folder: Path) -> dict[str, Any]:
+    path = folder / section.name
+    if isinstance(section, Table):
+        Path(f"{path}.tex").write_bytes(booktabs(section).encode())
+        return vars(section)
+    figure = section.on().figure
+    figure.savefig(png := Path(f"{path}.png"), metadata={"Software": None})
+    figure.savefig(f"{path}.pdf", metadata={"Title": section.title, "CreationDate": None})
+    figure.savefig(f"{path}.svg", metadata={"Title": section.title, "Date": None, "Creator": None})
     return {
-        **vars(drawing),
+        **vars(section),
         "png": base64.b64encode(png.read_bytes()).decode(),
-        "share": round(100 * figure.get_figwidth() / style.WIDTH),
+        "share": min(round(100 * figure.get_figwidth() / WIDTH), 100),
     }
 
 
-def draw(folder: Path) -> Result:
+def draw(folder: Path, style: str = "report", inches: float | None = None) -> Result:
     """Write the figures and the report from what the folder holds, and give that."""
     result = load(folder)
-    if result.command not in PARTS:
-        raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", folder)
     template = files("wsnmerge.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
     page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
-    # The user's own matplotlib settings are set aside, so that a folder looks the same everywhere.
-    with (
-        redrawing(folder) as stage,
-        matplotlib.style.context(["default", style.SETTINGS, style.fonts()]),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        sections = [
-            _saved(section, stage / FIGURES) if isinstance(section, Drawing) else vars(section)
-            for part in PARTS[result.command]
-            for section in part(result)
-        ]
-        html = page.render(result=result, sections=sections, versions=read_manifest(folder).versions)
+    with styled(style, inches), redrawing(folder) as stage:
+        saved = [_saved(section, stage / FIGURES) for section in sections(result)]
+        html = page.render(result=result, sections=saved, versions=read_manifest(folder).versions)
         (stage / REPORT).write_bytes(html.encode())
     return result

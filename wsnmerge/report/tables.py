@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from wsnmerge.report.varied import against_baseline
+from wsnmerge.report.figures.varied import against_baseline
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.overview import MAX_ROWS, readable
@@ -13,6 +13,8 @@ from wsnmerge.results.overview import MAX_ROWS, readable
 
 @dataclass(frozen=True)
 class Table:
+    name: str
+    """Its file name, without the ending."""
     title: str
     caption: str
     cells: pd.DataFrame
@@ -40,7 +42,7 @@ def strategy_tables(result: Result) -> Iterator[Table]:
         caption += (
             f" A strategy's chosen point, which later figures show, is {which}the one that scores highest."
         )
-    yield Table("Strategies compared", caption, cells, 1 + len(view.keys))
+    yield Table("strategies", "Strategies compared", caption, cells, 1 + len(view.keys))
 
 
 def paired_differences(result: Result) -> Iterator[Table]:
@@ -53,4 +55,4 @@ def paired_differences(result: Result) -> Iterator[Table]:
         f"{view.of_means('the ranges after ±')} differences.csv has every pair."
     )
     cells = readable(shown.drop(columns="versus"), view.keys, view.points)
-    yield Table("Paired differences", caption, cells, 1 + len(view.keys))
+    yield Table("paired-differences", "Paired differences", caption, cells, 1 + len(view.keys))

@@ -1,17 +1,13 @@
 """A result as the figures of strategies see it, whether it came from a run or from a sweep."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wsnmerge.report.style import looks, reference_line
+from wsnmerge.report.axes import reference_line
+from wsnmerge.report.style import Entry, looks
 from wsnmerge.results import Result
 from wsnmerge.results.overview import FIGURES, split_of
 from wsnmerge.results.words import setting
-
-Entry = tuple[str, dict[str, Any]]
-"""A line of a legend: its text, and keywords of `plot`."""
 
 
 class View:

@@ -1,8 +1,9 @@
 """What a command found."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -52,4 +53,26 @@ class Result:
 
     def overview(self) -> pd.DataFrame:
         """The main table as text for people: rounded, with units."""
-        return overview(self.tables, self.facts)
+        return overview(self.labelled().tables, self.facts)
+
+    def labelled(self) -> Self:
+        """A copy for people to read, in which each strategy goes by its label."""
+        if not (labels := self.facts.get("labels")):
+            return self
+
+        def by_label(by_name: dict[str, Any]) -> dict[str, Any]:
+            return {labels.get(name, name): value for name, value in by_name.items()}
+
+        columns = {"strategy": labels, "versus": labels}
+        facts = self.facts | {"labels": {}, "worlds": by_label(self.facts["worlds"])}
+        return replace(
+            self,
+            tables={name: table.replace(columns) for name, table in self.tables.items()},
+            facts=facts | {"strategies": [labels.get(name, name) for name in facts["strategies"]]},
+            models=by_label(self.models),
+        )
+
+    def use_labels(self, labels: dict[str, str]) -> None:
+        """Give strategies the names that people see. Those in the tables stay, for programs."""
+        self.facts["labels"] = labels
+        self.finding = re.sub("“(.*?)”", lambda name: f"“{labels.get(name[1], name[1])}”", self.finding)

@@ -11,6 +11,15 @@ from wsnmerge.units import DAY, YEAR, number
 LONGEST_LIFE_DAYS = 20 * YEAR / DAY
 """Cells age in about this time, whatever is drawn from them."""
 AGELESS = "over 20 years"
+_SYMBOLS = {"arity": "arity m", "beta": "β", "mac": "MAC"}
+_KEY_WORDS = {
+    "budget": "message budget",
+    "channel range": "radio range",
+    "layout count": "number of nodes",
+    "leaves": "leaves of a tree",
+    "period": "length of a round",
+    "share": "share of the rows",
+}
 
 
 def joule_unit(joules: float) -> tuple[float, str]:
@@ -51,3 +60,15 @@ def short_keys(keys: Sequence[str]) -> dict[str, str]:
         unique = (end for end in endings if all(other[-len(end) :] != end for other in others))
         names[key] = ".".join(next(unique, key.split(".")))
     return names
+
+
+def key_words(key: str) -> str:
+    """A dotted key in words, for an axis: strategies.*.budget is the message budget."""
+    parts, whose = key.removesuffix(".kind").split("."), ""
+    if parts[0] == "strategies" and len(parts) > 2:
+        parts, whose = parts[2:], f" of {parts[1]}" * (parts[1] != "*")
+    elif parts[0] in ("network", "data", "learner") and len(parts) > 1:
+        parts = parts[1:]
+    plain = " ".join(parts).replace("_", " ")
+    words = _KEY_WORDS.get(plain) or " ".join(_SYMBOLS.get(part, part) for part in plain.split())
+    return (words[0].upper() if words[0].isascii() else words[0]) + words[1:] + whose

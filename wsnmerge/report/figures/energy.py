@@ -1,15 +1,19 @@
 """Where the energy went: by cause, and by node."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import NullFormatter
 
-from wsnmerge.report.maps import node_maps
-from wsnmerge.report.style import Drawing, fitted, log_ticks, new_figure, percent_axis
+from wsnmerge.report.axes import log_ticks, percent_axis
+from wsnmerge.report.figures.maps import node_maps
+from wsnmerge.report.sheet import Drawing, Sheet, first_panels
+from wsnmerge.report.style import patch
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.words import quantity
@@ -31,17 +35,22 @@ def energy_by_cause(result: Result) -> Iterator[Drawing]:
     spent = pd.DataFrame({name: rows[list(_CAUSES)].sum() for name, rows in view.each("nodes").items()}).T
     if not spent.to_numpy().any():
         return
+    caption = "What the battery nodes spent their energy on, with each strategy's total at the right."
+    yield Drawing("energy", "Energy by cause", caption + view.of_first, partial(_causes, view, spent))
+
+
+def _causes(view: View, spent: pd.DataFrame, sheet: Sheet) -> None:
     totals = spent.sum(axis=1)
-    figure = new_figure(1.1 + 0.33 * len(spent))
-    plot = figure.subplots()
+    plot = sheet.bars([view.label(name) for name in spent.index])
     places, left = np.arange(len(spent)), np.zeros(len(spent))
+    entries = []
     for (cause, label), shade in zip(_CAUSES.items(), _SHADES, strict=True):
         if spent[cause].any():
             shares = (spent[cause] / totals).fillna(0).to_numpy()
-            plot.barh(places, shares, 0.7, left, color=shade, edgecolor="white", linewidth=0.5, label=label)
+            plot.barh(places, shares, 0.7, left, color=shade, edgecolor="white", linewidth=0.5)
             left = left + shares
-    plot.set_yticks(places, [fitted(view.label(name), 32) for name in spent.index])
-    plot.set(xlim=(0, 1), ylim=(len(spent) - 0.5, -0.5), xlabel="Share of the strategy's energy")
+            entries.append((label, patch(shade)))
+    plot.set(xlim=(0, 1), xlabel="Share of the strategy's energy")
     plot.grid(False)
     percent_axis(plot.xaxis)
     beside = plot.secondary_yaxis("right")
@@ -49,9 +58,7 @@ def energy_by_cause(result: Result) -> Iterator[Drawing]:
     beside.tick_params(length=0)
     beside.spines["right"].set_visible(False)
     plot.annotate("Total", (1, 1), xytext=(4, 2), xycoords="axes fraction", textcoords="offset points")
-    figure.legend(loc="outside upper center", ncols=len(_CAUSES), handlelength=1.2)
-    caption = "What the battery nodes spent their energy on, with each strategy's total at the right."
-    yield Drawing("energy", "Energy by cause", caption + view.of_first, figure)
+    sheet.legend(entries)
 
 
 def network_map(result: Result) -> Iterator[Drawing]:
@@ -59,17 +66,21 @@ def network_map(result: Result) -> Iterator[Drawing]:
     nodes = view.each("nodes")
     if not nodes:
         return
+    names, rest = first_panels(list(nodes))
     energy = pd.concat(nodes.values())["energy_j"]
     low, high = energy[energy > 0].min(), energy.max()
     scale = LogNorm(low, high) if high > 10 * low else Normalize(0, high or 1)
-    colours = colormaps["viridis"].with_extremes(bad="white")
-    figure, bar, rest = node_maps(view, nodes, "energy_j", scale, colours)
-    bar.set_label("Energy spent")
-    if isinstance(scale, LogNorm):
-        bar.ax.yaxis.set_major_locator(log_ticks(high / low))
-    bar.ax.yaxis.set_major_formatter(lambda joules, _: quantity(joules, "J"))
-    bar.ax.yaxis.set_minor_formatter(NullFormatter())
+
+    def draw(sheet: Sheet) -> None:
+        colours = ScalarMappable(scale, colormaps["viridis"].with_extremes(bad="white"))
+        node_maps(sheet, view, {name: nodes[name] for name in names}, "energy_j", colours)
+        axis = sheet.colour_bar(colours, "Energy spent")
+        if isinstance(scale, LogNorm):
+            axis.set_major_locator(log_ticks(high / low))
+        axis.set_major_formatter(lambda joules, _: quantity(joules, "J"))
+        axis.set_minor_formatter(NullFormatter())
+
     caption = "The routing tree of the first round. The star is the sink, and a cross marks a node that died."
     if isinstance(scale, LogNorm) and (energy == 0).any():
         caption += " White nodes spent nothing."
-    yield Drawing("network", "The network", caption + view.of_first + rest, figure)
+    yield Drawing("network", "The network", caption + view.of_first + rest, draw)

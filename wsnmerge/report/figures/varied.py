@@ -3,65 +3,51 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wsnmerge.report.style import (
-    GREY,
-    Drawing,
-    fitted,
-    legend,
-    new_figure,
-    percent_axis,
-    quantity_axis,
-    restyled,
-    whiskers,
-)
-from wsnmerge.report.view import Entry, View
+from wsnmerge.report.axes import percent_axis, quantity_axis, whiskers
+from wsnmerge.report.sheet import Drawing, Sheet
+from wsnmerge.report.style import GREY, Entry, fitted, marker_size, restyled
+from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.files import file_stem
 from wsnmerge.results.overview import FIGURES, main_score
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, setting
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, setting
 
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?) ?(.*)")
+_LABELS = {"energy_j": "Energy of all nodes", "first_death_days": "Days to first death"}
 _MAX_KEYS = 6
 _MAX_PAIRS = 24
 
 
-def _key_axis(plot: Axes, values: Sequence[Any]) -> dict[Any, float]:
+def _key_axis(plot: Axes, values: Sequence[Any], words: str) -> dict[Any, float]:
     """Each value's place: its number if all share a unit, and else its turn."""
     texts = [cell(value) for value in values]
     matches = [match for text in texts if (match := _QUANTITY.fullmatch(text))]
     places = np.arange(len(values), dtype=float)
     if len(matches) == len(values) and len({match[2] for match in matches}) == 1:
-        places = np.array([float(match[1]) for match in matches])
+        places, texts = np.array([float(match[1]) for match in matches]), [match[1] for match in matches]
+        words += f" ({matches[0][2]})" * bool(matches[0][2])
     logarithmic = places.min() > 0 and places.max() >= 4 * places.min() and np.ptp(np.diff(places)) > 1e-3
     if logarithmic:
         plot.set_xscale("log")
         plot.minorticks_off()
-    # Every value is a tick, as far as there is room.
-    along = np.log(places) if logarithmic else places
-    room = np.ptp(along) * (min(max(map(len, texts)), 14) + 2) / 68
-    ticks: list[int] = []
-    for index in np.argsort(along):
-        if not ticks or along[index] - along[ticks[-1]] >= room:
-            ticks.append(int(index))
-    if not matches:  # Names cannot be interpolated, so each is shown, upright if need be.
-        every = range(0, len(values), math.ceil(len(values) / 30))
-        upright = len(ticks) < len(values)
-        labels = [fitted(texts[index], *((22, 1) if upright else (14, 4))) for index in every]
-        plot.set_xticks(places[every], labels, rotation=90 * upright)
-    else:
-        plot.set_xticks(places[ticks], [fitted(texts[index], 14, 3) for index in ticks])
+    every = slice(None, None, math.ceil(len(values) / 30))
+    plot.set_xticks(places[every], [fitted(text, 14, 4) for text in texts[every]])
+    plot.set_xlabel(words)
     return dict(zip(values, places.tolist(), strict=True))
 
 
 def _within_a_cells_life(rows: pd.DataFrame) -> pd.DataFrame:
-    days = rows.filter(regex="^first_death_days")
-    return rows.assign(**dict(days.clip(upper=LONGEST_LIFE_DAYS)))
+    days = rows.filter(regex="^first_death_days").clip(0, LONGEST_LIFE_DAYS)
+    return rows.assign(
+        **dict(days.mask(rows["first_death_days"] > LONGEST_LIFE_DAYS, LONGEST_LIFE_DAYS, axis=0))
+    )
 
 
 def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: str) -> dict[str, Entry]:
@@ -96,32 +82,20 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
 
 def against_keys(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    labels = {"energy_j": "Energy of all nodes", "first_death_days": "Days to first death"}
-    score = main_score(view.points)
-    figures = [name for name in (score, *labels) if view.points[name].any()]
+    figures = [name for name in (main_score(view.points), *_LABELS) if view.points[name].any()]
+    if not (view.points["first_death_days"] <= LONGEST_LIFE_DAYS).any():
+        figures = [name for name in figures if name != "first_death_days"]
     varying = [key for key in view.keys if view.points[key].nunique() > 1]
     for key in varying[:_MAX_KEYS] if figures else ():
-        figure = new_figure(1 + 1.6 * len(figures))
-        plots = figure.subplots(len(figures), sharex=True, squeeze=False)[:, 0]
-        places = _key_axis(plots[-1], list(view.points[key].dropna().unique()))
-        entries: dict[str, Entry] = {}
-        for plot, name in zip(plots, figures, strict=True):
-            entries |= _panel(view, plot, key, places, name)
-            plot.set_ylabel(labels.get(name) or f"{FIGURES[name][0]}\n{fitted(f'({view.split})', 22)}")
-        plots[-1].set_xlabel(fitted(key, 70))
-        figure.align_ylabels()
         if key in view.test_keys:
             caption = "Each value has its own test rows: compare only marks that stand above one another."
         else:
             caption = "A level line is a strategy that this key does not touch."
-            if "accuracy" in figures:
-                entries |= {f".{entry[0]}": entry for entry in view.references(plots[0])}
-        legend(figure, list(entries.values()))
         caption += " Other keys are held at each strategy's chosen values." * (len(varying) > 1)
         caption += " Days are projected where a run ended first." * bool(
-            view.points["first_death_projected"].any()
+            "first_death_days" in figures and view.points["first_death_projected"].any()
         )
-        if (view.points["first_death_days"] > LONGEST_LIFE_DAYS).any():
+        if "first_death_days" in figures and (view.points["first_death_days"] > LONGEST_LIFE_DAYS).any():
             caption += (
                 f" A life of {AGELESS} is drawn at {LONGEST_LIFE_DAYS:,.0f} days, since cells age first."
             )
@@ -129,7 +103,20 @@ def against_keys(result: Result) -> Iterator[Drawing]:
             view.points["energy_j"].min() == 0
         )
         name = f"by-{file_stem(key.replace('.', '-'))}"
-        yield Drawing(name, f"The effect of {key}", caption + view.of_means("bars"), figure)
+        draw = partial(_against_key, view, key, figures)
+        yield Drawing(name, f"{key_words(key)}: its effect", caption + view.of_means("bars"), draw)
+
+
+def _against_key(view: View, key: str, figures: list[str], sheet: Sheet) -> None:
+    plots = sheet.plots(len(figures), 1 + 1.6 * len(figures))
+    places = _key_axis(plots[-1], list(view.points[key].dropna().unique()), key_words(key))
+    entries: dict[str, Entry] = {}
+    for plot, name in zip(plots, figures, strict=True):
+        entries |= _panel(view, plot, key, places, name)
+        plot.set_ylabel(_LABELS.get(name) or view.score_label(name))
+    if "accuracy" in figures and key not in view.test_keys:
+        entries |= {f".{entry[0]}": entry for entry in view.references(plots[0])}
+    sheet.legend(list(entries.values()))
 
 
 def against_baseline(view: View, figure: str, most: int) -> tuple[str, pd.DataFrame]:
@@ -149,24 +136,19 @@ def differences(result: Result) -> Iterator[Drawing]:
     baseline, rows = against_baseline(view, score, _MAX_PAIRS)
     if rows.empty:
         return
-    settings = (setting(row, view.keys) for _, row in rows.iterrows())
-    labels = [
-        fitted(f"{name} ({held})" if held else name, 40)
-        for name, held in zip(rows["strategy"], settings, strict=True)
-    ]
-    figure = new_figure(1 + 0.3 * len(rows))
-    plot = figure.subplots()
-    plot.axvline(0, color=GREY, linewidth=0.8)
-    for place, (_, row) in enumerate(rows.iterrows()):
-        look = restyled(view.looks[row["strategy"]], linestyle="-", markevery=[1], markersize=7)
-        plot.plot([100 * row[score + end] for end in ("_low", "", "_high")], [place] * 3, **look)
-    plot.set_yticks(range(len(rows)), labels)
-    plot.set_ylim(len(rows) - 0.4, -0.6)
-    plot.set_xlabel(
-        fitted(f"{view.score_label(score)} minus that of {fitted(baseline, 24, 1)}, in points", 64)
-    )
+
+    def draw(sheet: Sheet) -> None:
+        held = [(row["strategy"], setting(row, view.keys)) for _, row in rows.iterrows()]
+        plot = sheet.bars([f"{name} ({values})" if values else name for name, values in held])
+        plot.axvline(0, color=GREY, linewidth=0.8)
+        for place, (_, row) in enumerate(rows.iterrows()):
+            look = restyled(view.looks[row["strategy"]], linestyle="-", markersize=marker_size(1.3))
+            ends = [100 * row[score + end] for end in ("_low", "", "_high")]
+            plot.plot(ends, [place] * 3, **look, markevery=[1])
+        plot.set_xlabel(f"{view.score_label(score)} minus that of {fitted(baseline, 24, 1)}, in points")
+
     caption = (
         f"Each strategy against “{baseline}” in the same worlds; a bar across zero leaves the order open."
     )
     title = f"Paired differences in {FIGURES[score][0].lower()}"
-    yield Drawing("differences", title, caption + view.of_means("bars"), figure)
+    yield Drawing("differences", title, caption + view.of_means("bars"), draw)

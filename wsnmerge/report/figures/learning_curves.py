@@ -1,19 +1,21 @@
 """The tables and the figure of `learning-curves`."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from wsnmerge.report.style import GREY, Drawing, legend, looks, new_figure, percent_axis
+from wsnmerge.report.axes import percent_axis
+from wsnmerge.report.sheet import Drawing, Sheet
+from wsnmerge.report.style import GREY, Entry, looks
 from wsnmerge.report.tables import Table
-from wsnmerge.report.view import Entry
 from wsnmerge.results import Result
 from wsnmerge.results.curves import method_names, plus_minus
 
-_LOOKS = looks(["data", "theory", "half", "oracle", "merge", "vote", "confidence"])
+_METHODS = ("data", "theory", "half", "oracle", "merge", "vote", "confidence")
 _LABEL_WIDTH = 0.15
 """The share of an axis that a tick's label needs."""
 
@@ -27,7 +29,7 @@ def error_table(result: Result) -> Iterator[Table]:
         f"Means of {facts['trials']} trials ± one standard error, with {len(facts['batches'])} batches "
         f"{ratio}{overlap}. Rows count all batches together. The oracle is right whenever some model is."
     )
-    yield Table("Error by size", caption, result.overview())
+    yield Table("errors", "Error by size", caption, result.overview())
 
 
 def gap_table(result: Result) -> Iterator[Table]:
@@ -48,27 +50,31 @@ def gap_table(result: Result) -> Iterator[Table]:
         "use that both methods met the same rows."
     )
     order = pd.factorize(gaps["method"])[0].argsort(kind="stable")
-    yield Table("Against pooling the data", caption, pd.DataFrame(cells).iloc[order])
+    yield Table("gaps", "Against pooling the data", caption, pd.DataFrame(cells).iloc[order])
 
 
 def learning_curves(result: Result) -> Iterator[Drawing]:
-    figure = new_figure(5.4)
-    errors, gaps = figure.subplots(2, 1, sharex=True, height_ratios=(3, 2))
+    caption = (
+        "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one "
+        "that misses zero is a significant gap."
+    )
+    yield Drawing("learning-curves", "Learning curves", caption, partial(_errors_and_gaps, result))
+
+
+def _errors_and_gaps(result: Result, sheet: Sheet) -> None:
+    errors, gaps = sheet.plots(2, 5.4, ratios=(3, 2))
     names = method_names(result.facts["batches"])
     entries = draw_curves(errors, result.curves, names)
     errors.set_ylabel("Error")
     gaps.axhline(0, color=GREY, linewidth=0.8)
     points = result.gaps.assign(gap=100 * result.gaps["gap"], margin=200 * result.gaps["standard_error"])
     entries += [
-        entry for entry in _lines(gaps, points, "gap", "margin", names, dodge=0.05) if entry not in entries
+        entry
+        for entry in _lines(gaps, points, "gap", "margin", names, dodge=sheet.width / 140)
+        if entry not in entries
     ]
-    gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data\ncombination's, points")
-    legend(figure, entries)
-    caption = (
-        "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one "
-        "that misses zero is a significant gap."
-    )
-    yield Drawing("learning-curves", "Learning curves", caption, figure)
+    gaps.set(xlabel="Training rows, all batches together", ylabel="Error minus data combination's (points)")
+    sheet.legend(entries)
 
 
 def draw_curves(plot: Axes, curves: pd.DataFrame, names: dict[str, str], x: str = "size") -> list[Entry]:
@@ -106,7 +112,7 @@ def _lines(
     entries = []
     methods = table.groupby("method", sort=False)
     for place, (method, rows) in enumerate(methods):
-        look = _LOOKS[str(method)]
+        look = looks(_METHODS)[str(method)]
         drawn = plot.errorbar(rows[x], rows[y], rows[bar], elinewidth=0.8, **look)
         shift = ScaledTranslation(dodge * (place - (len(methods) - 1) / 2), 0, plot.figure.dpi_scale_trans)
         plot.autoscale_view()

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from wsnmerge.report.style import GREY, Drawing, legend, new_figure, percent_axis, quantity_axis
-from wsnmerge.report.view import Entry, View
+from wsnmerge.report.axes import percent_axis, quantity_axis
+from wsnmerge.report.sheet import Drawing, Sheet
+from wsnmerge.report.style import GREY, Entry
+from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.units import duration
 
@@ -48,9 +51,15 @@ def accuracy_over_time(result: Result) -> Iterator[Drawing]:
     view = View(result)
     if not (rounds := _rounds(view, "accuracy")):
         return
-    figure = new_figure(3.4)
-    plot = figure.subplots()
     pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
+    caption = "The score after each round. No model, or no answer, counts as wrong."
+    caption += f" Each step is the mean of {pool} rounds." if pool > 1 else ""
+    draw = partial(_accuracy, view, rounds, pool)
+    yield Drawing("accuracy", "Accuracy over time", caption + view.of_means("bands"), draw)
+
+
+def _accuracy(view: View, rounds: dict[str, pd.DataFrame], pool: int, sheet: Sheet) -> None:
+    (plot,) = sheet.plots(height=3.4)
     entries = [*_curves(view, plot, rounds, "accuracy", pool), *view.references(plot)]
     if "drift_round" in view.summary:
         for begins in view.summary["drift_round"].dropna().unique():
@@ -58,19 +67,21 @@ def accuracy_over_time(result: Result) -> Iterator[Drawing]:
         entries.append(("The drift begins", {"color": GREY, "linewidth": 0.7}))
     plot.set_ylabel(view.score_label("accuracy"))
     percent_axis(plot.yaxis)
-    legend(figure, entries)
-    caption = "The score after each round. No model, or no answer, counts as wrong."
-    caption += f" Each step is the mean of {pool} rounds." if pool > 1 else ""
-    yield Drawing("accuracy", "Accuracy over time", caption + view.of_means("bands"), figure)
+    sheet.legend(entries)
 
 
 def lifetime(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    if not (rounds := _rounds(view, "alive")):
-        return
+    if rounds := _rounds(view, "alive"):
+        caption = "The state of the network at the end of each round." + view.of_means("bands")
+        yield Drawing(
+            "lifetime", "Live nodes and batteries over time", caption, partial(_lives, view, rounds)
+        )
+
+
+def _lives(view: View, rounds: dict[str, pd.DataFrame], sheet: Sheet) -> None:
     batteries = _rounds(view, "remaining_j")
-    figure = new_figure(4.4 if batteries else 3)
-    plots = figure.subplots(1 + bool(batteries), sharex=True, squeeze=False)[:, 0]
+    plots = sheet.plots(1 + bool(batteries), 4.4 if batteries else 3)
     entries = _curves(view, plots[0], rounds, "alive")
     most = max(1, *(rows["alive"].max() for rows in rounds.values()))
     plots[0].set(ylabel="Live nodes", ylim=(-0.04 * most, 1.08 * most))
@@ -86,6 +97,4 @@ def lifetime(result: Result) -> Iterator[Drawing]:
             plots[1].set_ylabel("Drawn from all batteries")
         quantity_axis(plots[1].yaxis, [], "J")
         plots[0].set_xlabel("")
-    legend(figure, entries)
-    caption = "The state of the network at the end of each round."
-    yield Drawing("lifetime", "Live nodes and batteries over time", caption + view.of_means("bands"), figure)
+    sheet.legend(entries)

@@ -1,42 +1,36 @@
 """Accuracy against energy."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, NullLocator
 from matplotlib.transforms import Bbox
 
-from wsnmerge.report.style import (
-    Drawing,
-    legend,
-    new_figure,
-    percent_axis,
-    quantity_axis,
-    reference_line,
-    restyled,
-    settle,
-    whiskers,
-)
-from wsnmerge.report.view import Entry, View
+from wsnmerge.report.axes import log_ticks, percent_axis, quantity_axis, reference_line, whiskers
+from wsnmerge.report.sheet import Drawing, Sheet
+from wsnmerge.report.style import GREY, Entry, marker_size, restyled
+from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.words import cell
 
-_Mark = tuple[Axes, float, float, str, str]
-"""A point's plot, place, text and colour."""
+_Mark = tuple[float, float, str, str]
+"""A point's place, text and colour."""
 
 _MAX_LABELS = 40
 _FRONT: dict[str, Any] = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
 _RING: dict[str, Any] = {
     "marker": "o",
-    "markersize": 13,
+    "markersize": 12,
     "fillstyle": "none",
-    "color": "black",
+    "color": GREY,
     "linestyle": "",
 }
+_SPREAD: dict[str, Any] = {"linewidth": 5, "alpha": 0.2}
 
 
 def trade_off(result: Result) -> Iterator[Drawing]:
@@ -53,90 +47,91 @@ def trade_off(result: Result) -> Iterator[Drawing]:
             if len(points) < len(view.compared):
                 caption += " Strategies without this score are left out."
             title = f"{score.replace('_', ' ').capitalize()} against energy"
-            yield Drawing(name, title, caption + view.of_means("bars"), _figure(view, points, score))
+            yield Drawing(name, title, caption + view.of_means("bars"), partial(_figure, view, points, score))
 
 
-def _plots(figure: Figure, energy: pd.Series) -> tuple[Axes, Axes]:
-    """The plot for points without energy and the one for the rest: a logarithmic axis has no zero."""
+def _energy_axis(plot: Axes, energy: pd.Series) -> None:
+    """Where the axis is logarithmic, and so has no zero, 0 J gets a place behind a break."""
     spent = energy[energy > 0]
-    if len(spent) in (0, len(energy)) or spent.max() <= 10 * spent.min():
-        plot = figure.subplots()
-        quantity_axis(plot.xaxis, energy, "J")
-        return plot, plot
-    zero, plot = figure.subplots(1, 2, sharey=True, width_ratios=(1, 12))
-    zero.set(xticks=[0], xticklabels=["0 J"], xlim=(-1, 1))
-    plot.spines["left"].set_visible(False)
-    plot.tick_params(left=False)
     quantity_axis(plot.xaxis, spent, "J")
-    return zero, plot
+    if plot.get_xscale() == "log" and len(spent) < len(energy):
+        formatter, least, decades = plot.xaxis.get_major_formatter(), spent.min(), np.ptp(np.log10(spent))
+        start = least / 10 ** (decades / 16)
+        ticks = [
+            0,
+            *(tick for tick in log_ticks(10**decades).tick_values(start, spent.max()) if tick >= start),
+        ]
+        plot.set_xscale("symlog", linthresh=start, linscale=decades / 8)
+        plot.xaxis.set(
+            major_locator=FixedLocator(ticks), major_formatter=formatter, minor_locator=NullLocator()
+        )
+        across = plot.get_xaxis_transform()
+        plot.text(0.6 * start, 0, "//", ha="center", va="center", transform=across, in_layout=False)
 
 
-def _figure(view: View, points: pd.DataFrame, score: str) -> Figure:
-    figure = new_figure()
-    zero, plot = _plots(figure, points["energy_j"])
+def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
+    (plot,) = sheet.plots()
+    _energy_axis(plot, points["energy_j"])
     entries: list[Entry] = []
     marks: list[_Mark] = []
     for name, own in points.groupby("strategy", sort=False):
         keys = [key for key in view.keys if own[key].nunique() > 1]
         # A line joins only points that follow each other along one key.
-        look = restyled(view.looks[str(name)], markersize=7 if len(points) <= _MAX_LABELS else 4)
+        look = restyled(
+            view.looks[str(name)], markersize=marker_size(1.3 if len(points) <= _MAX_LABELS else 0.7)
+        )
         look |= {} if len(keys) == 1 else {"linestyle": ""}
         entries.append((str(name), look))
-        for side, rows in ((zero, own[own["energy_j"] <= 0]), (plot, own[own["energy_j"] > 0])):
-            side.plot(rows["energy_j"], rows[score], **look, zorder=3)
-            if len(points) <= 5 * _MAX_LABELS:
-                whiskers(side, rows, "energy_j", score, look["color"])
-            for _, row in rows.iterrows() if len(points) <= _MAX_LABELS else ():
-                text = ", ".join(cell(row[key]) for key in keys) if view.keys else str(name)
-                marks.append((side, row["energy_j"], row[score], text, look["color"]))
+        plot.plot(own["energy_j"], own[score], **look, zorder=3)
+        if len(points) <= 5 * _MAX_LABELS:
+            whiskers(plot, own, "energy_j", score, look["color"])
+        if score == "accuracy" and "round_accuracy_p5" in own:
+            spread = own["round_accuracy_p5"], own["round_accuracy_p95"]
+            plot.vlines(own["energy_j"], *spread, colors=look["color"], zorder=1, **_SPREAD)
+        for _, row in own.iterrows() if len(points) <= _MAX_LABELS else ():
+            text = ", ".join(cell(row[key]) for key in keys) if view.keys else str(name)
+            marks.append((row["energy_j"], row[score], text, look["color"]))
     if score == "accuracy":
-        entries += _references(view, points, zero, plot)
+        entries += _references(view, points, plot)
     if "meets_demands" in points and len(meeting := points[points["meets_demands"]]):
         best = meeting.sort_values("energy_j", kind="stable").iloc[0]
-        (plot if best["energy_j"] > 0 else zero).plot(best["energy_j"], best[score], **_RING)
+        plot.plot(best["energy_j"], best[score], **_RING)
         entries.append(("Cheapest that meets the demands", _RING))
-    plot.margins(0.1)
-    zero.set_ymargin(0.1)
+    plot.margins(0.07, 0.1)
     percent_axis(plot.yaxis)
-    zero.set_ylabel(view.score_label(score))
-    plot.set_xlabel("Energy of all nodes")
-    legend(figure, entries)
-    _label_where_free(figure, marks)
-    return figure
+    plot.set(xlabel="Energy of all nodes", ylabel=view.score_label(score))
+    sheet.legend(entries)
+    sheet.after_layout.append(partial(_label_where_free, plot, marks))
 
 
-def _references(view: View, points: pd.DataFrame, zero: Axes, plot: Axes) -> list[Entry]:
-    entries = [view.references(side) for side in {zero, plot}][-1]
+def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
+    entries = view.references(plot)
+    if "round_accuracy_p5" in points:
+        entries.append(("9 rounds of 10", _SPREAD | {"color": GREY}))
     if (demand := view.result.facts.get("demands", {}).get("accuracy")) is not None:
-        entries += [reference_line(side, demand, "Demanded", (0, (6, 3))) for side in {zero, plot}][:1]
+        entries.append(reference_line(plot, demand, "Demanded", (0, (6, 3))))
     if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:
         plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
-        if zero is not plot:
-            zero.plot([0, 1], [front["accuracy"].iloc[0]] * 2, **_FRONT)
         entries.append(("Pareto front", _FRONT))
     return entries
 
 
-def _label_where_free(figure: Figure, marks: list[_Mark]) -> None:
+def _label_where_free(plot: Axes, marks: list[_Mark]) -> None:
     """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
-    settle(figure)
-    reach = 4.5 * figure.dpi / 72
-    centres = np.array([plot.transData.transform((x, y)) for plot, x, y, *_ in marks])
+    plot.autoscale_view()
+    reach = marker_size(0.8) * plot.figure.dpi / 72
+    centres = np.array([plot.transData.transform((x, y)) for x, y, *_ in marks])
     taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
+    if legend := plot.get_legend():
+        taken.append(legend.get_window_extent())
     lines = [
         line.get_transform().transform_path(line.get_path())
-        for plot in figure.axes
         for line in plot.lines
         if line.get_linestyle() != "None" and line.get_color() != _FRONT["color"]
     ]
-    lines += [
-        plot.transData.transform_path(path)
-        for plot in figure.axes
-        for bars in plot.collections
-        for path in bars.get_paths()
-    ]
+    lines += [plot.transData.transform_path(path) for bars in plot.collections for path in bars.get_paths()]
     sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
-    for own, (plot, x, y, text, colour) in enumerate(marks):
+    for own, (x, y, text, colour) in enumerate(marks):
         for right, up in sides if 0 < len(text) <= 24 else ():
             label = plot.annotate(
                 text,
@@ -145,7 +140,7 @@ def _label_where_free(figure: Figure, marks: list[_Mark]) -> None:
                 textcoords="offset points",
                 horizontalalignment=("center", "left", "right")[np.sign(right)],
                 verticalalignment=("center", "bottom", "top")[np.sign(up)],
-                fontsize=7,
+                fontsize="small",
                 color=0.75 * np.array(to_rgb(colour)),
                 in_layout=False,
             )

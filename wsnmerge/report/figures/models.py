@@ -1,16 +1,18 @@
 """The sink's models, drawn from their saved JSON."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from wsnmerge.errors import InputError
-from wsnmerge.report.style import Drawing, first_panels, fitted, legend, panels
+from wsnmerge.report.sheet import Drawing, Sheet, first_panels
+from wsnmerge.report.style import fitted, patch
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.spaces.io import plot as plotting
+from wsnmerge.spaces.io.plot import class_colours, plot
 from wsnmerge.spaces.space import Space
 
 _PIXELS = 120
@@ -60,22 +62,6 @@ def sink_models(result: Result) -> Iterator[Drawing]:
     names, rest = first_panels(alike)
     sway = sum(_sway(spaces[name], typical) for name in names)
     shown = [first.attributes[column] for column in sorted(np.argsort(-sway, kind="stable")[:2])]
-    figure, plots = panels([view.label(name) for name in names], 0.85)
-    for plot, name in zip(plots, names, strict=True):
-        title = plot.get_title()
-        pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(spaces[name])) ** 0.5))
-        plotting.plot(spaces[name], shown, typical, plot, pixels)
-        plot.set(title=title, xlabel="", ylabel="")
-        if own_legend := plot.get_legend():
-            own_legend.remove()
-        for axis in (plot.xaxis, plot.yaxis)[: len(shown)]:
-            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
-    for label, attribute in zip((figure.supxlabel, figure.supylabel), shown, strict=False):
-        label(fitted(attribute, 30, 1), fontsize="medium")
-    if len(first.classes) <= _MAX_CLASSES:
-        patch = {"marker": "s", "markersize": 9, "linestyle": ""}
-        colours = zip(first.classes, plotting.class_colours(len(first.classes)), strict=False)
-        legend(figure, [(name, patch | {"color": tuple(colour)}) for name, colour in colours])
     held = [f"{name} = {value:.3g}" for name, value in typical.items() if name not in shown]
     caption = "The class predicted after the last round: paler where less sure, white without an answer."
     if held:
@@ -83,4 +69,24 @@ def sink_models(result: Result) -> Iterator[Drawing]:
         caption += f" ({', '.join(held)})." if len(held) <= 6 else "."
     if others := [name for name in view.names if name not in alike]:
         caption += f" No such model to draw for: {', '.join(others)}."
-    yield Drawing("models", "The sink's model", caption + view.of_first + rest, figure)
+    draw = partial(_slices, view, {name: spaces[name] for name in names}, shown, typical)
+    yield Drawing("models", "The sink's model", caption + view.of_first + rest, draw)
+
+
+def _slices(
+    view: View, spaces: Mapping[str, Space], shown: list[str], typical: Mapping[str, float], sheet: Sheet
+) -> None:
+    across, up = [*(fitted(attribute, 30, 1) for attribute in shown), ""][:2]
+    plots = sheet.panels([view.label(name) for name in spaces], across, up, 0.85)
+    for panel, space in zip(plots, spaces.values(), strict=True):
+        texts = {"title": panel.get_title(), "xlabel": panel.get_xlabel(), "ylabel": panel.get_ylabel()}
+        pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(space)) ** 0.5))
+        plot(space, shown, typical, panel, pixels)
+        panel.set(**texts)
+        if own_legend := panel.get_legend():
+            own_legend.remove()
+        for axis in (panel.xaxis, panel.yaxis)[: len(shown)]:
+            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
+    if len(space.classes) <= _MAX_CLASSES:
+        colours = zip(space.classes, class_colours(len(space.classes)), strict=False)
+        sheet.legend([(name, patch(tuple(colour))) for name, colour in colours])

@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colorbar import Colorbar
-from matplotlib.colors import Colormap, Normalize
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from wsnmerge.arrays import Floats
-from wsnmerge.report.style import first_panels, panels
+from wsnmerge.report.sheet import Sheet
+from wsnmerge.report.style import marker_size
 from wsnmerge.report.view import View
 
 _MAX_VECTOR_NODES = 1000
@@ -20,29 +18,26 @@ _MAX_VECTOR_NODES = 1000
 
 
 def node_maps(
-    view: View, nodes: Mapping[str, pd.DataFrame], column: str, scale: Normalize, colours: Colormap
-) -> tuple[Figure, Colorbar, str]:
-    """A panel for each strategy on one scale of colour, and a sentence if some strategies are left out."""
-    names, rest = first_panels(list(nodes))
+    sheet: Sheet, view: View, nodes: Mapping[str, pd.DataFrame], column: str, colours: ScalarMappable
+) -> None:
+    """A panel for each strategy, on one scale of colour."""
+    names = list(nodes)
     sinks = {name: np.array(view.result.facts["worlds"][name]["sink"]) for name in names}
     everything = np.vstack([*sinks.values(), *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
     centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
     span = np.ptp(everything, axis=0)
     flattest = 0.35 if len(names) > 3 else 0.75  # A single row must be as tall as its colour bar's label.
     span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, flattest]))
-    figure, plots = panels([view.label(name) for name in names], span[1] / span[0], 0.35)
-    figure.set_layout_engine("compressed")
-    crowd = max(len(nodes[name]) for name in names) * min(len(names), 4)
-    size = float(np.clip(3500 / crowd, 2, 45))
+    plots = sheet.panels([view.label(name) for name in names], "x (m)", "y (m)", span[1] / span[0], 0.35)
+    crowd = max(len(nodes[name]) for name in names) * min(len(names), 2 if sheet.narrow else 4)
+    size = float(np.clip(70 * sheet.width**2 / crowd, 2, 6.5 * sheet.width))
     for plot, name in zip(plots, names, strict=True):
-        _tree(plot, nodes[name], sinks[name], colours(scale(nodes[name][column].to_numpy())), size)
-        (left, bottom), (right, top) = centre - span / 2, centre + span / 2
-        plot.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        _tree(plot, nodes[name], sinks[name], colours.to_rgba(nodes[name][column].to_numpy()), size)
+        plot.update_datalim([centre - span / 2, centre + span / 2])
+        plot.margins(0)
+        plot.set_aspect("equal", adjustable="datalim")
         for axis in (plot.xaxis, plot.yaxis):
             axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
-    figure.supxlabel("x (m)", fontsize="medium")
-    figure.supylabel("y (m)", fontsize="medium")
-    return figure, figure.colorbar(ScalarMappable(scale, colours), ax=plots, shrink=0.85, aspect=25), rest
 
 
 def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: float) -> None:
@@ -66,4 +61,11 @@ def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: 
     plot.scatter(
         dead[:, 0], dead[:, 1], s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many
     )
-    plot.plot(*sink, marker="*", markersize=11, color="black", markeredgecolor="white", markeredgewidth=0.5)
+    plot.plot(
+        *sink,
+        marker="*",
+        markersize=marker_size(2),
+        color="black",
+        markeredgecolor="white",
+        markeredgewidth=0.5,
+    )

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from wsnmerge.report.maps import node_maps
-from wsnmerge.report.style import GREY, Drawing, legend, log_ticks, new_figure, restyled, whiskers
-from wsnmerge.report.view import Entry, View
+from wsnmerge.report.axes import log_ticks, whiskers
+from wsnmerge.report.figures.maps import node_maps
+from wsnmerge.report.sheet import Drawing, Sheet, first_panels
+from wsnmerge.report.style import GREY, Entry, marker_size, restyled
+from wsnmerge.report.view import View
 from wsnmerge.results import Result
 
 _LEAST_SHOWN = 1e-4
@@ -29,7 +31,10 @@ def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x:
         look = view.looks[name]
         plot.plot(rows[x], rows["impact_predicted"], **restyled(look, marker=""))
         plot.plot(
-            rows[x], rows["impact"], **restyled(look, linestyle=""), markersize=6 if len(rows) < 25 else 4
+            rows[x],
+            rows["impact"],
+            **restyled(look, linestyle=""),
+            markersize=marker_size(1.1 if len(rows) < 25 else 0.7),
         )
         whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
     everything = pd.concat(curves.values())[["impact", "impact_predicted"]].to_numpy()
@@ -51,16 +56,18 @@ def by_age(result: Result) -> Iterator[Drawing]:
     }
     if not curves:
         return
-    figure = new_figure()
-    plot = figure.subplots()
-    legend(figure, _over_prediction(view, plot, curves, "age"))
-    plot.set(xlabel="Age in rounds (0 is the newest)", ylabel="Impact on the sink's model")
+
+    def draw(sheet: Sheet) -> None:
+        (plot,) = sheet.plots()
+        sheet.legend(_over_prediction(view, plot, curves, "age"))
+        plot.set(xlabel="Age in rounds (0 is the newest)", ylabel="Impact on the sink's model")
+
     caption = (
         "Each round's share in the sink's last model, as a mean over test points. The prediction assumes "
         f"equal masses. Shares under {100 * _LEAST_SHOWN:g}% are not drawn, and a strategy without decision "
         "spaces has a prediction only. The first round keeps all that a scheme leaves to the past."
     )
-    yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), figure)
+    yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), draw)
 
 
 def by_node(result: Result) -> Iterator[Drawing]:
@@ -70,27 +77,29 @@ def by_node(result: Result) -> Iterator[Drawing]:
     nodes = {name: rows for name, rows in view.each("nodes").items() if rows["impact"].any()}
     if not nodes:
         return
-    relative = {
-        name: rows.assign(factor=(rows["impact"] * len(rows)).clip(1 / _NODE_FACTOR), death_round=None)
-        for name, rows in nodes.items()
-    }
-    scale = LogNorm(1 / _NODE_FACTOR, _NODE_FACTOR, clip=True)
-    figure, bar, rest = node_maps(view, relative, "factor", scale, colormaps["RdBu_r"])
-    bar.set_label("Impact, in\nequal shares")
-    bar.set_ticks([1 / 16, 1 / 4, 1, 4, 16], labels=["≤ 1/16", "1/4", "1", "4", "≥ 16"])
-    bar.minorticks_off()
+    names, rest = first_panels(list(nodes))
+
+    def draw_map(sheet: Sheet) -> None:
+        factors = {name: (nodes[name]["impact"] * len(nodes[name])).clip(1 / _NODE_FACTOR) for name in names}
+        relative = {name: nodes[name].assign(factor=factors[name], death_round=None) for name in names}
+        colours = ScalarMappable(LogNorm(1 / _NODE_FACTOR, _NODE_FACTOR, clip=True), "RdBu_r")
+        node_maps(sheet, view, relative, "factor", colours)
+        axis = sheet.colour_bar(colours, "Impact, in equal shares")
+        axis.set_ticks([1 / 16, 1 / 4, 1, 4, 16], labels=["≤ 1/16", "1/4", "1", "4", "≥ 16"])
+        axis.set_ticks([], minor=True)
+
+    def draw_hops(sheet: Sheet) -> None:
+        (plot,) = sheet.plots(height=3.2)
+        columns = ["impact", "impact_predicted"]
+        curves = {name: rows.groupby("hops")[columns].mean().reset_index() for name, rows in nodes.items()}
+        sheet.legend(_over_prediction(view, plot, curves, "hops"))
+        plot.set(xlabel="Hops from the sink", ylabel="Mean impact of a node")
+
     caption = (
         "Each node's share in what the sink (the star) learns from the first round. A scheme that resets at "
         "every collector favours nodes with few merges between them and the sink; “stream” leaves only "
         "the differences that the weights make."
     )
-    yield Drawing("impact-map", "Impact by node", caption + view.of_first + rest, figure)
-
-    figure = new_figure(3.2)
-    plot = figure.subplots()
-    columns = ["impact", "impact_predicted"]
-    curves = {name: rows.groupby("hops")[columns].mean().reset_index() for name, rows in nodes.items()}
-    legend(figure, _over_prediction(view, plot, curves, "hops"))
-    plot.set(xlabel="Hops from the sink", ylabel="Mean impact of a node")
+    yield Drawing("impact-map", "Impact by node", caption + view.of_first + rest, draw_map)
     caption = "The same shares, averaged over the nodes at each depth of the tree."
-    yield Drawing("impact-hops", "Impact by distance from the sink", caption + view.of_first, figure)
+    yield Drawing("impact-hops", "Impact by distance from the sink", caption + view.of_first, draw_hops)
