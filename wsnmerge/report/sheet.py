@@ -180,6 +180,6 @@ class Sheet:
                 if not make_room(self.figure):
                     break
                 engine.execute(self.figure)
-            self.figure.set_layout_engine("none")  # Or matplotlib would lay it out again for each file.
+            self.figure.set_layout_engine(None)  # Or matplotlib would lay it out again for each file.
         for step in self.after_layout:
             step()

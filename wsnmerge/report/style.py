@@ -54,6 +54,8 @@ _PAPER = {
     "figure.constrained_layout.h_pad": 0.03,
     "figure.constrained_layout.w_pad": 0.03,
 }
+_OWN_LAYOUT = {"savefig.bbox": None, "figure.autolayout": False, "figure.constrained_layout.use": False}
+"""A sheet lays its figure out once, and a tight box would change its width."""
 PLAIN_TEXT: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -115,8 +117,7 @@ def styled(style: str = "report", inches: float | None = None) -> Iterator[None]
             logging.getLogger("wsnmerge").warning(
                 "The style's text.usetex is not used: names are plain text."
             )
-        # A tight box would change the width.
-        mpl.rcParams.update(PLAIN_TEXT | _fonts() | {"savefig.bbox": None})
+        mpl.rcParams.update(PLAIN_TEXT | _fonts() | _OWN_LAYOUT)
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 

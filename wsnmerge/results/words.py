@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -22,6 +23,7 @@ _KEY_WORDS = {
 }
 
 
+@lru_cache(maxsize=1024)
 def joule_unit(joules: float) -> tuple[float, str]:
     """The size and the symbol of the unit in which an energy reads best."""
     unit = pint.Quantity(float(f"{joules:.3g}"), "J").to_compact().units
