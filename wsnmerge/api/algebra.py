@@ -10,7 +10,13 @@ from wsnmerge.errors import InputError, suggest
 if TYPE_CHECKING:
     from wsnmerge.spaces.space import Space
 
-OPERATORS = ("merge", "restrict", "merge-then-restrict", "restrict-then-merge")
+OPERATORS = {
+    "merge": ("scheme", "beta", "weights", "conjectured", "by"),
+    "restrict": (),
+    "merge-then-restrict": ("weights", "conjectured", "by"),
+    "restrict-then-merge": ("weights", "by"),
+}
+"""Each with the options that it takes."""
 
 
 def merge_files(
@@ -21,12 +27,14 @@ def merge_files(
     scheme: Any = None,
     weights: str | None = None,
     beta: float | None = None,
+    conjectured: float = 1.0,
+    by: str = "mean",
     ranges: Sequence[str] = (),
     class_property: str | Sequence[str] | None = None,
     budget: int | None = None,
     force: bool = False,
 ) -> str:
-    """Apply an operator to saved spaces, rule texts and maps, write the result, and say what it is.
+    """Apply an operator to saved spaces, rules, PMML and maps, write the result, and say what it is.
 
     `merge` takes any number of models, oldest first: all at once, by a `scheme`, or with the past's share
     `beta` at each step. `ranges` are texts such as "age=0:100". `budget` limits the result's elements.
@@ -39,7 +47,11 @@ def merge_files(
     if out.exists() and not force:
         raise InputError("It exists already. Choose another --out, or overwrite it with --force.", out)
     spaces = load_spaces(paths, dict(map(_range, ranges)), class_property)
-    result = _apply(operator, spaces, scheme, weights, beta)
+    if conjectured != 1 and not any(space.tagged for space in spaces):
+        logging.getLogger("wsnmerge").warning("--conjectured has no effect: no element is conjectured.")
+    options = {"scheme": scheme, "weights": weights, "beta": beta}
+    options |= {"conjectured": None if conjectured == 1 else conjectured, "by": None if by == "mean" else by}
+    result = _apply(operator, spaces, {name: value for name, value in options.items() if value is not None})
     if budget is not None or suffix in (".geojson", ".txt"):
         result = result.expand(budget)
     result.save(out)
@@ -56,36 +68,30 @@ def merge_files(
     return f"Wrote {out}: {what}, over {len(result.attributes)} attributes and {len(result.classes)} classes."
 
 
-def _apply(
-    operator: str, spaces: list["Space"], scheme: Any, weights: str | None, beta: float | None
-) -> "Space":
+def _apply(operator: str, spaces: list["Space"], options: dict[str, Any]) -> "Space":
+    """`options` are those that were given."""
     from wsnmerge.spaces.algebra import operators
 
     operator = operator.replace("_", "-")
     if operator not in OPERATORS:
         raise InputError(f"Unknown operator '{operator}'. {suggest(operator, OPERATORS)}")
-    if operator != "merge":
-        if len(spaces) != 2:
-            raise InputError(f"The operator {operator} takes two models, not {len(spaces)}.")
-        if scheme is not None or beta is not None or (operator == "restrict" and weights):
-            unused = "--scheme, --beta or --weights" if operator == "restrict" else "--scheme or --beta"
-            raise InputError(f"The operator {operator} takes no {unused}.")
-        if operator == "restrict":
-            return operators.restrict(*spaces)
-        composite = getattr(operators, operator.replace("-", "_"))
-        merged: Space = composite(*spaces, weights or "extent")
-        return merged
-    if beta is not None:
-        if scheme not in (None, "stream"):
+    if operator != "merge" and len(spaces) != 2:
+        raise InputError(f"The operator {operator} takes two models, not {len(spaces)}.")
+    if unused := [f"--{name}" for name in options if name not in OPERATORS[operator]]:
+        raise InputError(f"The operator {operator} takes no {' or '.join(unused)}.")
+    if "beta" in options:
+        if options.get("scheme", "stream") != "stream":
             raise InputError("--beta belongs to the scheme `stream`. Leave out one of --beta and --scheme.")
-        return operators.combine(spaces, {"kind": "stream", "beta": beta}, weights or "equal")
-    if scheme is not None:
-        return operators.combine(spaces, scheme, weights or "extent")
-    if len(spaces) == 1 and weights is None:
-        return spaces[0]
+        scheme = {"kind": "stream", "beta": options.pop("beta")}
+        options = {"weights": "equal", **options, "scheme": scheme}
+    if "scheme" in options:
+        if "by" in options:
+            raise InputError("A scheme weighs a mean. Leave out --by, or --scheme and --beta.")
+        return operators.combine(spaces, **options)
     if len(spaces) == 2:
-        return operators.merge(spaces[0], spaces[1], weights=weights)
-    return operators.merge_all(spaces, weights or "extent")
+        merged: Space = getattr(operators, operator.replace("-", "_"))(*spaces, **options)
+        return merged
+    return spaces[0] if len(spaces) == 1 and not options else operators.merge_all(spaces, **options)
 
 
 def _range(text: str) -> tuple[str, tuple[float, float]]:

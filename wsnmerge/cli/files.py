@@ -12,7 +12,7 @@ from wsnmerge.cli.terminal import say, show, show_table
 
 def merge(
     models: Annotated[
-        list[Path], Argument(metavar="MODEL...", help="Saved spaces, rule listings or GeoJSON, oldest first.")
+        list[Path], Argument(metavar="MODEL...", help="Saved spaces, rules, PMML or GeoJSON, oldest first.")
     ],
     out: Annotated[
         Path, Option("--out", "-o", metavar="FILE", help="Ends in .json, .geojson, .txt, .png, .pdf or .svg.")
@@ -25,6 +25,10 @@ def merge(
     ] = None,
     weights: Annotated[str | None, Option(metavar="NAME", help="By default the paper's, extent.")] = None,
     beta: Annotated[float | None, Option(help="The share that earlier models keep at each merge.")] = None,
+    conjectured: Annotated[
+        float, Option(min=0, max=1, help="How much a conjectured element counts beside a guaranteed one.")
+    ] = 1.0,
+    by: Annotated[str, Option(metavar="NAME", help="Take the mean, least or greatest value.")] = "mean",
     ranges: Annotated[
         list[str] | None, Option("--range", metavar="NAME=LOW:HIGH", help="An attribute's range, for rules.")
     ] = None,
@@ -47,6 +51,8 @@ def merge(
         scheme=scheme and yaml_value(scheme, "--scheme"),
         weights=weights,
         beta=beta,
+        conjectured=conjectured,
+        by=by,
         ranges=ranges or (),
         class_property=class_property,
         budget=budget,

@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
 from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.geometry.flowchart import Flowchart, Located
 from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
 
@@ -34,12 +35,15 @@ class Space(ABC):
 
     domain: Domain
     classes: tuple[str, ...]
+    fuzzy: bool = False
+    """Whether its values are degrees of membership, each from 0 to 1, which need not add up to 1."""
 
     @abstractmethod
     def values_at(self, points: Any) -> Floats:
         """A row of class shares for each point; NaN where the space does not cover it.
 
-        Points are rows in the order of the attributes, or a DataFrame with a column for each.
+        Points are rows in the order of the attributes, or a DataFrame with a column for each. There, a
+        nominal column may stand as it is. NaN is a missing reading.
         """
 
     @abstractmethod
@@ -54,6 +58,15 @@ class Space(ABC):
     def _summary(self) -> str:
         return f"over {reprlib.repr(self.attributes)}, for {reprlib.repr(self.classes)}"
 
+    @property
+    def tagged(self) -> bool:
+        """Whether it tells guaranteed elements from conjectured ones. If not, all count as guaranteed."""
+        return False
+
+    def guaranteed_at(self, points: Any) -> Bools:
+        """For each point, whether a guaranteed element covers it."""
+        return np.asarray(~np.isnan(self.values_at(points)[:, 0]))
+
     def parts(self, total: Callable[["DecisionSpace"], float]) -> list[tuple["DecisionSpace", float]]:
         """Every decision space in it, with the factor by which its counts are scaled."""
         return [(self.expand(), 1.0)]
@@ -64,8 +77,12 @@ class Space(ABC):
         if all(_counted(part) and part.attributes == self.attributes for part, _ in parts):
             prints = [part.footprints.scaled(scale) for part, scale in parts if part.footprints]
             near = Footprints.join(prints).sample(20_000, np.random.default_rng(0))
-        tree, values, agreement = mimic(self.values_at, self.domain, budget, near)
-        return DecisionSpace(self.domain, self.classes, tree, values, agreement=agreement)
+        tags = self.guaranteed_at if self.tagged else None
+        tree, values, agreement, guaranteed = mimic(
+            self.values_at, self.domain, budget, near, fuzzy=self.fuzzy, guaranteed_at=tags
+        )
+        space = DecisionSpace(self.domain, self.classes, tree, values, agreement=agreement)
+        return replace(space, guaranteed=guaranteed, fuzzy=self.fuzzy)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
@@ -115,12 +132,16 @@ class Space(ABC):
         return np.array(self.classes)
 
     def predict_proba(self, points: Any) -> Floats:
-        """`values_at`, by its scikit-learn name."""
-        return self.values_at(points)
+        """`values_at`, by its scikit-learn name. Fuzzy values are scaled to add up to 1."""
+        values = self.values_at(points)
+        if not self.fuzzy:
+            return values
+        total = values.sum(axis=1, keepdims=True)
+        return np.asarray(values / np.where(total > 0, total, np.nan))
 
     def predict(self, points: Any) -> np.ndarray:
         """The likeliest of `classes_` at each point; None where the space does not cover it."""
-        values = self.values_at(points)
+        values = self.predict_proba(points)
         labels: np.ndarray = self.classes_[values.argmax(axis=1)]
         uncovered = np.isnan(values[:, 0])
         if uncovered.any():
@@ -151,6 +172,11 @@ class DecisionSpace(Space):
     """The number of readings behind an overlay, whose elements each count all of their sources' readings."""
     agreement: float | None = None
     """For an approximation, the share of fresh probes at which it predicts the class that its source does."""
+    guaranteed: Bools | None = None
+    """For each element, whether it is guaranteed or only conjectured. None stands for all guaranteed."""
+    fuzzy: bool = False
+    gaps: Flowchart | None = None
+    """How the model that it came from decides a row with missing readings."""
 
     def __repr__(self) -> str:
         return f"<DecisionSpace: {len(self.values):,} elements {self._summary}>"
@@ -182,7 +208,33 @@ class DecisionSpace(Space):
         return 0.0 if self.support is None else float(self.support.sum())
 
     def values_at(self, points: Any) -> Floats:
-        return rows_at(self.values, self.partition.locate(self.domain.points(points)), np.nan)
+        return self.locate(self.domain.points(points)).rows(self.values, np.nan)
+
+    @property
+    def tagged(self) -> bool:
+        return self.guaranteed is not None
+
+    @property
+    def tags(self) -> Bools:
+        """`guaranteed`, also where the space is not tagged."""
+        return np.ones(len(self.values), dtype=bool) if self.guaranteed is None else self.guaranteed
+
+    def guaranteed_at(self, points: Any) -> Bools:
+        return self.locate(self.domain.points(points)).all(self.tags)
+
+    def locate(self, points: Floats) -> Located:
+        """A row with gaps follows the model's rule, else goes both ways by readings, else is uncovered."""
+        element, missing = self.partition.locate(points), np.isnan(points)
+        if not missing.any() or (chart := self.gaps or self._by_readings) is None:
+            return Located(element)
+        return chart.locate(points, np.flatnonzero(missing.any(axis=1)), element)
+
+    @cached_property
+    def _by_readings(self) -> Flowchart | None:
+        tree = self.partition
+        if self.support is None or not isinstance(tree, CutTree) or len(tree.normals):
+            return None
+        return Flowchart.by_readings(tree, self.support)
 
     def expand(self, budget: int | None = None) -> "DecisionSpace":
         if budget is None or len(self.values) <= budget:
@@ -214,18 +266,30 @@ class DecisionSpace(Space):
         partition, inside, own = box.overlay(self.partition, self.domain)
         return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
 
-    def cut_to(self, partition: Partition, own: Ints, domain: Domain) -> "DecisionSpace":
-        """What is left in a finer `partition`, whose elements each stay part of their `own` one, or go."""
-        kept = np.unique(own[own != UNCOVERED])
-        same_attributes = domain.attributes == self.attributes
+    def cut_to(
+        self, partition: Partition, own: Ints, domain: Domain, guaranteed: Bools | None = None
+    ) -> "DecisionSpace":
+        """What is left in a finer `partition`, whose elements each stay part of their `own` one, or go.
+
+        Those that are not `guaranteed` become a conjectured element apart from the rest of their own.
+        """
+        sure = rows_at(self.tags, own, False) & (True if guaranteed is None else guaranteed)
+        piece = np.where(own == UNCOVERED, UNCOVERED, 2 * own + ~sure)
+        pieces = np.unique(piece[own != UNCOVERED])
+        kept, second = pieces // 2, np.diff(pieces // 2, prepend=-1) == 0
+        prints = None
+        if self.footprints is not None and domain.attributes == self.attributes:
+            prints = replace(self.footprints[kept], count=self.footprints.count[kept] * ~second)
         return DecisionSpace(
             domain,
             self.classes,
-            partition.relabelled(np.where(own == UNCOVERED, UNCOVERED, np.searchsorted(kept, own))),
+            partition.relabelled(np.where(own == UNCOVERED, UNCOVERED, np.searchsorted(pieces, piece))),
             self.values[kept],
             support=None if self.support is None else self.support[kept],
-            footprints=self.footprints[kept] if self.footprints is not None and same_attributes else None,
-            readings=self.readings,
+            footprints=prints,
+            readings=self.total_support if second.any() and self.support is not None else self.readings,
+            guaranteed=pieces % 2 == 0 if self.tagged or guaranteed is not None else None,
+            fuzzy=self.fuzzy,
         )
 
 

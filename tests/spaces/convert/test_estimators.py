@@ -68,7 +68,7 @@ def test_a_tree_fitted_with_missing_values_agrees_on_whole_rows():
     model = DecisionTreeClassifier().fit(x, y)
     space = from_sklearn(model, RANGES, x)
     assert np.array_equal(space.predict(POINTS), model.predict(POINTS))
-    assert space.predict([np.nan, 0, 0]).tolist() == [None]
+    assert space.predict([np.nan, 0, 0]).tolist() == [1]
 
 
 LOSSLESS = [

@@ -37,7 +37,11 @@ class Changes:
         """A space of the classes `same` and `changed`, for one step or for any, to print or plot."""
         changed = self.changed.any(axis=0) if step is None else self.changed[step]
         first = self.spaces[0]
-        return DecisionSpace(first.domain, ("same", "changed"), first.partition, np.eye(2)[changed * 1])
+        compared = self.spaces if step is None else (self.spaces[:-1][step], self.spaces[1:][step])
+        tagged = any(space.tagged for space in compared)
+        sure = np.all([space.tags for space in compared], axis=0) if tagged else None
+        values = np.eye(2)[changed * 1]
+        return DecisionSpace(first.domain, ("same", "changed"), first.partition, values, guaranteed=sure)
 
 
 def changes(spaces: Iterable[Space]) -> Changes:
@@ -53,7 +57,14 @@ def changes(spaces: Iterable[Space]) -> Changes:
         sources = np.vstack([sources[:, first[common]], second[common]])
     return Changes(
         tuple(
-            DecisionSpace(domain, classes, partition, widened(space.values[own], space.classes, classes))
+            DecisionSpace(
+                domain,
+                classes,
+                partition,
+                widened(space.values[own], space.classes, classes),
+                guaranteed=space.tags[own] if space.tagged else None,
+                fuzzy=space.fuzzy,
+            )
             for space, own in zip(flat, sources, strict=True)
         )
     )

@@ -26,6 +26,8 @@ def impact(
     scheme: SchemeChoice = "stream",
     weights: WeightsChoice = "extent",
     points: Any = None,
+    *,
+    conjectured: float = 1.0,
 ) -> "DataFrame":
     """A row for each space: its `predicted` share in the result, and the `measured` mean over the points.
 
@@ -34,7 +36,8 @@ def impact(
     import pandas as pd
 
     operands = checked(spaces)
-    merged = combine([traced(space, index) for index, space in enumerate(operands)], scheme, weights)
+    marked = [traced(space, index) for index, space in enumerate(operands)]
+    merged = combine(marked, scheme, weights, conjectured=conjectured)
     if points is None:
         points = merged.domain.sample(10_000, np.random.default_rng(0))
     measured = impacts_at(merged, range(len(operands)), points)

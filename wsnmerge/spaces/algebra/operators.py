@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from pydantic import ValidationError
 
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.algebra.schemes import Merge, Scheme
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
-from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
+from wsnmerge.spaces.mixture.base import By
 from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.base import Weights
@@ -27,45 +28,69 @@ SchemeChoice: TypeAlias = Scheme | str | Mapping[str, Any] | Sequence[Any]
 """A scheme as a scenario writes it, or a tree of the operands' positions as nested lists."""
 
 
-def merge(x: Space, y: Space, beta: float | None = None, weights: WeightsChoice | None = None) -> Space:
+def merge(
+    x: Space,
+    y: Space,
+    beta: float | None = None,
+    weights: WeightsChoice | None = None,
+    *,
+    conjectured: float = 1.0,
+    by: By = "mean",
+) -> Space:
     """Definition 6: where elements overlap, the mean of their values by mass; elsewhere, each one's own.
 
     With `beta` it is Definition 11: `x` gets that share and `y` the rest, times their masses only if
     `weights` are named. Two decision spaces give a decision space where an exact one can be built.
+
+    The mass of a conjectured element is multiplied by `conjectured`; at 0, it yields to any guaranteed one.
+    `by` takes the `mean` of the values, or for each class the `least` or the `greatest`, which is fuzzy.
     """
     operands = checked([x, y])
     if beta is not None and not (isinstance(beta, Real) and 0 < beta < 1):
         raise InputError(f"`beta` is {beta!r}. Write the share of the first operand, between 0 and 1.")
-    chosen = weights_of(weights or ("extent" if beta is None else "equal"))
-    mixture = Mixture(operands, chosen, None if beta is None else (beta, 1 - beta), "merge")
+    chosen = weights_of(weights or ("extent" if beta is None and _by(by) == "mean" else "equal"))
+    shares = None if beta is None else (beta, 1 - beta)
+    mixture = Mixture(operands, chosen, shares, "merge", _factor(conjectured), _by(by))
     if not (chosen.varies or isinstance(x, Mixture) or isinstance(y, Mixture)):
         with suppress(TooLargeError):
             return mixture.expand()
     return mixture
 
 
-def merge_all(spaces: Iterable[Any], weights: WeightsChoice = "extent") -> Mixture:
+def merge_all(
+    spaces: Iterable[Any], weights: WeightsChoice | None = None, *, conjectured: float = 1.0, by: By = "mean"
+) -> Mixture:
     """Definition 10: the merge of any number of spaces at once. A list within the list is merged first."""
     operands = [
-        merge_all(item, weights) if isinstance(item, list | tuple) else item for item in _listed(spaces)
+        merge_all(item, weights, conjectured=conjectured, by=by) if isinstance(item, list | tuple) else item
+        for item in _listed(spaces)
     ]
-    return Mixture(checked(operands), weights_of(weights), operator="merge_all")
+    chosen = weights_of(weights or ("extent" if _by(by) == "mean" else "equal"))
+    return Mixture(checked(operands), chosen, None, "merge_all", _factor(conjectured), _by(by))
 
 
-def stream(spaces: Iterable[Space], weights: WeightsChoice = "extent") -> Mixture:
+def stream(
+    spaces: Iterable[Space], weights: WeightsChoice = "extent", *, conjectured: float = 1.0
+) -> Mixture:
     """Theorem 10: as `merge_all`, but masses add up and stay, so that a later `stream` goes on from them."""
-    return Mixture(checked(spaces), weights_of(weights))
+    return Mixture(checked(spaces), weights_of(weights), conjectured=_factor(conjectured))
 
 
-def combine(spaces: Iterable[Space], scheme: SchemeChoice, weights: WeightsChoice = "extent") -> Space:
+def combine(
+    spaces: Iterable[Space],
+    scheme: SchemeChoice,
+    weights: WeightsChoice = "extent",
+    *,
+    conjectured: float = 1.0,
+) -> Space:
     """The merge of spaces, oldest first, by a scheme."""
-    return run_scheme(scheme, checked(spaces), exact_merge(weights_of(weights)))
+    return run_scheme(scheme, checked(spaces), exact_merge(weights_of(weights), _factor(conjectured)))
 
 
 def restrict(x: Space, y: Space) -> Space:
-    """Definition 12: `x` where `y` covers it too."""
+    """Definition 12: `x` where `y` covers it too. It stays guaranteed only where `y` is."""
     checked([x, y])
-    if _covers_everything(y):
+    if _guarantees_everything(y):
         if isinstance(x, Mixture):
             return Mixture([x], x.weights, operator="merge_all") if x.carries else x
         return replace(x.expand(), mass=None)
@@ -74,17 +99,25 @@ def restrict(x: Space, y: Space) -> Space:
     partition, first, second = own.partition.embedded(own.domain, domain).overlay(
         mask.partition.embedded(mask.domain, domain), domain
     )
-    return own.cut_to(partition, np.where(second == UNCOVERED, UNCOVERED, first), domain)
+    guaranteed = rows_at(mask.tags, second, False) if mask.tagged else None
+    return own.cut_to(partition, np.where(second == UNCOVERED, UNCOVERED, first), domain, guaranteed)
 
 
-def merge_then_restrict(x: Space, y: Space, weights: WeightsChoice = "extent") -> Space:
+def merge_then_restrict(
+    x: Space, y: Space, weights: WeightsChoice | None = None, *, conjectured: float = 1.0, by: By = "mean"
+) -> Space:
     """Definition 13: the merge where both cover, with the masses of the whole elements."""
-    return restrict(restrict(merge(x, y, weights=weights), x), y)
+    return restrict(restrict(merge(x, y, weights=weights, conjectured=conjectured, by=by), x), y)
 
 
-def restrict_then_merge(x: Space, y: Space, weights: WeightsChoice = "extent") -> Space:
-    """Definition 14: the merge where both cover, with the masses of what is left of the elements there."""
-    return merge(restrict(x, y), restrict(y, x), weights=weights)
+def restrict_then_merge(
+    x: Space, y: Space, weights: WeightsChoice | None = None, *, by: By = "mean"
+) -> Space:
+    """Definition 14: the merge where both cover, with the masses of what is left of the elements there.
+
+    It takes no `conjectured`, since what is left of the two has the same tag at every point.
+    """
+    return merge(restrict(x, y), restrict(y, x), weights=weights, by=by)
 
 
 def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: Merge[T]) -> T:
@@ -146,5 +179,19 @@ def _listed(spaces: Iterable[T]) -> list[T]:
     return operands
 
 
-def _covers_everything(space: Space) -> bool:
-    return any(part.partition.covers_everything for part in flat_spaces_in(space))
+def _factor(conjectured: object) -> float:
+    if isinstance(conjectured, bool) or not (isinstance(conjectured, Real) and 0 <= float(conjectured) <= 1):
+        raise InputError(
+            f"`conjectured` is {conjectured!r}. Write how much such an element counts, from 0 to 1."
+        )
+    return float(conjectured)
+
+
+def _by(by: By) -> By:
+    if by not in get_args(By):
+        raise InputError(f"Unknown `by` {by!r}. {suggest(str(by), get_args(By))}")
+    return by
+
+
+def _guarantees_everything(space: Space) -> bool:
+    return any(part.partition.covers_everything and part.tags.all() for part in flat_spaces_in(space))

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Literal
 
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.convert.conditions import (
@@ -15,6 +16,7 @@ from wsnmerge.spaces.convert.conditions import (
     name_of,
     read_alternatives,
     read_conditions,
+    read_degrees,
     read_shares,
     split,
 )
@@ -54,6 +56,11 @@ class Listing:
     """Those that the text names apart from its rules."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Those that the text declares."""
+    order: list[str] = field(default_factory=list)
+    """Its attributes, if it declares their order."""
+    fuzzy: bool = False
+    on_gap: Literal["fail", "both"] | None = None
+    """What its tool does with a test on a missing reading: fail it, or follow every branch of the tree."""
 
 
 def read_listing(text: str) -> Listing:
@@ -75,7 +82,7 @@ def read_listing(text: str) -> Listing:
     if not listing.rules:
         raise InputError(
             "There is no rule. Write lines such as `IF age < 4 AND degree >= 2 THEN A`, or give a listing "
-            "by Weka's J48, JRip or PART, or by scikit-learn's export_text."
+            "by Weka's J48, JRip or PART or by scikit-learn's export_text, or PMML."
         )
     return listing
 
@@ -89,7 +96,7 @@ def at_line(number: int) -> Iterator[None]:
 
 
 def _if_then(lines: Lines) -> Listing:
-    listing = Listing()
+    listing = Listing(on_gap="fail")
     statements: Lines = []
     for number, full in lines:
         line = split(full, r" (?:#|//) ")[0]
@@ -99,6 +106,8 @@ def _if_then(lines: Lines) -> Listing:
             statements += [(number, piece) for piece in pieces]
         elif not re.search(r"\bthen\b:? ?\S|^(else|otherwise|default)\b:? ?\S", last):
             statements[-1] = (statements[-1][0], f"{statements[-1][1]} {line}")
+        elif line == "FUZZY VALUES":
+            listing.fuzzy = True
         elif declared := _RANGE.fullmatch(line):
             listing.ranges[name_of(declared[1])] = (float(declared[2]), float(declared[3]))
         elif statements or re.search(r"[<>]|\bthen\b|^range\b", line, re.IGNORECASE):  # Else a title.
@@ -114,13 +123,20 @@ def _if_then(lines: Lines) -> Listing:
             if default := re.match(
                 r"(else|otherwise|default)\b ?(:|=>|->|then\b)?", statement, re.IGNORECASE
             ):
-                listing.rules.append(Rule(number, [[]], read_shares(statement[default.end() :])))
+                listing.rules.append(_rule(number, [[]], statement[default.end() :], listing.fuzzy))
                 continue
             halves = split(statement[2:], r"\bthen\b:?")
             if len(halves) != 2:
                 raise InputError("A rule needs one THEN, as in `IF age < 4 THEN A`.")
-            listing.rules.append(Rule(number, read_alternatives(halves[0]), read_shares(halves[1])))
+            listing.rules.append(_rule(number, read_alternatives(halves[0]), halves[1], listing.fuzzy))
     return listing
+
+
+def _rule(line: int, alternatives: list[list[Condition]], outcome: str, fuzzy: bool) -> Rule:
+    value = re.sub(r"(?<=\S) \(CONJECTURED\)[;.]?$", "", outcome, flags=re.IGNORECASE)
+    return Rule(
+        line, alternatives, (read_degrees if fuzzy else read_shares)(value), guaranteed=value == outcome
+    )
 
 
 def _weka(lines: Lines) -> Listing:
@@ -128,7 +144,10 @@ def _weka(lines: Lines) -> Listing:
     titles = [index for index, (_, line) in enumerate(lines) if _WEKA_TITLE.fullmatch(line)]
     if len(titles) > 1:
         raise InputError("A second model starts here. Give each a file of its own.", line=lines[titles[1]][0])
-    listing = Listing(classes=list(dict.fromkeys(classes)))
+    listing = Listing(classes=list(dict.fromkeys(classes)), on_gap="both")
+    # PART also shares a row out, but by counts that its listing leaves out.
+    if any(line.endswith(" AND") or line.upper() == "PART DECISION LIST" for _, line in lines):
+        listing.on_gap = None
     path: list[list[Condition]] = []
     begun, finished = "", True
     for number, line in lines[titles[0] + 1 if titles else 0 :]:
@@ -153,6 +172,8 @@ def _weka(lines: Lines) -> Listing:
                 or not 0 <= float(counts[2] or 0) <= float(counts[1]) < 1e300
             ):
                 raise InputError(f"'{line}' is not a rule as Weka prints it: `age <= 30: yes (40.0/13.0)`.")
+            if arrow == "=> ":
+                listing.on_gap = "fail"
             label = name_of(label.split("=", 1)[-1] if arrow == "=> " else label)
             conditions = [condition for step in _descend(path, depth, test) for condition in step]
             listing.rules.append(

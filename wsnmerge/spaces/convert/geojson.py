@@ -25,12 +25,17 @@ _ALSO_DEGREES = ("EPSG:4269", "EPSG:4258", "EPSG:4283")
 
 
 def from_geojson(
-    data: Any, class_property: str | Sequence[str] | None = None, attributes: Sequence[str] | None = None
+    data: Any,
+    class_property: str | Sequence[str] | None = None,
+    attributes: Sequence[str] | None = None,
+    *,
+    fuzzy: bool = False,
 ) -> DecisionSpace:
     """A map with an element for each feature, from parsed GeoJSON or anything with `__geo_interface__`.
 
     `class_property` holds a feature's class, or an object of class shares; of several, the first that the map
-    has counts. `attributes` name the two coordinates, by default `longitude` and `latitude`.
+    has counts. `attributes` name the two coordinates, by default `longitude` and `latitude`. Shares that
+    are `fuzzy` stay as written. A feature whose property `guaranteed` is false is conjectured.
     """
     data = getattr(data, "__geo_interface__", data)
     kind = data.get("type") if isinstance(data, Mapping) else None
@@ -48,7 +53,8 @@ def from_geojson(
 
     properties = [feature.get("properties") or {} for feature in features]
     key = _chosen_property(properties, class_property)
-    shares = [_shares(own.get(key), index) for index, own in enumerate(properties)]
+    fuzzy = fuzzy or data.get("wsnmerge_fuzzy") is True
+    shares = [_shares(own.get(key), index, fuzzy) for index, own in enumerate(properties)]
     nothing = {"type": "MultiPolygon", "coordinates": []}
     read = Polygons.read([feature.get("geometry") or nothing for feature in features])
     usable = np.array([bool(share) for share in shares]) & (shapely.area(read.shapes) > 0)
@@ -68,7 +74,11 @@ def from_geojson(
     crs = _system(data["crs"]) if data.get("crs") else None
     if crs is None and "wsnmerge_attributes" not in data and np.all(np.abs([low, high]) <= (360, 90)):
         crs = _DEGREES
-    return DecisionSpace(Domain((str(names[0]), str(names[1])), low, high, crs), classes, polygons, values)
+    domain = Domain((str(names[0]), str(names[1])), low, high, crs)
+    tags = np.array([key == "guaranteed" or own.get("guaranteed") is not False for own in properties])[usable]
+    return DecisionSpace(
+        domain, classes, polygons, values, guaranteed=None if tags.all() else tags, fuzzy=fuzzy
+    )
 
 
 def to_geojson(space: DecisionSpace) -> dict[str, Any]:
@@ -80,18 +90,24 @@ def to_geojson(space: DecisionSpace) -> dict[str, Any]:
             "type": "Feature",
             "properties": {
                 "class": space.classes[value.argmax()],
-                "shares": {space.classes[index]: float(value[index]) for index in np.flatnonzero(value)},
+                "shares": {
+                    space.classes[index]: float(value[index])
+                    for index in np.flatnonzero((value != 0) | space.fuzzy)
+                },
+                **({"guaranteed": bool(sure)} if space.tagged else {}),
             },
             "geometry": geometry,
         }
-        for value, geometry in zip(space.values, geometries, strict=True)
+        for value, sure, geometry in zip(space.values, space.tags, geometries, strict=True)
         if geometry["coordinates"]
     ]
-    collection = {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes)}
+    collection: dict[str, Any] = {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes)}
+    if space.fuzzy:
+        collection["wsnmerge_fuzzy"] = True
     if crs := space.domain.crs:
         name = "urn:ogc:def:crs:OGC:1.3:CRS84" if crs == _DEGREES else crs
         name = re.sub("^EPSG:", "urn:ogc:def:crs:EPSG::", name)
-        return {**collection, "crs": {"type": "name", "properties": {"name": name}}, "features": features}
+        collection["crs"] = {"type": "name", "properties": {"name": name}}
     return {**collection, "features": features}
 
 
@@ -127,7 +143,7 @@ def _chosen_property(properties: list[Mapping[str, Any]], wanted: str | Sequence
     )
 
 
-def _shares(value: object, index: int) -> dict[str, float]:
+def _shares(value: object, index: int, fuzzy: bool) -> dict[str, float]:
     if value is None or value != value:
         return {}
     if isinstance(value, str | Real):
@@ -136,6 +152,8 @@ def _shares(value: object, index: int) -> dict[str, float]:
     if isinstance(value, Mapping) and all(
         isinstance(share, int | float) and 0 <= share < 1e300 for share in value.values()
     ):
-        total = sum(value.values())
+        if fuzzy and max(value.values(), default=0) > 1 + 1e-9:
+            raise InputError(f"Feature {index} has the fuzzy value {value!r}. Write degrees from 0 to 1.")
+        total = 1 if fuzzy else sum(value.values())
         return {str(name): share / total for name, share in value.items()} if total else {}
     raise InputError(f"Feature {index} has the class {value!r}. Write a name, a number or shares by class.")

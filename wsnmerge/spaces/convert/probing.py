@@ -18,5 +18,5 @@ def probe(
     seed: int = 0,
 ) -> DecisionSpace:
     """A space of at most `budget` elements that answers nearly as `predict` does. See `mimic`."""
-    tree, values, agreement = mimic(predict, domain, budget, near, probes, seed)
+    tree, values, agreement, _ = mimic(predict, domain, budget, near, probes, seed)
     return DecisionSpace(domain, classes, tree, values, agreement=agreement)

@@ -9,6 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.spaces.core.points import as_table, from_table
 
 Ranges: TypeAlias = Mapping[str, Sequence[float]]
 
@@ -90,16 +91,19 @@ class Domain:
         return random.uniform(self.low, self.high, (count, len(self)))
 
     def points(self, given: Any) -> Floats:
-        """A row for each point, from an array or lists in the order of the attributes, or a DataFrame."""
+        """A row for each point, from an array in the order of the attributes, a DataFrame or dicts."""
+        if isinstance(given, Mapping) or (
+            isinstance(given, list) and given and isinstance(given[0], Mapping)
+        ):
+            given = as_table(given)
         if hasattr(given, "columns"):
-            names = {str(name): name for name in given.columns}
-            if missing := [name for name in self.attributes if name not in names]:
-                raise InputError(f"The points lack the column '{missing[0]}'. They have: {', '.join(names)}.")
-            given = given[[names[name] for name in self.attributes]]
+            return from_table(given, self.attributes)
         try:
             points = np.ascontiguousarray(given, dtype=np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"The points must be rows of numbers: {error}") from None
+            raise InputError(
+                f"The points must be rows of numbers ({error}). Give nominal values in a DataFrame."
+            ) from None
         if points.ndim == 1 and (len(self) == 1 or len(points) in (0, len(self))):
             points = points.reshape(-1, len(self))
         if points.ndim != 2 or points.shape[1] != len(self):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
@@ -19,6 +19,7 @@ class Mimic(NamedTuple):
     tree: CutTree
     values: Floats
     agreement: float
+    guaranteed: Bools | None
 
 
 def mimic(
@@ -28,11 +29,14 @@ def mimic(
     near: Floats | None = None,
     probes: int | None = None,
     seed: int = 0,
+    fuzzy: bool = False,
+    guaranteed_at: Callable[[Floats], Bools] | None = None,
 ) -> Mimic:
     """A tree of at most `budget` elements that mimics `predict`, which gives class shares or NaN.
 
     Probes are spread evenly over the ranges; given points to be `near`, three quarters are drawn around
-    those. A further quarter as many are kept out of the fit, to measure the result's `agreement`.
+    those. A further quarter as many are kept out of the fit, to measure the result's `agreement`. An
+    element is guaranteed only if all of its probes are.
     """
     from sklearn.tree import DecisionTreeRegressor
 
@@ -53,6 +57,9 @@ def mimic(
     # Its target is mostly the winning class, so that cuts go where predictions change.
     model = DecisionTreeRegressor(max_leaf_nodes=max(budget, 2), random_state=seed % 2**32)
     target = answers + np.eye(answers.shape[1])[winner]
+    sure = None if guaranteed_at is None else guaranteed_at(points)
+    if sure is not None:
+        target = np.column_stack([target, sure])
     model.fit((points[:probes] - domain.low) / domain.span, target[:probes])
     tree = cuts_of(model.tree_, len(domain))
     tree = replace(tree, threshold=domain.low[tree.axis] + domain.span[tree.axis] * tree.threshold)
@@ -62,11 +69,14 @@ def mimic(
     element = tree.locate(points)
     sums = np.zeros((len(tree.leaves), answers.shape[1]))
     np.add.at(sums, element[:probes], answers[:probes])
-    covered = sums[:, :-1].sum(axis=1)
+    probed = np.bincount(element[:probes], minlength=len(sums))
+    covered = probed - sums[:, -1] if fuzzy else sums[:, :-1].sum(axis=1)
     values, kept = sums[:, :-1] / np.maximum(covered, 1e-300)[:, None], covered > sums[:, -1]
     predicted = np.where(kept, values.argmax(axis=1), values.shape[1])[element]
     agreement = float(np.mean(predicted[probes:] == winner[probes:]))
-    return Mimic(tree.relabelled(np.where(kept, kept.cumsum() - 1, UNCOVERED)), values[kept], agreement)
+    guaranteed = None if sure is None else ~np.isin(np.flatnonzero(kept), element[~sure])
+    tree = tree.relabelled(np.where(kept, kept.cumsum() - 1, UNCOVERED))
+    return Mimic(tree, values[kept], agreement, guaranteed)
 
 
 def cuts_of(tree: Any, attributes: int) -> CutTree:
@@ -78,21 +88,23 @@ def cuts_of(tree: Any, attributes: int) -> CutTree:
 
 
 @compiled
-def _adopt(axis: Ints, threshold: Floats, left: Ints, element: Ints) -> None:
-    """Number the leaves, and move each threshold to the greatest number that scikit-learn sends left.
+def float32_limit(threshold: float) -> float:
+    """The greatest number that is at most `threshold` once it has been rounded to float32."""
+    # A tree fitted with missing values may part them from all numbers by an infinite threshold.
+    below = np.float32(threshold if threshold < 3e38 else 3e38)
+    if below > np.float64(threshold):
+        below = np.nextafter(below, np.float32(-np.inf))
+    middle = (np.float64(below) + np.nextafter(below, np.float32(np.inf))) / 2
+    return float(middle if np.float32(middle) == below else np.nextafter(middle, -np.inf))
 
-    It rounds a point to float32 before it compares.
-    """
+
+@compiled
+def _adopt(axis: Ints, threshold: Floats, left: Ints, element: Ints) -> None:
+    """Number the leaves, and move the thresholds, since scikit-learn compares in float32."""
     leaves = 0
     for node in range(len(axis)):
         if left[node] < 0:
             axis[node], element[node] = LEAF, leaves
             leaves += 1
-            continue
-        element[node] = UNCOVERED
-        # A tree fitted with missing values may part them from all numbers by an infinite threshold.
-        below = np.float32(threshold[node] if threshold[node] < 3e38 else 3e38)
-        if below > threshold[node]:
-            below = np.nextafter(below, np.float32(-np.inf))
-        middle = (np.float64(below) + np.nextafter(below, np.float32(np.inf))) / 2
-        threshold[node] = middle if np.float32(middle) == below else np.nextafter(middle, -np.inf)
+        else:
+            threshold[node], element[node] = float32_limit(threshold[node]), UNCOVERED

@@ -111,6 +111,15 @@ class Polygons(Partition):
     def relabelled(self, element: Ints) -> Self:
         return type(self)(_joined(self.shapes, element, int(element.max(initial=UNCOVERED)) + 1))
 
+    def split(self, low: Floats, high: Floats) -> Self:
+        """Element e becomes 2e inside its own box, and 2e + 1 outside it. An infinite box is none."""
+        boxes = shapely.box(*np.where(np.isfinite(low), low, 0).T, *np.where(np.isfinite(high), high, 0).T)
+        boxes[shapely.area(boxes) == 0] = shapely.Polygon()
+        halves = np.column_stack(
+            [shapely.intersection(self.shapes, boxes), shapely.difference(self.shapes, boxes)]
+        )
+        return type(self)(_shapes([_solid_parts(half) for half in halves.ravel()]))
+
     def lengths(self, domain: Domain, count: int) -> Floats:
         parts, element = shapely.get_parts(self.shapes, return_index=True)
         bounds = np.nan_to_num(shapely.bounds(parts))

@@ -32,7 +32,7 @@ class SpaceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        values = self.space.values_at(X)
+        values = self.space.predict_proba(X)
         shares = np.zeros((len(values), len(self.classes_)))
         shares[:, self.columns_] = values
         shares[np.isnan(values[:, 0])] = self.prior_

@@ -1,4 +1,4 @@
-"""Spaces in files: saved JSON, GeoJSON and rule text in; those and pictures out."""
+"""Spaces in files: saved JSON, GeoJSON, rule text and PMML in; those and pictures out."""
 
 import io
 import json
@@ -11,8 +11,8 @@ from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.files import write_whole
-from wsnmerge.spaces.convert.dialects import Listing, read_listing
-from wsnmerge.spaces.convert.listings import shared_domain, space_of
+from wsnmerge.spaces.convert.dialects import Listing
+from wsnmerge.spaces.convert.listings import read_model, shared_domain, space_of
 from wsnmerge.spaces.core.domain import Domain, Ranges
 from wsnmerge.spaces.space import Space
 from wsnmerge.text import decode
@@ -24,7 +24,7 @@ SUFFIXES = (".json", ".geojson", ".txt", ".png", ".pdf", ".svg")
 def load_space(
     path: Path | str, ranges: Ranges | None = None, class_property: str | Sequence[str] | None = None
 ) -> Space:
-    """The space in a file: saved JSON, rule text (over `ranges`) or GeoJSON (by `class_property`)."""
+    """The space in a file: saved JSON, rules or PMML (over `ranges`), or GeoJSON (by `class_property`)."""
     return load_spaces([Path(path)], ranges or {}, class_property)[0]
 
 
@@ -39,7 +39,7 @@ def load_spaces(
     listings = [model for model in models if isinstance(model, Listing)]
     if not listings:
         if ranges:
-            logging.getLogger("wsnmerge").warning("The ranges have no effect: only rule text takes them.")
+            logging.getLogger("wsnmerge").warning("The ranges have no effect: only rules and PMML take them.")
         return [model for model in models if isinstance(model, Space)]
     known = Domain.checked(ranges).ranges if ranges else {}
     if others := [model.domain for model in models if isinstance(model, Space)]:
@@ -92,7 +92,7 @@ def _in_file(path: Path | None) -> Iterator[None]:
 def _read(path: Path, class_property: str | Sequence[str] | None) -> Space | Listing:
     text = _text(path)
     if not re.match(r"\s*[{\[]", text) and path.suffix.lower() not in (".json", ".geojson"):
-        return read_listing(text)
+        return read_model(text)
     try:
         data = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -128,6 +128,6 @@ def _text(path: Path) -> str:
     if "\0" not in (text := decode(content)):
         return text
     raise InputError(
-        "This is not a text file. Give a saved space, GeoJSON or rules; convert a pickled model in Python, "
-        "by `from_sklearn(model, ranges).save(path)`."
+        "This is not a text file. Give a saved space, GeoJSON, PMML or rules; convert a pickled model in "
+        "Python, by `from_sklearn(model, ranges).save(path)`."
     )

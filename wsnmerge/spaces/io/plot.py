@@ -45,6 +45,9 @@ def plot(
     ranked = np.sort(np.column_stack([np.zeros(len(values)), np.nan_to_num(values)]), axis=1)
     strength = 0.25 + 0.65 * (ranked[:, -1] - ranked[:, -2])
     image = np.column_stack([1 - strength[:, None] * (1 - colours[winner]), covered]).reshape(rows, pixels, 4)
+    conjectured = covered & ~space.guaranteed_at(points) if space.tagged else np.zeros_like(covered)
+    stripes = np.add(*np.indices((rows, pixels))) % max(pixels // 36, 4) < max(pixels // 160, 1)
+    image[conjectured.reshape(rows, pixels) & stripes] = 1
     if isinstance(space, DecisionSpace):
         borders = _borders(space.partition.locate(points).reshape(rows, pixels))
         if borders.mean() < 0.25:
@@ -68,7 +71,7 @@ def plot(
     if held:
         more = f" and {len(held) - 3} more" if len(held) > 3 else ""
         ax.set_title(_text(f"at {', '.join(held[:3])}{more}"), fontsize="small")
-    _legend(ax, space.classes, colours, np.unique(winner[covered]), covered.all())
+    _legend(ax, space.classes, colours, np.unique(winner[covered]), covered.all(), conjectured.any())
     return ax
 
 
@@ -86,13 +89,18 @@ def _borders(element: Ints) -> np.ndarray:
     return border
 
 
-def _legend(ax: Axes, classes: tuple[str, ...], colours: Floats, present: Ints, all_covered: bool) -> None:
+def _legend(
+    ax: Axes, classes: tuple[str, ...], colours: Floats, present: Ints, all_covered: bool, striped: bool
+) -> None:
     if len(present) > _MOST_IN_LEGEND:
         return
     entries = [(1 - 0.9 * (1 - colours[index]), _text(classes[index])) for index in present]
     entries += [] if all_covered else [(np.ones(3), "uncovered")]
     patches = [Patch(facecolor=tuple(colour), edgecolor="0.4") for colour, _ in entries]
     labels = [label for _, label in entries]
+    if striped:
+        patches.append(Patch(facecolor="0.6", edgecolor="white", hatch="\\" * 4))
+        labels.append("conjectured")
     ax.legend(patches, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 

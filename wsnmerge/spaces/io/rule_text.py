@@ -20,6 +20,7 @@ def as_rules(space: DecisionSpace, digits: int | None) -> str:
         f"RANGE {name} FROM {_number(low, digits)} TO {_number(high, digits)}"
         for name, (low, high) in zip(names, space.domain.ranges.values(), strict=True)
     ]
+    lines += ["FUZZY VALUES"] if space.fuzzy else []
     axes = names + [_sum(normal, names, digits) for normal in tree.normals]
     pieces: dict[int, list[str]] = {}
     for element, low, high in zip(
@@ -34,7 +35,8 @@ def as_rules(space: DecisionSpace, digits: int | None) -> str:
             ]
             pieces.setdefault(element, []).append(" AND ".join(conditions) or "TRUE")
     for element in sorted(pieces):
-        outcome = _outcome(space.values[element], space.classes, digits)
+        outcome = _outcome(space.values[element], space.classes, digits, space.fuzzy)
+        outcome += "" if space.guaranteed is None or space.guaranteed[element] else " (CONJECTURED)"
         lines.append("IF " + "\nOR ".join(pieces[element]) + f" THEN {outcome}")
     return "\n".join(lines)
 
@@ -62,8 +64,8 @@ def _condition(axis: str, side: str, threshold: float, digits: int | None) -> st
     return f"{axis} {side} {_number(threshold, digits)}"
 
 
-def _outcome(value: Floats, classes: tuple[str, ...], digits: int | None) -> str:
-    present = np.flatnonzero(value)
-    if len(present) == 1:
+def _outcome(value: Floats, classes: tuple[str, ...], digits: int | None, fuzzy: bool) -> str:
+    present = np.flatnonzero((value != 0) | fuzzy)
+    if len(present) == 1 and not fuzzy:
         return _name(classes[present[0]])
     return ", ".join(f"{_name(classes[index])}: {_number(value[index], digits)}" for index in present)

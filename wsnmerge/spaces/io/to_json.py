@@ -1,4 +1,4 @@
-"""Spaces as versioned JSON data. `loading` reads it back."""
+"""Spaces as versioned JSON data. `from_json` reads it back."""
 
 from typing import Any
 
@@ -27,31 +27,27 @@ def _heading(space: Space) -> dict[str, Any]:
 
 
 def _step(mixture: Mixture) -> dict[str, Any]:
-    step = {
+    step: dict[str, Any] = {
         "operator": mixture.operator,
         "operands": len(mixture.operands),
         "weights": mixture.weights.dump(),
     }
+    if mixture.conjectured != 1:
+        step["conjectured"] = mixture.conjectured
+    if mixture.by != "mean":
+        step["by"] = mixture.by
     return step if mixture.shares is None else {**step, "shares": list(mixture.shares)}
 
 
 def _flat(space: DecisionSpace) -> dict[str, Any]:
     saved = _heading(space)
     if isinstance(tree := space.partition, CutTree):
-        leaf = tree.axis == LEAF
-        saved["cuts"] = {
-            "axis": tree.axis.tolist(),
-            "threshold": np.where(leaf, 0.0, tree.threshold).tolist(),
-            "left": np.where(leaf, LEAF, tree.left).tolist(),
-            "right": np.where(leaf, LEAF, tree.right).tolist(),
-            "element": np.where(leaf, tree.element, -1).tolist(),
-            "normals": tree.normals.tolist(),
-        }
+        saved["cuts"] = _cuts(tree)
     else:
         from wsnmerge.spaces.geometry.polygons import Polygons
 
         saved["polygons"] = Polygons.of(tree, space.domain, len(space.values)).geometries()
-    for name in ("values", "mass", "support"):
+    for name in ("values", "mass", "support", "guaranteed"):
         if (array := getattr(space, name)) is not None:
             saved[name] = array.tolist()
     for name in ("readings", "agreement"):
@@ -60,4 +56,20 @@ def _flat(space: DecisionSpace) -> dict[str, Any]:
     if space.footprints is not None:
         names = ("count", "mean", "covariance")
         saved["footprints"] = {name: getattr(space.footprints, name).tolist() for name in names}
+    if space.fuzzy:
+        saved["fuzzy"] = True
+    if space.gaps is not None:
+        saved["gaps"] = {**_cuts(space.gaps.cuts), "gap": space.gaps.gap.tolist()}
     return saved
+
+
+def _cuts(tree: CutTree) -> dict[str, Any]:
+    leaf = tree.axis == LEAF
+    return {
+        "axis": tree.axis.tolist(),
+        "threshold": np.where(leaf, 0.0, tree.threshold).tolist(),
+        "left": np.where(leaf, LEAF, tree.left).tolist(),
+        "right": np.where(leaf, LEAF, tree.right).tolist(),
+        "element": np.where(leaf, tree.element, -1).tolist(),
+        "normals": tree.normals.tolist(),
+    }

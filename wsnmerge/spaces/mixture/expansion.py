@@ -21,6 +21,7 @@ class _Layer:
     partition: Partition
     sums: Floats
     """For each element: the values times their masses, then the mass, then the support."""
+    guaranteed: Bools
     operands: int = 1
 
     @property
@@ -41,7 +42,7 @@ def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
         values = widened(space.values, space.classes, mixture.classes)
         support = np.zeros(len(mass)) if space.support is None else space.support
         sums = share * np.column_stack([mass[:, None] * values, mass, support])
-        layers.append(_Layer(space.partition.embedded(space.domain, mixture.domain), sums))
+        layers.append(_Layer(space.partition.embedded(space.domain, mixture.domain), sums, space.tags))
         readings += share * space.total_support
         counted &= space.support is not None
         # Equal halves are joined first: the work stays near the size of the result, and one that is too
@@ -55,9 +56,11 @@ def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
         mixture.classes,
         layers[0].partition,
         layers[0].values,
-        mass=layers[0].sums[:, -2].copy() if mixture.carries else None,
+        mass=layers[0].sums[:, -2] / mixture.factors(layers[0].guaranteed) if mixture.carries else None,
         support=layers[0].sums[:, -1].copy() if counted else None,
         readings=readings if counted else None,
+        guaranteed=layers[0].guaranteed if mixture.tagged else None,
+        fuzzy=mixture.fuzzy,
     )
 
 
@@ -73,7 +76,12 @@ def _operands(mixture: Composite) -> list[tuple[Space, Composite, float]]:
                 "merge exactly. Approximate it within a `budget`: `expand(budget=1000)`, or --budget 1000."
             )
         for index, operand in enumerate(parent.operands):
-            if isinstance(operand, Composite) and operand.carries and parent.carries:
+            if (
+                isinstance(operand, Composite)
+                and operand.carries
+                and parent.carries
+                and operand.conjectured == parent.conjectured
+            ):
                 todo.append(operand)
             else:
                 found.append((operand, parent, 1.0 if parent.shares is None else parent.shares[index]))
@@ -86,14 +94,19 @@ def _join(one: _Layer, other: _Layer, mixture: Composite, limit: int) -> _Layer:
         overlay = _without_contained(overlay, one, other, mixture.domain)
     sums = rows_at(one.sums, overlay.first, 0)
     sums += rows_at(other.sums, overlay.second, 0)
-    return _Layer(overlay.partition, sums, one.operands + other.operands)
+    sure = rows_at(one.guaranteed, overlay.first, False), rows_at(other.guaranteed, overlay.second, False)
+    if mixture.by != "mean":
+        values = rows_at(one.values, overlay.first, np.nan), rows_at(other.values, overlay.second, np.nan)
+        sums[:, :-2], sums[:, -2] = mixture.extreme(*values, *sure), 1
+    return _Layer(overlay.partition, sums, sure[0] | sure[1], one.operands + other.operands)
 
 
 def _without_contained(overlay: Overlay, one: _Layer, other: _Layer, domain: Domain) -> Overlay:
-    """Merge principle 2: drop each element inside an equal-valued one that is wider on every attribute."""
+    """Merge principle 2: drop each element inside one of its value and tag that is wider on every axis."""
     partition, first, second = overlay
     gap = rows_at(one.values, first, np.nan) - rows_at(other.values, second, np.nan)
     alike = np.all(np.abs(gap) < 1e-12, axis=1)
+    alike &= rows_at(one.guaranteed, first, False) == rows_at(other.guaranteed, second, False)
     if not alike.any():
         return overlay
     solid = partition.solid(domain, len(first))

@@ -22,7 +22,8 @@ class Mixture(Composite):
 
     A `stream` adds up the masses that its operands carry, and carries the sum. The other operators take each
     operand's masses from its elements, and `merge` also drops contained elements. With `shares`, each operand
-    is reset and scaled by its share.
+    is reset and scaled by its share. The masses of conjectured elements are multiplied by `conjectured`.
+    `by` takes the mean of the values, their least or their greatest.
     """
 
     def __repr__(self) -> str:
@@ -60,7 +61,7 @@ class Mixture(Composite):
             operands = []
             for operand in space.operands:
                 operands.append((yield rebuild(operand)))
-            return Mixture(operands, space.weights, space.shares, space.operator)
+            return Mixture(operands, space.weights, space.shares, space.operator, space.conjectured, space.by)
 
         mixture: Mixture = unwind(rebuild(self))
         return mixture
@@ -80,6 +81,8 @@ def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
     return space.map(change) if isinstance(space, Mixture) else change(space.expand())
 
 
-def exact_merge(weights: Weights) -> Callable[[Sequence[Space], Sequence[float] | None], Space]:
+def exact_merge(
+    weights: Weights, conjectured: float = 1.0
+) -> Callable[[Sequence[Space], Sequence[float] | None], Space]:
     """The merge for a scheme to work with, when nothing may be lost."""
-    return lambda operands, shares: Mixture(operands, weights, shares)
+    return lambda operands, shares: Mixture(operands, weights, shares, conjectured=conjectured)

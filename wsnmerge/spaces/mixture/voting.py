@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.cut_tree import CutTree
-from wsnmerge.spaces.geometry.partition import TooLargeError, rows_at
+from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.mixture.base import Composite
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 
@@ -28,6 +28,7 @@ class _Cells:
     mass: Floats
     support: Floats | None
     readings: float
+    guaranteed: Bools
     corners: tuple[Floats, Floats] | None = None
 
     @property
@@ -69,8 +70,18 @@ def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -
             total = _nothing(mixture, len(points), corners)
         share = 1.0 if mixture.shares is None else mixture.shares[index]
         mass = share * cells.mass
-        total.values += mass[:, None] * widened(cells.values, operand.classes, mixture.classes)
-        total.mass += mass
+        values = widened(cells.values, operand.classes, mixture.classes)
+        if mixture.by == "mean":
+            total.values += mass[:, None] * values
+            total.mass += mass
+        else:
+            one, other = (
+                np.where(total.mass[:, None], total.values, np.nan),
+                np.where(mass[:, None], values, np.nan),
+            )
+            total.values = np.nan_to_num(mixture.extreme(one, other, total.guaranteed, cells.guaranteed))
+            total.mass = 1.0 * (total.mass + mass > 0)
+        total.guaranteed |= cells.guaranteed
         total.readings += share * cells.readings
         if total.support is not None:
             total.support = None if cells.support is None else total.support + share * cells.support
@@ -83,12 +94,18 @@ def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -
                 corner[:, columns] = inner(corner[:, columns], part)
     assert total is not None
     total.values /= np.where(total.mass > 0, total.mass, 1.0)[:, None]
+    total.mass /= mixture.factors(total.guaranteed)  # A later stream applies its own.
     return total
 
 
 def _nothing(mixture: Composite, count: int, corners: bool) -> _Cells:
     cells = _Cells(
-        mixture.domain, np.zeros((count, len(mixture.classes))), np.zeros(count), np.zeros(count), 0
+        mixture.domain,
+        np.zeros((count, len(mixture.classes))),
+        np.zeros(count),
+        np.zeros(count),
+        0,
+        np.zeros(count, dtype=bool),
     )
     if corners:
         shape = (count, len(mixture.domain))
@@ -105,6 +122,7 @@ def _operand(
         return _located(space.expand(), parent, points, corners)
     if space.carries and parent.carries and not space.weights.varies:
         cells: _Cells = yield _mixed(space, points, boxes, corners)
+        cells.mass *= parent.factors(cells.guaranteed)
         return cells
     if weights.geometric and id(space) not in boxes:
         try:
@@ -116,7 +134,9 @@ def _operand(
             ) from None
     if space.weights.varies:
         values = space.values_at(points)
-        cells = _Cells(space.domain, np.nan_to_num(values), np.isfinite(values[:, 0]) * 1.0, None, 0)
+        covered = np.isfinite(values[:, 0])
+        sure = space.guaranteed_at(points) if space.tagged else covered
+        cells = _Cells(space.domain, np.nan_to_num(values), covered * 1.0, None, 0, sure)
     else:
         cells = yield _mixed(space, points, boxes, corners or weights.geometric)
     if parent.shares is not None and cells.support is not None and cells.readings:
@@ -124,16 +144,17 @@ def _operand(
     covered = cells.mass > 0
     # Weights need not cope with a row of zeros, so an uncovered point shows them equal shares.
     cells.values[~covered] = 1 / len(space.classes)
-    cells.mass = weights.masses(cells) * covered
+    cells.mass = weights.masses(cells) * covered * parent.factors(cells.guaranteed)
     return cells
 
 
 def _located(space: DecisionSpace, parent: Composite, points: Floats, corners: bool) -> _Cells:
     space, mass = weighed(space, parent)
-    element = space.partition.locate(points)
-    support = None if space.support is None else rows_at(space.support, element, 0)
-    values = rows_at(space.values, element, 0)
-    cells = _Cells(space.domain, values, rows_at(mass, element, 0), support, space.total_support)
+    found = space.locate(points)
+    element, values = found.element, found.rows(space.values, 0)
+    support = None if space.support is None else found.rows(space.support, 0)
+    sure = found.all(space.tags) if space.tagged else element != UNCOVERED
+    cells = _Cells(space.domain, values, found.rows(mass, 0), support, space.total_support, sure)
     if corners:
         tree, everywhere = space.tree, np.full(len(space.domain), np.inf)
         leaf = np.zeros(len(space.values), dtype=np.int64)
@@ -147,4 +168,5 @@ def weighed(space: DecisionSpace, parent: Composite) -> tuple[DecisionSpace, Flo
     """An operand as `parent` takes it, and its masses before its share."""
     if parent.shares is not None:
         space = space.reset
-    return space, space.mass if parent.carries and space.mass is not None else parent.weights.masses(space)
+    mass = space.mass if parent.carries and space.mass is not None else parent.weights.masses(space)
+    return space, mass * parent.factors(space.tags) if space.tagged else mass

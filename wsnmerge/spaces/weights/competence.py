@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.core.footprints import Footprints
@@ -66,16 +66,33 @@ class Competence(Weights, kind="competence"):
         )
 
     def values_at(self, mixture: "Mixture", points: Floats) -> Floats:
+        missing = np.isnan(points)
+        if not missing.any():
+            return self._vote(mixture, points, np.ones(len(mixture.domain), dtype=bool))
+        values = np.empty((len(points), len(mixture.classes)))
+        patterns, pattern = np.unique(missing, axis=0, return_inverse=True)
+        for index, gaps in enumerate(patterns):
+            rows = pattern.ravel() == index
+            values[rows] = self._vote(mixture, points[rows], ~gaps)
+        return values
+
+    def _vote(self, mixture: "Mixture", points: Floats, known: Bools) -> Floats:
+        """By the footprints' densities over the `known` attributes alone."""
         votes, whole = Votes(len(points), len(mixture.classes)), mixture.domain
         for space, factor in mixture.parts(lambda part: _footprints(part).count.sum()):
             domain, seen = space.domain, _footprints(space).count * factor > 0
             prints = _footprints(space)[seen]
+            own, (mean, covariance) = known[whole.columns(domain)], prints.tamed(domain)
+            tamed = tame(whole.select(points, domain), domain.low, domain.span)
+            if not own.all():
+                tamed, mean, covariance = tamed[:, own], mean[:, own], covariance[:, own][:, :, own]
             # Densities are compared over the mixture's ranges, and are even along an attribute not known.
-            scale = np.log(whole.span[whole.columns(domain)] / domain.span).sum()
+            scale = np.log(whole.span[whole.columns(domain)] / domain.span)[own].sum()
             votes.add(
-                tame(whole.select(points, domain), domain.low, domain.span),
-                np.log(prints.count * factor) + scale - len(domain) / 2 * np.log(2 * np.pi),
-                *prints.tamed(domain),
+                tamed,
+                np.log(prints.count * factor) + scale - own.sum() / 2 * np.log(2 * np.pi),
+                mean,
+                covariance,
                 widened(space.values[seen], space.classes, mixture.classes),
             )
         return votes.shares()

@@ -1,0 +1,265 @@
+"""PMML's classification trees, rule sets and forests as spaces."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from wsnmerge.errors import InputError
+from wsnmerge.spaces.convert.conditions import Rule, is_number
+from wsnmerge.spaces.convert.dialects import Listing
+from wsnmerge.spaces.convert.pmml_predicates import (
+    Field,
+    Tests,
+    conditions_in,
+    fields_of,
+    number,
+    predicate_of,
+    text_of,
+)
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.core.trampoline import Steps, unwind
+from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
+from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
+
+_MODELS = ("TreeModel", "RuleSetModel", "MiningModel")
+_VOTES = ("majorityVote", "weightedMajorityVote", "average", "weightedAverage")
+
+
+@dataclass
+class _Member:
+    """A tree or a rule set, alone or in a forest."""
+
+    model: Element
+    fields: dict[str, Field]
+    weight: float = 1.0
+    votes: bool = False
+    """Whether only its predicted class counts, and not its shares."""
+
+
+@dataclass
+class Pmml(Listing):
+    """Its `rules` only list the comparisons, so that it shares ranges as any listing does."""
+
+    members: list[_Member] = field(default_factory=list)
+
+    def space(self, domain: Domain) -> Space:
+        try:
+            spaces = [_Converter(member, domain, tuple(self.classes)).space() for member in self.members]
+        except RecursionError:
+            raise InputError("The model's predicates are nested too deeply.") from None
+        except TooLargeError:
+            raise InputError("The model's rules overlap in too many pieces for one partition.") from None
+        if len(spaces) == 1:
+            return spaces[0]
+        return Mixture(spaces, Equal(), [member.weight for member in self.members], "merge_all")
+
+
+def read_pmml(text: str) -> Pmml:
+    try:
+        root = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
+    except ElementTree.ParseError as error:
+        raise InputError(f"This is not valid XML: {error}.") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag != "PMML":
+        raise InputError(f"This XML holds a <{root.tag}>, and is not PMML.")
+    model = _model_in(root)
+    members = _members(model, fields_of(model, fields_of(root, {})))
+    schema = {text_of(mining, "name"): mining for mining in model.iterfind("MiningSchema/MiningField")}
+    conditions = [found for member in members for found in conditions_in(member.model, member.fields)]
+    compared = {found.terms for found in conditions if found.comparison != "?"}
+    conditions = [
+        replace(found, comparison="<=" if found.value else "=") if found.comparison == "?" else found
+        for found in conditions
+        if found.comparison != "?" or found.terms not in compared
+    ]
+    pmml = Pmml([Rule(0, [[], *([found] for found in conditions)])], order=list(schema), members=members)
+    for data in root.iterfind("DataDictionary/DataField"):
+        name, values = text_of(data, "name"), data.findall("Value")
+        if name in schema and schema[name].get("usageType") in ("target", "predicted"):
+            valid = [value for value in values if value.get("property", "valid") == "valid"]
+            pmml.classes += [text_of(value, "value") for value in valid]
+        elif name in schema and schema[name].get("usageType", "active") == "active":
+            ends = [
+                span.get(end, "") for span in data.iter("Interval") for end in ("leftMargin", "rightMargin")
+            ]
+            if ends and all(map(is_number, ends)):
+                pmml.ranges[name] = (min(map(float, ends)), max(map(float, ends)))
+            marks = [text_of(value, "value") for value in values if value.get("property") == "missing"]
+            if marks := [mark for mark in marks if mark not in ("", "?", "NaN")]:
+                logging.getLogger("wsnmerge").warning(
+                    f"The model takes {', '.join(marks)} for a gap in '{name}'. Write NaN in its place."
+                )
+    named = (
+        element.get(key)
+        for element in model.iter()
+        for key in (("value",) if element.tag == "ScoreDistribution" else ("score", "defaultScore"))
+    )
+    pmml.classes = list(dict.fromkeys([*pmml.classes, *(name for name in named if name is not None)]))
+    if not pmml.classes:
+        raise InputError("The model predicts no class: none of its nodes or rules has a `score`.")
+    return pmml
+
+
+def _model_in(holder: Element) -> Element:
+    models = [child for child in holder if "functionName" in child.attrib]
+    if not models or models[0].tag not in _MODELS:
+        found = f"a {models[0].tag}" if models else "no model"
+        raise InputError(f"The PMML holds {found}. A TreeModel, a RuleSetModel or a forest of them is read.")
+    if (function := models[0].attrib["functionName"]) != "classification":
+        raise InputError(f"The {models[0].tag} is for {function}. A space needs a classifier.")
+    return models[0]
+
+
+def _members(model: Element, fields: dict[str, Field]) -> list[_Member]:
+    if model.tag != "MiningModel":
+        return [_Member(model, fields)]
+    segments = model.findall("Segmentation/Segment")
+    method = next((part.get("multipleModelMethod", "") for part in model.iterfind("Segmentation")), "")
+    if method not in _VOTES or not segments or any(predicate_of(part).tag != "True" for part in segments):
+        raise InputError(
+            f"The MiningModel combines its parts by '{method}'. It is read only if all of them answer every "
+            f"row, and are combined by one of: {', '.join(_VOTES)}."
+        )
+    members = []
+    for segment in segments:
+        inner = _model_in(segment)
+        if inner.tag == "MiningModel":
+            raise InputError("A MiningModel inside a MiningModel is not read.")
+        weight = _weight(segment) if method.startswith("weighted") else 1.0
+        members.append(_Member(inner, fields_of(inner, fields), weight, method.endswith("Vote")))
+    return members
+
+
+def _count(element: Element, name: str, default: str = "0") -> float:
+    if (count := number(element.get(name, default))) < 0:
+        raise InputError(f"The `{name}` of a <{element.tag}> is negative.")
+    return count
+
+
+def _weight(element: Element) -> float:
+    return max(_count(element, "weight", "1"), LEAST_MASS)
+
+
+def _outcome(element: Element, score: str | None) -> Rule | None:
+    """What a node or rule predicts. Its `score` wins, whatever the shares say."""
+    shares = {
+        text_of(share, "value"): _count(
+            share, "probability" if "probability" in share.attrib else "recordCount"
+        )
+        for share in element.iterfind("ScoreDistribution")
+    }
+    readings = _count(element, "recordCount") if "recordCount" in element.attrib else None
+    total = sum(shares.values())
+    if total and (score is None or shares.get(score) == max(shares.values())):
+        tied = list(shares.values()).count(max(shares.values())) > 1
+        shares = {name: share / total + 1e-9 * (tied and name == score) for name, share in shares.items()}
+        return Rule(0, [], shares, readings)
+    errors = (
+        max(readings - _count(element, "nbCorrect"), 0) if readings and "nbCorrect" in element.attrib else 0
+    )
+    return None if score is None else Rule(0, [], {score: 1.0}, readings, errors)
+
+
+def _rules_in(holder: Element, outer: tuple[Element, ...]) -> Iterator[tuple[Element, tuple[Element, ...]]]:
+    """Each simple rule, with its predicate and those of the compound rules around it."""
+    for rule in holder:
+        if rule.tag == "SimpleRule":
+            yield rule, (*outer, predicate_of(rule))
+        elif rule.tag == "CompoundRule":
+            yield from _rules_in(rule, (*outer, predicate_of(rule)))
+
+
+class _Converter:
+    """Writes a model as a flowchart, with an element for each node or rule that can decide."""
+
+    def __init__(self, member: _Member, domain: Domain, classes: tuple[str, ...]) -> None:
+        self.model, self.votes, self.domain, self.classes = member.model, member.votes, domain, classes
+        self.builder = FlowchartBuilder()
+        self.tests = Tests(self.builder, member.fields, domain)
+        self.outcomes: list[Rule] = []
+
+    def space(self) -> Space:
+        body = self.model.find("Node" if self.model.tag == "TreeModel" else "RuleSet")
+        if body is None:
+            raise InputError(f"The {self.model.tag} is empty.")
+        if body.tag == "RuleSet":
+            return self._rule_set(body)
+        nowhere = self.builder.nowhere
+        return self._flat(self.tests.add(predicate_of(body), unwind(self._node(body)), nowhere, nowhere))
+
+    def _leaf(self, outcome: Rule | None) -> int:
+        if outcome is None:
+            return self.builder.nowhere
+        self.outcomes.append(outcome)
+        return self.builder.leaf(len(self.outcomes) - 1)
+
+    def _node(self, node: Element) -> Steps[int]:
+        children, outcome = node.findall("Node"), _outcome(node, node.get("score"))
+        if not children:
+            return self._leaf(outcome)
+        own = self._leaf(outcome and replace(outcome, readings=0.0))  # Its children have its readings.
+        starts = []
+        for child in children:
+            starts.append((yield self._node(child)))
+        by_id = {child.get("id"): start for child, start in zip(children, starts, strict=True)}
+        on_gap = {"lastPrediction": own, "defaultChild": by_id.get(node.get("defaultChild", ""))}
+        strategy = self.model.get("missingValueStrategy", "none")
+        last = self.model.get("noTrueChildStrategy") == "returnLastPrediction"
+        rest, later_readings = own if last else self.builder.nowhere, 0.0
+        for child, start in zip(reversed(children), reversed(starts), strict=True):
+            readings = _count(child, "recordCount", "1")
+            if strategy == "weightedConfidence":
+                unknown = self.builder.either(start, readings, rest, later_readings)
+            else:
+                unknown = rest if strategy == "none" else on_gap.get(strategy) or self.builder.nowhere
+            rest = self.tests.add(predicate_of(child), start, rest, unknown)
+            later_readings += readings
+        return rest
+
+    def _rule_set(self, body: Element) -> Space:
+        rules = list(_rules_in(body, ()))
+        criterion = next((way.get("criterion") for way in body.iterfind("RuleSelectionMethod")), "firstHit")
+        score = body.get("defaultScore")
+        start = self._leaf(None if score is None else Rule(0, [], {score: 1.0}, 0.0))
+        if criterion == "weightedSum" and rules:
+            if self.votes:
+                raise InputError("A rule set under `weightedSum` is not read as a member of a vote.")
+            self.votes = True
+            alone = [self._flat(self._rule(*rule, self.builder.nowhere)) for rule in rules]
+            summed = Mixture(alone, Equal(), [_weight(rule) for rule, _ in rules], "merge_all")
+            # A share below rounding: the default counts only where no rule holds.
+            return summed if score is None else Mixture([summed, self._flat(start)], Equal(), (1, 1e-30))
+        if criterion == "weightedMax":
+            rules.sort(key=lambda rule: -_weight(rule[0]))
+        for rule, predicates in reversed(rules):
+            start = self._rule(rule, predicates, start)
+        return self._flat(start)
+
+    def _rule(self, rule: Element, predicates: tuple[Element, ...], otherwise: int) -> int:
+        start = self._leaf(_outcome(rule, text_of(rule, "score")))
+        for predicate in reversed(predicates):
+            start = self.tests.add(predicate, start, otherwise, otherwise)
+        return start
+
+    def _flat(self, start: int) -> DecisionSpace:
+        chart = self.builder.finish(start, np.empty((0, len(self.domain))))
+        used = np.setdiff1d(chart.cuts.element, [UNCOVERED])
+        chart = chart.relabelled(np.searchsorted(used, np.arange(len(self.outcomes))))
+        outcomes = [self.outcomes[index] for index in used]
+        values = np.array([outcome.value(self.classes) for outcome in outcomes]).reshape(
+            -1, len(self.classes)
+        )
+        if self.votes:
+            values = np.eye(len(self.classes))[values.argmax(axis=1)]
+        counts = [outcome.readings for outcome in outcomes]
+        support = None if None in counts or not any(counts) else np.array(counts)
+        partition = chart.unfolded(len(self.domain))
+        return DecisionSpace(self.domain, self.classes, partition, values, support=support, gaps=chart)
