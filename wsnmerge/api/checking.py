@@ -18,6 +18,7 @@ from wsnmerge.scenario.load import Overrides, Source, located, read_document, va
 from wsnmerge.scenario.settings.network_files import Network
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text.document import Document
+from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.studies.points import plan
@@ -87,10 +88,12 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
     nodes = world = None
     if "network" not in broken and (scenario.strategies or scenario.learning_curves is None):
         with verdict.gathering(), located(scenario):
-            alone = scenario.model_copy(update={"data": None})
+            alone = scenario.model_copy(update={"data": None, "alarms": None})
             world = lay_out(alone, read_inputs(alone), scenario.seed)
             nodes = world.field.names
             network = survey(world)
+            if scenario.alarms:
+                require_relays_awake(network)
             verdict.notes += network.notes
             hops = network.tree.hops[: len(nodes)]
             verdict.size["nodes"] = f"{len(nodes):,}, at most {counted(max(hops), 'hop')} from the sink"
@@ -108,9 +111,8 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         if schema:
             classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
             verdict.size["data"] = f"{counted(len(schema.attributes), 'attribute')}, {classes}"
-        _try_strategies(
-            scenario, Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed), bool(nodes)
-        )
+        known = Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed)
+        _try_strategies(scenario, world.deployment if world and world.feed else known, bool(nodes))
     if world and not verdict.errors:
         verdict.size |= _size(scenario, world)
     if scenario.sweep and not broken:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from boltons.cacheutils import LRU
 
 from wsnmerge.data.labelled import Labelled
+from wsnmerge.data.labels import Labels
 from wsnmerge.data.source import Dataset, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
@@ -25,8 +26,10 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.scenario.text.messages import Problems
 from wsnmerge.seeds import random_stream
+from wsnmerge.simulation.watching import require_alarm_inputs
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
+from wsnmerge.strategies.detection.equip import equip
 from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.unpack import check_size
 
@@ -145,18 +148,19 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
-        if feed and scenario.data and scenario.data.labels:
-            feed = Labelled(feed, scenario.data.labels, sites, seed)
-    until = scenario.until
-    return World(
-        seed, scenario.rounds, scenario.period, until, network, field, feed, scenario.learner, scenario.timing
-    )
+        if feed and scenario.data and (scenario.data.labels or scenario.alarms):
+            feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed)
+        parts = scenario.until, network, field, feed, scenario.learner, scenario.timing, scenario.alarms
+        world = World(seed, scenario.rounds, scenario.period, *parts)
+        if scenario.alarms:
+            require_alarm_inputs(world)
+    return world
 
 
 def try_strategies(scenario: Scenario, deployment: Deployment) -> None:
     faults = _Faults(scenario)
     for name, strategy in scenario.strategies.items():
-        faults.attempt(f"strategies.{name}", strategy.deploy, deployment)
+        faults.attempt(f"strategies.{name}", equip, strategy, deployment)
     faults.refuse()
 
 

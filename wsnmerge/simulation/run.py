@@ -20,8 +20,10 @@ from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import Scores, ratio
 from wsnmerge.simulation.measures.silence import Silence
 from wsnmerge.simulation.measures.tables import node_table, warnings
+from wsnmerge.simulation.watching import start_alarms
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Strategy
+from wsnmerge.strategies.detection.equip import Equipped, equip
 from wsnmerge.units import DAY
 
 _NO_DATA = Schema((), ("",))
@@ -35,13 +37,12 @@ def simulate(
     observers: Sequence[Observer] = (),
 ) -> Record:
     """`on_round` is called after each round is scored, and `trace` with each event of the network."""
-    exchange = strategy.deploy(world.deployment)
-    simulation = _Simulation(world, exchange, trace)
+    simulation = _Simulation(world, equip(strategy, world.deployment), trace)
     simulation.collect.observers += observers
     for round_ in range(1, world.rounds + 1):
         simulation.play(round_)
         if on_round:
-            on_round(round_, exchange)
+            on_round(round_, simulation.exchange)
         if world.until in simulation.lifetime.reached:
             simulation.forfeit(range(round_ + 1, world.rounds + 1))
             break
@@ -49,32 +50,40 @@ def simulate(
 
 
 class _Simulation:
-    def __init__(self, world: World, exchange: Exchange, trace: Trace | None) -> None:
+    def __init__(self, world: World, equipped: Equipped, trace: Trace | None) -> None:
+        exchange = equipped.exchange
         self.world, self.exchange = world, exchange
         self.clock = Clock(world.period, world.timing)
-        network = Network(world.network, world.field, self.clock, world.seed, trace, exchange.sends)
+        radios_on = exchange.sends or world.alarms is not None
+        network = Network(world.network, world.field, self.clock, world.seed, trace, radios_on)
         self.network = network
         self.hosts = [Host(number, network) for number in range(network.count)]
         network.on_down.append(lambda node: self.hosts[node].reset())
         self.downlink = Downlink(network, self.hosts, exchange)
         self.collect = Collect(network, self.hosts, exchange, world, self.downlink)
-        self.apps: list[App] = [self.downlink, self.collect]
+        self.alarms = start_alarms(world, self.collect, equipped.reporting) if world.alarms else None
+        # Nodes take up their detectors before they train on the round's readings, which are yet to come.
+        self.apps: list[App] = [app for app in (self.downlink, self.alarms, self.collect) if app]
         self.first_tree = network.tree
         self.lifetime = Lifetime(network)
         self.scores = Scores(world.feed.schema if world.feed else _NO_DATA, exchange.threshold)
         self.silence = Silence(world.feed.coverage if world.feed else None, network.count)
         self.learns = False
         self.rounds: list[tuple[int, float, float, int, float]] = []
-        self.notes: list[str] = []
+        self.notes = list(equipped.notes)
 
     def play(self, round_: int) -> None:
         network, collect = self.network, self.collect
         network.begin_round()
         if round_ == 1:
             self.first_tree = network.tree
+        if collect.senses:
+            collect.senses.begin_round()
         for app in self.apps:
             app.begin_round()
         self.clock.run()
+        if self.alarms:
+            self.alarms.end_round()
 
         quiet = self.silence.keeps_model(round_, collect.taken)
         keeps_model = quiet and self.exchange.sends and not collect.contributing
@@ -119,7 +128,8 @@ class _Simulation:
             model=self.exchange.model_json(),
             notes=warnings(self.network, self.hosts)
             + self.silence.notes(self.learns)
-            + [*self.notes, *self.exchange.notes],
+            + [*self.notes, *self.exchange.notes, *(self.alarms.notes() if self.alarms else ())],
+            extras=self.alarms.detection.tables() if self.alarms else {},
         )
 
     def _summary(self) -> dict[str, float | int | str | None]:

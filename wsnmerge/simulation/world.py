@@ -1,6 +1,6 @@
 """All that the strategies of one comparison have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from wsnmerge.data.source import Feed
@@ -9,7 +9,9 @@ from wsnmerge.network.clock import Timing
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
+from wsnmerge.simulation.alarm_rules import AlarmRules
 from wsnmerge.strategies.base import Deployment
+from wsnmerge.units import DAY
 
 Until: TypeAlias = Literal["first-death", "half-dead", "last-death"]
 
@@ -26,13 +28,19 @@ class World:
     feed: Feed | None
     learner: Learner
     timing: Timing = "rounds"
+    alarms: AlarmRules | None = None
 
     @property
     def deployment(self) -> Deployment:
         """What a strategy may know of this world."""
         network, schema = self.network, self.feed.schema if self.feed else None
         frame, _ = network.mac.frame(network.radio)
-        return Deployment(self.field.names, schema, self.learner, self.seed, frame, network.loses_frames)
+        known = Deployment(self.field.names, schema, self.learner, self.seed, frame, network.loses_frames)
+        if not (self.alarms and self.feed):
+            return known
+        return replace(
+            known, alarms=True, readings_per_week=self.feed.recording.readings_per_second * 7 * DAY
+        )
 
     @property
     def notes(self) -> list[str]:

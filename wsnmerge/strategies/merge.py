@@ -23,9 +23,11 @@ from wsnmerge.spaces.weights.base import Weights
 from wsnmerge.spaces.weights.competence import Competence
 from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, SketchCarrier
 from wsnmerge.strategies.change import SendsOnChange
+from wsnmerge.strategies.detection.costs import bells_work, space_work
+from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import RestartedMemory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
 from wsnmerge.units import Bytes
@@ -129,6 +131,7 @@ class SpaceExchange(LearningExchange, Generic[T]):
         )
         if settings.budget is not None:
             self.require_budget(settings.budget, self._carrier.smallest_budget() + (settings.growth > 0))
+        self.has_evidence = isinstance(self._carrier, SketchCarrier)
         self.sends_on_change = settings.min_change > 0
         self._memory = RestartedMemory(
             settings.history, self._carrier.merge_history, self._carrier.elements, _EXACT_ELEMENTS, self.notes
@@ -201,6 +204,26 @@ class SpaceExchange(LearningExchange, Generic[T]):
             self._newest = scheme.combine(arrived, carrier.merge)
         known = self._known = self._memory.update(self._newest)
         self.predictor = None if known is None else lambda x: carrier.values_at(known, self._numbers(x))
+
+    def evidence(self) -> Evidence | None:
+        known = self._known
+        return Evidence(known, known.counts.sum(axis=0)) if isinstance(known, Sketch) else None
+
+    def detector_of(self, own: T) -> Detector:
+        if isinstance(own, Sketch):
+            work = bells_work(own.size, len(self.domain), len(self.schema.classes), oblique=True)
+        else:
+            work = space_work(self.space_of(own), self.schema)
+        return Detector(lambda x: self._carrier.values_at(own, self._numbers(x)), work)
+
+    def smallest_pack(self) -> int:
+        return self._carrier.smallest_budget() if self.has_evidence else 0
+
+    def pack(self, budget: int) -> bytes:
+        return replace(self._carrier, budget=budget).encode(cast(T, self._known), Work())
+
+    def unpack(self, payload: bytes, work: Work) -> Detector:
+        return self.detector_of(self._carrier.read(payload, work))
 
     def model_json(self) -> dict[str, Any] | None:
         return None if self._known is None else self.space_of(self._known).to_dict()

@@ -94,6 +94,8 @@ def _column(name: str, schema: Schema) -> int:
 class _RuleExchange(Exchange):
     sends = False
     threshold = 0.5
+    is_fixed = True
+    """The findings name such a baseline as what it is."""
 
     def __init__(self, settings: FixedRule, schema: Schema) -> None:
         self.sense_every, self._schema = settings.sense_every, schema

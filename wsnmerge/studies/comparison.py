@@ -15,7 +15,6 @@ from wsnmerge.results.words import setting, short_keys
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.studies.findings import least_values, meets
 from wsnmerge.studies.points import Point
-from wsnmerge.studies.single import DETAILS
 from wsnmerge.studies.statistics import pareto_front, with_intervals
 from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
@@ -23,6 +22,7 @@ _PAIRED = (
     *("accuracy", "recall", "average_precision", "energy_j", "first_death_days"),
     *("event_recall", "detection_delay_s", "false_alarms_per_week"),
 )
+_DETAILS = ("nodes", "confusion", "precision_recall")
 _OVER_ROUNDS = ("accuracy", "energy_j", "alive", "remaining_j")
 
 
@@ -213,6 +213,7 @@ class Comparison:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         details = self.details()
+        extras = dict.fromkeys(name for run in details for name in run.answer.get("extras", ()))
         return {
             "summary": self.chosen(),
             "points": self.points,
@@ -220,5 +221,5 @@ class Comparison:
             "differences": self.differences(),
             "rounds": self.labelled(self.rounds),
             "round_means": self.labelled(self.round_means),
-            **{table: self.labelled(self.collected(table, details)) for table in DETAILS},
+            **{table: self.labelled(self.collected(table, details)) for table in (*_DETAILS, *extras)},
         }

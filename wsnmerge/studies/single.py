@@ -17,9 +17,6 @@ from wsnmerge.simulation.world import World
 from wsnmerge.studies import findings
 from wsnmerge.studies.execution.tasks import Progress, one_thread
 
-DETAILS = ("nodes", "confusion", "precision_recall")
-"""The tables of a Record that a sweep keeps of one replication only."""
-
 
 def stacked(parts: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
     """Tables one under another, each behind the columns that say whose it is."""
@@ -77,9 +74,10 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
             records[name] = simulate(world, strategy, on_round, _tracer(trace, name))
     tell(total, total)
     summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
+    parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
     tables = {"summary": summary} | {
-        table: stacked(({"strategy": name}, getattr(record, table)) for name, record in records.items())
-        for table in ("rounds", *DETAILS)
+        table: stacked(({"strategy": name}, own[table]) for name, own in parts.items() if table in own)
+        for table in dict.fromkeys(table for own in parts.values() for table in own)
     }
     shared_notes = [*inputs.notes, *world.notes]
     result = Result(

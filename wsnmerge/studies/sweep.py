@@ -22,7 +22,7 @@ from wsnmerge.studies.execution.store import code_fingerprint, fingerprint
 from wsnmerge.studies.execution.tasks import Failure, Task
 from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.points import Point, plan, portable_fingerprint
-from wsnmerge.studies.single import DETAILS, gathered, world_facts
+from wsnmerge.studies.single import gathered, world_facts
 from wsnmerge.studies.worlds import marks
 
 Measure: TypeAlias = Callable[[World, Strategy, bool], dict[str, Any]]
@@ -38,7 +38,8 @@ def answer_of(record: Record, world: World, detailed: bool) -> dict[str, Any]:
         "world": marks(world),
     }
     if detailed:
-        answer |= {table: getattr(record, table).to_dict("list") for table in DETAILS}
+        answer |= {name: table.to_dict("list") for name, table in record.details.items()}
+        answer["extras"] = list(record.extras)
         answer |= {"model": record.model, "facts": world_facts(world)}
     return answer
 

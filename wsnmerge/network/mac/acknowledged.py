@@ -121,6 +121,8 @@ class AcknowledgedLayer(LinkLayer):
             self._abandon(queue, "dead")
             return
         parcel.attempts += 1
+        if parcel.message.port == ALARM:
+            self.alarm_joules += self._attempt_joules(parcel, acknowledged)
         if acknowledged:
             parcel.acknowledged += 1
             parcel.failures = 0
@@ -134,6 +136,13 @@ class AcknowledgedLayer(LinkLayer):
             queue.insert(_after_alarms(queue, 0), parcel)
         if queue:
             self._attempt(queue[0])
+
+    def _attempt_joules(self, parcel: Parcel, acknowledged: bool) -> float:
+        """What the frames of the attempt that has ended cost the nodes. A MAC adds its own preambles."""
+        send, receive, *_ = self.frame_cost(parcel.node, parcel.to, parcel.frames[parcel.acknowledged])
+        send_ack, receive_ack, *_ = self.frame_cost(parcel.to, parcel.node, self.ack)
+        at_peer = receive * (acknowledged or parcel.cause == "channel") + send_ack * acknowledged
+        return send + receive_ack * acknowledged + at_peer * (parcel.to < self.nodes)
 
     def _finish(self, parcel: Parcel, acknowledged: bool) -> None:
         if parcel.message.origin == parcel.node:

@@ -74,6 +74,8 @@ class LinkLayer(ABC):
     """Whether a node receives without `expect`. A sink always does."""
     idle_listening: Floats | float = 0.0
     """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
+    alarm_joules = 0.0
+    """What the nodes have paid so far to send and receive the frames of alarms, repeats included."""
     feedback: Feedback | None = None
     """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
 

@@ -85,6 +85,8 @@ class _IdealLayer(LinkLayer):
     def _arrive(self, value: tuple[int, int, Message, _Hop]) -> None:
         node, to, message, hop = value
         cause = self._reach(node, to, message, hop) if self._radiate(node, to, hop) else "dead"
+        if message.port == ALARM and self.up[node]:
+            self.alarm_joules += hop.send + hop.receive * (to < self.nodes and self.up[to])
         if cause:
             self.traffic.lose(node, message, cause)
         if self.feedback:

@@ -18,6 +18,7 @@ from wsnmerge.scenario.settings.learning_curves import LearningCurves
 from wsnmerge.scenario.settings.network_files import Network
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text.document import Document
+from wsnmerge.simulation.alarm_rules import AlarmRules
 from wsnmerge.simulation.world import Until
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds
@@ -53,6 +54,8 @@ class Scenario(Settings):
     """Where readings come from. Only `packets` runs without."""
     network: Network = Field(default_factory=Network)
     """The nodes, their radios and their batteries."""
+    alarms: Annotated[AlarmRules | None, OrNone] = None
+    """Raise alarms on the readings, and score them against the events. `{}` takes the defaults."""
     learner: Learner = Field(default_factory=Tree)
     """What nodes train, unless a strategy names its own."""
     strategies: dict[Annotated[str, AfterValidator(_strategy_name)], Strategy] = Field(
@@ -102,7 +105,7 @@ class Scenario(Settings):
 
     def takes_class_weights(self, name: str) -> bool:
         strategy = self.strategies[name]
-        return strategy.kind != "packets" and not getattr(strategy, "learner", None)
+        return strategy.kind not in ("packets", "rule") and not getattr(strategy, "learner", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.

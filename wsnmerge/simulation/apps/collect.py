@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wsnmerge.data.labelled import Labelled
 from wsnmerge.network.clock import Instant
 from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
@@ -17,6 +18,7 @@ from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.apps.downlink import Downlink
 from wsnmerge.simulation.apps.reuse import Reuse
 from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.senses import Senses
 from wsnmerge.simulation.server import Server
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Work
@@ -64,11 +66,15 @@ class Collect(App):
         self.collects = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
         self.reuse = Reuse(network, exchange, self.collects) if exchange.sends_on_change else None
         self.server = Server(network, self.reuse)
+        self.senses = None
+        """Present where what a node takes is not simply what it learns from."""
+        if isinstance(world.feed, Labelled):
+            self.senses = Senses(world.feed.labelling, network, exchange.sense_every)
         self.observers: list[Observer] = []
         self.readings = [0] * len(hosts)
         """The readings that were there for each node to take, also those that `sense_every` skipped."""
         self.taken: dict[int, int] = {}
-        """The readings that each running node took in this round."""
+        """The readings that each running node had to learn from in this round."""
         self.contributing: set[int] = set()
         self._turns: list[_Turn | None] = [None] * len(hosts)
         """What each node has begun and not yet sent."""
@@ -153,6 +159,7 @@ class Collect(App):
         work, turn = Work(), _Turn(node, self.clock.instant())
         self._turns[node] = turn
         turn.own = exchange.train(node, self.clock.round, rows, work)
+        work.peak_bytes += self.senses.waiting_bytes(node) if self.senses else 0
         self._longest_training = max(self._longest_training, host.seconds(work))
         children = self.network.tree.children[node] if exchange.sends and exchange.arrivals == "round" else []
         turn.waiting = bool(children)
@@ -171,6 +178,12 @@ class Collect(App):
         self.taken[node] = 0
         if self.feed is None:
             return None
+        if senses := self.senses:
+            own, rows = senses.taken_by(node), senses.due.rows[senses.due_at(node)]
+            self.readings[node] += senses.offered[node]
+            self.taken[node] = len(rows)
+            self.hosts[node].sense(own.stop - own.start)
+            return rows
         rows, every = self.feed.readings(node, self.clock.round), self.exchange.sense_every
         taken = rows if every == 1 else rows[-self.readings[node] % every :: every]
         self.readings[node] += len(rows)

@@ -1,6 +1,6 @@
 """What one simulation of one strategy leaves behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -24,3 +24,11 @@ class Record:
     """The sink's last model."""
     notes: list[str]
     """Warnings for the user, such as nodes cut off from the sink."""
+    extras: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Tables that only some scenarios have, such as `events`, by the names of their files."""
+
+    @property
+    def details(self) -> dict[str, pd.DataFrame]:
+        """The tables that a sweep keeps of one replication only."""
+        usual = {"nodes": self.nodes, "confusion": self.confusion, "precision_recall": self.precision_recall}
+        return usual | self.extras

@@ -1,0 +1,66 @@
+"""When positive readings become an alarm: the `alarms` block, and the loops that apply it."""
+
+from pydantic import Field
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.compiled import compiled
+from wsnmerge.kinds import Settings
+from wsnmerge.units import Bytes, Seconds
+
+_SLACK = 1e-6
+"""Seconds. A reading that comes just as a hold-off ends may raise an alarm, whatever the rounding."""
+
+
+class AlarmRules(Settings):
+    """Readings are classified as they are taken, and those of the class `data.positive` raise alarms."""
+
+    size: Bytes = Field(8, ge=1, le=8192)
+    """The payload of an alarm."""
+    confirm: int = Field(1, ge=1, le=1_000_000)
+    """How many positive readings in a row raise one."""
+    hold_off: Seconds = 1800.0
+    """How long a node then raises no other."""
+
+
+@compiled
+def next_alarm(positive: Bools, at: Floats, streak: int, free_at: float, confirm: int) -> tuple[int, int]:
+    """The first of a node's readings that raises an alarm, or else their number; and the streak after it.
+
+    `streak` counts the positive readings in a row before these, and `free_at` ends the hold-off.
+    """
+    for index in range(len(at)):
+        streak = streak + 1 if positive[index] else 0
+        if streak >= confirm and at[index] >= free_at - _SLACK:
+            return index, streak
+    return len(at), streak
+
+
+@compiled
+def alarms_at_levels(
+    readings: tuple[Ints, Floats, Floats, Ints],
+    levels: Floats,
+    state: tuple[Ints, Floats, Bools, Ints],
+    confirm: int,
+    hold_off: float,
+) -> None:
+    """The same rule at every level at once. Readings are a node, a time, a share and an event each.
+
+    The state is each node's streak and end of hold-off, the events caught, and the false alarms; by level.
+    """
+    node, at, share, event = readings
+    streak, free_at, caught, false = state
+    for row in range(len(node)):
+        own = node[row]
+        for level in range(len(levels)):
+            if not share[row] >= levels[level]:
+                if not streak[own, level]:  # Then no higher level has a streak either.
+                    break
+                streak[own, level] = 0
+                continue
+            streak[own, level] += 1
+            if streak[own, level] >= confirm and at[row] >= free_at[own, level] - _SLACK:
+                free_at[own, level] = at[row] + hold_off
+                if event[row] >= 0:
+                    caught[event[row], level] = True
+                else:
+                    false[level] += 1

@@ -1,0 +1,105 @@
+"""Events against alarms: what was caught, how late, and how often wrongly."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from wsnmerge.arrays import Floats
+from wsnmerge.data.recording import NO_EVENT, Recording, Taken
+from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
+from wsnmerge.simulation.measures.scoring import ratio
+from wsnmerge.units import DAY
+
+WEEK = 7 * DAY
+LEVELS = expit(np.arange(-12, 12.1, 0.5))
+_FEW_EVENTS = 10
+
+
+@dataclass(slots=True)
+class Alarm:
+    node: int
+    event: int
+    """That of the reading on which it was raised."""
+    raised: float
+    arrived: float = math.nan
+
+
+class Detection:
+    def __init__(self, recording: Recording, rules: AlarmRules, names: tuple[str, ...]) -> None:
+        self._recording, self._events, self._rules = recording, recording.events, rules
+        self._names = np.array(names, object)
+        self.alarms: list[Alarm] = []
+        self.watched = 0.0
+        """The seconds for which readings were simulated."""
+        by_node = (len(names), len(LEVELS))
+        self._streak, self._free_at = np.zeros(by_node, np.int64), np.full(by_node, -np.inf)
+        self._caught, self._false = (
+            np.zeros((len(self._events), len(LEVELS)), bool),
+            np.zeros(len(LEVELS), int),
+        )
+
+    def add_round(self, round_: int) -> None:
+        self.watched += self._recording.watched(round_) - self._recording.watched(round_ - 1)
+
+    def add_shares(self, taken: Taken, share: Floats) -> None:
+        """The positive class's share on readings, each node's in their order; NaN for one not classified."""
+        state = self._streak, self._free_at, self._caught, self._false
+        readings = taken.node, taken.at, share, taken.event
+        alarms_at_levels(readings, LEVELS, state, self._rules.confirm, self._rules.hold_off)
+
+    def _alarm_table(self) -> pd.DataFrame:
+        rows = [(alarm.node, alarm.event, alarm.raised, alarm.arrived) for alarm in self.alarms]
+        table = pd.DataFrame(rows, columns=["node", "event", "raised_s", "arrived_s"])
+        return table.astype({"node": int, "event": int, "raised_s": float, "arrived_s": float})
+
+    def _event_table(self) -> pd.DataFrame:
+        """With the alarm that arrived first, or else with the one that was raised first."""
+        first = self._alarm_table().sort_values(["arrived_s", "raised_s"]).drop_duplicates("event")
+        first = first.set_index("event").reindex(range(len(self._events)))
+        return pd.DataFrame(
+            {
+                "event": np.arange(1, len(self._events) + 1),
+                "node": self._names[self._events.node],
+                "start_s": self._events.start,
+                "raised_s": first["raised_s"].to_numpy(),
+                "arrived_s": first["arrived_s"].to_numpy(),
+            }
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        alarms, caught = self._alarm_table(), self._caught.sum(axis=0)
+        alarms["node"] = self._names[alarms["node"]]
+        alarms["event"] = (alarms["event"] + 1).where(alarms["event"] != NO_EVENT).astype("Int64")
+        levels = {
+            "level": LEVELS,
+            "event_recall": [ratio(count, len(self._events)) for count in caught],
+            "false_alarms_per_week": [ratio(count * WEEK, self.watched) for count in self._false],
+        }
+        return {"events": self._event_table(), "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
+
+    def summary(self) -> dict[str, float | int | None]:
+        events = self._event_table()
+        delays = (events["arrived_s"] - events["start_s"]).dropna()
+        false = sum(alarm.event == NO_EVENT and not math.isnan(alarm.arrived) for alarm in self.alarms)
+        return {
+            "events": len(events),
+            "events_detected": len(delays),
+            "event_recall": ratio(len(delays), len(events)),
+            "detection_delay_s": float(delays.quantile(0.5)),
+            "detection_delay_p95_s": float(delays.quantile(0.95)),
+            "false_alarms": false,
+            "false_alarms_per_week": ratio(false * WEEK, self.watched),
+        }
+
+    def notes(self) -> list[str]:
+        notes, events = [], self._event_table()
+        if not len(events):
+            notes.append("No event starts in the simulated time, so only false alarms can be judged.")
+        elif len(events) < _FEW_EVENTS:
+            notes.append("There are fewer than ten events, so the share caught and the delay are rough.")
+        if lost := int((events["raised_s"].notna() & events["arrived_s"].isna()).sum()):
+            notes.append(f"For {lost:,} of the events missed, an alarm was raised but never arrived.")
+        return notes
