@@ -88,6 +88,11 @@ class Clock:
         while self._later and self._later[0][0] <= self.round:
             heappush(self._due, heappop(self._later)[1:])
 
+    def leap(self, rounds: int) -> None:
+        """Between two rounds, leave so many out. What is pending stays as far ahead as it was."""
+        self.round += rounds
+        self._later = [(round_ + rounds, *rest) for round_, *rest in self._later]  # type: ignore[misc]
+
     def run(self) -> None:
         """Take every step of this round."""
         due = self._due

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from wsnmerge.network.clock import Clock, Instant
 from wsnmerge.network.field.layouts import Field
@@ -46,6 +46,8 @@ Receiver: TypeAlias = Callable[[int, int, Message], None]
 class Tally:
     """What became of the messages of one port."""
 
+    totals: ClassVar[tuple[str, ...]] = ("messages", "delivered", "lost")
+
     messages: int = 0
     delivered: int = 0
     lost: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LOSSES, 0))
@@ -54,6 +56,8 @@ class Tally:
 
 class Traffic:
     """All that has happened on air. A message that was created is delivered or lost exactly once."""
+
+    totals: ClassVar[tuple[str, ...]] = ("bytes_sent", "transmissions")
 
     def __init__(self, field: Field, clock: Clock, trace: Trace | None) -> None:
         self.names = (*field.names, *field.sinks)
@@ -87,6 +91,10 @@ class Traffic:
         self._under_way.pop(message, None)
         if self.trace:
             self._log_message("lose", node, message, origin=self.names[message.origin], cause=cause)
+
+    def is_under_way(self) -> bool:
+        """Whether a message whose delay is measured has yet to arrive."""
+        return any(message.port in (COLLECT, ALARM) for message in self._under_way)
 
     def close(self) -> None:
         """The run is over, and what is still under way never arrives."""

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
+from itertools import islice
+from typing import ClassVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
-from wsnmerge.network.energy.ledger import LISTEN, SLEEP, Ledger, Steady
+from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SLEEP, Ledger, Steady, Stretch
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.mac.base import Medium
@@ -20,6 +22,8 @@ from wsnmerge.network.settings import NetworkSettings
 
 class Network:
     """A round is `begin_round`, then `clock.run`, then `end_round`."""
+
+    totals: ClassVar[tuple[str, ...]] = ("radio_time",)
 
     def __init__(
         self,
@@ -49,6 +53,8 @@ class Network:
         self.on_down: list[Callable[[int], None]] = [self.router.reset]
         """Each is told of a node that has crashed or run empty, perhaps in the middle of a frame."""
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
+        self.leak = settings.battery.leak(self.ledger.capacities)
+        """The watts that each battery loses by itself."""
         self.death_times = np.full(count, np.nan)
         """When each node's battery first ran out."""
         self.death_rounds = np.full(count, np.nan)
@@ -104,10 +110,30 @@ class Network:
         uptime = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan)
         return np.asarray(np.minimum(self.radio_time / uptime, 1))
 
+    def leap(self, stretch: Stretch) -> None:
+        """Between two rounds, pass over some in which no node comes or goes."""
+        self.ledger.close_stretch(stretch)
+        self.clock.leap(stretch.rounds)
+        if self.settings.failures:
+            self.back_in = next(islice(self._outages, stretch.rounds - 1, None))
+
+    def light(self, round_: int) -> Floats | float:
+        """The joules that each battery could store in a round."""
+        if not (harvest := self.settings.harvest):
+            return 0.0
+        start = (round_ - 1) * self.clock.period
+        offered = harvest.energy(start, start + self.clock.period, self.count, self.seed)
+        return offered * self.settings.battery.efficiency()
+
+    def restart_charge(self) -> Floats | float:
+        """The joules with which an empty node starts again."""
+        harvest = self.settings.harvest
+        return harvest.restart * self.ledger.capacities if harvest else math.inf
+
     def _steady(self, listening: Floats | float) -> Steady:
-        harvest, start, period = self.settings.harvest, self.clock.time(0), self.clock.period
-        light = harvest.energy(start, start + period, self.count, self.seed) if harvest else 0.0
-        return Steady({SLEEP: self.sleep_power * period, LISTEN: listening * self.radios_on}, light)
+        period = self.clock.period
+        drains = {SLEEP: self.sleep_power * period, LISTEN: listening * self.radios_on}
+        return Steady(drains | {SELF_DISCHARGE: self.leak * period}, self.light(self.clock.round))
 
     def _on_empty(self, node: int, into_round: float | None) -> None:
         if into_round is not None:
@@ -124,8 +150,7 @@ class Network:
         ledger = self.ledger
         if self.clock.round > 1:
             self.back_in = next(self._outages)
-        if harvest := self.settings.harvest:
-            ledger.empty &= ledger.remaining() < harvest.restart * ledger.capacities
+        ledger.empty &= ledger.remaining() < self.restart_charge()
         running = ~ledger.empty & (self.back_in <= self.clock.round)
         for node in np.flatnonzero(running != ledger.running()).tolist():
             ledger.up[node] = bool(running[node])

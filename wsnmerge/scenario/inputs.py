@@ -151,7 +151,8 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         if feed and scenario.data and (scenario.data.labels or scenario.alarms):
             feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed)
         parts = scenario.until, network, field, feed, scenario.learner, scenario.timing, scenario.alarms
-        world = World(seed, scenario.rounds, scenario.period, *parts)
+        centre = inputs.positions.centre if inputs.positions else None
+        world = World(seed, scenario.rounds, scenario.period, *parts, scenario.skip == "auto", centre)
         if scenario.alarms:
             require_alarm_inputs(world)
     return world

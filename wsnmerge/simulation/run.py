@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
+from wsnmerge.data.source import Rhythm
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.messages import COLLECT, Trace
@@ -20,6 +22,8 @@ from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import Scores, ratio
 from wsnmerge.simulation.measures.silence import Silence
 from wsnmerge.simulation.measures.tables import node_table, warnings
+from wsnmerge.simulation.measures.totals import Counting, Totals
+from wsnmerge.simulation.skipping import Skipping, skipping_note
 from wsnmerge.simulation.watching import start_alarms
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Strategy
@@ -39,13 +43,16 @@ def simulate(
     """`on_round` is called after each round is scored, and `trace` with each event of the network."""
     simulation = _Simulation(world, equip(strategy, world.deployment), trace)
     simulation.collect.observers += observers
-    for round_ in range(1, world.rounds + 1):
+    skipping = simulation.start_skipping() if world.skip and not observers else None
+    while (round_ := simulation.clock.round + 1) <= world.rounds:
         simulation.play(round_)
         if on_round:
             on_round(round_, simulation.exchange)
         if world.until in simulation.lifetime.reached:
             simulation.forfeit(range(round_ + 1, world.rounds + 1))
             break
+        if skipping:
+            simulation.project(skipping)
     return simulation.record()
 
 
@@ -70,6 +77,8 @@ class _Simulation:
         self.silence = Silence(world.feed.coverage if world.feed else None, network.count)
         self.learns = False
         self.rounds: list[tuple[int, float, float, int, float]] = []
+        self.projected: list[int] = []
+        """The rounds that were not simulated."""
         self.notes = list(equipped.notes)
 
     def play(self, round_: int) -> None:
@@ -97,6 +106,36 @@ class _Simulation:
         alive, remaining = sum(network.ledger.up[: network.count]), sum(network.ledger.left[: network.count])
         self.rounds.append((round_, accuracy, energy, alive, remaining))
 
+    def start_skipping(self) -> Skipping | None:
+        network, feed = self.network, self.world.feed
+        if (rhythm := feed.rhythm() if feed else Rhythm()) is None:
+            return None
+        counting: list[Counting] = [
+            network,
+            network.mac,
+            network.traffic,
+            *network.traffic.tallies,
+            *self.apps,
+        ]
+        counting += [self.collect.server, self.scores, self.silence]
+        counting += [self.alarms.detection] if self.alarms else []
+        return Skipping(self.world, rhythm, network, self.exchange, Totals(counting))
+
+    def project(self, skipping: Skipping) -> None:
+        """After a round, leave out as many as can be foreseen."""
+        skipping.observe(self.silence.is_typical(self.clock.round))
+        if (leap := skipping.leap()) is None:
+            return
+        count, alive = len(leap.rounds), int(self.network.ledger.running().sum())
+        self.exchange.repeat(skipping.cycle, count)
+        if self.collect.reuse:
+            self.collect.reuse.leap(count)
+        self.lifetime.update(rounds=count)
+        self.projected += leap.rounds
+        self.rounds += zip(
+            leap.rounds, repeat(math.nan), leap.energy, repeat(alive), leap.remaining, strict=False
+        )
+
     def _score(self, round_: int) -> float:
         if self.world.feed is None or not (predictors := self.exchange.predictors()):
             return math.nan
@@ -119,20 +158,26 @@ class _Simulation:
         self.network.traffic.close()
         rounds = pd.DataFrame(self.rounds, columns=["round", "accuracy", "energy_j", "alive", "remaining_j"])
         rounds["delivery_ratio"] = [self.collect.server.delivery_ratio(row[0]) for row in self.rounds]
+        lives, appended, node_lives = self.lifetime.columns()
+        if self.world.skip:
+            rounds["projected"] = rounds["round"].isin(self.projected)
+            appended["rounds_projected"] = len(self.projected)
+            self.notes.append(skipping_note(len(self.projected), self.alarms is not None))
         return Record(
-            summary=self._summary(),
+            summary=self._summary(lives) | appended,
             rounds=rounds,
-            nodes=node_table(self.network, self.hosts, self.first_tree),
+            nodes=node_table(self.network, self.hosts, self.first_tree).assign(**node_lives),
             confusion=self.scores.confusion(),
             precision_recall=self.scores.precision_recall(),
             model=self.exchange.model_json(),
             notes=warnings(self.network, self.hosts)
             + self.silence.notes(self.learns)
+            + self.lifetime.notes()
             + [*self.notes, *self.exchange.notes, *(self.alarms.notes() if self.alarms else ())],
             extras=self.alarms.detection.tables() if self.alarms else {},
         )
 
-    def _summary(self) -> dict[str, float | int | str | None]:
+    def _summary(self, lives: dict[str, float | None]) -> dict[str, float | int | str | None]:
         network, mote, server = self.network, self.world.network.mote, self.collect.server
         ledger, traffic, tally = network.ledger, network.traffic, network.traffic.tallies[COLLECT]
         readings_per_node_day = ratio(sum(self.collect.readings), ledger.uptime.sum() / DAY)
@@ -142,7 +187,7 @@ class _Simulation:
             "split": self.world.feed.split if self.world.feed else None,
             "energy_j": float(ledger.spent.sum()),
             "radio_energy_j": float(ledger.spent[[SEND, RECEIVE, LISTEN]].sum()),
-            **self.lifetime.summary(),
+            **lives,
             "rounds_run": len(self.rounds),
             "bytes_sent": traffic.bytes_sent,
             "max_message_bytes": tally.largest_payload,

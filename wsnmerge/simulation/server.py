@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import ClassVar
 
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
@@ -22,6 +23,8 @@ def contributors(messages: Iterable[Message]) -> set[int]:
 
 
 class Server:
+    totals: ClassVar[tuple[str, ...]] = ("made", "delivered", "_arrivals", "_total_latency")
+
     def __init__(self, network: Network, reuse: Reuse | None) -> None:
         self.number, self.clock, self.traffic, self.reuse = (
             network.count,

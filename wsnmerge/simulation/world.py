@@ -29,6 +29,10 @@ class World:
     learner: Learner
     timing: Timing = "rounds"
     alarms: AlarmRules | None = None
+    skip: bool = False
+    """Whether quiet rounds may be projected."""
+    centre: tuple[float, float] | None = None
+    """The latitude and longitude of x = y = 0, where the layout gave those."""
 
     @property
     def deployment(self) -> Deployment:

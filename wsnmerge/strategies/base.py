@@ -107,6 +107,9 @@ class Exchange(ABC):
         """
         return None
 
+    def repeat(self, cycle: int, rounds: int) -> None:  # noqa: B027
+        """`skip: auto` leaves out so many rounds, each like the last `cycle`. Let the history age by them."""
+
     def model_json(self) -> dict[str, Any] | None:
         """The sink's last model, for the results folder."""
         return None

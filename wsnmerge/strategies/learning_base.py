@@ -18,6 +18,7 @@ from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.settings import SendsDown
+from wsnmerge.strategies.history import Memory
 from wsnmerge.work import BYTES_A_READING
 
 LARGEST_BUDGET = 8192
@@ -109,6 +110,13 @@ class LearningExchange(Exchange):
 
     def predictors(self) -> Sequence[Predictor | None]:
         return [self.predictor]
+
+    def memories(self) -> list[Memory[Any]]:
+        return [held for held in vars(self).values() if isinstance(held, Memory)]
+
+    def repeat(self, cycle: int, rounds: int) -> None:
+        for memory in self.memories():
+            memory.repeat(cycle, rounds)
 
     def evidence(self) -> Evidence | None:
         """What the sink knows of where the readings lie."""

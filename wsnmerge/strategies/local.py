@@ -46,6 +46,9 @@ class _LocalExchange(LearningExchange):
     def absorb(self, received: Sequence[bytes]) -> None:
         self._last, self._fresh = self._fresh, {}
 
+    def memories(self) -> list[Memory[Rows]]:
+        return list(self._memories.values())
+
     def predictors(self) -> Sequence[Predictor | None]:
         models = [self._last.get(node) for node in self._memories] or [None]
         return [model.predict_proba if model else None for model in models]

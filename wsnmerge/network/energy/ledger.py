@@ -9,8 +9,8 @@ import numpy as np
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.clock import Clock, Timer
 
-CAUSES = ("send", "receive", "listen", "sleep", "sense", "compute")
-SEND, RECEIVE, LISTEN, SLEEP, SENSE, COMPUTE = range(len(CAUSES))
+CAUSES = ("send", "receive", "listen", "sleep", "sense", "compute", "self_discharge")
+SEND, RECEIVE, LISTEN, SLEEP, SENSE, COMPUTE, SELF_DISCHARGE = range(len(CAUSES))
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,18 @@ class Steady:
     @property
     def demand(self) -> Floats | float:
         return sum(self.drains.values(), 0.0)
+
+
+@dataclass(eq=False)
+class Stretch:
+    """What some rounds do to each battery, in joules."""
+
+    rounds: int
+    spent: Floats
+    """By cause and node."""
+    stored: Floats
+    left: Floats
+    lowest: Floats
 
 
 class Ledger:
@@ -44,6 +56,8 @@ class Ledger:
         """Joules by cause and node, in the rounds that are closed."""
         self.harvested = np.zeros(count)
         self.uptime = np.zeros(count)
+        self.lowest = capacities.copy()
+        """The least that each battery has held at the end of a round."""
         self._round = [[0.0] * len(self.up) for _ in CAUSES]
         self._on_empty = on_empty
         self._steady = Steady({})
@@ -98,6 +112,7 @@ class Ledger:
         stored = np.minimum(light * np.where(fails, lasts, 1), self.capacities - left + demand * lasts)
         left = np.where(fails, 0, np.minimum(left + (stored - demand), self.capacities))
         self.left[: self.count] = left.tolist()
+        self.lowest = np.minimum(self.lowest, left)
         for node in np.flatnonzero(fails).tolist():
             self._stop(node, period * lasts[node])
         self.spent += spent
@@ -107,6 +122,14 @@ class Ledger:
         self._net_drain = self._reserve = [0.0] * len(self.up)
         self._lasted, self._deaths, self._steady = {}, {}, Steady({})
         return float(spent.sum())
+
+    def close_stretch(self, stretch: Stretch) -> None:
+        """Book rounds that were not simulated, and in which no node stops or starts."""
+        self.left[: self.count] = stretch.left.tolist()
+        self.lowest = np.minimum(self.lowest, stretch.lowest)
+        self.spent += stretch.spent
+        self.harvested += stretch.stored
+        self.uptime += stretch.rounds * self.clock.period * self.running()
 
     def _pay_when_low(self, node: int, cause: int, joules: float) -> bool:
         drained = self._net_drain[node] * self.clock.now / self.clock.period

@@ -29,11 +29,20 @@ class YearOfLight(Harvest):
         before = self.sums[hour]
         return years * self.sums[-1] + before + (self.sums[hour + 1] - before) * seconds / HOUR
 
+    def shares(self, count: int, seed: int) -> Floats:
+        return light_shares(self.shade, count, seed)
+
     def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        return np.asarray(light_shares(self.shade, count, seed) * (self.offered(end) - self.offered(start)))
+        return np.asarray(self.shares(count, seed) * (self.offered(end) - self.offered(start)))
 
     def mean_power(self, count: int, seed: int) -> Floats:
         return self.energy(0, HOURS * HOUR, count, seed) / (HOURS * HOUR)
+
+
+def capped(unbounded: Floats, capacity: Floats | float) -> Floats:
+    """A battery's charge over time, from what it would be if a full battery took more."""
+    spilt = np.maximum.accumulate(np.maximum(unbounded - capacity, 0))
+    return np.minimum(unbounded - spilt, capacity)
 
 
 class Outlook:
@@ -50,7 +59,7 @@ class Outlook:
     def life(self, left: float, capacity: float, draw: float, share: float) -> float:
         """The seconds until it is empty, if it stores this share of the unshaded panel's energy."""
         unbounded = left + share * self.gains - draw * self.times
-        levels = unbounded - np.maximum.accumulate(np.maximum(unbounded - capacity, 0))
+        levels = capped(unbounded, capacity)
         years = 0
         if levels.min() > 0:
             deficit = unbounded[0] - unbounded[HOURS]

@@ -65,6 +65,8 @@ class Mac(Kind, family="mac"):
 class LinkLayer(ABC):
     """A MAC at work. Stored times are seconds into the round, and `_shift` carries them to the next."""
 
+    totals: ClassVar[tuple[str, ...]] = ("alarm_joules",)
+    """The counters that `skip: auto` raises for the rounds that it leaves out."""
     ack = 0
     """The size of an acknowledgement; 0 if there are none."""
     retries = 0

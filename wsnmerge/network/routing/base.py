@@ -41,5 +41,9 @@ class Router(ABC):
         """The neighbour toward a sink at this moment, or NO_PARENT."""
         return self.tree.parents[node]
 
+    def is_settled(self) -> bool:
+        """False if the routes are due to change even while no node comes or goes. `skip: auto` then waits."""
+        return True
+
     def reset(self, node: int) -> None:  # noqa: B027
         """A node has crashed or its battery is empty, and it has forgotten all. Send nothing from here."""

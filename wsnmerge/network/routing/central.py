@@ -65,6 +65,9 @@ class _CentralRouter(Router):
             self._routed, self._repair_at = up, math.inf
             self._adopt(self._search(round_))
 
+    def is_settled(self) -> bool:
+        return self._repair_at == math.inf and type(self.settings).renews is Central.renews
+
     def _search(self, round_: int) -> RoutingTree:
         parents = self.settings.parents(self.survey, self._routed, self.ledger.remaining(), round_)
         return RoutingTree(parents, self.links.nodes)

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from unicodedata import category
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
@@ -48,6 +48,8 @@ class Scenario(Settings):
     timing: Timing = "rounds"
     """Under `rounds`, computing and the downlink take no time, and queues end with their round. Under
     `continuous` they take their time, queues go on, and a node dies the moment that its battery is empty."""
+    skip: Literal["none", "auto"] = "none"
+    """`auto` projects the quiet stretches of a long run, and simulates the rest in full."""
     until: Annotated[Until | None, OrNone] = None
     """Stop before the last round once so many nodes have died."""
     data: Annotated[Data | None, OrNone] = None

@@ -13,6 +13,8 @@ class App(ABC):
     """One kind of traffic, on all nodes and the sinks. A node may act only on what it sensed or received."""
 
     port: ClassVar[int]
+    totals: ClassVar[tuple[str, ...]] = ()
+    """The counters that `skip: auto` raises for the rounds that it leaves out."""
 
     def __init__(self, network: Network, hosts: Sequence[Host]) -> None:
         self.network, self.hosts = network, hosts

@@ -57,6 +57,7 @@ class Collect(App):
     """It runs any `Exchange`."""
 
     port = COLLECT
+    totals = ("readings",)
 
     def __init__(
         self, network: Network, hosts: Sequence[Host], exchange: Exchange, world: World, downlink: Downlink

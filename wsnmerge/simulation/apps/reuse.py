@@ -36,6 +36,11 @@ class Reuse:
                 self._sent.pop(node, None)
                 self._kept[route[1]].pop(node, None)
 
+    def leap(self, rounds: int) -> None:
+        """No message ages in rounds that are left out, which are whole cycles of silence."""
+        for held in (self._sent, *self._kept.values()):
+            held.update({node: (message, round_ + rounds) for node, (message, round_) in held.items()})
+
     def is_news(self, node: int, payload: bytes, work: Work) -> bool:
         if node not in self._sent:
             return True

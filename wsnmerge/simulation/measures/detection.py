@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,18 +29,31 @@ class Alarm:
 
 
 class Detection:
+    totals: ClassVar[tuple[str, ...]] = ("watched", "false_alarms", "_false")
+
     def __init__(self, recording: Recording, rules: AlarmRules, names: tuple[str, ...]) -> None:
         self._recording, self._events, self._rules = recording, recording.events, rules
         self._names = np.array(names, object)
         self.alarms: list[Alarm] = []
         self.watched = 0.0
-        """The seconds for which readings were simulated."""
+        """The seconds for which readings were simulated or projected."""
+        self._projected_false = 0
         by_node = (len(names), len(LEVELS))
         self._streak, self._free_at = np.zeros(by_node, np.int64), np.full(by_node, -np.inf)
         self._caught, self._false = (
             np.zeros((len(self._events), len(LEVELS)), bool),
             np.zeros(len(LEVELS), int),
         )
+
+    @property
+    def false_alarms(self) -> int:
+        """Those that arrived, and those that `skip: auto` has added for projected rounds."""
+        arrived = sum(alarm.event == NO_EVENT and not math.isnan(alarm.arrived) for alarm in self.alarms)
+        return arrived + self._projected_false
+
+    @false_alarms.setter
+    def false_alarms(self, count: int) -> None:
+        self._projected_false += count - self.false_alarms
 
     def add_round(self, round_: int) -> None:
         self.watched += self._recording.watched(round_) - self._recording.watched(round_ - 1)
@@ -83,7 +97,7 @@ class Detection:
     def summary(self) -> dict[str, float | int | None]:
         events = self._event_table()
         delays = (events["arrived_s"] - events["start_s"]).dropna()
-        false = sum(alarm.event == NO_EVENT and not math.isnan(alarm.arrived) for alarm in self.alarms)
+        false = self.false_alarms
         return {
             "events": len(events),
             "events_detected": len(delays),

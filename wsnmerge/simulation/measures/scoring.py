@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ def ratio(part: float, whole: float) -> float:
 
 class Scores:
     """With several models, each prediction counts as that model's share of a row."""
+
+    totals: ClassVar[tuple[str, ...]] = ("_confusion", "_ranked", "_class_shares", "_accuracy", "_rounds")
 
     def __init__(self, schema: Schema, threshold: float | None) -> None:
         self.classes, self.positive, self.threshold = schema.classes, schema.positive, threshold

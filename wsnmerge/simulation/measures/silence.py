@@ -1,6 +1,7 @@
 """Rounds without readings, and readings without nodes: what they do to the scores, and the notes on them."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from wsnmerge.data.source import Coverage
 
@@ -8,6 +9,8 @@ _NOTABLE_SHARE_DOWN = 0.05
 
 
 class Silence:
+    totals: ClassVar[tuple[str, ...]] = ("_kept", "_rounds", "_down", "_all_down")
+
     def __init__(self, coverage: Coverage | None, count: int) -> None:
         self._coverage, self._count = coverage, count
         self._readers: set[int] = set()

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from wsnmerge.arrays import Floats
 from wsnmerge.network.energy.ledger import CAUSES
 from wsnmerge.network.messages import COLLECT
 from wsnmerge.network.network import Network
@@ -21,11 +23,13 @@ REMEDIES = {
 
 def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd.DataFrame:
     ledger, field = network.ledger, network.field
+    causes = {f"{cause}_j": joules for cause, joules in zip(CAUSES, ledger.spent, strict=True)}
+    leaked = {"self_discharge_j": causes.pop("self_discharge_j")}
     return pd.DataFrame(
         {
             "node": field.names,
             "energy_j": ledger.spent.sum(axis=0),
-            **{f"{cause}_j": joules for cause, joules in zip(CAUSES, ledger.spent, strict=True)},
+            **causes,
             "remaining_j": ledger.remaining(),
             "battery_j": ledger.capacities,
             "harvested_j": ledger.harvested,
@@ -39,8 +43,18 @@ def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd
             ],
             "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
             "duty_cycle": network.duty_cycles(),
+            "link_delivery": _link_delivery(network, tree),
+            **(leaked if network.leak.any() else {}),
         }
     )
+
+
+def _link_delivery(network: Network, tree: RoutingTree) -> Floats:
+    """The chance that a full frame reaches each node's parent, if nothing else is on air."""
+    senders, chances = np.array(tree.order, dtype=int), np.full(network.count, np.nan)
+    frame = network.mac.payload + network.mac.overhead
+    chances[senders] = network.links.success(senders, np.array(tree.parents)[senders], frame)
+    return chances
 
 
 def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:

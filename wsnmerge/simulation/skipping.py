@@ -1,0 +1,200 @@
+"""`skip: auto`: quiet rounds are not simulated, but booked as copies of rounds that were.
+
+A *cycle* is the few rounds after which costs repeat: a day, where readings follow the sun. For each place
+in the cycle, the latest quiet round is the *sample* that stands for those to come.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.source import Rhythm
+from wsnmerge.network.energy.ledger import Stretch
+from wsnmerge.network.energy.sunlight import capped
+from wsnmerge.network.field.failures import outages
+from wsnmerge.network.network import Network
+from wsnmerge.simulation.measures.totals import Totals
+from wsnmerge.simulation.world import World
+from wsnmerge.strategies.base import Exchange
+
+SHORTEST_CYCLE = 4
+TOLERANCE = 0.004
+"""The standard error that sampling may add to any node's spending, as a share of it."""
+SETTLING = 2
+"""After the start or a drift, a model is still changing: a leap is at most so many times the time since."""
+CELLS_AT_ONCE = 50_000
+"""Rounds times nodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    round: int
+    spent: Floats
+    """Joules by cause and node."""
+    raised: Ints
+    """The totals that the round added to."""
+    gains: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Leap:
+    rounds: range
+    energy: Floats
+    remaining: Floats
+    """Of all nodes together, for each round."""
+
+
+def skipping_note(projected: int, alarms: bool) -> str:
+    if not projected:
+        return (
+            "`skip: auto` projected no round. That needs quiet stretches, readings from a generator, and "
+            "routes and nodes that stay as they are."
+        )
+    events = " Every event was simulated in full." * alarms
+    return (
+        "Rounds that rounds.csv marks as `projected` were not simulated, but booked as copies of nearby "
+        f"quiet rounds.{events} So energy, life, traffic{', false alarms' * alarms} and "
+        "scores are estimates. `rounds_projected` counts those rounds."
+    )
+
+
+class Skipping:
+    """Call `observe` after each simulated round, and then `leap`."""
+
+    def __init__(
+        self, world: World, rhythm: Rhythm, network: Network, exchange: Exchange, totals: Totals
+    ) -> None:
+        self.world, self.network, self.totals = world, network, totals
+        day = max(round(rhythm.cycle / world.period), 1)
+        self.stride = world.network.max_silence + 1 if exchange.sends_on_change else 1
+        """Silent nodes speak up every so many rounds, and a leap must not cut into that."""
+        repeat = math.lcm(day, self.stride)
+        self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
+        self._season = rhythm.season / world.period
+        self._drifts = [1, *rhythm.drifts]
+        self._busy = sorted(
+            {*self._drifts, *_event_rounds(world, rhythm), *_failure_rounds(world), world.rounds}
+        )
+        self._samples: dict[int, _Sample] = {}
+        self._state: tuple[object, ...] = ()
+        self._before = network.ledger.spent.copy(), totals.read()
+        self._sampled = self._pairs = 0
+        self._squares = np.zeros(network.count)
+        """Each node's squared difference in joules, summed over successive samples of one place."""
+
+    def observe(self, typical: bool) -> None:
+        network, round_ = self.network, self.network.clock.round
+        (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.totals.read())
+        state = (network.tree.parents, network.ledger.running().tobytes(), self._last_drift())
+        if state != self._state or not typical or (network.radios_on and not network.router.is_settled()):
+            self._state, self._samples = state, {}
+        elif self._next_busy(round_) != round_:
+            gains = self._before[1] - totals
+            raised = np.flatnonzero(gains)
+            sample = _Sample(round_, self._before[0] - spent, raised, gains[raised])
+            if older := self._samples.get(round_ % self.cycle):
+                self._squares += (sample.spent - older.spent).sum(axis=0) ** 2
+                self._pairs += 1
+            self._samples[round_ % self.cycle] = sample
+            self._sampled += 1
+
+    def leap(self) -> Leap | None:
+        """Book as many of the next rounds as can be foreseen, if any."""
+        network, first = self.network, self.network.clock.round + 1
+        if len(self._samples) < self.cycle or self._pairs < self.cycle or network.traffic.is_under_way():
+            return None
+        bills = np.array([self._samples[place].spent.sum(axis=0) for place in range(self.cycle)])
+        most = min(self._next_busy(first) - first, self._trusted(bills.mean(axis=0)))
+        left = network.ledger.remaining()
+        stretch = Stretch(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
+        rows = list(
+            self._foresee(stretch, range(first, first + int(most) // self.stride * self.stride), bills)
+        )
+        if not rows:
+            return None
+        rounds, gains = range(first, first + stretch.rounds), np.zeros_like(self._before[1])
+        for round_ in rounds[: self.cycle]:
+            sample, times = self._samples[round_ % self.cycle], len(range(round_, rounds.stop, self.cycle))
+            stretch.spent += times * sample.spent
+            gains[sample.raised] += times * sample.gains
+        self.totals.add(gains)
+        network.leap(stretch)
+        self._before = network.ledger.spent.copy(), self.totals.read()
+        return Leap(rounds, *np.concatenate(rows, axis=1))
+
+    def _last_drift(self) -> int:
+        return self._drifts[bisect_right(self._drifts, self.network.clock.round) - 1]
+
+    def _next_busy(self, round_: int) -> int:
+        return self._busy[min(bisect_left(self._busy, round_), len(self._busy) - 1)]
+
+    def _trusted(self, bill: Floats) -> float:
+        """For how many more rounds the samples may stand."""
+        now, left = self.network.clock.round, self.network.ledger.remaining()
+        spends = bill > 0
+        # Samples that are each used u times over h rounds err by their spread times the root of u / h.
+        horizon = min(self.world.rounds, now + (left[spends] / bill[spends]).min(initial=math.inf))
+        spread = (self._squares[spends] / (2 * self._pairs) / bill[spends] ** 2).max(initial=0)
+        uses = horizon * TOLERANCE**2 / spread if spread else math.inf
+        # A rare, costly round shows in no spread until it has been seen, so trust grows with the samples.
+        shelf_life = min(self.cycle * uses, self._sampled**2 / 8, self._season)
+        oldest = min(sample.round for sample in self._samples.values())
+        rounds = min(oldest + shelf_life - now, SETTLING * (now - self._last_drift()))
+        return rounds if rounds >= self.cycle else 0  # Short leaps would hop over the stale samples.
+
+    def _foresee(self, stretch: Stretch, rounds: range, bills: Floats) -> Iterator[Floats]:
+        """Carry the batteries through these rounds, up to where a node might stop or start again.
+
+        It gives, in parts, a row of the energy of each round and a row of the charge left after it.
+        """
+        network, ledger = self.network, self.network.ledger
+        harvest = self.world.network.harvest
+        margin = np.where(ledger.running(), 2 * bills.max(axis=0), -1)
+        restart = np.where(ledger.empty, network.restart_charge(), np.inf)
+        size = self.stride * max(CELLS_AT_ONCE // network.count // self.stride, 1)
+        for start in range(0, len(rounds), size):
+            part, left = rounds[start : start + size], stretch.left
+            spent = bills[np.array(part) % self.cycle]
+            light = np.array([network.light(round_) for round_ in part]) if harvest else 0.0
+            unbounded = left + np.cumsum(light - spent, axis=0)
+            levels = capped(unbounded, ledger.capacities)
+            before = np.vstack([left, levels[:-1]])
+            stops = ((before <= margin) | (before >= restart)).any(axis=1)
+            count = int(stops.argmax()) // self.stride * self.stride if stops.any() else len(part)
+            if count:
+                spent, levels = spent[:count], levels[:count]
+                if harvest:
+                    stretch.stored += np.maximum(levels[-1] - left + spent.sum(axis=0), 0)
+                stretch.rounds, stretch.left = stretch.rounds + count, levels[-1]
+                stretch.lowest = np.minimum(stretch.lowest, levels.min(axis=0))
+                yield np.array([spent.sum(axis=1), levels.sum(axis=1)])
+            if count < len(part):
+                return
+
+
+def _event_rounds(world: World, rhythm: Rhythm) -> set[int]:
+    """The rounds of each event and those that learn from it, and the next, which carry their news.
+
+    The round before an event brings the nodes' detectors up to date.
+    """
+    if world.feed is None or not (rhythm.events or world.alarms):
+        return set()
+    events, busy = world.feed.recording.events, set[int]()
+    for delay, lead in ((0.0, 1), (rhythm.label_delay, 0)):
+        spans = (np.column_stack([events.start, events.end]) + delay) // world.period + 1
+        for first, last in np.unique(spans.astype(int), axis=0).tolist():
+            busy.update(range(first - lead, last + 2))
+    return busy
+
+
+def _failure_rounds(world: World) -> Iterator[int]:
+    """The rounds in which a node crashes or recovers."""
+    if failures := world.network.failures:
+        backs = islice(outages(failures, world.field, world.seed), world.rounds)
+        downs = ((round_, (back > round_).tobytes()) for round_, back in enumerate(backs, 1))
+        yield from (round_ for (_, before), (round_, after) in pairwise(downs) if before != after)
