@@ -118,7 +118,7 @@ class Sketch(NamedTuple):
 
     def values_at(self, tamed: Floats, weights: Competence = _GAUSSIAN) -> Floats:
         count = self.counts.sum(axis=1)
-        votes = Votes(len(tamed), self.counts.shape[1])
+        votes = Votes(len(tamed), self.counts.shape[1], weights)
         votes.add(tamed, np.log(count), self.mean, self.covariance, self.counts / count[:, None])
         return votes.shares()
 

@@ -8,7 +8,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.weights.competence import Competence
+from wsnmerge.spaces.weights.competence import Competence, Student
 
 _SMOOTHING, _STUDENT_SMOOTHING = 0.2, 0.03
 """How far a covariance is drawn toward the average one. Heavy tails do most of that job themselves."""
@@ -24,7 +24,7 @@ class Voting:
         """Later readings leave narrow clouds, most of all along what did not vary while they were taken."""
         count = sketch.counts.sum(axis=1)
         average = np.average(sketch.covariance, axis=0, weights=count)
-        smoothing = _SMOOTHING
+        smoothing = _STUDENT_SMOOTHING if isinstance(self.weights, Student) else _SMOOTHING
         covariance = sketch.covariance + smoothing * (average - sketch.covariance)
         if self.widen:
             variance = sketch.counts / count[:, None] @ sketch.class_moments()[2]

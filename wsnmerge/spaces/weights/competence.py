@@ -1,5 +1,6 @@
 """Competence: an element's vote at a point is the density of its readings there."""
 
+import math
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from wsnmerge.spaces.mixture.mixture import Mixture
 
 _NUMBERS_AT_ONCE, _FOOTPRINTS_AT_ONCE = 100_000, 256
+_FREEDOM = 5
 _NEGLIGIBLE = -300
 """The least logarithm of a vote against the greatest: arithmetic near underflow is very slow."""
 
@@ -23,7 +25,8 @@ _NEGLIGIBLE = -300
 class Votes:
     """The votes of footprints at some points, added up in logarithms so that far ones do not vanish."""
 
-    def __init__(self, points: int, classes: int) -> None:
+    def __init__(self, points: int, classes: int, weights: "Competence") -> None:
+        self._log_density = weights.log_density
         self._top = np.full((points, 1), -np.inf)
         self._sums = np.zeros((points, classes))
 
@@ -41,7 +44,7 @@ class Votes:
         for first, start in product(range(0, len(mean), _FOOTPRINTS_AT_ONCE), range(0, len(points), at_once)):
             some, rows = slice(first, first + _FOOTPRINTS_AT_ONCE), slice(start, start + at_once)
             offset = whitening[some] @ points[rows].T - centre[some, :, None]
-            log_mass = log_peak[some] - np.einsum("kip,kip->pk", offset, offset) / 2
+            log_mass = log_peak[some] + self._log_density(np.einsum("kip,kip->pk", offset, offset), size)
             top = np.maximum(self._top[rows], log_mass.max(axis=1, keepdims=True))
             mass = np.exp(np.maximum(log_mass - top, _NEGLIGIBLE))
             self._sums[rows] = self._sums[rows] * np.exp(self._top[rows] - top) + mass @ values[some]
@@ -59,6 +62,10 @@ class Competence(Weights, kind="competence"):
 
     geometric = False
 
+    def log_density(self, distances: Floats, attributes: int) -> Floats:
+        """At these squared Mahalanobis distances, against the peak of a Gaussian."""
+        return -distances / 2
+
     def mass(self, elements: Elements) -> Floats:
         raise InputError(
             "Competence varies inside an element, so this merge has no exact partition. Give a `budget`, or "
@@ -69,7 +76,7 @@ class Competence(Weights, kind="competence"):
         missing = np.isnan(points)
         if not missing.any():
             return self._vote(mixture, points, np.ones(len(mixture.domain), dtype=bool))
-        values = np.empty((len(points), len(mixture.classes)))
+        values = np.empty((len(points), len(mixture.classes), self))
         patterns, pattern = np.unique(missing, axis=0, return_inverse=True)
         for index, gaps in enumerate(patterns):
             rows = pattern.ravel() == index
@@ -96,6 +103,16 @@ class Competence(Weights, kind="competence"):
                 widened(space.values[seen], space.classes, mixture.classes),
             )
         return votes.shares()
+
+
+class Student(Competence, kind="student"):
+    """Competence with Student's density of 5 degrees of freedom. Its tails are heavy, so far from all
+    readings the large elements decide, rather than whichever happens to be stretched that way."""
+
+    def log_density(self, distances: Floats, attributes: int) -> Floats:
+        power = (_FREEDOM + attributes) / 2
+        peak = math.lgamma(power) - math.lgamma(_FREEDOM / 2) - attributes / 2 * math.log(_FREEDOM / 2)
+        return peak - power * np.log1p(distances / _FREEDOM)
 
 
 def _footprints(space: DecisionSpace) -> Footprints:
