@@ -20,7 +20,7 @@ from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Weights
-from wsnmerge.spaces.weights.competence import Competence
+from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
@@ -50,6 +50,8 @@ class _Weighted(LearningStrategy, SendsOnChange):
 class _Pooled(Settings):
     growth: float = Field(0, ge=0, le=1)
     """A message that stands for n nodes may take `budget` times n to this power, up to 8,192 B."""
+    votes: Literal["gaussian", "student"] = "gaussian"
+    """How a footprint's vote falls with distance. `student` has heavier tails, and usually does better."""
     widen: float = Field(0, ge=0, le=10)
     """The sink adds this share of each class's overall variance to its footprints. About 0.1 suits readings
     that drift away from those that were learnt."""
@@ -77,7 +79,7 @@ class Merge(_Pooled, _Weighted, kind="merge"):
             return SpaceExchange(self, deployment, ExactCarrier)
         if isinstance(self.weights, Competence):
             return _SketchExchange(self, deployment, by_class=False)
-        self._refuse(["widen", "missing"], "the weights `competence`")
+        self._refuse(["votes", "widen", "missing"], "the weights `competence`")
         return SpaceExchange(self, deployment, _carrier_for(self.weights))
 
 
@@ -233,7 +235,7 @@ class _SketchExchange(SpaceExchange[Sketch]):
     """Footprints within a budget."""
 
     def __init__(self, settings: Merge | PooledFootprints, deployment: Deployment, by_class: bool) -> None:
-        weights = cast(Competence, settings.weights)
+        weights = Student() if settings.votes == "student" else cast(Competence, settings.weights)
         self._skips = settings.missing == "skip"
         voting = Voting(weights, settings.widen)
         super().__init__(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.spaces.weights.competence import Competence, Student, by_known
 
 _SMOOTHING, _STUDENT_SMOOTHING = 0.2, 0.03
 """How far a covariance is drawn toward the average one. Heavy tails do most of that job themselves."""
@@ -36,12 +36,9 @@ class Voting:
 
     def values_at(self, sketch: Sketch, tamed: Floats) -> Floats:
         """Class shares. A point with gaps, which are NaN, is judged by its other attributes alone."""
-        sketch, known = self.broadened(sketch), ~np.isnan(tamed)
-        if known.all():
-            return sketch.values_at(tamed, self.weights)
-        shares = np.empty((len(tamed), sketch.counts.shape[1]))
-        patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            rows = pattern_of.ravel() == number
-            shares[rows] = sketch.only(pattern).values_at(tamed[rows][:, pattern], self.weights)
-        return shares
+        broad = self.broadened(sketch)
+
+        def vote(points: Floats, known: Bools) -> Floats:
+            return broad.only(known).values_at(points.compress(known, axis=1), self.weights)
+
+        return by_known(tamed, sketch.counts.shape[1], vote)

@@ -1,6 +1,8 @@
 """Competence: an element's vote at a point is the density of its readings there."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -56,6 +58,19 @@ class Votes:
         return np.asarray(self._sums / np.where(total > 0, total, np.nan))
 
 
+def by_known(points: Floats, classes: int, vote: Callable[[Floats, Bools], Floats]) -> Floats:
+    """Asks `vote` about each group of points that have the same gaps, and tells it what they do have."""
+    known = ~np.isnan(points)
+    if known.all():
+        return vote(points, np.ones(points.shape[1], bool))
+    values = np.empty((len(points), classes))
+    patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
+    for index, pattern in enumerate(patterns):
+        rows = pattern_of.ravel() == index
+        values[rows] = vote(points[rows], pattern)
+    return values
+
+
 class Competence(Weights, kind="competence"):
     """The number of an element's readings, times their Gaussian density at the point. It reaches past the
     element's border, so every element votes everywhere, and most where it has seen most."""
@@ -73,19 +88,11 @@ class Competence(Weights, kind="competence"):
         )
 
     def values_at(self, mixture: "Mixture", points: Floats) -> Floats:
-        missing = np.isnan(points)
-        if not missing.any():
-            return self._vote(mixture, points, np.ones(len(mixture.domain), dtype=bool))
-        values = np.empty((len(points), len(mixture.classes), self))
-        patterns, pattern = np.unique(missing, axis=0, return_inverse=True)
-        for index, gaps in enumerate(patterns):
-            rows = pattern.ravel() == index
-            values[rows] = self._vote(mixture, points[rows], ~gaps)
-        return values
+        return by_known(points, len(mixture.classes), partial(self._vote, mixture))
 
     def _vote(self, mixture: "Mixture", points: Floats, known: Bools) -> Floats:
         """By the footprints' densities over the `known` attributes alone."""
-        votes, whole = Votes(len(points), len(mixture.classes)), mixture.domain
+        votes, whole = Votes(len(points), len(mixture.classes), self), mixture.domain
         for space, factor in mixture.parts(lambda part: _footprints(part).count.sum()):
             domain, seen = space.domain, _footprints(space).count * factor > 0
             prints = _footprints(space)[seen]
