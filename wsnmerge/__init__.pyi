@@ -21,6 +21,8 @@ from .network.phy.radios import Radio as Radio
 from .rows import Rows as Rows
 from .rows import Schema as Schema
 from .scenario.plugins import load_plugin as load_plugin
+from .spaces.algebra.certainty import conjecture as conjecture
+from .spaces.algebra.certainty import guarantee as guarantee
 from .spaces.algebra.changes import changes as changes
 from .spaces.algebra.impact import impact as impact
 from .spaces.algebra.operators import combine as combine

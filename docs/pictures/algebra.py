@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/algebra.md: python docs/pictures/algebra.py"""
+"""Draws the pictures of docs/algebra.md and uncertainty.md: python docs/pictures/algebra.py"""
 
 from pathlib import Path
 
@@ -64,6 +64,24 @@ def operators():
     panels("operators", spaces, 3, labelled=[(10, 3), (25, 5.5), (31, 8)])
 
 
+def tags():
+    random = np.random.default_rng(0)
+
+    def site(low, high):
+        x = random.uniform(low, high, (150, 2))
+        y = np.where(x[:, 0] + 2.5 * x[:, 1] > 34, "fire", "calm")
+        tree = DecisionTreeClassifier(max_leaf_nodes=3, random_state=0).fit(x, y)
+        return wm.guarantee(wm.from_sklearn(tree, RANGES), x)
+
+    spaces = {"valley": site((16, 0.5), (38, 3)), "ridge": site((3, 6.5), (24, 9.5))}
+    merges = {
+        f"merged, conjectured={factor}": wm.merge(*spaces.values(), weights="equal", conjectured=factor)
+        for factor in (1, 0)
+    }
+    panels("tags", spaces | merges, 4)
+
+
 if __name__ == "__main__":
     kinds()
     operators()
+    tags()
