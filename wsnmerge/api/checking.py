@@ -96,7 +96,9 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
                 require_relays_awake(network)
             verdict.notes += network.notes
             hops = network.tree.hops[: len(nodes)]
-            verdict.size["nodes"] = f"{len(nodes):,}, at most {counted(max(hops), 'hop')} from the sink"
+            sinks = len(world.field.sinks)
+            goal = "the sink" if sinks == 1 else f"one of {sinks} sinks"
+            verdict.size["nodes"] = f"{len(nodes):,}, at most {counted(max(hops), 'hop')} from {goal}"
     if "data" in broken:
         return
     with verdict.gathering(), located(scenario):

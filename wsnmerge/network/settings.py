@@ -6,12 +6,12 @@ import numpy as np
 import pydantic
 
 from wsnmerge.arrays import Bools
-from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery, Harvest
 from wsnmerge.network.field.failures import Failure
-from wsnmerge.network.field.layouts import Field, Layout, Point, Random
+from wsnmerge.network.field.layouts import Field, Layout, Random
+from wsnmerge.network.field.sinks import Place, refuse_several, several, with_sinks
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
 from wsnmerge.network.phy.channels import Channel, Disk, Share
@@ -34,16 +34,19 @@ def _or_say(advice: str) -> pydantic.WrapValidator:
     return pydantic.WrapValidator(validate)
 
 
+_PLACE = _or_say("x and y with units, such as [50 m, 0 m], or a node's name")
+
+
 class NetworkSettings(Settings):
     """The nodes, their hardware and their protocols."""
 
     layout: Layout = pydantic.Field(default_factory=Random)
     """Where the nodes stand."""
-    sink: Annotated[
-        Point | str | None, _or_say("x and y with units, such as [50 m, 0 m], or a node's name"), OrNone
-    ] = None
+    sink: Annotated[Place | None, _PLACE, OrNone, pydantic.BeforeValidator(refuse_several)] = None
     """Its x and y, or the name of the node that it replaces. By default a node named `sink`, or else
     the middle of the field."""
+    sinks: Annotated[tuple[Annotated[Place, _PLACE], ...], pydantic.BeforeValidator(several)] = ()
+    """Several sinks, each written like `sink`. They feed one server."""
     channel: Channel = pydantic.Field(default_factory=Disk)
     """How the air treats a frame."""
     radio: Radio = pydantic.Field(default_factory=FirstOrder)
@@ -76,6 +79,12 @@ class NetworkSettings(Settings):
         return value if isinstance(value, list | tuple) else (value,)
 
     @pydantic.model_validator(mode="after")
+    def _sink_or_sinks(self) -> Self:
+        if self.sinks and self.sink is not None:
+            raise ValueError("Both `sink` and `sinks` are given. Leave one out, or write it as `none`.")
+        return self
+
+    @pydantic.model_validator(mode="after")
     def _frames_fit_the_radio(self) -> Self:
         payload, overhead = self.mac.frame(self.radio)
         if payload + overhead > (largest := self.radio.largest_frame()):
@@ -98,21 +107,9 @@ class NetworkSettings(Settings):
 
     def place(self, seed: int) -> Field:
         names, positions = self.layout.place(random_stream(seed, "layout"))
-        sink = "sink" if self.sink is None and "sink" in names else self.sink
-        if sink is None:
-            x, y = (positions.min(axis=0) + positions.max(axis=0)) / 2
-            return Field(names, positions, {"sink": (float(x), float(y))})
-        if not isinstance(sink, str):
-            return Field(names, positions, {"the sink" if "sink" in names else "sink": sink})
-        if sink not in names:
-            advice = f"{suggest(sink, names)} For a position write, for example, [50 m, 0 m]."
-            raise InputError(f"There is no node '{sink}'. {advice}", key="network.sink")
-        if len(names) == 1:
-            raise InputError("The sink is the only node. Add others to the layout.", key="network.layout")
-        index = names.index(sink)
-        x, y = positions[index]
-        others = names[:index] + names[index + 1 :]
-        return Field(others, np.delete(positions, index, axis=0), {sink: (float(x), float(y))})
+        if self.sinks:
+            return with_sinks(names, positions, self.sinks, "network.sinks")
+        return with_sinks(names, positions, [] if self.sink is None else [self.sink], "network.sink")
 
     def connect(self, field: Field, seed: int) -> Links:
         if self.channel == Disk() and isinstance(self.routing, Direct):

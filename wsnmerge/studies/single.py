@@ -47,6 +47,8 @@ def world_facts(world: World) -> dict[str, Any]:
         "sink": world.field.points[len(world.field.names)].tolist(),
         "period_s": world.period,
     }
+    if len(world.field.sinks) > 1:
+        facts["sinks"] = {name: list(place) for name, place in world.field.sinks.items()}
     if world.feed is not None:
         schema = world.feed.schema
         reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))

@@ -33,9 +33,11 @@ class Field:
     """A row of x and y in metres for each node."""
     sinks: dict[str, tuple[float, float]]
     """The x and y of each sink, by its name."""
+    sink_key: str = "network.sink"
+    """The setting that placed the sinks, for errors."""
 
     def __post_init__(self) -> None:
-        for key, metres in (("network.layout", self.positions), ("network.sink", [*self.sinks.values()])):
+        for key, metres in (("network.layout", self.positions), (self.sink_key, [*self.sinks.values()])):
             if not np.abs(metres).max() <= MAX_METRES:
                 raise InputError(f"Write positions within {MAX_METRES:,.0f} m of the origin.", key=key)
 
@@ -48,6 +50,11 @@ class Field:
     def sink_distances(self) -> Floats:
         """How far each node is from the nearest sink."""
         return np.asarray(np.min([np.hypot(*(self.positions - sink).T) for sink in self.sinks.values()], 0))
+
+    @property
+    def a_sink(self) -> str:
+        """For messages: the sink, or a sink."""
+        return "the sink" if len(self.sinks) == 1 else "a sink"
 
     def numbers(self, names: Iterable[str], key: str) -> list[int]:
         """The numbers of the nodes that the setting `key` names."""

@@ -80,7 +80,7 @@ def network_map(result: Result) -> Iterator[Drawing]:
         axis.set_major_formatter(lambda joules, _: quantity(joules, "J"))
         axis.set_minor_formatter(NullFormatter())
 
-    caption = "The routing tree of the first round. The star is the sink, and a cross marks a node that died."
+    caption = "The routing tree of the first round. A star marks a sink, and a cross a node that died."
     if isinstance(scale, LogNorm) and (energy == 0).any():
         caption += " White nodes spent nothing."
     yield Drawing("network", "The network", caption + view.of_first + rest, draw)

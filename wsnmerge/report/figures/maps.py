@@ -22,8 +22,10 @@ def node_maps(
 ) -> None:
     """A panel for each strategy, on one scale of colour."""
     names = list(nodes)
-    sinks = {name: np.array(view.result.facts["worlds"][name]["sink"]) for name in names}
-    everything = np.vstack([*sinks.values(), *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
+    worlds = view.result.facts["worlds"]
+    sinks = {name: worlds[name].get("sinks", {"sink": worlds[name]["sink"]}) for name in names}
+    stars = [place for own in sinks.values() for place in own.values()]
+    everything = np.vstack([*stars, *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
     centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
     span = np.ptp(everything, axis=0)
     flattest = 0.35 if len(names) > 3 else 0.75  # A single row must be as tall as its colour bar's label.
@@ -40,11 +42,13 @@ def node_maps(
             axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
 
 
-def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: float) -> None:
+def _tree(plot: Axes, nodes: pd.DataFrame, sinks: Mapping[str, Floats], colours: Floats, size: float) -> None:
     places = nodes[["x_m", "y_m"]].to_numpy()
     many = len(nodes) > _MAX_VECTOR_NODES
-    # A parent that is no node is the sink, which comes last.
-    parents = np.vstack([places, sink])[pd.Index(nodes["node"]).get_indexer(pd.Index(nodes["parent"]))]
+    stars = np.array([*sinks.values()])
+    # A lone sink's name is not stored. It comes last, where a name that is not found points.
+    names = pd.Index([*nodes["node"], *(sinks if len(sinks) > 1 else ())])
+    parents = np.vstack([places, stars])[names.get_indexer(pd.Index(nodes["parent"]))]
     links = np.stack([places, parents], axis=1)[nodes["parent"].notna().to_numpy()]
     path = np.concatenate([links, np.full((len(links), 1, 2), np.nan)], axis=1).reshape(-1, 2)
     plot.plot(*path.T, color="#b0b0b0", linewidth=0.15 if many else 0.6, zorder=1, rasterized=many)
@@ -62,7 +66,8 @@ def _tree(plot: Axes, nodes: pd.DataFrame, sink: Floats, colours: Floats, size: 
         dead[:, 0], dead[:, 1], s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many
     )
     plot.plot(
-        *sink,
+        *stars.T,
+        linestyle="none",
         marker="*",
         markersize=marker_size(2),
         color="black",

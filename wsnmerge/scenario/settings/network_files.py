@@ -1,18 +1,24 @@
 """The parts of a `network` block that come from files. `inputs` resolves them, so the network sees none."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pydantic
+from pydantic import BeforeValidator
 
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings
-from wsnmerge.network.field.layouts import Field, Layout, Placed, Point
+from wsnmerge.network.field.layouts import Field, Layout, Placed
+from wsnmerge.network.field.sinks import Place, refuse_several, several
 from wsnmerge.network.phy.channels import Channel
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Metres
+
+if TYPE_CHECKING:
+    from wsnmerge.data.positions import Positions
 
 
 class FileLayout(Layout, TableFormat, kind="file"):
@@ -74,16 +80,21 @@ def _sink(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
     except pydantic.ValidationError:
         raise ValueError(
             "Write x and y with units, such as [50 m, 0 m]; or a node's name; "
-            "or {latitude: 49.3, longitude: -123.1}."
+            "or {latitude: 49.3, longitude: -123.1}. Several sinks are a list of these under `sinks`."
         ) from None
+
+
+_AS_WRITTEN = pydantic.WrapValidator(_sink)
 
 
 class Network(NetworkSettings):
     """The nodes, their hardware and their protocols."""
 
-    sink: Annotated[Point | str | Location | None, pydantic.WrapValidator(_sink), OrNone] = None  # type: ignore[assignment]
+    sink: Annotated[Place | Location | None, _AS_WRITTEN, OrNone, BeforeValidator(refuse_several)] = None  # type: ignore[assignment]
     """Its x and y, its latitude and longitude, or the name of the node that it replaces. By default a node
     named `sink`, or else the middle of the field."""
+    sinks: Annotated[tuple[Annotated[Place | Location, _AS_WRITTEN], ...], BeforeValidator(several)] = ()  # type: ignore[assignment]
+    """Several sinks, each written like `sink`. They feed one server."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -98,3 +109,19 @@ class Network(NetworkSettings):
         if isinstance(self.layout, LinkedLayout) and not isinstance(self.channel, FileChannel):
             raise ValueError("The layout `from-links` needs `channel: {kind: file, path: ...}`.")
         return self
+
+    def sinks_in_metres(self, positions: "Positions | None") -> dict[str, Any]:
+        """`sink` and `sinks`, with each latitude and longitude projected as those of the nodes were."""
+
+        def placed(place: Place | Location | None, key: str) -> Place | None:
+            if not isinstance(place, Location):
+                return place
+            if positions is None or positions.centre is None:
+                cause = "Only a `file` layout has" if positions is None else "The layout's file has no"
+                raise InputError(
+                    f"{cause} latitudes and longitudes. Write x and y, such as [50 m, 0 m].", key=key
+                )
+            return positions.project(place.latitude, place.longitude)
+
+        sinks = tuple(placed(place, f"network.sinks.{index}") for index, place in enumerate(self.sinks))
+        return {"sink": placed(self.sink, "network.sink"), "sinks": sinks}
