@@ -43,10 +43,10 @@ def test_routes_are_the_shortest_from_any_sink():
 @pytest.mark.parametrize("mac", ["ideal", "tdma", "csma"])
 @pytest.mark.parametrize("routing", ROUTINGS)
 def test_each_contribution_counts_once_under_every_routing(routing, mac, timing):
-    trace, census = [], Census(30, back=30, sends_on_change=routing == "etx")
+    trace, census = [], Census(32, back=30, sends_on_change=routing == "etx")
     network = {
         "layout": {"kind": "grid", "count": 12, "area": ["120 m", "40 m"]},
-        "sinks": [["10 m", "20 m"], "4", ["110 m", "20 m"]],
+        "sinks": [["20 m", "20 m"], "4", ["100 m", "20 m"]],
         "channel": {"kind": "disk", "range": "35 m"},
         "failures": {"kind": "scripted", "nodes": ["2"], "round": 3},
     }

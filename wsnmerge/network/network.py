@@ -160,7 +160,7 @@ class Network:
                     forget(node)
 
     def _report_cut_off(self) -> None:
-        names = self.field.names
+        names, sink = self.field.names, self.field.a_sink
         cut_off = [name for name, hops in zip(names, self.tree.hops, strict=False) if not hops]
         if len(cut_off) == len(names):
             remedy = "strengthen its links, or lower network.routing.min_delivery"
@@ -168,12 +168,15 @@ class Network:
             if isinstance(self.settings.channel, Disk):
                 remedy = f"write a network.channel.range of at least {math.ceil(gap)} m"
             raise InputError(
-                f"No node can reach the sink: the nearest is {gap:.1f} m away. Move the sink, or {remedy}.",
-                key="network.sink",
+                f"No node can reach {sink}: the nearest is {gap:.1f} m away. Move {sink}, or {remedy}.",
+                key=self.field.sink_key,
             )
         if cut_off:
             shown = ", ".join(cut_off[:10]) + (", ..." if len(cut_off) > 10 else "")
-            self.notes.append(f"{len(cut_off)} of {len(names)} nodes have no route to the sink: {shown}.")
+            self.notes.append(f"{len(cut_off)} of {len(names)} nodes have no route to {sink}: {shown}.")
+        families = zip(self.field.sinks, self.tree.children[self.count :], strict=True)
+        if idle := [name for name, children in families if not children]:
+            self.notes.append(f"At the start, no node's route leads to these sinks: {', '.join(idle)}.")
 
 
 def _ignore(node: int, sender: int, message: Message) -> None:

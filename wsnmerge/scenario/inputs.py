@@ -21,7 +21,7 @@ from wsnmerge.network.network import Network
 from wsnmerge.network.phy.channels import MeasuredLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.scenario.load import located
-from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout, Location
+from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.scenario.text.messages import Problems
@@ -175,15 +175,9 @@ def survey(world: World) -> Network:
 def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
     """The `network` block with what its files hold in their place."""
     written, positions, links = scenario.network, inputs.positions, inputs.links
-    layout, channel, sink = written.layout, written.channel, written.sink
+    layout, channel, sinks = written.layout, written.channel, written.sinks_in_metres(positions)
     if positions is not None:
         layout = _points(positions.names, positions.metres)
-    if isinstance(sink, Location):
-        if positions is None:
-            advice = "Only a `file` layout has latitudes and longitudes. Write x and y, such as [50 m, 0 m]."
-            raise InputError(advice, key="network.sink")
-        x, y = positions.project(sink.latitude, sink.longitude)
-        sink = (float(x), float(y))
     if links is not None:
         ends = sorted({*links.senders, *links.receivers}, key=lambda name: (natural(name), name))
         if isinstance(layout, LinkedLayout):
@@ -197,7 +191,7 @@ def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
             ratios=tuple(map(float, links.ratios)),
         )
     harvest = inputs.light or written.harvest
-    return written.model_copy(update={"harvest": harvest, "layout": layout, "channel": channel, "sink": sink})
+    return written.model_copy(update={"harvest": harvest, "layout": layout, "channel": channel, **sinks})
 
 
 def _points(names: Any, metres: Any) -> Points:
