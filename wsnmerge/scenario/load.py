@@ -13,8 +13,8 @@ from wsnmerge.errors import InputError
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.bundle import bundled
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text import cursor as shapes
 from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.text.cursor import Cursor
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.scenario.text.messages import Problems, explain, misplaced_truths
 from wsnmerge.scenario.text.overrides import assign, expand, parse_assignment
@@ -87,28 +87,23 @@ def located(scenario: Scenario) -> Iterator[None]:
 
 def to_yaml(scenario: Scenario) -> str:
     """Every setting in effect, defaults included. Loading the text gives the same scenario."""
-    values = _in_effect(scenario.dump(), Scenario)
+    values = _in_effect(Cursor(scenario.dump(), Scenario))
     if not (scenario.learning_curves or scenario.sweep or touched(scenario, "learner")):
         del values["learner"]
     return yaml_text.write(values)
 
 
-def _in_effect(value: Any, annotation: Any) -> Any:
+def _in_effect(place: Cursor) -> Any:
     """Without the settings that are unset and empty, such as the encoding of a table that needs none."""
-    if isinstance(value, list):
-        return [_in_effect(item, shapes.annotation_of(annotation, value, "0")) for item in value]
-    if not isinstance(value, dict):
-        return value
-    fields = shapes.fields_of(shapes.model_of(annotation, value))
 
-    def unset(name: str) -> bool:
-        if name not in fields or value[name] not in (None, [], {}):
+    def unset(entry: Cursor) -> bool:
+        if entry.field is None or entry.field.is_required() or entry.value not in (None, [], {}):
             return False
-        default = fields[name].get_default(call_default_factory=True, validated_data={})
-        return bool(value[name] == ([] if default == () else default))
+        return bool(entry.value == ([] if entry.default == () else entry.default))
 
-    kept = (name for name in value if not unset(name))
-    return {name: _in_effect(value[name], shapes.annotation_of(annotation, value, name)) for name in kept}
+    if isinstance(place.value, dict):
+        return {entry.key[-1]: _in_effect(entry) for entry in place.children() if not unset(entry)}
+    return list(map(_in_effect, place.children())) if isinstance(place.value, list) else place.value
 
 
 def _origin(document: Document, key: Key) -> str | int | None:

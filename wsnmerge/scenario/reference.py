@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from wsnmerge.kinds import FAMILIES, Kind, Settings
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.text.yaml_text import one_line
 
 _OPENING = """# Scenario reference
@@ -38,7 +38,7 @@ def reference() -> str:
         parts += [f"## {_title(block)}\n", f"{summary(block)}\n", _table(block)]
     for family, kinds in families.items():
         parts.append(f"## Kinds of {family}\n")
-        fields = [shapes.fields_of(kind) for kind in kinds.values()]
+        fields = [fields_of(kind) for kind in kinds.values()]
         rows = [{name: _row(name, field) for name, field in own.items()} for own in fields]
         common = [name for name in rows[0] if all(own.get(name) == rows[0][name] for own in rows)]
         common = common if len(kinds) > 1 else []
@@ -46,7 +46,7 @@ def reference() -> str:
             parts += ["Every kind takes:\n", _table(next(iter(kinds.values())), only=common)]
         for name, kind in kinds.items():
             parts += [f"### {family} `{name}`\n", f"{summary(kind)}\n"]
-            parts.append(_table(kind, only=[key for key in shapes.fields_of(kind) if key not in common]))
+            parts.append(_table(kind, only=[key for key in fields_of(kind) if key not in common]))
     return "\n".join(part for part in parts if part.strip())
 
 
@@ -76,9 +76,7 @@ def _blocks_in(model: type[Settings], known: set[type[Settings]]) -> Iterator[ty
 
 
 def _table(model: type[Settings], only: list[str] | None = None) -> str:
-    rows = [
-        _row(name, field) for name, field in shapes.fields_of(model).items() if only is None or name in only
-    ]
+    rows = [_row(name, field) for name, field in fields_of(model).items() if only is None or name in only]
     return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows) if rows else ""
 
 
@@ -88,8 +86,9 @@ def _row(name: str, field: FieldInfo) -> str:
 
 
 def _type(annotation: Any) -> str:
-    plain = [part for part in shapes.alternatives(annotation) if part is not type(None)]
-    if (unit := shapes.unit_of(annotation)) and all(part in (int, float) for part in plain):
+    place = Cursor(None, annotation)
+    plain = [part for part in place.allowed if part is not type(None)]
+    if (unit := place.unit) and all(part in (int, float) for part in plain):
         return f"quantity ({unit.symbol})"
     return " or ".join(dict.fromkeys(map(_plain_type, plain)))
 
@@ -104,7 +103,7 @@ def _plain_type(annotation: Any) -> str:
         return f"[{', '.join(map(_type, arguments))}]"
     if origin in (list, tuple):
         return f"[{_type(arguments[0])}, ...]"
-    if model := shapes.declared(annotation):
+    if model := Cursor(None, annotation).declared:
         if issubclass(model, Kind):
             return f"[{model.family}](#kinds-of-{model.family.replace(' ', '-')})"
         return f"[{_title(model).lower()}](#{_title(model).lower().replace(' ', '-')})"
@@ -116,7 +115,7 @@ def _default(field: FieldInfo) -> str:
         return "required"
     value = field.get_default(call_default_factory=True, validated_data={})
     if isinstance(value, Settings):
-        written = shapes.as_written(value)
+        written = as_written(value)
     else:
         # A default that is validated is written as a scenario would write it already.
         adapter = TypeAdapter[Any](Any if field.validate_default else field.rebuild_annotation())

@@ -1,71 +1,107 @@
-"""Which settings a value in a scenario stands for, worked out from annotations before validation."""
+"""The walk over a scenario's values and their annotations together, before anything is validated."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from wsnmerge.kinds import FAMILIES, Kind, Settings
+from wsnmerge.scenario.text.yaml_text import Key
 from wsnmerge.units import Unit
 
 
-def alternatives(annotation: Any) -> list[Any]:
-    """The plain types that an annotation allows."""
+@dataclass(frozen=True)
+class Cursor:
+    """A value at its place in a scenario, and what the settings expect there."""
+
+    value: Any
+    annotation: Any
+    """None where the settings have no such place."""
+    key: Key = ()
+    field: FieldInfo | None = None
+    """The setting that this is, unless it is an item of a list or of a block of free names."""
+
+    def child(self, name: str) -> "Cursor":
+        """The entry `name` inside this value, whether it is written or not."""
+        listed, field = isinstance(self.value, list | tuple), self.fields.get(name)
+        entry = self.value.get(name) if isinstance(self.value, dict) else None
+        if listed and name.isdecimal() and int(name) < len(self.value):
+            entry = self.value[int(name)]
+        origins = (list, tuple) if listed else (dict,)
+        items = (
+            get_args(plain)[0 if listed else 1] for plain in self.allowed if get_origin(plain) in origins
+        )
+        return Cursor(
+            entry, field.rebuild_annotation() if field else next(items, None), (*self.key, name), field
+        )
+
+    def children(self) -> Iterator["Cursor"]:
+        """The entries that are written."""
+        if isinstance(self.value, dict | list | tuple):
+            for name, item in self.value.items() if isinstance(self.value, dict) else enumerate(self.value):
+                yield replace(self.child(str(name)), value=item)
+
+    @property
+    def allowed(self) -> list[Any]:
+        """The plain types that may stand here."""
+        return _alternatives(self.annotation)
+
+    @property
+    def declared(self) -> type[Settings] | None:
+        """The block or the family that may stand here, if any."""
+        classes = (plain for plain in self.allowed if get_origin(plain) is None and isinstance(plain, type))
+        return next((plain for plain in classes if issubclass(plain, Settings)), None)
+
+    @property
+    def kinds(self) -> dict[str, type[Kind]]:
+        """Those to choose from, where a family may stand here."""
+        return FAMILIES.get(vars(self.declared or object).get("family", ""), {})
+
+    @property
+    def model(self) -> type[Settings] | None:
+        """The class that will validate the value; for a family, the kind that it names."""
+        if isinstance(self.value, Settings):
+            return type(self.value)
+        named = self.value.get("kind") if isinstance(self.value, dict) else self.value
+        return self.kinds.get(str(named)) if self.kinds else self.declared
+
+    @property
+    def fields(self) -> dict[str, FieldInfo]:
+        return fields_of(self.model)
+
+    @property
+    def default(self) -> Any:
+        """What holds where nothing is written; None for a setting that is required."""
+        if self.field is None or self.field.is_required():
+            return None
+        return self.field.get_default(call_default_factory=True, validated_data={})
+
+    @property
+    def unit(self) -> Unit | None:
+        return _unit(self.annotation)
+
+
+def _alternatives(annotation: Any) -> list[Any]:
     if get_origin(annotation) is Annotated:
-        return alternatives(get_args(annotation)[0])
+        return _alternatives(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
-        return [plain for part in get_args(annotation) for plain in alternatives(part)]
+        return [plain for part in get_args(annotation) for plain in _alternatives(part)]
     return [annotation]
 
 
-def is_family(model: type[Settings] | None) -> bool:
-    return model is not None and issubclass(model, Kind) and "family" in vars(model)
-
-
-def declared(annotation: Any) -> type[Settings] | None:
-    """The block or the family that an annotation allows, if any."""
-    plain = (part for part in alternatives(annotation) if get_origin(part) is None and isinstance(part, type))
-    return next((part for part in plain if issubclass(part, Settings)), None)
-
-
-def model_of(annotation: Any, value: object) -> type[Settings] | None:
-    """The class that will validate `value`; for a family, the kind that it names."""
-    if isinstance(value, Settings):
-        return type(value)
-    model = declared(annotation)
-    if model is None or not issubclass(model, Kind) or not is_family(model):
-        return model
-    return FAMILIES[model.family].get(str(value.get("kind") if isinstance(value, dict) else value))
+def _unit(annotation: Any) -> Unit | None:
+    return (
+        annotation
+        if isinstance(annotation, Unit)
+        else next(filter(None, map(_unit, get_args(annotation))), None)
+    )
 
 
 def fields_of(model: type[Settings] | None) -> dict[str, FieldInfo]:
     """A block's fields under the names that a scenario writes."""
     return {field.alias or name: field for name, field in model.model_fields.items()} if model else {}
-
-
-def annotation_of(annotation: Any, value: object, name: str) -> Any:
-    """The annotation of the entry `name` inside `value`; None if there can be no such entry."""
-    if field := fields_of(model_of(annotation, value)).get(name):
-        return field.rebuild_annotation()
-    for plain in alternatives(annotation):
-        origin, arguments = get_origin(plain), get_args(plain)
-        if origin is dict and not isinstance(value, list | tuple):
-            return arguments[1]
-        if origin in (list, tuple) and isinstance(value, list | tuple):
-            return arguments[0]
-    return None
-
-
-def entry_of(value: object, name: str) -> Any:
-    if isinstance(value, list | tuple):
-        return value[int(name)] if name.isdecimal() and int(name) < len(value) else None
-    return value.get(name) if isinstance(value, dict) else None
-
-
-def unit_of(annotation: Any) -> Unit | None:
-    if isinstance(annotation, Unit):
-        return annotation
-    return next(filter(None, map(unit_of, get_args(annotation))), None)
 
 
 def as_written(settings: Settings) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """pydantic's findings as messages that name the line and say what to write."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic_core import ErrorDetails
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import FAMILIES, Settings
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text import cursor as shapes
+from wsnmerge.scenario.text.cursor import Cursor, fields_of
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.scenario.text.yaml_text import Key
 
@@ -65,16 +66,15 @@ def explain(failure: ValidationError, document: Document) -> list[InputError]:
 def misplaced_truths(document: Document) -> Iterator[InputError]:
     """Each `true` or `false` in the place of a number, which pydantic would take for 1 or 0."""
 
-    def search(value: Any, annotation: Any, key: Key) -> Iterator[InputError]:
-        allowed = set(shapes.alternatives(annotation))
-        if isinstance(value, bool) and allowed & {int, float} and not allowed & {bool, str}:
+    def search(place: Cursor) -> Iterator[InputError]:
+        allowed = set(place.allowed)
+        if isinstance(place.value, bool) and allowed & {int, float} and not allowed & {bool, str}:
             expected = _EXPECTED["float" if float in allowed else "int"]
-            yield document.error(f"This is {_shown(value)}. Write {expected}.", key)
-        elif annotation is not None and isinstance(value, dict | list | tuple):
-            for name, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from search(item, shapes.annotation_of(annotation, value, str(name)), (*key, str(name)))
+            yield document.error(f"This is {_shown(place.value)}. Write {expected}.", place.key)
+        for entry in place.children() if place.annotation is not None else ():
+            yield from search(entry)
 
-    return search(document.values, Scenario, ())
+    return search(Cursor(document.values, Scenario))
 
 
 def _shown(value: object) -> str:
@@ -90,34 +90,31 @@ class _Finding:
         self.details = details
         self.document = document
         self.type = details["type"]
-        self.key: Key = ()
         self.in_union = False
-        self.annotation: Any = Scenario
         self.block: type[Settings] | None = None
-        value: Any = document.values
+        place = Cursor(document.values, Scenario)
         for index, name in enumerate(map(str, details["loc"])):
+            value = place.value
             written = (
                 name in value
                 if isinstance(value, dict)
                 else isinstance(value, list | tuple) and name.isdecimal()
             )
-            absent = self.type == "missing" and index == len(details["loc"]) - 1
-            if written or absent:
-                self.block = shapes.model_of(self.annotation, value)
-                self.annotation = shapes.annotation_of(self.annotation, value, name)
-                self.key, value = (*self.key, name), shapes.entry_of(value, name)
-            elif name.isdecimal() or name in shapes.fields_of(shapes.model_of(self.annotation, value)):
+            if written or (self.type == "missing" and index == len(details["loc"]) - 1):
+                self.block, place = place.model, place.child(name)
+            elif name.isdecimal() or name in place.fields:
                 # A level that a shorthand leaves out, such as the list around a single item.
-                self.annotation = shapes.annotation_of(
-                    self.annotation, [] if name.isdecimal() else value, name
-                )
+                level = replace(place, value=[]) if name.isdecimal() else place
+                place = replace(place, annotation=level.child(name).annotation)
             else:
                 self.in_union = True  # The name is that of a branch, not of a key.
+        self.key = place.key
+        self.place = replace(place, value=details["input"])
 
     def meant(self, cutoff: float = 0.6) -> list[str]:
         if self.type != "extra_forbidden":
             return []
-        name, names = self.key[-1].lower(), shapes.fields_of(self.block)
+        name, names = self.key[-1].lower(), fields_of(self.block)
         longer = [known for known in names if known.startswith(name) and len(name) > 2]
         return get_close_matches(name, names, n=1, cutoff=cutoff) or longer[:1]
 
@@ -128,12 +125,7 @@ class _Finding:
         value = self.details["input"]
         if advice := self.likely_intent(value):
             return self.at_key(advice)
-        if (
-            cause
-            and isinstance(value, dict)
-            and "kind" in value
-            and not shapes.model_of(self.annotation, value)
-        ):
+        if cause and isinstance(value, dict) and "kind" in value and not self.place.model:
             return self.document.error(str(cause), (*self.key, "kind"))
         return self.at_key(str(cause) if cause else self.message())
 
@@ -142,10 +134,9 @@ class _Finding:
         if self.key == ("strategies",) and self.type == "dict_type":
             return "Give each strategy a name, as in {all: readings, merged: merge}."
         if isinstance(value, str) and value.lower() == "none" != value:
-            optional = type(None) in shapes.alternatives(self.annotation)
+            optional = type(None) in self.place.allowed
             return "Write `none` in lower case." if optional else None
-        family = FAMILIES.get(getattr(shapes.declared(self.annotation), "family", ""), {})
-        if "file" in family and not shapes.model_of(self.annotation, value):
+        if "file" in self.place.kinds and not self.place.model:
             path = value.get("path") if isinstance(value, dict) else value
             if isinstance(path, str) and "." in path:
                 return f"A file needs `kind: file`, as in {{kind: file, path: {path}}}."
@@ -156,11 +147,11 @@ class _Finding:
 
     def message(self) -> str:
         context, value = self.details.get("ctx", {}), self.details["input"]
-        unit = shapes.unit_of(self.annotation)
+        unit = self.place.unit
         if self.type == "extra_forbidden":
             return self.unknown_key()
         if self.type == "missing":
-            about = getattr(shapes.fields_of(self.block).get(self.key[-1]), "description", None) or ""
+            about = getattr(fields_of(self.block).get(self.key[-1]), "description", None) or ""
             if self.key[-1].isdecimal():
                 return "The list is too short. Add this item."
             return (
@@ -184,13 +175,13 @@ class _Finding:
         return f"{self.details['msg']}."
 
     def unknown_key(self) -> str:
-        name, names = self.key[-1], list(shapes.fields_of(self.block))
+        name, names = self.key[-1], list(fields_of(self.block))
         if ":" in name and self.details["input"] is None:
             return f"Unknown key. Write a space after the colon: `{name.replace(':', ': ', 1)}`."
         if "." in name:
             return "Unknown key. Dotted keys are for --set and sweep.vary. Write one block inside the other."
         family = FAMILIES.get(getattr(self.block, "family", ""), {})
-        if others := [kind for kind, model in family.items() if name in shapes.fields_of(model)]:
+        if others := [kind for kind, model in family.items() if name in fields_of(model)]:
             own = getattr(self.block, "kind", "")
             return f"`{own}` has no such setting. Remove it, or choose a kind that has: {', '.join(others)}."
         if self.key[:2] == ("sweep", "vary") and not self.meant():
@@ -210,11 +201,11 @@ def _home(name: str) -> str | None:
     if name in Scenario.model_fields:
         return "at the top level, without indentation"
     for parent, field in Scenario.model_fields.items():
-        if name in shapes.fields_of(shapes.declared(field.annotation)):
+        if name in fields_of(Cursor(None, field.annotation).declared):
             return f"directly under `{parent}`"
     homes = [
         family
         for family, kinds in FAMILIES.items()
-        if any(name in shapes.fields_of(kind) for kind in kinds.values())
+        if any(name in fields_of(kind) for kind in kinds.values())
     ]
     return f"inside the {' or the '.join(homes)}" if homes else None

@@ -8,11 +8,11 @@ from typing import Any, get_origin
 from pydantic import TypeAdapter, ValidationError
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import FAMILIES, Settings
+from wsnmerge.kinds import Settings
 from wsnmerge.scenario.limits import MAX_NESTING
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text import cursor as shapes
 from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.text.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.scenario.text.yaml_text import Key
 
@@ -33,7 +33,7 @@ def assign(document: Document, dotted: str, value: Any, origin: str | int | None
     try:
         keys = expand(document, dotted)
         for key in keys:
-            values = _Editor(document).put(document.values, Scenario, key, 0, _nearby(document, key, value))
+            values = _put(document, _root(document), key, _nearby(document, key, value))
             document = _noted(replace(document, values=values), key, origin)
     except InputError as error:
         file, line = (origin, None) if isinstance(origin, str) else (document.file, origin)
@@ -57,10 +57,10 @@ def expand(document: Document, dotted: str) -> list[Key]:
             advice = suggest(key[1], names) if names else "Add it under `strategies` in the scenario."
             raise InputError(f"There is no strategy '{key[1]}'. {advice}", key=dotted)
         return [key]
-    editor = _Editor(document)
-    keys = [named for name in names if editor.has(named := ("strategies", name, *key[2:]))]
+    settings = {name: _names_at(document, ("strategies", name, *key[2:-1])) for name in names}
+    keys = [("strategies", name, *key[2:]) for name in names if len(key) == 2 or key[-1] in settings[name]]
     if not keys:
-        known = {name for each in names for name in editor.names_at(("strategies", each, *key[2:-1]))}
+        known = {name for own in settings.values() for name in own}
         advice = suggest(key[-1], sorted(known)) if known else "Name a strategy in place of the *."
         raise InputError(f"No strategy has the setting '{'.'.join(key[2:])}'. {advice}", key=dotted)
     return keys
@@ -68,7 +68,7 @@ def expand(document: Document, dotted: str) -> list[Key]:
 
 def _varied(document: Document, key: Key) -> Key:
     """What follows `sweep.vary` is one dotted key, unless it ends in an entry of a list or range there."""
-    varied = shapes.entry_of(shapes.entry_of(document.values.get("sweep"), "vary"), ".".join(key[:-1]))
+    varied = _root(document).child("sweep").child("vary").child(".".join(key[:-1])).value
     if isinstance(varied, dict) or (varied is not None and key[-1].isdecimal()):
         return ("sweep", "vary", ".".join(key[:-1]), key[-1])
     return ("sweep", "vary", ".".join(key))
@@ -96,78 +96,66 @@ def _noted(document: Document, key: Key, origin: str | int | None) -> Document:
     return replace(document, lines=lines, overrides=overrides)
 
 
-def _first_kind_with(name: str, annotation: Any) -> dict[str, Any]:
-    """Stands in for a missing part that has no fixed default, such as `data.split`."""
-    family = FAMILIES.get(getattr(shapes.declared(annotation), "family", ""), {})
-    return next(({"kind": kind} for kind, model in family.items() if name in shapes.fields_of(model)), {})
+def _root(document: Document) -> Cursor:
+    return Cursor(document.values, Scenario)
 
 
-class _Editor:
-    """Walks values and annotations together. It copies the blocks on its way, since aliases share them."""
+def _put(document: Document, block: Cursor, key: Key, value: Any) -> Any:
+    """The block with `key` set. The blocks on the way are copied, since aliases share them."""
+    name, *deeper = key[len(block.key) :]
+    if deeper:
+        inner = _entered(document, block, name)
+        if not inner.value and block.child(name).value is None:
+            # The first kind with this setting stands in for a part without a default, such as `data.split`.
+            fitting = ({"kind": kind} for kind, model in inner.kinds.items() if deeper[0] in fields_of(model))
+            inner = replace(inner, value=next(fitting, {}))
+        value = _put(document, inner, key, value)
+    elif name == "kind" and isinstance(block.value, dict) and block.value.get("kind", value) != value:
+        return {"kind": value}
+    if isinstance(block.value, dict):
+        return {**block.value, name: value}
+    if not (name.isdecimal() and int(name) < len(block.value)):
+        advice = f"This is a list. Set it whole, or one item by its number, from 0 to {len(block.value) - 1}."
+        raise InputError(advice, key=".".join(block.key))
+    return [value if index == int(name) else item for index, item in enumerate(block.value)]
 
-    def __init__(self, document: Document) -> None:
-        self.document = document
 
-    def put(self, block: Any, annotation: Any, key: Key, depth: int, value: Any) -> Any:
-        name = key[depth]
-        if depth < len(key) - 1:
-            inner, its_annotation = self.enter(block, annotation, key[: depth + 1])
-            if not inner and shapes.entry_of(block, name) is None:
-                inner = _first_kind_with(key[depth + 1], its_annotation)
-            value = self.put(inner, its_annotation, key, depth + 1, value)
-        elif name == "kind" and isinstance(block, dict) and block.get("kind", value) != value:
-            return {"kind": value}
-        if isinstance(block, dict):
-            return {**block, name: value}
-        if not (name.isdecimal() and int(name) < len(block)):
-            advice = f"This is a list. Set it whole, or one item by its number, from 0 to {len(block) - 1}."
-            raise InputError(advice, key=".".join(key[:depth]))
-        return [value if index == int(name) else item for index, item in enumerate(block)]
+def _entered(document: Document, block: Cursor, name: str) -> Cursor:
+    """An entry of a block, written out as a block itself."""
+    entry = block.child(name)
+    value = entry.default if entry.field and name not in block.value else entry.value
+    if value is None and name in getattr(block.model, "inherits", ()):
+        value = _entered(document, _root(document), name).value
+    if value is None or value == "none":
+        value = {}
+    elif not isinstance(value, dict | list | tuple | Settings):
+        value = _written_out(replace(entry, value=value), document.folder)
+    if isinstance(value, dict):
+        value = {str(name): item for name, item in value.items()}
+    return replace(entry, value=as_written(value) if isinstance(value, Settings) else value)
 
-    def enter(self, block: Any, annotation: Any, key: Key) -> tuple[Any, Any]:
-        """The entry of `block` at the end of `key`, written out as a block, and its annotation."""
-        name = key[-1]
-        inner = shapes.annotation_of(annotation, block, name)
-        value = shapes.entry_of(block, name)
-        field = shapes.fields_of(shapes.model_of(annotation, block)).get(name)
-        if value is None and field and not field.is_required() and name not in block:
-            value = field.get_default(call_default_factory=True, validated_data={})
-        if value is None and key[0] == "strategies" and key[2:] == ("learner",):
-            return self.enter(self.document.values, Scenario, ("learner",))
-        if value is None or value == "none":
-            return {}, inner
-        if not isinstance(value, dict | list | tuple | Settings):
-            value = self.expand_shorthand(value, inner, key)
-        if isinstance(value, dict):
-            value = {str(name): item for name, item in value.items()}
-        return (shapes.as_written(value) if isinstance(value, Settings) else value), inner
 
-    def expand_shorthand(self, value: Any, annotation: Any, key: Key) -> Any:
-        model = shapes.declared(annotation)
-        if shapes.is_family(model):
-            return {"kind": value}
-        if model is None and all(get_origin(plain) is not dict for plain in shapes.alternatives(annotation)):
-            raise InputError(
-                "This is a single value, with no keys under it. Set it whole.", key=".".join(key)
-            )
-        with suppress(ValidationError):
-            full = TypeAdapter(annotation).validate_python(value, context={"folder": self.document.folder})
-            if isinstance(full, Settings):
-                return full
-        return {}
+def _written_out(shorthand: Cursor, folder: Path) -> Any:
+    if shorthand.kinds:
+        return {"kind": shorthand.value}
+    if shorthand.declared is None and all(get_origin(plain) is not dict for plain in shorthand.allowed):
+        advice = "This is a single value, with no keys under it. Set it whole."
+        raise InputError(advice, key=".".join(shorthand.key))
+    with suppress(ValidationError):
+        full = TypeAdapter(shorthand.annotation).validate_python(shorthand.value, context={"folder": folder})
+        if isinstance(full, Settings):
+            return full
+    return {}
 
-    def names_at(self, key: Key) -> list[str]:
-        """The settings that the block at `key` can have."""
-        block, annotation = self.document.values, Scenario
-        for depth in range(len(key)):
-            if shapes.annotation_of(annotation, block, key[depth]) is None:
-                return []
-            try:
-                block, annotation = self.enter(block, annotation, key[: depth + 1])
-            except InputError:
-                return []
-        kind = ["kind"] if shapes.is_family(shapes.declared(annotation)) else []
-        return [*kind, *shapes.fields_of(shapes.model_of(annotation, block))]
 
-    def has(self, key: Key) -> bool:
-        return len(key) == 2 or key[-1] in self.names_at(key[:-1])
+def _names_at(document: Document, key: Key) -> list[str]:
+    """The settings that the block at `key` can have."""
+    block = _root(document)
+    for name in key:
+        if block.child(name).annotation is None:
+            return []
+        try:
+            block = _entered(document, block, name)
+        except InputError:
+            return []
+    return ["kind"] * bool(block.kinds) + list(block.fields)
