@@ -117,3 +117,25 @@ def test_latex_sets_the_table_within_the_column(latex, tmp_path):
     (tmp_path / "t.tex").write_text(f"{head}\n{latex}\n\\end{{document}}", encoding="utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "t"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+def test_a_label_is_shown_to_people_and_the_name_kept_for_programs(tmp_path, no_figures):
+    strategies = {"a": {"kind": "averages", "label": "β = 0.8"}, "b": {"kind": "readings", "label": "a"}}
+    wm.sweep(SCENARIO, {"strategies": strategies, "sweep.replications": 1}, out=tmp_path, jobs=1)
+    result = wm.load_results(tmp_path)
+    assert list(result.summary["strategy"]) == ["a", "b"]
+    assert list(result.overview()["Strategy"]) == ["β = 0.8", "a"]
+    assert "“β = 0.8”" in result.finding and "“b”" not in result.finding
+    assert [text.get_text() for text in result.figure("accuracy").legends[0].texts][:2] == ["β = 0.8", "a"]
+    strategies["a"]["label"], simulated = "other", []
+    again = {"strategies": strategies, "sweep.replications": 1}
+    wm.sweep(SCENARIO, again, out=tmp_path, jobs=1, progress=lambda *steps: simulated.append(steps))
+    assert not simulated
+
+
+@pytest.mark.parametrize(
+    ("label", "message"), [("means", "its own `label`"), (" ", "printable"), ("a\n", "printable")]
+)
+def test_a_label_must_tell_a_strategy_apart(label, message):
+    (error,) = wm.check(SCENARIO, {"strategies.$x_1^.label": label}).errors
+    assert message in error.message

@@ -1,6 +1,8 @@
 import pytest
 
+from wsnmerge import Strategy
 from wsnmerge.errors import InputError
+from wsnmerge.kinds import FAMILIES
 from wsnmerge.scenario.load import load, override, touched
 
 TEXT = """\
@@ -135,3 +137,17 @@ def test_what_follows_sweep_vary_is_one_key(file):
     changes = ["sweep.vary.strategies.small.budget.1=99 B", "sweep.vary.network.layout.count=[4, 9]"]
     varied = load(file, changes).sweep.vary
     assert varied == {"strategies.small.budget": ["58 B", "99 B"], "network.layout.count": [4, 9]}
+
+
+def test_a_plugin_strategy_can_say_that_it_trains_no_learner(monkeypatch):
+    monkeypatch.setitem(FAMILIES, "strategy", dict(FAMILIES["strategy"]))
+
+    class Beacon(Strategy, kind="beacon"):
+        uses_learner = "none"
+
+        def deploy(self, deployment):
+            raise NotImplementedError
+
+    scenario = load({"strategies": {"own": "beacon", "means": "averages", "merged": "merge"}})
+    assert touched(scenario, "learner.leaves") == ["merged"]
+    assert touched(scenario, "learner.class_weight") == ["means", "merged"]

@@ -48,14 +48,14 @@ def run(
         _destination("run", out, force, settings, read_inputs(settings).hashes) as destination,
     ):
         if not trace:
-            return _saved(run_once(settings, progress), destination)
+            return _saved(run_once(settings, progress), settings, destination)
         if destination is None:
             raise InputError("A trace is saved in the results folder. Give `out` too.")
         with TemporaryDirectory() as scratch:
             events = Path(scratch, "trace.jsonl")
             with events.open("w", encoding="utf-8") as file:
                 result = run_once(settings, progress, file)
-            return _saved(result, destination, [events])
+            return _saved(result, settings, destination, [events])
 
 
 def sweep(
@@ -77,7 +77,9 @@ def sweep(
     with located(settings):
         planned = Planned.of(settings, settings.sweep or Sweep())
         with _destination("sweep", out, force, settings, planned.hashes, planned.scope()) as destination:
-            return _saved(run_sweep(planned, _workers(destination, jobs, scheduler, progress)), destination)
+            return _saved(
+                run_sweep(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
+            )
 
 
 def learning_curves(
@@ -99,7 +101,7 @@ def learning_curves(
         inputs, scope = read_inputs(settings), curves.scope(settings)
         with _destination("learning-curves", out, force, settings, inputs.hashes, scope) as destination:
             workers = _workers(destination, jobs, scheduler, progress)
-            return _saved(curves.run_curves(settings, inputs, workers), destination)
+            return _saved(curves.run_curves(settings, inputs, workers), settings, destination)
 
 
 def decay(
@@ -117,7 +119,9 @@ def decay(
     with located(settings):
         planned = Planned.of(settings, settings.sweep or Sweep(replications=1))
         with _destination("decay", out, force, settings, planned.hashes, planned.scope()) as destination:
-            return _saved(run_decay(planned, _workers(destination, jobs, scheduler, progress)), destination)
+            return _saved(
+                run_decay(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
+            )
 
 
 def report(folder: Folder, style: str = "report", width: str | float | None = None) -> Result:
@@ -154,7 +158,11 @@ def _workers(
     return Workers(Store(destination.folder if destination else None), jobs, scheduler, progress)
 
 
-def _saved(result: results.Result, destination: Destination | None, attached: Iterable[Path] = ()) -> Result:
+def _saved(
+    result: results.Result, scenario: Scenario, destination: Destination | None, attached: Iterable[Path] = ()
+) -> Result:
+    if labels := {name: own.label for name, own in scenario.strategies.items() if own.label}:
+        result.use_labels(labels)
     if destination is not None:
         destination.save(result, attached)
     return Result.of(result)

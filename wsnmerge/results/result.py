@@ -57,7 +57,7 @@ class Result:
 
     def labelled(self) -> Self:
         """A copy for people to read, in which each strategy goes by its label."""
-        if not (labels := self.facts.get("labels")):
+        if not (labels := self.facts.get("labels")) or "strategies" not in self.facts:
             return self
 
         def by_label(by_name: dict[str, Any]) -> dict[str, Any]:

@@ -66,10 +66,9 @@ def touched(scenario: Scenario, key: str) -> list[str]:
         except InputError as error:
             listed = ("sweep", "vary", key)
             raise scenario.document.error(error.message, listed) from None
-    if block == "learner" and inside[:1] == ["class_weight"]:
-        return [name for name in scenario.strategies if scenario.takes_class_weights(name)]
     if block == "learner":
-        return [name for name in scenario.strategies if scenario.trains_shared_learner(name)]
+        shared, weights = scenario.learner, inside[:1] == ["class_weight"]
+        return [name for name, own in scenario.strategies.items() if own.depends_on(shared, weights)]
     return list(scenario.strategies)
 
 

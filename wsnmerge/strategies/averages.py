@@ -33,6 +33,8 @@ class Averages(LearningStrategy, SendsOnChange, kind="averages"):
     """Each node sends the count, mean and variance of each class, pooled with its children's. The sink
     classifies by Gaussian naive Bayes."""
 
+    uses_learner = "class weights"
+
     def deploy(self, deployment: Deployment) -> Exchange:
         return _AveragesExchange(self, deployment)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind
@@ -118,9 +118,22 @@ class Exchange(ABC):
 class Strategy(Kind, family="strategy"):
     """The settings of what nodes send and how it is combined."""
 
+    inherits: ClassVar[tuple[str, ...]] = ("learner",)
+    """The scenario's settings that stand in where the strategy has one of that name, and leaves it unset."""
+    uses_learner: ClassVar[Literal["whole", "class weights", "none"]] = "whole"
+    """How much of the scenario's learner decides its results. A sweep repeats no run for the rest."""
+
+    label: str | None = None
+    """What figures, tables and the finding call it, such as "β = 0.8". The CSV files keep its name."""
     detect: Literal["node", "sink"] | None = None
     """With `alarms`, where readings are classified; by default the sink if rows travel, else the node."""
 
     @abstractmethod
     def deploy(self, deployment: Deployment) -> Exchange:
         """A fresh exchange. Raises InputError, with a key inside this strategy, if it cannot work here."""
+
+    def depends_on(self, shared: Learner, class_weights: bool = False) -> bool:
+        """Whether the scenario's learner can change its results, as it is or once it has class weights."""
+        if self.uses_learner == "none" or getattr(self, "learner", None):
+            return False
+        return self.uses_learner == "whole" or class_weights or shared.weighs_classes

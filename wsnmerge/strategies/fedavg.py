@@ -27,6 +27,8 @@ class FedAvg(LearningStrategy, kind="fedavg"):
     """Each node trains a linear softmax model on from the sink's last one. Weights are averaged by the
     number of readings on the way up, and the sink's come back down."""
 
+    uses_learner = "class weights"
+
     steps: int = Field(30, ge=1, le=10_000)
     """Steps of gradient descent with momentum, each over all the node's readings of the round."""
     rate: float = Field(0.3, gt=0, le=10)

@@ -25,6 +25,8 @@ class Packed(LearningStrategy, kind="packed"):
     """Each node sends a share of its rows, rounded, sorted and entropy-coded. The sink trains extra trees on
     them, unless the strategy names a learner."""
 
+    uses_learner = "class weights"
+
     bits: int = Field(6, ge=1, le=12)
     """Each range is cut into 2 to this power of cells."""
     share: float = Field(1, gt=0, le=1)

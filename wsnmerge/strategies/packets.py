@@ -15,6 +15,8 @@ LARGEST_PACKET = 1_000_000
 class Packets(Strategy, kind="packets"):
     """Each node sends a packet with no meaning. There is no model."""
 
+    uses_learner = "none"
+
     size: Bytes = Field(116, gt=0, le=LARGEST_PACKET)
     """The payload of a packet."""
     aggregate: bool = False

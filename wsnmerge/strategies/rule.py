@@ -30,6 +30,8 @@ _FAR, _HAIR = 100.0, 1e-6
 class FixedRule(Strategy, kind="rule"):
     """Each node tests its readings against a fixed rule. It learns nothing, and sends only alarms."""
 
+    uses_learner = "none"
+
     when: str = Field(min_length=1, max_length=2000)
     """When a reading is of the class `data.positive`, such as `heat > 55 AND humidity < 30 OR smoke > 90`."""
     sense_every: int = Field(1, ge=1)

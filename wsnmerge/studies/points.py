@@ -32,10 +32,11 @@ class Point:
     def settings_fingerprint(self) -> str:
         """A hash of the settings that decide this point's results, the seed aside."""
         unused = {"name", "seed", "sweep", "learning_curves", "strategies"}
-        if not self.scenario.trains_shared_learner(self.strategy):
+        strategy = self.scenario.strategies[self.strategy]
+        if not strategy.depends_on(self.scenario.learner):
             unused.add("learner")
         world = self.scenario.model_dump(mode="json", exclude=unused)
-        return portable_fingerprint(self.scenario, world, self.scenario.strategies[self.strategy].dump())
+        return portable_fingerprint(self.scenario, world, strategy.dump() | {"label": None})
 
 
 def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:

@@ -1,11 +1,11 @@
 """The top level of a scenario."""
 
 import math
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from unicodedata import category
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 
 from wsnmerge.data.source import Data
 from wsnmerge.kinds import OrNone, Settings
@@ -23,11 +23,13 @@ from wsnmerge.simulation.world import Until
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
 
 def _strategy_name(name: str) -> str:
     if "." in name or name == "*":
         raise ValueError("A strategy's name has no dots and is not *, since --set uses those. Rename it.")
-    if not name.strip() or len(name) > 100 or any(category(letter) in ("Cc", "Cs") for letter in name):
+    if not name.strip() or len(name) > 100 or _CONTROL.search(name):
         raise ValueError("A strategy's name is 1 to 100 printable characters. Rename it.")
     return name
 
@@ -99,15 +101,15 @@ class Scenario(Settings):
         """The scenario as written."""
         return self._document or Document(self.model_dump(mode="json", exclude_unset=True), Path.cwd())
 
-    def trains_shared_learner(self, name: str) -> bool:
-        """Whether the strategy's results depend on `learner`, be it only by its class weights."""
-        if self.strategies[name].kind in ("averages", "fedavg", "packed") and not self.learner.weighs_classes:
-            return False
-        return self.takes_class_weights(name)
-
-    def takes_class_weights(self, name: str) -> bool:
-        strategy = self.strategies[name]
-        return strategy.kind not in ("packets", "rule") and not getattr(strategy, "learner", None)
+    @field_validator("strategies")
+    @classmethod
+    def _labels_differ(cls, strategies: dict[str, Strategy]) -> dict[str, Strategy]:
+        shown = [strategy.label or name for name, strategy in strategies.items()]
+        if not all(label.strip() and len(label) <= 100 and not _CONTROL.search(label) for label in shown):
+            raise ValueError("A strategy's `label` is 1 to 100 printable characters.")
+        if twice := [label for label in shown if shown.count(label) > 1]:
+            raise ValueError(f"Two strategies would be shown as '{twice[0]}'. Give each its own `label`.")
+        return strategies
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.
