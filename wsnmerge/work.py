@@ -19,13 +19,20 @@ class Work:
     """Bits of meaningless packets fused, which the first-order radio prices."""
     real_operations: float = 0
     """Operations on real numbers, which a processor without floating point does in software."""
+    model_bytes: int = 0
+    """The most memory that models alone took."""
 
     def hold(self, size: int) -> None:
         self.peak_bytes = max(self.peak_bytes, size)
+
+    def hold_models(self, size: int) -> None:
+        self.model_bytes = max(self.model_bytes, size)
+        self.hold(size)
 
     def add(self, part: "Work", beside: int = 0) -> None:
         """Count a part of this step, during which `beside` further bytes stay in memory."""
         self.operations += part.operations
         self.real_operations += part.real_operations
         self.fused_bits += part.fused_bits
+        self.hold_models(part.model_bytes)
         self.hold(beside + part.peak_bytes)

@@ -11,11 +11,11 @@ Then = Callable[[], object]
 
 
 class Host:
-    __slots__ = ("_jobs", "longest_step", "mote", "network", "number", "peak_bytes")
+    __slots__ = ("_jobs", "longest_step", "model_bytes", "mote", "network", "number", "peak_bytes")
 
     def __init__(self, number: int, network: Network) -> None:
         self.number, self.network, self.mote = number, network, network.settings.mote
-        self.peak_bytes = 0
+        self.peak_bytes = self.model_bytes = 0
         self.longest_step = 0.0
         self._jobs: deque[tuple[Work, Then | None]] | None = None
         """The steps that wait for the processor; None while it is idle."""
@@ -37,6 +37,7 @@ class Host:
     def charge(self, work: Work) -> bool:
         """Pay for work that is too short to hold anything up. Returns whether the node still runs."""
         self.peak_bytes = max(self.peak_bytes, work.peak_bytes)
+        self.model_bytes = max(self.model_bytes, work.model_bytes)
         joules = self.network.mac.radio.fusion_energy(work.fused_bits)
         if self.mote:
             seconds = self.mote.duration(work)

@@ -202,6 +202,8 @@ class _Simulation:
             "node_count": network.count,
             "duty_cycle": ratio(float(np.nansum(duty_cycles)), int(np.isfinite(duty_cycles).sum())),
             "transmissions": traffic.transmissions,
+            "model_memory_bytes": max(host.model_bytes for host in self.hosts) or None,
+            "sink_memory_bytes": self.exchange.sink_bytes(),
         }
         for app in self.apps:
             summary |= app.summary()

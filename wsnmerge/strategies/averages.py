@@ -110,7 +110,7 @@ class _AveragesExchange(LearningExchange):
         if not parts:
             return None
         work.real_operations += 10 * parts[0].mean.size * len(parts)
-        work.hold(2 * 2 * parts[0].mean.size * BYTES_A_REAL)
+        work.hold_models(2 * 2 * parts[0].mean.size * BYTES_A_REAL)
         return self._encode(_pool(parts))
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:

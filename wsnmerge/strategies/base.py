@@ -110,6 +110,10 @@ class Exchange(ABC):
     def repeat(self, cycle: int, rounds: int) -> None:  # noqa: B027
         """`skip: auto` leaves out so many rounds, each like the last `cycle`. Let the history age by them."""
 
+    def sink_bytes(self) -> int | None:
+        """The most that the sink has held of what it was sent, with its history; None if unknown."""
+        return None
+
     def model_json(self) -> dict[str, Any] | None:
         """The sink's last model, for the results folder."""
         return None

@@ -14,7 +14,7 @@ from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
-from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
@@ -209,7 +209,7 @@ class CutCarrier(Carrier[Space]):
     def merge(self, operands: Sequence[Space], shares: Sequence[float] | None) -> Space:
         if shares is None:
             operands = [part for operand in operands for part in _streamed(operand)]
-        return Mixture(operands, self.weights, shares)
+        return exact_merge(self.weights)(operands, shares)
 
     def shrink(self, item: Space, most: int, work: Work) -> Space:
         if isinstance(item, Mixture) and item.carries and self.elements(item) <= most:
@@ -272,8 +272,12 @@ class CutCarrier(Carrier[Space]):
         return cut_code.smallest_budget(len(self.classes))
 
 
+@dataclass(eq=False)
 class ExactCarrier(CutCarrier):
     """Without a budget or rounding, under any weights."""
+
+    fixed: bool = False
+    """Whether collectors merge with fixed shares."""
 
     def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
         if self.weights.varies:
@@ -300,4 +304,4 @@ class ExactCarrier(CutCarrier):
         return self.decode(payload)
 
     def decode(self, payload: bytes) -> Space:
-        return exact_code.decode(payload, self.domain, self.classes, self.weights)
+        return exact_code.decode(payload, self.domain, self.classes, self.weights, self.fixed)

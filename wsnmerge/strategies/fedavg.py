@@ -103,7 +103,7 @@ class _FedAvgExchange(LearningExchange):
         if not parts:
             return None
         work.real_operations += 3 * self._start.size * len(parts)
-        work.hold(3 * self._start.size * BYTES_A_REAL)
+        work.hold_models(3 * self._start.size * BYTES_A_REAL)
         return self._encode(_average(parts))
 
     def absorb(self, received: Sequence[bytes]) -> None:

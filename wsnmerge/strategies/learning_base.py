@@ -12,7 +12,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
-from wsnmerge.spaces.algebra.schemes import History
+from wsnmerge.spaces.algebra.schemes import History, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
@@ -49,6 +49,8 @@ class LearningExchange(Exchange):
     has_evidence = False
     """Whether `evidence` answers, once there is a predictor."""
 
+    merges_spaces = False
+
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
         if deployment.schema is None:
             raise InputError(f"`{settings.kind}` learns from readings. Add, for example, `data: fire`.")
@@ -65,6 +67,10 @@ class LearningExchange(Exchange):
             self.notes.append(
                 "The scenario's `learner.class_weight` is not used, since the strategy names its own "
                 "learner. Give that one a `class_weight` too."
+            )
+        if is_fixed(settings.history) and not self.merges_spaces:
+            self.notes.append(
+                "`fixed` has no effect here: only decision spaces have masses that could scale β."
             )
         self.predictor: Predictor | None = None
         self.random = random_stream(deployment.seed, "strategy")
@@ -113,6 +119,9 @@ class LearningExchange(Exchange):
 
     def memories(self) -> list[Memory[Any]]:
         return [held for held in vars(self).values() if isinstance(held, Memory)]
+
+    def sink_bytes(self) -> int | None:
+        return sum(memory.holdings.bytes for memory in self.memories()) if self.sends else None
 
     def repeat(self, cycle: int, rounds: int) -> None:
         for memory in self.memories():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar, cast
 
 import numpy as np
@@ -13,13 +13,13 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.algebra.schemes import Scheme, Stream
+from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.mixture.mixture import mapped
+from wsnmerge.spaces.mixture.mixture import Mixture, mapped
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.weights.base import Weights
+from wsnmerge.spaces.weights.base import Equal, Weights
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.spaces.wire.fields import Reader, write_count
@@ -28,7 +28,7 @@ from wsnmerge.strategies.carriers import Carrier, CutCarrier, ExactCarrier, Sket
 from wsnmerge.strategies.change import SendsOnChange
 from wsnmerge.strategies.detection.costs import bells_work, space_work
 from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.history import RestartedMemory
+from wsnmerge.strategies.history import Holdings, LayeredMemory, RestartedMemory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
 from wsnmerge.units import Bytes
 
@@ -76,7 +76,7 @@ class Merge(_Pooled, _Weighted, kind="merge"):
     def deploy(self, deployment: Deployment) -> Exchange:
         if self.budget is None:
             self._refuse(list(_Pooled.model_fields), "a `budget`")
-            return SpaceExchange(self, deployment, ExactCarrier)
+            return SpaceExchange(self, deployment, partial(ExactCarrier, fixed=is_fixed(self.scheme)))
         if isinstance(self.weights, Competence):
             return _SketchExchange(self, deployment, by_class=False)
         self._refuse(["votes", "widen", "missing"], "the weights `competence`")
@@ -123,6 +123,8 @@ def _carrier_for(weights: Weights) -> Callable[..., Carrier[Any]]:
 
 
 class SpaceExchange(LearningExchange, Generic[T]):
+    merges_spaces = True
+
     def __init__(
         self, settings: Merge | Forward | PooledFootprints, deployment: Deployment, carrier: Any
     ) -> None:
@@ -136,7 +138,12 @@ class SpaceExchange(LearningExchange, Generic[T]):
         self.has_evidence = isinstance(self._carrier, SketchCarrier)
         self.sends_on_change = settings.min_change > 0
         self._memory = RestartedMemory(
-            settings.history, self._carrier.merge_history, self._carrier.elements, _EXACT_ELEMENTS, self.notes
+            settings.history,
+            self._carrier.merge_history,
+            self._carrier.elements,
+            _EXACT_ELEMENTS,
+            self.notes,
+            self._carrier.memory,
         )
         self._newest: T | None = None
         self._known: T | None = None
@@ -177,14 +184,16 @@ class SpaceExchange(LearningExchange, Generic[T]):
         opened = [self._opened(payload) for payload in received]
         head, carrier = self._grown((own is not None) + sum(nodes for nodes, _ in opened))
         collector = self._settings.scheme.start(partial(carrier.merge_at_node, work=work))
-        if own is not None:
-            collector.add(own)
-        for _, payload in opened:
-            arrived = carrier.read(payload, work)
-            work.hold(sum(map(carrier.memory, [*collector.held, arrived])))
-            collector.add(arrived)
-        merged = collector.result()
-        return None if merged is None else head + carrier.encode(merged, work)
+        holdings = Holdings(self._settings.scheme, carrier.memory)
+        arrivals = (carrier.read(payload, work) for _, payload in opened)
+        for operand in chain([] if own is None else [own], arrivals):
+            holdings.arrives(operand, collector.held)
+            collector.add(operand)
+        if (merged := collector.result()) is None:
+            return None
+        holdings.holds([merged])
+        work.hold_models(holdings.bytes)
+        return head + carrier.encode(merged, work)
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         old, fresh = (self._carrier.read(self._opened(payload)[1], work) for payload in (last, new))
@@ -204,8 +213,11 @@ class SpaceExchange(LearningExchange, Generic[T]):
             self._newest = carrier.merge(arrived, None)
         else:
             self._newest = scheme.combine(arrived, carrier.merge)
+        self._remember()
+
+    def _remember(self) -> None:
         known = self._known = self._memory.update(self._newest)
-        self.predictor = None if known is None else lambda x: carrier.values_at(known, self._numbers(x))
+        self.predictor = None if known is None else lambda x: self._carrier.values_at(known, self._numbers(x))
 
     def evidence(self) -> Evidence | None:
         known = self._known
@@ -236,6 +248,12 @@ class _SketchExchange(SpaceExchange[Sketch]):
 
     def __init__(self, settings: Merge | PooledFootprints, deployment: Deployment, by_class: bool) -> None:
         weights = Student() if settings.votes == "student" else cast(Competence, settings.weights)
+        if is_fixed(settings.scheme):
+            raise InputError(
+                "A message of footprints holds counts of readings, and cannot fix a share at every point. "
+                "Use `fixed` in the `history`, or choose other `weights`, or `merge` with `budget: none`.",
+                key="scheme.fixed",
+            )
         self._skips = settings.missing == "skip"
         voting = Voting(weights, settings.widen)
         super().__init__(
@@ -243,6 +261,9 @@ class _SketchExchange(SpaceExchange[Sketch]):
         )
         self._widths = [len(attribute.values) or 1 for attribute in self.schema.attributes]
         self._most_described, self._warning = 0, ""
+        self._layers: list[tuple[float, Sketch]] = []
+        layered = LayeredMemory(settings.history, self._carrier.merge_history, self._carrier.memory)
+        self._fixed = layered if is_fixed(settings.history) else None
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
         has = ~np.isnan(rows.x).all(axis=0)
@@ -275,3 +296,20 @@ class _SketchExchange(SpaceExchange[Sketch]):
             )
             self.notes.append(self._warning)
         return sketches
+
+    def _remember(self) -> None:
+        """Footprints outvote each other where they are dense, so for a fixed share each round stays apart."""
+        if self._fixed is None:
+            super()._remember()
+        elif layers := self._fixed.update(None if self._newest is None else [(1.0, self._newest)]):
+            self._layers, self._known = layers, self._fixed.pooled(layers)
+            values_at = self._carrier.values_at
+            self.predictor = lambda x: np.asarray(
+                sum(share * values_at(sketch, self._numbers(x)) for share, sketch in layers)
+            )
+
+    def model_json(self) -> dict[str, Any] | None:
+        if not self._layers:
+            return super().model_json()
+        shares, sketches = zip(*self._layers, strict=True)
+        return Mixture([*map(self.space_of, sketches)], Equal(), shares).to_dict()

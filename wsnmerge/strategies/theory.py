@@ -40,8 +40,9 @@ class TheoryExchange(LearningExchange):
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._memory = ThinnedMemory[list[Theory]](
-            settings.history, self._join, len, _HISTORY_MODELS, self.notes, _take, self.random
+            settings.history, self._join, len, _HISTORY_MODELS, self.notes, _take, self.random, self._bytes_of
         )
+        self._received = self._received_bytes = 0
         self._theories: list[Theory] = []
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> bytes:
@@ -58,6 +59,7 @@ class TheoryExchange(LearningExchange):
         payload = theory_code.encode(Theory(model, graphs), self.schema)
         # Sorting the predictions, sliding the window and picking knots; then writing each byte.
         work.operations += len(rows) * (math.log2(len(rows)) + 30) + 8 * len(payload)
+        work.hold_models(len(payload))
         work.hold(stored_bytes(rows) + len(rows) * _BYTES_A_RESULT + len(payload))
         return payload
 
@@ -71,7 +73,13 @@ class TheoryExchange(LearningExchange):
     def compose(self, node: int, own: bytes | None, received: Sequence[bytes], work: Work) -> bytes | None:
         return own
 
+    def _bytes_of(self, theories: list[Theory]) -> int:
+        """Each is taken to be as long as the mean message."""
+        return len(theories) * self._received_bytes // self._received
+
     def absorb(self, received: Sequence[bytes]) -> None:
+        self._received += len(received)
+        self._received_bytes += sum(map(len, received))
         arrived = [theory_code.decode(payload, self.schema) for payload in received]
         self._theories = self._memory.update(arrived or None) or []
         ties = int(self.random.integers(2**31))

@@ -6,13 +6,14 @@ history of every other strategy.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Generic, TypeAlias, TypeVar
+from typing import Annotated, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.spaces.mixture.mixture import FixedShares
 
 T = TypeVar("T")
 
@@ -56,6 +57,10 @@ class Scheme(Kind, family="scheme"):
 
 History: TypeAlias = Annotated[Scheme | None, OrNone]
 """The type of a `history` setting: a scheme, or `none` for the newest round alone."""
+
+
+def is_fixed(scheme: Scheme | None) -> bool:
+    return isinstance(scheme, Stream) and scheme.fixed
 
 
 def merge_impacts(operands: Sequence[Floats], shares: Sequence[float] | None) -> Floats:
@@ -121,9 +126,21 @@ class Stream(Scheme, kind="stream"):
 
     beta: float | None = Field(default=None, gt=0, lt=1)
     """The share of all that came before, at each merge. The newcomer gets the rest."""
+    fixed: bool = False
+    """Gives the past exactly `beta` at every point, as in the paper's Definition 11. Otherwise `beta` scales
+    the masses of the elements that meet there."""
+
+    @model_validator(mode="after")
+    def _fixes_a_share(self) -> Self:
+        if self.fixed and self.beta is None:
+            raise ValueError("`fixed` has no effect without a `beta`. Write, for example, beta: 0.8.")
+        return self
+
+    def shares(self, values: Iterable[float]) -> Sequence[float]:
+        return FixedShares(values) if self.fixed else tuple(values)
 
     def start(self, merge: Merge[T]) -> Collector[T]:
-        return _Buffer(merge, 2, None if self.beta is None else (self.beta, 1 - self.beta))
+        return _Buffer(merge, 2, None if self.beta is None else self.shares((self.beta, 1 - self.beta)))
 
 
 class Chain(Scheme, kind="chain"):

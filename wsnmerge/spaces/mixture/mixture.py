@@ -11,7 +11,7 @@ from wsnmerge.spaces.mixture.base import Composite
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.voting import vote
 from wsnmerge.spaces.space import DecisionSpace, Space
-from wsnmerge.spaces.weights.base import Weights
+from wsnmerge.spaces.weights.base import Equal, Weights
 
 _PIECES_AN_ELEMENT = 64
 """How many leaves for each element of a budget are built in search of an exact result that fits it."""
@@ -81,8 +81,14 @@ def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
     return space.map(change) if isinstance(space, Mixture) else change(space.expand())
 
 
+class FixedShares(tuple[float, ...]):
+    """Shares that are to hold at every point, where plain ones only scale the masses."""
+
+
 def exact_merge(
     weights: Weights, conjectured: float = 1.0
 ) -> Callable[[Sequence[Space], Sequence[float] | None], Space]:
     """The merge for a scheme to work with, when nothing may be lost."""
-    return lambda operands, shares: Mixture(operands, weights, shares, conjectured=conjectured)
+    return lambda operands, shares: Mixture(
+        operands, Equal() if isinstance(shares, FixedShares) else weights, shares, conjectured=conjectured
+    )

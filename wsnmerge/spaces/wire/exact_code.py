@@ -72,7 +72,10 @@ def _step(space: Space) -> bytes:
     return b"".join(written)
 
 
-def decode(payload: bytes, domain: Domain, classes: tuple[str, ...], weights: Weights) -> Space:
+def decode(
+    payload: bytes, domain: Domain, classes: tuple[str, ...], weights: Weights, fixed: bool = False
+) -> Space:
+    """Sender and receiver share the `weights`, and whether shares are `fixed`."""
     reader, stack = Reader(payload), list[Space]()
     if reader.take(1)[0] != TAG:
         raise DecodeError("The message is not an exact space of wire version 1.")
@@ -86,9 +89,9 @@ def decode(payload: bytes, domain: Domain, classes: tuple[str, ...], weights: We
             raise DecodeError("The message merges spaces that it does not hold.")
         shares = _read(reader, count, least=1e-100).tolist() if form == _SHARES else None
         operands = stack[-count:]
-        forest = form == _FOREST
+        forest, own = form == _FOREST, Equal() if fixed and shares else weights
         stack[-count:] = [
-            Mixture(operands, Equal(), None, "merge_all") if forest else Mixture(operands, weights, shares)
+            Mixture(operands, Equal(), None, "merge_all") if forest else Mixture(operands, own, shares)
         ]
     if len(stack) != 1:
         raise DecodeError("The message does not end in one space.")
