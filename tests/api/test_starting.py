@@ -126,7 +126,6 @@ def test_addresses_name_nodes(log, tmp_path, name, nodes):
     assert (scenario.data.node, scenario.network.layout.count) == (name, 3)
 
 
-def test_a_row_for_each_quantity_is_pointed_out(log, tmp_path):
-    with pytest.raises(wm.InputError, match="Pivot"):
-        started(log.melt(["when", "mote"], ["heat", "wind"]), tmp_path)
-    assert "may mix" in wm.inspect(tmp_path / "log #1.csv").notes[0]
+def test_a_row_for_each_quantity_is_pivoted(log, tmp_path):
+    data = started(log.melt(["when", "mote"], ["heat", "wind"]), tmp_path).data
+    assert (data.shape, data.node, data.attributes) == ("long", "mote", ("heat", "wind"))

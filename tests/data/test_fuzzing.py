@@ -9,11 +9,11 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
+from wsnmerge.data.inspection import inspect
 from wsnmerge.data.links import read_links
 from wsnmerge.data.positions import read_positions
+from wsnmerge.data.table.settings import Shaping
 from wsnmerge.errors import InputError
-from wsnmerge.tables.inspection import inspect
-from wsnmerge.tables.options import TableFormat
 
 LOG = "Title\ntime,node,v,sky,label\n,,°C,,\n" + "".join(
     f'13/01/2024 {hour:02}:30,{"ab"[hour % 2]},{hour * 7 % 5}.5,"p, q",{"xxy"[hour % 3]}\n'
@@ -73,7 +73,7 @@ def test_damage_ends_in_a_result_or_our_own_error(name, write, feed_of):
         rng = random.Random(seed)
         path = write(damaged(SEEDS[name], rng), name)
         with suppress(InputError):
-            reader(path, TableFormat(**rng.choice(SETTINGS)))
+            reader(path, Shaping(**rng.choice(SETTINGS)))
             if name == "log.csv":
                 label = rng.choice(["label", {"column": "v", "bins": [2], "ahead": "2 h"}])
                 feed = feed_of(

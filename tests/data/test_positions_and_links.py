@@ -58,7 +58,7 @@ def test_degrees_become_metres(rows, write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("node,x,y\na,1,2\nb,,3\n", "line 3: .* no coordinate"),
+        ("node,x,y\na,1,2\nb,far,3\n", "line 3: .* no coordinate"),
         ("node,x,y\na,1,2\nA,2,3\n", "line 3: .* another position in line 2"),
         ("node,u,v\na,1,2\n", "`columns`"),
         ("node,lat,lon\na,150,-33\n", "swapped"),

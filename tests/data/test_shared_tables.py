@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from wsnmerge.tables.inspection import inspect
+from wsnmerge.data.inspection import inspect
 
 pytestmark = pytest.mark.shared
 

@@ -9,9 +9,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from wsnmerge.data.inspection import inspect
 from wsnmerge.errors import InputError
 from wsnmerge.tables import unpack as files
-from wsnmerge.tables.inspection import inspect
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import read_table
 
@@ -119,9 +119,11 @@ def test_a_ragged_row_is_named_with_the_setting_that_decides(write):
         cells(path, ragged="refuse")
 
 
-def test_a_second_header_in_another_order_is_refused(write):
-    with pytest.raises(InputError, match="line 7: A new header"):
-        cells(write("t,rh\n" + "20,50\n" * 5 + "rh,t\n" + "50,20\n" * 5))
+def test_a_second_header_in_another_order_is_followed(write):
+    assert cells(write("t,rh\n" + "20,50\n" * 5 + "rh,t\n" + "50,20\n" * 5)) == {
+        "t": [20] * 10,
+        "rh": [50] * 10,
+    }
 
 
 def test_an_unclosed_quote_spoils_only_its_own_row(write):
@@ -241,7 +243,7 @@ def test_the_limit_on_size_holds_for_what_is_unpacked(pack, write, monkeypatch):
     ("content", "message"),
     [
         ("", "no table"),
-        ('[{"a": 1}]', "JSON"),
+        ("<html><p>", "HTML"),
         (bytes(range(256)), "not text"),
         (b"\xd0\xcf\x11\xe0", "xlsx"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "cut short"),

@@ -1,5 +1,6 @@
 """Writing a first scenario."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ def init(
     else:
         made = draft(table.expanduser(), out.parent, table_format(settings), label, node, time)
         text, guesses = _runnable(made, table, out.parent), made.guesses
+        for note in made.notes:
+            logging.getLogger("wsnmerge").info("Note: %s", note)
     write_whole(out, text.encode())
     return guesses
 

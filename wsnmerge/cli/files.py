@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wsnmerge.cli.options import Force, Plugins, Reading, reader_options
+from wsnmerge.cli.options import Force, Node, Plugins, Reading, Tables, Time, as_options, reader_options
 from wsnmerge.cli.terminal import say, show, show_table
 
 
@@ -62,10 +62,10 @@ def merge(
 
 
 def inspect(
-    file: Annotated[
-        Path, Argument(metavar="FILE", help="A table, or a quoted pattern such as 'logs/*.csv'.")
-    ],
+    files: Tables,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+    node: Node = None,
+    time: Time = None,
     columns: Reading.Columns = None,
     separator: Reading.Separator = None,
     decimal: Reading.Decimal = None,
@@ -75,6 +75,12 @@ def inspect(
     dates: Reading.Dates = None,
     ragged: Reading.Ragged = None,
     sheet: Reading.Sheet = None,
+    shape: Reading.Shape = None,
+    quantity: Reading.Quantity = None,
+    value: Reading.Value = None,
+    within: Reading.Within = None,
+    carry: Reading.Carry = None,
+    zone: Reading.Zone = None,
 ) -> None:
     """Show how a table is understood.
 
@@ -84,7 +90,7 @@ def inspect(
     from wsnmerge.api import tables
 
     with reader_options():
-        found = tables.inspect(file, **settings)
+        found = tables.inspect(tables.one_path(files), node=node, time=time or (), **settings)
     for note in found.notes:
         say(f"Note: {note}")
     if as_json:
@@ -97,8 +103,46 @@ def inspect(
             f"{each.missing:,}",
             "" if each.mean is None else f"{each.mean:.6g}",
             each.span,
+            each.role,
         ]
         for each in found.columns
     ]
-    show_table(["column", "type", "missing", "mean", "values"], rows)
+    show_table(["column", "type", "missing", "mean", "values", "role"], rows)
     show(f"\n{found.rows:,} rows")
+    show(f"shape: {found.shape}, node: {found.node or 'none'}, time: {' and '.join(found.time) or 'none'}")
+
+
+def tidy(
+    files: Tables,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new CSV file.")],
+    force: Annotated[bool, Option("--force", help="Overwrite it if it exists.")] = False,
+    node: Node = None,
+    time: Time = None,
+    columns: Reading.Columns = None,
+    separator: Reading.Separator = None,
+    decimal: Reading.Decimal = None,
+    encoding: Reading.Encoding = None,
+    skip: Reading.Skip = None,
+    missing: Reading.Missing = None,
+    dates: Reading.Dates = None,
+    ragged: Reading.Ragged = None,
+    sheet: Reading.Sheet = None,
+    shape: Reading.Shape = None,
+    quantity: Reading.Quantity = None,
+    value: Reading.Value = None,
+    within: Reading.Within = None,
+    carry: Reading.Carry = None,
+    zone: Reading.Zone = None,
+) -> None:
+    """Write a table as it is understood: time, node, and a column for each quantity.
+
+    Columns that you do not name are guessed.
+    """
+    settings = Reading.given(locals())
+    from wsnmerge.api import tables
+
+    with reader_options():
+        written, notes = tables.tidy(tables.one_path(files), out, node, time or (), force, **settings)
+    for note in notes:
+        say(f"Note: {as_options(note)}")
+    say(f"Wrote {out}: {written}.")

@@ -30,6 +30,13 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+Node = Annotated[str | None, Option(metavar="COLUMN", help="Each row's node; or none.")]
+Time = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="The time, twice for date and time; or none.")
+]
+Tables = Annotated[
+    list[Path], Argument(metavar="FILE...", help="A table, a folder, or a pattern such as logs/*.csv.")
+]
 
 
 class Reading:
@@ -44,6 +51,14 @@ class Reading:
     Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
     Ragged = Annotated[str | None, Option(metavar="ACTION", help="For uneven rows: drop, pad or refuse.")]
     Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+    Shape = Annotated[
+        str | None, Option(metavar="NAME", help="long: a row a quantity; wide: a column a node; or tidy.")
+    ]
+    Quantity = Annotated[str | None, Option(metavar="NAME", help="Long: the column of names. Wide: a name.")]
+    Value = Annotated[str | None, Option(metavar="COLUMN", help="Long: the column of values.")]
+    Within = Annotated[str | None, Option(metavar="TIME", help="Long: the most between rows of a reading.")]
+    Carry = Annotated[str | None, Option(metavar="TIME", help="Long: how long a value holds.")]
+    Zone = Annotated[str | None, Option(metavar="NAME", help="Of local times, such as Europe/Berlin.")]
 
     @classmethod
     def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -54,17 +69,26 @@ class Reading:
         return {name: value for name, value in given.items() if value is not None}
 
 
+_KEYS = "|".join(
+    ["node", "time", *(name.lower() for name in vars(Reading) if name.istitle() and name.isalpha())]
+)
+
+
+def as_options(advice: str) -> str:
+    """The reader's advice names keys of a scenario; without one, they are options."""
+
+    def options(found: re.Match[str]) -> str:
+        values = re.findall(r'"[^"]*"|[^, ]+', found[2]) if found[2] else [found[3] or ""]
+        return "`" + " ".join(f"--{found[1]} {value}".strip() for value in values) + "`"
+
+    return re.sub(rf"`({_KEYS})(?:: (?:\[([^`]*)\]|([^`]*)))?`", options, advice)
+
+
 @contextmanager
 def reader_options() -> Iterator[None]:
-    """The reader's advice names keys of a scenario; without one, they are options."""
-    names = "|".join(name.lower() for name in vars(Reading) if name.istitle() and name.isalpha())
     try:
         yield
     except InputError as error:
-        error.message = re.sub(
-            rf"`({names})(?:: \[?([^`\]]*)\]?)?`",
-            lambda m: f"`--{m[1]} {m[2] or ''}".strip() + "`",
-            error.message,
-        )
-        error.key = error.key and re.sub(rf"^({names})$", r"--\1", error.key)
+        error.message = as_options(error.message)
+        error.key = error.key and re.sub(rf"^(?:data\.)?({_KEYS})$", r"--\1", error.key)
         raise

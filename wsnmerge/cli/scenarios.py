@@ -7,21 +7,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from wsnmerge.cli.options import Plugins, Reading, Sets, Source, reader_options
+from wsnmerge.cli.options import Node, Plugins, Reading, Sets, Source, Time, reader_options
 from wsnmerge.cli.terminal import say, show, show_table
 from wsnmerge.errors import InputError, suggest
 
 
 def init(
-    table: Annotated[
-        Path | None, Argument(help="Your readings; without them, an example is written.")
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[TABLE]...", help="Your readings; without them, an example is written."),
     ] = None,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new file.")] = Path("scenario.yaml"),
     label: Annotated[str | None, Option(metavar="COLUMN", help="The classes, or a number to bin.")] = None,
-    node: Annotated[str | None, Option(metavar="COLUMN", help="Each row's node; or none.")] = None,
-    time: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="The time, twice for date and time; or none.")
-    ] = None,
+    node: Node = None,
+    time: Time = None,
     columns: Reading.Columns = None,
     separator: Reading.Separator = None,
     decimal: Reading.Decimal = None,
@@ -31,17 +30,25 @@ def init(
     dates: Reading.Dates = None,
     ragged: Reading.Ragged = None,
     sheet: Reading.Sheet = None,
+    shape: Reading.Shape = None,
+    quantity: Reading.Quantity = None,
+    value: Reading.Value = None,
+    within: Reading.Within = None,
+    carry: Reading.Carry = None,
+    zone: Reading.Zone = None,
 ) -> None:
     """Write a commented scenario for a table.
 
     Columns that you do not name are guessed. An existing file is never overwritten.
     """
     settings = Reading.given(locals())
-    from wsnmerge.api import starting
+    from wsnmerge.api import starting, tables
 
     file = out / "scenario.yaml" if out.is_dir() else out
     with reader_options():
-        roles = starting.init(table, file, label, node, time or (), **settings)
+        roles = starting.init(
+            tables.one_path(files) if files else None, file, label, node, time or (), **settings
+        )
     say(f"Wrote {file}" + (f", with {', '.join(roles)}." if roles else "."))
     say(f"Next: wsnmerge run {shlex.quote(str(file))}")
 

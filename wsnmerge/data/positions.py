@@ -1,16 +1,20 @@
-"""Where nodes stand: x and y, latitude and longitude, or a Cooja simulation."""
+"""Where nodes stand: x and y or latitude and longitude, from a table, a map or a Cooja simulation."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.points import degrees, find_points
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import key, some, words
+from wsnmerge.tables.formats.xml_text import parse_xml
+from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
 from wsnmerge.tables.unpack import as_text, read_bytes
@@ -20,10 +24,6 @@ _NODE = ("node", "mote", "name", "id", "station", "location", "site", "sensor", 
 _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge"))
 _METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
-_ANGLE = re.compile(
-    r"([nsew])?\s*(-)?([\d.]+)\s*[°º: ]?\s*"
-    r"(?:([\d.]+)\s*['′’: ]?\s*(?:([\d.]+)\s*(?:[\"″”]|'')?)?)?\s*([nsew])?"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,21 @@ class Positions:
     notes: list[str] = field(default_factory=list)
     centre: tuple[float, float] | None = None
     """The latitude and longitude of x = y = 0, if the file gave those."""
+    other_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """What each other column that tells the nodes apart calls them."""
+
+    def named_like(self, nodes: Sequence[str]) -> "Positions":
+        """Under the column of names that most of the readings' `nodes` are in."""
+
+        def found(names: tuple[str, ...]) -> tuple[int, int]:
+            alike = len({key(name) for name in names} & {key(node) for node in nodes})
+            return sum(place >= 0 for place in match(nodes, names)), alike
+
+        best = max(self.other_names, key=lambda column: found(self.other_names[column]), default=None)
+        if best is None or found(self.other_names[best]) <= found(self.names):
+            return self
+        note = f"The positions are named by '{best}', which matches the readings' nodes. `node` decides this."
+        return replace(self, names=self.other_names[best], notes=[*self.notes, note])
 
     def project(self, latitude: float, longitude: float) -> tuple[float, float]:
         """A place on the globe, in the metres of these nodes."""
@@ -48,37 +63,33 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     """`node` is the column of names; by default, one with a name such as node, name or id."""
     path = Path(path)
     if re.search(r"\.(csc|xml)(\.|$)", path.name.lower()):
-        return _read_cooja(path)
+        root = parse_xml(as_text(read_bytes(path), path), path)
+        if not root.tag.endswith(("kml", "gpx")):
+            return _read_cooja(root, path)
     table = read_table(path, format)
     if not len(table):
         raise InputError("The file has no positions.", path)
     notes = list(table.row_notes)
-    plane, globe = ([named(table, names) for names in axes] for axes in (_PLANE, _GLOBE))
-    columns = list(table.columns.values())
-    if all(name.startswith("column_") for name in table.columns) and len(columns) in (2, 3):
-        plane = list(columns[-2:])
-        notes = [note for note in notes if "no header" not in note]
-        notes.append(
-            f"{path.name} has no header, and is read as {'node, ' * (len(columns) - 2)}x, y in metres."
-        )
-    axes = [column for column in (plane if all(plane) else globe) if column]
-    if len(axes) < 2:
-        raise InputError(
-            f"Positions need columns x and y, or latitude and longitude; there are "
-            f"{some(list(table.columns), 10)}. `columns` gives them other names.",
-            path,
-        )
-    others = [column for column in columns if column not in plane + globe]
-    places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
-    naming = table.column(node, "network.layout.node") if node else _naming(table, others, places)
-    names, places = _name_places(table, naming, places)
-    if all(plane):
-        if 0 < (width := np.ptp(places, axis=0).max()) < 1:
+    axes, places, on_globe = _places(table, notes)
+    others = [column for column in table.columns.values() if column not in axes]
+    placed = ~np.isnan(places).any(axis=1)
+    if not placed.any():
+        raise InputError("No row has both coordinates.", path)
+    naming = table.column(node, "network.layout.node") if node else _naming(table, others, places[placed])
+    names, rows = _name_places(table, naming, places, placed)
+    lacking = [naming.text(row) if naming else table.place(row) for row in np.flatnonzero(~placed).tolist()]
+    if lacking := [name or "one without a name" for name in dict.fromkeys(lacking) if name not in names]:
+        notes.append(f"{path.name}: Left out for lack of coordinates: {some(lacking, 10)}.")
+    spellings = {column.name: tuple(column.cells(rows).to_pylist()) for column in ([] if node else others)}
+    aliases = {name: own for name, own in spellings.items() if len({*map(key, own)} - {""}) == len(rows)}
+    places = places[rows]
+    if not on_globe:
+        if _like_degrees(places):
             notes.append(
-                f"The nodes of {path.name} lie within {width:.2g} m. If x and y are degrees, call them "
-                "longitude and latitude, in the file or by `columns`."
+                f"The nodes of {path.name} lie within {np.ptp(places, axis=0).max():.2g} m. If x and y are "
+                "degrees, call them longitude and latitude, in the file or by `columns`."
             )
-        return Positions(names, places, notes)
+        return Positions(names, places, notes, None, aliases)
 
     unfixed = (places == 0).all(axis=1)
     if unfixed.any() and not unfixed.all() and np.abs(places[~unfixed]).max(axis=1).min() > 5:
@@ -99,7 +110,40 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     notes.append(
         f"Positions are metres east and north of {centre[0]:.5f}, {centre[1]:.5f}, the nodes' centre."
     )
-    return Positions(names, _flatten(places, centre), notes, centre)
+    return Positions(names, _flatten(places, centre), notes, centre, aliases)
+
+
+def _places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
+    """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
+    columns = list(table.columns.values())
+    plane, globe = ([named(table, names) for names in axes] for axes in (_PLANE, _GLOBE))
+    if all(name.startswith("column_") for name in table.columns) and len(columns) in (2, 3):
+        plane = list(columns[-2:])
+        notes[:] = [note for note in notes if "no header" not in note]
+        notes.append(
+            f"{table.path.name} has no header, and is read as {'node, ' * (len(columns) - 2)}x, y in metres."
+        )
+    axes = list(dict.fromkeys(column for column in (plane if all(plane) else globe) if column))
+    if len(axes) == 2:
+        places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
+        return [column for column in plane + globe if column], places, not all(plane)
+    if found := find_points(table, notes):
+        column, places, on_globe = found
+        _refuse_unread(table, column, places[:, 0])
+        return [column], places, on_globe
+    raise InputError(
+        f"Positions need columns x and y, or latitude and longitude, or one that holds both; there are "
+        f"{some(list(table.columns), 10)}. `columns` gives them other names.",
+        table.path,
+    )
+
+
+def _like_degrees(places: Floats) -> bool:
+    """A field of a few metres, far from its origin and measured to the millimetre, is more likely a map."""
+    width, sizes = np.ptp(places, axis=0).max(), np.abs(places).max(axis=0)
+    precise = (np.abs(places - places.round(2)) > 1e-9).mean() > 0.5
+    small = width < 40 and sizes.max() <= 180 and sizes.min() <= 90 and sizes.max() > 1.2 * width
+    return bool(width > 0 and (width < 1 or (small and (precise or sizes.max() > 10 * width))))
 
 
 def named(table: Table, names: tuple[str, ...], among: list[Column] | None = None) -> Column | None:
@@ -124,51 +168,48 @@ def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
     table.sure(column)
     written = column.texts.to_pylist()
     if angle and (column.type != "number" or column.bare[1]):
-        values = np.array([_degrees(text) for text in written])[column.codes]
+        values = np.array([degrees(text) for text in written])[column.codes]
     elif angle:
         values = column.values
     else:
         units = [unit.lower() for unit in column.bare[1]] or [w for w in words(column.name) if w in _METRES]
         values = column.values * (_METRES.get(units[0], np.nan) if units else 1.0)
-    if column.type == "time" or np.isnan(values).any():
-        row = int(np.argmax(np.isnan(values)))
-        raise table.error(row, f"'{column.text(row)}' in '{column.name}' is no coordinate. Write a number.")
+    _refuse_unread(table, column, np.full(len(table), np.nan) if column.type == "time" else values)
     return values
 
 
-def _degrees(text: str) -> float:
-    """36.07 S, or 36°04'08"S."""
-    found = _ANGLE.fullmatch(text.lower().replace(",", ".")) if len(text) < 40 else None
-    if found is None:
-        return np.nan
-    before, minus, *parts, after = found.groups()
-    try:
-        size = sum(float(part or 0) / 60**place for place, part in enumerate(parts))
-    except ValueError:
-        return np.nan
-    return -size if minus or (before or after) in ("s", "w") else size
+def _refuse_unread(table: Table, column: Column, values: Floats) -> None:
+    """An empty cell is a device without a place; anything else is a slip."""
+    empty = ~column.present | column.absent | matches(column.texts, r".*\bempty")
+    if (unread := np.isnan(values) & ~empty[column.codes]).any():
+        row = int(np.argmax(unread))
+        raise table.error(row, f"'{column.text(row)}' in '{column.name}' is no coordinate. Write a number.")
 
 
-def _name_places(table: Table, column: Column | None, places: Floats) -> tuple[tuple[str, ...], Floats]:
-    """A node may be listed again, as in a log that repeats its position, but only at the same place."""
+def _name_places(
+    table: Table, column: Column | None, places: Floats, placed: Bools
+) -> tuple[tuple[str, ...], Ints]:
+    """The nodes' names and rows. One may be listed again, as in a log, but only at the same place."""
+    rows = np.flatnonzero(placed)
     if column is None:
-        return tuple(str(number) for number in range(1, len(places) + 1)), places
+        return tuple(str(row + 1) for row in rows), rows
     codes, names = column.categories()
-    if (codes < 0).any():
-        raise table.error(int(np.argmax(codes < 0)), f"This node has no name in '{column.name}'. Write one.")
-    first = np.unique(codes, return_index=True)[1]
-    if (moved := (places != places[first[codes]]).any(axis=1)).any():
-        row = int(np.argmax(moved))
+    if (nameless := placed & (codes < 0)).any():
+        raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
+    _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)
+    first = rows[starts]
+    if (moved := (places[rows] != places[first[which]]).any(axis=1)).any():
+        row, earlier = int(rows[np.argmax(moved)]), first[which[np.argmax(moved)]]
         raise table.error(
-            row, f"'{names[codes[row]]}' has another position in {table.place(first[codes[row]])}. Keep one."
+            row, f"'{names[codes[row]]}' has another position in {table.place(earlier)}. Keep one."
         )
     first.sort()
-    return tuple(names[code] for code in codes[first]), places[first]
+    return tuple(names[code] for code in codes[first]), first
 
 
-def _flatten(degrees: Floats, centre: tuple[float, float]) -> Floats:
+def _flatten(places: Floats, centre: tuple[float, float]) -> Floats:
     """The azimuthal equidistant projection of a sphere: distance and bearing from the centre are true."""
-    latitude, east = np.radians(degrees[:, 0]), np.radians(degrees[:, 1] - centre[1])
+    latitude, east = np.radians(places[:, 0]), np.radians(places[:, 1] - centre[1])
     middle = np.radians(centre[0])
     x = np.cos(latitude) * np.sin(east)
     y = np.cos(middle) * np.sin(latitude) - np.sin(middle) * np.cos(latitude) * np.cos(east)
@@ -178,16 +219,7 @@ def _flatten(degrees: Floats, centre: tuple[float, float]) -> Floats:
     return np.column_stack([x * scale, y * scale])
 
 
-def _read_cooja(path: Path) -> Positions:
-    text = as_text(read_bytes(path), path).lstrip()
-    if "<!ENTITY" in text:
-        raise InputError("A Cooja simulation declares no XML entities. Save it again from Cooja.", path)
-    try:
-        root = ElementTree.fromstring(re.sub(r"^<\?xml[^>]*>", "", text))
-    except ElementTree.ParseError as error:
-        raise InputError(
-            f"This is not valid XML ({error}). Save it again from Cooja.", path, error.position[0]
-        ) from None
+def _read_cooja(root: Element, path: Path) -> Positions:
     # Older versions write <x> and <y>, newer ones <pos x y>. Plugins list motes too, without contents.
     motes = [mote for mote in root.iterfind(".//{*}mote") if len(mote)]
     names, places = dict[str, str](), []

@@ -1,5 +1,6 @@
 """Deciding whether a column holds numbers, times or text, and reading it as such."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,13 +12,12 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.tables import numbers, times
+from wsnmerge.tables.error_codes import find_codes
 from wsnmerge.tables.layout.cells import MISSING, MISSING_NUMBER, TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
-from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.names import counted, key, some, without_unit, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import DAY
-
-_QUANTITY = ("field", "variable", "parameter", "quantity", "metric", "measurement", "entityid", "sensor")
 
 
 @dataclass(eq=False)
@@ -37,6 +37,8 @@ class Column:
     plain: Floats | None = None
     """The numbers as written, where only their size suggests a spreadsheet's days."""
     notes: list[str] = field(default_factory=list)
+    error_codes: dict[str, bool] = field(default_factory=dict)
+    """Marks for `missing` that would remove suspect values, and whether each is a well-known code."""
     doubt: tuple[int, str] | None = None
     """A row that can be read in two ways, and the message that says so."""
 
@@ -44,7 +46,7 @@ class Column:
     def of(name: str, cells: Texts, format: TableFormat) -> "Column":
         coded = cells.dictionary_encode()
         texts = coded.dictionary
-        marks = pa.array([mark.strip().lower() for mark in format.missing], TEXT)
+        marks = pa.array([mark.strip().lower() for mark in _marks_of(name, format)], TEXT)
         absent = matches(texts, MISSING) | mask(pc.is_in(pc.utf8_lower(texts), marks))
         return Column(name, texts, coded.indices.to_numpy(), absent)
 
@@ -70,6 +72,12 @@ class Column:
     def missing(self) -> Bools:
         return self.absent[self.codes] if self.type == "text" else np.isnan(self.values)
 
+    @cached_property
+    def distinct(self) -> int:
+        return (
+            len(self.categories()[1]) if self.type == "text" else len(np.unique(self.values[~self.missing]))
+        )
+
     @property
     def elapsed_unit(self) -> float | None:
         """The seconds that 1 stands for, if these are plain numbers that their name calls a time."""
@@ -80,6 +88,10 @@ class Column:
         every = np.full(len(self.texts), np.nan)
         every[self.present] = values
         return every[self.codes]
+
+    def cells(self, rows: Ints) -> Texts:
+        """The texts of some rows; empty for a row of -1."""
+        return self.texts.take(pa.array(self.codes[rows], mask=rows < 0)).fill_null("")
 
     def categories(self) -> tuple[Ints, list[str]]:
         """The column as names: each row's index (-1 if missing), and each name in its commonest spelling."""
@@ -129,20 +141,34 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
     if any(column.type == "time" and not column.clock for column in columns):
         for column in columns:
             _read_share_of_day(column)
-    if pair := stacked(columns):
-        pair[1].notes.append(
-            f"'{pair[1].name}' may mix the quantities that '{pair[0].name}' names. If so, pivot the table "
-            "to a column for each."
-        )
+    _note_error_codes([column for column in columns if column.type == "number"])
 
 
-def stacked(columns: list[Column]) -> tuple[Column, Column] | None:
-    """The columns of names and of values, in an export with a row for each quantity."""
-    called = {column.called: column for column in columns}
-    names = (called[name] for name in _QUANTITY if name in called)
-    naming = next((column for column in names if column.type == "text" and len(column.texts) > 1), None)
-    values = called.get("value") or called.get("state")
-    return (naming, values) if naming and values and values.type == "number" else None
+def _note_error_codes(columns: list[Column]) -> None:
+    found = {column: find_codes(column.values) for column in columns}
+    for column, codes in found.items():
+        for code in codes:
+            # Where another column has the value as a reading, the mark names its own.
+            honest = (c for c in columns if all(own.value != code.value for own in found[c]))
+            shared = any((other.values == code.value).any() for other in honest)
+            column.error_codes[f"{column.name}=" * shared + f"{code.value:.15g}"] = code.usual
+        if codes:
+            where = " and ".join(f"{code.value:.15g} in {counted(code.rows, 'row')}" for code in codes)
+            marks = ", ".join(
+                json.dumps(m, ensure_ascii=False) if "=" in m else m for m in column.error_codes
+            )
+            column.notes.append(
+                f"'{column.name}' is {where}. If that means no reading, write `missing: [{marks}]`."
+            )
+
+
+def _marks_of(name: str, format: TableFormat) -> list[str]:
+    """The marks of `missing` that hold for a column: all plain ones, and its own of the form `temp=85`."""
+    pairs = (mark.rpartition("=") for mark in format.missing)
+    return [
+        *format.missing,
+        *(mark for own, _, mark in pairs if own and words(own) in (words(name), without_unit(name))),
+    ]
 
 
 def _numeric(column: Column) -> bool:
@@ -224,7 +250,12 @@ def _read_numbers(column: Column, format: TableFormat, proven: set[str], separat
     )
     marks: set[str] = {format.decimal} if format.decimal else column.marks or usual
     values = numbers.parse(bare, marks)
-    if units:
+    if len(units) > 1 and (scaled := numbers.in_one_unit(column.texts.filter(column.present), units)):
+        # Rounding drops the noise of the product, and a plain 0 is right in any unit.
+        values = np.array([float(f"{value:.13g}") for value in np.where(values == 0, 0, values * scaled[0])])
+        column.notes.append(f"'{column.name}' is written in {some(units)}, and is read in {scaled[1]}.")
+        column.bare = bare, [scaled[1]]
+    elif units:
         # A unit stands after most numbers, and is the same. Other letters are flags or slips.
         plain = matches(column.texts.filter(column.present), r".*[\d.]")
         if len({key(unit) for unit in units}) > 1 or plain.mean() > 0.5:
@@ -256,7 +287,7 @@ def _read_numbers(column: Column, format: TableFormat, proven: set[str], separat
 
 def _read_marks(column: Column, format: TableFormat) -> None:
     """Finds numbers that stand for something else: a missing value, or a time."""
-    marks = numbers.parse(numbers.bare(pa.array(format.missing, TEXT))[0], {".", ","})
+    marks = numbers.parse(numbers.bare(pa.array(_marks_of(column.name, format), TEXT))[0], {".", ","})
     if (marked := np.isin(column.values, marks)).any():
         column.absent[column.codes[marked]] = True
         column.values[marked] = np.nan
@@ -275,9 +306,3 @@ def _read_marks(column: Column, format: TableFormat) -> None:
                 )
         if seconds is not None:
             column.type, column.values = "time", seconds
-            return
-    if (value := numbers.sentinel(column.values)) is not None:
-        column.notes.append(
-            f"'{column.name}' is {value:g} in {counted((column.values == value).sum(), 'row')}. "
-            f"If that means no reading, write `missing: [{value:g}]`."
-        )

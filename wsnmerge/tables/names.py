@@ -21,6 +21,11 @@ def words(name: str) -> list[str]:
     return [key(word) for word in re.findall(r"\d+|[^\W\d_]+", key(name))]
 
 
+def without_unit(name: str) -> list[str]:
+    """The words of a name such as `Temp, °C` that stand before its unit."""
+    return words(re.split(r"[,(\[/°%]", name)[0])
+
+
 def natural(name: str) -> tuple[tuple[float, str], ...]:
     """Sorts numbers by value, so that mote 2 comes before mote 10."""
     parts = re.findall(r"^-\d+|\d+|\D+", key(name))

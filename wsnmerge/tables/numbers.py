@@ -7,35 +7,19 @@ import pyarrow.compute as pc
 from wsnmerge.arrays import Floats
 from wsnmerge.tables.layout.cells import NUMBER, UNIT
 from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
+from wsnmerge.units import parse_quantity
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_WITH_UNIT = rf"(?i)^['$€£]?(?P<number>{NUMBER})(?:\s|\x{{a0}}|\x{{202f}})?(?P<unit>{UNIT})?$"
 _GAP = "[ '’_\u00a0\u202f\u2009]"
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-_SENTINELS = (
-    -99,
-    -99.9,
-    -99.99,
-    -127,
-    -200,
-    -999,
-    -999.9,
-    -999.99,
-    -6999,
-    -7999,
-    -9999,
-    -9999.9,
-    -32768,
-    -99999,
-)
-_HIGH_SENTINELS = (999, 999.9, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999)
 
 
 def bare(texts: Texts) -> tuple[Texts, list[str]]:
     """Each text's number without unit or blanks, or null; and the units that were seen."""
     if matches(texts, _PLAIN).all():
         return texts, []
-    pattern = rf"(?i)^['$€£]?(?P<number>{NUMBER})(?:\s|\x{{a0}}|\x{{202f}})?(?P<unit>{UNIT})?$"
-    parts = pc.extract_regex(texts, pattern)
+    parts = pc.extract_regex(texts, _WITH_UNIT)
     number = pc.replace_substring_regex(pc.struct_field(parts, "number"), _GAP, "")
     units = pc.unique(pc.struct_field(parts, "unit")).to_pylist()
     return pc.replace_substring_regex(number, "[−–]", "-"), sorted(unit for unit in units if unit)
@@ -74,12 +58,19 @@ def parse(numbers: Texts, marks: set[str]) -> Floats:
     return values
 
 
-def sentinel(values: Floats) -> float | None:
-    """A well-known stand-in for "no reading" that lies well apart from the other distinct `values`."""
-    values = np.unique(values[~np.isnan(values)])
-    if len(values) < 3:
+def in_one_unit(texts: Texts, units: list[str]) -> tuple[Floats, str] | None:
+    """For numbers in `units` such as W and kW: the shortest of those, and each text's factor to it.
+
+    None if they measure different things, or differ by more than a factor, as °C and °F do.
+    """
+    if len(units) > 8 or any(unit.lower().startswith("deg") for unit in units):
         return None
-    for marks, end, rest in ((_SENTINELS, values[0], values[1:]), (_HIGH_SENTINELS, values[-1], values[:-1])):
-        if end in marks and np.abs(rest - end).min() > 0.4 * abs(end):
-            return float(end)
-    return None
+    common = min(units, key=len)
+    try:
+        factors = {unit: parse_quantity(f"1 {unit}", common, "") for unit in units}
+    except ValueError:
+        return None
+    written = pc.struct_field(pc.extract_regex(texts, _WITH_UNIT), "unit")
+    each = written.to_pandas().map(factors).to_numpy(float)
+    # Behind a few numbers only, letters are flags.
+    return (each, common) if np.isnan(each).mean() < 0.5 else None

@@ -4,47 +4,63 @@ import re
 from pathlib import Path
 
 from wsnmerge.errors import InputError
+from wsnmerge.tables.formats import json_text
 from wsnmerge.tables.formats.arff import ARFF, read_arff
 from wsnmerge.tables.formats.parquet import read_parquet
 from wsnmerge.tables.formats.workbook import read_workbook
-from wsnmerge.tables.layout.body import tabulate
+from wsnmerge.tables.formats.xml_text import read_places
+from wsnmerge.tables.layout.blocks import tabulate_blocks
+from wsnmerge.tables.layout.body import name_columns
 from wsnmerge.tables.layout.delimited import split
 from wsnmerge.tables.layout.grid import Sheet
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import MAX_CELLS, as_text, check_size, read_bytes
+from wsnmerge.text import decode
 
+_K7 = re.compile(r'\{".*\}\s*[\r\n]"?[A-Za-z][^{\n]*,')
+"""A line of JSON, and then CSV."""
 _WITHOUT_EFFECT = {
     "a text file": ("sheet",),
     "a workbook": ("separator", "encoding"),
     "Parquet": ("sheet", "separator", "encoding", "skip", "ragged"),
+    "JSON": ("sheet", "separator", "ragged"),
+    "XML": ("sheet", "separator", "skip", "ragged", "columns"),
 }
 
 
-def open_sheet(path: Path, format: TableFormat) -> Sheet:
-    content = read_bytes(path)
-    if content.startswith(b"PAR1"):
-        kind, sheet = "Parquet", read_parquet(content, path, format)
-    elif content.startswith(b"PK\x03\x04"):
-        kind, sheet = "a workbook", read_workbook(content, path, format)
-    else:
-        kind, sheet = "a text file", _text(content, path, format)
+def open_sheets(path: Path, format: TableFormat, all_sheets: bool = False) -> list[Sheet]:
+    """One sheet, or several that are to be joined. `all_sheets` is the default for `sheet: '*'`."""
+    kind, sheets = _open(read_bytes(path), path, format, all_sheets)
     for setting in _WITHOUT_EFFECT[kind]:
         if getattr(format, setting) is not None:
-            sheet.notes.append(f"`{setting}` has no effect on {kind}.")
-    return sheet
+            sheets[0].notes.append(f"`{setting}` has no effect on {kind}.")
+    return [json_text.unfold_cells(sheet) for sheet in sheets]
 
 
-def _text(content: bytes, path: Path, format: TableFormat) -> Sheet:
+def _open(content: bytes, path: Path, format: TableFormat, all_sheets: bool) -> tuple[str, list[Sheet]]:
+    if content.startswith(b"PAR1"):
+        return "Parquet", [read_parquet(content, path, format)]
+    if content.startswith(b"PK\x03\x04"):
+        return "a workbook", read_workbook(content, path, format, all_sheets)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("This is an old or locked Excel workbook. Save it as xlsx or CSV.", path)
+    start = decode(content[:100_000])
+    if format.skip is None and _K7.match(start):
+        format = format.model_copy(update={"skip": 1})
+    if not format.skip and json_text.START.match(start):
+        sheet = json_text.read_json(content, path, format.encoding)
+        name_columns(sheet, sheet.names, path, format)
+        return "JSON", [sheet]
     text = as_text(content, path, format.encoding)
+    del content
+    if re.match(r"\s*<(?:[?!]|html|kml|gpx)", text, re.IGNORECASE):
+        if not re.search(r"<(?:\w+:)?(?:kml|gpx)\b", start):
+            raise InputError("This is XML or HTML, but neither KML nor GPX. Export it as CSV.", path)
+        return "XML", [read_places(text, path)]
     if len(text) > MAX_CELLS:
         check_size(path, rows=sum(map(text.count, ",;|\t\n")), columns=1)
     if ARFF.match(text):
-        return read_arff(text, path, format)
-    if re.match(r'\s*(?:<[?!]|<html|\[\s*[{\[]|\{\s*\n|\{".*\n\s*(?:\{"|$))', text, re.IGNORECASE):
-        raise InputError("This is JSON, XML or HTML, not a table. Export it as CSV.", path)
-    if text.startswith('{"') and format.skip is None:
-        # The K7 format: a line of JSON, then CSV.
-        format = format.model_copy(update={"skip": 1})
-    return tabulate(split(text, format.separator, format.skip or 0), path, format)
+        return "a text file", [read_arff(text, path, format)]
+    grid = split(text, format.separator, format.skip or 0)
+    del text
+    return "a text file", tabulate_blocks(grid, path, format)

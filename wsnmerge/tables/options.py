@@ -1,14 +1,14 @@
 """The settings that decide what a table's contents leave open."""
 
 import codecs
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, NonNegativeInt, field_validator
 
-from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
-from wsnmerge.tables.names import natural
+
+ALL_SHEETS = "*"
+"""No sheet can have this name."""
 
 Name = Annotated[str, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
 """A name, even one that YAML takes for a number or a boolean."""
@@ -33,13 +33,13 @@ class TableFormat(Settings):
     skip: NonNegativeInt | None = None
     """The number of lines above the header, or above the first row where there is no header."""
     missing: Names = ()
-    """Further marks of a missing value, such as -200."""
+    """Further marks of a missing value, such as -200; or `temp=85` for one column alone."""
     dates: Literal["day-first", "month-first", "year-first"] | None = None
     """How to read a date such as 01/02/03."""
     ragged: Literal["drop", "pad", "refuse"] | None = None
     """What to do with a row of too few or too many cells. `pad` takes absent cells to be the last ones."""
     sheet: str | None = None
-    """The sheet of a workbook; by default, the one with the most cells."""
+    """The sheet of a workbook; by default, the fullest. `'*'` joins all that have the same columns."""
 
     @field_validator("separator")
     @classmethod
@@ -58,19 +58,3 @@ class TableFormat(Settings):
         except (LookupError, UnicodeError):
             raise ValueError(f"Unknown encoding '{name}'. Write, for example, utf-8 or cp1252.") from None
         return name
-
-
-def find_files(path: Path) -> list[Path]:
-    """The file itself, or those that it matches as a pattern."""
-    try:
-        if path.exists() or not set(str(path)) & set("*?["):
-            return [path]
-        # From the deepest folder that exists, so that brackets in its name are not a pattern.
-        folder = next(parent for parent in path.parents if parent.is_dir())
-        found = folder.glob(str(path.relative_to(folder)))
-        files = [file for file in found if file.is_file() and not file.name.startswith((".", "~$"))]
-    except (OSError, ValueError) as error:
-        raise InputError(f"The path cannot be searched: {error}.", path) from None
-    if not files:
-        raise InputError("No file matches this pattern.", path)
-    return sorted(files, key=lambda file: (natural(str(file)), file))

@@ -1,8 +1,7 @@
 """The one reader of tables: readings, positions and links."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,15 +13,21 @@ import pyarrow.compute as pc
 from wsnmerge.arrays import Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.tables.columns import Column, settle
-from wsnmerge.tables.layout.grid import TEXT, Sheet, matches
-from wsnmerge.tables.names import key, some, words
-from wsnmerge.tables.open import open_sheet
-from wsnmerge.tables.options import TableFormat, find_files
+from wsnmerge.tables.joining import briefly, join
+from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, matches
+from wsnmerge.tables.names import key, some, without_unit, words
+from wsnmerge.tables.open import open_sheets
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.paths import file_names, find_files, origins, tables_below
 from wsnmerge.tables.times import with_zone, zone_in
 from wsnmerge.tables.unpack import check_size
 
 FILE = "file"
 """The column that names each row's file, where a pattern is read."""
+SHEET = "sheet"
+"""The column that names each row's sheet, where several are joined."""
+ORIGIN = "origin"
+"""On request, a column of what each file's path says beside a date."""
 SECTION = "section"
 """On request, a column of the title above each row."""
 
@@ -37,6 +42,9 @@ class Table:
     titles: list[dict[int, str]]
     row_notes: list[str]
     """What was skipped, dropped or filled."""
+    format: TableFormat
+    separator: str
+    joins_sheets: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -64,7 +72,8 @@ class Table:
 
     def place(self, row: int) -> str:
         file = f" of {self.files[self.file_of[row]].name}" if len(self.files) > 1 else ""
-        return f"line {self.lines[row]}{file}"
+        sheet = f" of the sheet {self.columns[SHEET].text(row)}" if self.joins_sheets else ""
+        return f"line {self.lines[row]}{sheet}{file}"
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(message, self.files[self.file_of[row]], int(self.lines[row]))
@@ -73,11 +82,13 @@ class Table:
         """The column of that name, whatever its case and punctuation, and with or without its unit."""
         if name in self.columns:
             return self.columns[name]
-        for simplify in (key, words, _without_unit):
-            wanted = words(name) if simplify is _without_unit else simplify(name)
+        for simplify in (key, words, without_unit, _without_path):
+            wanted = key(name) if simplify is key else words(name)
             found = [column for own, column in self.columns.items() if simplify(own) == wanted]
             if len(found) == 1 and wanted:
                 return found[0]
+        if key(name) == ORIGIN and len(self.files) > 1:
+            return self._names(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of))
         return self._sections() if key(name) == SECTION and any(self.titles) else None
 
     def column(self, name: str, setting: str) -> Column:
@@ -102,45 +113,67 @@ class Table:
             rows = self.file_of == file
             above = np.searchsorted(list(titles), self.lines[rows])
             cells[rows] = np.array(["", *titles.values()], dtype=object)[above]
-        column = Column.of(SECTION, pa.array(cells, TEXT), TableFormat())
+        return self._names(SECTION, pa.array(cells, TEXT))
+
+    def _names(self, name: str, cells: Texts) -> Column:
+        column = Column.of(name, cells, TableFormat())
         column.values = np.full(len(self), np.nan)
         return column
 
+    def rearranged(self, cells: dict[str, Texts], rows: Ints, notes: list[str]) -> "Table":
+        """A table of other cells, whose rows stem from `rows` of this one. Types are decided anew."""
+        check_size(self.path, rows=len(rows), columns=len(cells))
+        columns = {name: Column.of(name, texts, self.format) for name, texts in cells.items()}
+        table = replace(self, columns=columns, file_of=self.file_of[rows], lines=self.lines[rows])
+        table.row_notes = [*self.row_notes, *notes]
+        table.joins_sheets &= SHEET in cells
+        settle(list(columns.values()), self.format, self.separator, table.place)
+        return table
 
-def _without_unit(name: str) -> list[str]:
-    return words(re.split(r"[,(\[/°%]", name)[0])
+
+def _without_path(name: str) -> list[str]:
+    return words(name.rpartition(".")[2])
 
 
-def read_table(path: Path | str, format: TableFormat | None = None) -> Table:
-    """Reads a file, or all those that a pattern such as `logs/*.csv` matches."""
+def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: bool = False) -> Table:
+    """Reads a file, or all those of a folder or of a pattern such as `logs/*.csv`.
+
+    `all_sheets` joins a workbook's sheets unless `format` names one.
+    """
     path, format = Path(path), format or TableFormat()
     files = find_files(path)
-    sheets, size = [], 0
-    for file in files:
-        sheets.append(_with_zones(open_sheet(file, format)))
-        size += sum(cells.nbytes - 8 * len(cells) for cells in sheets[-1].columns)
+    sheets, sources, size = list[Sheet](), [], 0
+    for number, file in enumerate(files):
+        for sheet in open_sheets(file, format, all_sheets):
+            sheets.append(_with_zones(sheet))
+            sources.append(number)
+            size += sum(cells.nbytes - 8 * len(cells) for cells in sheet.columns)
         check_size(path, size)
-    notes = [
-        f"{file.name}: {note}" for file, sheet in zip(files, sheets, strict=True) for note in sheet.notes
-    ]
+    labels = [", ".join(filter(None, (files[n].name, s.page))) for n, s in zip(sources, sheets, strict=True)]
+    notes = [f"{label}: {note}" for label, sheet in zip(labels, sheets, strict=True) for note in sheet.notes]
     if len(notes) > 12:
-        notes = _briefly(notes)
-    counts = [len(sheet.lines) for sheet in sheets]
-    file_of = np.repeat(np.arange(len(files)), counts)
-    cells = (
-        _stack(sheets, files, notes)
-        if len(files) > 1
-        else dict(zip(sheets[0].names, sheets[0].columns, strict=True))
-    )
+        notes = briefly(notes)
+    if path.is_dir() and (others := sorted(file.name for file in tables_below(path).keys() - set(files))):
+        notes.append(
+            f"Left out files of another format: {some(others)}. A pattern such as *.csv decides this."
+        )
+    cells = _without_keys(join(sheets, labels, notes))
     if not cells:
-        raise InputError("The file holds no table.", path)
-    cells = _without_keys(cells)
+        raise InputError(" ".join(["The file holds no table.", *notes[:1]]), path)
+    sheet_of = np.repeat(np.arange(len(sheets)), [len(sheet.lines) for sheet in sheets])
+    file_of = np.array(sources)[sheet_of]
     if files != [path]:
-        cells.setdefault(FILE, pa.array(_file_names(files), TEXT).take(file_of))
-    columns = {name: Column.of(name, texts, format) for name, texts in cells.items()}
+        cells.setdefault(FILE, pa.array(file_names(files), TEXT).take(file_of))
+    if paged := any(sheet.page for sheet in sheets):
+        cells.setdefault(SHEET, pa.array([sheet.page for sheet in sheets], TEXT).take(sheet_of))
+    columns = {name: Column.of(name, cells.pop(name), format) for name in list(cells)}
     lines = np.concatenate([sheet.lines for sheet in sheets])
-    table = Table(path, columns, files, file_of, lines, [sheet.titles for sheet in sheets], notes)
-    settle(list(columns.values()), format, sheets[0].separator, table.place)
+    titles: list[dict[int, str]] = [{} for _ in files]
+    for number, sheet in zip(sources, sheets, strict=True):
+        titles[number] |= {} if paged else sheet.titles
+        sheet.columns.clear()
+    table = Table(path, columns, files, file_of, lines, titles, notes, format, sheets[0].separator, paged)
+    settle(list(columns.values()), format, table.separator, table.place)
     for name in sheets[0].nominal & columns.keys():
         columns[name].type, columns[name].notes, columns[name].doubt = "text", [], None
     return table
@@ -167,45 +200,3 @@ def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
         else:
             named[name] = texts
     return named
-
-
-def _briefly(notes: list[str]) -> list[str]:
-    """Says once what holds for many files."""
-    files: dict[str, list[str]] = {}
-    for note in notes:
-        file, _, text = note.partition(": ")
-        files.setdefault(text, []).append(file)
-    return [f"{some(names, 3)}: {text}" for text, names in files.items()]
-
-
-def _file_names(files: list[Path]) -> list[str]:
-    """The part of each path that tells the files apart: its name, its folder, or both."""
-    stems = [re.sub(r"(\.[a-z]\w{0,6})+$", "", file.name, flags=re.IGNORECASE) for file in files]
-    return [file.parent.name for file in files] if len({file.parent for file in files}) > 1 else stems
-
-
-def _stack(sheets: list[Sheet], files: list[Path], notes: list[str]) -> dict[str, pa.Array]:
-    """Joins files by column name. A serial number or a zone in a name does not make it another column."""
-    names: dict[str, str] = {}
-    by_file = []
-    for sheet in sheets:
-        plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.names]
-        if max(Counter(map(key, plain)).values(), default=0) > 1:
-            plain = sheet.names
-        alone = len({key(zone_in(name)[0]) for name in plain}) == len(plain)
-        by_file.append(
-            {
-                names.setdefault(key(zone_in(name)[0]) if alone else key(name), name): cells
-                for name, cells in zip(plain, sheet.columns, strict=True)
-            }
-        )
-    stacked = {}
-    for name in names.values():
-        parts = [
-            own.get(name, pa.repeat(pa.scalar("", TEXT), len(sheet.lines)))
-            for own, sheet in zip(by_file, sheets, strict=True)
-        ]
-        stacked[name] = pa.concat_arrays(parts)
-        if lacking := [file.name for file, own in zip(files, by_file, strict=True) if name not in own]:
-            notes.append(f"The column '{name}' is missing in {some(lacking)}.")
-    return stacked

@@ -30,6 +30,8 @@ _ZONES = {"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest":
 _ZONES |= {"nzdt": 13, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _ZONES |= {"utc": 0, "gmt": 0, "wet": 0, "mez": 1, "mesz": 2, "jst": 9, "awst": 8, "akst": -9, "akdt": -8}
 _ZONES |= {"acst": 9.5, "acdt": 10.5, "hst": -10}
+STATED_ZONE = rf".*\d:\d\d[\d:.,]*(?: ?[ap]\.?m?\.?)? ?(?:(?:z|{'|'.join(_ZONES)})\b|[-+]\d).*|.*\dz"
+"""A time that says how far it is from UTC."""
 
 
 def seconds_of(stamps: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Floats:

@@ -16,6 +16,9 @@ MAX_BYTES = 1_000_000_000
 """The most that a file may hold, packed or unpacked."""
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 10_000
+MAX_DOCUMENT = 100_000_000
+"""The most bytes in an XML file or in one JSON object, which take many times as much memory."""
+MAX_DEPTH = 64
 
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 
@@ -56,6 +59,7 @@ def _unzip(content: bytes, path: Path) -> bytes:
     check_size(path, sum(item.file_size for item in members))
     if "[Content_Types].xml" in archive.namelist():
         return content
+    members = [item for item in members if item.filename.endswith(".kml")] or members  # A KMZ has icons too.
     if len(members) != 1:
         raise InputError(f"The archive holds {len(members)} files. Unpack it, or save it as CSV.", path)
     if (inner := archive.read(members[0])).startswith(b"PK\x03\x04"):

@@ -12,6 +12,11 @@ from wsnmerge.tables.table import FILE, Table
 _NAMING = {"id", "uid", "uuid", "mac", "eui", "deveui", "serial", "seq", "seqno", "epoch", "unnamed"}
 _NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}
 _NAMES |= {"nodeid", "moteid", "sequence", "time", "timestamp", "date", "year", "month", "day", FILE}
+_PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "alt", "altitude", "elevation", "location"}
+
+
+def is_place(column: Column) -> bool:
+    return not _PLACES.isdisjoint(words(column.name))
 
 
 def reason_to_leave_out(column: Column) -> str | None:
@@ -22,6 +27,8 @@ def reason_to_leave_out(column: Column) -> str | None:
         return "a time"
     if column.called in _NAMES or (_NAMING & {*called[-1:], *called[:1]}):
         return "by its name"
+    if column.name == "table" and column.type == "number":
+        return "by its name"  # InfluxDB numbers the series of an export.
     if not present.any():
         return "empty"
     if column.type == "text":

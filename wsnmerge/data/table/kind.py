@@ -4,11 +4,11 @@ from pathlib import Path
 
 from wsnmerge.data.source import Data, Dataset
 from wsnmerge.data.table.settings import TableSettings
-from wsnmerge.tables.options import find_files
+from wsnmerge.tables.paths import find_files
 
 
 class FileData(Data, TableSettings, kind="file"):
-    """Readings from a table: delimited text, xlsx, Parquet or ARFF, packed or not."""
+    """Readings from a table: delimited text, xlsx, JSON, Parquet or ARFF, packed or not."""
 
     def files(self) -> list[Path]:
         return [*find_files(self.path), *(find_files(self.test) if self.test else [])]

@@ -12,12 +12,13 @@ from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
 from wsnmerge.data.table.dealing import AtRandom
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.data.table.settings import MAX_CLASSES, TableSettings
+from wsnmerge.data.table.shaping.timeline import look_ahead, read_times
+from wsnmerge.data.table.shaping.understanding import Understood, read_readings
 from wsnmerge.data.table.splits import ByChance, ByTime
-from wsnmerge.data.table.timeline import look_ahead, read_times, time_columns
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.names import counted, key, some
-from wsnmerge.tables.table import FILE, Table, read_table
+from wsnmerge.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class _Tables:
 
 
 def load_table(data: TableSettings) -> TableDataset:
-    parts = [read_table(path, data) for path in (data.path, data.test) if path]
+    found = [read_readings(path, data) for path in (data.path, data.test) if path]
+    parts = [each.table for each in found]
     for part in parts:
         if not len(part):
             raise InputError(" ".join(["The table has no rows.", *part.row_notes]), part.path)
@@ -76,15 +78,18 @@ def load_table(data: TableSettings) -> TableDataset:
     tables = _Tables(parts, notes)
     in_test_file = np.arange(sum(map(len, parts))) >= len(table)
 
-    node = _node_column(table, data)
+    node, timing = found[0].node, found[0].timing
+    if data.node and not node:
+        table.column(data.node, "data.node")
     node_of, nodes = node.categories() if node else (np.zeros(len(table), np.int64), None)
-    timing = time_columns(table, data.time, data.time_unit)
     timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
         notes += tested_on_training_rows(*parts)
     elif not (data.split or timed):
         notes += lost_time(table)
+    if data.zone and not (data.label.ahead or isinstance(split, ByTime)):
+        notes.append("`zone` has no effect, since this scenario uses no times.")
     if not node and not data.deal:
         notes.append("No `node` column is named, so the rows are dealt to the nodes at random.")
     sensors, x = _attributes(tables, data, [*timing, *([node] if node else [])])
@@ -93,7 +98,7 @@ def load_table(data: TableSettings) -> TableDataset:
     taken = known = np.full(len(y), np.nan)
     present = y
     if data.label.ahead or isinstance(split, ByTime):
-        y, taken, known = _in_time(tables, data, y)
+        y, taken, known = _in_time(tables, found, data, y)
     node_of = np.concatenate([node_of, np.full(len(y) - len(table), -1)])
     _drop(y, (node_of < 0) & ~in_test_file, "without a node", notes)
     _drop(y, np.asarray(np.isnan(x).all(axis=1)), "without any attribute", notes)
@@ -113,12 +118,6 @@ def load_table(data: TableSettings) -> TableDataset:
         examples = replace(examples, now=last_known(present, node_of, taken))
     limit = None if data.readings_per_round == "all" else data.readings_per_round
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes))
-
-
-def _node_column(table: Table, data: TableSettings) -> Column | None:
-    if data.node:
-        return table.column(data.node, "data.node")
-    return table.columns[FILE] if table.files != [table.path] and not data.deal else None
 
 
 def _drop(y: Ints, unusable: np.ndarray, why: str, notes: list[str]) -> None:
@@ -198,14 +197,15 @@ def _near_twins(names: tuple[str, ...]) -> list[str]:
     )
 
 
-def _in_time(tables: _Tables, data: TableSettings, labels: Ints) -> tuple[Ints, Floats, Floats]:
+def _in_time(
+    tables: _Tables, found: list[Understood], data: TableSettings, labels: Ints
+) -> tuple[Ints, Floats, Floats]:
     """The labels, moved ahead if need be; when each row was read; and when its label was known."""
     parts = []
-    for table, own in zip(tables.parts, np.split(labels, [len(tables.parts[0])]), strict=False):
-        node = _node_column(table, data)
-        nodes = node.categories()[0] if node else np.zeros(len(table), np.int64)
-        columns = time_columns(table, data.time, data.time_unit)
-        taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes)
+    for each, own in zip(found, np.split(labels, [len(tables.parts[0])]), strict=False):
+        table, columns = each.table, each.timing
+        nodes = table.column(data.node, "data.node").categories()[0] if data.node else each.owners
+        taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes, data.zone)
         tables.notes.extend(note for column in columns for note in column.notes)
         _drop(own, np.isnan(taken), "without a time", tables.notes)
         if data.label.ahead:

@@ -1,9 +1,12 @@
 """The settings of readings from a table."""
 
 import os
+import re
+from datetime import timedelta, timezone, tzinfo
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import (
     AfterValidator,
@@ -17,10 +20,11 @@ from pydantic import (
 
 from wsnmerge.data.table.dealing import Deal
 from wsnmerge.data.table.splits import Split
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.tables.names import key
-from wsnmerge.tables.options import Name, Names, TableFormat, find_files
+from wsnmerge.tables.options import Name, Names, TableFormat
+from wsnmerge.tables.paths import find_files
 from wsnmerge.units import Seconds
 
 MAX_CLASSES = 255
@@ -34,8 +38,8 @@ def _existing_files(path: Path, info: ValidationInfo) -> Path:
     except InputError:
         exists = False
     if not exists:
-        pattern = " A folder needs a pattern, such as logs/*.csv." if os.path.isdir(found) else ""  # noqa: PTH112
-        raise ValueError(f"There is no file {found}. Write a path relative to the scenario file.{pattern}")
+        lack = "table in" if os.path.isdir(found) else "file"  # noqa: PTH112
+        raise ValueError(f"There is no {lack} {found}. Write a path relative to the scenario file.")
     return found
 
 
@@ -97,19 +101,55 @@ class Label(Settings):
         return self.names or (f"below {edges[0]}", *between, f"from {edges[-1]}")
 
 
-class TableSettings(TableFormat):
+def time_zone(name: str) -> tzinfo:
+    """A zone by its name in the tz database, or by its offset."""
+    if offset := re.fullmatch(r"(?:utc|gmt)?(?: ?([-+])(1[0-4]|0?\d):?([0-5]\d)?)?", name.lower()):
+        ahead = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
+        return timezone(-ahead if offset[1] == "-" else ahead)
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        close = suggest(name, sorted(available_timezones()))
+        advice = close if close.startswith("Did") else "Write, for example, Europe/Berlin or UTC+1."
+        raise ValueError(f"Unknown zone '{name}'. {advice}") from None
+
+
+class Shaping(TableFormat):
+    """How the rows of an export become readings."""
+
+    shape: Literal["long", "wide", "tidy"] | None = None
+    """`long` has a row for each quantity, `wide` a column for each node, `tidy` a row for each reading."""
+    quantity: Name | None = None
+    """In a long table, the column that names the quantities. In a wide one of one quantity, its name."""
+    value: Name | None = None
+    """In a long table, the column of values."""
+    within: Seconds | None = None
+    """In a long table, how far apart the rows of one reading may be; by default, a minute at most."""
+    carry: Seconds | None = None
+    """In a long table, how long a value holds; by default, a day for what is logged only on change."""
+    zone: str | None = None
+    """The zone of times that state none, such as Europe/Berlin or UTC+1. They become UTC."""
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        time_zone(name or "UTC")
+        return name
+
+
+class TableSettings(Shaping):
     """Where a table of readings is, and what its columns are for."""
 
     path: Tables
-    """The table, or a pattern such as `logs/*.csv` for a file from each node."""
+    """The table; or a folder, or a pattern such as `logs/*.csv`, of files to join."""
     label: Label
     """The column of classes, or how to make them."""
     attributes: DistinctNames | None = None
     """The columns that models see; by default, all but node, label, times, counters and identifiers."""
     node: Annotated[str | None, OrNone] = None
-    """The column that names each row's node. `section` takes the title above the row."""
+    """The column that names the nodes; or `file`, `origin` (that without dates), `sheet`, `section`."""
     time: Literal["none"] | Annotated[DistinctNames, Field(max_length=6)] | None = None
-    """The time column; date and time; or year, month, day and so on. By default, the first with dates."""
+    """The time column; date and time; or year, month, day and so on. By default, it is looked for."""
     time_unit: Annotated[Seconds, Field(gt=0)] | None = None
     """What 1 means in a time column of plain numbers; without a column, the time between a node's rows."""
     test: Tables | None = None

@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 
 
 class FileLayout(Layout, TableFormat, kind="file"):
-    """Positions from a table of x and y in metres, or of latitude and longitude, or from Cooja's `.csc`."""
+    """Positions in metres or degrees from a table, GeoJSON, KML, GPX or Cooja's `.csc`."""
 
     path: InputFile
     """The file, with a row for each node."""
     node: str | None = None
-    """The column of the nodes' names; by default, one called node, name, id or the like."""
+    """The column of the nodes' names; by default, the one that matches the readings, or is called so."""
 
     def load(self) -> Any:
         from wsnmerge.data.positions import read_positions  # pandas and Arrow are slow to import.

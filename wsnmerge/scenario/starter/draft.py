@@ -16,13 +16,13 @@ from wsnmerge.arrays import Floats
 from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.attributes import giveaways
 from wsnmerge.data.table.cautions import lost_time
-from wsnmerge.data.table.timeline import read_times
+from wsnmerge.data.table.settings import Shaping
+from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.starter import guessing
-from wsnmerge.tables import numbers
-from wsnmerge.tables.columns import Column, stacked
-from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.table import Table, read_table
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.table import Table
+from wsnmerge.units import duration
 
 SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000
@@ -30,6 +30,10 @@ RARE = 0.1
 USUAL_BUDGET = 232
 MOTE_LIFE = 5 * 365 * 86_400
 """A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
+_SHAPES = {
+    "long": "The table has a row for each quantity. `wsnmerge tidy` shows the readings made of them.",
+    "wide": "The table has a column for each node. `wsnmerge tidy` shows the readings made of them.",
+}
 
 
 @dataclass
@@ -41,6 +45,8 @@ class Draft:
     nodes: int = 1
     pace: guessing.Pace = guessing.Pace(1, 3600)  # noqa: RUF009 (it is frozen)
     guesses: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What the table leaves open."""
 
     def add(self, key: str, value: Any, comment: str = "") -> None:
         self.lines.append((key, value, comment))
@@ -52,7 +58,7 @@ class Draft:
         return _TEMPLATE.format(
             name=_written(self.name),
             rounds=self.pace.rounds,
-            period=guessing.duration(self.pace.period),
+            period=duration(self.pace.period),
             data="".join(_entry(*line) for line in self.lines),
             layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
             sink=f"[{width // 2} m, 0 m]",
@@ -107,34 +113,21 @@ sweep:
 def draft(
     path: Path,
     folder: Path,
-    format: TableFormat,
+    shaping: Shaping,
     label: str | None,
     node: str | None,
     time: Sequence[str],
 ) -> Draft:
     """Guess what is not given. `folder` is where the scenario will be. A node or time of `none` has none."""
-    made = Draft(re.sub(r"[*?]|\..*", "", path.name) or "scenario")
+    made = Draft(re.sub(r"[*?]|[{.].*", "", path.name) or "scenario")
     made.add("path", _relative(path, folder))
-    table = _read(path, format, made)
-    timing = (
-        []
-        if "none" in time
-        else [table.column(name, "--time") for name in time] or guessing.guess_time(table)
-    )
-    labels = table.column(label, "--label") if label else None
-    free = [column for column in table.columns.values() if column not in (*timing, labels)]
-    nowhere = np.zeros(len(table), np.int64)
-    taken = read_times(table, timing, nowhere, None, []) if timing else None
-    if taken is not None and len(np.unique(taken[~np.isnan(taken)])) < 3:
+    found = _read(made, path, shaping, node, time, label)
+    table, timing, taken = found.table, found.timing, found.taken
+    if taken is not None and len(np.unique(taken[~np.isnan(taken)])) < 3 and "shape" not in found.keys:
         timing, taken = [], None
-
-    nodes = (
-        None
-        if node == "none"
-        else table.column(node, "--node")
-        if node
-        else guessing.guess_node(table, free, taken)
-    )
+    found.taken = taken
+    labels = table.column(label, "--label") if label else None
+    nodes = found.node if node or (found.node and len(found.node.texts) > 1) else None
     if nodes:
         made.nodes = max(1, len(nodes.categories()[1]))
         made.add("node", nodes.name, "The column that names each row's node.")
@@ -143,23 +136,15 @@ def draft(
         made.add(
             "deal", "random", "No column names the nodes, so rows are dealt out. If one does: `node: NAME`."
         )
-    owners = nodes.categories()[0] if nodes else nowhere
-    taken = None if taken is None else read_times(table, timing, owners, None, [])
     _add_split(made, timing, taken, table, refused="none" in time)
 
-    free = [column for column in free if column is not nodes]
-    if labels is None and (pair := stacked(free)):
-        raise InputError(
-            f"There seems to be a row for each '{pair[0].name}'. Pivot the table to a column for each, or "
-            "name the label with --label.",
-            path,
-        )
-    labels = labels or guessing.guess_label(table, free)
-    left_out = {column: guessing.reason_against(column, taken) for column in free if column is not labels}
+    free = found.free
+    labels = labels or guessing.guess_label(found, free)
+    left_out = {column: guessing.reason_against(column, found) for column in free if column is not labels}
     usable = [column for column, reason in left_out.items() if reason is None]
     if labels is None and taken is not None:
         labels = _a_reading(usable, path)
-        ahead = guessing.duration(guessing.choose_ahead(taken, owners, made.pace.period))
+        ahead = duration(guessing.choose_ahead(taken, found.owners, made.pace.period))
         question = f"The table has no classes, so as an example: will {labels.name} be high in {ahead}?"
         made.add("label", _binned(labels) | {"ahead": ahead}, question)
         target = f"whether {labels.name} is high in {ahead} (an example)"
@@ -182,21 +167,27 @@ def draft(
     return made
 
 
-def _read(path: Path, format: TableFormat, made: Draft) -> Table:
-    table = read_table(path, format)
-    if len(table) < 10:
-        raise InputError(f"The table has {len(table)} rows, too few to train and test on.", path)
-    settings = format.model_dump(mode="json", exclude_unset=True)
-    marks = {numbers.sentinel(column.values) for column in table.columns.values() if column.type == "number"}
-    guessed = [] if format.missing else sorted(mark for mark in marks if mark is not None)
-    for key, value in settings.items():
-        made.add(key, value)
-    if guessed:
-        made.add(
-            "missing", guessed, "This looks like the mark of a missing reading. Remove it if it is none."
-        )
-        table = read_table(path, TableFormat(**settings | {"missing": [_written(mark) for mark in guessed]}))
-    return table
+def _read(
+    made: Draft, path: Path, shaping: Shaping, node: str | None, time: Sequence[str], label: str | None
+) -> Understood:
+    """Adds the keys that say how the table is read."""
+    found = understand(path, shaping, node, time, label)
+    if len(found.table) < 10:
+        raise InputError(f"The table has {len(found.table)} rows, too few to train and test on.", path)
+    for key, value in (shaping.model_dump(mode="json", exclude_unset=True) | found.keys).items():
+        made.add(key, value, _SHAPES.get(value, "") if key == "shape" else "")
+    codes = [code for column in found.table.columns.values() for code in column.error_codes.items()]
+    if not shaping.missing and (marks := tuple(dict.fromkeys(mark for mark, usual in codes if usual))):
+        why = "This looks like the mark of a missing reading. Remove it if it is none."
+        made.add("missing", [mark if "=" in mark else float(mark) for mark in marks], why)
+        made.notes.append(f"Error codes are taken as missing: {', '.join(marks)}. `missing` decides this.")
+        found = understand(path, shaping.model_copy(update={"missing": marks}), node, time, label)
+    for column in found.timing:
+        found.table.sure(column)
+    made.notes += found.notes + [
+        note for column in found.free if column.error_codes for note in column.notes if "`missing: " in note
+    ]
+    return found
 
 
 def _add_split(made: Draft, timing: list[Column], taken: Floats | None, table: Table, refused: bool) -> None:
@@ -221,7 +212,7 @@ def _a_reading(columns: list[Column], path: Path) -> Column:
     found = [column for column in columns if column.type == "number"]
     if not found:
         raise InputError("No column looks like classes or readings. Name the label with --label.", path)
-    return next((column for column in found if guessing.distinct(column) > 10), found[0])
+    return next((column for column in found if column.distinct > 10), found[0])
 
 
 def _binned(column: Column) -> dict[str, Any]:
@@ -230,7 +221,7 @@ def _binned(column: Column) -> dict[str, Any]:
 
 def _add_label(made: Draft, column: Column) -> Any:
     """Gives each row's class, or -1."""
-    if column.type == "number" and guessing.distinct(column) > guessing.MOST_CLASSES:
+    if column.type == "number" and column.distinct > guessing.MOST_CLASSES:
         label = _binned(column)
         made.add("label", label, "Classes are bins of this column. Choose edges that matter to you.")
         return np.where(column.missing, -1, column.values >= label["bins"][0])

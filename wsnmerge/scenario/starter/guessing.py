@@ -1,33 +1,26 @@
-"""Guesses about an unknown table, for `init`: the roles of its columns, and rounds that suit it."""
+"""Guesses about an unknown table, for `init`: its label and attributes, and rounds that suit it."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.data.table.attributes import reason_to_leave_out
 from wsnmerge.data.table.schema import MAX_VALUES, robust_range
-from wsnmerge.data.table.timeline import CALENDAR, time_columns
-from wsnmerge.tables import times
+from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, is_discrete
+from wsnmerge.data.table.shaping.understanding import OF_THE_NODE, Understood
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.names import natural, words
-from wsnmerge.tables.table import FILE, SECTION, Table
+from wsnmerge.tables.table import FILE
 from wsnmerge.units import DAY
-from wsnmerge.units import duration as duration
 
 MOST_CLASSES = 20
 MOST_ROUNDS = 12
 ROWS_TO_TRAIN_ON = 40
 """What a node should read in a round, where the table has as many."""
 
-_NODE = re.compile(
-    r"(node|mote|station|location|site|device|logger|sensor|room|host)(id|name|no|nr|number|address|eui)?"
-    r"|(dev)?eui|mac(address)?"
-)
-_LABEL = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
+_NEVER_CLASSES = (OF_THE_NODE, "not in the payload", "the sheet")
 _MINUTE, _HOUR, _DAY = 60, 3600, int(DAY)
 _PERIODS = [
     *(1, 2, 5, 10, 20, 30),
@@ -37,77 +30,31 @@ _PERIODS = [
 ]
 
 
-def _unnamed(column: Column) -> bool:
-    return re.fullmatch(r"column_\d+", column.name) is not None
-
-
-def distinct(column: Column) -> int:
-    if column.type == "text":
-        return len(column.categories()[1])
-    return len(np.unique(column.values[~column.missing]))
-
-
-def _discrete(column: Column, most: int) -> bool:
-    whole = column.type == "number" and not np.nansum(column.values % 1)
-    return (column.type == "text" or whole) and 2 <= distinct(column) <= most and column.missing.mean() < 0.5
-
-
-def guess_time(table: Table) -> list[Column]:
-    if found := time_columns(table):
-        return found
-    by_name = {column.called: column for column in table.columns.values() if column.type == "number"}
-    calendar = []
-    for part in CALENDAR:
-        if part not in by_name:
-            break
-        calendar.append(by_name[part])
-    if len(calendar) >= 3:
-        return calendar
-    stamps = (column for column in by_name.values() if reason_to_leave_out(column) == "a time")
-    return [column for column in stamps if times.from_numbers(column.values) is not None][:1]
-
-
-def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column | None:
-    if len(table.files) > 1:
-        return table.columns[FILE]
-    most = len(table) // 2
-    for column in free:
-        # Addresses such as 1.10, or of 18 digits, differ as names and not as numbers.
-        address = column.called not in ("sensor", "room") and column.missing.mean() < 0.5
-        if _NODE.fullmatch(column.called) and (
-            _discrete(column, most) or (address and 2 <= len(column.categories()[1]) <= len(table) // 20)
-        ):
-            return column
-    if (sections := table.find(SECTION)) and _discrete(sections, most):
-        return sections
-    # Without a header, nodes show as a small whole number whose values take turns, all about as often.
-    for column in free:
-        if taken is not None and _unnamed(column) and _discrete(column, min(1000, len(table) // 20)):
-            codes = column.codes[np.argsort(taken, kind="stable")]
-            counts = np.bincount(codes)
-            if (np.diff(codes) != 0).mean() > 0.9 and counts.max() < 3 * np.median(counts):
-                return column
-    return None
-
-
-def guess_label(table: Table, free: list[Column]) -> Column | None:
+def guess_label(found: Understood, free: list[Column]) -> Column | None:
     """A column of classes: one that is called so, or else the last, or else the first if it is text."""
-    named = [column for column in free if _LABEL & set(words(column.name)) and _discrete(column, 255)]
-    most = min(MOST_CLASSES, max(2, len(table) // 10))
-    last = [
-        column for column in free[-1:] if _discrete(column, most if column.type == "text" else min(most, 10))
+    free = [column for column in free if not found.is_node_again(column)]
+    named = [column for column in free if LABEL_WORDS & set(words(column.name)) and is_discrete(column, 255)]
+    free = [
+        column for column in free if found.no_reading(column) not in _NEVER_CLASSES and column.name != FILE
     ]
-    first = [column for column in free[:1] if column.type == "text" and _discrete(column, most)]
+    most = min(MOST_CLASSES, max(2, len(found.table) // 10))
+    last = [
+        column
+        for column in free[-1:]
+        if is_discrete(column, most if column.type == "text" else min(most, 10))
+    ]
+    first = [column for column in free[:1] if column.type == "text" and is_discrete(column, most)]
     return next(iter([*named[::-1], *last, *first]), None)
 
 
-def reason_against(column: Column, taken: Floats | None) -> str | None:
+def reason_against(column: Column, found: Understood) -> str | None:
     """Why a column would be a poor attribute."""
-    if reason := reason_to_leave_out(column):
-        return "not a reading" if reason == "by its name" else reason
+    taken = found.taken
+    if reason := found.no_reading(column):
+        return "constant" if reason == OF_THE_NODE and len(column.texts) == 1 else reason
     if column.missing.mean() > 0.6:
         return "mostly empty"
-    if distinct(column) < 2:
+    if column.distinct < 2:
         return "constant"
     if taken is not None and column.type == "number" and not np.nansum(column.values % 1):
         with np.errstate(all="ignore"):

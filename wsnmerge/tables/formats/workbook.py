@@ -1,8 +1,10 @@
 """Excel workbooks."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,21 +13,22 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.tables.layout.body import tabulate
 from wsnmerge.tables.layout.grid import Grid, Sheet
 from wsnmerge.tables.names import key, some
-from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.options import ALL_SHEETS, TableFormat
 from wsnmerge.tables.unpack import check_size
 
 
-def read_workbook(content: bytes, path: Path, format: TableFormat) -> Sheet:
+def read_workbook(content: bytes, path: Path, format: TableFormat, all_sheets: bool) -> list[Sheet]:
+    """The sheet that is asked for, or the fullest; on request, with all others that have its columns."""
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = [page for page in book.worksheets if page.sheet_state == "visible"]
-            if format.sheet is not None:
-                pages = [page for page in book.worksheets if key(page.title) == key(format.sheet)]
+            if format.sheet not in (None, ALL_SHEETS):
+                pages = [page for page in book.worksheets if key(page.title) == key(format.sheet or "")]
                 if not pages:
-                    advice = suggest(format.sheet, book.sheetnames)
+                    advice = suggest(format.sheet or "", book.sheetnames)
                     raise InputError(f"There is no `sheet` '{format.sheet}'. {advice}", path)
             grids = {page.title: Grid.of_rows(_page_rows(page, path, format.skip or 0)) for page in pages}
         title = max(grids, key=lambda title: grids[title].filled().sum())
@@ -33,10 +36,30 @@ def read_workbook(content: bytes, path: Path, format: TableFormat) -> Sheet:
         raise
     except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise.
         raise InputError(f"The workbook cannot be read ({error}). Save it again as xlsx.", path) from None
-    sheet = tabulate(grids[title], path, format)
-    if others := [other for other in grids if other != title and grids[other].filled().any()]:
-        sheet.notes.insert(0, f"Read the sheet '{title}', and not {some(others)}. `sheet` decides this.")
-    return sheet
+    sheets = {title: tabulate(grids[title], path, format)}
+    others = [other for other in grids if other != title and grids[other].filled().any()]
+    for other in others:
+        with suppress(InputError):
+            if _alike(sheet := tabulate(grids[other], path, format), sheets[title]):
+                sheets[other] = sheet
+    advice = f"`sheet: '{ALL_SHEETS}'` joins those with the same columns." if len(sheets) > 1 else ""
+    if all_sheets or format.sheet == ALL_SHEETS:
+        advice = ""
+    else:
+        sheets = {title: sheets[title]}
+    if left := [other for other in others if other not in sheets]:
+        read = f"the sheet '{title}'" if len(sheets) == 1 else f"{len(sheets)} sheets"
+        sheets[title].notes.insert(
+            0, f"Read {read}, and not {some(left)}. {advice or '`sheet` decides this.'}"
+        )
+    for name, sheet in sheets.items():
+        sheet.page = name if len(sheets) > 1 else ""
+    return [sheets[name] for name in grids if name in sheets]
+
+
+def _alike(sheet: Sheet, fullest: Sheet) -> bool:
+    own, wanted = ({key(re.sub(r"\(.*", "", name)) for name in each.names} for each in (sheet, fullest))
+    return len(sheet.lines) > 0 and 3 * len(own & wanted) >= 2 * max(len(own), len(wanted))
 
 
 def _page_rows(page: Any, path: Path, skip: int) -> Iterator[tuple[int, list[str]]]:

@@ -40,7 +40,7 @@ def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) 
     if skipped := [int(grid.lines[row]) for row in above if row != top.header]:
         header = "No header" if top.header is None else f"The header is line {grid.lines[top.header]}"
         sheet.notes.append(f"{header}; skipped as titles or units: {_lines(skipped)}. `skip` decides this.")
-    other = _not_data(grid, body, above, top, path)
+    other = _not_data(grid, body, above, top)
     if other.any():
         where = _lines(grid.lines[body[other]].tolist())
         sheet.notes.append(f"Skipped as titles, repeated headers, comments or totals: {where}.")
@@ -70,12 +70,17 @@ def _header_names(top: Top, separator: str) -> list[str]:
         del names[0]
     elif names:
         names[0] = re.sub(rf"^{COMMENT}\s*(?=\w)", "", names[0])
+    if separator in (SPACES, " ") and len(names) > top.width:
+        # Above rows between blanks, a comment may list its names with commas, or with units.
+        line = " ".join(names)
+        cuts = (re.split(mark, line) for mark in (r"\s*[,;]\s*", r" (?![(\[])"))
+        names = next((cut for cut in cuts if len(cut) == top.width), names)
     while names and not names[-1] and len(names) > top.width:
         names.pop()
     return names
 
 
-def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bools:
+def _not_data(grid: Grid, body: Ints, above: Ints, top: Top) -> Bools:
     """Marks titles, repeated headers, comments and totals."""
     first = grid.column(0, body)
     valued = [grid.column(index, body) for index in top.valued[:12]]
@@ -98,7 +103,6 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, path: Path) -> Bool
         alike = mask(pc.equal(pc.utf8_lower(grid.column(place, body[suspects])), heading[place].lower()))
         for index in suspects[alike]:
             other[index] |= _keys(grid.row(body[index])) == _keys(heading)
-    _refuse_new_header(grid, body[other & (grid.filled()[body] > 1)], top, path)
 
     other[_footer(grid, body, np.flatnonzero(~other), first, top)] = True
     return other
@@ -139,23 +143,6 @@ def _starts_as_value(cells: Texts) -> Bools:
 
 def _keys(row: list[str]) -> list[str]:
     return [key(cell) for cell in row if cell]
-
-
-def _refuse_new_header(grid: Grid, skipped: Ints, top: Top, path: Path) -> None:
-    """Logs joined end to end must not have changed their columns."""
-    places = {key(name): place for place, name in enumerate(top.names) if name}
-    for row in skipped[:1000]:
-        cells = [key(cell) for cell in grid.row(row)]
-        shared = [place for place, cell in enumerate(cells) if cell in places]
-        if 2 * len(shared) > len(places) and any(
-            key(top.names[p]) != cells[p] for p in shared if p < len(top.names)
-        ):
-            raise InputError(
-                "A new header puts the columns in another order. Cut the file here, and read the parts with "
-                "a `path` such as log*.csv.",
-                path,
-                int(grid.lines[row]),
-            )
 
 
 def _even_rows(

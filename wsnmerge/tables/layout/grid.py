@@ -28,6 +28,17 @@ def matches(texts: Texts, pattern: str) -> Bools:
     return mask(pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True))
 
 
+def stack(parts: list[dict[str, Texts]], sizes: list[int]) -> dict[str, Texts]:
+    """Tables of `sizes` rows, one below the other. A column is empty where a part lacks it."""
+    empty = pa.repeat(pa.scalar("", TEXT), max(sizes, default=0))
+    return {
+        name: pa.concat_arrays(
+            [part.get(name, empty[:size]) for part, size in zip(parts, sizes, strict=True)]
+        )
+        for name in dict.fromkeys(name for part in parts for name in part)
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Rows of any length."""
@@ -69,6 +80,12 @@ class Grid:
         ends = self.offsets[1:]
         return self._filled_before[ends] - self._filled_before[np.minimum(self.offsets[:-1] + start, ends)]
 
+    def part(self, start: int, stop: int) -> "Grid":
+        offsets = self.offsets[start : stop + 1]
+        return Grid(
+            self.cells[offsets[0] : offsets[-1]], offsets - offsets[0], self.lines[start:stop], self.separator
+        )
+
     def row(self, index: int) -> list[str]:
         return list(self.cells[self.offsets[index] : self.offsets[index + 1]].to_pylist())
 
@@ -91,3 +108,5 @@ class Sheet:
     """Lines of one cell, which may name the rows below them."""
     nominal: frozenset[str] = frozenset()
     """Columns that the file declares to be text."""
+    page: str = ""
+    """Its name in a workbook, if it is one of several that were read."""

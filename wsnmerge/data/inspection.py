@@ -1,14 +1,16 @@
 """How a table is understood, for the user to check."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wsnmerge.data.table.settings import Shaping
+from wsnmerge.data.table.shaping.understanding import Understood, understand
+from wsnmerge.data.tidy import quantities
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.table import read_table
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class ColumnSummary:
     distinct: int
     span: str
     """The lowest and highest value, or the commonest ones of text."""
+    role: str = ""
+    """`time`, `node`, `quantity`, or `unused` with the reason."""
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,31 @@ class Inspection:
     rows: int
     columns: list[ColumnSummary]
     notes: list[str]
+    time: list[str]
+    node: str | None
+    shape: str
+    """How the file is laid out. The rows and columns above are those of its readings."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def inspect(path: Path | str, format: TableFormat | None = None) -> Inspection:
-    table = read_table(path, format)
-    return Inspection(len(table), [_summarise(column) for column in table.columns.values()], table.notes)
+def inspect(
+    path: Path | str, shaping: Shaping | None = None, node: str | None = None, time: Sequence[str] = ()
+) -> Inspection:
+    found = understand(Path(path), shaping or Shaping(), node, time)
+    columns = found.table.columns.values()
+    used = quantities(found)[0].values()
+    summaries = [replace(_summarise(column), role=_role(column, found, column in used)) for column in columns]
+    roles = [column.name for column in found.timing], found.node.name if found.node else None
+    shape = found.keys.get("shape", "tidy")
+    return Inspection(len(found.table), summaries, found.table.notes + found.notes, *roles, shape)
+
+
+def _role(column: Column, found: Understood, used: bool) -> str:
+    if column in found.timing:
+        return "time"
+    return "node" if column is found.node else "quantity" if used else f"unused: {found.no_reading(column)}"
 
 
 def _summarise(column: Column) -> ColumnSummary:

@@ -1,10 +1,15 @@
 """When each row was read, and which later row gives it its label."""
 
+from itertools import takewhile
+
 import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.arrays import rank_within
+from wsnmerge.data.table.attributes import reason_to_leave_out
+from wsnmerge.data.table.shaping.nodes import determines, named_as_nodes
+from wsnmerge.data.table.shaping.zones import clock_changes, in_utc, to_utc
 from wsnmerge.errors import InputError
 from wsnmerge.tables import times
 from wsnmerge.tables.columns import Column
@@ -29,15 +34,84 @@ def time_columns(
         return [column for column in counting if column.missing.mean() < 0.5][:1]
     dates = [column for column in found if not column.clock]
     clocks = [column for column in found if column.clock]
-    if dates and np.nansum(dates[0].values % DAY):
+    keeping = [column for column in dates if _keeps_time(column, dates, table)]
+    # Beside a time of day, the date may well be the same in every row.
+    dates = keeping or [column for column in dates if clocks or len(column.texts) == 1]
+    if dates and _has_hours(dates[0]):
         return dates[:1]
-    return dates[:1] + clocks[:1]
+    finer = (
+        c for c in dates[1:] if _has_hours(c) and np.nanmax(np.abs(c.values - dates[0].values)) < 2 * DAY
+    )
+    return dates[:1] + clocks[:1] if clocks else [*finer, *dates][:1]
+
+
+def _has_hours(column: Column) -> bool:
+    return bool(np.nansum(column.values % DAY))
+
+
+def _keeps_time(column: Column, dates: list[Column], table: Table) -> bool:
+    """Not so the start of a query, the day of an export, or that of each node's installation."""
+    if len(column.texts) == 1:
+        return False
+    if 3 * len(column.texts) > len(table):
+        return True
+    nodes = named_as_nodes(table, [other for other in table.columns.values() if other.type != "time"])[:1]
+    if nodes and 3 * len(nodes[0].texts) <= len(table):
+        if determines(nodes[0], column):
+            return False
+        dates = [other for other in dates if not determines(nodes[0], other)]
+    for other in dates:
+        if len(other.texts) > 3 * len(column.texts):
+            groups = pd.Series(other.values).groupby(column.codes)
+            if (groups.max() - groups.min()).median() > 0.2 * (
+                np.nanmax(other.values) - np.nanmin(other.values)
+            ):
+                return False
+    return True
+
+
+def guess_time(table: Table) -> list[Column]:
+    """As a run finds it; else a calendar's columns, or numbers that look like Unix time."""
+    if not len(table):
+        return []
+    if (found := time_columns(table)) and any(len(column.texts) > 1 for column in found):
+        return found
+    by_name = {column.called: column for column in table.columns.values() if column.type == "number"}
+    calendar = [by_name[part] for part in takewhile(by_name.__contains__, CALENDAR)]
+    if len(calendar) >= 3 and not np.isnan(_days(calendar)).mean() > 0.5:
+        return calendar
+    stamps = (column for column in by_name.values() if reason_to_leave_out(column) == "a time")
+    return [column for column in stamps if times.from_numbers(column.values) is not None][:1] or found
 
 
 def read_times(
+    table: Table,
+    columns: list[Column],
+    nodes: Ints,
+    unit: float | None,
+    notes: list[str],
+    zone: str | None = None,
+) -> Floats:
+    """Seconds for each row, or NaN. Times that state no zone are in `zone`, or else stay as written."""
+    seconds = _as_written(table, columns, nodes, unit, notes)
+    dated = len(columns) > 2 or any(column.type == "time" and not column.clock for column in columns)
+    local = ~in_utc(columns) & ~np.isnan(seconds) if dated else np.zeros(len(seconds), bool)
+    if zone and not local.any():
+        notes.append("`zone` has no effect, since these times are not local dates.")
+    elif zone:
+        seconds = seconds.copy()
+        seconds[local] = to_utc(seconds[local], nodes[local], zone, notes)
+    elif local.any():
+        notes += clock_changes(seconds[local], nodes[local])
+        if local.sum() < (~np.isnan(seconds)).sum():
+            text = columns[-1].text(int(np.argmax(local)))
+            notes.append(f"Some times state a known zone, but not '{text}'. `zone` says which it is in.")
+    return seconds
+
+
+def _as_written(
     table: Table, columns: list[Column], nodes: Ints, unit: float | None, notes: list[str]
 ) -> Floats:
-    """Seconds for each row, or NaN."""
     if not columns and unit is not None:
         return rank_within(nodes)[0] * unit
     if not columns:
@@ -96,9 +170,7 @@ def _from_calendar(columns: list[Column]) -> Floats:
     called = [column.called for column in columns]
     if sorted(called) == sorted(CALENDAR[: len(columns)]):
         columns = [columns[called.index(part)] for part in CALENDAR[: len(columns)]]
-    year, month, day, *rest = (column.values for column in columns)
-    parts = pd.DataFrame({"year": np.where(year < 100, year + 2000, year), "month": month, "day": day})
-    seconds = times.seconds_of(pd.to_datetime(parts, errors="coerce"))
+    seconds, rest = _days(columns), [column.values for column in columns[3:]]
     if np.isnan(seconds).mean() > 0.5:
         raise InputError(
             "Three columns or more must be year, month, day, hour, ... in that order.", key="data.time"
@@ -106,6 +178,12 @@ def _from_calendar(columns: list[Column]) -> Floats:
     if len(rest) == 1:
         return seconds + _time_of_day(columns[3])
     return seconds + sum(values * scale for values, scale in zip(rest, (3600, 60, 1), strict=False))
+
+
+def _days(columns: list[Column]) -> Floats:
+    year, month, day = (column.values for column in columns[:3])
+    parts = pd.DataFrame({"year": np.where(year < 100, year + 2000, year), "month": month, "day": day})
+    return times.seconds_of(pd.to_datetime(parts, errors="coerce"))
 
 
 def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[Ints, Floats]:

@@ -1,0 +1,120 @@
+"""Tables with a column for each node, or for each node and quantity."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
+from wsnmerge.data.table.settings import Shaping
+from wsnmerge.data.table.shaping.nodes import LABEL_WORDS
+from wsnmerge.data.table.shaping.pivot import NODE
+from wsnmerge.data.table.shaping.quantities import (
+    are_quantities,
+    names_quantity,
+    split_names,
+    without_shared_path,
+)
+from wsnmerge.errors import InputError
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.layout.grid import TEXT
+from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.table import Table
+from wsnmerge.tables.unpack import check_size
+
+_NUMBERED_NODE = re.compile(r"(?:node|mote|station|device|logger)[ _#-]*\d+", re.IGNORECASE)
+
+Spread = dict[Column, tuple[str, str]]
+"""The node and the quantity of each column that belongs to one node."""
+
+
+def _readings(free: list[Column]) -> list[Column]:
+    return [
+        column
+        for column in free
+        if column.type == "number"
+        and reason_to_leave_out(column) in (None, "empty")
+        and not (is_place(column) or LABEL_WORDS & set(words(column.name)))
+    ]
+
+
+def _by_name(columns: list[Column]) -> Spread:
+    """The columns whose names hold a node, and a quantity that another node has too."""
+    pairs = dict(zip(columns, split_names([column.name for column in columns]), strict=True))
+    found = {column: pair for column, pair in pairs.items() if pair and not names_quantity(pair[0])}
+    shared = [key(quantity) for _, quantity in found.values()]
+    nodes = {node for node, quantity in found.values() if shared.count(key(quantity)) > 1}
+    found = {column: pair for column, pair in found.items() if pair[0] in nodes}
+    # In `bed 1` and `bed 2`, `bed` is no quantity.
+    quantities = list({quantity for _, quantity in found.values()})
+    return found if len(quantities) > 1 or are_quantities(quantities) else {}
+
+
+def spread_of(table: Table, free: list[Column], shaping: Shaping) -> Spread:
+    """For a table that is known to be wide."""
+    columns = _readings(free)
+    found = _by_name(columns)
+    if 2 * len(found) <= len(columns):
+        nodes = without_shared_path([column.name for column in columns])
+        found = {column: (node, "value") for column, node in zip(columns, nodes, strict=True)}
+    if shaping.quantity and len({quantity for _, quantity in found.values()}) == 1:
+        found = {column: (node, shaping.quantity) for column, (node, _) in found.items()}
+    if len(found) < 2:
+        raise InputError(f"{table.path.name} has no two columns of readings to be nodes.", key="data.shape")
+    return found
+
+
+def is_clearly_wide(free: list[Column]) -> bool:
+    """Whether the names leave no doubt, as `n1_temp`, `n1_rh`, `n2_temp` and `n2_rh` do."""
+    columns = _readings(free)
+    if len(columns) > 1 and all(_NUMBERED_NODE.fullmatch(column.name) for column in columns):
+        return True
+    found = _by_name(columns)
+    nodes, quantities = ({pair[side] for pair in found.values()} for side in (0, 1))
+    # `temp_2m` and `temp_max` are of one node.
+    numbered = all(re.fullmatch(r"[^\W\d]+[ _#-]*\d+", node) for node in nodes)
+    whole = len(columns) == len(found) == len(nodes) * len(quantities)
+    return whole and numbered and len(quantities) > 1 and are_quantities(list(quantities))
+
+
+def wide_hint(free: list[Column]) -> list[str]:
+    """A note for a table without nodes whose columns might be some."""
+    columns = _readings(free)
+    found = list(_by_name(columns))
+    if not found and len(columns) > 1:
+        stems = {re.sub(r"\d+", "", column.name) for column in columns}
+        varying = [column for column in columns if not column.missing.all()]
+        middles = np.abs([np.nanmedian(column.values) for column in varying] or [0])
+        alike = middles.max() <= 3 * middles.min() or len(stems) == 1
+        unknown = not are_quantities([column.name for column in columns]) or len(stems) == 1
+        found = columns if alike and unknown and stems != {"column_"} else []
+    if not found:
+        return []
+    names = some([column.name for column in found], 3)
+    return [f"The columns {names} may each belong to a node of its own. If so, write `shape: wide`."]
+
+
+def melt(table: Table, spread: Spread) -> Table:
+    """A row for each node and time. Other columns are repeated for each node."""
+    nodes = list(dict.fromkeys(node for node, _ in spread.values()))
+    quantities = {key(quantity): quantity for _, quantity in reversed(spread.values())}
+    by_pair = {(node, key(quantity)): column for column, (node, quantity) in spread.items()}
+    if len(by_pair) < len(spread) or NODE in table.columns:
+        raise InputError("Two columns name the same node and quantity, or one is called `node`.", table.path)
+    shared = [column for column in table.columns.values() if column not in spread]
+    check_size(table.path, rows=len(table) * len(nodes), columns=len(quantities) + len(shared) + 1)
+    present = np.zeros((len(table), len(nodes)), bool)
+    for column, (node, _) in spread.items():
+        present[:, nodes.index(node)] |= column.present[column.codes]
+    rows, owners = np.nonzero(present)
+    cells = {column.name: column.cells(rows) for column in shared}
+    cells[NODE] = pa.array(nodes, TEXT).take(owners)
+    every, empty = np.arange(len(table)), pa.repeat(pa.scalar("", TEXT), len(table))
+    for own in dict.fromkeys(quantity for _, quantity in by_pair):
+        parts = [by_pair[node, own].cells(every) if (node, own) in by_pair else empty for node in nodes]
+        name = f"{quantities[own]}_value" if quantities[own] in cells else quantities[own]
+        cells[name] = pa.concat_arrays(parts).take(owners * len(table) + rows)
+    note = f"The columns belong to {counted(len(nodes), 'node')}: {some(nodes, 3)}."
+    if list(quantities) == ["value"]:
+        note += " Their readings are called 'value'; `quantity` gives them another name."
+    return table.rearranged(cells, rows, [note])

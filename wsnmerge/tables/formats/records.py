@@ -1,0 +1,173 @@
+"""From JSON values to columns: which objects are rows, and a name for each value inside them."""
+
+import ast
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsnmerge.errors import InputError
+from wsnmerge.tables.formats import uplinks
+from wsnmerge.tables.layout.grid import TEXT, Texts
+from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH
+
+Record: TypeAlias = dict[str, Any]
+
+KEY = "key"
+"""The column for the keys of an object whose members are rows."""
+TOO_DEEP = f"JSON may be nested {MAX_DEPTH} levels deep; this is deeper. Export a flatter file."
+_NESTED = (dict, list)
+
+
+def holds_rows(value: Any) -> bool:
+    """Whether one of many JSON values stands for several rows."""
+    if not isinstance(value, dict):
+        return True
+    return not _is_whole(value) and any(_is_table(name, child) for name, child in value.items())
+
+
+def rows_in(value: Any, depth: int = 0) -> list[Record]:
+    """The rows of a document, wherever it keeps them. Each inherits the plain values around it."""
+    if depth > MAX_DEPTH:
+        raise InputError(TOO_DEEP)
+    if isinstance(value, list) and any(isinstance(item, _NESTED) for item in value):
+        parts = (rows_in(item, depth + 1) if holds_rows(item) else [item] for item in value)
+        return list(chain.from_iterable(parts))
+    if isinstance(value, list):
+        return [{f"column_{place}": item for place, item in enumerate(value, 1)}] if value else []
+    if not isinstance(value, dict) or not value:
+        return []
+    if _is_whole(value):
+        return [value]
+    if found := _by_columns(value):
+        return found
+    if _is_keyed(value):
+        return [{KEY: name} | row for name, child in value.items() for row in rows_in(child, depth + 1)]
+    inner = {
+        name: rows_in(child, depth + 1)
+        for name, child in value.items()
+        if _is_table(name, child) or (isinstance(child, dict) and not _is_keyed(child, plain=False))
+    }
+    name = max(inner, key=lambda name: len(inner[name]), default="")
+    if not inner or (len(inner[name]) < 2 and isinstance(value[name], dict)):
+        return [value]
+    around = {own: child for own, child in value.items() if not isinstance(child, _NESTED)}
+    return [around | row for row in inner[name]]
+
+
+def _is_whole(record: Record) -> bool:
+    """An uplink or a feature of a map is one row, whatever lists it holds."""
+    return "geometry" in record or uplinks.is_uplink(record)
+
+
+def _is_table(name: str, value: Any) -> bool:
+    return (
+        isinstance(value, list) and bool(value) and isinstance(value[0], dict) and not uplinks.is_radio(name)
+    )
+
+
+def _is_keyed(record: Record, plain: bool = True) -> bool:
+    """Members that are alike, under names such as those of nodes."""
+    firsts = [child[0] if isinstance(child, list) and child else child for child in record.values()]
+    if len(firsts) < 2:
+        return False
+    if all(isinstance(first, dict) for first in firsts):
+        return all(2 * len(first.keys() & firsts[0].keys()) > len(first) for first in firsts)
+    return plain and all(isinstance(child, list) and len(child) in (2, 3) for child in record.values())
+
+
+def _by_columns(record: Record) -> list[Record]:
+    """The rows of a table that is stored column by column, or as names and lists of cells."""
+    names, cells = record.get("columns"), record.get("values", record.get("data"))
+    if isinstance(names, list) and isinstance(cells, list) and all(isinstance(row, list) for row in cells):
+        tags = record["tags"] if isinstance(record.get("tags"), dict) else {}
+        return [tags | dict(zip(map(str, names), row, strict=False)) for row in cells]
+    columns = list(record.values())
+    if all(isinstance(column, dict) and column and all(map(str.isdecimal, column)) for column in columns):
+        return [{name: column.get(row) for name, column in record.items()} for row in columns[0]]
+    lists = {
+        name: column
+        for name, column in record.items()
+        if isinstance(column, list) and len(column) > 3 and not isinstance(column[0], _NESTED)
+    }
+    if len(lists) < 2 or len(set(map(len, lists.values()))) > 1:
+        return []
+    around = {name: value for name, value in record.items() if not isinstance(value, _NESTED)}
+    return [around | dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
+def columns_of(records: list[Record], lists: set[str]) -> dict[str, Texts]:
+    """A column for each path, such as `data.temp`. The paths of lists, which have none, join `lists`."""
+    uplink = any(map(uplinks.is_uplink, records[:50]))
+    columns = {}
+    for path, texts in _flatten(records, "", lists, uplink):
+        columns[path] = texts
+        if len(columns) > MAX_COLUMNS:
+            raise InputError(f"A table may hold {MAX_COLUMNS:,} columns; this holds more. Cut it down.")
+    return columns
+
+
+def _flatten(
+    records: list[Record], prefix: str, lists: set[str], uplink: bool, depth: int = 0
+) -> Iterator[tuple[str, Texts]]:
+    # Column by column, which is several times faster than a walk through each record.
+    if depth > MAX_DEPTH:
+        raise InputError(TOO_DEEP)
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        path = f"{prefix}{name}"
+        if uplink and not uplinks.is_needed(path):
+            continue
+        values = [record.get(name) for record in records]
+        if isinstance(first := next(filter(None, values), None), str) and first.startswith('{"'):
+            values = [object_in(value) or value for value in values]
+        kinds = set(map(type, values))
+        if kinds & set(_NESTED):
+            values = [_simplified(path, value) for value in values] if _simplifies(path, first) else values
+            kinds = set(map(type, values))
+        if list in kinds:
+            lists.add(path)
+        if dict in kinds:
+            inner = values if len(kinds) == 1 else [v if type(v) is dict else {} for v in values]
+            yield from _flatten(inner, f"{path}.", lists, uplink, depth + 1)  # type: ignore[arg-type]
+        if kinds - {dict, list, type(None)}:
+            yield path, _as_texts(values, kinds)
+
+
+def _simplifies(path: str, first: Any) -> bool:
+    return isinstance(first, list) or (isinstance(first, dict) and "coordinates" in first and "type" in first)
+
+
+def _simplified(path: str, value: Any) -> Any:
+    """A place as one cell of text, and an uplink's gateways as the first of them."""
+    if isinstance(value, dict) and value.get("type") == "Point":
+        return (
+            f"POINT ({' '.join(map(str, place))})"
+            if isinstance(place := value.get("coordinates"), list)
+            else None
+        )
+    if isinstance(value, dict):
+        return None
+    if isinstance(value, list) and len(value) in (2, 3) and all(type(item) in (int, float) for item in value):
+        return str(value)
+    return value[0] if isinstance(value, list) and value and path == uplinks.GATEWAYS else value
+
+
+def _as_texts(values: list[Any], kinds: set[type]) -> Texts:
+    if not kinds & set(_NESTED):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pc.utf8_trim_whitespace(pa.array(values).cast(TEXT)).fill_null("")
+    texts = ("" if value is None or isinstance(value, _NESTED) else str(value).strip() for value in values)
+    return pa.array((text.encode(errors="replace") for text in texts), TEXT)
+
+
+def object_in(text: Any) -> Record | None:
+    """The object that a text holds, as JSON or as Python prints it."""
+    if isinstance(text, str) and text.startswith("{") and len(text) < 100_000:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return found if isinstance(found := parse(text), dict) else None
+    return None
