@@ -100,6 +100,8 @@ def read_inputs(scenario: Scenario) -> Inputs:
     harvest = scenario.network.harvest
     light = faults.attempt("network.harvest", read, harvest) if isinstance(harvest, Weather) else None
     faults.refuse()
+    if positions and isinstance(dataset, TableDataset) and dataset.examples.nodes:
+        positions = positions.named_like(dataset.examples.nodes)
     notes = [note for table in (positions, links) if table for note in table.notes]
     return Inputs(dataset, positions, links, hashes, notes, light)
 
