@@ -153,8 +153,19 @@ class SpaceExchange(LearningExchange, Generic[T]):
         """What the sink made of the last round alone."""
         return None if self._newest is None else self.space_of(self._newest)
 
+    @property
+    def remembered(self) -> Space | None:
+        """The sink's model, unless that is just `newest`."""
+        return None if self._known is None or self._known is self._newest else self.space_of(self._known)
+
     def space_of(self, contribution: T) -> Space:
         return self._carrier.space(contribution)
+
+    def space_in(self, payload: bytes) -> Space:
+        return self.space_of(self._carrier.decode(self._opened(payload)[1]))
+
+    def memory_of(self, contribution: T) -> int:
+        return self._carrier.memory(contribution)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> T:
         x, model = self.schema.numeric(rows.x), self.fit(node, round_, rows, work)

@@ -1,6 +1,6 @@
 """The sink's models, drawn from their saved JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -46,6 +46,12 @@ def _sway(space: Space, typical: Mapping[str, float]) -> np.ndarray:
     return np.asarray(np.nansum(np.abs(after - space.values_at(readings)), axis=(1, 2)) / probes)
 
 
+def swaying(spaces: Sequence[Space], typical: Mapping[str, float]) -> list[str]:
+    """The two attributes that sway these spaces most, which all have the same."""
+    sway = sum(_sway(space, typical) for space in spaces)
+    return [spaces[0].attributes[column] for column in sorted(np.argsort(-sway, kind="stable")[:2])]
+
+
 def sink_models(result: Result) -> Iterator[Drawing]:
     view = View(result)
     spaces = {name: space for name, saved in result.models.items() if (space := _space(saved))}
@@ -60,8 +66,7 @@ def sink_models(result: Result) -> Iterator[Drawing]:
         if (own.attributes, own.classes) == (first.attributes, first.classes)
     ]
     names, rest = first_panels(alike)
-    sway = sum(_sway(spaces[name], typical) for name in names)
-    shown = [first.attributes[column] for column in sorted(np.argsort(-sway, kind="stable")[:2])]
+    shown = swaying([spaces[name] for name in names], typical)
     held = [f"{name} = {value:.3g}" for name, value in typical.items() if name not in shown]
     caption = "The class predicted after the last round: paler where less sure, white without an answer."
     if held:

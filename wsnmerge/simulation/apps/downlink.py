@@ -22,12 +22,15 @@ class Downlink(App):
         """Each is told of a node that has taken the sink's message in."""
         self.window = 0.0
         """The seconds at the start of this round that are left to the downlink."""
+        self.size = 0
+        """The bytes of the sink's last message."""
         self._next: bytes | None = None
         self._listening: dict[int, int] = {}
         """The parent of each node that waits for it."""
 
     def send(self, payload: bytes) -> None:
         """The sink has something to say at the end of a round."""
+        self.size = len(payload)
         if self.clock.continuous:
             self._next = payload
             return

@@ -41,10 +41,7 @@ def plot(
     covered, winner = ~np.isnan(values[:, 0]), values.argmax(axis=1)
 
     colours = class_colours(len(space.classes))
-    # The smaller a class's lead over the next, the paler.
-    ranked = np.sort(np.column_stack([np.zeros(len(values)), np.nan_to_num(values)]), axis=1)
-    strength = 0.25 + 0.65 * (ranked[:, -1] - ranked[:, -2])
-    image = np.column_stack([1 - strength[:, None] * (1 - colours[winner]), covered]).reshape(rows, pixels, 4)
+    image = np.column_stack([shades(values, colours), covered]).reshape(rows, pixels, 4)
     conjectured = covered & ~space.guaranteed_at(points) if space.tagged else np.zeros_like(covered)
     stripes = np.add(*np.indices((rows, pixels))) % max(pixels // 36, 4) < max(pixels // 160, 1)
     image[conjectured.reshape(rows, pixels) & stripes] = 1
@@ -73,6 +70,14 @@ def plot(
         ax.set_title(_text(f"at {', '.join(held[:3])}{more}"), fontsize="small")
     _legend(ax, space.classes, colours, np.unique(winner[covered]), covered.all(), conjectured.any())
     return ax
+
+
+def shades(values: Floats, colours: Floats, levels: int | None = None) -> Floats:
+    """The likeliest class's colour for each row: the smaller its lead over the next, the paler."""
+    ranked = np.sort(np.column_stack([np.zeros(len(values)), np.nan_to_num(values)]), axis=1)
+    lead = ranked[:, -1] - ranked[:, -2]
+    strength = 0.25 + 0.65 * (lead if levels is None else np.rint(lead * levels) / levels)
+    return np.asarray(1 - strength[:, None] * (1 - colours[values.argmax(axis=1)]))
 
 
 def class_colours(count: int) -> Floats:

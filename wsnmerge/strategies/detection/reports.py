@@ -89,7 +89,7 @@ class Reporting(Wrapper):
         own, reports = own or (None, [])
         inner = None
         if self.inner.sends and not self._rows:
-            inner = self.inner.compose(node, own, _inner_parts(received), work)
+            inner = self.inner.compose(node, own, inner_parts(received), work)
         parts = [] if inner is None else inner if isinstance(inner, list) else [inner]
         relayed = [payload for payload in received if payload[0] != _INNER]
         return [*relayed, *reports, *(bytes([_INNER]) + part for part in parts)] or None
@@ -114,7 +114,7 @@ class Reporting(Wrapper):
     def absorb(self, received: Sequence[bytes]) -> None:
         """Where reports came, but nothing to learn from, the sink keeps its model."""
         if not received or not self._rows:
-            if (parts := _inner_parts(received)) or not received:
+            if (parts := inner_parts(received)) or not received:
                 self.inner.absorb(parts)
             return
         rows = Rows.join([self._rows_in(payload) for payload in received])
@@ -122,5 +122,5 @@ class Reporting(Wrapper):
             self._rows.retrain(replace(labelled, y=labelled.y % (self._classes + 1)))
 
 
-def _inner_parts(received: Sequence[bytes]) -> list[bytes]:
+def inner_parts(received: Sequence[bytes]) -> list[bytes]:
     return [payload[1:] for payload in received if payload[0] == _INNER]
