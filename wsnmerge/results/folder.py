@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from wsnmerge.errors import InputError
+from wsnmerge.results.deployment import is_deployment, layout_geojson
 from wsnmerge.results.files import (
     FORMAT_VERSION,
     MANIFEST,
@@ -27,6 +28,7 @@ from wsnmerge.results.result import Result
 from wsnmerge.results.tables import column_types, read_table, write_table
 
 SCENARIO = "resolved-scenario.yaml"
+LAYOUT = "layout.geojson"
 REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
@@ -98,6 +100,8 @@ def write(result: Result, stage: Path) -> None:
         (stage / MODELS).mkdir(exist_ok=True)
         (stage / name).write_bytes(to_json(result.models[strategy]).encode())
     (stage / SCENARIO).write_bytes(result.scenario.encode())
+    if is_deployment(result):
+        (stage / LAYOUT).write_bytes(to_json(layout_geojson(result)).encode())
     manifest = Manifest(
         command=result.command,
         name=result.name,

@@ -21,7 +21,7 @@ from wsnmerge.simulation.measures.lifetime import Lifetime
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import Scores, ratio
 from wsnmerge.simulation.measures.silence import Silence
-from wsnmerge.simulation.measures.tables import node_table, warnings
+from wsnmerge.simulation.measures.tables import degree_columns, node_table, warnings
 from wsnmerge.simulation.measures.totals import Counting, Totals
 from wsnmerge.simulation.skipping import Skipping, skipping_note
 from wsnmerge.simulation.watching import start_alarms
@@ -43,7 +43,8 @@ def simulate(
     """`on_round` is called after each round is scored, and `trace` with each event of the network."""
     simulation = _Simulation(world, equip(strategy, world.deployment), trace)
     simulation.collect.observers += observers
-    skipping = simulation.start_skipping() if world.skip and not observers else None
+    if world.skip and not observers:
+        simulation.start_skipping()
     while (round_ := simulation.clock.round + 1) <= world.rounds:
         simulation.play(round_)
         if on_round:
@@ -51,8 +52,7 @@ def simulate(
         if world.until in simulation.lifetime.reached:
             simulation.forfeit(range(round_ + 1, world.rounds + 1))
             break
-        if skipping:
-            simulation.project(skipping)
+        simulation.project()
     return simulation.record()
 
 
@@ -77,6 +77,7 @@ class _Simulation:
         self.silence = Silence(world.feed.coverage if world.feed else None, network.count)
         self.learns = False
         self.rounds: list[tuple[int, float, float, int, float]] = []
+        self.skipping: Skipping | None = None
         self.projected: list[int] = []
         """The rounds that were not simulated."""
         self.notes = list(equipped.notes)
@@ -106,10 +107,10 @@ class _Simulation:
         alive, remaining = sum(network.ledger.up[: network.count]), sum(network.ledger.left[: network.count])
         self.rounds.append((round_, accuracy, energy, alive, remaining))
 
-    def start_skipping(self) -> Skipping | None:
+    def start_skipping(self) -> None:
         network, feed = self.network, self.world.feed
         if (rhythm := feed.rhythm() if feed else Rhythm()) is None:
-            return None
+            return
         counting: list[Counting] = [
             network,
             network.mac,
@@ -119,10 +120,12 @@ class _Simulation:
         ]
         counting += [self.collect.server, self.scores, self.silence]
         counting += [self.alarms.detection] if self.alarms else []
-        return Skipping(self.world, rhythm, network, self.exchange, Totals(counting))
+        self.skipping = Skipping(self.world, rhythm, network, self.exchange, Totals(counting))
 
-    def project(self, skipping: Skipping) -> None:
+    def project(self) -> None:
         """After a round, leave out as many as can be foreseen."""
+        if (skipping := self.skipping) is None:
+            return
         skipping.observe(self.silence.is_typical(self.clock.round))
         if (leap := skipping.leap()) is None:
             return
@@ -162,11 +165,16 @@ class _Simulation:
         if self.world.skip:
             rounds["projected"] = rounds["round"].isin(self.projected)
             appended["rounds_projected"] = len(self.projected)
+            if self.alarms and self.skipping and self.projected:
+                rate = self.alarms.detection.summary()["false_alarms_per_week"]
+                appended["false_alarms_per_week_at_most"] = self.skipping.weekly_bound(rate or 0)
             self.notes.append(skipping_note(len(self.projected), self.alarms is not None))
         return Record(
             summary=self._summary(lives) | appended,
             rounds=rounds,
-            nodes=node_table(self.network, self.hosts, self.first_tree).assign(**node_lives),
+            nodes=node_table(self.network, self.hosts, self.first_tree).assign(
+                **node_lives, **degree_columns(self.world)
+            ),
             confusion=self.scores.confusion(),
             precision_recall=self.scores.precision_recall(),
             model=self.exchange.model_json(),

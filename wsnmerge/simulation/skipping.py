@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
@@ -21,6 +22,7 @@ from wsnmerge.network.network import Network
 from wsnmerge.simulation.measures.totals import Totals
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
+from wsnmerge.units import DAY
 
 SHORTEST_CYCLE = 4
 TOLERANCE = 0.004
@@ -31,7 +33,7 @@ CELLS_AT_ONCE = 50_000
 """Rounds times nodes."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Sample:
     round: int
     spent: Floats
@@ -39,6 +41,8 @@ class _Sample:
     raised: Ints
     """The totals that the round added to."""
     gains: Floats
+    weight: int = 1
+    """The rounds that it stands for, its own among them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,8 @@ def skipping_note(projected: int, alarms: bool) -> str:
         "Rounds that rounds.csv marks as `projected` were not simulated, but booked as copies of nearby "
         f"quiet rounds.{events} So energy, life, traffic{', false alarms' * alarms} and "
         "scores are estimates. `rounds_projected` counts those rounds."
+        + " Rare false alarms may be missed: `false_alarms_per_week_at_most` bounds their rate."
+        * alarms
     )
 
 
@@ -84,6 +90,8 @@ class Skipping:
         self._state: tuple[object, ...] = ()
         self._before = network.ledger.spent.copy(), totals.read()
         self._sampled = self._pairs = 0
+        self._extra_weight = 0
+        """By how much the squared weights of all simulated rounds exceed the number of rounds."""
         self._squares = np.zeros(network.count)
         """Each node's squared difference in joules, summed over successive samples of one place."""
 
@@ -121,11 +129,22 @@ class Skipping:
         for round_ in rounds[: self.cycle]:
             sample, times = self._samples[round_ % self.cycle], len(range(round_, rounds.stop, self.cycle))
             stretch.spent += times * sample.spent
+            self._extra_weight += (sample.weight + times) ** 2 - sample.weight**2 - times
+            sample.weight += times
             gains[sample.raised] += times * sample.gains
         self.totals.add(gains)
         network.leap(stretch)
         self._before = network.ledger.spent.copy(), self.totals.read()
         return Leap(rounds, *np.concatenate(rows, axis=1))
+
+    def weekly_bound(self, rate: float) -> float:
+        """The upper end of a 95% interval for the weekly rate of something rare, such as false alarms.
+
+        Few samples that stand for many rounds show as little as a short run would.
+        """
+        rounds = self.network.clock.round
+        weeks = rounds**2 / (rounds + self._extra_weight) * self.world.period / (7 * DAY)
+        return float(gammaincinv(rate * weeks + 1, 0.975) / weeks)
 
     def _last_drift(self) -> int:
         return self._drifts[bisect_right(self._drifts, self.network.clock.round) - 1]

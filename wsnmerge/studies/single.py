@@ -6,6 +6,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from wsnmerge.data.globe import to_degrees
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.scenario.inputs import build_world, read_inputs
@@ -15,6 +16,7 @@ from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.studies import findings
+from wsnmerge.studies.assumptions import assumptions
 from wsnmerge.studies.execution.tasks import Progress, one_thread
 
 
@@ -46,9 +48,15 @@ def world_facts(world: World) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "sink": world.field.points[len(world.field.names)].tolist(),
         "period_s": world.period,
+        "sinks": {name: list(place) for name, place in world.field.sinks.items()},
+        "assumptions": [list(row) for row in assumptions(world)],
     }
-    if len(world.field.sinks) > 1:
-        facts["sinks"] = {name: list(place) for name, place in world.field.sinks.items()}
+    if world.centre:
+        degrees = to_degrees(np.array(list(world.field.sinks.values())), world.centre).tolist()
+        facts |= {
+            "centre": list(world.centre),
+            "sink_degrees": dict(zip(world.field.sinks, degrees, strict=True)),
+        }
     if world.feed is not None:
         schema = world.feed.schema
         reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))
@@ -93,6 +101,8 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
         scenario=to_yaml(scenario),
         inputs=inputs.hashes,
     )
+    if scenario.sweep and (demands := findings.least_values(scenario.sweep.demands)):
+        result.facts["demands"] = demands
     result.finding = findings.trade_off(result.summary)
     result.notes += findings.life_notes(result.summary)
     return result

@@ -19,6 +19,9 @@ class YearOfLight(Harvest):
 
     panel: float
     shade: float
+    written: dict[str, Any]
+    source: str
+    """The settings, and where the light comes from, for the report."""
     sums: Any
     """The joules that an unshaded panel has given by each full hour of the run's first year."""
 

@@ -18,21 +18,24 @@ from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.words import quantity
 
-_CAUSES = {
+CAUSES = {
     "send_j": "Sending",
     "receive_j": "Receiving",
     "listen_j": "Listening",
     "sleep_j": "Sleeping",
     "sense_j": "Sensing",
     "compute_j": "Computing",
+    "self_discharge_j": "Self-discharge",
 }
 # Shades that no strategy has, and that differ in lightness too.
-_SHADES = ("#27345c", "#7c8fc4", "#d3dbf0", "#9c9c9c", "#f1d9a0", "#8a5a19")
+_SHADES = ("#27345c", "#7c8fc4", "#d3dbf0", "#9c9c9c", "#f1d9a0", "#8a5a19", "#4a4a4a")
 
 
 def energy_by_cause(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    spent = pd.DataFrame({name: rows[list(_CAUSES)].sum() for name, rows in view.each("nodes").items()}).T
+    spent = pd.DataFrame(
+        {name: rows.reindex(columns=list(CAUSES)).sum() for name, rows in view.each("nodes").items()}
+    ).T
     if not spent.to_numpy().any():
         return
     caption = "What the battery nodes spent their energy on, with each strategy's total at the right."
@@ -44,7 +47,7 @@ def _causes(view: View, spent: pd.DataFrame, sheet: Sheet) -> None:
     plot = sheet.bars([view.label(name) for name in spent.index])
     places, left = np.arange(len(spent)), np.zeros(len(spent))
     entries = []
-    for (cause, label), shade in zip(_CAUSES.items(), _SHADES, strict=True):
+    for (cause, label), shade in zip(CAUSES.items(), _SHADES, strict=True):
         if spent[cause].any():
             shares = (spent[cause] / totals).fillna(0).to_numpy()
             plot.barh(places, shares, 0.7, left, color=shade, edgecolor="white", linewidth=0.5)

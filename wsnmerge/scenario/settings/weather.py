@@ -91,8 +91,12 @@ class Weather(Harvest, kind="weather"):
         ahead = round(longitude / 15) if str(sky.index.tz) == "UTC" else 0
         first = 24 * (date.fromisoformat(f"{PLAIN_YEAR}-{self.start}").timetuple().tm_yday - 1) - ahead
         sums = np.concatenate([[0], np.cumsum(np.roll(watts, -first)) * HOUR])
+        source = f"The typical year in {self.path.name}" if self.path else "A clear sky, without dark weeks"
+        source += f": {irradiance.mean():.0f} W/m² on the panel, on average."
+        written = {key: value for key, value in self.dump().items() if key != "path"}
+        kept = self.model_dump(include={"restart", "shade"})
         return YearOfLight.model_construct(
-            restart=self.restart, panel=self.panel, shade=self.shade, sums=sums
+            **kept, panel=self.panel, written=written, source=source, sums=sums
         )
 
     def _clear_sky(self, pvlib: Any) -> tuple[Any, float, float]:

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
+from wsnmerge.data.globe import to_degrees
 from wsnmerge.network.energy.ledger import CAUSES
 from wsnmerge.network.messages import COLLECT
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.world import World
 
 NOTABLE_LOSS = 0.05
 REMEDIES = {
@@ -46,6 +48,14 @@ def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd
             "link_delivery": _link_delivery(network, tree),
             **(leaked if network.leak.any() else {}),
         }
+    )
+
+
+def degree_columns(world: World) -> dict[str, Floats]:
+    if world.centre is None:
+        return {}
+    return dict(
+        zip(("latitude", "longitude"), to_degrees(world.field.positions, world.centre).T, strict=True)
     )
 
 

@@ -1,0 +1,89 @@
+"""A result as a deployment: which demands are met, which strategy to show, and its layout as GeoJSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wsnmerge.results.alarms import AT_MOST
+from wsnmerge.results.result import Result
+
+WEAK_DELIVERY = 0.9
+WEAK_MARGIN = 3.0
+"""A link is weak below that chance for a full frame, or with fewer dB than this to spare."""
+_OF_NODES = ("parent", "hops", "life_days", "life_shortest_days", "life_longest_days", "energy_j")
+_OF_LINKS = ("link_delivery", "link_margin_db")
+
+
+def is_deployment(result: Result) -> bool:
+    """Whether the scenario describes more than radios on paper: it has demands, motes or a real place."""
+    nodes = result.tables.get("nodes", pd.DataFrame())
+    signs = result.facts.get("demands") or {"life_shortest_days", "latitude"} & {*nodes.columns}
+    return "life_days" in nodes and bool(signs)
+
+
+def margins(summary: pd.DataFrame, demands: Mapping[str, float]) -> pd.DataFrame:
+    """By how much each row is on the right side of each demand; NaN where it was not measured."""
+    reached = summary.reindex(columns=list(demands)).astype(float).fillna({"first_death_days": np.inf})
+    return (reached - pd.Series(demands, dtype=float)) * [
+        -1 if figure in AT_MOST else 1 for figure in demands
+    ]
+
+
+def _featured(summary: pd.DataFrame, demands: Mapping[str, float]) -> str:
+    """The strategy that meets the most demands, on the least energy. Without demands, the first."""
+    met = (margins(summary, demands) >= 0).sum(axis=1)
+    if "events_detected" in summary:  # Silence raises no false alarms, and must not win by that.
+        met = (met + 1) * (summary["events_detected"] > 0)
+    ranked = summary.assign(met=met).sort_values(["met", "energy_j"], ascending=[False, True], kind="stable")
+    return str((ranked if demands else summary)["strategy"].iloc[0])
+
+
+def weak_links(nodes: pd.DataFrame) -> pd.Series:
+    links = nodes.reindex(columns=list(_OF_LINKS)).astype(float)
+    return (links["link_delivery"] < WEAK_DELIVERY) | (links["link_margin_db"] < WEAK_MARGIN)
+
+
+def shown_nodes(result: Result) -> tuple[str, pd.DataFrame]:
+    """The featured strategy, and its nodes."""
+    nodes = result.tables["nodes"]
+    known = result.summary[result.summary["strategy"].isin(nodes["strategy"])]
+    name = _featured(known, result.facts.get("demands", {}))
+    return name, nodes[nodes["strategy"] == name]
+
+
+def layout_geojson(result: Result) -> dict[str, Any]:
+    """Points for gateways and nodes, and a line from each node to its parent."""
+    strategy, nodes = shown_nodes(result)
+    world = result.facts["worlds"][strategy]
+    on_globe = "centre" in world
+    gateways = (
+        {name: place[::-1] for name, place in world["sink_degrees"].items()} if on_globe else world["sinks"]
+    )
+    columns = ["longitude", "latitude"] if on_globe else ["x_m", "y_m"]
+    places = gateways | dict(zip(nodes["node"], nodes[columns].to_numpy().tolist(), strict=True))
+    features = [_feature("Point", place, role="gateway", name=name) for name, place in gateways.items()]
+    plain = nodes.assign(weak=weak_links(nodes)).astype(object)
+    for row in plain.where(plain.notna(), None).to_dict("records"):
+        name, parent = row["node"], row["parent"]
+        own = {column: row[column] for column in _OF_NODES if column in row}
+        features.append(_feature("Point", places[name], role="node", name=name, **own))
+        if parent:
+            link = {column: row[column] for column in (*_OF_LINKS, "weak") if column in row}
+            line = [places[name], places[parent]]
+            features.append(_feature("LineString", line, role="link", name=name, parent=parent, **link))
+    return {
+        "type": "FeatureCollection",
+        "strategy": strategy,
+        "units": "degrees" if on_globe else "metres",
+        "features": features,
+    }
+
+
+def _feature(kind: str, coordinates: Any, **properties: Any) -> dict[str, Any]:
+    return {
+        "type": "Feature",
+        "geometry": {"type": kind, "coordinates": coordinates},
+        "properties": properties,
+    }

@@ -1,0 +1,97 @@
+"""The figures that a world's energy and links rest on, each with its source, for the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pint
+
+from wsnmerge.kinds import Kind
+from wsnmerge.network.energy.power import TWO_AA, Battery, Harvest, Solar
+from wsnmerge.network.energy.sunlight import YearOfLight
+from wsnmerge.network.parts import Part
+from wsnmerge.network.phy.channels import MeasuredLinks
+from wsnmerge.simulation.world import World
+from wsnmerge.units import number
+
+Row = tuple[str, str, str]
+"""What it is, its figures, and their source."""
+_PREFIXED = ("W", "J", "A", "s", "Hz", "bit/s", "J/bit")
+_UNSURVEYED = (
+    "A model, with the scenario's figures or the defaults. Only a survey of the site can confirm it."
+)
+
+
+def assumptions(world: World) -> list[Row]:
+    network = world.network
+    rows = [_part(network.radio)]
+    if mote := network.mote:
+        rows += [_part(mote), *map(_part, mote.sensors)]
+    else:
+        rows.append(("Mote", "none", "Sleeping, sensing and computing are free, so lives are far too long."))
+    rows += _battery(network.battery)
+    if network.harvest:
+        rows.append(_harvest(network.harvest))
+    if isinstance(network.channel, MeasuredLinks):
+        rows.append(
+            ("Channel: links", f"{len(network.channel.ratios):,} delivery ratios", "Given by the scenario.")
+        )
+    else:
+        rows.append(_kind(network.channel, _UNSURVEYED))
+    protocol = "A model of the protocol, which runs no firmware."
+    return [*rows, _kind(network.mac, protocol, "MAC"), _kind(network.routing, protocol)]
+
+
+def _part(part: Part) -> Row:
+    figures = part.dump()
+    name, changed = figures.pop("name", part.kind), [key for key in part.changed() if key != "sensors"]
+    figures = {key: value for key, value in figures.items() if key not in ("source", "sensors")}
+    if figures.get("send", "") is None:
+        figures["send"] = f"{part.send_energy(1, 0.0) / part.airtime(1)} W"  # type: ignore[attr-defined]
+    own = f" The scenario sets {', '.join(changed)}." * (bool(changed) and part.kind != "custom")
+    return f"{part.family.capitalize()}: {name}", _listed(figures), part.cited() + own
+
+
+def _kind(kind: Kind, source: str, title: str = "") -> Row:
+    return f"{title or kind.family.capitalize()}: {kind.kind}", _listed(kind.dump()), source
+
+
+def _battery(battery: Battery) -> Iterator[Row]:
+    if battery.cell:
+        yield _part(battery.cell)
+    usual, figures = Battery().dump(), battery.dump()
+    shown = {key: value for key, value in figures.items() if value != usual[key] or key == "capacity"}
+    shown = {key: value for key, value in shown.items() if key != "cell"} or {}
+    if battery.nodes:
+        shown["nodes"] = f"{len(battery.nodes):,} with a capacity of their own"
+    source = "Castalia's figure for two AA cells." if battery.capacity == TWO_AA else "The scenario."
+    source += " No self-discharge is counted." * (not battery.yearly_loss())
+    yield (
+        "Battery",
+        _listed({"count": battery.count} | shown),
+        f"{source} No temperature or ageing is simulated.",
+    )
+
+
+def _harvest(harvest: Harvest) -> Row:
+    if isinstance(harvest, YearOfLight):
+        return "Harvest: weather", _listed(harvest.written), harvest.source
+    sine = "Half a sine wave, every day alike. A real year may give a third, and its winter far less."
+    return _kind(harvest, sine if isinstance(harvest, Solar) else "Not stated.")
+
+
+def _listed(figures: dict[str, Any]) -> str:
+    shown = ((key, value) for key, value in figures.items() if key != "kind" and value is not None)
+    return ", ".join(f"{key.replace('_', ' ')} {_plain(value)}" for key, value in shown)
+
+
+def _plain(value: Any) -> str:
+    """A setting as people read it: 3.21e-06 W is 3.21 µW."""
+    if isinstance(value, dict):
+        return f"({_listed(value)})"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    amount, _, unit = str(value).partition(" ")
+    if unit not in _PREFIXED or (unit == "s" and float(amount) >= 1):
+        return f"{value:g}" if isinstance(value, float) else str(value)
+    compact = pint.Quantity(float(amount), unit).to_compact()
+    return f"{number(compact.magnitude, 4)} {compact.units:~C}"
