@@ -10,6 +10,7 @@ import jinja2
 
 from wsnmerge.errors import InputError
 from wsnmerge.report.figures import (
+    alarms,
     energy,
     impact,
     learning_curves,
@@ -29,14 +30,15 @@ from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
 Part = Callable[[Result], Iterable[Table | Drawing]]
 """Gives the tables or figures that a result calls for, if any."""
 
+_ALARMS = (alarms.timeline, alarms.delays, alarms.levels)
 _COMPARED = (varied.against_keys, paired_differences, varied.differences)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, energy.network_map)
 _MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
 
 PARTS: dict[str, tuple[Part, ...]] = {
-    "run": (strategy_tables, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
-    "sweep": (strategy_tables, trade_off.trade_off, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS),
+    "run": (strategy_tables, *_ALARMS, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
+    "sweep": (strategy_tables, *_ALARMS, trade_off.trade_off, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS),
     "decay": (strategy_tables, impact.by_age, *_OVER_TIME, impact.by_node, trade_off.trade_off, *_COMPARED),
     "learning-curves": (
         learning_curves.error_table,

@@ -32,11 +32,11 @@ def weekly(rate: float) -> str:
     )
 
 
-def performance(row: pd.Series) -> str:
+def performance(row: pd.Series, noun: str = "") -> str:
     """What follows "catches"."""
-    caught = f"{number(row['events_detected'])} of {number(row['events'])}"
+    caught = f"{number(row['events_detected'])} of {number(row['events'])}{noun}"
     if row.get("replications", 1) > 1:
-        caught = f"{row['event_recall']:.0%}"
+        caught = f"{row['event_recall']:.0%}" + f" of the{noun}" * bool(noun)
     late = f", a median of {delay(row['detection_delay_s'])} late," if row["events_detected"] else ""
     return f"{caught}{late} with {weekly(row['false_alarms_per_week'])}"
 

@@ -98,10 +98,10 @@ def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
         )
         return f"No event happened; {', and '.join(rates)}."
     if not best["events_detected"]:
-        return f"No strategy catches an event, of {number(best['events'])}."
+        return f"Every event is missed, under every strategy: {number(best['events'])} in all."
     opening = named(best)[0].upper() + named(best)[1:]
     if rivals.empty:
-        return f"{opening}, on {_energy(best)}, catches events: {alarms.performance(best)}."
+        return f"{opening} catches {alarms.performance(best, ' events')}, on {_energy(best)}."
     rival, as_many = rivals.iloc[0], ranked[ranked["event_recall"] == best["event_recall"]]
     lead = (
         "catches the most events"

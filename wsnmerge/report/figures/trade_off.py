@@ -16,6 +16,8 @@ from wsnmerge.report.sheet import Drawing, Sheet
 from wsnmerge.report.style import GREY, Entry, marker_size, restyled
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
+from wsnmerge.results.alarms import has_alarms
+from wsnmerge.results.overview import FIGURES
 from wsnmerge.results.words import cell
 
 _Mark = tuple[float, float, str, str]
@@ -35,7 +37,8 @@ _SPREAD: dict[str, Any] = {"linewidth": 5, "alpha": 0.2}
 
 def trade_off(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    for score, name in (("accuracy", "trade-off"), ("average_precision", "trade-off-events")):
+    first = ("event_recall", "trade-off-alarms") if has_alarms(view.points) else ("accuracy", "trade-off")
+    for score, name in (first, ("average_precision", "trade-off-events")):
         if score in view.points and len(points := view.compared.dropna(subset=score)):
             caption = (
                 "Higher and further left is better. Energy is the total of all battery nodes over the run."
@@ -46,7 +49,7 @@ def trade_off(result: Result) -> Iterator[Drawing]:
                 caption += " Points with other test rows are left out."
             if len(points) < len(view.compared):
                 caption += " Strategies without this score are left out."
-            title = f"{score.replace('_', ' ').capitalize()} against energy"
+            title = f"{FIGURES[score][0]} against energy"
             yield Drawing(name, title, caption + view.of_means("bars"), partial(_figure, view, points, score))
 
 
@@ -99,7 +102,10 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
         entries.append(("Cheapest that meets the demands", _RING))
     plot.margins(0.07, 0.1)
     percent_axis(plot.yaxis)
-    plot.set(xlabel="Energy of all nodes", ylabel=view.score_label(score))
+    plot.set(
+        xlabel="Energy of all nodes",
+        ylabel="Events caught" if score == "event_recall" else view.score_label(score),
+    )
     sheet.legend(entries)
     sheet.after_layout.append(partial(_label_where_free, plot, marks))
 

@@ -71,7 +71,8 @@ class Watching(App):
         self.exchange, self.senses, self.rules, self.schema = exchange, senses, rules, schema
         self.detection = Detection(senses.recording, rules, network.field.names)
         self.watches = [Watch() for _ in hosts]
-        self.classified = 0
+        self.first_classified = math.inf
+        """When the first reading that any model saw was taken."""
         self.computing = 0.0
         """The joules that classifying took."""
 
@@ -93,11 +94,8 @@ class Watching(App):
         return self.detection.summary() | {"alarm_energy_j": energy, "detection": detection}
 
     def notes(self) -> list[str]:
-        idle = (
-            "No reading was ever classified, for want of a model. A node gets one only after the first round "
-            "with labels; a plugin needs the method `detector`, or `detect: sink`."
-        )
-        return self.detection.notes() + [idle] * (not self.classified)
+        wanted = getattr(getattr(self.exchange, "settings", None), "false_alarms_per_week", None)
+        return self.detection.notes(self.first_classified, wanted)
 
 
 class NodeAlarms(Watching):
@@ -204,7 +202,8 @@ class NodeAlarms(Watching):
         self.watches[node].streak = self._scan(node, stretch, reached)[1]
         self._share[reached : stretch.stop] = np.nan
         each, count, ledger = stretch.work, reached - stretch.first, self.network.ledger
-        self.classified += count
+        if count and self.first_classified >= self.clock.time(0):
+            self.first_classified = min(self.first_classified, self.senses.taken.at[stretch.first])
         before = ledger.left[node]
         self.hosts[node].charge(
             Work(count * each.operations, each.peak_bytes, 0, count * each.real_operations)

@@ -56,7 +56,7 @@ class SinkAlarms(Watching, Observer):
         if predictor is None or not arrivals:
             return
         share, positive = self.decide(predictor, np.concatenate([x for _, x, _ in arrivals]))
-        self.classified += len(share)
+        self.first_classified = min(self.first_classified, *(own.at[0] for own, _, _ in arrivals))
         borders = np.cumsum([len(own) for own, _, _ in arrivals])[:-1]
         for (own, _, time), shares, positives in zip(
             arrivals, np.split(share, borders), np.split(positive, borders), strict=True

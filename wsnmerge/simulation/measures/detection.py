@@ -12,7 +12,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.data.recording import NO_EVENT, Recording, Taken
 from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
 from wsnmerge.simulation.measures.scoring import ratio
-from wsnmerge.units import DAY
+from wsnmerge.units import DAY, counted, number
 
 WEEK = 7 * DAY
 LEVELS = expit(np.arange(-12, 12.1, 0.5))
@@ -108,7 +108,7 @@ class Detection:
             "false_alarms_per_week": ratio(false * WEEK, self.watched),
         }
 
-    def notes(self) -> list[str]:
+    def notes(self, first_classified: float, wanted_rate: float | None) -> list[str]:
         notes, events = [], self._event_table()
         if not len(events):
             notes.append("No event starts in the simulated time, so only false alarms can be judged.")
@@ -116,4 +116,22 @@ class Detection:
             notes.append("There are fewer than ten events, so the share caught and the delay are rough.")
         if lost := int((events["raised_s"].notna() & events["arrived_s"].isna()).sum()):
             notes.append(f"For {lost:,} of the events missed, an alarm was raised but never arrived.")
+        if math.isinf(first_classified):
+            notes.append(
+                "No reading was ever classified, for want of a model. There is one only after the first "
+                "round with labels; a plugin needs the method `detector`, or `detect: sink`."
+            )
+        elif rounds := int(first_classified // self._recording.period):
+            passed = int((self._events.end < first_classified).sum())
+            notes.append(
+                f"For {counted(rounds, 'round')} there was no model yet, and so no alarm, true or false. "
+                f"That time counts in the scores, with {counted(passed, 'event')} missed."
+            )
+        found = self.summary()
+        rate, count = found["false_alarms_per_week"] or 0, found["false_alarms"] or 0
+        if wanted_rate and rate > 2 * wanted_rate and count >= _FEW_EVENTS:
+            notes.append(
+                f"The level was set for {number(wanted_rate)} false alarms a week, but {number(rate)} came: "
+                "quiet readings stray further than the sink can tell. Ask for fewer, or raise `confirm`."
+            )
         return notes
