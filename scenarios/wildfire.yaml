@@ -18,7 +18,7 @@ network:
   mote: stm32wl
   battery: {cell: li-socl2-aa}
 
-alarms: {confirm: 1, hold_off: 1 h}
+alarms: {confirm: 1, hold_off: 1 h, warm_up: 10 d}  # the first fires teach the models
 
 strategies:
   fixed: {kind: rule, when: "temperature > 50"}

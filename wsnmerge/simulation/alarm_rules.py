@@ -20,6 +20,8 @@ class AlarmRules(Settings):
     """How many positive readings in a row raise one."""
     hold_off: Seconds = 1800.0
     """How long a node then raises no other."""
+    warm_up: Seconds = 0.0
+    """Events and false alarms before this time are not counted, so that models can be learned first."""
 
 
 @compiled

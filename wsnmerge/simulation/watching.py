@@ -23,6 +23,10 @@ def require_alarm_inputs(world: World) -> None:
             "as `data.time` or the time between rows as `data.time_unit`, and no `data.test`.",
             key="alarms",
         )
+    if world.alarms and world.alarms.warm_up >= world.rounds * world.period:
+        raise InputError(
+            "The run ends before this. Write a shorter time, or more `rounds`.", key="alarms.warm_up"
+        )
     if world.timing != "continuous":
         raise InputError("Alarms can come at any moment. Write `timing: continuous`.", key="alarms")
 

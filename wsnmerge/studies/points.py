@@ -81,6 +81,10 @@ def _check_demands(scenario: Scenario, sweep: Sweep) -> None:
     events = getattr(scenario.data, "positive", None) is not None or {"data", "data.positive"} & {*sweep.vary}
     if sweep.demands.recall is not None and not events:
         raise InputError("Recall needs an event class. Set `data.positive`.", key="sweep.demands.recall")
+    alarms = scenario.alarms or any(key.split(".")[0] == "alarms" for key in sweep.vary)
+    for name in ("event_recall", "detection_delay", "false_alarms_per_week"):
+        if getattr(sweep.demands, name) is not None and not alarms:
+            raise InputError("This is a demand on alarms. Add `alarms: {}`.", key=f"sweep.demands.{name}")
 
 
 def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:

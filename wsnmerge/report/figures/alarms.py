@@ -43,15 +43,15 @@ def _timeline(
     end = float((view.summary.loc[names, "rounds_run"] * periods).max())
     length, unit = time_unit(end / 2)
     for row, name in enumerate(names):
-        marks = []
+        marks, crowded = [], False
         if (own := events.get(name)) is not None:
             caught, crowded = own["arrived_s"].notna(), len(own) > _MANY
-            marks += [(own["start_s"][caught], -0.26 * crowded - 0.14 * (not crowded), _CAUGHT)]
-            marks += [(own["start_s"][~caught], -0.14 * (not crowded), _MISSED)]
+            marks += [(own["start_s"][caught], -0.28 if crowded else -0.16, _CAUGHT)]
+            marks += [(own["start_s"][~caught], -0.05 if crowded else -0.16, _MISSED)]
         if (raised := alarms.get(name)) is not None:
             marks.append((raised["arrived_s"][raised["event"].isna()].dropna(), 0.26, _FALSE))
-        size = marker_size(0.5 if max((len(times) for times, *_ in marks), default=0) > _MANY else 1)
         for times, shift, look in marks:
+            size = marker_size(0.5 if shift < 0.2 and crowded else 1)
             heights = np.full(len(times), row + shift)
             plot.plot(times / length, heights, **look, markersize=size, rasterized=len(times) > 10 * _MANY)
     plot.update_datalim([(0, 0), (end / length, 0)], updatey=False)

@@ -135,7 +135,7 @@ class NodeAlarms(Watching):
             self.network.send_up(node, message)
             return
         self.traffic.deliver(node, message)
-        message.tag.arrived = np.fmin(message.tag.arrived, self.clock.time())
+        message.tag.arrived = min(self.clock.time(), message.tag.arrived)  # NaN, if this is the first.
 
     def _start(self, node: int, first: int) -> None:
         own = slice(first, self.senses.taken_by(node).stop)
@@ -175,8 +175,9 @@ class NodeAlarms(Watching):
     def _raise(self, value: tuple[int, int]) -> None:
         node, streak = value
         stretch, taken = self._stretches[node], self.senses.taken
-        alarm = Alarm(node, int(taken.event[stretch.alarm_at]), float(taken.at[stretch.alarm_at]))
-        self.detection.alarms.append(alarm)
+        time = float(taken.at[stretch.alarm_at])
+        alarm = Alarm(node, int(taken.event[stretch.alarm_at]), time, time)
+        self.detection.add(alarm)
         self.traffic.log("alarm", node)
         self.watches[node] = Watch(streak, alarm.raised + self.rules.hold_off)
         # Classifying a reading interrupts whatever else the processor does.

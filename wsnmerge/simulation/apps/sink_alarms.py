@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.recording import Taken
 from wsnmerge.network.messages import Message
 from wsnmerge.rows import Rows
 from wsnmerge.simulation.alarm_rules import next_alarm
-from wsnmerge.simulation.apps.alarms import Watch, Watching
+from wsnmerge.simulation.apps.alarms import Watching
 from wsnmerge.simulation.apps.collect import Observer
 from wsnmerge.simulation.measures.detection import Alarm
 from wsnmerge.strategies.detection.reports import NO_LABEL, Reporting
@@ -62,16 +62,21 @@ class SinkAlarms(Watching, Observer):
             arrivals, np.split(share, borders), np.split(positive, borders), strict=True
         ):
             self.detection.add_shares(own, np.ascontiguousarray(shares))
-            node, first = int(own.node[0]), 0
-            while first < len(own):
-                watch = self.watches[node]
-                index, watch.streak = next_alarm(
-                    positives[first:], own.at[first:], watch.streak, watch.free_at, self.rules.confirm
-                )
-                first += index + 1
-                if first <= len(own):
-                    self.detection.alarms.append(Alarm(node, int(own.event[first - 1]), time, time))
-                    self.watches[node] = Watch(watch.streak, float(own.at[first - 1]) + self.rules.hold_off)
+            self._raise(own, positives, time)
+
+    def _raise(self, own: Taken, positive: Bools, now: float) -> None:
+        """The hold-off runs in the time of the readings, since those of a round all come at once."""
+        node, first, rules = int(own.node[0]), 0, self.rules
+        watch = self.watches[node]
+        while True:
+            index, watch.streak = next_alarm(
+                positive[first:], own.at[first:], watch.streak, watch.free_at, rules.confirm
+            )
+            if (first := first + index + 1) > len(own):
+                return
+            taken = float(own.at[first - 1])
+            self.detection.add(Alarm(node, int(own.event[first - 1]), taken, now, now))
+            watch.free_at = taken + rules.hold_off
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         """No alarm travels: they are raised where they are needed."""

@@ -47,7 +47,7 @@ class Silence:
         if scored and self._kept:
             notes.append(
                 f"In {self._kept:,} of {self._rounds:,} rounds the live nodes had no readings to learn "
-                "from, and the last model was kept."
+                "from, so any model stayed as it was."
             )
         outside = sum(not self.scores(round_) for round_ in rounds)
         if outside:
