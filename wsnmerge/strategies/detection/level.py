@@ -9,7 +9,7 @@ from scipy.special import logit
 from wsnmerge.arrays import Floats
 from wsnmerge.strategies.base import Detector
 
-_LIMIT = 30.0
+_LOWEST, _HIGHEST = -300.0, 30.0
 _TAIL_SHARE, _TAIL_ROWS = 0.01, 20
 _ABOVE_TIES = 0.05
 
@@ -19,13 +19,16 @@ def level_for(quiet: Floats, chance: float) -> float:
 
     Beyond what so many readings can show, the tail of their log-odds is taken to fall exponentially.
     """
-    odds = np.sort(logit(np.nan_to_num(quiet).clip(0, 1)).clip(-_LIMIT, _LIMIT))[::-1]
-    tail = min(max(int(_TAIL_SHARE * len(odds)), _TAIL_ROWS), len(odds) - 1)
-    if (passing := min(chance * len(odds), len(odds) - 1)) >= tail:
+    # A tree gives most readings a share of exactly 0, and those say nothing about the tail.
+    odds = np.sort(logit(quiet[quiet > 0].clip(0, 1)).clip(_LOWEST, _HIGHEST))[::-1]
+    if (passing := chance * len(quiet)) >= len(odds):
+        return _LOWEST
+    tail = min(max(int(_TAIL_SHARE * len(quiet)), _TAIL_ROWS), len(odds) - 1)
+    if passing >= tail:
         level = odds[int(passing)]
     else:
         level = odds[tail] + (odds[:tail] - odds[tail]).mean() * math.log(tail / passing)
-    return float(min(level + _ABOVE_TIES, _LIMIT))
+    return float(min(level + _ABOVE_TIES, _HIGHEST))
 
 
 def lowered(detector: Detector, label: int, log_odds: float) -> Detector:
