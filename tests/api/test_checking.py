@@ -50,3 +50,21 @@ def test_the_shared_checks_are_valid(shared):
     files = [file for file in shared.glob("checks/*.yaml") if file.stem != "intel-log"]
     assert files
     assert [error for file in files for error in wm.check(file).errors] == []
+
+
+def test_the_time_of_a_run_is_guessed_and_grows_with_the_work():
+    short, long = (wm.check("fire", {"rounds": rounds}) for rounds in (1, 10_000))
+    assert short.size["time"] == "a run takes a few seconds"
+    assert long.seconds == pytest.approx(10_000 * short.seconds)
+    assert long.size["time"].endswith("hours")
+    assert "the sweep, roughly" in wm.check("trade-off").size["time"]
+
+
+def test_a_huge_field_is_checked_without_working_out_its_routes(monkeypatch):
+    huge = {"network.layout.count": 20_001, "network.channel.range": "2 m", "strategies": {"m": "averages"}}
+    (error,) = wm.check("fire", huge | {"network.sink": ["900 m", "0 m"]}).errors
+    assert "No node can reach the sink" in error.message
+    monkeypatch.setattr("wsnmerge.api.checking.survey", None)
+    verdict = wm.check("fire", huge)
+    assert (verdict.errors, verdict.size["nodes"]) == ([], "20,001")
+    assert "left to the run" in verdict.notes[0]

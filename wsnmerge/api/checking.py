@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from wsnmerge.api.estimate import roughly, seconds
 from wsnmerge.errors import InputError
+from wsnmerge.network.field.failures import outages
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -21,11 +23,13 @@ from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
-from wsnmerge.studies.points import plan
+from wsnmerge.studies.points import Point, plan
 from wsnmerge.units import DAY, counted
 
 SAMPLED_NODES = 200
 SAMPLED_ROUNDS = 5
+MOST_ROUTED = 20_000
+"""Working out the routes of more nodes than this takes many seconds and much memory."""
 
 
 @dataclass
@@ -34,6 +38,8 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     size: dict[str, str] = field(default_factory=dict)
     """What the scenario asks for, in words."""
+    seconds: float | None = None
+    """A guess at the CPU time of one run."""
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
@@ -86,19 +92,13 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         with verdict.gathering():
             require_strategies(scenario)
     nodes = world = None
+    hops = 1.0
     if "network" not in broken and (scenario.strategies or scenario.learning_curves is None):
         with verdict.gathering(), located(scenario):
             alone = scenario.model_copy(update={"data": None, "alarms": None})
             world = lay_out(alone, read_inputs(alone), scenario.seed)
             nodes = world.field.names
-            network = survey(world)
-            if scenario.alarms:
-                require_relays_awake(network)
-            verdict.notes += network.notes
-            hops = network.tree.hops[: len(nodes)]
-            sinks = len(world.field.sinks)
-            goal = "the sink" if sinks == 1 else f"one of {sinks} sinks"
-            verdict.size["nodes"] = f"{len(nodes):,}, at most {counted(max(hops), 'hop')} from {goal}"
+            hops = _examine_routes(scenario, world, verdict)
     if "data" in broken:
         return
     with verdict.gathering(), located(scenario):
@@ -117,11 +117,48 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         _try_strategies(scenario, world.deployment if world and world.feed else known, bool(nodes))
     if world and not verdict.errors:
         verdict.size |= _size(scenario, world)
+        each = _readings(scenario, world)
+        verdict.seconds = sum(seconds(world, own, each, hops) for own in scenario.strategies.values())
+        verdict.size["time"] = _in_words(verdict.seconds, scenario)
     if scenario.sweep and not broken:
         with verdict.gathering(), located(scenario):
-            _examine_sweep(scenario, verdict)
+            _examine_sweep(scenario, world, hops, verdict)
     if curves := scenario.learning_curves:
         verdict.size["learning curves"] = f"{counted(len(curves.sizes), 'size')} x {curves.trials:,} trials"
+
+
+def _hops_unrouted(world: World) -> float | None:
+    """For a field that is too large to route, the checks that need no routes, and a guess at the mean hops.
+
+    None for any other field, and where no node hears a sink, which the survey then explains.
+    """
+    field, count = world.field, len(world.field.names)
+    if count <= MOST_ROUTED:
+        return None
+    world.network.collecting(field, world.seed)
+    next(outages(world.network.failures, field, world.seed))
+    links = world.network.connect(field, world.seed)
+    heard = any(len(links.hearers(count + sink)) for sink in range(len(field.sinks)))
+    return 1 + float(field.sink_distances.mean()) / links.reach if heard else None
+
+
+def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float:
+    """Gives the mean number of hops to a sink."""
+    field, count = world.field, len(world.field.names)
+    if (guess := _hops_unrouted(world)) is not None:
+        verdict.size["nodes"] = f"{count:,}"
+        verdict.notes.append(
+            f"The routes of over {MOST_ROUTED:,} nodes are left to the run, which names any that are cut off."
+        )
+        return guess
+    network = survey(world)
+    if scenario.alarms:
+        require_relays_awake(network)
+    verdict.notes += network.notes
+    hops = network.tree.hops[:count]
+    goal = "the sink" if len(field.sinks) == 1 else f"one of {len(field.sinks)} sinks"
+    verdict.size["nodes"] = f"{count:,}, at most {counted(max(hops), 'hop')} from {goal}"
+    return sum(hops) / count
 
 
 def _try_strategies(scenario: Scenario, deployment: Deployment, nodes_known: bool) -> None:
@@ -133,7 +170,7 @@ def _try_strategies(scenario: Scenario, deployment: Deployment, nodes_known: boo
             raise
 
 
-def _examine_sweep(scenario: Scenario, verdict: Verdict) -> None:
+def _examine_sweep(scenario: Scenario, world: World | None, hops: float, verdict: Verdict) -> None:
     assert scenario.sweep is not None
     points = plan(scenario, scenario.sweep)
     replications = scenario.sweep.replications
@@ -148,7 +185,41 @@ def _examine_sweep(scenario: Scenario, verdict: Verdict) -> None:
         if not cells <= seen:
             seen |= cells
             with verdict.gathering(), located(point.scenario):
-                survey(build_world(point.scenario, read_inputs(point.scenario), point.scenario.seed))
+                own = build_world(point.scenario, read_inputs(point.scenario), point.scenario.seed)
+                if _hops_unrouted(own) is None:
+                    survey(own)
+    if world and not verdict.errors:
+        each = _readings(scenario, world)
+        total = replications * sum(_seconds_of(point, scenario, world, each, hops) for point in points)
+        verdict.size["time"] += f"; the sweep, {roughly(total)} on one core"
+
+
+def _seconds_of(point: Point, written: Scenario, world: World, readings: float, hops: float) -> float:
+    """From the world as written, scaled by the varied keys that matter most."""
+    own = point.scenario
+    nodes, nodes_written = (getattr(each.network.layout, "count", 1) for each in (own, written))
+    varied = replace(world, rounds=own.rounds, learner=own.learner)
+    return seconds(varied, own.strategies[point.strategy], readings, hops) * nodes / nodes_written
+
+
+def _in_words(time: float, scenario: Scenario) -> str:
+    shorter = scenario.until or scenario.skip != "none"
+    return f"a run takes {roughly(time)}" + " if every round is simulated" * bool(shorter)
+
+
+def _readings(scenario: Scenario, world: World) -> float:
+    """For a node and round, on average."""
+    nodes, rounds, feed = len(world.field.names), scenario.rounds, world.feed
+    if feed is None:
+        return 0
+    if feed.total:
+        return feed.total / (nodes * rounds)
+    sample = [
+        len(feed.readings(node, round_))
+        for round_ in range(1, rounds + 1, -(-rounds // SAMPLED_ROUNDS))
+        for node in range(0, nodes, -(-nodes // SAMPLED_NODES))
+    ]
+    return sum(sample) / len(sample)
 
 
 def _size(scenario: Scenario, world: World) -> dict[str, str]:
@@ -161,12 +232,7 @@ def _size(scenario: Scenario, world: World) -> dict[str, str]:
         "run": f"{counted(strategies, 'simulation')}, {strategies * nodes * rounds:,} node-rounds in all",
     }
     if feed := world.feed:
-        sample = [
-            len(feed.readings(node, round_))
-            for round_ in range(1, rounds + 1, -(-rounds // SAMPLED_ROUNDS))
-            for node in range(0, nodes, -(-nodes // SAMPLED_NODES))
-        ]
-        each = feed.total / (nodes * rounds) if feed.total else sum(sample) / len(sample)
+        each = _readings(scenario, world)
         size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
         size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
     return size
