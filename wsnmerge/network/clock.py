@@ -80,13 +80,22 @@ class Clock:
         return (self.round - 1) * self.period + (self.now if offset is None else offset)
 
     def next_round(self) -> None:
-        if self.round:
+        if self.now:  # A round has been played.
             for shift in self._shifts:
                 shift(self.period)
         self.round += 1
         self.now = 0.0
         while self._later and self._later[0][0] <= self.round:
             heappush(self._due, heappop(self._later)[1:])
+
+    def run_before_start(self, seconds: float, begin: Callable[[], None]) -> None:
+        """At the start of round 1, go back so many seconds, call `begin`, and play up to the start again."""
+        rounds, self.now = divmod(-seconds, self.period)
+        self.round += int(rounds)
+        begin()
+        while self.round < 1:
+            self.run()
+            self.next_round()
 
     def leap(self, rounds: int) -> None:
         """Between two rounds, leave so many out. What is pending stays as far ahead as it was."""

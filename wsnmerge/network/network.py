@@ -10,7 +10,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
-from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SLEEP, Ledger, Steady, Stretch
+from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Ledger, Steady, Stretch
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.mac.base import Medium
@@ -45,7 +45,12 @@ class Network:
         self.links = settings.connect(field, seed)
         self.receivers: list[Receiver] = [_ignore] * len(PORTS)
         """For each port, who takes its messages."""
-        medium = Medium(settings.radio, self.links, self.ledger, self.traffic, clock, self.receivers, seed)
+        self._whereabouts = settings.mobility.start(field, seed) if settings.mobility else None
+        self._move()
+        conditions = settings.channel.conditions(field, clock, seed)
+        medium = Medium(
+            settings.radio, self.links, self.ledger, self.traffic, clock, self.receivers, seed, conditions
+        )
         self.mac = settings.mac.start(medium)
         self.router = settings.routing.start(medium, self.mac)
         self.tree = self.router.tree
@@ -80,15 +85,15 @@ class Network:
     def begin_round(self) -> None:
         self.clock.next_round()
         self.traffic.last_frame = 0.0
-        first = self.clock.round == 1
-        if first and self.radios_on:
-            self.router.set_up()
-            self.set_up_energy = self.ledger.open_spending().sum(axis=0)
+        if self.clock.round == 1:
+            self._set_up()
+        elif self.settings.mobility and not self.settings.mobility.step:
+            self._move()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
         if self.radios_on:
             self.router.begin_round()
-        if first or self.tree is not self.router.tree:
+        if self.tree is not self.router.tree:
             self.tree = self.router.tree
             self.mac.schedule(self.tree)
         if self.clock.continuous:
@@ -102,7 +107,9 @@ class Network:
         joules = ledger.close_round(self._steady(idle * mac.radio.listen))
         lasted = (ledger.uptime - before) / self.clock.period
         busy = np.add(mac.on_time, mac.multicast_time)[: self.count]
-        self.radio_time += busy * (lasted > 0) + idle * lasted
+        self.radio_time += (
+            busy * (lasted > 0) + (idle + mac.idle_sending * mac.period * self.radios_on) * lasted
+        )
         return joules
 
     def duty_cycles(self) -> Floats:
@@ -130,9 +137,26 @@ class Network:
         harvest = self.settings.harvest
         return harvest.restart * self.ledger.capacities if harvest else math.inf
 
+    def _set_up(self) -> None:
+        self.mac.schedule(self.tree)
+        if self.radios_on:
+            self.router.set_up()
+            self.set_up_energy = self.ledger.open_spending().sum(axis=0)
+        if self.settings.mobility and self.settings.mobility.step:
+            self._keep_moving(self.settings.mobility.step)
+
+    def _move(self) -> None:
+        if self._whereabouts:
+            self.links.move(self._whereabouts(max(self.clock.time(), 0)))
+
+    def _keep_moving(self, step: float) -> None:
+        self._move()
+        self.clock.timer(step, self._keep_moving, step)
+
     def _steady(self, listening: Floats | float) -> Steady:
         period = self.clock.period
         drains = {SLEEP: self.sleep_power * period, LISTEN: listening * self.radios_on}
+        drains[SEND] = self.mac.upkeep_power * period * self.radios_on
         return Steady(drains | {SELF_DISCHARGE: self.leak * period}, self.light(self.clock.round))
 
     def _on_empty(self, node: int, into_round: float | None) -> None:
@@ -141,8 +165,10 @@ class Network:
             into_round = max(into_round, self.traffic.last_frame)
         self.traffic.log("empty", node, into_round)
         if math.isnan(self.death_times[node]):
-            self.death_times[node] = self.clock.time(into_round)
-            self.death_rounds[node] = self.clock.round
+            self.death_times[node] = max(
+                self.clock.time(into_round), 0
+            )  # Routing may warm up before the start.
+            self.death_rounds[node] = max(self.clock.round, 1)
         for forget in self.on_down:
             forget(node)
 

@@ -11,6 +11,7 @@ from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery, Harvest
 from wsnmerge.network.field.failures import Failure
 from wsnmerge.network.field.layouts import Field, Layout, Random
+from wsnmerge.network.field.mobility import Mobility
 from wsnmerge.network.field.sinks import Place, refuse_several, several, with_sinks
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
@@ -70,6 +71,8 @@ class NetworkSettings(Settings):
     """What recharges the batteries."""
     failures: tuple[Failure, ...] = ()
     """Crashes and recoveries: one kind of failure, or a list."""
+    mobility: Annotated[Mobility | None, OrNone] = None
+    """How nodes move. Without it they stand still."""
 
     @pydantic.field_validator("failures", mode="before")
     @classmethod
@@ -79,6 +82,14 @@ class NetworkSettings(Settings):
         return value if isinstance(value, list | tuple) else (value,)
 
     @pydantic.model_validator(mode="after")
+    def _moving_changes_the_links(self) -> Self:
+        if self.mobility and self.channel.kind in ("links", "file"):
+            raise ValueError(
+                "Measured links do not follow moving nodes. Leave out `mobility`, or write another channel."
+            )
+        return self
+
+    @pydantic.model_validator(mode="after")
     def _sink_or_sinks(self) -> Self:
         if self.sinks and self.sink is not None:
             raise ValueError("Both `sink` and `sinks` are given. Leave one out, or write it as `none`.")
@@ -86,6 +97,7 @@ class NetworkSettings(Settings):
 
     @pydantic.model_validator(mode="after")
     def _frames_fit_the_radio(self) -> Self:
+        self.mac.check(self.radio)
         payload, overhead = self.mac.frame(self.radio)
         if payload + overhead > (largest := self.radio.largest_frame()):
             raise ValueError(
@@ -103,7 +115,11 @@ class NetworkSettings(Settings):
     @property
     def loses_frames(self) -> bool:
         """Whether a frame between two running nodes can be lost."""
-        return not isinstance(self.channel, Disk) or self.mac.collides
+        return (
+            not isinstance(self.channel, Disk)
+            or self.mac.collides
+            or bool(self.channel.bursts or self.mobility)
+        )
 
     def place(self, seed: int) -> Field:
         names, positions = self.layout.place(random_stream(seed, "layout"))
@@ -112,7 +128,7 @@ class NetworkSettings(Settings):
         return with_sinks(names, positions, [] if self.sink is None else [self.sink], "network.sink")
 
     def connect(self, field: Field, seed: int) -> Links:
-        if self.channel == Disk() and isinstance(self.routing, Direct):
+        if isinstance(self.channel, Disk) and self.channel.range is None and isinstance(self.routing, Direct):
             return Disk.just_enough(field, field.sink_distances.max())
         return self.channel.connect(field, self.radio, seed)
 

@@ -215,4 +215,4 @@ class _Simulation:
         }
         for app in self.apps:
             summary |= app.summary()
-        return summary
+        return summary | network.router.summary()

@@ -5,8 +5,8 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Annotated, ClassVar, TypeAlias
+from functools import cached_property
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,9 @@ from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
+from wsnmerge.network.mac import sixlowpan
 from wsnmerge.network.messages import COLLECT, Message, Receiver, Traffic
+from wsnmerge.network.phy.conditions import Conditions
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.routing.tree import RoutingTree
@@ -38,6 +40,8 @@ class Medium:
     receivers: list[Receiver]
     """For each port, whom to give the messages that arrive."""
     seed: int
+    conditions: Conditions | None = None
+    """How the links change with time, if they do."""
 
 
 class Mac(Kind, family="mac"):
@@ -52,11 +56,30 @@ class Mac(Kind, family="mac"):
     """The headers of each frame; `none` takes the radio's, which are 17 B except for `lora`."""
     wait: Annotated[Annotated[Seconds, Field(gt=0)] | None, OrNone] = None
     """How long a node waits for silent children, for each level below it; `none` lets the MAC choose."""
+    headers: Literal["bare", "6lowpan"] = "bare"
+    """`bare` frames have the MAC's header alone. `6lowpan` adds long addresses, compressed IPv6 and UDP
+    headers, and fragment headers."""
 
     def frame(self, radio: Radio) -> tuple[int, int]:
         """The payload and the overhead of a full frame."""
-        payload, overhead, _ = radio.frame()
+        if self.headers == "6lowpan":
+            return sixlowpan.PAYLOAD, sixlowpan.OVERHEAD
+        payload, overhead = self.bare_frame(radio)
         return self.payload or payload, overhead if self.overhead is None else self.overhead
+
+    def bare_frame(self, radio: Radio) -> tuple[int, int]:
+        return radio.frame()[:2]
+
+    def frequencies(self) -> tuple[int, ...]:
+        """The channels over which it hops; none if it keeps to one."""
+        return ()
+
+    def check(self, radio: Radio) -> None:
+        """Raises ValueError if it cannot work with this radio."""
+        if self.headers == "6lowpan" and not radio.is_802154:
+            raise ValueError(f"6LoWPAN needs an IEEE 802.15.4 radio, and {radio.kind} is none.")
+        if self.headers == "6lowpan" and (self.payload or self.overhead is not None):
+            raise ValueError("6LoWPAN decides the sizes of frames. Leave out mac.payload and mac.overhead.")
 
     @abstractmethod
     def start(self, medium: Medium) -> "LinkLayer": ...
@@ -76,6 +99,8 @@ class LinkLayer(ABC):
     """Whether a node receives without `expect`. A sink always does."""
     idle_listening: Floats | float = 0.0
     """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
+    idle_sending = 0.0
+    """The share of all time for which a radio sends the MAC's own recurring frames, such as beacons."""
     alarm_joules = 0.0
     """What the nodes have paid so far to send and receive the frames of alarms, repeats included."""
     feedback: Feedback | None = None
@@ -83,7 +108,8 @@ class LinkLayer(ABC):
 
     def __init__(self, settings: Mac, medium: Medium) -> None:
         self.radio, self.links, self.traffic = medium.radio, medium.links, medium.traffic
-        self.clock, self.receivers = medium.clock, medium.receivers
+        self.clock, self.receivers, self.conditions = medium.clock, medium.receivers, medium.conditions
+        self.ledger, self._is_6lowpan = medium.ledger, settings.headers == "6lowpan"
         self.pay, self.up, self.nodes = medium.ledger.pay, medium.ledger.up, medium.ledger.count
         self.payload, self.overhead = settings.frame(self.radio)
         self.period, self.duty_cycle = self.clock.period, self.radio.duty_cycle
@@ -104,9 +130,11 @@ class LinkLayer(ABC):
         """How long each radio has been on in this round, apart from its idle listening."""
         self.multicast_time = [0.0] * len(self.up)
         """The same for `multicast`, which takes nothing from the idle time."""
-        self.frame_cost = lru_cache(16 * len(self.up))(self._frame_cost)
-        self.audience = lru_cache(len(self.up))(self._audience)
-        self._points = self.links.points.tolist()
+        self.usual_cost = self.links.cached(self._frame_cost)
+        self.frame_cost = self._present_cost if self.conditions else self.usual_cost
+        self.audience = self.links.cached_for_hearers(self._audience)
+        self._locate()
+        self.links.on_move.append(self._locate)
         self.clock.on_border(self._shift)
 
     @abstractmethod
@@ -134,8 +162,9 @@ class LinkLayer(ABC):
     def schedule(self, tree: RoutingTree) -> None:  # noqa: B027
         """These are the links that traffic will take, for a MAC that gives them slots."""
 
-    def stagger(self, node: int, levels: int) -> None:  # noqa: B027
-        """A node is about to send at the same moment as many others, in a wave over so many levels."""
+    def stagger(self, node: int, levels: int) -> float:
+        """How long a node should wait, since many others send at this moment, in a wave of so many levels."""
+        return 0.0
 
     def usual_wait(self, levels: int) -> float:
         """The silence after which a neighbour is unlikely to send, in a wave over so many levels."""
@@ -148,6 +177,16 @@ class LinkLayer(ABC):
         """The watts of listening while there is no traffic."""
         return self.idle_listening * self.radio.listen
 
+    @cached_property
+    def upkeep_power(self) -> Floats | float:
+        """The watts of `idle_sending`, at the power that reaches each node's farthest neighbour."""
+        if not self.idle_sending:
+            return 0.0
+        costs = np.array(
+            [self.usual_cost(node, self.audience(node)[1], self.overhead) for node in range(self.nodes)]
+        )
+        return np.asarray(self.idle_sending * costs[:, 0] / costs[:, 2])
+
     def idle_time(self) -> Floats:
         """How long each node listened in the idle part of the round that has ended."""
         idle = np.maximum(self.period - np.array(self.on_time[: self.nodes]), 0)
@@ -159,6 +198,8 @@ class LinkLayer(ABC):
 
     def frames(self, size: int) -> list[int]:
         """The sizes on air of the frames that carry a message."""
+        if self._is_6lowpan:
+            return sixlowpan.frames(size)
         full, rest = divmod(size, self.payload)
         return [self.payload + self.overhead] * full + [rest + self.overhead] * (rest > 0 or not full)
 
@@ -223,11 +264,20 @@ class LinkLayer(ABC):
 
     def _audience(self, node: int) -> tuple[list[int], int]:
         """Those who hear a node's broadcast, and the farthest, whom its power must reach."""
-        hearers = self.links.hearers(node).tolist()
+        near = self.links.hearers(node)
+        hearers = near[self.links.success(np.array([node]), near, self.overhead) > 0].tolist()
         return hearers, self._farthest(node, hearers)
 
     def _farthest(self, node: int, peers: Sequence[int]) -> int:
         return max(peers, key=lambda peer: self._distance(node, peer), default=node)
+
+    def _locate(self) -> None:
+        self._points = self.links.points.tolist()
+
+    def _present_cost(self, sender: int, receiver: int, size: int) -> tuple[float, float, float, float]:
+        assert self.conditions
+        send, receive, airtime, chance = self.usual_cost(sender, receiver, size)
+        return send, receive, airtime, chance * self.conditions.factor(sender, receiver)
 
     def _distance(self, node: int, peer: int) -> float:
         return math.dist(self._points[node], self._points[peer])

@@ -5,7 +5,7 @@ An attempt is a chain of callbacks, which is over twice as fast as a process:
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -14,24 +14,28 @@ from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
 from wsnmerge.network.mac.base import LinkLayer, Medium
 from wsnmerge.network.messages import BROADCAST
-from wsnmerge.network.phy.air import AnyOverlap
+from wsnmerge.network.phy.air import Air, AnyOverlap
+from wsnmerge.network.phy.capture import Capture
+from wsnmerge.network.phy.radios import PHY_HEADER, Radio
 from wsnmerge.units import Seconds
 
 # In the time that one byte takes.
 BACKOFF_SLOT = 10  # aUnitBackoffPeriod
 ASSESSMENT = 4  # aCcaTime
+LONG_SPACE, SHORT_SPACE = 20, 6  # macLifsPeriod, macSifsPeriod
+SHORT_FRAME = 18 + PHY_HEADER  # aMaxSifsFrameSize
 # In the time that a full frame takes.
 SPREAD = 100
 PAUSE = 10
 
 Exponent = Annotated[int, Field(ge=0, le=16)]
-_OnAir: TypeAlias = tuple[int, float, float, float]
+_OnAir: TypeAlias = tuple[Any, float, float, float]
 """A frame as the air knows it, its airtime, what receiving it costs, and its chance of arriving."""
 
 
 class Csma(AcknowledgedMac, kind="csma"):
     """Nodes back off at random and send when they hear nothing. Parents listen until their children are
-    done. Frames that overlap at a receiver are lost."""
+    done. Frames that overlap at a receiver are lost, unless `capture` is on."""
 
     min_exponent: Exponent = 3
     """A first backoff is drawn from 2 to this power slots."""
@@ -44,12 +48,26 @@ class Csma(AcknowledgedMac, kind="csma"):
     pause: Annotated[Seconds | None, OrNone] = None
     """The n-th retry first sleeps at random up to n² times this, so that hidden terminals do not collide
     again. `none` is 10 full frames; 0 s is the plain standard."""
+    on_busy: Literal["retry", "drop"] = "retry"
+    """After the last backoff, a frame uses a `retry`, or is dropped, as the standard says."""
+    capture: bool = False
+    """Whether a receiver keeps to the first of overlapping frames, and may get it in spite of the others."""
+    interframe_spaces: bool = False
+    """Whether a sender pauses after an acknowledgement, as the standard says: 640 µs, or 192 µs after a
+    short frame."""
 
     @model_validator(mode="after")
     def _exponents_in_order(self) -> Self:
         if self.min_exponent > self.max_exponent:
             raise ValueError(f"Write a max_exponent of at least the min_exponent, {self.min_exponent}.")
         return self
+
+    def check(self, radio: Radio) -> None:
+        super().check(radio)
+        if self.capture and not radio.is_802154:
+            raise ValueError(
+                f"`capture` follows IEEE 802.15.4's error curve, which {radio.kind} lacks. Leave it out."
+            )
 
     def start(self, medium: Medium) -> LinkLayer:
         return _CsmaLayer(self, medium)
@@ -68,15 +86,26 @@ class _CsmaLayer(AcknowledgedLayer):
         self.attempt_time = self.frame_time / self.pace + self.pause + self.frame_time
         self.listen_power = self.radio.listen
         self.always_reachable = self.clock.continuous and settings.idle_listening == 1
-        self.air = AnyOverlap(self.links, self.clock)
+        self.drops, self.keeps_spaces = settings.on_busy == "drop", settings.interframe_spaces
+        self.air: Air[Any] = (
+            Capture(self.links, self.clock, self.byte_time, self.random)
+            if settings.capture
+            else AnyOverlap(self.links, self.clock)
+        )
+        self.space = 0.0
+        """The pause before the next attempt, while one that was acknowledged is being concluded."""
         self.after = self.clock.after
         self.expected: list[set[int]] = [set() for _ in self.up]
         self.contending = [False] * len(self.up)
         self.paid_until: list[float | None] = [None] * len(self.up)
         """Up to when each radio is paid for; None while it is off."""
 
-    def stagger(self, node: int, levels: int) -> None:
-        self.free_at[node] = max(self.free_at[node], self.clock.now + self._spread(levels) * self.random())
+    def stagger(self, node: int, levels: int) -> float:
+        delay = self._spread(levels) * self.random()
+        if self.always_reachable:  # Other traffic must not wait behind the wave's.
+            return delay
+        self.free_at[node] = max(self.free_at[node], self.clock.now + delay)
+        return 0.0
 
     def usual_wait(self, levels: int) -> float:
         frames = (self.longest_message() + 1) * self.attempt_time
@@ -116,8 +145,8 @@ class _CsmaLayer(AcknowledgedLayer):
             self._stop_contending(node)
             self.after(delay, self._attempt, parcel)
             return
-        pause = parcel.failures**2 * self.pause * self.random() if parcel.failures else 0.0
-        if pause > self.radio.wake_up:
+        pause = parcel.failures**2 * self.pause * self.random() if parcel.failures else self.space
+        if parcel.failures and pause > self.radio.wake_up:
             self._stop_contending(node)
             self.after(pause, self._contend, node)
         else:
@@ -144,6 +173,8 @@ class _CsmaLayer(AcknowledgedLayer):
             self._back_off(parcel, tries + 1)
         else:
             parcel.cause = "collision"
+            if self.drops:
+                parcel.failures = self.retries
             self._conclude(parcel, False)
 
     def _start_frame(self, parcel: Parcel) -> None:
@@ -196,8 +227,12 @@ class _CsmaLayer(AcknowledgedLayer):
         parcel.cause = self._fault(parcel.node, *frame)
         if parcel.cause:
             self.after(self.ack_wait - self.turnaround - frame[1], self._time_out, parcel)
-        else:
-            self._conclude(parcel, True)
+            return
+        if self.keeps_spaces:
+            is_short = parcel.frames[parcel.acknowledged] <= SHORT_FRAME
+            self.space = (SHORT_SPACE if is_short else LONG_SPACE) * self.byte_time
+        self._conclude(parcel, True)
+        self.space = 0.0
 
     def _time_out(self, parcel: Parcel) -> None:
         self._conclude(parcel, False)
@@ -219,7 +254,7 @@ class _CsmaLayer(AcknowledgedLayer):
     def _listens(self, node: int) -> bool:
         return self.always_reachable or node >= self.nodes or bool(self.expected[node])
 
-    def _fault(self, node: int, frame: int, airtime: float, joules: float, chance: float) -> str:
+    def _fault(self, node: int, frame: Any, airtime: float, joules: float, chance: float) -> str:
         """Why the frame that ends now is not received; empty if it is."""
         if not self.up[node]:
             return "dead"

@@ -1,7 +1,6 @@
 """The MAC that costs only the frames themselves."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
@@ -41,7 +40,7 @@ class _IdealLayer(LinkLayer):
 
     def __init__(self, settings: Mac, medium: Medium) -> None:
         super().__init__(settings, medium)
-        self.hop = lru_cache(16 * len(self.up))(self._hop)
+        self.hop = self.links.cached(self._hop)
         self.alarms_free_at = [0.0] * len(self.up)
 
     def send(self, node: int, to: int, message: Message) -> None:
@@ -129,7 +128,10 @@ class _IdealLayer(LinkLayer):
         if not self.pay(to, RECEIVE, hop.receive):
             return "dead"
         self.on_time[to] += hop.airtime
-        if hop.chance < 1 and self.random() >= hop.chance:
+        chance = hop.chance
+        if self.conditions:
+            chance *= self.conditions.factor(node, to) ** hop.frames
+        if chance < 1 and self.random() >= chance:
             return "channel"
         if self.traffic.trace:
             self.traffic.log_hop("receive", to, node, hop.size)

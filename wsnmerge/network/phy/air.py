@@ -1,13 +1,10 @@
 """What frames that are on air at the same time do to each other."""
 
 from abc import ABC, abstractmethod
-from functools import lru_cache
 from typing import Generic, TypeVar
 
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.phy.links import Links
-
-MAX_CACHED_HEARERS = 10_000_000
 
 Frame = TypeVar("Frame")
 
@@ -46,7 +43,7 @@ class AnyOverlap(Air[int]):
         """When the last frame that each node hears, or sends, ends."""
         self._last_clash = [0] * count
         """The last frame that began at each node while another was on air there."""
-        self.disturbed = lru_cache(MAX_CACHED_HEARERS // len(self._disturbed(0)))(self._disturbed)
+        self.disturbed = links.cached_for_hearers(self._disturbed)
         clock.on_border(self._shift)
 
     def start(self, sender: int, airtime: float) -> int:

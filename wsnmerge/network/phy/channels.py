@@ -13,7 +13,9 @@ from scipy.special import ndtri
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.phy.conditions import Bursting, Bursts, Conditions, Measurements, Replaying
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.seeds import SPLITMIX_STEP, random_stream, splitmix
@@ -25,8 +27,15 @@ Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 class Channel(Kind, family="channel"):
     """How the air treats a frame."""
 
+    bursts: Annotated[Bursts | None, OrNone] = None
+    """Spells in which a link is bad. Without them, each frame is lost or not on its own."""
+
     @abstractmethod
     def connect(self, field: Field, radio: Radio, seed: int) -> Links: ...
+
+    def conditions(self, field: Field, clock: Clock, seed: int) -> Conditions | None:
+        """How the links change with time, if they do."""
+        return Bursting(self.bursts, clock, seed, None) if self.bursts else None
 
 
 class Disk(Channel, kind="disk"):
@@ -34,10 +43,18 @@ class Disk(Channel, kind="disk"):
 
     range: Annotated[Metres | None, OrNone] = None
     """How far a frame carries; `none` takes a range that just connects all nodes."""
+    interference: Annotated[Metres | None, OrNone] = None
+    """How far a frame makes the channel busy and spoils others; `none` is the range."""
+
+    @pydantic.model_validator(mode="after")
+    def _interferes_at_least_in_range(self) -> Self:
+        if self.interference is not None and not (self.range is not None and self.range <= self.interference):
+            raise ValueError("Write a `range` too, which is no longer than `interference`.")
+        return self
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
         if self.range is not None:
-            return _DiskLinks(field, self.range)
+            return _DiskLinks(field, self.range, self.interference)
         return self.just_enough(field, KDTree(field.points).query(field.points, 2)[0][:, 1].max())
 
     @staticmethod
@@ -57,14 +74,18 @@ def _connected(links: Links) -> bool:
 
 
 class _DiskLinks(Links):
+    def __init__(self, field: Field, range_: float, interference: float | None = None) -> None:
+        super().__init__(field, interference or range_)
+        self.range = range_ * (1 + 1e-9)
+
     def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
-        return self.audible(senders, receivers).astype(float)
+        return (self.distance(senders, receivers) <= self.range).astype(float)
 
     def audible(self, senders: Ints, receivers: Ints) -> Bools:
         return self.distance(senders, receivers) <= self.reach
 
     def chance(self, sender: int, receiver: int, size: int) -> float:
-        return 1.0
+        return float(math.dist(self.points[sender], self.points[receiver]) <= self.range)
 
 
 class LogNormal(Channel, kind="log-normal"):
@@ -102,6 +123,9 @@ class _ShadowedLinks(Links):
         loss += channel.shadowing * _normal(low, high, self.salts[0])
         loss += channel.asymmetry * _normal(senders, receivers, self.salts[1])
         return np.where(distance <= self.reach, self.radio.power - loss, -np.inf)
+
+    def strength(self, senders: Ints, receivers: Ints) -> Floats:
+        return self.signal(senders, receivers)
 
     def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
         signal = self.signal(senders, receivers) + self.gains[receivers]
@@ -142,9 +166,9 @@ class MeasuredLinks(Channel, kind="links"):
         listed = dict.fromkeys(self.senders + self.receivers)
         if sink := next((name for name in field.sinks if name not in listed), None):
             raise InputError(
-                f"No link touches the sink, '{sink}'. Write as network.sink the name of the "
+                f"No link touches the sink, '{sink}'. Write as {field.sink_key} the name of the "
                 f"node that is the sink. {suggest(sink, listed)}",
-                key="network.sink",
+                key=field.sink_key,
             )
         senders, receivers = (
             np.array([numbers.get(name, -1) for name in names]) for names in (self.senders, self.receivers)
@@ -157,6 +181,21 @@ class MeasuredLinks(Channel, kind="links"):
                 "are left out."
             )
         return links
+
+
+class ReplayedLinks(MeasuredLinks):
+    """What a `file` channel with `replay` becomes: `ratios` are the means, which routing goes by."""
+
+    trace: pydantic.InstanceOf[Measurements]
+
+    def conditions(self, field: Field, clock: Clock, seed: int) -> Conditions:
+        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
+        ends = [
+            (numbers.get(a, -1), numbers.get(b, -1))
+            for a, b in zip(self.senders, self.receivers, strict=True)
+        ]
+        replaying = Replaying(self.trace, ends, np.array(self.ratios), clock)
+        return Bursting(self.bursts, clock, seed, replaying) if self.bursts else replaying
 
 
 class _TableLinks(Links):

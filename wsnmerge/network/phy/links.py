@@ -1,7 +1,9 @@
 """Who hears whom in one field, and how well."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,6 +14,9 @@ from wsnmerge.network.field.layouts import Field
 MAX_PAIRS = 5_000_000
 """Above this many pairs in reach, routing looks at a table of neighbours for each node."""
 TABLE = 32
+MAX_CACHED_HEARERS = 10_000_000
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Links(ABC):
@@ -24,6 +29,26 @@ class Links(ABC):
         self.points, self.nodes = field.points, len(field.names)
         self.reach = reach * (1 + 1e-9)  # A node exactly at the range is inside it, whatever the rounding.
         self.notes: list[str] = []
+        self.have_moved = False
+        self.on_move: list[Callable[[], None]] = []
+        """Each is called when nodes have moved, and must forget what it knew of their links."""
+
+    def move(self, points: Floats) -> None:
+        if not np.array_equal(points, self.points):
+            self.points, self.have_moved = points, True
+            vars(self).pop("_index", None)
+            for forget in self.on_move:
+                forget()
+
+    def cached(self, function: Function, size: int | None = None) -> Function:
+        """Remember a function's answers, by default 16 for each node, until nodes move."""
+        remembering = lru_cache(size or 16 * len(self.points))(function)
+        self.on_move.append(remembering.cache_clear)
+        return cast(Function, remembering)
+
+    def cached_for_hearers(self, function: Function) -> Function:
+        """The same for a function that answers with an entry for each hearer of a node."""
+        return self.cached(function, MAX_CACHED_HEARERS // (len(self.hearers(0)) + 1))
 
     @abstractmethod
     def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
@@ -34,8 +59,12 @@ class Links(ABC):
         """Whether the sender makes the channel busy at the receiver, and spoils other frames there."""
 
     def chance(self, sender: int, receiver: int, size: int) -> float:
-        """`success` for one link of a routing tree."""
+        """`success` for one link."""
         return float(self.success(np.array([sender]), np.array([receiver]), size)[0])
+
+    def strength(self, senders: Ints, receivers: Ints) -> Floats:
+        """In dBm. On a channel that knows no signals, all are equally strong."""
+        return np.zeros(np.broadcast(senders, receivers).shape)
 
     def distance(self, senders: Ints, receivers: Ints) -> Floats:
         return np.asarray(np.hypot(*(self.points[senders] - self.points[receivers]).T))

@@ -72,6 +72,11 @@ class Radio(Part, family="radio"):
         """The payload and the overhead of a full frame, and the size of an acknowledgement."""
         return 116, 17, 11
 
+    @property
+    def is_802154(self) -> bool:
+        """Whether its frames are those of IEEE 802.15.4."""
+        return type(self).frame is Radio.frame
+
     def largest_frame(self) -> float:
         return math.inf
 

@@ -45,5 +45,9 @@ class Router(ABC):
         """False if the routes are due to change even while no node comes or goes. `skip: auto` then waits."""
         return True
 
+    def summary(self) -> dict[str, float | int | None]:
+        """The protocol's own columns of summary.csv."""
+        return {}
+
     def reset(self, node: int) -> None:  # noqa: B027
         """A node has crashed or its battery is empty, and it has forgotten all. Send nothing from here."""

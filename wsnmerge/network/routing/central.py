@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -49,24 +50,33 @@ class _CentralRouter(Router):
         self._routed = np.array(self.ledger.up)
         """The nodes that were up when the tree was built."""
         self._repair_at = math.inf
+        self._moved = False
         self.tree = self._search(1)
+        self.links.on_move.append(self._survey_again)
 
     def set_up(self) -> None:
         self._announce(self.tree.order)
 
     def begin_round(self) -> None:
         round_, now, up = self.clock.round, self.clock.time(), np.array(self.ledger.up)
-        if np.array_equal(up, self._routed):
+        if np.array_equal(up, self._routed) and not self._moved:
             self._repair_at = math.inf
         else:
             delay = 0 if self.mac.free_routing else self.settings.repair
             self._repair_at = min(self._repair_at, now + delay)
         if now >= self._repair_at or (round_ > 1 and self.settings.renews(round_)):
-            self._routed, self._repair_at = up, math.inf
+            self._routed, self._repair_at, self._moved = up, math.inf, False
             self._adopt(self._search(round_))
 
     def is_settled(self) -> bool:
-        return self._repair_at == math.inf and type(self.settings).renews is Central.renews
+        return (
+            not self.links.have_moved
+            and self._repair_at == math.inf
+            and type(self.settings).renews is Central.renews
+        )
+
+    def _survey_again(self) -> None:
+        self.survey, self._moved = replace(self.survey), True
 
     def _search(self, round_: int) -> RoutingTree:
         parents = self.settings.parents(self.survey, self._routed, self.ledger.remaining(), round_)

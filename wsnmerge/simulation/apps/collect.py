@@ -257,15 +257,19 @@ class Collect(App):
         messages[-1].last = True
         whole = sum(map(len, parts))
         is_leaf = tree.hops[node] and not tree.children[node] and self.exchange.arrivals == "round"
+        delay = 0.0
         for message in messages:
             self.traffic.create(message, whole)
             if self.reuse:
                 self.reuse.sent(message)
             for observer in self.observers:
                 observer.composed(message, turn.own, turn.inbox)
-            if is_leaf:
-                self.mac.stagger(node, tree.depth)
-            self._forward(node, message)
+            if is_leaf and not delay:
+                delay = self.mac.stagger(node, tree.depth)
+            if delay:
+                self.clock.after(delay, partial(self._forward, node), message)
+            else:
+                self._forward(node, message)
 
     def _forward(self, node: int, message: Message) -> None:
         # A wave keeps to the round's tree, on which parents wait, even if the router has a newer route.

@@ -70,7 +70,7 @@ class Lifetime:
         died = network.death_rounds <= (self._last_typical or math.inf)
         if died.any():
             lives = np.where(died, network.death_times, np.maximum(lives, np.nanmin(network.death_times)))
-        listening = network.mac.idle_power() * network.radios_on
+        listening = (network.mac.idle_power() + network.mac.upkeep_power) * network.radios_on
         quiet_power = network.sleep_power + network.leak + listening + spent[SENSE] / uptime
         first = int(lives.argmin()) if np.isfinite(lives).any() else None
         summary = {

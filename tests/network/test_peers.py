@@ -1,0 +1,22 @@
+"""Some of the cases that results/peers.py compares with ns-3 and TSCH-Sim."""
+
+import pytest
+
+from results.peer_cases import csma, tsch
+
+
+def named(cases):
+    return pytest.mark.parametrize(
+        "case", list(cases.itertuples(index=False)), ids=lambda case: str(case[:4])
+    )
+
+
+@named(csma.CASES.query("window_s == 0 and senders <= 20"))
+def test_csma_delivers_what_ns3_does(case):
+    assert csma.ours(case, 1000).delivery_ratio == pytest.approx(case.delivery, abs=0.05)
+
+
+@named(tsch.CASES.query("topology == 'grid5x5' and (link_ratio == 1) == (period_s == 60)"))
+def test_tsch_agrees_with_tsch_sim(case):
+    for measure, theirs, ours, tolerance in tsch.measures(case, tsch.ours(case, seeds=1)):
+        assert ours == pytest.approx(theirs, abs=tolerance), measure

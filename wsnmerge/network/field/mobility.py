@@ -1,0 +1,124 @@
+"""Nodes that move. Where they are depends on the seed and the time alone."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Self, TypeAlias
+
+import numpy as np
+import pydantic
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.network.field.layouts import MAX_METRES, Field
+from wsnmerge.seeds import random_stream
+from wsnmerge.units import Seconds, Unit
+
+Whereabouts: TypeAlias = Callable[[float], Floats]
+"""Gives the positions of the nodes and then the sinks at a time. It is asked for ever later times."""
+
+Coordinate = Annotated[float, pydantic.Field(ge=-MAX_METRES, le=MAX_METRES)]
+
+
+class Mobility(Kind, family="mobility"):
+    """How nodes move."""
+
+    step: Annotated[Annotated[Seconds, pydantic.Field(ge=0.01)] | None, OrNone] = None
+    """The time from one move to the next; `none` moves the nodes at the start of each round."""
+
+    @abstractmethod
+    def start(self, field: Field, seed: int) -> Whereabouts: ...
+
+
+class Waypoints(Mobility, kind="waypoints"):
+    """Each node walks straight to a random place within the bounds of the layout, rests, and walks on."""
+
+    speed: Annotated[float, Unit("m/s", "1.4 m/s"), pydantic.Field(gt=0, le=1000)] = 1.0
+    """How fast it walks."""
+    pause: Seconds = 0.0
+    """How long it rests."""
+    nodes: tuple[str, ...] | None = None
+    """The names of those that move; by default all but the sinks."""
+
+    def start(self, field: Field, seed: int) -> Whereabouts:
+        key = "network.mobility.nodes"
+        moving = range(len(field.names)) if self.nodes is None else field.numbers(self.nodes, key)
+        low, high = field.points.min(axis=0), field.points.max(axis=0)
+        if np.hypot(*(high - low)) < 1:
+            raise InputError(
+                "The layout is under 1 m wide, so there is nowhere to walk.", key="network.mobility"
+            )
+        walks = {
+            node: _Walk(self, field.points[node], low, high, random_stream(seed, "mobility", node))
+            for node in moving
+        }
+
+        def whereabouts(time: float) -> Floats:
+            points = field.points.copy()
+            for node, walk in walks.items():
+                points[node] = walk.at(time)
+            return points
+
+        return whereabouts
+
+
+class _Walk:
+    LEGS = 64
+    """Drawn at once."""
+
+    def __init__(
+        self, settings: Waypoints, start: Floats, low: Floats, high: Floats, rng: np.random.Generator
+    ) -> None:
+        self.settings, self.low, self.high, self.rng = settings, low, high, rng
+        self.times, self.places = np.zeros(1), start[None]
+
+    def at(self, time: float) -> Floats:
+        while time > self.times[-1]:
+            goals = self.rng.uniform(self.low, self.high, (self.LEGS, 2))
+            self.places = np.vstack([self.places[-1], np.repeat(goals, 2, axis=0)])
+            spans = np.hypot(*np.diff(self.places, axis=0).T) / self.settings.speed
+            spans[1::2] = self.settings.pause
+            self.times = self.times[-1] + np.append(0, spans.cumsum())
+        return _between(time, self.times, self.places)
+
+
+class Tracks(Mobility, kind="tracks"):
+    """Nodes, or sinks, go straight from each listed position to the next. Before its first time and after
+    its last, a node stands there. Those that are not listed stay where the layout puts them."""
+
+    nodes: Annotated[tuple[str, ...], pydantic.Field(min_length=1)]
+    """The name in each entry."""
+    times: tuple[Annotated[float, pydantic.Field(ge=0)], ...]
+    """The time of each entry, as a plain number of seconds since the run began."""
+    positions: tuple[tuple[Coordinate, Coordinate], ...]
+    """The x and y of each entry, as plain numbers of metres."""
+
+    @pydantic.model_validator(mode="after")
+    def _same_length(self) -> Self:
+        if not len(self.nodes) == len(self.times) == len(self.positions):
+            raise ValueError("Give as many nodes as times and positions.")
+        return self
+
+    def start(self, field: Field, seed: int) -> Whereabouts:
+        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
+        times, places = np.array(self.times), np.array(self.positions)
+        entries: dict[int, list[int]] = {}
+        for entry in np.argsort(times, kind="stable").tolist():
+            if (name := self.nodes[entry]) not in numbers:
+                raise InputError(
+                    f"There is no node '{name}'. {suggest(name, numbers)}", key="network.mobility"
+                )
+            entries.setdefault(numbers[name], []).append(entry)
+        tracks = {node: (times[own], places[own]) for node, own in entries.items()}
+
+        def whereabouts(time: float) -> Floats:
+            points = field.points.copy()
+            for node, track in tracks.items():
+                points[node] = _between(time, *track)
+            return points
+
+        return whereabouts
+
+
+def _between(time: float, times: Floats, places: Floats) -> Floats:
+    return np.array([np.interp(time, times, axis) for axis in places.T])

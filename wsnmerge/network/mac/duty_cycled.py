@@ -1,0 +1,56 @@
+"""What MACs share whose radios wake by themselves, so that a node can be reached at any time."""
+
+import math
+from typing import Annotated
+
+from wsnmerge.kinds import OrNone
+from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac
+from wsnmerge.network.mac.base import Medium
+from wsnmerge.network.phy.radios import Radio
+from wsnmerge.units import Seconds
+
+SPREAD = 100
+"""In turns on the air, for each frame of the longest message."""
+
+
+class DutyCycledMac(AcknowledgedMac):
+    spread: Annotated[Seconds | None, OrNone] = None
+    """The leaves of a round's wave start at random within this time; `none` leaves 100 turns on the air for
+    each frame of the longest message."""
+
+    def check(self, radio: Radio) -> None:
+        super().check(radio)
+        if not radio.is_802154:
+            raise ValueError(
+                f"The MAC {self.kind} needs an IEEE 802.15.4 radio, and {radio.kind} is none. "
+                "Write another radio, such as nrf52840, or `mac: lorawan`."
+            )
+        if radio.duty_cycle < 1:
+            raise ValueError(f"The MAC {self.kind} keeps to no radio.duty_cycle. Leave that out.")
+
+
+class DutyCycledLayer(AcknowledgedLayer):
+    """Idle wake-ups are never simulated. `idle_listening` pays for them."""
+
+    always_reachable = True
+    turn: float
+    """How long one frame keeps the neighbours of its sender from sending."""
+
+    def __init__(self, settings: DutyCycledMac, medium: Medium) -> None:
+        super().__init__(settings, medium)
+        self.spread = settings.spread
+
+    def stagger(self, node: int, levels: int) -> float:
+        return self._spread(levels) * self.random()
+
+    def usual_wait(self, levels: int) -> float:
+        return self._spread(levels) + (self.longest_message() + 1) * (self.retries + 1) * self.attempt_time
+
+    def _spread(self, levels: int) -> float:
+        spread = SPREAD * self.longest_message() * self.turn if self.spread is None else self.spread
+        return min(spread, self.period / levels / 2)
+
+
+def next_after(time: float, phase: float, interval: float) -> float:
+    """The first of the times `phase` + n `interval` that is not before `time`."""
+    return phase + math.ceil((time - phase) / interval) * interval

@@ -1,0 +1,263 @@
+"""The settings of `tsch`, and its slots at work. A slot is an event only if somebody sends data in it."""
+
+import math
+from typing import Annotated, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
+
+from wsnmerge.arrays import Floats
+from wsnmerge.kinds import OrNone
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.mac.acknowledged import Parcel
+from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.mac.duty_cycled import DutyCycledLayer, DutyCycledMac
+from wsnmerge.network.mac.tsch.schedules import Minimal, Orchestra, Schedule
+from wsnmerge.network.mac.tsch.timings import (
+    ACK,
+    ACK_WAIT,
+    BEACON,
+    MAX_FRAME,
+    OVERHEAD,
+    RX_WAIT,
+    SLOT,
+    TX_OFFSET,
+)
+from wsnmerge.network.messages import BROADCAST
+from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.units import Seconds
+
+Exponent = Annotated[int, Field(ge=0, le=8)]
+Rarely = Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone]
+
+
+class Tsch(DutyCycledMac, kind="tsch"):
+    """Time-slotted channel hopping. Nodes keep in step, and wake only in their slots of 10 ms."""
+
+    schedule: Literal["minimal", "orchestra"] = "minimal"
+    """`minimal` has one cell that all share. Under `orchestra` each node listens in a cell of its own."""
+    slotframe: Annotated[Annotated[int, Field(ge=1, le=65_535)] | None, OrNone] = None
+    """The slots from one such cell to the next; `none` is 7 under `minimal` and 17 under `orchestra`."""
+    hopping: Annotated[tuple[Annotated[int, Field(ge=11, le=26)], ...], Field(min_length=1)] = (
+        15,
+        25,
+        26,
+        20,
+    )
+    """The channels, in the order in which slots take them."""
+    retries: Annotated[int, Field(ge=0, le=255)] = 7
+    """How often a frame is sent again for want of an acknowledgement."""
+    queue: PositiveInt = 16
+    """The most messages that a node holds for sending. Further ones are lost."""
+    min_exponent: Exponent = 1
+    """Each failure raises an exponent by 1 from this, and up to 2 to its power cells are let pass."""
+    max_exponent: Exponent = 5
+    """The most that the exponent becomes."""
+    beacons: Rarely = 14.0
+    """The mean time between two beacons of a node."""
+    keep_alive: Rarely = 60.0
+    """The time between the empty frames by which a node keeps in step with its parent."""
+
+    @model_validator(mode="after")
+    def _exponents_in_order(self) -> Self:
+        if self.min_exponent > self.max_exponent:
+            raise ValueError(f"Write a max_exponent of at least the min_exponent, {self.min_exponent}.")
+        return self
+
+    def bare_frame(self, radio: Radio) -> tuple[int, int]:
+        return 133 - OVERHEAD, OVERHEAD
+
+    def frequencies(self) -> tuple[int, ...]:
+        return self.hopping
+
+    def check(self, radio: Radio) -> None:
+        super().check(radio)
+        if (airtime := radio.airtime(sum(self.frame(radio)))) > MAX_FRAME * (1 + 1e-9):
+            raise ValueError(
+                f"A full frame takes {1000 * airtime:.1f} ms, and a slot of tsch has room for "
+                f"{1000 * MAX_FRAME:.1f} ms. Write a smaller mac.payload, or a faster radio."
+            )
+
+    def start(self, medium: Medium) -> LinkLayer:
+        return _TschLayer(self, medium)
+
+
+class _Booking(NamedTuple):
+    parcel: Parcel
+    channel: int
+
+
+class _TschLayer(DutyCycledLayer):
+    def __init__(self, settings: Tsch, medium: Medium) -> None:
+        super().__init__(settings, medium)
+        self.settings, self.hopping, self.ack = settings, settings.hopping, ACK
+        self.cells: Schedule = (
+            Minimal(settings.slotframe or 7)
+            if settings.schedule == "minimal"
+            else Orchestra(settings.slotframe or 17, self.nodes, len(self.up) - self.nodes)
+        )
+        self.turn = self.cells.length * SLOT
+        self.attempt_time = self.turn * (1 + 2**settings.max_exponent / 8)
+        self.listen_power = self.radio.listen
+        self._pay_for_upkeep()
+        self.first_slot, self.epoch = 0, 0.0
+        """The number of a slot near the start of the round, and when it began."""
+        self.booked: dict[int, list[_Booking]] = {}
+        self.exponents = [settings.min_exponent] * len(self.up)
+        self.ready_in = [0] * len(self.up)
+        """The first slot in which each node may send again."""
+        self.spared = [0.0] * len(self.up)
+        """The idle listening that each node's traffic has taken the place of in this round."""
+        self.hears = self.links.cached(lambda node: frozenset(self.links.hearers(node).tolist()))
+        self.beacon_loss = self.links.cached(self._beacon_loss)
+
+    def schedule(self, tree: RoutingTree) -> None:
+        self.cells.follow(tree)
+
+    def idle_time(self) -> Floats:
+        return np.asarray(
+            np.maximum(self.period * self.idle_listening - np.array(self.spared[: self.nodes]), 0)
+        )
+
+    def _pay_for_upkeep(self) -> None:
+        """Idle cells, beacons and keep-alives recur for ever, so they are a share of the time."""
+        settings, airtime = self.settings, self.radio.airtime
+        beacons, keep_alives = (1 / gap if gap else 0.0 for gap in (settings.beacons, settings.keep_alive))
+        cells = self.cells.listening * RX_WAIT / SLOT
+        self.idle_listening = min(
+            settings.idle_listening + cells + keep_alives * (ACK_WAIT / 2 + airtime(ACK)), 1
+        )
+        # A node sends its own keep-alives and, on average, acknowledges as many.
+        self.idle_sending = beacons * airtime(BEACON) + keep_alives * (airtime(self.overhead) + airtime(ACK))
+
+    def _beacon_loss(self, node: int) -> float:
+        """The chance that a beacon, its own or a neighbour's, keeps a node from receiving in a cell."""
+        if not self.settings.beacons:
+            return 0.0
+        each = min(self.cells.beacon_slots * SLOT / self.settings.beacons, 1)
+        same_channel = 1 if isinstance(self.cells, Minimal) else 1 / len(self.hopping)
+        return 1 - (1 - each) * (1 - each * same_channel) ** max(len(self.hears(node)) - 1, 0)
+
+    def _shift(self, seconds: float) -> None:
+        super()._shift(seconds)
+        slots, into_slot = divmod(seconds - self.epoch, SLOT)
+        self.first_slot, self.epoch = self.first_slot + int(slots), -into_slot
+        self.spared = [0.0] * len(self.up)
+        if not self.clock.continuous:
+            self.booked.clear()
+
+    def _attempt(self, parcel: Parcel) -> None:
+        now = self.clock.now
+        soonest = self.first_slot + math.floor((now - self.epoch) / SLOT) + 1
+        slot, offset = self.cells.cell(parcel.to, max(soonest, self.ready_in[parcel.node]))
+        booking = _Booking(parcel, self.hopping[(slot + offset) % len(self.hopping)])
+        if slot in self.booked:
+            self.booked[slot].append(booking)
+        else:
+            self.booked[slot] = [booking]
+            end = TX_OFFSET + parcel.frames[parcel.acknowledged] * self.byte_time
+            self.clock.after(self.epoch + (slot - self.first_slot) * SLOT + end - now, self._use_slot, slot)
+
+    def _use_slot(self, slot: int) -> None:
+        bookings = self.booked.pop(slot)
+        on_air = {parcel.node: channel for parcel, channel in bookings if self._radiate(parcel, slot)}
+        for parcel, channel in bookings:
+            node, acknowledged = parcel.node, False
+            if node not in on_air:
+                pass
+            elif parcel.to == BROADCAST:
+                hearers = self.audience(node)[0]
+                self._accept_broadcast(
+                    parcel, [to for to in hearers if not self._fault(parcel, to, slot, on_air)]
+                )
+                acknowledged = True
+            else:
+                self._overhear(parcel, slot, channel, on_air)
+                parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
+                if not parcel.cause:
+                    self._accept(parcel)
+                acknowledged = self._acknowledge(parcel, channel)
+                self._back_off(node, slot, acknowledged)
+            self._conclude(parcel, acknowledged)
+
+    def _radiate(self, parcel: Parcel, slot: int) -> bool:
+        node, size = parcel.node, parcel.frames[parcel.acknowledged]
+        peer = self.audience(node)[1] if parcel.to == BROADCAST else parcel.to
+        joules, _, airtime, _ = self.usual_cost(node, peer, size)
+        if not self.pay(node, SEND, joules):
+            return False
+        self.on_time[node] += airtime
+        if self.cells.tuned(node, slot) is not None:
+            self.spared[node] += RX_WAIT
+        self.traffic.transmissions += 1
+        self._count_frame(node, peer, size, airtime, self.clock.now)
+        return True
+
+    def _listens(self, node: int, slot: int, channel: int, on_air: dict[int, int]) -> bool:
+        offset = self.cells.tuned(node, slot)
+        if offset is None or node in on_air:
+            return False
+        return self.hopping[(slot + offset) % len(self.hopping)] == channel
+
+    def _is_disturbed(self, node: int, sender: int, on_air: dict[int, int]) -> bool:
+        channel = on_air[sender]
+        for other, used in on_air.items():
+            if used == channel and other != sender and node in self.hears(other):
+                return True
+        return False
+
+    def _fault(self, parcel: Parcel, to: int, slot: int, on_air: dict[int, int]) -> str:
+        """Why a neighbour does not receive the frame; empty if it does."""
+        node, channel = parcel.node, on_air[parcel.node]
+        if not self.up[to]:
+            return "dead"
+        if not self._listens(to, slot, channel, on_air) or self._is_disturbed(to, node, on_air):
+            return "collision"
+        _, joules, airtime, chance = self.usual_cost(node, to, parcel.frames[parcel.acknowledged])
+        if self.conditions:
+            chance *= self.conditions.factor(node, to, channel)
+        luck, beacon_loss = self.random(), self.beacon_loss(to)
+        if luck < beacon_loss:
+            return "collision"
+        if luck >= beacon_loss + chance * (1 - beacon_loss):
+            return "channel"
+        return "" if self._receive(to, joules, airtime) else "dead"
+
+    def _receive(self, node: int, joules: float, airtime: float) -> bool:
+        self.on_time[node] += airtime
+        self.spared[node] += RX_WAIT / 2
+        return self.pay(node, RECEIVE, joules)
+
+    def _overhear(self, parcel: Parcel, slot: int, channel: int, on_air: dict[int, int]) -> None:
+        """Neighbours that listen in the same cell learn only from the frame that it is not for them."""
+        node, to = parcel.node, parcel.to
+        _, joules, airtime, _ = self.usual_cost(node, to, parcel.frames[parcel.acknowledged])
+        for other in self.audience(node)[0]:
+            if other != to and self._listens(other, slot, channel, on_air):
+                self._receive(other, joules, airtime)
+
+    def _acknowledge(self, parcel: Parcel, channel: int) -> bool:
+        """Acknowledgements never collide."""
+        node, to = parcel.node, parcel.to
+        send, receive, airtime, chance = self.usual_cost(to, node, ACK)
+        if self.conditions:
+            chance *= self.conditions.factor(to, node, channel)
+        if not parcel.cause and self.pay(to, SEND, send):
+            self.on_time[to] += airtime
+            self._count_frame(to, node, ACK, airtime, self.clock.now)
+            if chance == 1 or self.random() < chance:
+                self.on_time[node] += ACK_WAIT / 2 + airtime
+                self.pay(node, LISTEN, ACK_WAIT / 2 * self.listen_power)
+                return self.pay(node, RECEIVE, receive)
+        parcel.cause = parcel.cause or "channel"
+        self.on_time[node] += ACK_WAIT
+        self.pay(node, LISTEN, ACK_WAIT * self.listen_power)
+        return False
+
+    def _back_off(self, node: int, slot: int, acknowledged: bool) -> None:
+        if acknowledged:
+            self.exponents[node] = self.settings.min_exponent
+        else:
+            exponent = self.exponents[node] = min(self.exponents[node] + 1, self.settings.max_exponent)
+            self.ready_in[node] = self.cells.after_backoff(node, slot, 1 + int(self.random() * 2**exponent))
