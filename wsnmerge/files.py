@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 from pathlib import Path
 from uuid import uuid4
 
@@ -15,4 +16,6 @@ def write_whole(path: Path, content: bytes) -> None:
         with atomic_save(path, part_file=f".{uuid4().hex}.part") as file:
             file.write(content)
     except OSError as error:
+        if error.errno == errno.ENOSPC:  # No fault of the input.
+            raise
         raise InputError(f"It cannot be written: {error.strerror}.", path) from None
