@@ -41,6 +41,9 @@ class Labelled(Feed):
     def test(self, round_: int) -> Rows:
         return self._feed.test(round_)
 
+    def sensing(self, node: int) -> float:
+        return self._feed.sensing(node)
+
     def rhythm(self) -> Rhythm | None:
         if (rhythm := self._feed.rhythm()) is None:
             return None

@@ -9,13 +9,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.recording import Recording
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.rows import Rows, Schema
+
+_Holders: TypeAlias = Annotated[float, Field(gt=0, le=1)] | Annotated[tuple[str, ...], Field(min_length=1)]
+Sensors: TypeAlias = Literal["gaps"] | dict[str, _Holders]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +96,10 @@ class Feed(ABC):
     def test(self, round_: int) -> Rows:
         """Rows from the whole field that no node has seen by the end of that round."""
 
+    def sensing(self, node: int) -> float:
+        """The share of the attributes that a node senses."""
+        return 1.0
+
     def rhythm(self) -> Rhythm | None:
         """None if no round can stand for another, as in a log."""
         return None
@@ -112,6 +121,20 @@ class Data(Kind, family="data"):
 
     labels: Annotated[Labels | None, OrNone] = None
     """Which readings a node may learn from, and when; by default, all and at once."""
+    sensed_by: Annotated[Sensors | None, OrNone] = None
+    """For an attribute that not all nodes sense, the nodes that do, or their share. With `gaps`, a node lacks
+    the attributes that are empty in all its rows."""
+
+    @field_validator("sensed_by", mode="wrap")
+    @classmethod
+    def _one_message(cls, value: object, validate: Any) -> Any:
+        try:
+            return validate(value)
+        except ValueError:
+            raise ValueError(
+                "Write `gaps`, or give each attribute a list of nodes, or a share above 0 and up to 1, "
+                "such as {wind: [a, b], rain: 0.5}."
+            ) from None
 
     @abstractmethod
     def load(self) -> Dataset: ...

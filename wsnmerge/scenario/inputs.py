@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from boltons.cacheutils import LRU
 
+from wsnmerge.data.equipped import Equipped
 from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.source import Dataset, Sites
@@ -150,6 +151,9 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
+        if feed and scenario.data and scenario.data.sensed_by:
+            feed = Equipped(feed, scenario.data.sensed_by, sites, seed)
+            feed.notes += _sensors_on_all(network)
         if feed and scenario.data and (scenario.data.labels or scenario.alarms):
             feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed)
         parts = scenario.until, network, field, feed, scenario.learner, scenario.timing, scenario.alarms
@@ -158,6 +162,14 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         if scenario.alarms:
             require_alarm_inputs(world)
     return world
+
+
+def _sensors_on_all(network: NetworkSettings) -> list[str]:
+    if not (network.mote and network.mote.sensors):
+        return []
+    return [
+        "Every node pays for all of `network.mote.sensors`. `data.sensed_by` divides only the mote's `sense`."
+    ]
 
 
 def try_strategies(scenario: Scenario, deployment: Deployment) -> None:

@@ -24,10 +24,10 @@ class Host:
     def up(self) -> bool:
         return self.network.ledger.up[self.number]
 
-    def sense(self, readings: int) -> bool:
-        """Pay for so many readings. Returns whether the node still runs."""
+    def sense(self, readings: int, share: float = 1.0) -> bool:
+        """Pay for so many readings of this share of the attributes. Returns whether the node still runs."""
         if self.mote:
-            self.network.ledger.pay(self.number, SENSE, readings * self.mote.reading_energy())
+            self.network.ledger.pay(self.number, SENSE, readings * self.mote.reading_energy(share))
         return self.up
 
     def seconds(self, work: Work) -> float:

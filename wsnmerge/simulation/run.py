@@ -215,4 +215,4 @@ class _Simulation:
         }
         for app in self.apps:
             summary |= app.summary()
-        return summary | network.router.summary()
+        return summary | self.scores.persistence() | network.router.summary()

@@ -44,8 +44,9 @@ class Mote(Part, family="mote"):
     def _one_or_several(cls, value: Any) -> Any:
         return () if value in (None, "none") else value if isinstance(value, list | tuple) else (value,)
 
-    def reading_energy(self) -> float:
-        return self.sense + sum(sensor.reading for sensor in self.sensors)
+    def reading_energy(self, share: float = 1.0) -> float:
+        """At a node that senses this share of the attributes."""
+        return share * self.sense + sum(sensor.reading for sensor in self.sensors)
 
     def sleep_power(self) -> float:
         return self.sleep + sum(sensor.sleep for sensor in self.sensors)

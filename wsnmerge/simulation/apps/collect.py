@@ -183,13 +183,13 @@ class Collect(App):
             own, rows = senses.taken_by(node), senses.due.rows[senses.due_at(node)]
             self.readings[node] += senses.offered[node]
             self.taken[node] = len(rows)
-            self.hosts[node].sense(own.stop - own.start)
+            self.hosts[node].sense(own.stop - own.start, self.feed.sensing(node))
             return rows
         rows, every = self.feed.readings(node, self.clock.round), self.exchange.sense_every
         taken = rows if every == 1 else rows[-self.readings[node] % every :: every]
         self.readings[node] += len(rows)
         self.taken[node] = len(taken)
-        self.hosts[node].sense(len(taken))
+        self.hosts[node].sense(len(taken), self.feed.sensing(node))
         return taken
 
     def _trained(self, turn: _Turn) -> None:

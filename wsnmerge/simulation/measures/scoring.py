@@ -94,7 +94,6 @@ class Scores:
             "accuracy": ratio(self._accuracy, self._rounds),
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
             "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._rounds),
-            **self.persistence(),
         }
         if self.positive is None:
             return scores
