@@ -9,6 +9,8 @@ from typing import Any
 import jinja2
 
 from wsnmerge.errors import InputError
+from wsnmerge.report.deployment import site, tables
+from wsnmerge.report.deployment.paths import without_folders
 from wsnmerge.report.figures import (
     alarms,
     energy,
@@ -36,9 +38,20 @@ _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, energy.network_map)
 _MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
 
+_DEPLOYMENT = (tables.demands, site.site_map, tables.lives, tables.assumptions)
+
 PARTS: dict[str, tuple[Part, ...]] = {
-    "run": (strategy_tables, *_ALARMS, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
-    "sweep": (strategy_tables, *_ALARMS, trade_off.trade_off, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS),
+    "run": (*_DEPLOYMENT, strategy_tables, *_ALARMS, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
+    "sweep": (
+        *_DEPLOYMENT,
+        strategy_tables,
+        *_ALARMS,
+        trade_off.trade_off,
+        *_COMPARED,
+        *_OVER_TIME,
+        *_NETWORK,
+        *_MODELS,
+    ),
     "decay": (strategy_tables, impact.by_age, *_OVER_TIME, impact.by_node, trade_off.trade_off, *_COMPARED),
     "learning-curves": (
         learning_curves.error_table,
@@ -77,7 +90,9 @@ def draw(folder: Path, style: str = "report", inches: float | None = None) -> Re
     """Write the figures and the report from what the folder holds, and give that."""
     result = load(folder)
     template = files("wsnmerge.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
-    page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
+    page = jinja2.Environment(
+        autoescape=True, trim_blocks=True, finalize=without_folders(result)
+    ).from_string(template)
     with styled(style, inches), redrawing(folder) as stage:
         saved = [_saved(section, stage / FIGURES) for section in sections(result)]
         html = page.render(result=result, sections=saved, versions=read_manifest(folder).versions)

@@ -1,0 +1,97 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+import wsnmerge as wm
+from tests.report.test_page import assert_nothing_overlaps_or_is_cut_off
+
+PLACES = {"<oak>": (52.2, 4.9), "pond": (52.2004, 4.9009), "gate": (52.2009, 4.9), "hill": (52.21, 4.92)}
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a customer with a name so long that the line must be broken " * 2)
+    rows = "".join(f"{name},{lat},{lon}\n" for name, (lat, lon) in PLACES.items())
+    (folder / "places.csv").write_text(f"node,latitude,longitude\n{rows}")
+    links = "".join(f"{link}\n" for link in ("<oak>,pond,0.6", "pond,gate,1"))
+    (folder / "links.csv").write_text(f"sender,receiver,ratio\n{links}")
+    scenario = {
+        "rounds": 200,
+        "network": {
+            "layout": {"kind": "file", "path": str(folder / "places.csv")},
+            "channel": {"kind": "file", "path": str(folder / "links.csv")},
+            "sink": "gate",
+            "radio": {"kind": "nrf52840", "listen": "1 µW", "send": "1 W"},
+            "mote": {
+                "kind": "nrf52840",
+                "sensors": [{"kind": "custom", "reading": "1 J", "source": "Our lab"}],
+            },
+            "battery": {"capacity": "1000 J", "nodes": {"hill": "1 MJ"}},
+        },
+        "strategies": {
+            "large": {"kind": "packets", "size": "108 B"},
+            "small": {"kind": "packets", "size": "8 B"},
+        },
+        "sweep": {"demands": {"lifetime": "1100 d"}},
+    }
+    return wm.run(scenario, out=folder / "out")
+
+
+@pytest.fixture(scope="module")
+def page(result):
+    return (result.folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_report_opens_with_the_demands_and_their_margins(page):
+    headings = ["The demands", "The site", "The node that dies first", "Assumptions", "Notes"]
+    places = [page.index(f"<h2>{heading}") for heading in headings]
+    assert places == sorted(places)
+    # In an hour the relay sleeps for 34.13 mJ, and sends 1.6 frames of 4 mJ, or of 0.8 mJ if they are small.
+    # 1,000 J then last 1,028 or 1,177 days.
+    demands = page[places[0] : places[1]]
+    assert "at least 3.01 years" in demands
+    assert float(re.search(r"Not met: 2.8\d years, ([\d.]+) days short", demands)[1]) == pytest.approx(
+        72, abs=10
+    )
+    assert float(re.search(r"Met: 3.2\d years, ([\d.]+) days to spare \(\?\)", demands)[1]) == pytest.approx(
+        77, abs=4
+    )
+
+
+def test_the_report_names_its_sources_and_no_folder(result, page):
+    assert "Nothing was checked on hardware" in page
+    assert "Our lab" in page
+    assert "The scenario sets listen, send." in page
+    assert "sleep 9.48 µW" in page
+    assert "places.csv" in page
+    assert "customer" not in page
+    assert "<oak>" not in page
+
+
+def test_nodes_keep_their_places_on_the_globe(result):
+    nodes = result.nodes.query("strategy == 'small'").set_index("node")
+    layout = json.loads((result.folder / "layout.geojson").read_text())
+    points = [each for each in layout["features"] if each["geometry"]["type"] == "Point"]
+    assert {
+        each["properties"]["name"]: tuple(each["geometry"]["coordinates"][::-1]) for each in points
+    } == PLACES
+    assert tuple(nodes.loc["hill", ["latitude", "longitude"]]) == PLACES["hill"]
+    links = [each["properties"] for each in layout["features"] if each["properties"]["role"] == "link"]
+    assert [(link["name"], link["parent"], link["weak"]) for link in links] == [
+        ("<oak>", "pond", True),
+        ("pond", "gate", False),
+    ]
+    assert layout["strategy"] == "small"
+
+
+@pytest.mark.parametrize("style", [{}, {"style": "paper", "width": "3.3in"}])
+def test_the_map_has_names_a_gateway_and_weak_links(result, style):
+    figure = result.figure("site", **style)
+    assert_nothing_overlaps_or_is_cut_off("site", figure)
+    plot = figure.axes[0]
+    assert {text.get_text() for text in plot.texts} == set(PLACES)
+    legend = [text.get_text() for text in plot.get_legend().texts]
+    assert legend == ["Link", "Weak link", "Gateway", "No route", "Dies first"]
+    assert np.all([label.get_text().startswith("52.2") for label in plot.get_yticklabels()[2:-1]])
