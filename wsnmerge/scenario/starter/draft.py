@@ -20,13 +20,13 @@ from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.starter import guessing
+from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import duration
 
 SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000
-RARE = 0.1
 USUAL_BUDGET = 232
 MOTE_LIFE = 5 * 365 * 86_400
 """A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
@@ -47,6 +47,7 @@ class Draft:
     guesses: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the table leaves open."""
+    offer: Offer | None = None
 
     def add(self, key: str, value: Any, comment: str = "") -> None:
         self.lines.append((key, value, comment))
@@ -65,7 +66,30 @@ class Draft:
             mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
             budget=max(budget, USUAL_BUDGET),
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
+            **self._offered(),
         )
+
+    def _offered(self) -> dict[str, str]:
+        """Lines that turn alarms on once their marks are removed."""
+        if not (offer := self.offer):
+            return dict.fromkeys(("alarms", "positive", "watchers"), "")
+        has_positive = any(key == "positive" for key, *_ in self.lines)
+        warm_up = f", warm_up: {duration(offer.warm_up)}" * bool(offer.warm_up)
+        watchers = ["watching: {kind: footprints, history: stream, detector: linear}"]
+        watchers += [f"fixed: {{kind: rule, when: {_written(offer.rule)}}}"] * bool(offer.rule)
+        return {
+            "alarms": _ALARMS.format(warm_up=warm_up),
+            "positive": "" if has_positive else f"#+  positive: {_written(offer.positive)}\n",
+            "watchers": "".join(f"#+  {line}\n" for line in watchers),
+        }
+
+
+_ALARMS = """
+# One class is rare, so nodes could raise alarms on it. To see how many events they catch, how late, and how
+# often they are wrong, remove the first two signs of each line that begins with a hash and a plus.
+#+timing: continuous
+#+alarms: {{confirm: 1, hold_off: 30 min{warm_up}}}
+"""
 
 
 _TEMPLATE = """\
@@ -74,10 +98,10 @@ name: {name}
 seed: 1
 rounds: {rounds}
 period: {period}
-
+{alarms}
 data:
   kind: file
-{data}
+{data}{positive}
 network:
   # A made-up field. For real positions write {{kind: file, path: nodes.csv}}, with node, x and y.
   layout: {layout}
@@ -100,7 +124,7 @@ strategies:
   local: local
   # Models are merged on the way to the sink.
   merged: {{kind: merge, budget: {budget} B}}
-
+{watchers}
 # For `wsnmerge sweep`.
 sweep:
   replications: 3
@@ -156,7 +180,14 @@ def draft(
         left_out |= dict.fromkeys(_giveaways(usable, labels, classes), "gives the label away")
     _add_attributes(made, left_out, path)
     if taken is not None:
-        _add_ranges(made, [column for column, reason in left_out.items() if reason is None], taken)
+        attributes = [column for column, reason in left_out.items() if reason is None]
+        _add_ranges(made, attributes, taken)
+        if any(line[:2] == ("label", labels.name) for line in made.lines):
+            made.offer = alarm_offer(labels, attributes, taken, made.pace)
+        if made.offer:
+            made.notes.append(
+                f"'{made.offer.positive}' is rare. The scenario says how to raise alarms on it."
+            )
     made.guesses = [
         f"label: {target}",
         f"node: {nodes.name if nodes else 'none'}",
