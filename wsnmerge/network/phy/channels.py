@@ -137,6 +137,9 @@ class _ShadowedLinks(Links):
     def audible(self, senders: Ints, receivers: Ints) -> Bools:
         return np.asarray(self.signal(senders, receivers) + self.gains[receivers] >= self.faintest)
 
+    def margin(self, senders: Ints, receivers: Ints) -> Floats:
+        return np.asarray(self.signal(senders, receivers) + self.gains[receivers] - self.faintest)
+
 
 def _normal(first: Ints, second: Ints, salt: np.uint64) -> Floats:
     """A standard normal draw for each pair, by the SplitMix64 hash, so that none needs to be stored."""

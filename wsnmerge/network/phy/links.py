@@ -66,6 +66,10 @@ class Links(ABC):
         """In dBm. On a channel that knows no signals, all are equally strong."""
         return np.zeros(np.broadcast(senders, receivers).shape)
 
+    def margin(self, senders: Ints, receivers: Ints) -> Floats:
+        """The further dB of loss at which each link would vanish; NaN where signals have no level."""
+        return np.full(len(senders), np.nan)
+
     def distance(self, senders: Ints, receivers: Ints) -> Floats:
         return np.asarray(np.hypot(*(self.points[senders] - self.points[receivers]).T))
 
