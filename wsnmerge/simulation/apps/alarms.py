@@ -55,7 +55,7 @@ class Watching(App):
     """What alarms at the nodes and at the sink have in common."""
 
     port = ALARM
-    totals = ("classified", "computing")
+    totals = ("computing",)
     place: ClassVar[str]
 
     def __init__(
