@@ -1,9 +1,10 @@
 """Layouts, channels, radios, MACs, routing and batteries. It carries bytes, and knows no models or files."""
 
 from wsnmerge.network.mac import csma, lpl, tdma
+from wsnmerge.network.mac.lorawan import kind as lorawan
 from wsnmerge.network.mac.tsch import slots
 from wsnmerge.network.phy import lora
 from wsnmerge.network.routing import rpl
 from wsnmerge.network.settings import NetworkSettings
 
-__all__ = ["NetworkSettings", "csma", "lora", "lpl", "rpl", "slots", "tdma"]
+__all__ = ["NetworkSettings", "csma", "lora", "lorawan", "lpl", "rpl", "slots", "tdma"]

@@ -55,7 +55,7 @@ class NetworkSettings(Settings):
     mac: Mac = pydantic.Field(default_factory=Ideal)
     """How nodes share the air."""
     routing: Routing = pydantic.Field(default_factory=MinHop)
-    """How nodes choose their parents."""
+    """How nodes choose their parents. Under `lorawan` it is `direct`."""
     collectors: Annotated[
         Literal["all", "none"] | Share | tuple[str, ...],
         _or_say("all, none, a share from 0 to 1, or a list of nodes"),
@@ -96,6 +96,17 @@ class NetworkSettings(Settings):
         return self
 
     @pydantic.model_validator(mode="after")
+    def _a_star_has_no_relays(self) -> Self:
+        if self.mac.star and "routing" not in self.model_fields_set:
+            vars(self)["routing"] = Direct()
+        elif self.mac.star and self.routing.kind != "direct":
+            raise ValueError(
+                f"Under `{self.mac.kind}` the network is a star, and no node relays. Write "
+                f"`routing: direct` in place of `{self.routing.kind}`, or leave it out."
+            )
+        return self
+
+    @pydantic.model_validator(mode="after")
     def _frames_fit_the_radio(self) -> Self:
         self.mac.check(self.radio)
         payload, overhead = self.mac.frame(self.radio)
@@ -130,7 +141,7 @@ class NetworkSettings(Settings):
     def connect(self, field: Field, seed: int) -> Links:
         if isinstance(self.channel, Disk) and self.channel.range is None and isinstance(self.routing, Direct):
             return Disk.just_enough(field, field.sink_distances.max())
-        return self.channel.connect(field, self.radio, seed)
+        return self.channel.connect(field, self.mac.farthest_reaching(self.radio), seed)
 
     def collecting(self, field: Field, seed: int) -> Bools:
         """Whether each node is a collector."""

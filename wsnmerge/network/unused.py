@@ -5,12 +5,16 @@ from collections.abc import Iterator
 from wsnmerge.network.field.failures import Region, Scripted
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.mac.ideal import Ideal
+from wsnmerge.network.mac.lorawan import notes as lorawan
+from wsnmerge.network.mac.lorawan.settings import ClassA
+from wsnmerge.network.phy.channels import LogNormal
+from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.network.phy.radios import CC2420, FirstOrder
 from wsnmerge.network.settings import NetworkSettings
 
 
 def unused_settings(network: NetworkSettings, field: Field, rounds: int) -> list[str]:
-    return [*_failures(network, field, rounds), *_radio(network)]
+    return [*_failures(network, field, rounds), *_radio(network), *_star(network)]
 
 
 def _failures(network: NetworkSettings, field: Field, rounds: int) -> Iterator[str]:
@@ -39,3 +43,10 @@ def _radio(network: NetworkSettings) -> Iterator[str]:
             changed & ({"listen", "wake_up"} if isinstance(radio, FirstOrder) else {"wake_up"})
         ):
             yield f"network.radio.{name} has no effect under the ideal MAC, which charges only frames."
+
+
+def _star(network: NetworkSettings) -> Iterator[str]:
+    if network.mac.star and network.collectors != "all":
+        yield "network.collectors has no effect in a star, where no message passes another node."
+    if isinstance(network.mac, ClassA) and isinstance(network.radio, LoRa):
+        yield from lorawan.unused_settings(network.mac, network.radio, isinstance(network.channel, LogNormal))

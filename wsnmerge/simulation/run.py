@@ -114,6 +114,7 @@ class _Simulation:
         counting: list[Counting] = [
             network,
             network.mac,
+            *network.mac.counters,
             network.traffic,
             *network.traffic.tallies,
             *self.apps,

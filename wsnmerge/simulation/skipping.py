@@ -99,7 +99,8 @@ class Skipping:
         network, round_ = self.network, self.network.clock.round
         (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.totals.read())
         state = (network.tree.parents, network.ledger.running().tobytes(), self._last_drift())
-        if state != self._state or not typical or (network.radios_on and not network.router.is_settled()):
+        settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
+        if state != self._state or not typical or not settled:
             self._state, self._samples = state, {}
         elif self._next_busy(round_) != round_:
             gains = self._before[1] - totals

@@ -9,6 +9,7 @@ from wsnmerge.results import alarms
 from wsnmerge.results.overview import main_score, split_of
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity, setting
 from wsnmerge.scenario.settings.sweep import Demands
+from wsnmerge.simulation.apps.collect import NO_RELAYS
 from wsnmerge.units import DAY, counted, number
 
 CHEAPER, CLOSE = 0.9, 0.02
@@ -44,6 +45,11 @@ def life_notes(table: pd.DataFrame) -> list[str]:
     if not (table.filter(["first_death_days", "ceiling_days"]) > LONGEST_LIFE_DAYS).any(axis=None):
         return []
     return [f"A life of {AGELESS} is not given in days: a real cell ages before such a drain empties it."]
+
+
+def star(notes: Sequence[str]) -> str:
+    """A sentence to go last, where a strategy that could combine messages had no relay to do so."""
+    return f" {NO_RELAYS}" * any(NO_RELAYS in note for note in notes)
 
 
 def _life(row: pd.Series) -> str:

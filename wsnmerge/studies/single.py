@@ -103,6 +103,6 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
     )
     if scenario.sweep and (demands := findings.least_values(scenario.sweep.demands)):
         result.facts["demands"] = demands
-    result.finding = findings.trade_off(result.summary)
+    result.finding = findings.trade_off(result.summary) + findings.star(result.notes)
     result.notes += findings.life_notes(result.summary)
     return result

@@ -136,12 +136,14 @@ class Planned:
         notes, others = self._notes(comparison, details)
         if len(others):
             tables["warnings"] = others
+        if least:
+            finding = findings.demands_met(compared, keys, least)
+        else:
+            finding = findings.trade_off(compared, keys, comparison.in_doubt)
         return Result(
             command=command,
             name=self.scenario.name,
-            finding=findings.demands_met(compared, keys, least)
-            if least
-            else findings.trade_off(compared, keys, comparison.in_doubt),
+            finding=finding + findings.star(notes),
             tables=tables | comparison.tables(),
             facts={
                 "strategies": list(self.scenario.strategies),

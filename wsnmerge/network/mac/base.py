@@ -3,10 +3,10 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -49,6 +49,8 @@ class Mac(Kind, family="mac"):
 
     collides: ClassVar[bool] = True
     """Whether frames can spoil each other."""
+    star: ClassVar[bool] = False
+    """Whether nodes talk to sinks alone."""
 
     payload: Annotated[Annotated[Bytes, Field(ge=1)] | None, OrNone] = None
     """The most that one frame carries; `none` takes the radio's, which is 116 B except for `lora`."""
@@ -70,6 +72,10 @@ class Mac(Kind, family="mac"):
     def bare_frame(self, radio: Radio) -> tuple[int, int]:
         return radio.frame()[:2]
 
+    def farthest_reaching(self, radio: Radio) -> Radio:
+        """The radio as the MAC can set it for a weak link. It decides which links exist."""
+        return radio
+
     def frequencies(self) -> tuple[int, ...]:
         """The channels over which it hops; none if it keeps to one."""
         return ()
@@ -90,6 +96,12 @@ class LinkLayer(ABC):
 
     totals: ClassVar[tuple[str, ...]] = ("alarm_joules",)
     """The counters that `skip: auto` raises for the rounds that it leaves out."""
+    counters: tuple[Any, ...] = ()
+    """Its parts that have `totals` of their own."""
+    remedies: ClassVar[Mapping[str, str]] = {}
+    """By cause, what to say of lost messages in place of the usual advice."""
+    holds_downlinks = False
+    """Whether a downlink waits for its node under either timing, and so never goes by `multicast`."""
     ack = 0
     """The size of an acknowledgement; 0 if there are none."""
     retries = 0
@@ -172,6 +184,18 @@ class LinkLayer(ABC):
 
     def end_round(self) -> None:  # noqa: B027
         """Pay for radios that are still on. Unless the clock is continuous, drop what is queued."""
+
+    def is_settled(self) -> bool:
+        """Whether later rounds will cost what this one did, so that they may be projected."""
+        return True
+
+    def notes(self) -> list[str]:
+        """What the user should know of the run that has ended."""
+        return []
+
+    def node_columns(self) -> dict[str, Any]:
+        """The MAC's own columns of nodes.csv."""
+        return {}
 
     def idle_power(self) -> Floats | float:
         """The watts of listening while there is no traffic."""

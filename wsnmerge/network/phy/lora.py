@@ -74,9 +74,14 @@ class LoRa(Chip, kind="lora"):
             return 0.0
         return self.gateway_gain + 2.5 * (self.spreading_factor - 7) - self.gains[self.spreading_factor]
 
+    def weakest_signal(self) -> float:
+        """A node's sensitivity at this spreading factor and bandwidth."""
+        return self.sensitivity - (
+            self.gains[self.spreading_factor] - 10 * math.log10(self.bandwidth / 125e3)
+        )
+
     def success(self, signal: Floats, size: int) -> Floats:
-        gain = self.gains[self.spreading_factor] - 10 * math.log10(self.bandwidth / 125e3)
-        return (signal >= self.sensitivity - gain).astype(float)
+        return (signal >= self.weakest_signal()).astype(float)
 
 
 class SX1262(LoRa, kind="sx1262"):

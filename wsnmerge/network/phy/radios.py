@@ -147,11 +147,15 @@ class Chip(Radio):
                 "Write it as `send`, for example 70 mW."
             )
 
-    def send_energy(self, size: int, distance: Distance) -> float:
+    def draw(self) -> float:
+        """The watts while sending."""
         if self.send is not None:
-            return self.send * self.airtime(size)
+            return self.send
         levels = self.levels()
-        return float(np.interp(self.power, list(levels), list(levels.values()))) * self.airtime(size)
+        return float(np.interp(self.power, list(levels), list(levels.values())))
+
+    def send_energy(self, size: int, distance: Distance) -> float:
+        return self.draw() * self.airtime(size)
 
 
 class _Ieee802154(Chip):

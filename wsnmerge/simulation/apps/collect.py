@@ -23,6 +23,10 @@ from wsnmerge.simulation.server import Server
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Work
 
+NO_RELAYS = (
+    "The network is a star, so nothing is merged on the way: each node's message goes whole to the server."
+)
+
 
 class Observer:
     """Is shown what the exchange does, and changes none of it."""
@@ -65,6 +69,10 @@ class Collect(App):
         super().__init__(network, hosts)
         self.exchange, self.feed, self.downlink = exchange, world.feed, downlink
         self.collects = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
+        if world.network.mac.star and exchange.sends and exchange.combines:
+            network.notes.append(
+                f"{NO_RELAYS} Any saving comes from a message being smaller than its readings."
+            )
         self.reuse = Reuse(network, exchange, self.collects) if exchange.sends_on_change else None
         self.server = Server(network, self.reuse)
         self.senses = None

@@ -11,7 +11,7 @@ from wsnmerge.strategies.base import Exchange, Work
 
 
 class Downlink(App):
-    """Under `timing: rounds` it takes no time. Under `continuous` it opens the next round."""
+    """It opens the next round. Under `timing: rounds` it takes no time, unless the MAC holds it back."""
 
     port = DOWNLINK
 
@@ -31,7 +31,7 @@ class Downlink(App):
     def send(self, payload: bytes) -> None:
         """The sink has something to say at the end of a round."""
         self.size = len(payload)
-        if self.clock.continuous:
+        if self.clock.continuous or self.mac.holds_downlinks:
             self._next = payload
             return
         tree = self.network.tree

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.seeds import splitmix
 from wsnmerge.strategies.base import Exchange, Work
 
 
@@ -68,13 +71,13 @@ class Reuse:
         return [message for message, _ in self._kept[collector].values()]
 
     def _trace_routes(self, tree: RoutingTree) -> dict[int, tuple[int, int, int]]:
-        """Each node's parent, its collector, and a bit for each node that its message speaks for.
+        """Each node's parent, its collector, and a checksum of the nodes that its message speaks for.
 
         The last of these keeps a node that has moved from being counted on both its old and its new path.
         """
-        below = {node: 1 << node for node in (*tree.order, *tree.sinks)}
+        below: list[int] = splitmix(np.arange(1, len(tree.parents) + 1, dtype=np.uint64)).tolist()
         for node in reversed(tree.order):
-            below[tree.parents[node]] |= below[node]
+            below[tree.parents[node]] ^= below[node]
         routes: dict[int, tuple[int, int, int]] = {}
         for node in tree.order:
             parent = tree.parents[node]

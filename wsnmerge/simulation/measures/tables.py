@@ -47,6 +47,7 @@ def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd
             "duty_cycle": network.duty_cycles(),
             "link_delivery": _link_delivery(network, tree),
             **(leaked if network.leak.any() else {}),
+            **network.mac.node_columns(),
         }
     )
 
@@ -71,9 +72,10 @@ def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:
     tally = network.traffic.tallies[COLLECT]
     notes = network.notes + [
         f"{tally.lost[cause] / tally.messages:.0%} of the messages {remedy}."
-        for cause, remedy in REMEDIES.items()
+        for cause, remedy in {**REMEDIES, **network.mac.remedies}.items()
         if tally.lost[cause] > NOTABLE_LOSS * tally.messages
     ]
+    notes += network.mac.notes()
     if mote := network.settings.mote:
         if over := [node.peak_bytes for node in nodes if node.peak_bytes > mote.ram]:
             notes.append(
