@@ -40,21 +40,26 @@ def run(
     force: bool = False,
     progress: Progress | None = None,
     trace: bool = False,
+    replay: bool = False,
 ) -> Result:
-    """Simulate every strategy once, in the same world. `trace` saves the network's events in trace.jsonl."""
+    """Simulate every strategy once, in the same world.
+
+    `trace` saves the network's events in trace.jsonl. `replay` records the result's `replay`, and saves it
+    with replay.html.
+    """
     settings = load(scenario, overrides)
     with (
         located(settings),
         _destination("run", out, force, settings, read_inputs(settings).hashes) as destination,
     ):
         if not trace:
-            return _saved(run_once(settings, progress), settings, destination)
+            return _saved(run_once(settings, progress, None, replay), settings, destination)
         if destination is None:
             raise InputError("A trace is saved in the results folder. Give `out` too.")
         with TemporaryDirectory() as scratch:
             events = Path(scratch, "trace.jsonl")
             with events.open("w", encoding="utf-8") as file:
-                result = run_once(settings, progress, file)
+                result = run_once(settings, progress, file, replay)
             return _saved(result, settings, destination, [events])
 
 
@@ -127,8 +132,11 @@ def decay(
 def report(folder: Folder, style: str = "report", width: str | float | None = None) -> Result:
     """Draw the figures and report.html of a results folder again, and give what it holds."""
     from wsnmerge.report import draw  # matplotlib is slow to import, and only a folder needs it.
+    from wsnmerge.report.replay.page import add_replay
 
-    return Result.of(draw(Path(folder).expanduser(), style, inches(width)))
+    result = draw(Path(folder).expanduser(), style, inches(width))
+    add_replay(result)
+    return Result.of(result)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from wsnmerge.cli.terminal import progress, say, show, show_prose, show_table
 from wsnmerge.errors import InputError
 
 Trace = Annotated[bool, Option("--trace", help="Also save every network event, as JSON Lines.")]
+Replay = Annotated[bool, Option("--replay", help="Also write replay.html, which plays the run in a browser.")]
 
 
 def run(
@@ -21,9 +22,10 @@ def run(
     force: Force = False,
     plugins: Plugins = None,
     trace: Trace = False,
+    replay: Replay = False,
 ) -> None:
     """Compare a scenario's strategies in one simulation each."""
-    _study("run", scenario, out, sets, force, plugins, trace=trace)
+    _study("run", scenario, out, sets, force, plugins, trace=trace, replay=replay)
 
 
 def sweep(
@@ -129,6 +131,8 @@ def _present(result: Any) -> None:
     for failure in result.failures:
         say(f"Failed: {failure}")
     say(f"\nTables:  {result.folder}\nReport:  {result.folder / 'report.html'}")
+    if result.replay:
+        say(f"Replay:  {result.folder / 'replay.html'}")
     say(f"Figures: {result.folder / 'figures'}")
     if result.failures:
         raise Exit(1)

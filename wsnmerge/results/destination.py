@@ -17,6 +17,7 @@ from wsnmerge.results.folder import (
     scenario_is_edited,
     write,
 )
+from wsnmerge.results.replay import REPLAY_PAGE
 from wsnmerge.results.result import Result
 
 _MAIN_TABLES = ("summary", "rounds", "nodes", "runs", "points", "decay", "curves")
@@ -70,7 +71,7 @@ class Destination:
             for file in attached:
                 shutil.move(file, stage)
             write(result, stage)
-            self.check(files_in(stage))
+            self.check([*files_in(stage), *([REPLAY_PAGE] if result.replay else [])])
             earlier = self._earlier()
             publish(stage, self.folder, obsolete=earlier.files if earlier else ())
         result.folder = self.folder

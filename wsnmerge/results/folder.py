@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +24,7 @@ from wsnmerge.results.files import (
     staging,
     to_json,
 )
+from wsnmerge.results.replay import REPLAY_DATA, Replay
 from wsnmerge.results.result import Result
 from wsnmerge.results.tables import column_types, read_table, write_table
 
@@ -99,6 +100,8 @@ def write(result: Result, stage: Path) -> None:
     for strategy, name in models.items():
         (stage / MODELS).mkdir(exist_ok=True)
         (stage / name).write_bytes(to_json(result.models[strategy]).encode())
+    if result.replay:
+        (stage / REPLAY_DATA).write_bytes(result.replay.packed)
     (stage / SCENARIO).write_bytes(result.scenario.encode())
     if is_deployment(result):
         (stage / LAYOUT).write_bytes(to_json(layout_geojson(result)).encode())
@@ -141,14 +144,21 @@ def _write_manifest(manifest: Manifest, stage: Path) -> None:
 @contextmanager
 def redrawing(folder: Path) -> Iterator[Path]:
     """A place to write the report and its figures, which replace the folder's own on success."""
-    manifest = read_manifest(folder)
-    drawn = [name for name in manifest.files if name == REPORT or name.startswith(f"{FIGURES}/")]
-    with in_use(folder), staging(folder) as stage:
+    drawn = [name for name in read_manifest(folder).files if name == REPORT or name.startswith(f"{FIGURES}/")]
+    with adding(folder, drawn) as stage:
         (stage / FIGURES).mkdir()
         yield stage
-        manifest.files = sorted({*manifest.files} - {*drawn} | {*files_in(stage)})
+
+
+@contextmanager
+def adding(folder: Path, obsolete: Sequence[str] = ()) -> Iterator[Path]:
+    """A place to write files, which on success join the folder's own and replace those that are obsolete."""
+    manifest = read_manifest(folder)
+    with in_use(folder), staging(folder) as stage:
+        yield stage
+        manifest.files = sorted({*manifest.files} - {*obsolete} | {*files_in(stage)})
         _write_manifest(manifest, stage)
-        publish(stage, folder, obsolete=drawn)
+        publish(stage, folder, obsolete)
 
 
 def load(folder: Path) -> Result:
@@ -165,7 +175,11 @@ def load(folder: Path) -> Result:
             models[strategy] = json.loads(path.read_bytes())
     with _reading(path := folder / SCENARIO):
         scenario = path.read_text(encoding="utf-8")
+    replay = None
+    if REPLAY_DATA in manifest.files and (path := folder / REPLAY_DATA).exists():  # It is large, and may go.
+        with _reading(path):
+            replay = Replay(path.read_bytes(), path)
     described = manifest.model_dump(
         exclude={"format_version", "versions", "tables", "rows", "models", "files", "scenario_digest"}
     )
-    return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder)
+    return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder, replay=replay)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import pandas as pd
 
 from wsnmerge.results.overview import overview
+from wsnmerge.results.replay import Replay
 from wsnmerge.results.tables import plain_table
 
 
@@ -35,6 +36,8 @@ class Result:
     """Marks for the settings that the tables cover. A study that covers them all may replace this one."""
     folder: Path | None = None
     """Where it is saved."""
+    replay: Replay | None = None
+    """What `run` has recorded, if it was asked to."""
 
     def __post_init__(self) -> None:
         self.tables = {name: plain_table(table) for name, table in self.tables.items()}

@@ -23,6 +23,7 @@ from wsnmerge.simulation.measures.scoring import Scores, ratio
 from wsnmerge.simulation.measures.silence import Silence
 from wsnmerge.simulation.measures.tables import degree_columns, node_table, warnings
 from wsnmerge.simulation.measures.totals import Counting, Totals
+from wsnmerge.simulation.replay.recorder import Recorder
 from wsnmerge.simulation.skipping import Skipping, skipping_note
 from wsnmerge.simulation.watching import start_alarms
 from wsnmerge.simulation.world import World
@@ -39,14 +40,21 @@ def simulate(
     on_round: Callable[[int, Exchange], None] | None = None,
     trace: Trace | None = None,
     observers: Sequence[Observer] = (),
+    recorder: Recorder | None = None,
 ) -> Record:
     """`on_round` is called after each round is scored, and `trace` with each event of the network."""
     simulation = _Simulation(world, equip(strategy, world.deployment), trace)
     simulation.collect.observers += observers
+    if recorder:
+        recorder.attach(simulation.collect, simulation.alarms)
     if world.skip and not observers:
         simulation.start_skipping()
     while (round_ := simulation.clock.round + 1) <= world.rounds:
+        if recorder:
+            recorder.begin_round(round_)
         simulation.play(round_)
+        if recorder:
+            recorder.end_round(accuracy=simulation.rounds[-1][1])
         if on_round:
             on_round(round_, simulation.exchange)
         if world.until in simulation.lifetime.reached:

@@ -9,10 +9,13 @@ import pandas as pd
 from wsnmerge.data.globe import to_degrees
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
+from wsnmerge.results.replay import Replay
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.replay.editing import edited, recorder_for
+from wsnmerge.simulation.replay.recorder import Recorder
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.studies import findings
@@ -68,11 +71,14 @@ def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], An
     return None if file is None else lambda event: file.write(to_json({"strategy": strategy, **event}))
 
 
-def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None) -> Result:
+def run_once(
+    scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None, replay: bool = False
+) -> Result:
     inputs = read_inputs(scenario)
     tell = progress or (lambda done, total: None)
     total = len(scenario.strategies) * scenario.rounds
     records: dict[str, Record] = {}
+    recorders: dict[str, Recorder] = {}
 
     def on_round(round_: int, _: object) -> None:
         tell(len(records) * scenario.rounds + round_, total)
@@ -81,7 +87,11 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
     with one_thread():
         world = build_world(scenario, inputs, scenario.seed)
         for name, strategy in scenario.strategies.items():
-            records[name] = simulate(world, strategy, on_round, _tracer(trace, name))
+            if replay:
+                recorders[name] = recorder_for(world, len(scenario.strategies))
+            records[name] = simulate(
+                world, strategy, on_round, _tracer(trace, name), recorder=recorders.get(name)
+            )
     tell(total, total)
     summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
     parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
@@ -103,6 +113,11 @@ def run_once(scenario: Scenario, progress: Progress | None = None, trace: TextIO
     )
     if scenario.sweep and (demands := findings.least_values(scenario.sweep.demands)):
         result.facts["demands"] = demands
+    if replay:
+        data, left_out = edited(world, recorders)
+        notes = gathered(left_out)
+        result.replay = Replay.of({**data, "notes": notes})
+        result.notes += notes
     result.finding = findings.trade_off(result.summary) + findings.star(result.notes)
     result.notes += findings.life_notes(result.summary)
     return result

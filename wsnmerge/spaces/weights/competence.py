@@ -61,8 +61,8 @@ class Votes:
 def by_known(points: Floats, classes: int, vote: Callable[[Floats, Bools], Floats]) -> Floats:
     """Asks `vote` about each group of points that have the same gaps, and tells it what they do have."""
     known = ~np.isnan(points)
-    if known.all():
-        return vote(points, np.ones(points.shape[1], bool))
+    if (known == known[:1]).all():
+        return vote(points, known.all(axis=0))
     values = np.empty((len(points), classes))
     patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
     for index, pattern in enumerate(patterns):

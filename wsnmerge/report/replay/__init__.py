@@ -1,0 +1,1 @@
+"""replay.html: one offline page that plays a run."""

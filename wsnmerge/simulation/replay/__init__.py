@@ -1,0 +1,1 @@
+"""Recording a run for its replay. `results/replay.py` gives the form of what is recorded."""

@@ -1,0 +1,52 @@
+"""A round's events as steps, each of which can be shown at once.
+
+Real time would not do: a wave takes a second of a round that lasts an hour.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from wsnmerge.network.messages import PORTS
+from wsnmerge.simulation.replay.recorder import Hop, Mark
+
+_PAUSE = 0.01
+"""After this share of the period, an event starts a new step in any case."""
+
+
+def causal_steps(events: Iterable[Hop | Mark], period: float) -> list[list[Hop | Mark]]:
+    """In order of time. A node acts one step after whatever happened to it."""
+    steps: list[list[Hop | Mark]] = []
+    touched: set[int] = set()
+    for event in sorted(events, key=lambda event: event.time):
+        follows = isinstance(event, Hop) and event.sender in touched
+        if not steps or follows or event.time - steps[-1][0].time > _PAUSE * period:
+            steps.append([])
+            touched = set()
+        steps[-1].append(event)
+        if isinstance(event, Hop) or event.kind != "lose":
+            touched.add(event.node)
+    return steps
+
+
+def joined(steps: Sequence[list[Hop | Mark]], size: int) -> list[list[Hop | Mark]]:
+    return [list(chain.from_iterable(steps[start : start + size])) for start in range(0, len(steps), size)]
+
+
+def written(step: Sequence[Hop | Mark], place: Mapping[int, int]) -> dict[str, Any]:
+    """With equal events counted together. `place` numbers the nodes that are shown."""
+    counts, sizes = Counter[tuple[int, int, str]](), Counter[tuple[int, int, str]]()
+    marks = Counter[tuple[str, int, str]]()
+    for event in step:
+        if isinstance(event, Hop):
+            link = place[event.sender], place[event.node], PORTS[event.port]
+            counts[link] += 1
+            sizes[link] += event.size
+        else:
+            marks[event.kind, place[event.node], event.detail] += 1
+    return {
+        "time_s": float(f"{step[-1].time:.6g}"),
+        "hops": [[*link, count, sizes[link]] for link, count in counts.items()],
+        "marks": [[*mark, count] for mark, count in marks.items()],
+    }
