@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 demo: install
-	$(BIN)/wsnmerge run fire --out out/demo --force
+	$(BIN)/wsnmerge decay demo --jobs 1 --out out/demo --force
 
 test: install
 	$(BIN)/pytest -q -n 2

@@ -19,6 +19,7 @@ STUDIES = {
     "trade-off": (wm.sweep, SCENARIOS / "trade-off.yaml", ["trade-off"]),
     "decay": (wm.decay, SCENARIOS / "decay.yaml", ["decay"]),
     "drift": (wm.decay, SCENARIOS / "drift.yaml", ["accuracy"]),
+    "schemes": (wm.decay, SCENARIOS / "schemes.yaml", ["recovery", "memory"]),
     "bias": (wm.decay, SCENARIOS / "bias.yaml", ["impact-map", "impact-hops"]),
     "generations": (wm.sweep, SCENARIOS / "generations.yaml", ["by-learner"]),
     "lifetime": (wm.run, SCENARIOS / "lifetime.yaml", ["lifetime", "accuracy", "energy"]),

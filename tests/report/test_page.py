@@ -52,7 +52,7 @@ def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
     assert page.index(escape(result.finding)) < page.index("<table")
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
     figures = ["trade-off", "trade-off-events", "energy", "network", "accuracy", "lifetime", "models"]
-    figures += ["confusion", "precision-recall"]
+    figures += ["memory", "confusion", "precision-recall"]
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {
         f"{name}.{ending}" for name in figures for ending in ("png", "pdf", "svg")
     } | {"strategies.tex"}

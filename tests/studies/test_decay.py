@@ -112,3 +112,34 @@ def test_decay_needs_a_model():
 def test_the_shared_check_of_decay(shared):
     expected = [share for _, shares in list(HISTORIES.values())[:4] for share in shares]
     assert list(wm.decay(shared / "checks/decay.yaml", jobs=1).decay["impact"]) == pytest.approx(expected)
+
+
+def test_the_finding_says_why_an_impact_is_not_the_predicted_one():
+    def decay(weights, **fixed):
+        history = {"kind": "stream", "beta": 0.8, **fixed}
+        scenario = {
+            "rounds": 5,
+            "data": {"kind": "fire", "readings_per_round": 40, "test_rows": 100},
+            "network": {"layout": {"kind": "line", "count": 1}, "sink": ["-10 m", "0 m"]},
+            "strategies": {"fading": {"kind": "merge", "weights": weights, "history": history}},
+        }
+        return wm.decay(scenario, jobs=1)
+
+    scaled, fixed = decay("extent"), decay("extent", fixed=True)
+    assert scaled.summary["newest_impact"][0] > 0.25
+    assert "under `extent` an element's mass is its size" in scaled.finding
+    assert "`fixed: true`" in scaled.finding
+    for exact in (fixed, decay("competence", fixed=True), decay("equal")):
+        assert list(exact.decay["impact"]) == pytest.approx([0.2, 0.16, 0.128, 0.1024, 0.8**4])
+        assert "because" not in exact.finding
+
+
+def test_the_demo_shows_what_beta_and_m_do():
+    small = {"rounds": 10, "network.layout.count": 6, "network.channel.range": "200 m", "data.test_rows": 100}
+    result = wm.decay("demo", small, jobs=1)
+    assert list(result.summary["strategy"]) == ["stream", "fading", "buffered", "packed", "averages"]
+    assert {"decay", "accuracy", "recovery", "memory"} <= set(result.figures())
+    newest = result.summary["newest_impact"][:3]
+    assert list(newest) == pytest.approx([1 / 10, 0.3, 1 / 4], abs=0.03)
+    for name in ("recovery", "memory"):
+        assert result.figure(name).axes[0].has_data()

@@ -2,10 +2,20 @@
 
 import textwrap
 from itertools import pairwise
+from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+
+from wsnmerge.report.style import marker_size
+
+Mark = tuple[float, float, str, Any]
+"""A point's place, text and colour."""
 
 _GAP = 1.5
 """Points that stay free around a tick's label."""
@@ -59,3 +69,41 @@ def _part_ticks(figure: Figure, axis: Axis) -> bool:
             kept.append(index)
     axis.set_ticks([shown[index][0] for index in kept], [texts[index] for index in kept])
     return True
+
+
+def label_where_free(plot: Axes, marks: list[Mark]) -> None:
+    """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
+    plot.autoscale_view()
+    reach = marker_size(0.8) * plot.figure.dpi / 72
+    centres = np.array([plot.transData.transform((x, y)) for x, y, *_ in marks])
+    taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
+    if legend := plot.get_legend():
+        taken.append(legend.get_window_extent())
+    lines = [
+        line.get_transform().transform_path(line.get_path())
+        for line in plot.lines
+        if line.get_linestyle() != "None" and line.get_zorder() > 1
+    ]
+    lines += [plot.transData.transform_path(path) for bars in plot.collections for path in bars.get_paths()]
+    sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
+    for own, (x, y, text, colour) in enumerate(marks):
+        for right, up in sides if 0 < len(text) <= 24 else ():
+            label = plot.annotate(
+                text,
+                (x, y),
+                xytext=(right, up),
+                textcoords="offset points",
+                horizontalalignment=("center", "left", "right")[np.sign(right)],
+                verticalalignment=("center", "bottom", "top")[np.sign(up)],
+                fontsize="small",
+                color=0.75 * np.array(to_rgb(colour)),
+                in_layout=False,
+            )
+            box = label.get_window_extent()
+            inside = all(plot.bbox.contains(*corner) for corner in box.corners())
+            crossed = any(line.intersects_bbox(box, filled=False) for line in lines if len(line) > 1)
+            gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
+            if inside and not crossed and not box.count_overlaps(taken) and gaps[own] <= gaps.min():
+                taken.append(box.padded(2))
+                break
+            label.remove()

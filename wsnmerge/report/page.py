@@ -18,6 +18,7 @@ from wsnmerge.report.figures import (
     learning_curves,
     models,
     over_time,
+    schemes,
     scores,
     trade_off,
     varied,
@@ -35,7 +36,7 @@ Part = Callable[[Result], Iterable[Table | Drawing]]
 _ALARMS = (alarms.timeline, alarms.delays, alarms.levels)
 _COMPARED = (varied.against_keys, paired_differences, varied.differences)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
-_NETWORK = (energy.energy_by_cause, energy.network_map)
+_NETWORK = (energy.energy_by_cause, schemes.memory, energy.network_map)
 _MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
 
 _DEPLOYMENT = (tables.demands, site.site_map, tables.lives, tables.assumptions)
@@ -52,7 +53,19 @@ PARTS: dict[str, tuple[Part, ...]] = {
         *_NETWORK,
         *_MODELS,
     ),
-    "decay": (strategy_tables, impact.by_age, *_OVER_TIME, impact.by_node, trade_off.trade_off, *_COMPARED),
+    "decay": (
+        strategy_tables,
+        impact.by_age,
+        over_time.accuracy_over_time,
+        schemes.recovery,
+        schemes.memory,
+        trade_off.trade_off,
+        impact.by_node,
+        *_COMPARED,
+        over_time.lifetime,
+        energy.energy_by_cause,
+        models.sink_models,
+    ),
     "learning-curves": (
         learning_curves.error_table,
         learning_curves.learning_curves,

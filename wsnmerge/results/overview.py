@@ -56,7 +56,10 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "average_precision": ("Average precision", _share),
     "false_alarms_per_node_day": ("False alarms a node-day", _plain),
     "newest_impact": ("Newest round's impact", _share),
+    "accuracy_before_drift": ("Accuracy before the drift", _share),
     "recovery_rounds": ("Rounds to recover", _plain),
+    "model_memory_bytes": ("Models at a node", _bytes),
+    "sink_memory_bytes": ("Memory at the sink", _bytes),
     "radio_energy_j": ("Radio energy", _energy),
     "max_message_bytes": ("Largest message", _bytes),
     "delivery_ratio": ("Delivered", _share),
@@ -149,4 +152,6 @@ def overview(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any]) -> pd
         table = tables["points"]
     if "decay" in tables:
         table = table.drop(columns=["max_message_bytes", "delivery_ratio", "pareto"])
+    else:  # Memory matters most where schemes are compared, and has a figure everywhere.
+        table = table.drop(columns=["model_memory_bytes", "sink_memory_bytes"], errors="ignore")
     return readable(table, facts.get("keys", ()), table)

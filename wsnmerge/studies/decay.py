@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,27 @@ import pandas as pd
 from wsnmerge.errors import InputError
 from wsnmerge.results import Result
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.spaces.algebra.schemes import is_fixed
 from wsnmerge.studies import findings
 from wsnmerge.studies.comparison import Comparison
 from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.impact import MAX_AGES, MAX_NODES, measure_impact
 from wsnmerge.studies.sweep import Planned
+from wsnmerge.units import number
 
 ROUNDS_BEFORE = 5
 TOLERANCE = 0.02
 """A strategy has recovered once it is this close to its mean accuracy in the last rounds before the drift."""
+_BY_SIZE = "an element's mass is its size, and each merge cuts the past into smaller elements"
+_MASSES = {
+    "competence": "a model counts most near its own readings",
+    "equal": "a round counts once for each model that arrived, and only where that model covers",
+    "extent": _BY_SIZE,
+    "inverse": "small elements weigh more, and each merge cuts the past into smaller ones",
+    "relative": _BY_SIZE,
+    "support": "an element's mass is its number of readings",
+}
+_OTHER_MASSES = "masses differ from element to element"
 
 
 @dataclass(frozen=True)
@@ -58,11 +71,33 @@ def _recoveries(comparison: Comparison) -> pd.DataFrame:
     """Judged on the mean curve, since a single replication crosses any level early by chance."""
     points = list(comparison.numbers)
     rows = {
-        number: change.recovery(curve.set_index("round")["accuracy"])
-        for number, curve in comparison.round_means.groupby("point")
-        if (change := Change.of(points[int(str(number))].scenario)) and curve["accuracy"].notna().any()
+        at: change.recovery(curve.set_index("round")["accuracy"])
+        for at, curve in comparison.round_means.groupby("point")
+        if (change := Change.of(points[int(str(at))].scenario)) and curve["accuracy"].notna().any()
     }
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> str:
+    """A further sentence for the finding, wherever a measured impact is not the predicted one."""
+    nodes = comparison.collected("nodes").reindex(columns=["point", "impact", "impact_predicted"])
+    both = pd.concat([decay, nodes])
+    gaps = (both["impact"] - both["impact_predicted"]).abs().groupby(both["point"].to_numpy()).max()
+    points = list(comparison.numbers)
+    differing: list[Any] = [
+        points[at].scenario.strategies[points[at].strategy] for at in gaps.index[gaps > 1e-6]
+    ]
+    if not differing:
+        return ""
+    kinds = dict.fromkeys(strategy.weights.kind for strategy in differing)
+    reasons = ", and ".join(f"under `{kind}` {_MASSES.get(kind, _OTHER_MASSES)}" for kind in kinds)
+    scaled = (getattr(own.history, "beta", None) and not is_fixed(own.history) for own in differing)
+    return (
+        f" Measured impacts differ from the paper's prediction, by up to {number(100 * gaps.max(), 2)} "
+        f"points, because it takes all masses as equal, while {reasons}."
+        + " With `fixed: true`, β is the exact share of the past."
+        * any(scaled)
+    )
 
 
 def run_decay(planned: Planned, workers: Workers) -> Result:
@@ -83,6 +118,7 @@ def run_decay(planned: Planned, workers: Workers) -> Result:
         decay = decay[decay["point"].isin(points.index)]
         sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
         result.finding = sentence or findings.bias(result.nodes, keys) or result.finding
+    result.finding += _why_impacts_differ(comparison, decay)
     if result.rounds["round"].max() > MAX_AGES:
         result.notes.append(f"Impact is reported for the newest {MAX_AGES} rounds.")
     if len(result.nodes) and result.nodes.groupby("strategy").size().max() > MAX_NODES:

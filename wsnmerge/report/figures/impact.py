@@ -54,6 +54,13 @@ def by_age(result: Result) -> Iterator[Drawing]:
         for name, rows in view.each("decay").items()
         if rows["impact"].any() or rows["impact_predicted"].iloc[1:].any()  # Marks, or a line.
     }
+    # A prediction that is drawn already, under marks, is not drawn again for a strategy that has none.
+    marked = {tuple(rows["impact_predicted"]) for rows in curves.values() if rows["impact"].any()}
+    curves = {
+        name: rows
+        for name, rows in curves.items()
+        if rows["impact"].any() or tuple(rows["impact_predicted"]) not in marked
+    }
     if not curves:
         return
 

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.ticker import FixedLocator, NullLocator
-from matplotlib.transforms import Bbox
 
 from wsnmerge.report.axes import log_ticks, percent_axis, quantity_axis, reference_line, whiskers
+from wsnmerge.report.crowding import Mark, label_where_free
 from wsnmerge.report.sheet import Drawing, Sheet
 from wsnmerge.report.style import GREY, Entry, marker_size, restyled
 from wsnmerge.report.view import View
@@ -19,9 +18,6 @@ from wsnmerge.results import Result
 from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.overview import FIGURES
 from wsnmerge.results.words import cell
-
-_Mark = tuple[float, float, str, str]
-"""A point's place, text and colour."""
 
 _MAX_LABELS = 40
 _FRONT: dict[str, Any] = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
@@ -76,7 +72,7 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
     (plot,) = sheet.plots()
     _energy_axis(plot, points["energy_j"])
     entries: list[Entry] = []
-    marks: list[_Mark] = []
+    marks: list[Mark] = []
     for name, own in points.groupby("strategy", sort=False):
         keys = [key for key in view.keys if own[key].nunique() > 1]
         # A line joins only points that follow each other along one key.
@@ -107,7 +103,7 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
         ylabel="Events caught" if score == "event_recall" else view.score_label(score),
     )
     sheet.legend(entries)
-    sheet.after_layout.append(partial(_label_where_free, plot, marks))
+    sheet.after_layout.append(partial(label_where_free, plot, marks))
 
 
 def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
@@ -120,41 +116,3 @@ def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
         plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
         entries.append(("Pareto front", _FRONT))
     return entries
-
-
-def _label_where_free(plot: Axes, marks: list[_Mark]) -> None:
-    """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
-    plot.autoscale_view()
-    reach = marker_size(0.8) * plot.figure.dpi / 72
-    centres = np.array([plot.transData.transform((x, y)) for x, y, *_ in marks])
-    taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
-    if legend := plot.get_legend():
-        taken.append(legend.get_window_extent())
-    lines = [
-        line.get_transform().transform_path(line.get_path())
-        for line in plot.lines
-        if line.get_linestyle() != "None" and line.get_color() != _FRONT["color"]
-    ]
-    lines += [plot.transData.transform_path(path) for bars in plot.collections for path in bars.get_paths()]
-    sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
-    for own, (x, y, text, colour) in enumerate(marks):
-        for right, up in sides if 0 < len(text) <= 24 else ():
-            label = plot.annotate(
-                text,
-                (x, y),
-                xytext=(right, up),
-                textcoords="offset points",
-                horizontalalignment=("center", "left", "right")[np.sign(right)],
-                verticalalignment=("center", "bottom", "top")[np.sign(up)],
-                fontsize="small",
-                color=0.75 * np.array(to_rgb(colour)),
-                in_layout=False,
-            )
-            box = label.get_window_extent()
-            inside = all(plot.bbox.contains(*corner) for corner in box.corners())
-            crossed = any(line.intersects_bbox(box, filled=False) for line in lines if len(line) > 1)
-            gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
-            if inside and not crossed and not box.count_overlaps(taken) and gaps[own] <= gaps.min():
-                taken.append(box.padded(2))
-                break
-            label.remove()

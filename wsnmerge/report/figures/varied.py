@@ -21,6 +21,8 @@ from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, 
 
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?) ?(.*)")
 _LABELS = {"energy_j": "Energy of all nodes", "first_death_days": "Days to first death"}
+_MEMORY_OF = {"scheme": "model_memory_bytes", "history": "sink_memory_bytes"}
+"""The memory that a key inside each of these blocks decides."""
 _MAX_KEYS = 6
 _MAX_PAIRS = 24
 
@@ -59,6 +61,8 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
         curves = {name: rows for name, rows in curves.items() if rows[figure].any()}
         shown = [value for rows in curves.values() for value in rows[figure]]
         quantity_axis(plot.yaxis, shown, "J" if figure == "energy_j" else "")
+    elif figure in _MEMORY_OF.values():
+        quantity_axis(plot.yaxis, view.points[figure], "B")
     else:
         percent_axis(plot.yaxis)
     for name, rows in curves.items():
@@ -103,7 +107,10 @@ def against_keys(result: Result) -> Iterator[Drawing]:
             view.points["energy_j"].min() == 0
         )
         name = f"by-{file_stem(key.replace('.', '-'))}"
-        draw = partial(_against_key, view, key, figures)
+        memories = [
+            name for part, name in _MEMORY_OF.items() if part in key.split(".") and name in view.points
+        ]
+        draw = partial(_against_key, view, key, [*figures, *memories])
         yield Drawing(name, f"{key_words(key)}: its effect", caption + view.of_means("bars"), draw)
 
 
@@ -113,7 +120,9 @@ def _against_key(view: View, key: str, figures: list[str], sheet: Sheet) -> None
     entries: dict[str, Entry] = {}
     for plot, name in zip(plots, figures, strict=True):
         entries |= _panel(view, plot, key, places, name)
-        plot.set_ylabel(_LABELS.get(name) or view.score_label(name))
+        plot.set_ylabel(
+            _LABELS.get(name) or (FIGURES[name][0] if name in _MEMORY_OF.values() else view.score_label(name))
+        )
     if "accuracy" in figures and key not in view.test_keys:
         entries |= {f".{entry[0]}": entry for entry in view.references(plots[0])}
     sheet.legend(list(entries.values()))

@@ -1,0 +1,33 @@
+# Which scheme, which β, which m? Each in accuracy, energy, memory and recovery from a drift, with the weights
+# of the paper (`extent`) and with ours (`competence`).
+# Try: wsnmerge decay schemes
+name: schemes
+rounds: 30
+period: 1 h
+
+data:
+  kind: fire
+  readings_per_round: 30
+  drift: {kind: abrupt, round: 13}
+
+network:
+  layout: {kind: random, count: 20, area: [100 m, 100 m]}
+  sink: [50 m, -20 m]
+  channel: {kind: disk, range: 50 m}
+  battery: 10 J
+
+strategies:
+  newest: {kind: merge, label: no history}
+  stream: {kind: merge, history: stream}
+  beta 50: {kind: merge, label: β = 0.5, history: {kind: stream, beta: 0.5}}
+  beta 80: {kind: merge, label: β = 0.8, history: {kind: stream, beta: 0.8}}
+  beta 95: {kind: merge, label: β = 0.95, history: {kind: stream, beta: 0.95}}
+  fixed 80: {kind: merge, label: "β = 0.8, fixed", history: {kind: stream, beta: 0.8, fixed: true}}
+  m 2: {kind: merge, label: m = 2, scheme: &two {kind: buffered, arity: 2}, history: *two}
+  m 4: {kind: merge, label: m = 4, scheme: &four {kind: buffered, arity: 4}, history: *four}
+  m 8: {kind: merge, label: m = 8, scheme: &eight {kind: buffered, arity: 8}, history: *eight}
+
+sweep:
+  replications: 3
+  vary:
+    strategies.*.weights: [extent, competence]
