@@ -51,6 +51,11 @@ def test_sensors_add_their_readings_and_their_sleep():
     assert Mote.choose(Mote.choose(mote).dump()) == Mote.choose(mote)
 
 
+def test_without_data_named_sensors_take_a_reading_a_round():
+    mote = {"kind": "cc2652", "sensors": "scd41"}
+    assert run(Census(), 4, **line(1, mote=mote)).nodes["sense_j"][0] == pytest.approx(4 * 0.5)
+
+
 @pytest.mark.parametrize(
     ("family", "missing"), [("radio", "listen"), ("mote", "active"), ("sensor", "reading")]
 )

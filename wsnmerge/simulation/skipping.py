@@ -82,7 +82,8 @@ class Skipping:
         repeat = math.lcm(day, self.stride)
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period
-        self._drifts = [1, *rhythm.drifts]
+        warm_up = math.ceil(world.alarms.warm_up / world.period) if world.alarms else 0
+        self._drifts = sorted({1, *rhythm.drifts, warm_up + 1})
         self._busy = sorted(
             {*self._drifts, *_event_rounds(world, rhythm), *_failure_rounds(world), world.rounds}
         )

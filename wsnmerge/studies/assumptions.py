@@ -26,6 +26,8 @@ def assumptions(world: World) -> list[Row]:
     rows = [_part(network.radio)]
     if mote := network.mote:
         rows += [_part(mote), *map(_part, mote.sensors)]
+        if not (mote.sensors or (mote.sense and world.feed)):
+            rows.append(("Sensors", "none", "Readings are free. Name the sensors in network.mote.sensors."))
     else:
         rows.append(("Mote", "none", "Sleeping, sensing and computing are free, so lives are far too long."))
     rows += _battery(network.battery)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,11 @@ class Tree(Learner, kind="tree"):
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         x, classes = Rescaling.of(schema).readings(rows.x), len(schema.classes)
-        tree = grow(x, rows.y, classes, self.row_weights(rows, schema), seed, max_leaf_nodes=self.leaves)
+        weights = self.row_weights(rows, schema)
+        if weights is None and rows.y.min() == rows.y.max():
+            tree = _leaf(x.shape, int(rows.y[0]), classes)
+        else:
+            tree = grow(x, rows.y, classes, weights, seed, max_leaf_nodes=self.leaves)
         return TreeModel(tree, schema, tree_operations(tree, x.shape[1], classes))
 
 
@@ -61,6 +66,12 @@ def grow(x: Floats, y: Ints, classes: int, weights: Floats | None, seed: int, **
     )
     with config_context(skip_parameter_validation=True):
         return grower.fit(x, np.eye(classes)[y], weights, check_input=False).tree_
+
+
+@lru_cache(256)
+def _leaf(shape: tuple[int, int], only: int, classes: int) -> Any:
+    """The tree of rows that are all of one class, as most are while nothing happens."""
+    return grow(np.zeros(shape, np.float32), np.full(shape[0], only), classes, None, 0)
 
 
 def shares_of(tree: Any, nodes: Ints) -> Floats:

@@ -186,6 +186,8 @@ class Collect(App):
     def _sense(self, node: int) -> Rows | None:
         self.taken[node] = 0
         if self.feed is None:
+            if (mote := self.hosts[node].mote) and mote.sensors:
+                self.hosts[node].sense(1)
             return None
         if senses := self.senses:
             own, rows = senses.taken_by(node), senses.due.rows[senses.due_at(node)]
