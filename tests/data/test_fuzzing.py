@@ -28,6 +28,16 @@ SEEDS = {
     "<mote><x>1</x><y>3</y></mote></s>",
     "links.k7": '{"a": 1}\ndatetime,src,dst,channel,pdr,tx_count\n'
     "2020-01-01,0,1,11,0.5,9\n2020-01-01,1,0,11,1,9\n",
+    "long.csv": "entity_id,state,last_changed\n"
+    + "".join(
+        f"sensor.{'ab'[n % 2]}_{['temp', 'rh'][n // 2 % 2]},{n},2024-10-27 0{n // 4}:00\n" for n in range(16)
+    ),
+    "log.json": '{"feeds": ['
+    + '{"ts": 1710367200, "node": "a", "data": {"v": 1.5, "at": [1, 2]}},' * 3
+    + "{}]}",
+    "log.jsonl": '{"time": "2024-01-31", "deviceInfo": {"deviceName": "a"}, "object": {"v": 1}}\n' * 3,
+    "positions.kml": "<kml><Placemark><Point><coordinates>1,2</coordinates></Point></Placemark></kml>",
+    "positions.wkt": 'name,geom,gps\na,POINT (1 2),"2, 1"\nb,POINT (1 3),"3, 1"\n',
     "log.gz": gzip.compress(LOG.encode(), mtime=0),
     "log.parquet": pd.read_csv(io.StringIO(LOG), skiprows=[0, 2]).to_parquet(),
 }

@@ -121,3 +121,55 @@ def test_degrees_under_x_and_y_are_pointed_out(write):
 def test_a_node_without_a_fix_is_refused(write):
     with pytest.raises(InputError, match=r"'b'.*GPS fix"):
         read_positions(write("node,lat,lon\na,49.1,8.4\nb,0,0\n"))
+
+
+SITES = {"a": (46.2005, 7.305), "b": (46.203, 7.3015), "c": (46.2019, 7.3026)}
+
+
+def listed(form, before="", between="", after=""):
+    return (
+        before
+        + between.join(form % {"n": n, "lat": lat, "lon": lon} for n, (lat, lon) in SITES.items())
+        + after
+    )
+
+
+FEATURE = (
+    '{"properties": {"name": "%(n)s"}, "geometry": {"type": "Point", "coordinates": [%(lon)s, %(lat)s, 9]}}'
+)
+FENCE = (
+    '{"properties": {"name": "fence"}, "geometry": {"type": "LineString", "coordinates": [[0, 1], [2, 3]]}}'
+)
+MAPS = {
+    "GeoJSON": listed(FEATURE, '{"type": "FeatureCollection", "features": [' + FENCE + ",", ",", "]}"),
+    "GeoJSON lines": listed(FEATURE + "\n"),
+    "GPX": listed(
+        '<wpt lat="%(lat)s" lon="%(lon)s"><name>%(n)s</name></wpt>', '<gpx xmlns="x">', "", "</gpx>"
+    ),
+    "KML": listed(
+        "<Placemark><name>%(n)s</name><Point>"
+        "<coordinates>\n %(lon)s, %(lat)s </coordinates></Point></Placemark>",
+        "<kml>",
+        after="</kml>",
+    ),
+    "JSON list": listed(
+        '{"id": "%(n)s", "location": {"lat": %(lat)s, "lng": %(lon)s}}', "[", ",", ',{"id": "z"}]'
+    ),
+    "JSON by name": listed('"%(n)s": {"lat": %(lat)s, "lon": %(lon)s}', "{", ",", "}"),
+    "JSON coordinates": listed('{"name": "%(n)s", "coordinates": [%(lon)s, %(lat)s]}', "[", ",", "]"),
+    "WKT": listed("SRID=4326;POINT Z (%(lon)s %(lat)s 4),%(n)s\n", "geom,name\n", after="POINT EMPTY,z\n"),
+    "a quoted pair": listed('%(n)s,"%(lat)s,%(lon)s"\n', "name,GPS\n", after="z,\n"),
+    "a pair with letters": listed("%(n)s\t%(lat)s° N %(lon)s° E\n", "name\twhere\n"),
+    "a pair, east first": listed("%(n)s;(%(lon)s %(lat)s)\n", "name;lon_lat\n"),
+    "decimal commas": listed("%(n)s\t%(lat)s; %(lon)s\n", "name\tlat/lon\n").replace(".", ","),
+}
+
+
+@pytest.mark.parametrize("spelling", MAPS)
+def test_every_kind_of_map_gives_the_same_places(spelling, write):
+    expected = read_positions(write(listed("%(n)s,%(lat)s,%(lon)s\n", "node,lat,lon\n")))
+
+    found = read_positions(write(MAPS[spelling], "map"))
+
+    assert (found.names, found.centre) == (("a", "b", "c"), expected.centre)
+    assert found.metres.tolist() == expected.metres.tolist()

@@ -12,6 +12,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.points import degrees, find_points
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.formats.records import KEY
 from wsnmerge.tables.formats.xml_text import parse_xml
 from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.names import key, match, some, words
@@ -117,7 +118,7 @@ def _places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]
     """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
     columns = list(table.columns.values())
     plane, globe = ([named(table, names) for names in axes] for axes in (_PLANE, _GLOBE))
-    if all(name.startswith("column_") for name in table.columns) and len(columns) in (2, 3):
+    if all(name.startswith("column_") or name == KEY for name in table.columns) and len(columns) in (2, 3):
         plane = list(columns[-2:])
         notes[:] = [note for note in notes if "no header" not in note]
         notes.append(

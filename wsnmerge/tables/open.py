@@ -47,7 +47,7 @@ def _open(content: bytes, path: Path, format: TableFormat, all_sheets: bool) -> 
     start = decode(content[:100_000])
     if format.skip is None and _K7.match(start):
         format = format.model_copy(update={"skip": 1})
-    if not format.skip and json_text.START.match(start):
+    if not format.skip and json_text.is_json(start):
         sheet = json_text.read_json(content, path, format.encoding)
         name_columns(sheet, sheet.names, path, format)
         return "JSON", [sheet]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ import numpy as np
 from pydantic_core import from_json
 
 from wsnmerge.errors import InputError
-from wsnmerge.tables.formats import uplinks
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
+from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
 from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
 from wsnmerge.tables.names import counted, some
 from wsnmerge.tables.unpack import MAX_DOCUMENT, as_text, check_size
@@ -21,7 +21,9 @@ from wsnmerge.text import lines_of
 
 _TOPIC = r'([\w/:.@+-]+) (?=\{")'
 """What MQTT clients and event streams print before each message."""
-START = re.compile(rf'\s*(?:\[\s*[{{\[\]]|\{{\s*["}}]|{_TOPIC})')
+_START = re.compile(rf'\s*(?:\[\s*[{{\[\]]|\{{\s*["}}]|{_TOPIC})')
+_LATER_LINES = re.compile(r'(?:.*\n){1,3}(?:\{".*\}\s*\n){2}')
+"""JSON Lines below a title, or below a line whose beginning was cut off."""
 _BETWEEN = re.compile(r"[\s,\ufeff\0\x1a]*")
 _BATCH = 2000
 
@@ -29,46 +31,38 @@ Batch = tuple[list[int], list[Any]]
 """Some JSON values, and the line on which each begins."""
 
 
+def is_json(start: str) -> bool:
+    return bool(_START.match(start) or _LATER_LINES.match(start))
+
+
 def read_json(content: bytes, path: Path, encoding: str | None) -> Sheet:
-    damaged, lists = list[int](), set[str]()
-    parts: list[dict[str, Texts]] = []
-    lines, is_uplink = [np.empty(0, np.int64)], False
+    damaged, lists, undecoded = list[int](), set[str](), 0
+    parts, lines = list[dict[str, Texts]](), [np.empty(0, np.int64)]
     try:
         for numbers, values in _batches(content, path, encoding, damaged):
-            if len(values) == 1 or holds_rows(values[0]) or set(map(type, values)) != {dict}:
-                found = [rows_in(value) for value in values]
+            if len(values) == 1 or set(map(type, values)) != {dict} or any(map(holds_rows, values[:50])):
                 _check_plane(values[0])
+                found = [[value] if value is UNDECODED else rows_in(value) for value in values]
                 numbers = np.repeat(numbers, [len(rows) for rows in found]).tolist()
-                values = [row for rows in found for row in rows]
-            is_uplink = is_uplink or any(map(uplinks.is_uplink, values[:50]))
-            parts.append(columns_of(values, lists))
-            lines.append(np.array(numbers, np.int64))
+                values = [as_reading(row) for rows in found for row in rows]
+            decoded = [value is not UNDECODED for value in values]
+            undecoded += decoded.count(False)
+            parts.append(columns_of(list(compress(values, decoded)), lists))
+            lines.append(np.fromiter(compress(numbers, decoded), np.int64))
         check_size(path, rows=sum(map(len, lines)), columns=len(set().union(*parts)))
-        columns = stack(parts, [len(numbers) for numbers in lines[1:]])
-        del parts
-        return _sheet(columns, np.concatenate(lines), is_uplink, damaged, lists)
     except InputError as error:
         error.file = path
         raise
-
-
-def _sheet(
-    columns: dict[str, Texts], lines: Any, is_uplink: bool, damaged: list[int], lists: set[str]
-) -> Sheet:
-    notes = []
-    if is_uplink and any(map(uplinks.PAYLOAD.fullmatch, columns)):
-        columns, decoded = uplinks.readings(columns)
-        if not decoded.all():
-            columns, lines = {name: texts.filter(decoded) for name, texts in columns.items()}, lines[decoded]
-            notes.append(f"Skipped {counted((~decoded).sum(), 'message')} without a decoded payload.")
-    elif is_uplink:
-        columns, lines = {}, lines[:0]
-        notes.append(uplinks.UNDECODED)
+    columns = stack(parts, [len(numbers) for numbers in lines[1:]])
+    sheet = Sheet(list(columns), list(columns.values()), np.concatenate(lines), separator=",")
+    if undecoded:
+        advice = "" if columns else " Give the devices a payload formatter (in ChirpStack, a codec)."
+        sheet.notes.append(f"Skipped {counted(undecoded, 'message')} without a decoded payload.{advice}")
     if damaged:
-        notes.append(f"Dropped {counted(len(damaged), 'line')} of no valid JSON: {some(damaged)}.")
+        sheet.notes.append(f"Dropped {counted(len(damaged), 'line')} of no valid JSON: {some(damaged)}.")
     if lists:
-        notes.append(f"Left out lists: {some(sorted(lists))}.")
-    return Sheet(list(columns), list(columns.values()), lines, notes, ",")
+        sheet.notes.append(f"Left out lists: {some(sorted(lists))}.")
+    return sheet
 
 
 def _check_plane(document: Any) -> None:
@@ -78,8 +72,9 @@ def _check_plane(document: Any) -> None:
 
 
 def _batches(content: bytes, path: Path, encoding: str | None, damaged: list[int]) -> Iterator[Batch]:
-    top = list(islice(filter(str.strip, lines_of(content, encoding)), 1))
-    if top and len(top[0]) < 1e6 and isinstance(_line_value(top[0]), dict):
+    top = list(islice(filter(str.strip, lines_of(content, encoding)), 5))
+    first = _line_value(top[0]) if top and len(top[0]) < 1e6 else None
+    if isinstance(first, dict) or not _START.match("".join(line[:100] for line in top)):
         return _by_line(lines_of(content, encoding), damaged)
     values = _by_value(as_text(content, path, encoding), path)
     return (
@@ -93,7 +88,7 @@ def _line_value(line: str) -> Any:
     topic = re.match(_TOPIC, line)
     with suppress(ValueError):
         value = from_json(line[topic.end() if topic else 0 :])
-        return {"topic": topic[1]} | value if topic and topic[1] != "data:" else value
+        return as_reading({"topic": topic[1]} | value if topic and topic[1] != "data:" else value)
     return None
 
 
@@ -101,15 +96,13 @@ def _by_line(stream: Iterator[str], damaged: list[int]) -> Iterator[Batch]:
     """A line for each value. A damaged line spoils no other."""
     first = 1
     while texts := list(islice(stream, _BATCH)):
-        numbers, first, values = list(range(first, first + len(texts))), first + len(texts), []
-        with suppress(ValueError):
-            values = from_json(f"[{','.join(texts)}]")
-        if len(values) != len(texts):
-            read = {
-                n: _line_value(text)
-                for n, text in zip(numbers, texts, strict=True)
-                if text.strip("\x1a \t\n")
-            }
+        numbers, first = list(range(first, first + len(texts))), first + len(texts)
+        try:
+            # Each uplink is cut down at once: thousands of whole ones keep Python's collector busy.
+            values = [as_reading(from_json(text)) for text in texts]
+        except ValueError:
+            written = ((n, text) for n, text in zip(numbers, texts, strict=True) if text.strip("\x1a \t\n"))
+            read = {number: _line_value(text) for number, text in written}
             damaged += [number for number, value in read.items() if value is None]
             numbers = [number for number, value in read.items() if value is not None]
             values = [read[number] for number in numbers]
@@ -137,7 +130,7 @@ def _by_value(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             raise InputError(
                 f"This is not valid JSON ({what}). Mend it, or export it again.", path, where
             ) from None
-        yield line, value
+        yield line, as_reading(value)
     if inside:
         raise InputError("The JSON list is never closed, so the file may be cut short.", path, line)
 
@@ -169,13 +162,11 @@ def _members(name: str, cells: Texts, notes: list[str]) -> tuple[dict[str, Texts
         texts = cells[start : start + _BATCH].to_pylist()
         records = [object_in(text) for text in texts]
         broken += [text for text, record in zip(texts, records, strict=True) if record is None and text]
-        parts.append(columns_of([record or {} for record in records], lists))
+        parts.append(columns_of([as_reading(record or {}) for record in records], lists))
         sizes.append(len(texts))
     members = stack(parts, sizes)
     if broken:
         notes.append(
             f"'{name}' has cells of no valid JSON, taken as missing: {some([t[:40] for t in broken], 1)}."
         )
-    if any(map(uplinks.PAYLOAD.fullmatch, members)):
-        members = uplinks.readings(members)[0]
     return members, lists

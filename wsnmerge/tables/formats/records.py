@@ -2,16 +2,17 @@
 
 import ast
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
-from wsnmerge.tables.formats import uplinks
+from wsnmerge.tables.formats.uplinks import as_reading
 from wsnmerge.tables.layout.grid import TEXT, Texts
 from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH
 
@@ -21,17 +22,25 @@ KEY = "key"
 """The column for the keys of an object whose members are rows."""
 TOO_DEEP = f"JSON may be nested {MAX_DEPTH} levels deep; this is deeper. Export a flatter file."
 _NESTED = (dict, list)
+_PAGING = re.compile(
+    r"total.*|count|page.*|pagination|limit|offset|next.*|has_?next|success|statement_id|meta|links|channel"
+    r"|.*_units|generationtime_ms|utc_offset_seconds",
+    re.IGNORECASE,
+)
+"""What an answer of a web service says about itself."""
+_ASIDE = re.compile(r"rx_?(info|metadata)|gateways?|hotspots|errors|warnings|tags", re.IGNORECASE)
+"""Lists of objects that are no readings."""
 
 
 def holds_rows(value: Any) -> bool:
     """Whether one of many JSON values stands for several rows."""
     if not isinstance(value, dict):
         return True
-    return not _is_whole(value) and any(_is_table(name, child) for name, child in value.items())
+    return "geometry" not in value and any(_is_table(name, child) for name, child in value.items())
 
 
 def rows_in(value: Any, depth: int = 0) -> list[Record]:
-    """The rows of a document, wherever it keeps them. Each inherits the plain values around it."""
+    """The rows of a document, wherever it keeps them. Each inherits the values around it."""
     if depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
     if isinstance(value, list) and any(isinstance(item, _NESTED) for item in value):
@@ -41,8 +50,8 @@ def rows_in(value: Any, depth: int = 0) -> list[Record]:
         return [{f"column_{place}": item for place, item in enumerate(value, 1)}] if value else []
     if not isinstance(value, dict) or not value:
         return []
-    if _is_whole(value):
-        return [value]
+    if "geometry" in value or as_reading(value) is not value:
+        return [value]  # A feature of a map, or an uplink, is one row whatever lists it holds.
     if found := _by_columns(value):
         return found
     if _is_keyed(value):
@@ -55,18 +64,19 @@ def rows_in(value: Any, depth: int = 0) -> list[Record]:
     name = max(inner, key=lambda name: len(inner[name]), default="")
     if not inner or (len(inner[name]) < 2 and isinstance(value[name], dict)):
         return [value]
-    around = {own: child for own, child in value.items() if not isinstance(child, _NESTED)}
+    around = _around(value, [name])
     return [around | row for row in inner[name]]
 
 
-def _is_whole(record: Record) -> bool:
-    """An uplink or a feature of a map is one row, whatever lists it holds."""
-    return "geometry" in record or uplinks.is_uplink(record)
+def _around(wrapper: Record, rows: Container[str]) -> Record:
+    return {
+        name: value for name, value in wrapper.items() if name not in rows and not _PAGING.fullmatch(name)
+    }
 
 
 def _is_table(name: str, value: Any) -> bool:
     return (
-        isinstance(value, list) and bool(value) and isinstance(value[0], dict) and not uplinks.is_radio(name)
+        isinstance(value, list) and bool(value) and isinstance(value[0], dict) and not _ASIDE.fullmatch(name)
     )
 
 
@@ -96,15 +106,14 @@ def _by_columns(record: Record) -> list[Record]:
     }
     if len(lists) < 2 or len(set(map(len, lists.values()))) > 1:
         return []
-    around = {name: value for name, value in record.items() if not isinstance(value, _NESTED)}
+    around = _around(record, lists)
     return [around | dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
 def columns_of(records: list[Record], lists: set[str]) -> dict[str, Texts]:
     """A column for each path, such as `data.temp`. The paths of lists, which have none, join `lists`."""
-    uplink = any(map(uplinks.is_uplink, records[:50]))
     columns = {}
-    for path, texts in _flatten(records, "", lists, uplink):
+    for path, texts in _flatten(records, "", lists):
         columns[path] = texts
         if len(columns) > MAX_COLUMNS:
             raise InputError(f"A table may hold {MAX_COLUMNS:,} columns; this holds more. Cut it down.")
@@ -112,48 +121,41 @@ def columns_of(records: list[Record], lists: set[str]) -> dict[str, Texts]:
 
 
 def _flatten(
-    records: list[Record], prefix: str, lists: set[str], uplink: bool, depth: int = 0
+    records: list[Record], prefix: str, lists: set[str], depth: int = 0
 ) -> Iterator[tuple[str, Texts]]:
     # Column by column, which is several times faster than a walk through each record.
     if depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
     for name in dict.fromkeys(chain.from_iterable(records)):
         path = f"{prefix}{name}"
-        if uplink and not uplinks.is_needed(path):
-            continue
         values = [record.get(name) for record in records]
         if isinstance(first := next(filter(None, values), None), str) and first.startswith('{"'):
             values = [object_in(value) or value for value in values]
         kinds = set(map(type, values))
-        if kinds & set(_NESTED):
-            values = [_simplified(path, value) for value in values] if _simplifies(path, first) else values
+        if isinstance(first, list) or (isinstance(first, dict) and {"type", "coordinates"} <= first.keys()):
+            values = list(map(_as_place, values))
             kinds = set(map(type, values))
         if list in kinds:
             lists.add(path)
         if dict in kinds:
             inner = values if len(kinds) == 1 else [v if type(v) is dict else {} for v in values]
-            yield from _flatten(inner, f"{path}.", lists, uplink, depth + 1)  # type: ignore[arg-type]
+            yield from _flatten(inner, f"{path}.", lists, depth + 1)  # type: ignore[arg-type]
         if kinds - {dict, list, type(None)}:
             yield path, _as_texts(values, kinds)
 
 
-def _simplifies(path: str, first: Any) -> bool:
-    return isinstance(first, list) or (isinstance(first, dict) and "coordinates" in first and "type" in first)
-
-
-def _simplified(path: str, value: Any) -> Any:
-    """A place as one cell of text, and an uplink's gateways as the first of them."""
-    if isinstance(value, dict) and value.get("type") == "Point":
-        return (
-            f"POINT ({' '.join(map(str, place))})"
-            if isinstance(place := value.get("coordinates"), list)
-            else None
-        )
+def _as_place(value: Any) -> Any:
+    """A point of GeoJSON, or a pair of numbers, as one cell of text. Other geometries are no places."""
     if isinstance(value, dict):
-        return None
-    if isinstance(value, list) and len(value) in (2, 3) and all(type(item) in (int, float) for item in value):
-        return str(value)
-    return value[0] if isinstance(value, list) and value and path == uplinks.GATEWAYS else value
+        place = value.get("coordinates")
+        return f"POINT ({' '.join(map(str, place[:2]))})" if _is_pair(place) else None
+    return str(value) if _is_pair(value) else value
+
+
+def _is_pair(value: Any) -> TypeGuard[list[float]]:
+    return (
+        isinstance(value, list) and len(value) in (2, 3) and all(type(item) in (int, float) for item in value)
+    )
 
 
 def _as_texts(values: list[Any], kinds: set[type]) -> Texts:

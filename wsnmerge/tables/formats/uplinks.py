@@ -1,71 +1,57 @@
 """Uplinks as The Things Stack and ChirpStack hand them on: a time, a device, and the decoded payload."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-import pyarrow.compute as pc
-
-from wsnmerge.arrays import Bools
-from wsnmerge.tables.layout.grid import Texts, mask
-
-UNDECODED = (
-    "Uplinks without a decoded payload are skipped. Give the devices a payload formatter (in ChirpStack, a "
-    "codec), and export them again."
-)
-GATEWAYS = "rxInfo"
-PAYLOAD = re.compile(r"(?:.*\.)?(?:decoded_payload|payload_fields)\.(.+)|object(?:JSON)?\.(.+)")
-# In each list, a later field stands in where an earlier one is absent.
-_TIMES = ("received_at", "time", "publishedAt", "metadata.time", f"{GATEWAYS}.time", f"{GATEWAYS}.gwTime")
-_DEVICES = (
-    *("end_device_ids.device_id", "dev_id", "deviceInfo.deviceName", "deviceName"),
-    *("end_device_ids.dev_eui", "deviceInfo.devEui", "devEUI"),
-)
-_PAYLOADS = ("uplink_message.decoded_payload", "payload_fields", "object", "objectJSON")
-_ENVELOPES = ("result", "data")
-"""The storage integration and the console wrap each uplink in one of these."""
-_MARKS = {"end_device_ids", "deviceInfo", "payload_fields"}
+PAYLOAD = re.compile(r"(?:.*\.)?(?:decoded_payload|payload_fields)\..+|object(?:JSON)?\..+")
+"""A column of the payload, in uplinks that someone has flattened into a table."""
+UNDECODED: dict[str, Any] = {}
+"""Stands for a message without a decoded payload, such as a join."""
+_MARKS = frozenset({"end_device_ids", "deviceInfo", "payload_fields", "fCnt"})
 
 
-def is_uplink(record: dict[str, Any]) -> bool:
-    inner = next((record[name] for name in _ENVELOPES if isinstance(record.get(name), dict)), record)
-    return not _MARKS.isdisjoint([*record, *inner]) or {"devEUI", "fCnt"} <= record.keys()
+def as_reading(value: Any) -> Any:
+    """An uplink's `time`, `device` and payload, without the radio's metadata. Other values are kept."""
+    if type(value) is not dict:
+        return value
+    # The storage integration and the console wrap each message.
+    inner = value.get("result") or value.get("data")
+    message = inner if type(inner) is dict and not _MARKS.isdisjoint(inner) else value
+    if _MARKS.isdisjoint(message):
+        return value
+    if "end_device_ids" in message and not message.keys().isdisjoint(("received_at", "uplink_message")):
+        ids, uplink = message["end_device_ids"], message.get("uplink_message")
+        device, payload = _at(ids, "device_id") or _at(ids, "dev_eui"), _at(uplink, "decoded_payload")
+        time = message.get("received_at") or _at(uplink, "received_at")
+    elif "payload_fields" in message:
+        device, payload = message.get("dev_id"), message["payload_fields"]
+        time = _at(message.get("metadata"), "time")
+    elif "devEUI" in message or _at(message.get("deviceInfo"), "devEui"):
+        device, payload, time = _chirpstack(message)
+    else:
+        return UNDECODED if "join_accept" in message else value
+    if not payload or type(payload) is not dict:
+        return UNDECODED
+    if "time" in payload or "device" in payload:
+        payload = {
+            f"payload.{name}" if name in ("time", "device") else name: v for name, v in payload.items()
+        }
+    return {"time": time, "device": device, **payload}
 
 
-def is_radio(name: str) -> bool:
-    """Whether a list of this name tells which gateways heard a message."""
-    return bool(re.fullmatch(r"rx_?(info|metadata)|gateways?|hotspots", name, re.IGNORECASE))
+def _chirpstack(message: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """Version 4 tells of the device in an object, version 3 beside the rest."""
+    about, payload = message.get("deviceInfo", message), message.get("object")
+    if isinstance(text := message.get("objectJSON"), str):
+        with suppress(ValueError, RecursionError):
+            payload = json.loads(text)
+    gateways = message.get("rxInfo")
+    heard = gateways[0] if isinstance(gateways, list) and gateways else None
+    time = message.get("time") or message.get("publishedAt") or _at(heard, "time") or _at(heard, "gwTime")
+    return _at(about, "deviceName") or _at(about, "devEui") or _at(about, "devEUI"), payload, time
 
 
-def _unwrapped(path: str) -> str:
-    return re.sub(rf"^(?:{'|'.join(_ENVELOPES)})(?:\.|$)", "", path)
-
-
-def is_needed(path: str) -> bool:
-    """Whether a path leads to the time, the device or the payload of an uplink."""
-    inner = f"{_unwrapped(path)}.".lstrip(".")
-    leads = any(f"{field}.".startswith(inner) for field in (*_TIMES, *_DEVICES, *_PAYLOADS))
-    return leads or inner.startswith(tuple(f"{field}." for field in _PAYLOADS))
-
-
-def readings(columns: dict[str, Texts]) -> tuple[dict[str, Texts], Bools]:
-    """The columns `time`, `device` and those of the payload; and which rows have a payload."""
-    named: dict[str, Texts] = {}
-    for name, fields in (("time", _TIMES), ("device", _DEVICES)):
-        for field in fields:
-            for path in (path for path in columns if _unwrapped(path) == field):
-                _fill(named, name, columns[path])
-    payload: dict[str, Texts] = {}
-    for path, texts in columns.items():
-        if found := PAYLOAD.fullmatch(path):
-            name = found[1] or found[2]
-            _fill(payload, f"payload.{name}" if name in named else name, texts)
-    return named | payload, np.logical_or.reduce(
-        [mask(pc.not_equal(texts, "")) for texts in payload.values()]
-    )
-
-
-def _fill(columns: dict[str, Texts], name: str, texts: Texts) -> None:
-    columns[name] = (
-        pc.if_else(pc.equal(columns[name], ""), texts, columns[name]) if name in columns else texts
-    )
+def _at(record: Any, name: str) -> Any:
+    return record.get(name) if type(record) is dict else None

@@ -23,6 +23,8 @@ _NOTHING = "\0"
 # How far each is trusted: commas and blanks also stand inside cells.
 _CANDIDATES = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 0.95, SPACES: 0.8, _ALIGNED: 0.8, _NOTHING: 0.3}
 _BLANKS = {SPACES: r"[ \t]+", _ALIGNED: r"[ \t]{2,}|\t"}
+_PLACE = re.compile(r"(?:SRID=\d+;)?POINT ?Z? ?\([^()]*\)|(?<=[\d°]) ?[NS] +[\d.]+°")
+"""Marks inside a place separate no cells."""
 _UNSPLIT = re.compile(r"[\t;|,\"]|\d\s+[-+]?\d|\s\s|\S\s+[-+]?\d+\.\d")
 
 
@@ -51,7 +53,7 @@ def _evenness(grid: Grid) -> float:
 
 def _sniff(lines: Texts) -> str:
     spread = np.linspace(0, len(lines) - 1, min(len(lines), 120)).astype(int)
-    sample = [line[:4000] for line in lines.take(spread).to_pylist() if line.strip()]
+    sample = [_PLACE.sub("place", line[:4000]) for line in lines.take(spread).to_pylist() if line.strip()]
     sample = [line for line in sample if not line.startswith(("#", "//", "%"))] or sample
     # The later half, since a short table may have more lines above its header than below.
     rows = [line for line in sample if re.search(r"\d", line)]

@@ -13,7 +13,7 @@ from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, 
 from wsnmerge.data.table.shaping.timeline import read_times
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.layout.grid import TEXT, Texts
+from wsnmerge.tables.layout.grid import TEXT, Texts, matches
 from wsnmerge.tables.names import counted, some
 from wsnmerge.tables.table import Table
 from wsnmerge.tables.unpack import check_size
@@ -216,6 +216,8 @@ def _carry(source: Ints, nodes: Ints, taken: Floats, longest: float | None) -> I
 
 def _values(values: Column, units: Column | None, source: Ints) -> Texts:
     """A quantity's cells. Where its unit changes, each cell says its own, so that none is mixed up."""
+    gone = matches(values.texts, "unavailable|unknown")  # Home Assistant's words for no value.
+    source = np.where(gone[values.codes[source]], -1, source)
     cells = values.cells(source)
     if (
         units is None
