@@ -17,7 +17,7 @@ from wsnmerge.work import Work
 KINDS = "readings packed sample local theory averages fedavg merge footprints forward".split()  # noqa: SIM905
 STRATEGIES = {
     **{kind: {"kind": kind} for kind in KINDS},
-    "cuts": {"kind": "merge", "weights": "extent", "budget": 58},
+    "cuts": {"kind": "merge", "weights": "extent", "budget": "58 B"},
     "exact": {"kind": "merge", "budget": "none"},
 }
 HISTORIES = {

@@ -1,5 +1,6 @@
 """`merge`, `footprints` and `forward`: decision spaces on their way to the sink."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,11 +17,13 @@ from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import Mixture, mapped
+from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, BoundedNode, node_bytes
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal, Weights
 from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.spaces.wire import marks
 from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
@@ -58,6 +61,12 @@ class _Pooled(Settings):
     missing: Literal["fill", "skip"] = "fill"
     """`fill` takes an attribute's typical value for a gap. With `skip`, a node learns and sends only the
     attributes that it has, and a reading is classified by those that it has."""
+    max_elements: Annotated[Annotated[int, Field(le=MOST_ELEMENTS)] | None, OrNone] = None
+    """The most elements that a node holds at once. With it, nodes work and cost as the exported C library
+    does; 66 suits 232 B."""
+    schema_mark: bool = False
+    """Each message spends 2 B on a mark of the attributes, ranges and classes, so that a node with other ones
+    refuses it."""
 
     def _refuse(self, keys: Sequence[str], needs: str) -> None:
         for key in keys:
@@ -78,8 +87,8 @@ class Merge(_Pooled, _Weighted, kind="merge"):
             self._refuse(list(_Pooled.model_fields), "a `budget`")
             return SpaceExchange(self, deployment, partial(ExactCarrier, fixed=is_fixed(self.scheme)))
         if isinstance(self.weights, Competence):
-            return _SketchExchange(self, deployment, by_class=False)
-        self._refuse(["votes", "widen", "missing"], "the weights `competence`")
+            return _sketch_exchange(self, deployment, by_class=False)
+        self._refuse(["votes", "widen", "missing", "max_elements"], "the weights `competence`")
         return SpaceExchange(self, deployment, _carrier_for(self.weights))
 
 
@@ -89,6 +98,7 @@ class Forward(_Weighted, kind="forward"):
     scheme: ClassVar[Scheme] = Stream()
     budget: ClassVar[None] = None
     growth: ClassVar[float] = 0
+    schema_mark: ClassVar[bool] = False
 
     def deploy(self, deployment: Deployment) -> Exchange:
         exchange: Exchange = SpaceExchange(self, deployment, _carrier_for(self.weights))
@@ -108,7 +118,13 @@ class PooledFootprints(_Pooled, LearningStrategy, SendsOnChange, kind="footprint
     cover: ClassVar[str] = "shared"
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        return _SketchExchange(self, deployment, by_class=True)
+        return _sketch_exchange(self, deployment, by_class=True)
+
+
+def _sketch_exchange(settings: Merge | PooledFootprints, deployment: Deployment, by_class: bool) -> Exchange:
+    return (_SketchExchange if settings.max_elements is None else _BoundedExchange)(
+        settings, deployment, by_class
+    )
 
 
 def _carrier_for(weights: Weights) -> Callable[..., Carrier[Any]]:
@@ -133,8 +149,10 @@ class SpaceExchange(LearningExchange, Generic[T]):
         self._carrier: Carrier[T] = carrier(
             self.domain, self.schema.classes, self.schema.indicators, settings.weights, settings.budget
         )
+        self._mark = marks.mark_of(self.domain, self.schema.classes) if settings.schema_mark else b""
         if settings.budget is not None:
-            self.require_budget(settings.budget, self._carrier.smallest_budget() + (settings.growth > 0))
+            head = (settings.growth > 0) + len(self._mark)
+            self.require_budget(settings.budget, self._carrier.smallest_budget() + head)
         self.has_evidence = isinstance(self._carrier, SketchCarrier)
         self.sends_on_change = settings.min_change > 0
         self._memory = RestartedMemory(
@@ -178,17 +196,17 @@ class SpaceExchange(LearningExchange, Generic[T]):
 
     def _opened(self, payload: bytes) -> tuple[int, bytes]:
         """The number of nodes that a message stands for, which travels only under `growth`, and the rest."""
-        if not self._settings.growth:
-            return 0, payload
         reader = Reader(payload)
-        return reader.count(), reader.take(reader.remaining)
+        nodes, rest = reader.count() if self._settings.growth else 0, reader.take(reader.remaining)
+        return nodes, marks.unmarked(rest, self._mark) if self._mark else rest
 
     def _grown(self, nodes: int) -> tuple[bytes, Carrier[T]]:
         """How a message for so many nodes begins, and the carrier for the rest of it."""
         budget, growth = self._settings.budget, self._settings.growth
-        if budget is None or not growth:
+        if budget is None or not (growth or self._mark):
             return b"", self._carrier
-        head, allowed = write_count(nodes), min(int(budget * max(nodes, 1) ** growth), LARGEST_BUDGET)
+        head = (write_count(nodes) if growth else b"") + self._mark
+        allowed = min(int(budget * max(nodes, 1) ** growth), LARGEST_BUDGET)
         return head, replace(self._carrier, budget=max(allowed - len(head), self._carrier.smallest_budget()))
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
@@ -324,3 +342,37 @@ class _SketchExchange(SpaceExchange[Sketch]):
             return super().model_json()
         shares, sketches = zip(*self._layers, strict=True)
         return Mixture([*map(self.space_of, sketches)], Equal(), shares).to_dict()
+
+
+class _BoundedExchange(_SketchExchange):
+    """Nodes that work as the C library does."""
+
+    def __init__(self, settings: Merge | PooledFootprints, deployment: Deployment, by_class: bool) -> None:
+        super().__init__(settings, deployment, by_class)
+        assert settings.budget and settings.max_elements is not None
+        self._budget, self._most = settings.budget, settings.max_elements
+        if self._most < (fewest := 3 * len(self.schema.classes)):
+            raise InputError(f"A node needs 3 elements a class. Write {fewest} or more.", key="max_elements")
+        lacking = {"scheme": settings.scheme != Stream(), "growth": settings.growth, "missing": self._skips}
+        for key in filter(lacking.get, lacking):
+            advice = f"The C library that `max_elements` follows has no `{key}`. Leave one of them out."
+            raise InputError(advice, key=key)
+        room = self._budget - len(self._mark)
+        self._nodes = defaultdict[int, BoundedNode](lambda: BoundedNode(room, self._most))
+
+    def _hold(self, readings: int, work: Work) -> None:
+        work.hold(node_bytes(len(self.domain), len(self.schema.classes), self._most, readings, self._budget))
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
+        self._hold(len(rows), work)
+        return self._nodes[node].within_bound(super().summarise(node, round_, rows, work), work)
+
+    def compose(self, node: int, own: Sketch | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        self._hold(0, work)
+        for payload in received:
+            arrived = self._carrier.decode(self._opened(payload)[1])
+            own = self._nodes[node].merge(own, arrived, len(payload), work)
+        if own is None:
+            return None
+        work.hold_models(self._carrier.memory(own) // own.size * self._most)  # They are set aside for good.
+        return self._mark + self._nodes[node].encode(own, work)

@@ -9,10 +9,10 @@ from wsnmerge.spaces.sketch.pooling import Pooling
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire.sketch_code import write
 
-_STEP = -7
+STEP = -7
 """The level of the rounding step: 0.3 of a spread."""
-_COARSEST_STEP = 0
-_NEGLIGIBLE_LOSS = 1.5
+COARSEST_STEP = 0
+NEGLIGIBLE_LOSS = 1.5
 """Nats an attribute: two elements closer than this differ by chance alone, and are pooled to save bytes."""
 _BYTES_AN_ATTRIBUTE, _USUAL_ATTRIBUTES = 10, 16
 """Beyond the usual number, a message describes one attribute for so many bytes, and leaves out the others."""
@@ -28,10 +28,21 @@ def smallest_budget(attributes: int, classes: int) -> int:
     return 8 + 4 * classes + attributes // 8
 
 
+def most_attributes(budget: int) -> int:
+    return max(_USUAL_ATTRIBUTES, budget // _BYTES_AN_ATTRIBUTE)
+
+
+def totals_of(sketch: Sketch) -> Sketch:
+    """With no attribute left to tell elements apart, the total of each class says it all."""
+    totals = sketch.counts.sum(axis=0)
+    counts = np.diag(totals)[totals > 0]
+    return Sketch(counts, np.zeros((len(counts), 0)), np.zeros((len(counts), 0, 0)))
+
+
 def encode(sketch: Sketch) -> Encoded:
     """Every element and attribute."""
     room = 64 + 8 * (sketch.counts.size + 2 * sketch.covariance.size + 4 * sketch.mean.size)
-    length, payload = write(sketch, _STEP, np.ones(sketch.mean.shape[1], bool), room)
+    length, payload = write(sketch, STEP, np.ones(sketch.mean.shape[1], bool), room)
     return Encoded(payload, _operations(sketch, length))
 
 
@@ -40,21 +51,17 @@ def encode_within(sketch: Sketch, budget: int, offered: Bools | None = None) -> 
     they get coarser, then lose attributes."""
     attributes, operations = sketch.mean.shape[1], 0.0
     offered = np.ones(attributes, bool) if offered is None else offered
-    kept = min(int(offered.sum()), max(_USUAL_ATTRIBUTES, budget // _BYTES_AN_ATTRIBUTE))
+    kept = min(int(offered.sum()), most_attributes(budget))
     while kept:
         sent = offered.copy()
         if kept < offered.sum():
-            sent[offered] = _ranks(sketch.only(offered)) < kept
+            sent[offered] = ranks(sketch.only(offered)) < kept
         payload, more = _largest_fit(sketch.only(sent), sent, budget)
         operations += more
         if payload:
             return Encoded(payload, operations)
         kept = 3 * kept // 4
-    # With nothing left to tell elements apart, the total of each class says it all.
-    totals = sketch.counts.sum(axis=0)
-    counts = np.diag(totals)[totals > 0]
-    bare = Sketch(counts, np.zeros((len(counts), 0)), np.zeros((len(counts), 0, 0)))
-    length, payload = write(bare, _COARSEST_STEP, np.zeros(attributes, bool), budget)
+    length, payload = write(totals_of(sketch), COARSEST_STEP, np.zeros(attributes, bool), budget)
     if length > budget:
         raise ValueError(f"A budget of {budget} B is below the smallest that works.")
     return Encoded(payload, operations)
@@ -73,11 +80,11 @@ def _largest_fit(sketch: Sketch, sent: Bools, budget: int) -> Encoded:
         return length, payload
 
     # Lengths grow about evenly with the elements, so interpolation finds the most that fit in a few tries.
-    size = pooling.size_above(_NEGLIGIBLE_LOSS * sketch.mean.shape[1])
+    size = pooling.size_above(NEGLIGIBLE_LOSS * sketch.mean.shape[1])
     fits, fitting_length, best = pooling.fewest - 1, 0, b""
     too_many, excess_length = size + 1, 0
     while too_many - fits > 1:
-        length, payload = attempt(size, _STEP)
+        length, payload = attempt(size, STEP)
         if length <= budget:
             fits, fitting_length, best = size, length, payload
         else:
@@ -87,8 +94,8 @@ def _largest_fit(sketch: Sketch, sent: Bools, budget: int) -> Encoded:
         start = fits if best else 0
         guess = start + (too_many - start) * (budget - fitting_length) // (excess_length - fitting_length)
         size = min(max(guess, fits + 1), too_many - 1)
-    step = _STEP
-    while not best and step < _COARSEST_STEP:
+    step = STEP
+    while not best and step < COARSEST_STEP:
         step += 1
         length, payload = attempt(pooling.fewest, step)
         best = payload if length <= budget else b""
@@ -99,7 +106,7 @@ def _operations(sketch: Sketch, length: int) -> float:
     return 12 * sketch.covariance.size + 80 * length
 
 
-def _ranks(sketch: Sketch) -> Ints:
+def ranks(sketch: Sketch) -> Ints:
     """0 for the attribute whose likelihood gains most from knowing the class, 1 for the next, and so on."""
     count, mean, variance = sketch.class_moments()
     share = count / count.sum()

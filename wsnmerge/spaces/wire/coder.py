@@ -12,6 +12,8 @@ from wsnmerge.compiled import compiled
 CONTEXTS = 40
 _BINS = 8
 _LONGEST_PREFIX = 28
+_WIDEST_NUMBER = 28
+"""So that every number fits 32 bits."""
 
 # A coder is one array, which compiled calls pass cheaply: these registers, the tallies, then the bytes.
 _LOW, _HIGH, _WINDOW, _POSITION, _READING, _BROKEN, _TALLIES = range(7)
@@ -91,7 +93,7 @@ def natural(coder: Ints, context: int, shift: int, value: int) -> int:
     while _bit(coder, context * _BINS + min(passed, _BINS - 1), int(value >> shift >= start + (1 << width))):
         start, passed = start + (1 << width), passed + 1
         width += passed >= 3
-        if passed > _LONGEST_PREFIX:
+        if passed > _LONGEST_PREFIX or width + shift > _WIDEST_NUMBER:
             coder[_BROKEN] = 1
             return 0
     return (start << shift) + plain(coder, width + shift, value - (start << shift))

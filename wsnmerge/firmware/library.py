@@ -1,0 +1,67 @@
+"""The files of the C library, for one schema."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnmerge.errors import InputError
+from wsnmerge.firmware.c_text import SOURCES, render
+from wsnmerge.rows import Schema
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, node_bytes
+from wsnmerge.spaces.wire.marks import mark_of
+
+MOST_ATTRIBUTES, MOST_CLASSES, MOST_READINGS = 100, 133, 2000
+
+
+@dataclass(frozen=True)
+class Config:
+    schema: Schema
+    budget: int = 232
+    max_elements: int = 66
+    readings: int = 200
+    leaves: int = 8
+    by_class: bool = False
+    schema_mark: bool = False
+    student: bool = False
+
+    def __post_init__(self) -> None:
+        classes = len(self.schema.classes)
+        limits = {
+            "attributes": (len(self.schema.ranges), MOST_ATTRIBUTES),
+            "classes": (classes, MOST_CLASSES),
+            "elements": (self.max_elements, MOST_ELEMENTS),
+            "leaves": (self.leaves, self.max_elements - classes),
+        }
+        for what, (count, most) in limits.items():
+            if count > most:
+                raise InputError(f"The library can hold {most} {what} here, and this strategy has {count:,}.")
+
+    @property
+    def ram_bytes(self) -> int:
+        sizes = len(self.schema.ranges), len(self.schema.classes)
+        return node_bytes(*sizes, self.max_elements, self.readings, self.budget)
+
+
+def _source(name: str) -> str:
+    """A file, with the parts that it includes in their places."""
+    text = (SOURCES / name).read_text(encoding="utf-8")
+    return re.sub(r'#include "(\w+\.inc)"\n', lambda found: _source(found[1]) + "\n", text)
+
+
+def library_files(config: Config, origin: str = "") -> dict[str, str]:
+    schema, domain = config.schema, Domain.of(config.schema.ranges)
+    typical = schema.numeric(np.full((1, len(schema.attributes)), np.nan))[0]
+    settings = render(
+        "config.h.jinja",
+        config=config,
+        schema=schema,
+        domain=domain,
+        typical=typical,
+        mark=mark_of(domain, schema.classes),
+        origin=origin and f", for {origin}",
+    )
+    return {"wsnmerge_config.h": settings} | {
+        name: _source(name) for name in ("wsnmerge.h", "wsnmerge.c", "node.c")
+    }
