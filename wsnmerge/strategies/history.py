@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnmerge.arrays import Ints
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.algebra.schemes import Collector, History, Merge, Stream
+from wsnmerge.spaces.algebra.schemes import Collector, History, MergeFunction, Stream
 from wsnmerge.strategies.codes.rows import thinning_merge
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
@@ -63,7 +63,7 @@ class Memory(Generic[T]):
     """Results of rounds, combined by a strategy's `history`. Its merge must keep the size bounded."""
 
     def __init__(
-        self, history: History, merge: Merge[T], bytes_of: Callable[[T], int] = _plain_bytes
+        self, history: History, merge: MergeFunction[T], bytes_of: Callable[[T], int] = _plain_bytes
     ) -> None:
         self.holdings = Holdings(history, bytes_of)
         self._history, self._merge = history, merge
@@ -111,7 +111,7 @@ class _Bounded(Memory[T]):
     def __init__(
         self,
         history: History,
-        merge: Merge[T],
+        merge: MergeFunction[T],
         size: Callable[[T], int],
         most: int,
         notes: list[str],
@@ -135,7 +135,7 @@ class ThinnedMemory(_Bounded[T]):
     def __init__(
         self,
         history: History,
-        merge: Merge[T],
+        merge: MergeFunction[T],
         size: Callable[[T], int],
         most: int,
         notes: list[str],
@@ -182,7 +182,7 @@ class RestartedMemory(_Bounded[T]):
 class LayeredMemory(Memory[list[tuple[float, T]]]):
     """Keeps the rounds apart, oldest first and each with its share, so that each can vote on its own."""
 
-    def __init__(self, history: History, pool: Merge[T], bytes_of: Callable[[T], int]) -> None:
+    def __init__(self, history: History, pool: MergeFunction[T], bytes_of: Callable[[T], int]) -> None:
         super().__init__(history, self._stack, lambda layers: sum(bytes_of(item) for _, item in layers))
         self._pool = pool
 

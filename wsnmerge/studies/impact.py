@@ -16,7 +16,7 @@ from wsnmerge.simulation.apps.collect import Observer
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.spaces.algebra.impact import impacts_at, traced
-from wsnmerge.spaces.algebra.schemes import Merge, Scheme, Window, merge_impacts
+from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme, Window, merge_impacts
 from wsnmerge.spaces.mixture.mixture import exact_merge
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Exchange, Strategy
@@ -59,7 +59,7 @@ class _Watch(Observer):
         if self._latest is not None:
             self.kept_since, self._latest = round_, None
 
-    def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: Merge[T]) -> T | None:
+    def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: MergeFunction[T]) -> T | None:
         """An operand for each node, combined as their models were on the way to the sink."""
         results: dict[Message, T | None] = {}
 

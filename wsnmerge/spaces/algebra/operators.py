@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
-from wsnmerge.spaces.algebra.schemes import Merge, Scheme
+from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
@@ -120,7 +120,7 @@ def restrict_then_merge(
     return merge(restrict(x, y), restrict(y, x), weights=weights, by=by)
 
 
-def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: Merge[T]) -> T:
+def run_scheme(scheme: SchemeChoice, operands: Sequence[T], merge: MergeFunction[T]) -> T:
     if not isinstance(scheme, list | tuple):
         result = _chosen(Scheme.choose, scheme).combine(operands, merge)
         assert result is not None

@@ -17,7 +17,7 @@ from wsnmerge.spaces.mixture.mixture import FixedShares
 
 T = TypeVar("T")
 
-Merge: TypeAlias = Callable[[Sequence[T], Sequence[float] | None], T]
+MergeFunction: TypeAlias = Callable[[Sequence[T], Sequence[float] | None], T]
 """Merges operands. Given shares, it resets each operand and scales it by its share; given None, the masses
 that the operands carry add up."""
 
@@ -40,9 +40,9 @@ class Scheme(Kind, family="scheme"):
     """How much each whole operand counts."""
 
     @abstractmethod
-    def start(self, merge: Merge[T]) -> Collector[T]: ...
+    def start(self, merge: MergeFunction[T]) -> Collector[T]: ...
 
-    def combine(self, operands: Iterable[T], merge: Merge[T]) -> T | None:
+    def combine(self, operands: Iterable[T], merge: MergeFunction[T]) -> T | None:
         """The result after all these operands, oldest first."""
         collector = self.start(merge)
         for operand in operands:
@@ -64,13 +64,13 @@ def is_fixed(scheme: Scheme | None) -> bool:
 
 
 def merge_impacts(operands: Sequence[Floats], shares: Sequence[float] | None) -> Floats:
-    """A `Merge` of vectors that hold each source's mass."""
+    """A `MergeFunction` of vectors that hold each source's mass."""
     if shares is None:
         return np.asarray(np.sum(operands, axis=0))
     return np.asarray(np.dot(shares, [operand / operand.sum() for operand in operands]))
 
 
-def _evenly(operands: Sequence[T], merge: Merge[T]) -> T | None:
+def _evenly(operands: Sequence[T], merge: MergeFunction[T]) -> T | None:
     if len(operands) < 2:
         return operands[0] if operands else None
     return merge(tuple(operands), [1 / len(operands)] * len(operands))
@@ -79,7 +79,7 @@ def _evenly(operands: Sequence[T], merge: Merge[T]) -> T | None:
 class _Buffer(Collector[T]):
     """Merges what it holds whenever that is `arity` operands."""
 
-    def __init__(self, merge: Merge[T], arity: int, shares: Sequence[float] | None) -> None:
+    def __init__(self, merge: MergeFunction[T], arity: int, shares: Sequence[float] | None) -> None:
         self.held, self.merge, self.arity, self.shares = [], merge, arity, shares
 
     def add(self, operand: T) -> None:
@@ -94,7 +94,7 @@ class _Buffer(Collector[T]):
 class _Pairs(Collector[T]):
     """Holds one merge of 2^k operands for each binary digit of their number."""
 
-    def __init__(self, merge: Merge[T]) -> None:
+    def __init__(self, merge: MergeFunction[T]) -> None:
         self.held, self.merge, self.count = [], merge, 0
 
     def add(self, operand: T) -> None:
@@ -111,7 +111,7 @@ class _Pairs(Collector[T]):
 
 
 class _Last(Collector[T]):
-    def __init__(self, merge: Merge[T], size: int) -> None:
+    def __init__(self, merge: MergeFunction[T], size: int) -> None:
         self.held, self.merge, self.size = [], merge, size
 
     def add(self, operand: T) -> None:
@@ -139,14 +139,14 @@ class Stream(Scheme, kind="stream"):
     def shares(self, values: Iterable[float]) -> Sequence[float]:
         return FixedShares(values) if self.fixed else tuple(values)
 
-    def start(self, merge: Merge[T]) -> Collector[T]:
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
         return _Buffer(merge, 2, None if self.beta is None else self.shares((self.beta, 1 - self.beta)))
 
 
 class Chain(Scheme, kind="chain"):
     """Each newcomer counts as much as all that came before it."""
 
-    def start(self, merge: Merge[T]) -> Collector[T]:
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
         return _Buffer(merge, 2, (0.5, 0.5))
 
 
@@ -156,14 +156,14 @@ class Buffered(Scheme, kind="buffered"):
     arity: int = Field(default=4, ge=2, le=100_000)
     """The number of operands held in memory and merged at once."""
 
-    def start(self, merge: Merge[T]) -> Collector[T]:
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
         return _Buffer(merge, self.arity, (1 / self.arity,) * self.arity)
 
 
 class Balanced(Scheme, kind="balanced"):
     """Merges neighbours pairwise, then the results likewise; an odd one passes up."""
 
-    def start(self, merge: Merge[T]) -> Collector[T]:
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
         return _Pairs(merge)
 
 
@@ -173,5 +173,5 @@ class Window(Scheme, kind="window"):
     size: int = Field(default=4, ge=1)
     """The number of operands kept."""
 
-    def start(self, merge: Merge[T]) -> Collector[T]:
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
         return _Last(merge, self.size)

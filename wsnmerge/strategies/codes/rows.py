@@ -6,7 +6,7 @@ import numpy as np
 
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.algebra.schemes import Merge
+from wsnmerge.spaces.algebra.schemes import MergeFunction
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.work import Work
 
@@ -53,7 +53,7 @@ class RowCode:
         return Rows(np.where(missing, np.nan, x), packed["y"].astype(np.int64))
 
 
-def thinning_merge(random: np.random.Generator) -> Merge[Rows]:
+def thinning_merge(random: np.random.Generator) -> MergeFunction[Rows]:
     """Joins batches of rows. Learners take no weights, so a batch whose share is low for its size is
     thinned at random instead. The newest batch always stays whole."""
 
