@@ -47,6 +47,7 @@ from .strategies.base import Detector as Detector
 from .strategies.base import Exchange as Exchange
 from .strategies.base import Strategy as Strategy
 from .strategies.base import Work as Work
+from .strategies.peers.base import PeerExchange as PeerExchange
 from .units import Unit as Unit
 
 __version__: str

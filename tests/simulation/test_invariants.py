@@ -75,7 +75,7 @@ def test_invariants(seed, timing):
         assert len(set(entries)) == len(entries)
 
 
-def check_balances(record, trace):
+def check_balances(record, trace, port=None):
     """Of energy and of messages, and that a node which is down does nothing."""
     nodes, summary = record.nodes, record.summary
 
@@ -94,13 +94,13 @@ def check_balances(record, trace):
         elif event["event"] in ("compose", "send", "receive", "deliver"):
             assert event["node"] not in down
 
-    addressed = [each for each in trace if each.get("port") not in ("routing", "gossip")]
+    addressed = [each for each in trace if each.get("port") != "routing"]
     composed = Counter((each.get("port"), each["node"]) for each in events(addressed, "compose"))
     settled = events(addressed, "deliver") + events(addressed, "lose")
     assert composed == Counter((each.get("port"), each["origin"]) for each in settled)
     losses = sum(count for column, count in summary.items() if column.startswith("lost_"))
     assert summary["messages"] == summary["messages_delivered"] + losses
-    assert summary["messages"] == sum(count for (port, _), count in composed.items() if port is None)
+    assert summary["messages"] == sum(count for (own, _), count in composed.items() if own == port)
     assert summary["bytes_sent"] == sum(each["bytes"] for each in events(trace, "send"))
     assert not summary["delivery_ratio"] > 1
     json.dumps(trace, allow_nan=False)

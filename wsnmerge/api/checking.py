@@ -114,7 +114,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
             verdict.size["data"] = f"{counted(len(schema.attributes), 'attribute')}, {classes}"
         known = Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed)
-        _try_strategies(scenario, world.deployment if world and world.feed else known, bool(nodes))
+        _try_strategies(scenario, world.deployment if world and world.feed else known, world, bool(nodes))
     if world and not verdict.errors:
         verdict.size |= _size(scenario, world)
         each = _readings(scenario, world)
@@ -161,9 +161,11 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
     return sum(hops) / count
 
 
-def _try_strategies(scenario: Scenario, deployment: Deployment, nodes_known: bool) -> None:
+def _try_strategies(
+    scenario: Scenario, deployment: Deployment, world: World | None, nodes_known: bool
+) -> None:
     try:
-        try_strategies(scenario, deployment)
+        try_strategies(scenario, deployment, world)
     except InputError as error:
         # A learner that is assigned by name cannot be judged without the nodes.
         if nodes_known or "learner" not in str(error.key):

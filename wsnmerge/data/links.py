@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.positions import named
@@ -28,8 +29,8 @@ class Links:
     notes: list[str]
 
 
-def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
-    """Repeated measurements of a link, at other times or on other channels, are averaged."""
+def read_measurements(path: Path | str, format: TableFormat | None) -> tuple[Table, pd.DataFrame, list[str]]:
+    """The table; the `sender`, `receiver` and `ratio` of its usable rows, by their numbers; and notes."""
     table = read_table(path, format)
     sender, receiver, ratio = _link_columns(table)
     notes = [
@@ -45,22 +46,26 @@ def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
         notes.append(
             f"{table.path.name}: Dropped {counted(lost, 'row')} without two different nodes and a ratio."
         )
+    spelt = pd.Index([name for _, name in names.values()])
+    senders, receivers = (pd.Categorical.from_codes(codes, spelt) for codes in (start, end))
+    return table, pd.DataFrame({"sender": senders, "receiver": receivers, "ratio": values})[usable], notes
 
-    pairs, link = np.unique((start * len(names) + end)[usable], return_inverse=True)
-    counts = np.bincount(link)
-    if len(pairs) < usable.sum():
+
+def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
+    """Repeated measurements of a link, at other times or on other channels, are averaged."""
+    table, rows, notes = read_measurements(path, format)
+    links = rows.groupby(["sender", "receiver"])
+    counts = links.size()
+    if len(counts) < len(rows):
         notes.append(
-            f"{table.path.name}: Averaged {usable.sum():,} measurements into {counted(len(pairs), 'link')}."
+            f"{table.path.name}: Averaged {len(rows):,} measurements into {counted(len(counts), 'link')}."
         )
-    if table.find("tx_count") and table.find("channel") and values[usable].min() > 0:
+    if table.find("tx_count") and table.find("channel") and rows["ratio"].min() > 0:
         # A K7 trace has no row for a burst that was not heard at all. A sender's best link counts its bursts.
-        bursts = np.zeros(len(names), np.int64)
-        np.maximum.at(bursts, pairs // len(names), counts)
-        counts = bursts[pairs // len(names)]
+        counts = counts.groupby("sender").transform("max")
         notes.append(f"{table.path.name}: A burst that only other nodes heard counts as a ratio of 0.")
-    spelt = [name for _, name in names.values()]
-    senders, receivers = (tuple(spelt[code] for code in codes) for codes in np.divmod(pairs, len(names)))
-    return Links(senders, receivers, np.bincount(link, values[usable]) / counts, notes)
+    senders, receivers = zip(*counts.index, strict=True)
+    return Links(senders, receivers, np.bincount(links.ngroup(), rows["ratio"]) / counts.to_numpy(), notes)
 
 
 def _link_columns(table: Table) -> list[Column]:

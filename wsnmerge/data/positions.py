@@ -21,7 +21,7 @@ from wsnmerge.tables.table import Table, read_table
 from wsnmerge.tables.unpack import as_text, read_bytes
 
 EARTH_RADIUS = 6_371_008.8
-_NODE = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
+NODE_NAMES = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
 _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge"))
 _METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
@@ -71,7 +71,7 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     if not len(table):
         raise InputError("The file has no positions.", path)
     notes = list(table.row_notes)
-    axes, places, on_globe = _places(table, notes)
+    axes, places, on_globe = read_places(table, notes)
     others = [column for column in table.columns.values() if column not in axes]
     placed = ~np.isnan(places).any(axis=1)
     if not placed.any():
@@ -114,7 +114,7 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     return Positions(names, _flatten(places, centre), notes, centre, aliases)
 
 
-def _places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
+def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
     """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
     columns = list(table.columns.values())
     plane, globe = ([named(table, names) for names in axes] for axes in (_PLANE, _GLOBE))
@@ -159,7 +159,7 @@ def _naming(table: Table, others: list[Column], places: Floats) -> Column | None
     """The column of names. One that tells the places apart goes before, say, the site of them all."""
     count = len(np.unique(places, axis=0))
     telling = [column for column in others if 2 * len(column.texts) > count]
-    if found := named(table, _NODE, telling) or named(table, _NODE, others):
+    if found := named(table, NODE_NAMES, telling) or named(table, NODE_NAMES, others):
         return found
     first = next(iter(table.columns.values()))
     return others[0] if others and (others[0] is first or others[0].type == "text") else None

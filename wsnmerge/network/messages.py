@@ -53,6 +53,10 @@ class Tally:
     lost: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LOSSES, 0))
     largest_payload: int = 0
 
+    def columns(self) -> dict[str, int]:
+        lost = {f"lost_{cause}": count for cause, count in self.lost.items()}
+        return {"messages": self.messages, "messages_delivered": self.delivered, **lost}
+
 
 class Traffic:
     """All that has happened on air. A message that was created is delivered or lost exactly once."""

@@ -33,9 +33,11 @@ class Network:
         seed: int,
         trace: Trace | None = None,
         radios_on: bool = True,
+        routes: bool = True,
     ) -> None:
+        """Without `routes`, nothing is sent toward a sink, so that none needs to be in reach."""
         self.settings, self.field, self.clock, self.seed = settings, field, clock, seed
-        self.radios_on = radios_on
+        self.radios_on, self.routes = radios_on, radios_on and routes
         count = self.count = len(field.names)
         """The number of nodes. The sinks have the numbers that follow theirs."""
         self.traffic = Traffic(field, clock, trace)
@@ -71,7 +73,7 @@ class Network:
         self.back_in = next(self._outages)
         """The round in which each node is back from its last crash."""
         self.notes = list(self.links.notes)
-        if radios_on:
+        if self.routes:
             self._report_cut_off()
 
     def send_up(self, node: int, message: Message) -> None:
@@ -91,7 +93,7 @@ class Network:
             self._move()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
-        if self.radios_on:
+        if self.routes:
             self.router.begin_round()
         if self.tree is not self.router.tree:
             self.tree = self.router.tree
@@ -139,7 +141,7 @@ class Network:
 
     def _set_up(self) -> None:
         self.mac.schedule(self.tree)
-        if self.radios_on:
+        if self.routes:
             self.router.set_up()
             self.set_up_energy = self.ledger.open_spending().sum(axis=0)
         if self.settings.mobility and self.settings.mobility.step:

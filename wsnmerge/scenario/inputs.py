@@ -17,26 +17,32 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.field.layouts import MAX_NODES, Grid, Points
+from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Points
+from wsnmerge.network.field.mobility import Tracks
 from wsnmerge.network.network import Network
-from wsnmerge.network.phy.channels import MeasuredLinks
+from wsnmerge.network.phy.channels import MeasuredLinks, ReplayedLinks
+from wsnmerge.network.phy.conditions import Measurements
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.scenario.load import located
-from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, LinkedLayout
+from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, FileMobility, LinkedLayout
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.scenario.text.messages import Problems
 from wsnmerge.seeds import random_stream
+from wsnmerge.simulation.apps.gossip import require_reachable
 from wsnmerge.simulation.watching import require_alarm_inputs
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.strategies.detection.equip import equip
+from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
     from wsnmerge.data.links import Links
     from wsnmerge.data.positions import Positions
+    from wsnmerge.data.traces import Trace
+    from wsnmerge.data.tracks import TimedPlaces
 
 T = TypeVar("T")
 
@@ -48,11 +54,12 @@ _STAMP = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 class Inputs:
     dataset: Dataset | None
     positions: "Positions | None"
-    links: "Links | None"
+    links: "Links | Trace | None"
     hashes: dict[str, str]
     """The SHA-256 of each file read."""
     notes: list[str]
     light: YearOfLight | None = None
+    tracks: "TimedPlaces | None" = None
 
 
 class _Faults:
@@ -100,16 +107,20 @@ def read_inputs(scenario: Scenario) -> Inputs:
     links = faults.attempt("network.channel", read, channel) if isinstance(channel, FileChannel) else None
     harvest = scenario.network.harvest
     light = faults.attempt("network.harvest", read, harvest) if isinstance(harvest, Weather) else None
+    mobility = scenario.network.mobility
+    tracks = (
+        faults.attempt("network.mobility", read, mobility) if isinstance(mobility, FileMobility) else None
+    )
     faults.refuse()
     if positions and isinstance(dataset, TableDataset) and dataset.examples.nodes:
         positions = positions.named_like(dataset.examples.nodes)
-    notes = [note for table in (positions, links) if table for note in table.notes]
-    return Inputs(dataset, positions, links, hashes, notes, light)
+    notes = [note for table in (positions, links, tracks) if table for note in table.notes]
+    return Inputs(dataset, positions, links, hashes, notes, light, tracks)
 
 
 def _read(part: Any) -> tuple[Any, dict[str, str]]:
     """What a part's files hold, and the hash of each."""
-    files = [part.path] if isinstance(part, FileLayout | FileChannel) else part.files()
+    files = [part.path] if isinstance(part, FileLayout | FileChannel | FileMobility) else part.files()
     try:
         stats = [file.stat() for file in files]
         key = (type(part), part.model_dump_json(), *files, *(_STAMP(status) for status in stats))
@@ -129,7 +140,7 @@ def build_world(scenario: Scenario, inputs: Inputs, seed: int) -> World:
     """The world of one seed. A strategy that cannot work in it is refused here, before any simulation."""
     require_strategies(scenario)
     world = lay_out(scenario, inputs, seed)
-    try_strategies(scenario, world.deployment)
+    try_strategies(scenario, world.deployment, world)
     return world
 
 
@@ -172,18 +183,20 @@ def _sensors_on_all(network: NetworkSettings) -> list[str]:
     ]
 
 
-def try_strategies(scenario: Scenario, deployment: Deployment) -> None:
+def try_strategies(scenario: Scenario, deployment: Deployment, world: World | None) -> None:
     faults = _Faults(scenario)
     for name, strategy in scenario.strategies.items():
-        faults.attempt(f"strategies.{name}", equip, strategy, deployment)
+        equipped = faults.attempt(f"strategies.{name}", equip, strategy, deployment)
+        if world and equipped and isinstance(equipped.exchange, PeerExchange):
+            faults.attempt("network", lambda: require_reachable(survey(world, routes=False).mac))
     faults.refuse()
 
 
-def survey(world: World) -> Network:
+def survey(world: World, routes: bool = True) -> Network:
     """The network before its first round. It raises what a simulation would, such as an unreachable sink."""
     world.network.collecting(world.field, world.seed)
     next(outages(world.network.failures, world.field, world.seed))
-    return Network(world.network, world.field, Clock(world.period, world.timing), world.seed)
+    return Network(world.network, world.field, Clock(world.period, world.timing), world.seed, routes=routes)
 
 
 def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
@@ -193,19 +206,51 @@ def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
     if positions is not None:
         layout = _points(positions.names, positions.metres)
     if links is not None:
+        links, trace = _replayed(links, written)
         ends = sorted({*links.senders, *links.receivers}, key=lambda name: (natural(name), name))
         if isinstance(layout, LinkedLayout):
             grid = Grid.model_construct(count=len(ends), area=layout.area)
             layout = _points(ends, grid.place(random_stream(0, "layout"))[1])
-        nodes = layout.place(random_stream(0, "layout"))[0]
-        spelt = {end: nodes[at] if at >= 0 else end for end, at in zip(ends, match(ends, nodes), strict=True)}
-        channel = MeasuredLinks.model_construct(
+        spelt = _as_in(layout, ends)
+        channel = (ReplayedLinks if trace else MeasuredLinks).model_construct(
+            bursts=channel.bursts,
+            trace=trace,
             senders=tuple(spelt[name] for name in links.senders),
             receivers=tuple(spelt[name] for name in links.receivers),
             ratios=tuple(map(float, links.ratios)),
         )
-    harvest = inputs.light or written.harvest
-    return written.model_copy(update={"harvest": harvest, "layout": layout, "channel": channel, **sinks})
+    harvest, mobility = inputs.light or written.harvest, written.mobility
+    if mobility and (tracks := inputs.tracks):
+        spelt = _as_in(layout, sorted(set(tracks.nodes)))
+        mobility = Tracks.model_construct(
+            step=mobility.step,
+            nodes=tuple(spelt[name] for name in tracks.nodes),
+            times=tuple(tracks.times.tolist()),
+            positions=tuple(tracks.metres(positions)),
+        )
+    parts = {"harvest": harvest, "layout": layout, "channel": channel, "mobility": mobility}
+    return written.model_copy(update=parts | sinks)
+
+
+def _as_in(layout: Layout, names: list[str]) -> dict[str, str]:
+    """Each name as the layout spells it."""
+    nodes = layout.place(random_stream(0, "layout"))[0]
+    return {name: nodes[at] if at >= 0 else name for name, at in zip(names, match(names, nodes), strict=True)}
+
+
+def _replayed(read: Any, network: NetworkSettings) -> tuple["Links", Measurements | None]:
+    """What a `file` channel has read, as the links' means; and their trace on the MAC's channels."""
+    assert isinstance(network.channel, FileChannel)
+    if not network.channel.replay:
+        return read, None
+    chosen, hopped = network.channel.channel, network.mac.frequencies()
+    if chosen is not None and hopped:
+        raise InputError(
+            "This MAC hops over its own channels. Leave this out.", key="network.channel.channel"
+        )
+    links, rows = read.on(hopped if chosen is None else (chosen,))
+    link, channel, time, ratio = (rows[name].to_numpy() for name in ("link", "channel", "time", "ratio"))
+    return links, Measurements(link, channel, time, ratio, read.length)
 
 
 def _points(names: Any, metres: Any) -> Points:

@@ -16,6 +16,7 @@ from wsnmerge.rows import Schema
 from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.apps.collect import Collect, Observer
 from wsnmerge.simulation.apps.downlink import Downlink
+from wsnmerge.simulation.apps.gossip import Gossip
 from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.measures.lifetime import Lifetime
 from wsnmerge.simulation.measures.record import Record
@@ -29,9 +30,14 @@ from wsnmerge.simulation.watching import start_alarms
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange, Strategy
 from wsnmerge.strategies.detection.equip import Equipped, equip
+from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.units import DAY
 
 _NO_DATA = Schema((), ("",))
+SENT_NOTHING = (
+    "This plugin sent nothing, so its energy is true only if each model comes from one node's own readings. "
+    "Nodes that talk to each other need a `PeerExchange`."
+)
 
 
 def simulate(
@@ -69,8 +75,9 @@ class _Simulation:
         exchange = equipped.exchange
         self.world, self.exchange = world, exchange
         self.clock = Clock(world.period, world.timing)
-        radios_on = exchange.sends or world.alarms is not None
-        network = Network(world.network, world.field, self.clock, world.seed, trace, radios_on)
+        routes = exchange.sends or world.alarms is not None
+        radios_on = routes or isinstance(exchange, PeerExchange)
+        network = Network(world.network, world.field, self.clock, world.seed, trace, radios_on, routes)
         self.network = network
         self.hosts = [Host(number, network) for number in range(network.count)]
         network.on_down.append(lambda node: self.hosts[node].reset())
@@ -79,6 +86,8 @@ class _Simulation:
         self.alarms = start_alarms(world, self.collect, equipped.reporting) if world.alarms else None
         # Nodes take up their detectors before they train on the round's readings, which are yet to come.
         self.apps: list[App] = [app for app in (self.downlink, self.alarms, self.collect) if app]
+        if isinstance(exchange, PeerExchange):
+            self.apps.append(Gossip(network, self.hosts, exchange))
         self.first_tree = network.tree
         self.lifetime = Lifetime(network)
         self.scores = Scores(world.feed.schema if world.feed else _NO_DATA, exchange.threshold)
@@ -168,6 +177,12 @@ class _Simulation:
 
     def record(self) -> Record:
         self.network.traffic.close()
+        if (
+            self.learns
+            and not self.network.radios_on
+            and not type(self.exchange).__module__.startswith("wsnmerge.")
+        ):
+            self.notes.append(SENT_NOTHING)
         rounds = pd.DataFrame(self.rounds, columns=["round", "accuracy", "energy_j", "alive", "remaining_j"])
         rounds["delivery_ratio"] = [self.collect.server.delivery_ratio(row[0]) for row in self.rounds]
         lives, appended, node_lives = self.lifetime.columns()
@@ -212,9 +227,7 @@ class _Simulation:
             "latency_s": server.latency(),
             "peak_memory_bytes": max(host.peak_bytes for host in self.hosts),
             "ram_bytes": mote.ram if mote else None,
-            "messages": tally.messages,
-            "messages_delivered": tally.delivered,
-            **{f"lost_{cause}": count for cause, count in tally.lost.items()},
+            **tally.columns(),
             "live_nodes": int(ledger.running().sum()),
             "node_count": network.count,
             "duty_cycle": ratio(float(np.nansum(duty_cycles)), int(np.isfinite(duty_cycles).sum())),

@@ -50,4 +50,6 @@ class World:
     def notes(self) -> list[str]:
         """What the user should know of this world, whatever the strategy."""
         feed = self.feed.notes if self.feed else []
+        if self.feed and self.network.mobility:
+            feed = [*feed, "Moving changes a node's links only. Its readings are those of its first place."]
         return feed + unused_settings(self.network, self.field, self.rounds)

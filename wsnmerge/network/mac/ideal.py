@@ -1,7 +1,8 @@
 """The MAC that costs only the frames themselves."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar
 
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
@@ -17,7 +18,8 @@ class Ideal(Mac, kind="ideal"):
         return _IdealLayer(self, medium)
 
 
-class _Hop(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Hop:
     """What all frames of a message take on one link."""
 
     duration: float

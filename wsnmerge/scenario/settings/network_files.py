@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings
 from wsnmerge.network.field.layouts import Field, Layout, Placed
+from wsnmerge.network.field.mobility import Mobility, Whereabouts
 from wsnmerge.network.field.sinks import Place, refuse_several, several
 from wsnmerge.network.phy.channels import Channel
 from wsnmerge.network.phy.links import Links
@@ -53,14 +54,44 @@ class FileChannel(Channel, TableFormat, kind="file"):
 
     path: InputFile
     """The file, with a row for each link: sender, receiver and delivery ratio."""
+    replay: bool = False
+    """Whether each link follows a K7 trace by time and channel, in place of keeping to its mean."""
+    channel: Annotated[int | None, OrNone] = None
+    """With `replay`, the radio channel of a MAC that does not hop; `none` is the trace's highest."""
+
+    @pydantic.model_validator(mode="after")
+    def _a_channel_is_replayed(self) -> "FileChannel":
+        if self.channel is not None and not self.replay:
+            raise ValueError("`channel` has no effect without `replay: true`.")
+        return self
 
     def load(self) -> Any:
         from wsnmerge.data.links import read_links
+        from wsnmerge.data.traces import read_trace
 
-        return read_links(self.path, self)
+        return (read_trace if self.replay else read_links)(self.path, self)
 
     def connect(self, field: Field, radio: Radio, seed: int) -> Links:
         raise TypeError("build_world turns this channel into measured links.")
+
+
+class FileMobility(Mobility, TableFormat, kind="file"):
+    """`tracks` from a table, in metres, or in degrees beside a `file` layout in degrees."""
+
+    path: InputFile
+    """The file, with a row for each position: node, time and coordinates."""
+    node: str | None = None
+    """The column of the nodes' names; by default, one called node, name, id or the like."""
+    time: str | None = None
+    """The column of dates, or of seconds since the run began; by default, one that looks like it."""
+
+    def load(self) -> Any:
+        from wsnmerge.data.tracks import read_tracks
+
+        return read_tracks(self.path, self, self.node, self.time)
+
+    def start(self, field: Field, seed: int) -> Whereabouts:
+        raise TypeError("build_world turns this mobility into tracks.")
 
 
 class Location(Settings):

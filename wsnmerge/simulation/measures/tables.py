@@ -8,7 +8,7 @@ import pandas as pd
 from wsnmerge.arrays import Floats
 from wsnmerge.data.globe import to_degrees
 from wsnmerge.network.energy.ledger import CAUSES
-from wsnmerge.network.messages import COLLECT
+from wsnmerge.network.messages import COLLECT, GOSSIP
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.simulation.host import Host
@@ -69,7 +69,8 @@ def _link_delivery(network: Network, tree: RoutingTree) -> Floats:
 
 
 def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:
-    tally = network.traffic.tallies[COLLECT]
+    tallies = network.traffic.tallies
+    tally = tallies[GOSSIP] if tallies[GOSSIP].messages else tallies[COLLECT]
     notes = network.notes + [
         f"{tally.lost[cause] / tally.messages:.0%} of the messages {remedy}."
         for cause, remedy in {**REMEDIES, **network.mac.remedies}.items()

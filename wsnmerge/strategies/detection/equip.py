@@ -8,6 +8,7 @@ from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.strategies.detection.reports import Reporting
 from wsnmerge.strategies.detection.settings import Downlink, SendsDown
 from wsnmerge.strategies.learning_base import LearningExchange
+from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.strategies.readings import ReadingsExchange
 
 
@@ -46,7 +47,7 @@ def equip(strategy: Strategy, deployment: Deployment) -> Equipped:
 
 
 def _check_sink(strategy: Strategy, exchange: Exchange) -> None:
-    if isinstance(exchange, LearningExchange) and not exchange.has_sink_model:
+    if isinstance(exchange, PeerExchange) or not getattr(exchange, "has_sink_model", True):
         raise InputError(f"Under `{strategy.kind}` the sink has no model. Write `node`.", key="detect")
     if exchange.sends_on_change:
         raise InputError(

@@ -1,7 +1,8 @@
 """The settings of `tsch`, and its slots at work. A slot is an event only if somebody sends data in it."""
 
 import math
-from typing import Annotated, Literal, NamedTuple, Self
+from collections import defaultdict
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
@@ -83,11 +84,6 @@ class Tsch(DutyCycledMac, kind="tsch"):
         return _TschLayer(self, medium)
 
 
-class _Booking(NamedTuple):
-    parcel: Parcel
-    channel: int
-
-
 class _TschLayer(DutyCycledLayer):
     def __init__(self, settings: Tsch, medium: Medium) -> None:
         super().__init__(settings, medium)
@@ -103,17 +99,29 @@ class _TschLayer(DutyCycledLayer):
         self._pay_for_upkeep()
         self.first_slot, self.epoch = 0, 0.0
         """The number of a slot near the start of the round, and when it began."""
-        self.booked: dict[int, list[_Booking]] = {}
+        self.booked: dict[int, list[tuple[Parcel, int]]] = {}
+        """The frames of each slot to come, with their channels."""
         self.exponents = [settings.min_exponent] * len(self.up)
         self.ready_in = [0] * len(self.up)
         """The first slot in which each node may send again."""
         self.spared = [0.0] * len(self.up)
         """The idle listening that each node's traffic has taken the place of in this round."""
+        self.unicasts: defaultdict[tuple[int, int, int], int] = defaultdict(int)
+        """This round's frames, by sender, receiver and size."""
+        self.bystanders = self.links.cached(self._bystanders)
         self.hears = self.links.cached(lambda node: frozenset(self.links.hearers(node).tolist()))
         self.beacon_loss = self.links.cached(self._beacon_loss)
 
     def schedule(self, tree: RoutingTree) -> None:
         self.cells.follow(tree)
+
+    def end_round(self) -> None:
+        # A neighbour in the same cell learns only from a frame that it is not for it.
+        for (node, to, size), frames in self.unicasts.items():
+            _, joules, airtime, _ = self.usual_cost(node, to, size)
+            for other in self.bystanders(node, to):
+                self._receive(other, joules, airtime, frames)
+        super().end_round()
 
     def idle_time(self) -> Floats:
         return np.asarray(
@@ -144,6 +152,7 @@ class _TschLayer(DutyCycledLayer):
         slots, into_slot = divmod(seconds - self.epoch, SLOT)
         self.first_slot, self.epoch = self.first_slot + int(slots), -into_slot
         self.spared = [0.0] * len(self.up)
+        self.unicasts.clear()
         if not self.clock.continuous:
             self.booked.clear()
 
@@ -151,7 +160,7 @@ class _TschLayer(DutyCycledLayer):
         now = self.clock.now
         soonest = self.first_slot + math.floor((now - self.epoch) / SLOT) + 1
         slot, offset = self.cells.cell(parcel.to, max(soonest, self.ready_in[parcel.node]))
-        booking = _Booking(parcel, self.hopping[(slot + offset) % len(self.hopping)])
+        booking = parcel, self.hopping[(slot + offset) % len(self.hopping)]
         if slot in self.booked:
             self.booked[slot].append(booking)
         else:
@@ -173,7 +182,7 @@ class _TschLayer(DutyCycledLayer):
                 )
                 acknowledged = True
             else:
-                self._overhear(parcel, slot, channel, on_air)
+                self.unicasts[node, parcel.to, parcel.frames[parcel.acknowledged]] += 1
                 parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
                 if not parcel.cause:
                     self._accept(parcel)
@@ -194,11 +203,9 @@ class _TschLayer(DutyCycledLayer):
         self._count_frame(node, peer, size, airtime, self.clock.now)
         return True
 
-    def _listens(self, node: int, slot: int, channel: int, on_air: dict[int, int]) -> bool:
+    def _listens(self, node: int, slot: int, channel: int) -> bool:
         offset = self.cells.tuned(node, slot)
-        if offset is None or node in on_air:
-            return False
-        return self.hopping[(slot + offset) % len(self.hopping)] == channel
+        return offset is not None and self.hopping[(slot + offset) % len(self.hopping)] == channel
 
     def _is_disturbed(self, node: int, sender: int, on_air: dict[int, int]) -> bool:
         channel = on_air[sender]
@@ -212,7 +219,9 @@ class _TschLayer(DutyCycledLayer):
         node, channel = parcel.node, on_air[parcel.node]
         if not self.up[to]:
             return "dead"
-        if not self._listens(to, slot, channel, on_air) or self._is_disturbed(to, node, on_air):
+        if to in on_air or not self._listens(to, slot, channel):
+            return "collision"
+        if len(on_air) > 1 and self._is_disturbed(to, node, on_air):
             return "collision"
         _, joules, airtime, chance = self.usual_cost(node, to, parcel.frames[parcel.acknowledged])
         if self.conditions:
@@ -224,18 +233,18 @@ class _TschLayer(DutyCycledLayer):
             return "channel"
         return "" if self._receive(to, joules, airtime) else "dead"
 
-    def _receive(self, node: int, joules: float, airtime: float) -> bool:
-        self.on_time[node] += airtime
-        self.spared[node] += RX_WAIT / 2
-        return self.pay(node, RECEIVE, joules)
+    def _receive(self, node: int, joules: float, airtime: float, frames: int = 1) -> bool:
+        self.on_time[node] += frames * airtime
+        self.spared[node] += frames * RX_WAIT / 2
+        return self.pay(node, RECEIVE, frames * joules)
 
-    def _overhear(self, parcel: Parcel, slot: int, channel: int, on_air: dict[int, int]) -> None:
-        """Neighbours that listen in the same cell learn only from the frame that it is not for them."""
-        node, to = parcel.node, parcel.to
-        _, joules, airtime, _ = self.usual_cost(node, to, parcel.frames[parcel.acknowledged])
-        for other in self.audience(node)[0]:
-            if other != to and self._listens(other, slot, channel, on_air):
-                self._receive(other, joules, airtime)
+    def _bystanders(self, node: int, to: int) -> list[int]:
+        """The other neighbours that listen in the same cell, and on the same channel."""
+        slot, offset = self.cells.cell(to, 0)
+        channel = self.hopping[(slot + offset) % len(self.hopping)]
+        return [
+            other for other in self.audience(node)[0] if other != to and self._listens(other, slot, channel)
+        ]
 
     def _acknowledge(self, parcel: Parcel, channel: int) -> bool:
         """Acknowledgements never collide."""

@@ -1,0 +1,125 @@
+"""`gossip`: nodes merge footprints with their neighbours, by the push-sum rule of Kempe, Dobra and Gehrke.
+
+A node gives half of its readings' weight away with each message. So the network as a whole always holds each
+reading once, however often it goes round a cycle.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from wsnmerge.errors import InputError
+from wsnmerge.rows import Rows
+from wsnmerge.spaces.algebra.schemes import is_fixed
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.sketch.voting import Voting
+from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
+from wsnmerge.strategies.carriers import SketchCarrier
+from wsnmerge.strategies.detection.costs import bells_work
+from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
+from wsnmerge.strategies.peers.base import PeerExchange
+from wsnmerge.units import Bytes
+
+_MASS = struct.Struct("<f")
+"""The readings that a message stands for. The counts that follow are rounded, and give only proportions."""
+_LEAST_MASS = 1e-6
+"""A node that has halved its mass down to this, and heard nothing, falls silent."""
+
+
+class Gossip(LearningStrategy, kind="gossip"):
+    """Each node hands half of the footprints' weight that it holds to a random neighbour, several times a
+    round. No sink is needed. The score is the mean over the nodes' models."""
+
+    steps: int = Field(8, ge=1, le=1000)
+    """The messages of each node in a round."""
+    budget: Bytes = Field(232, le=LARGEST_BUDGET)
+    """The most payload in a message."""
+    votes: Literal["gaussian", "student"] = "student"
+    """How a footprint's vote falls with distance."""
+
+    def deploy(self, deployment: Deployment) -> Exchange:
+        if is_fixed(self.history):
+            raise InputError(
+                "Gossip adds counts of readings up, and cannot fix a share.", key="history.fixed"
+            )
+        return GossipExchange(self, deployment)
+
+
+class GossipExchange(LearningExchange, PeerExchange):
+    sends_down = has_sink_model = False
+
+    def __init__(self, settings: Gossip, deployment: Deployment) -> None:
+        super().__init__(settings, deployment)
+        self.steps, weights = settings.steps, Student() if settings.votes == "student" else Competence()
+        budget, schema = settings.budget - _MASS.size, self.schema
+        self._carrier = SketchCarrier(
+            self.domain, schema.classes, schema.indicators, weights, budget, True, Voting(weights)
+        )
+        self.require_budget(settings.budget, self._carrier.smallest_budget() + _MASS.size)
+        self.held: dict[int, Sketch] = {}
+        """Each node's part of the network's readings in this round."""
+        self._pasts: dict[int, Memory[Sketch]] = {}
+        """The own footprints of each node that has had readings, under its `history`."""
+        self._models: dict[int, Sketch] = {}
+        self._running: set[int] = set()
+        self._work = Work()
+
+    def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
+        self._running.add(node)
+        if rows or node in self._pasts:
+            if node not in self._pasts:
+                self._pasts[node] = Memory(self.settings.history, self._merge_past, self._carrier.memory)
+            self._work = work
+            if (own := self._pasts[node].update(super().train(node, round_, rows, work))) is not None:
+                self.held[node] = own
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
+        space = self.space_of_model(self.fit(node, round_, rows, work), rows, work)
+        return self._carrier.own(
+            space, self.schema.numeric(rows.x), rows.y, self.class_weights(node, rows), work
+        )
+
+    def speak(self, node: int, neighbours: Sequence[int], work: Work) -> Iterator[tuple[list[int], bytes]]:
+        if (held := self.held.get(node)) is None or not neighbours or held.counts.sum() < _LEAST_MASS:
+            return
+        mass = held.counts.sum()
+        head = _MASS.pack(mass / 2)
+        self.held[node] = _with_mass(held, mass - _MASS.unpack(head)[0])
+        # The code of counts is made for whole readings, so a node that holds little scales them up.
+        body = self._carrier.encode(_with_mass(held, max(mass, 10 * held.size)), work)
+        yield [neighbours[self.random.integers(len(neighbours))]], head + body
+
+    def listen(self, node: int, sender: int, payload: bytes, work: Work) -> None:
+        part = _with_mass(self._carrier.read(payload[_MASS.size :], work), _MASS.unpack_from(payload)[0])
+        parts = [self.held[node], part] if node in self.held else [part]
+        work.hold_models(sum(map(self._carrier.memory, parts)))
+        self.held[node] = self._carrier.merge_at_node(parts, None, work)
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        kept = {node: model for node, model in self._models.items() if node in self._running}
+        self._models, self.held, self._running = kept | self.held, {}, set()
+
+    def memories(self) -> list[Memory[Sketch]]:
+        return list(self._pasts.values())
+
+    def predictors(self) -> Sequence[Predictor | None]:
+        return [self.detector(node) for node in self._pasts] or [None]
+
+    def detector(self, node: int) -> Detector | None:
+        if (model := self._models.get(node)) is None:
+            return None
+        predict, schema = partial(self._carrier.values_at, model), self.schema
+        work = bells_work(model.size, len(self.domain), len(schema.classes), oblique=True)
+        return Detector(lambda x: predict(schema.numeric(x)), work)
+
+    def _merge_past(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
+        return self._carrier.merge_at_node(operands, shares, self._work)
+
+
+def _with_mass(sketch: Sketch, mass: float) -> Sketch:
+    return sketch._replace(counts=sketch.counts * (mass / sketch.counts.sum()))
