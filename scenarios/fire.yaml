@@ -22,3 +22,4 @@ strategies:
   local: local                                 # nothing; each node is on its own
   forward: forward                             # every node's model, relayed
   merged: {kind: merge, budget: 232 B}         # one model, merged on the way up
+  grown: {kind: footprints, growth: 0.5, votes: student}  # with more room near the sink

@@ -19,6 +19,7 @@ strategies:
   packed: packed
   merge: merge
   footprints: footprints
+  grown: {kind: footprints, growth: 0.5, votes: student}
   paper's merge: {kind: merge, weights: extent}
   sample: {kind: sample, learner: forest}
   averages: averages

@@ -25,6 +25,11 @@ def fire(strategies, rounds=2):
     return wm.run({"rounds": rounds, "data": data, "network": NETWORK, "strategies": strategies}).summary
 
 
+def lead(summary):
+    """Over always answering the commonest class."""
+    return summary["accuracy"] - summary["commonest_class_rate"]
+
+
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_every_weight_and_scheme_keeps_the_budget(weights):
     common = {"kind": "merge", "weights": weights, "budget": "58 B"}
@@ -32,7 +37,9 @@ def test_every_weight_and_scheme_keeps_the_budget(weights):
         {f"s{n}": {**common, "scheme": scheme, "history": scheme} for n, scheme in enumerate(SCHEMES)}
     )
     assert (summary["max_message_bytes"] <= 58).all()
-    assert (summary["accuracy"] > 0.4).all()
+    # Each node sees its own corner of this field, which the paper's weights do not take into account.
+    assert (lead(summary) > (0.3 if weights == "competence" else 0)).all()
+    assert (summary["balanced_accuracy"] > 1 / 3 + 0.02).all()
 
 
 @pytest.mark.parametrize("learner", ["rules", "svm", {"kind": "forest", "trees": 3}, "nb"])
@@ -41,7 +48,7 @@ def test_every_learner_keeps_the_budget(learner):
     paper = {**common, "weights": "relative"}
     summary = fire({"competence": common, "paper": paper, "own": {**paper, "cover": "own"}}, rounds=1)
     assert (summary["max_message_bytes"] <= 58).all()
-    assert (summary["accuracy"] > 0.4).all()
+    assert (lead(summary) > [0.3, 0.05, 0.2]).all()
 
 
 def test_an_exact_merge_answers_as_forwarding_does():
@@ -79,3 +86,16 @@ def test_the_fleets_give_the_published_baselines_and_merging_its_goal(shared, fl
     ).all()
     assert accuracy["two-frames"] >= accuracy["readings"] - 1
     assert energy["two-frames"] <= energy["readings"] / 25
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(
+    ("fleet", "floor"), [("intel", 68.7), ("room", 99.3), ("waveform", 84.7), ("weather", 85.0)]
+)
+def test_a_growing_budget_keeps_its_accuracy_on_a_twentieth_of_the_energy(shared, fleet, floor):
+    strategies = {"readings": "readings", "grown": {"kind": "footprints", "growth": 0.5, "votes": "student"}}
+    readings, grown = wm.run(
+        shared / "fleets" / fleet / "scenario.yaml", {"strategies": strategies}
+    ).summary.iloc
+    assert 100 * grown["accuracy"] >= floor - 0.3  # The floors are for the mean of five seeds.
+    assert grown["radio_energy_j"] <= readings["radio_energy_j"] / 20

@@ -28,6 +28,7 @@ from wsnmerge.units import duration
 SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000
 USUAL_BUDGET = 232
+MANY_GAPS = 0.1
 MOTE_LIFE = 5 * 365 * 86_400
 """A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
 _SHAPES = {
@@ -45,6 +46,7 @@ class Draft:
     nodes: int = 1
     pace: guessing.Pace = guessing.Pace(1, 3600)  # noqa: RUF009 (it is frozen)
     guesses: list[str] = field(default_factory=list)
+    has_gaps: bool = False
     notes: list[str] = field(default_factory=list)
     """What the table leaves open."""
     offer: Offer | None = None
@@ -67,7 +69,23 @@ class Draft:
             budget=max(budget, USUAL_BUDGET),
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
             **self._offered(),
+            **self._best_settings(),
         )
+
+    def _best_settings(self) -> dict[str, str]:
+        """Those of docs/findings.md. A replayed log drifts, and every sink gets the same memory for it."""
+        skip = ", missing: skip" * self.has_gaps
+        if not any(key == "time" for key, *_ in self.lines):
+            return {
+                "merging": f"kind: footprints, growth: 0.5, votes: student{skip}",
+                "history": "",
+                "about_history": "",
+            }
+        return {
+            "merging": f"kind: merge, votes: student, widen: 0.1{skip}",
+            "history": ", history: {kind: stream, beta: 0.8}",
+            "about_history": "  # With this `history`, a round counts 0.8 times as much as the next.\n",
+        }
 
     def _offered(self) -> dict[str, str]:
         """Lines that turn alarms on once their marks are removed."""
@@ -114,16 +132,16 @@ network:
 learner: {{kind: tree, leaves: 8}}
 
 strategies:
-  # Every row is sent, and the sink trains.
-  readings: {{kind: readings, learner: forest}}
+{about_history}  # Every row is sent, and the sink trains.
+  readings: {{kind: readings, learner: forest{history}}}
   # Rows are rounded and compressed. With a `share` under 1, only a sample is sent.
-  packed: {{kind: packed, bits: 6, share: 1}}
+  packed: {{kind: packed, bits: 6, share: 1{history}}}
   # Each class's mean and variance is sent.
-  averages: averages
+  averages: {{kind: averages{history}}}
   # Nothing is sent: each node is on its own.
   local: local
   # Models are merged on the way to the sink.
-  merged: {{kind: merge, budget: {budget} B}}
+  merged: {{{merging}, budget: {budget} B{history}}}
 {watchers}
 # For `wsnmerge sweep`.
 sweep:
@@ -277,6 +295,7 @@ def _add_attributes(made: Draft, reasons: dict[Column, str | None], path: Path) 
     names = [column.name for column, reason in reasons.items() if reason is None]
     if not names:
         raise InputError("No column is left to learn from. `wsnmerge inspect` shows how they are read.", path)
+    made.has_gaps = any(column.missing.mean() > MANY_GAPS for column, reason in reasons.items() if not reason)
     left = ", ".join(f"{column.name} ({reason})" for column, reason in reasons.items() if reason)
     made.add("attributes", names, "What models see." + (f" Left out: {left}." if left else ""))
 
