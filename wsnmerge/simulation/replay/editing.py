@@ -115,7 +115,7 @@ class _Editor:
             steps = [written(step, place) for step in joined(groups, size)]
         self._joined |= size > 1
         down = [node for node in nodes if not scene.running_before[node]]
-        data = {
+        data: dict[str, Any] = {
             "round": scene.number,
             "accuracy": None if math.isnan(scene.accuracy) else scene.accuracy,
             "parents": [place.get(scene.tree.parents[node], -1) for node in nodes],

@@ -106,7 +106,7 @@ def _if_then(lines: Lines) -> Listing:
             statements += [(number, piece) for piece in pieces]
         elif not re.search(r"\bthen\b:? ?\S|^(else|otherwise|default)\b:? ?\S", last):
             statements[-1] = (statements[-1][0], f"{statements[-1][1]} {line}")
-        elif line == "FUZZY VALUES":
+        elif line.upper() == "FUZZY VALUES":
             listing.fuzzy = True
         elif declared := _RANGE.fullmatch(line):
             listing.ranges[name_of(declared[1])] = (float(declared[2]), float(declared[3]))

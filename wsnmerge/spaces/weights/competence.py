@@ -62,7 +62,7 @@ def by_known(points: Floats, classes: int, vote: Callable[[Floats, Bools], Float
     """Asks `vote` about each group of points that have the same gaps, and tells it what they do have."""
     known = ~np.isnan(points)
     if (known == known[:1]).all():
-        return vote(points, known.all(axis=0))
+        return vote(points, np.asarray(known.all(axis=0)))
     values = np.empty((len(points), classes))
     patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
     for index, pattern in enumerate(patterns):
