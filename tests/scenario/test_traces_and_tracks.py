@@ -43,7 +43,7 @@ def test_a_burst_that_only_another_node_heard_is_a_ratio_of_zero(replay):
     rows = [*hourly(1, 1, 1)[::2], *others]
     result = replay(rows, 3)
     assert result.nodes.set_index("node")["parent"]["a"] == "s"
-    assert result.summary["lost_channel"][0] == 1
+    assert result.rounds["delivery_ratio"].tolist() == [1, 0, 1]
 
 
 def test_hopping_gets_round_a_dead_channel(replay):
