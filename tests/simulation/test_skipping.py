@@ -134,7 +134,9 @@ def test_skipping_gives_the_lives_and_the_events_of_a_full_run(name):
         assert short.events["arrived_s"].tolist() == pytest.approx(
             full.events["arrived_s"].tolist(), abs=1, nan_ok=True
         )
-        assert whole["false_alarms_per_week"] <= summary["false_alarms_per_week_at_most"]
+        assert whole["false_alarms_per_week"] <= summary["false_alarms_per_week_at_most"] * (1 + 1e-9)
+    if whole.get("detection") == "rule":
+        assert summary["false_alarms"] == whole["false_alarms"] > 0
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

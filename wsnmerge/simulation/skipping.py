@@ -5,10 +5,8 @@ in the cycle, the latest quiet round is the *sample* that stands for those to co
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -17,8 +15,8 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
 from wsnmerge.network.energy.ledger import Stretch
 from wsnmerge.network.energy.sunlight import capped
-from wsnmerge.network.field.failures import outages
 from wsnmerge.network.network import Network
+from wsnmerge.simulation.busy import Busy
 from wsnmerge.simulation.measures.totals import Totals
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
@@ -64,7 +62,7 @@ def skipping_note(projected: int, alarms: bool) -> str:
         "Rounds that rounds.csv marks as `projected` were not simulated, but booked as copies of nearby "
         f"quiet rounds.{events} So energy, life, traffic{', false alarms' * alarms} and "
         "scores are estimates. `rounds_projected` counts those rounds."
-        + " Rare false alarms may be missed: `false_alarms_per_week_at_most` bounds their rate."
+        + " A model's rare false alarms may be missed: `false_alarms_per_week_at_most` bounds their rate."
         * alarms
     )
 
@@ -82,11 +80,7 @@ class Skipping:
         repeat = math.lcm(day, self.stride)
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period
-        warm_up = math.ceil(world.alarms.warm_up / world.period) if world.alarms else 0
-        self._drifts = sorted({1, *rhythm.drifts, warm_up + 1})
-        self._busy = sorted(
-            {*self._drifts, *_event_rounds(world, rhythm), *_failure_rounds(world), world.rounds}
-        )
+        self._busy = Busy(world, rhythm, exchange)
         self._samples: dict[int, _Sample] = {}
         self._state: tuple[object, ...] = ()
         self._before = network.ledger.spent.copy(), totals.read()
@@ -99,11 +93,11 @@ class Skipping:
     def observe(self, typical: bool) -> None:
         network, round_ = self.network, self.network.clock.round
         (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.totals.read())
-        state = (network.tree.parents, network.ledger.running().tobytes(), self._last_drift())
+        state = (network.tree.parents, network.ledger.running().tobytes(), self._busy.last_drift(round_))
         settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
         if state != self._state or not typical or not settled:
             self._state, self._samples = state, {}
-        elif self._next_busy(round_) != round_:
+        elif self._busy.quiet_rounds(round_, 1):
             gains = self._before[1] - totals
             raised = np.flatnonzero(gains)
             sample = _Sample(round_, self._before[0] - spent, raised, gains[raised])
@@ -119,12 +113,10 @@ class Skipping:
         if len(self._samples) < self.cycle or self._pairs < self.cycle or network.traffic.is_under_way():
             return None
         bills = np.array([self._samples[place].spent.sum(axis=0) for place in range(self.cycle)])
-        most = min(self._next_busy(first) - first, self._trusted(bills.mean(axis=0)))
+        most = self._busy.quiet_rounds(first, self._trusted(bills.mean(axis=0))) // self.stride * self.stride
         left = network.ledger.remaining()
         stretch = Stretch(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
-        rows = list(
-            self._foresee(stretch, range(first, first + int(most) // self.stride * self.stride), bills)
-        )
+        rows = list(self._foresee(stretch, range(first, first + most), bills))
         if not rows:
             return None
         rounds, gains = range(first, first + stretch.rounds), np.zeros_like(self._before[1])
@@ -144,15 +136,11 @@ class Skipping:
 
         Few samples that stand for many rounds show as little as a short run would.
         """
+        if self._busy.rule:
+            return rate
         rounds = self.network.clock.round
         weeks = rounds**2 / (rounds + self._extra_weight) * self.world.period / (7 * DAY)
         return float(gammaincinv(rate * weeks + 1, 0.975) / weeks)
-
-    def _last_drift(self) -> int:
-        return self._drifts[bisect_right(self._drifts, self.network.clock.round) - 1]
-
-    def _next_busy(self, round_: int) -> int:
-        return self._busy[min(bisect_left(self._busy, round_), len(self._busy) - 1)]
 
     def _trusted(self, bill: Floats) -> float:
         """For how many more rounds the samples may stand."""
@@ -165,7 +153,7 @@ class Skipping:
         # A rare, costly round shows in no spread until it has been seen, so trust grows with the samples.
         shelf_life = min(self.cycle * uses, self._sampled**2 / 8, self._season)
         oldest = min(sample.round for sample in self._samples.values())
-        rounds = min(oldest + shelf_life - now, SETTLING * (now - self._last_drift()))
+        rounds = min(oldest + shelf_life - now, SETTLING * (now - self._busy.last_drift(now)))
         return rounds if rounds >= self.cycle else 0  # Short leaps would hop over the stale samples.
 
     def _foresee(self, stretch: Stretch, rounds: range, bills: Floats) -> Iterator[Floats]:
@@ -196,26 +184,3 @@ class Skipping:
                 yield np.array([spent.sum(axis=1), levels.sum(axis=1)])
             if count < len(part):
                 return
-
-
-def _event_rounds(world: World, rhythm: Rhythm) -> set[int]:
-    """The rounds of each event and those that learn from it, and the next, which carry their news.
-
-    The round before an event brings the nodes' detectors up to date.
-    """
-    if world.feed is None or not (rhythm.events or world.alarms):
-        return set()
-    events, busy = world.feed.recording.events, set[int]()
-    for delay, lead in ((0.0, 1), (rhythm.label_delay, 0)):
-        spans = (np.column_stack([events.start, events.end]) + delay) // world.period + 1
-        for first, last in np.unique(spans.astype(int), axis=0).tolist():
-            busy.update(range(first - lead, last + 2))
-    return busy
-
-
-def _failure_rounds(world: World) -> Iterator[int]:
-    """The rounds in which a node crashes or recovers."""
-    if failures := world.network.failures:
-        backs = islice(outages(failures, world.field, world.seed), world.rounds)
-        downs = ((round_, (back > round_).tobytes()) for round_, back in enumerate(backs, 1))
-        yield from (round_ for (_, before), (round_, after) in pairwise(downs) if before != after)

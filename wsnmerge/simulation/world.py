@@ -52,4 +52,14 @@ class World:
         feed = self.feed.notes if self.feed else []
         if self.feed and self.network.mobility:
             feed = [*feed, "Moving changes a node's links only. Its readings are those of its first place."]
+        if (
+            self.feed
+            and (mote := self.network.mote)
+            and not mote.reading_energy()
+            and "sense" not in mote.changed()
+        ):
+            feed = [
+                *feed,
+                "Readings cost nothing, since the mote has no sensor. Name one in network.mote.sensors.",
+            ]
         return feed + unused_settings(self.network, self.field, self.rounds)

@@ -25,11 +25,9 @@ class _Ensemble(Learner):
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         rescaling, forest = Rescaling.of(schema), self._unfitted(seed % 2**32)
-        # Without resampling, rows of one class give the same leaf every time.
-        copies = forest.n_estimators if rows.y.min() == rows.y.max() and not forest.bootstrap else 1
-        forest.n_estimators //= copies
+        if rows.y.min() == rows.y.max() and not forest.bootstrap:
+            forest.n_estimators = 1  # Every tree would be the same leaf.
         forest.fit(rescaling.readings(rows.x), rows.y, self.row_weights(rows, schema))
-        forest.estimators_ *= copies
         operations = sum(
             self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_
         )

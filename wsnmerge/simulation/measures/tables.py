@@ -45,7 +45,7 @@ def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd
             ],
             "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
             "duty_cycle": network.duty_cycles(),
-            "link_delivery": _link_delivery(network, tree),
+            **_link_columns(network, tree),
             **(leaked if network.leak.any() else {}),
             **network.mac.node_columns(),
         }
@@ -60,12 +60,14 @@ def degree_columns(world: World) -> dict[str, Floats]:
     )
 
 
-def _link_delivery(network: Network, tree: RoutingTree) -> Floats:
-    """The chance that a full frame reaches each node's parent, if nothing else is on air."""
-    senders, chances = np.array(tree.order, dtype=int), np.full(network.count, np.nan)
-    frame = network.mac.payload + network.mac.overhead
-    chances[senders] = network.links.success(senders, np.array(tree.parents)[senders], frame)
-    return chances
+def _link_columns(network: Network, tree: RoutingTree) -> dict[str, Floats]:
+    """How good each node's link to its parent is, if nothing else is on air and nothing has moved."""
+    senders, links = np.array(tree.order, dtype=int), network.links
+    parents, (chances, margins) = np.array(tree.parents)[senders], np.full((2, network.count), np.nan)
+    if not links.have_moved:
+        chances[senders] = links.success(senders, parents, network.mac.payload + network.mac.overhead)
+        margins[senders] = links.margin(senders, parents)
+    return {"link_delivery": chances, "link_margin_db": margins}
 
 
 def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:

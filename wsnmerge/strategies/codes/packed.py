@@ -4,6 +4,7 @@ docs/wire.md has the format. Work is counted for a mote that tallies each mode's
 """
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _FROM_MEAN, _LESS_PREVIOUS = 1, 2
 _LONGEST_RUN = 12
 _NEVER = 2**40
 _FILL_TRIES = 3
+_PLACES = 1 << np.arange(32)[::-1]
 
 
 class _Bits:
@@ -35,7 +37,7 @@ class _Bits:
         start, self._position = self._position, self._position + count * width
         if self._position > len(self._bits):
             raise DecodeError("The message ends too early.")
-        return self._bits[start : self._position].reshape(count, width) @ (1 << np.arange(width)[::-1])
+        return self._bits[start : self._position].reshape(count, width) @ _PLACES[len(_PLACES) - width :]
 
     def field(self, width: int) -> int:
         return int(self.fields(1, width)[0])
@@ -47,13 +49,16 @@ class _Bits:
         if len(ends) < count:
             raise DecodeError("The message ends too early.")
         self._position += int(ends[-1]) + 1
-        return np.diff(ends, prepend=-1) - 1
+        ends[1:] -= ends[:-1] + 1
+        return ends
 
 
 def _joined(fields: list[tuple[Ints | int, Ints | int]]) -> bytes:
     """Values with their widths, highest bit first, and zeros up to a whole byte."""
-    values = np.concatenate([np.atleast_1d(value) for value, _ in fields])
-    widths = np.concatenate([np.full(np.size(value), width) for value, width in fields])
+    sizes = [1 if isinstance(value, int) else value.size for value, _ in fields]
+    values, widths = np.empty((2, sum(sizes)), np.int64)
+    for (value, width), size, end in zip(fields, sizes, accumulate(sizes), strict=True):
+        values[end - size : end], widths[end - size : end] = value, width
     places = np.repeat(np.cumsum(widths), widths) - np.arange(widths.sum()) - 1
     return np.packbits(np.repeat(values, widths) >> places & 1).tobytes()
 
@@ -81,6 +86,7 @@ class PackedCode:
         self._width = np.array([max(top.bit_length(), 1) for top in self._top.tolist()])
         self._cells = 1 << self._width
         """The cells run from minus this, which marks a gap, to three times this less one."""
+        self._escape_width = int(self._width.max()) + 4
         self._k_width = 3 if self._width.max() <= 8 else 4
         self.row_bytes = math.ceil((self._width + 2).sum() / 8) + 1
         """What a coded row takes in a mote's memory."""
@@ -162,10 +168,6 @@ class PackedCode:
         body = _joined(fields)
         return write_count(len(body)) + body
 
-    @property
-    def _escape_width(self) -> int:
-        return int(self._width.max()) + 4
-
     def _plain_lengths(self, cell: Ints) -> Ints:
         """The bits of each column in each plain form."""
         outside, rows = (cell < 0) | (cell > self._top), len(cell)
@@ -192,18 +194,21 @@ class PackedCode:
     def _residuals(self, cell: Ints, counts: Ints) -> tuple[tuple[Ints, Ints], Ints]:
         """The first row and the classes' means, and the zigzagged residuals from them in each mode."""
         means = _means(cell, counts)
-        own = np.array([np.diff(cell, axis=0, prepend=cell[:1]), cell - np.repeat(means, counts, axis=0)])
-        residuals = np.concatenate([own, np.diff(own, axis=2, prepend=0)])
+        residuals = np.zeros((4, *cell.shape), np.int64)
+        residuals[0, 1:] = cell[1:] - cell[:-1]
+        residuals[_FROM_MEAN] = cell - np.repeat(means, counts, axis=0)
+        residuals[_LESS_PREVIOUS:] = residuals[:_LESS_PREVIOUS]
+        residuals[_LESS_PREVIOUS:, :, 1:] -= residuals[:_LESS_PREVIOUS, :, :-1]
         return (cell[:1], means), 2 * np.abs(residuals) - (residuals < 0)
 
     def _rice_lengths(self, folded: Ints, classes: int) -> Ints:
         """The bits of each column, with a row for each mode and k."""
         lengths = np.full((4, 2**self._k_width, folded.shape[2]), _NEVER)
         unsent = np.array([[1], [0], [1], [0]])  # A first value has no residual.
-        for k in range(min(2**self._k_width - 1, int(self._width.max()) + 1)):
-            runs = folded >> k
-            bits = np.where(runs < _LONGEST_RUN, runs + k, _LONGEST_RUN + self._escape_width)
-            lengths[:, k] = bits.sum(axis=1) + folded.shape[1] - unsent * (1 + k)
+        k = np.arange(min(2**self._k_width - 1, int(self._width.max()) + 1))[:, None]
+        runs = np.ascontiguousarray(folded.swapaxes(1, 2))[:, None] >> k[:, None]
+        bits = np.where(runs < _LONGEST_RUN, runs + k[:, None], _LONGEST_RUN + self._escape_width)
+        lengths[:, : len(k)] = bits.sum(axis=3) + folded.shape[1] - unsent[:, None] * (1 + k)
         lengths[:, -1] = np.where(folded.any(axis=1), _NEVER, 0)
         starts = np.where(unsent, 1, classes) * (self._width + 2)
         return (lengths + starts[:, None] + 3 + self._k_width).reshape(-1, folded.shape[2])
