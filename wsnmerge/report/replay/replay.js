@@ -233,12 +233,16 @@ function drawParts() {
   drawKey();
 }
 
+/** Alarms, the downlink and gossip, counted where they reached a neighbour. */
 function drawOtherTraffic() {
-  const hops = round().steps.flatMap((step) => step.hops).filter(([, to]) => Math.min(to, SINK) === Math.min(now.node, SINK));
-  for (const port of new Set(hops.map((hop) => hop[2]))) {
-    const [count, size] = [3, 4].map((column) => sum(hops.filter((hop) => hop[2] === port).map((hop) => hop[column])));
-    if (port !== "collect") add($("parts"), "p", {}, `It also received ${counted(count, `${port} message`)} (${bytes(size)}).`);
-  }
+  const all = round().steps.flatMap((step) => step.hops).filter((hop) => hop[2] !== "collect");
+  ["sent", "received"].forEach((verb, end) => {
+    const hops = all.filter((hop) => Math.min(hop[end], SINK) === Math.min(now.node, SINK));
+    for (const port of new Set(hops.map((hop) => hop[2]))) {
+      const [count, size] = [3, 4].map((column) => sum(hops.filter((hop) => hop[2] === port).map((hop) => hop[column])));
+      add($("parts"), "p", {}, `It ${verb} ${counted(count, `${port} message`)} (${bytes(size)}).`);
+    }
+  });
 }
 
 function drawKey() {
@@ -247,7 +251,7 @@ function drawKey() {
   if (!pictured) {
     $("view").textContent = strategy().spaces.length
       ? "The replay holds no space of this node in this round."
-      : "This strategy sends no decision spaces, so only the sizes of its messages are shown.";
+      : "Only the strategies merge, footprints and forward have pictures. This one shows the sizes of its messages.";
     return;
   }
   for (const [name, colour] of data.view.classes) {
