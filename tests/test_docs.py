@@ -5,20 +5,26 @@ blocks run. YAML blocks are validated, as a scenario or as a part of one. Comman
 elsewhere, where they may take minutes, their scenario and options are checked.
 """
 
+import json
 import re
 import shlex
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from typer.main import get_command
 
 import wsnmerge as wm
 from wsnmerge.cli import main
 from wsnmerge.cli.app import app
+from wsnmerge.kinds import FAMILIES
 from wsnmerge.scenario.bundle import bundled
 from wsnmerge.scenario.load import load
 from wsnmerge.scenario.reference import reference
+from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text import yaml_text
 
 pytest_plugins = ["tests.fixtures"]
@@ -56,27 +62,57 @@ def check_command(words):
             load(scenario, options["sets"])
 
 
-def errors_of(values):
-    """Those of a part of a scenario, whose files and other parts are not at hand."""
-    try:
-        load(values)
-    except wm.InputError as error:
-        errors = map(str, getattr(error, "errors", [error]))
-        return [text for text in errors if "There is no file" not in text and "This is missing" not in text]
-    return []
+def as_scenario(part):
+    """A block is a scenario, or the inside of the first block that has all its keys, or else strategies."""
+    if part.keys() <= Scenario.model_fields.keys():
+        return part
+    places = [
+        (Network, {"network": part}),
+        (Sweep, {"sweep": part}),
+        (FAMILIES["strategy"]["merge"], {"strategies": {"merged": {"kind": "merge", **part}}}),
+        (FAMILIES["data"]["fire"], {"data": {"kind": "fire", **part}}),
+        (FAMILIES["data"]["file"], {"data": {"kind": "file", "path": "log.csv", "label": "class", **part}}),
+    ]
+    return next(
+        (values for model, values in places if part.keys() <= model.model_fields.keys()), {"strategies": part}
+    )
 
 
 def check_yaml(text):
-    part = yaml_text.parse(text)[0]
-    places = [
-        part,
-        {"network": part},
-        {"strategies": part},
-        {"sweep": part},
-        {"strategies": {"merged": {"kind": "merge", **part}}},
-        *({"data": {"kind": kind, **part}} for kind in ("file", "fire")),
-    ]
-    assert any(not errors_of(values) for values in places), (text, errors_of(part))
+    """The files that a block names need only exist: an empty one stands in for each that does not."""
+    values = as_scenario(yaml_text.parse(text)[0])
+    names = re.findall(r'"(?:path|test)": "([^"]+)"', json.dumps(values))
+    absent = {file for name in names if not (file := Path(name.replace("*", "any"))).exists()}
+    for file in absent:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    load(values)
+    for file in absent:
+        file.unlink()
+
+
+@pytest.mark.parametrize(
+    "text", ["data: {kind: file, path: a.csv}", "radio: cc2420\nbudget: 58 B", "budget: 58 m", "layout: gird"]
+)
+def test_a_wrong_example_is_noticed(text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(wm.InputError):
+        check_yaml(text)
+
+
+def test_the_example_notebook_runs_and_shows_tables_and_pictures():
+    names, shown = {}, []
+    for cell in json.loads((ROOT / "docs" / "example.ipynb").read_text(encoding="utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            *steps, last = cell["source"]
+            exec("".join(steps), names)
+            shown.append(DisplayFormatter().format(eval(last, names))[0])
+    tree, merged, result, summary, figure = shown
+    for bundle in (tree, merged, result):
+        assert "<img " in bundle["text/html"] and "</td>" in bundle["text/html"]
+    assert tree["text/html"].count("<tr>") == 1 + 4
+    assert "β = 0.6" in result["text/html"] and "fading" in summary["text/html"]
+    assert "image/png" in figure
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)

@@ -1,32 +1,56 @@
-"""Every strategy, with every learner, MAC and routing, runs or is refused before it starts."""
+"""Every strategy works with every learner, MAC and routing, on a task that is too easy to get wrong."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import wsnmerge as wm
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario.load import load
 
 KEYS = {"learner": "learner", "mac": "network.mac", "routing": "network.routing"}
-BASE = load(
-    {
-        "rounds": 1,
-        "data": {"kind": "fire", "readings_per_round": 20, "test_rows": 20},
-        "network": {"layout": {"kind": "line", "count": 2}, "sink": ["0 m", "0 m"]},
-    }
-)
+NEEDS = {
+    "lorawan": {"network.radio": "sx1262", "network.routing": "direct", "timing": "continuous"},
+    "lpl": {"network.radio": "cc2420", "timing": "continuous"},
+    "rpl": {"network.radio": "cc2420", "network.mac": "lpl", "timing": "continuous"},
+    "tsch": {"network.radio": "cc2420", "timing": "continuous"},
+}
+"""The settings without which a kind is refused."""
+CAUSES = ["send_j", "receive_j", "listen_j", "sleep_j", "sense_j", "compute_j"]
 
 
 def built_in(family):
     return [name for name, kind in FAMILIES[family].items() if kind.__module__.startswith("wsnmerge.")]
 
 
+@pytest.fixture(scope="module")
+def scenario(tmp_path_factory):
+    """Two classes of equal size, ten spreads apart, so that a constant answer scores 50%."""
+    hot = np.arange(240) % 2
+    rows = pd.DataFrame(np.random.default_rng(0).normal(10 * hot[:, None], 1, (240, 2)), columns=["a", "b"])
+    path = tmp_path_factory.mktemp("pairs") / "rows.csv"
+    rows.assign(state=np.where(hot, "hot", "cold")).to_csv(path, index=False)
+    return {
+        "rounds": 2,
+        "data": {"kind": "file", "path": str(path), "label": "state"},
+        "network": {"layout": {"kind": "line", "count": 2}, "sink": ["0 m", "0 m"]},
+        "strategies": {name: name for name in built_in("strategy") if name != "rule"},  # It needs alarms.
+    }
+
+
 @pytest.mark.parametrize(("family", "kind"), [(family, kind) for family in KEYS for kind in built_in(family)])
-def test_a_pair_runs_or_is_refused_at_load(family, kind):
-    strategies = {name: name for name in built_in("strategy")}
-    for error in wm.check(BASE, {KEYS[family]: kind, "strategies": strategies}).errors:
-        assert error.key.startswith("strategies."), error
-        del strategies[error.key.split(".")[1]]
-    summary = wm.run(BASE, {KEYS[family]: kind, "strategies": strategies}).summary.set_index("strategy")
-    assert len(summary) >= len(built_in("strategy")) - 2
-    assert (summary["energy_j"].drop("local") > 0).all()
-    assert (summary["accuracy"].drop("packets") > 0).all()
+def test_every_strategy_learns_delivers_and_pays(scenario, family, kind):
+    result = wm.run(scenario, {KEYS[family]: kind, **NEEDS.get(kind, {})})
+    summary, last = (
+        result.summary.set_index("strategy"),
+        result.rounds.query("round == 2").set_index("strategy"),
+    )
+    assert last["accuracy"].drop("packets").min() >= 0.95
+    assert summary["commonest_class_rate"].max() < 0.65
+    assert (last["delivery_ratio"].drop(["local", "gossip"], errors="ignore") == 1).all()
+
+    senders = summary.drop("local")
+    assert summary.loc["local", "bytes_sent"] == 0
+    assert (senders["bytes_sent"] > 2 * senders["max_message_bytes"]).all()
+    assert summary.loc["averages", "radio_energy_j"] < summary.loc["readings", "radio_energy_j"]
+    by_cause = result.nodes.groupby("strategy", sort=False)[CAUSES].sum().sum(axis=1)
+    assert list(by_cause) == pytest.approx(list(summary["energy_j"]))

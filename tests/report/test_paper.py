@@ -139,3 +139,18 @@ def test_a_label_is_shown_to_people_and_the_name_kept_for_programs(tmp_path, no_
 def test_a_label_must_tell_a_strategy_apart(label, message):
     (error,) = wm.check(SCENARIO, {"strategies.$x_1^.label": label}).errors
     assert message in error.message
+
+
+def test_a_class_keeps_its_colour_in_every_panel():
+    def space(left, right):
+        rules = f"IF x <= 1 THEN {left}\nIF x > 1 THEN {right}"
+        return wm.from_rules(rules, {"x": (0, 2)})
+
+    one, other = Figure().subplots(1, 2)
+    space("calm", "fire").plot(ax=one)
+    space("fire", "smoke").plot(ax=other)
+    (calm, fire), (fire_again, smoke) = (
+        plot.images[0].get_array()[0, [10, -10]].tolist() for plot in (one, other)
+    )
+    assert fire == fire_again
+    assert smoke not in (calm, fire)

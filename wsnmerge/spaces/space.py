@@ -109,6 +109,11 @@ class Space(ABC):
 
         return as_rules(self.expand(), digits)
 
+    def _repr_html_(self) -> str:
+        from wsnmerge.spaces.io.plot import notebook_html
+
+        return notebook_html(self)
+
     def plot(
         self,
         attributes: Sequence[str] | None = None,

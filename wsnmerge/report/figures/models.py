@@ -12,7 +12,7 @@ from wsnmerge.report.sheet import Drawing, Sheet, first_panels
 from wsnmerge.report.style import fitted, patch
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.spaces.io.plot import class_colours, plot
+from wsnmerge.spaces.io.plot import colours_in, plot
 from wsnmerge.spaces.space import Space
 
 _PIXELS = 120
@@ -93,5 +93,5 @@ def _slices(
         for axis in (panel.xaxis, panel.yaxis)[: len(shown)]:
             axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
     if len(space.classes) <= _MAX_CLASSES:
-        colours = zip(space.classes, class_colours(len(space.classes)), strict=False)
+        colours = zip(space.classes, colours_in(panel, space.classes), strict=False)
         sheet.legend([(name, patch(tuple(colour))) for name, colour in colours])

@@ -1,19 +1,28 @@
 """A picture of a space over two of its attributes."""
 
+import base64
+import io
+import re
 from collections.abc import Mapping, Sequence
+from html import escape
+from weakref import WeakKeyDictionary
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.spaces.mixture.base import Composite
 from wsnmerge.spaces.space import DecisionSpace, Space
 
 _OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
 _MOST_IN_LEGEND = 12
+_MOST_IN_TABLE = 20
+_COLOURS_IN = WeakKeyDictionary[Figure, dict[str, Floats]]()
 
 
 def plot(
@@ -40,7 +49,11 @@ def plot(
     values = np.concatenate([space.values_at(part) for part in np.array_split(points, 10)])
     covered, winner = ~np.isnan(values[:, 0]), values.argmax(axis=1)
 
-    colours = class_colours(len(space.classes))
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    colours = colours_in(ax, space.classes)
     image = np.column_stack([shades(values, colours), covered]).reshape(rows, pixels, 4)
     conjectured = covered & ~space.guaranteed_at(points) if space.tagged else np.zeros_like(covered)
     stripes = np.add(*np.indices((rows, pixels))) % max(pixels // 36, 4) < max(pixels // 160, 1)
@@ -50,10 +63,6 @@ def plot(
         if borders.mean() < 0.25:
             image[borders] = (0.15, 0.15, 0.15, 1)
 
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
     (left, right), (bottom, top) = [
         *((domain.low[i], domain.low[i] + domain.span[i]) for i in shown),
         (0, 1),
@@ -85,6 +94,41 @@ def class_colours(count: int) -> Floats:
         return np.asarray(to_rgba_array(_OKABE_ITO)[:, :3])
     # Steps of the golden ratio keep neighbouring classes apart.
     return np.asarray(matplotlib.colormaps["turbo"](np.arange(count) * 0.618034 % 1)[:, :3])
+
+
+def colours_in(ax: Axes, classes: Sequence[str]) -> Floats:
+    """Those that the classes have in the figure of `ax`, so that a class keeps its colour in every panel."""
+    known = _COLOURS_IN.setdefault(ax.figure.figure, {})
+    new = [name for name in classes if name not in known]
+    known |= zip(new, class_colours(len(known) + len(new))[len(known) :], strict=False)
+    return np.array([known[name] for name in classes])
+
+
+def notebook_html(space: Space) -> str:
+    """A picture, and a table of the first rules, or of the operands of a mixture."""
+    figure, picture = Figure(figsize=(5, 3.2), layout="constrained"), io.BytesIO()
+    plot(space, None, {}, figure.subplots(), pixels=250)
+    figure.savefig(picture, format="png", dpi=100, metadata={"Software": None})
+    encoded = base64.b64encode(picture.getvalue()).decode()
+    rows: list[Sequence[str]] = []
+    if isinstance(space, Composite):
+        shares = (
+            [f"{share:.3g}" for share in space.shares] if space.shares else ["by mass"] * len(space.operands)
+        )
+        rows = [("Operand", "Share"), *zip(map(repr, space.operands), shares, strict=True)]
+    elif rules := re.findall(r"^IF (.*?) THEN (.*?)$", str(space), re.MULTILINE | re.DOTALL):
+        rows = [("If", "Then"), *rules]
+    more = len(rows) - 1 - _MOST_IN_TABLE
+    rows = [*rows[: 1 + _MOST_IN_TABLE], *[(f"and {more:,} more", "")] * (more > 0)]
+    cells = (
+        "".join(f'<{tag} style="text-align: left">{escape(text)}</{tag}>' for text in row)
+        for tag, row in zip(["th", *["td"] * len(rows)], rows, strict=False)
+    )
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(repr(space))}</p>'
+        f'<img src="data:image/png;base64,{encoded}" alt="The likeliest class">'
+        f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table></div>"
+    )
 
 
 def _borders(element: Ints) -> np.ndarray:
