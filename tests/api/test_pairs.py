@@ -6,6 +6,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.kinds import FAMILIES
+from wsnmerge.scenario.load import load
 
 KEYS = {"learner": "learner", "mac": "network.mac", "routing": "network.routing"}
 NEEDS = {
@@ -15,6 +16,8 @@ NEEDS = {
     "tsch": {"network.radio": "cc2420", "timing": "continuous"},
 }
 """The settings without which a kind is refused."""
+ASLEEP = ("csma", "tdma", "lorawan")
+"""MACs under which neighbours cannot reach each other at any time, as gossip needs."""
 CAUSES = ["send_j", "receive_j", "listen_j", "sleep_j", "sense_j", "compute_j"]
 
 
@@ -39,7 +42,12 @@ def scenario(tmp_path_factory):
 
 @pytest.mark.parametrize(("family", "kind"), [(family, kind) for family in KEYS for kind in built_in(family)])
 def test_every_strategy_learns_delivers_and_pays(scenario, family, kind):
-    result = wm.run(scenario, {KEYS[family]: kind, **NEEDS.get(kind, {})})
+    changes = {KEYS[family]: kind, **NEEDS.get(kind, {})}
+    if kind in ASLEEP:
+        with pytest.raises(wm.InputError, match="gossip"):
+            wm.run(scenario, changes | {"strategies": {"gossip": "gossip"}})
+        changes["strategies"] = {name: name for name in scenario["strategies"] if name != "gossip"}
+    result = wm.run(load(scenario, changes))
     summary, last = (
         result.summary.set_index("strategy"),
         result.rounds.query("round == 2").set_index("strategy"),
