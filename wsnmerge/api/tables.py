@@ -13,8 +13,8 @@ from wsnmerge.data.table.shaping.understanding import understand
 from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import write_whole
-from wsnmerge.tables.names import counted
 from wsnmerge.tables.paths import as_pattern
+from wsnmerge.units import counted
 
 
 def table_format(settings: dict[str, Any]) -> Shaping:

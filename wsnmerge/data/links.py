@@ -10,9 +10,10 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.positions import named
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import counted, key, some
+from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
+from wsnmerge.units import counted
 
 _SENDER = ("from", "src", "source", "sender", "transmitter", "tx")
 _RECEIVER = ("to", "dst", "dest", "destination", "target", "receiver", "rx")

@@ -5,8 +5,9 @@ import pandas as pd
 
 from wsnmerge.data.table.attributes import reason_to_leave_out
 from wsnmerge.tables.layout.cells import TIME_WORDS
-from wsnmerge.tables.names import counted, words
+from wsnmerge.tables.names import words
 from wsnmerge.tables.table import Table
+from wsnmerge.units import counted
 
 
 def lost_time(table: Table) -> list[str]:

@@ -12,7 +12,8 @@ from wsnmerge.data.source import Sites
 from wsnmerge.data.table.arrays import Examples, shuffled_blocks
 from wsnmerge.kinds import Kind
 from wsnmerge.seeds import random_stream
-from wsnmerge.tables.names import counted, key, match, natural, some
+from wsnmerge.tables.names import key, match, natural, some
+from wsnmerge.units import counted
 
 
 class Deal(Kind, family="deal"):

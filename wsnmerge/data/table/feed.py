@@ -15,7 +15,8 @@ from wsnmerge.data.table.splits import ByTime, Dealt, Plan, Split, in_turn
 from wsnmerge.errors import InputError
 from wsnmerge.rows import UNKNOWN_CLASS, Rows, Schema
 from wsnmerge.seeds import random_stream
-from wsnmerge.tables.names import counted, some
+from wsnmerge.tables.names import some
+from wsnmerge.units import counted
 
 _MISLEADING_SHARE = 0.9
 

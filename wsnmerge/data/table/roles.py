@@ -17,8 +17,9 @@ from wsnmerge.data.table.shaping.understanding import Understood, read_readings
 from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import counted, key, some
+from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
+from wsnmerge.units import counted
 
 
 @dataclass(frozen=True)

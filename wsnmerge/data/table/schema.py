@@ -5,7 +5,8 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.arrays import Examples, Sensor
 from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
-from wsnmerge.tables.names import counted, natural
+from wsnmerge.tables.names import natural
+from wsnmerge.units import counted
 
 MAX_VALUES = 32
 """The most values that a nominal attribute keeps, unless the scenario lists them."""

@@ -14,8 +14,8 @@ from wsnmerge.data.table.arrays import Examples, rank_within, shuffled_blocks
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.seeds import random_stream
-from wsnmerge.tables.names import counted, some
-from wsnmerge.units import Seconds
+from wsnmerge.tables.names import some
+from wsnmerge.units import Seconds, counted
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 _OUTAGE = 2.5

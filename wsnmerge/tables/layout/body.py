@@ -13,9 +13,10 @@ from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS
 from wsnmerge.tables.layout.delimited import SPACES
 from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, mask, matches
 from wsnmerge.tables.layout.header import COMMENT, Top, find_top
-from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import check_size
+from wsnmerge.units import counted
 
 _SUMMARY = (
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum"
