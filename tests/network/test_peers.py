@@ -1,8 +1,8 @@
-"""Some of the cases that results/peers.py compares with ns-3 and TSCH-Sim."""
+"""Some of the cases that results/peers.py compares with ns-3, TSCH-Sim and LoRaSim."""
 
 import pytest
 
-from results.peer_cases import csma, tsch
+from results.peer_cases import csma, lora, tsch
 
 
 def named(cases):
@@ -20,3 +20,9 @@ def test_csma_delivers_what_ns3_does(case):
 def test_tsch_agrees_with_tsch_sim(case):
     for measure, theirs, ours, tolerance in tsch.measures(case, tsch.ours(case, seeds=1)):
         assert ours == pytest.approx(theirs, abs=tolerance), measure
+
+
+@named(lora.CASES.query("nodes == 500 and (setting == 'SF12' or (capture and mean_gap_s == 100))"))
+def test_lorawan_delivers_what_lorasim_and_the_closed_forms_do(case):
+    delivery = lora.ours(case)
+    assert [delivery, delivery] == pytest.approx([case.delivery, lora.closed_form(case)], abs=0.02)

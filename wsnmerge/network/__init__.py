@@ -1,7 +1,7 @@
 """Layouts, channels, radios, MACs, routing and batteries. It carries bytes, and knows no models or files."""
 
 from wsnmerge.network.mac import csma, lpl, tdma
-from wsnmerge.network.mac.lorawan import kind as lorawan
+from wsnmerge.network.mac.lorawan import layer as lorawan
 from wsnmerge.network.mac.tsch import slots
 from wsnmerge.network.phy import lora
 from wsnmerge.network.routing import rpl

@@ -21,7 +21,7 @@ NOTABLE = 0.01
 
 REMEDIES = {
     "collision": "lost a frame to a collision or a busy gateway. Send less, or add channels or gateways",
-    "channel": "lost a frame on a weak link. Add gateways, or write network.mac.confirmed: true",
+    "channel": "lost a frame on a weak link, or were given up for want of an acknowledgement. Add gateways",
     "queue": "met a full queue. Send less, or raise the period",
 }
 DOWNLINKS_WAIT = (

@@ -54,8 +54,10 @@ class Uplink:
     part: int
     """The bytes of the parcel that it carries."""
     size: int
+    airtime: float
     channel: int
     rate: int
+    """Its place among the rates."""
     frame: Frame | None = None
     gateways: list[int] | None = None
     """Those that got it, while the server has yet to reply."""
