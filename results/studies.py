@@ -1,6 +1,6 @@
 """The sweeps and decay studies of docs/sweeps.md, as small tables and figures under results/<name>/.
 
-Run it as `python results/studies.py [NAME]...`. The weather is redone only where ../shared/data holds it.
+Run it as `python results/studies.py [NAME]...`. Weather and rain are redone only where ../shared/data exists.
 """
 
 import shutil
@@ -24,6 +24,8 @@ STUDIES = {
     "generations": (wm.sweep, SCENARIOS / "generations.yaml", ["by-learner"]),
     "lifetime": (wm.run, SCENARIOS / "lifetime.yaml", ["lifetime", "accuracy", "energy"]),
     "weather": (wm.run, RESULTS / "weather.yaml", ["trade-off", "accuracy"]),
+    "wildfire": (wm.sweep, SCENARIOS / "wildfire.yaml", ["alarm-timeline", "alarm-delays"]),
+    "rain": (wm.sweep, RESULTS / "rain.yaml", ["alarm-levels"]),
 }
 
 
@@ -48,7 +50,7 @@ def regenerate(name):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:
-        if name == "weather" and not WEATHER.is_dir():
-            print("weather: skipped, since ../shared/data is absent")
+        if name in ("weather", "rain") and not WEATHER.is_dir():
+            print(f"{name}: skipped, since ../shared/data is absent")
         else:
             regenerate(name)
