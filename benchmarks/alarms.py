@@ -37,7 +37,9 @@ def timed(strategy, changes):
 
 
 def compare(name, strategy, changes):
-    pairs = [(timed(strategy, changes), timed(strategy, changes | {"alarms": {}})) for _ in range(1 + REPEATS)]
+    pairs = [
+        (timed(strategy, changes), timed(strategy, changes | {"alarms": {}})) for _ in range(1 + REPEATS)
+    ]
     off, on = (statistics.median(seconds for seconds, _ in side[1:]) for side in zip(*pairs, strict=True))
     print(f"{name:28} {off:6.2f} s without, {on:6.2f} s with {pairs[0][1][1]:4} alarms: {on / off:.2f} times")
 
