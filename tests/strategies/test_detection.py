@@ -1,5 +1,7 @@
 """Rules, detectors and alarm levels; and every strategy with alarms, at the nodes and at the sink."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -166,3 +168,10 @@ def test_the_linear_detector_is_what_is_scored_and_saved():
     low, high = np.array(list(saved["attributes"].values())).T
     features = np.column_stack([4 * ((test.x - low) / (high - low) - 0.5), np.ones(len(test))])
     assert ((features @ saved["weights"]).argmax(axis=1) == test.y).mean() == result.summary["accuracy"][1]
+
+
+@pytest.mark.shared
+def test_with_a_tenth_of_the_labels_the_merged_detector_ranks_rainy_days_well():
+    rain = Path(__file__).parents[2] / "results" / "rain.yaml"
+    merged = {"strategies": {"merged": {"kind": "footprints", "detector": "linear"}}}
+    assert wm.sweep(rain, merged, jobs=1).summary["average_precision"][0] >= 0.34

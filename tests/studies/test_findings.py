@@ -56,3 +56,23 @@ def test_where_networks_die_their_lives_are_compared():
         "Under “b” the first node dies after 3 days, and under “a” after 2 days; "
         "accuracy over all rounds, dead or alive, is 40.0% and 30.0% (split: time)."
     )
+
+
+def alarms(detected, false_alarms):
+    rows = table(("fixed", 0.9, 1.0), ("merged", 0.99, 2.0), events=10, events_detected=detected)
+    more = {
+        "detection": ["rule", "node"],
+        "detection_delay_s": [300, 60],
+        "false_alarms_per_week": false_alarms,
+    }
+    return rows.assign(event_recall=rows["events_detected"] / 10, **more)
+
+
+def test_a_fixed_rule_that_wins_is_said_to():
+    assert trade_off(alarms([9, 9], [0, 3])) == (
+        "The fixed rule “fixed” wins on events caught and false alarms: 9 of 10, a median of 5 min late, "
+        "with no false alarms, on 1 J; “merged” catches 9 of 10, a median of 60 s late, with 3 false alarms "
+        "a week, on 2 times that energy."
+    )
+    assert "“fixed” catches the most events" in trade_off(alarms([9, 8], [50, 3]))
+    assert "; the fixed rule “fixed” catches 4 of 10" in trade_off(alarms([4, 8], [0, 3]))

@@ -60,6 +60,6 @@ def what_varied(replications: Sequence[Marks]) -> str | None:
 
     if len(replications) < 2 or replications[0]["test"] is None or differ("test"):
         return None
-    parts = {"places": "the nodes' places", "readings": "which node reads which row"}
+    parts = {"places": "the nodes' places", "readings": "which node learns from which row"}
     varied = "".join(f"{text}, " for mark, text in parts.items() if differ(mark))
     return f"{varied}{'and ' * bool(varied)}whatever is random in links, failures and learners"

@@ -30,6 +30,7 @@ def timeline(result: Result) -> Iterator[Drawing]:
     events, alarms = view.each("events"), view.each("alarms")
     if events or alarms:
         caption = "Each event is marked at its start, and each false alarm when it reached a sink."
+        caption += " Those of a warm-up are left out."
         draw = partial(_timeline, view, events, alarms)
         yield Drawing("alarm-timeline", "Events and alarms", caption + view.of_first, draw)
 
