@@ -1,6 +1,7 @@
 # The whole public surface. `__init__.py` reads this list, and docs/python.md describes each name.
 
 from .api.checking import check as check
+from .api.exporting import export as export
 from .api.result import Result as Result
 from .api.scenarios import load_results as load_results
 from .api.studies import decay as decay

@@ -42,6 +42,8 @@ class Attribute:
     """Stands in for a missing number."""
     values: tuple[str, ...] = ()
     """The names of a nominal attribute's values; empty for a number."""
+    unit: str = ""
+    """Where it is known, and the name does not say it."""
 
 
 @dataclass(frozen=True)

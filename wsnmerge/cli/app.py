@@ -20,7 +20,7 @@ app = Typer(
 )
 for command in (studies.run, studies.sweep, studies.decay, studies.learning_curves, studies.report):
     app.command()(command)
-for command in (files.merge, files.inspect, files.tidy, scenarios.init, scenarios.check):  # type: ignore[assignment]
+for command in (files.merge, files.inspect, files.tidy, files.export, scenarios.init, scenarios.check):  # type: ignore[assignment]
     app.command()(command)
 app.command("list")(scenarios.list_choices)
 app.command()(scenarios.schema)

@@ -146,3 +146,33 @@ def tidy(
     for note in notes:
         say(f"Note: {as_options(note)}")
     say(f"Wrote {out}: {written}.")
+
+
+def export(
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="NAME.h", help="The header; with --library, a folder.")
+    ],
+    source: Annotated[
+        Path | None, Argument(metavar="RESULTS", help="A run's results folder, or a saved space.")
+    ] = None,
+    strategy: Annotated[str | None, Option(metavar="NAME", help="Whose model, if there are several.")] = None,
+    node: Annotated[
+        str | None, Option(metavar="NAME", help="Whose model, where each node has its own.")
+    ] = None,
+    budget: Annotated[
+        str | None, Option(metavar="BYTES", help="The most flash for the model's tables, such as 4kB.")
+    ] = None,
+    library: Annotated[bool, Option("--library", help="Write a node's C library, not a model.")] = False,
+    force: Force = False,
+    plugins: Plugins = None,
+) -> None:
+    """Write a model, or a node's work, as C for a device."""
+    from wsnmerge.api import exporting
+    from wsnmerge.api.scenarios import load_plugins
+
+    load_plugins(plugins or ())
+    show(
+        exporting.export(
+            source, out, strategy=strategy, node=node, budget=budget, library=library, force=force
+        ).text
+    )

@@ -61,6 +61,19 @@ def lines(rows: Iterable[Any]) -> str:
     return ",\n".join(wrapper.fill(braces(row)) for row in rows)
 
 
+def listed(values: Iterable[Any]) -> str:
+    """An initialiser, on lines of its own if it is long."""
+    text = braces(values)
+    if len(text) <= _WIDTH // 2:
+        return text
+    # The items of a short row stay together.
+    rows = re.sub(r"\{[^{}]{0,90}\}", lambda row: row[0].replace(" ", "~"), text[1:-1])
+    wrapped = textwrap.fill(
+        rows, _WIDTH, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
+    )
+    return "{\n" + wrapped.replace("~", " ") + "\n}"
+
+
 def render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(SOURCES.parent / "templates"),
@@ -69,11 +82,5 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {
-        "string": string,
-        "comment": comment,
-        "real": real,
-        "braces": braces,
-        "lines": lines,
-    }
+    environment.filters |= {each.__name__: each for each in (string, comment, real, braces, lines, listed)}
     return environment.get_template(template).render(values)

@@ -7,12 +7,20 @@ import numpy as np
 
 from wsnmerge.errors import InputError
 from wsnmerge.firmware.c_text import SOURCES, render
-from wsnmerge.rows import Schema
+from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, node_bytes
 from wsnmerge.spaces.wire.marks import mark_of
 
 MOST_ATTRIBUTES, MOST_CLASSES, MOST_READINGS = 100, 133, 2000
+EXAMPLE = Schema(
+    (Attribute("temperature", -10, 60, 20), Attribute("humidity", 0, 100, 50)), ("normal", "event")
+)
+
+
+def usual_elements(budget: int, classes: int, leaves: int) -> int:
+    """Room for a full message of a few attributes, and half as much again."""
+    return min(max(budget * 2 // 7, 3 * classes, 3 * leaves, 24), MOST_ELEMENTS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,17 @@ class Config:
         for what, (count, most) in limits.items():
             if count > most:
                 raise InputError(f"The library can hold {most} {what} here, and this strategy has {count:,}.")
+
+    @property
+    def flash_bytes(self) -> int:
+        """Measured on a Cortex-M0+, with the compiler's routines for floats."""
+        return 19_600 + 28 * len(self.schema.ranges)
+
+    @property
+    def model_bytes(self) -> int:
+        size = len(self.schema.ranges)
+        bell = 4 + size * (size + 4) + 2 * len(self.schema.classes)
+        return self.max_elements * -(-bell // 4) * 4 + 4
 
     @property
     def ram_bytes(self) -> int:

@@ -33,6 +33,7 @@ LAYOUT = "layout.geojson"
 REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
+HANDOVER = "export.json"
 PACKAGES = ("wsnmerge", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
 
 
@@ -102,6 +103,8 @@ def write(result: Result, stage: Path) -> None:
         (stage / name).write_bytes(to_json(result.models[strategy]).encode())
     if result.replay:
         (stage / REPLAY_DATA).write_bytes(result.replay.packed)
+    if result.handover:
+        (stage / HANDOVER).write_bytes(to_json(result.handover).encode())
     (stage / SCENARIO).write_bytes(result.scenario.encode())
     if is_deployment(result):
         (stage / LAYOUT).write_bytes(to_json(layout_geojson(result)).encode())
@@ -173,6 +176,8 @@ def load(folder: Path) -> Result:
     for strategy, name in manifest.models.items():
         with _reading(path := folder / name):
             models[strategy] = json.loads(path.read_bytes())
+    with _reading(path := folder / HANDOVER):
+        handover = json.loads(path.read_bytes()) if path.is_file() else {}
     with _reading(path := folder / SCENARIO):
         scenario = path.read_text(encoding="utf-8")
     replay = None
@@ -182,4 +187,12 @@ def load(folder: Path) -> Result:
     described = manifest.model_dump(
         exclude={"format_version", "versions", "tables", "rows", "models", "files", "scenario_digest"}
     )
-    return Result(**described, tables=tables, models=models, scenario=scenario, folder=folder, replay=replay)
+    return Result(
+        **described,
+        tables=tables,
+        models=models,
+        scenario=scenario,
+        folder=folder,
+        handover=handover,
+        replay=replay,
+    )

@@ -36,6 +36,8 @@ class Result:
     """Marks for the settings that the tables cover. A study that covers them all may replace this one."""
     folder: Path | None = None
     """Where it is saved."""
+    handover: dict[str, Any] = field(default_factory=dict)
+    """What an export to C needs beside the models."""
     replay: Replay | None = None
     """What `run` has recorded, if it was asked to."""
 

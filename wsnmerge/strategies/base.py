@@ -114,6 +114,10 @@ class Exchange(ABC):
         """The most that the sink has held of what it was sent, with its history; None if unknown."""
         return None
 
+    def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
+        """For `most` of the nodes that keep a model of their own: the node, its model, and that as JSON."""
+        return []
+
     def model_json(self) -> dict[str, Any] | None:
         """The sink's last model, for the results folder."""
         return None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows
@@ -56,3 +57,7 @@ class _LocalExchange(LearningExchange):
     def detector(self, node: int) -> Detector | None:
         model = self._last.get(node)
         return Detector(model.predict_proba, model_work(model, self.schema)) if model else None
+
+    def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
+        models = sorted(self._last.items())[:most]
+        return [(node, model.predict_proba, model.space().to_dict()) for node, model in models]

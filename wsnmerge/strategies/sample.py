@@ -48,6 +48,8 @@ def _fair_shares(available: Ints, room: int) -> Ints:
 
 class _SampleExchange(ReadingsExchange):
     combines = True
+    class_factors: list[float] | None = None
+    """By which the sink multiplies the shares of its model."""
 
     def __init__(self, settings: Sample, deployment: Deployment) -> None:
         super().__init__(settings, deployment, width=1)
@@ -121,6 +123,6 @@ class _SampleExchange(ReadingsExchange):
                 shares: Floats = uncorrected(x) * correction
                 return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-            self.predictor = corrected
+            self.predictor, self.class_factors = corrected, correction.tolist()
             if self._evidence:
                 self._evidence = Evidence(rows, self._evidence.totals * correction)

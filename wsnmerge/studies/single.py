@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.data.globe import to_degrees
+from wsnmerge.firmware.handover import Handover
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.results.replay import Replay
@@ -18,6 +19,7 @@ from wsnmerge.simulation.replay.editing import edited, recorder_for
 from wsnmerge.simulation.replay.recorder import Recorder
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World
+from wsnmerge.strategies.base import Exchange
 from wsnmerge.studies import findings
 from wsnmerge.studies.assumptions import assumptions
 from wsnmerge.studies.execution.tasks import Progress, one_thread
@@ -71,6 +73,16 @@ def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], An
     return None if file is None else lambda event: file.write(to_json({"strategy": strategy, **event}))
 
 
+def _handover(world: World) -> Handover | None:
+    """With the test rows of a late round. A log may have ended before the last."""
+    if (feed := world.feed) is None:
+        return None
+    rounds = dict.fromkeys(np.linspace(world.rounds, 1, 8).round().astype(int).tolist())
+    last = next((round_ for round_ in rounds if len(feed.test(round_))), 1)
+    nodes = range(min(len(world.field.names), 100))
+    return Handover.start(feed.schema, feed.test(last), max(len(feed.readings(node, last)) for node in nodes))
+
+
 def run_once(
     scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None, replay: bool = False
 ) -> Result:
@@ -79,19 +91,24 @@ def run_once(
     total = len(scenario.strategies) * scenario.rounds
     records: dict[str, Record] = {}
     recorders: dict[str, Recorder] = {}
+    playing: list[Exchange] = []
 
-    def on_round(round_: int, _: object) -> None:
+    def on_round(round_: int, exchange: Exchange) -> None:
+        playing[:] = [exchange]
         tell(len(records) * scenario.rounds + round_, total)
 
     tell(0, total)
     with one_thread():
         world = build_world(scenario, inputs, scenario.seed)
+        handover = _handover(world)
         for name, strategy in scenario.strategies.items():
             if replay:
                 recorders[name] = recorder_for(world, len(scenario.strategies))
             records[name] = simulate(
                 world, strategy, on_round, _tracer(trace, name), recorder=recorders.get(name)
             )
+            if handover and playing:
+                handover.add(name, strategy, playing.pop(), world.deployment)
     tell(total, total)
     summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
     parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
@@ -110,6 +127,7 @@ def run_once(
         notes=gathered({name: [*shared_notes, *record.notes] for name, record in records.items()}),
         scenario=to_yaml(scenario),
         inputs=inputs.hashes,
+        handover=handover.saved() if handover else {},
     )
     if scenario.sweep and (demands := findings.least_values(scenario.sweep.demands)):
         result.facts["demands"] = demands

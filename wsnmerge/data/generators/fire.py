@@ -7,10 +7,10 @@ from wsnmerge.data.generators.base import Generator
 from wsnmerge.rows import Attribute, Rows
 
 _SENSORS = (
-    Attribute("temperature", -10.0, 60.0, 25.0),
-    Attribute("temperature_rate", -4.0, 6.0, 1.0),
-    Attribute("humidity", 0.0, 100.0, 50.0),
-    Attribute("wind", 0.0, 20.0, 10.0),
+    Attribute("temperature", -10.0, 60.0, 25.0, unit="°C"),
+    Attribute("temperature_rate", -4.0, 6.0, 1.0, unit="°C/min"),
+    Attribute("humidity", 0.0, 100.0, 50.0, unit="%"),
+    Attribute("wind", 0.0, 20.0, 10.0, unit="m/s"),
 )
 # Readings are drawn in shares of each range, one row a sensor, which keeps numpy's loops long.
 _LOW = np.array([[sensor.low] for sensor in _SENSORS])

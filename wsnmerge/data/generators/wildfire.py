@@ -22,8 +22,8 @@ from wsnmerge.units import DAY, YEAR, Metres, Seconds, Unit
 
 SCHEMA = Schema(
     (
-        Attribute("temperature", -10.0, 90.0, 15.0),
-        Attribute("humidity", 0.0, 100.0, 60.0),
+        Attribute("temperature", -10.0, 90.0, 15.0, unit="°C"),
+        Attribute("humidity", 0.0, 100.0, 60.0, unit="%"),
         Attribute("smoke", 0.0, 300.0, 10.0),
     ),
     ("calm", "fire"),

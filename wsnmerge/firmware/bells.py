@@ -1,0 +1,185 @@
+"""Footprints and naive Bayes as Gaussian or Student's bells."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.firmware.columns import ONE, Columns, within_tails
+from wsnmerge.firmware.form import Form, Sizes, faded
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.sketch.pooling import pooled
+from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.space import DecisionSpace, widened
+from wsnmerge.spaces.weights.competence import Competence, Student
+
+FREEDOM = 5
+FREEDOM_DISTANCE = round(256 * FREEDOM / (2 * math.log(2)))
+LOG2_TABLE = np.rint(32768 * np.log2(1 + np.arange(33) / 32)).astype(np.int64)
+_TO_DOUBLINGS = math.sqrt(math.log2(math.e) / 2)
+_ROW_ROOM = 32_000
+_FARTHEST = 1 << 30
+_NUMBERS_AT_ONCE = 2_000_000
+
+
+def _readings(space: DecisionSpace) -> float:
+    return 0.0 if space.footprints is None else float(space.footprints.count.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Bells(Form):
+    template = "bells"
+    tames = True
+    code_bytes = Sizes(2700, 1400)
+
+    columns: Columns
+    sketch: Sketch
+    known: Bools
+    """The columns that each bell describes. It is even along the others."""
+    weights: Competence
+
+    @staticmethod
+    def of(mixture: Mixture, columns: Columns) -> "Bells":
+        assert isinstance(mixture.weights, Competence)
+        whole, sketches, known = columns.domain, [], []
+        mixture.values_at(whole.low[None])  # It explains an operand without footprints.
+        for space, factor in mixture.parts(_readings):
+            assert space.footprints is not None
+            own, prints = whole.columns(space.domain), space.footprints.scaled(factor)
+            seen, order = prints.count > 0, np.argsort(own)
+            mean, covariance = prints.tamed(replace(space.domain, low=whole.low[own], high=whole.high[own]))
+            counts = prints.count[:, None] * widened(space.values, space.classes, mixture.classes)
+            has = np.isin(np.arange(len(whole)), own)
+            sketches.append(
+                Sketch(counts, mean[:, order], covariance[:, order][:, :, order]).take(seen).among(has)
+            )
+            known.append(np.tile(has, (seen.sum(), 1)))
+        sketch = Sketch(*(np.concatenate(field) for field in zip(*sketches, strict=True)))
+        return Bells(columns, sketch, np.concatenate(known), mixture.weights)
+
+    @staticmethod
+    def naive_bayes(readings: Floats, mean: Floats, variance: Floats, columns: Columns) -> "Bells":
+        sketch = Sketch(np.diag(readings), mean, variance[:, :, None] * np.eye(len(columns))).take(
+            readings > 0
+        )
+        return Bells(columns, sketch, np.ones(sketch.mean.shape, bool), Competence())
+
+    def within(self, budget: int) -> "Bells":
+        """Pooled until its tables fit so many bytes, or each class has one bell."""
+        most = budget * self.sketch.size // max(self.table_bytes)
+        if most >= self.sketch.size:
+            return self
+        sketch = pooled(self.sketch, most)[0]
+        return replace(self, sketch=sketch, known=np.ones(sketch.mean.shape, bool))
+
+    @property
+    def student(self) -> bool:
+        return isinstance(self.weights, Student)
+
+    @property
+    def description(self) -> str:
+        return f"{self.sketch.size:,} bells ({'Student' if self.student else 'Gaussian'})"
+
+    @property
+    def table_bytes(self) -> Sizes:
+        size, classes = len(self.columns), self.sketch.counts.shape[1]
+        numbers = size * (size + 3) // 2 + classes
+        whole = -(-(4 + 2 * numbers + size + self.student) // 4) * 4
+        return Sizes(self.sketch.size * 4 * (1 + numbers + self.student), self.sketch.size * whole)
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """Its product with the distance from the mean, squared, is the doublings that a Gaussian loses."""
+        root = np.linalg.cholesky(self.sketch.covariance + 1e-12 * np.eye(len(self.columns)))
+        return np.asarray(np.tril(np.linalg.inv(root)) * self.known[:, :, None] * _TO_DOUBLINGS)
+
+    @cached_property
+    def power(self) -> Ints:
+        """Twice the power by which Student's density falls."""
+        return np.asarray(FREEDOM + self.known.sum(axis=1))
+
+    @cached_property
+    def peak(self) -> Floats:
+        """The vote at the mean, in doublings below the greatest."""
+        diagonal = np.diagonal(self.whitening, axis1=1, axis2=2) / _TO_DOUBLINGS
+        at_mean = [
+            self.weights.log_density(np.zeros(1), size)[0] - size / 2 * math.log(2 * math.pi)
+            for size in self.known.sum(axis=1).tolist()
+        ]
+        peak = np.log(self.sketch.counts.sum(axis=1)) + np.log(np.where(self.known, diagonal, 1)).sum(axis=1)
+        return np.asarray((peak + at_mean - (peak + at_mean).max()) / math.log(2))
+
+    @cached_property
+    def shares(self) -> Floats:
+        return np.asarray(self.sketch.counts / self.sketch.counts.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _wholes(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """Peaks, means, whitenings, their shifts, and shares. A row of a whitening adds up to 15 bits at
+        most, so that no sum overflows."""
+        rows = self.whitening * 256 / ONE
+        total = np.maximum(np.abs(rows).sum(axis=2), 1e-9)
+        shift = np.floor(np.log2(_ROW_ROOM / total)).clip(0, 24)
+        scaled = rows * np.minimum(2**shift, _ROW_ROOM / total)[:, :, None]
+        # The Student's distance is offset by a constant, whose logarithm goes into the peak.
+        peak = self.peak + self.student * self.power / 2 * math.log2(FREEDOM_DISTANCE)
+        rounded = (
+            np.rint(each).astype(np.int64) for each in (256 * peak, scaled, shift, 32768 * self.shares)
+        )
+        return next(rounded), within_tails(self.sketch.mean), next(rounded), next(rounded), next(rounded)
+
+    def rows(self, wholes: bool) -> list[list[object]]:
+        """The initialiser of each bell."""
+        i, j = np.tril_indices(len(self.columns))
+        if wholes:
+            peak, mean, whitening, shift, shares = self._wholes
+            fields = [peak, mean, whitening[:, i, j], shares, shift, self.power]
+        else:
+            fields = [self.peak, self.sketch.mean, self.whitening[:, i, j], self.shares, self.power / 2]
+        return [
+            list(row)
+            for row in zip(*(each.tolist() for each in fields[: None if self.student else -1]), strict=True)
+        ]
+
+    def _blocks(self, x: np.ndarray) -> list[np.ndarray]:
+        return np.array_split(x, 1 + len(x) * self.sketch.mean.size // _NUMBERS_AT_ONCE)
+
+    def votes(self, x: Floats) -> Floats:
+        votes = []
+        for block in self._blocks(self.columns.tamed(x)):
+            far = ((self.whitening @ (block.T - self.sketch.mean[:, :, None])) ** 2).sum(axis=1).T
+            lost = self.power / 2 * np.log2(1 + far * 2 * math.log(2) / FREEDOM) if self.student else far
+            votes.append(softmax((self.peak - lost) * math.log(2), axis=1) @ self.shares)
+        return np.concatenate(votes)
+
+    def whole_votes(self, x: Ints) -> Ints:
+        peak, mean, whitening, shift, shares = self._wholes
+        votes = []
+        for block in self._blocks(self.columns.tamed_wholes(x)):
+            sums = (whitening.astype(float) @ (block.T - mean[:, :, None])).astype(np.int64)
+            distance = np.minimum(np.abs(sums) >> shift[:, :, None], 65535)
+            far = np.minimum((distance**2 >> 8).sum(axis=1).T, _FARTHEST)
+            score = peak - (self.power * (_log2(far + FREEDOM_DISTANCE) >> 4) >> 5 if self.student else far)
+            votes.append(_added(score, shares))
+        return np.concatenate(votes)
+
+
+def _log2(x: Ints) -> Ints:
+    """With 16 bits behind the point."""
+    exponent = np.frexp(x)[1].astype(np.int64) - 1
+    fraction = (x << 31 - exponent) >> 15 & 65535
+    low, high = LOG2_TABLE[fraction >> 11], LOG2_TABLE[(fraction >> 11) + 1]
+    return np.asarray(65536 * exponent + 2 * low + ((high - low) * (fraction & 2047) >> 10))
+
+
+def _added(score: Ints, shares: Ints) -> Ints:
+    """Votes are kept in units of the greatest so far, rounded up to a whole doubling."""
+    tops = np.maximum.accumulate(-(-score // 256), axis=1)
+    votes = np.zeros((len(score), shares.shape[1]), np.int64)
+    for k, own in enumerate(shares):
+        votes >>= (tops[:, k] - tops[:, max(k - 1, 0)]).clip(max=63)[:, None]
+        votes += faded(256 * tops[:, k] - score[:, k])[:, None] * own >> 15
+    return votes

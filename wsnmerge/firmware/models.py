@@ -1,0 +1,98 @@
+"""From a saved model or a space to the form in which C holds it, within a budget of flash."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
+from wsnmerge.firmware.bells import Bells
+from wsnmerge.firmware.columns import Columns, schema_of
+from wsnmerge.firmware.form import Form
+from wsnmerge.firmware.linear import Linear
+from wsnmerge.firmware.polygons import Map
+from wsnmerge.firmware.trees import Trees
+from wsnmerge.rows import Schema
+from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.cut_tree import CutTree
+from wsnmerge.spaces.geometry.mimic import mimic
+from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights.competence import Competence, Student
+
+Model = Space | Mapping[str, Any]
+"""A space, or the saved form of a model of another kind."""
+
+_PROBES = 2000
+
+
+def opened(saved: Mapping[str, Any]) -> Model:
+    return saved if str(saved.get("format")).startswith("wsnmerge-") else Space.from_dict(saved)
+
+
+def own_schema(model: Model) -> Schema:
+    """As far as the model alone tells it."""
+    if isinstance(model, Space):
+        return schema_of(model.domain, model.classes)
+    return schema_of(Domain.checked(model["attributes"]), tuple(model["classes"]))
+
+
+def probes(model: Model, domain: Domain) -> Floats:
+    """In place of test rows: points where the model's readings lay, or else spread over the ranges."""
+    random = np.random.default_rng(0)
+    parts = flat_spaces_in(model) if isinstance(model, Space) else []
+    prints = [part.footprints for part in parts if part.footprints and part.attributes == domain.attributes]
+    if prints and sum(each.count.sum() for each in prints):
+        return type(prints[0]).join(prints).sample(_PROBES, random)
+    return domain.sample(_PROBES, random)
+
+
+def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None, near: Floats) -> Form:
+    """Exact if that fits the budget. `factors` weigh the classes, and `near` are usual readings."""
+    if not isinstance(model, Space):
+        return _other_form(model, columns)
+    if isinstance(model, Mixture) and type(model.weights) in (Competence, Student):
+        bells = Bells.of(model, columns)
+        return bells if budget is None else bells.within(budget)
+    try:
+        exact = _exact_form(model, columns, factors)
+    except InputError as error:
+        if budget is None:
+            raise InputError(
+                f"This model has no exact form in C. Give a budget, such as 8 kB, for a tree that mimics it. "
+                f"({error.message})"
+            ) from None
+    else:
+        if budget is None or max(exact.table_bytes) <= budget:
+            return exact
+    # A leaf takes its votes, and a cut with its three indices and its threshold.
+    leaves = max(budget // (4 * len(model.classes) + (10 if budget < 400_000 else 16)), 1)
+    tree, values, *_ = mimic(model.values_at, model.domain, leaves, near)
+    return Trees.of(DecisionSpace(model.domain, model.classes, tree, values), columns, factors)
+
+
+def _exact_form(space: Space, columns: Columns, factors: Floats) -> Form:
+    parts = flat_spaces_in(space)
+    if not any(len(part.values) for part in parts):
+        raise InputError("It covers no point.")
+    if all(isinstance(part.partition, CutTree) for part in parts):
+        return Trees.of(space, columns, factors)
+    return Map.of(space.expand(), columns)
+
+
+def _other_form(saved: Mapping[str, Any], columns: Columns) -> Form:
+    match saved["format"].removeprefix("wsnmerge-"):
+        case "naive-bayes":
+            readings, mean, variance = (
+                np.array(saved[key], float) for key in ("readings", "mean", "variance")
+            )
+            return Bells.naive_bayes(readings, mean, variance, columns)
+        case "softmax":
+            return Linear.of(np.array(saved["weights"], float), columns)
+        case "rule":
+            return Trees.of_rule(saved["when"], columns)
+    raise InputError(
+        f"A model of the kind '{saved['format']}' has no form in C. Decision spaces, footprints, trees, "
+        "forests, averages, linear models and fixed rules have."
+    )

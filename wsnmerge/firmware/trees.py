@@ -1,0 +1,206 @@
+"""Trees of cuts, whose leaves' votes add up: one space, a forest, or a fixed rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.firmware.columns import LARGEST, Columns
+from wsnmerge.firmware.form import Form, Sizes
+from wsnmerge.spaces.convert.conditions import read_alternatives
+from wsnmerge.spaces.geometry.cut_tree import LEAF
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.mixture.voting import weighed
+from wsnmerge.spaces.space import DecisionSpace, Space, widened
+
+UNCOVERED = -1
+"""A branch from 0 up leads to a cut, and one from -2 down to a row of votes."""
+
+
+def weighed_parts(space: Space) -> Iterator[tuple[DecisionSpace, Floats]]:
+    """Spaces with their elements' masses, whose weighted mean is `space`. Any other merge is expanded."""
+    if not _is_mean(space):
+        flat = space.expand()
+        yield flat, np.ones(len(flat.values))
+        return
+    todo = [space]
+    while todo:
+        mixture = todo.pop()
+        assert isinstance(mixture, Mixture)
+        for index, operand in enumerate(mixture.operands):
+            if _is_mean(operand) and mixture.carries and getattr(operand, "carries", False):
+                todo.append(operand)
+            else:
+                flat, mass = weighed(operand.expand(), mixture)
+                yield flat, mass * (1.0 if mixture.shares is None else mixture.shares[index])
+
+
+def _is_mean(space: Space) -> bool:
+    return (
+        isinstance(space, Mixture)
+        and space.by == "mean"
+        and space.conjectured == 1
+        and not space.weights.varies
+    )
+
+
+def scaled_votes(votes: Floats, voters: int) -> Ints:
+    """Votes of at most 1 each, so that the sum of all voters' has 31 bits. None is rounded away."""
+    return np.asarray(np.ceil(votes * 2.0 ** (30 - (voters - 1).bit_length())), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Form):
+    template = "trees"
+    tames = False
+    code_bytes = Sizes(1400, 500)
+
+    columns: Columns
+    roots: Ints
+    axis: Ints
+    """A column, or the number of columns plus a row of `normals`."""
+    threshold: Floats
+    branches: Ints
+    """For each cut, where a point goes that is at most the threshold, and where any other goes."""
+    normals: Floats
+    leaves: Floats
+
+    @staticmethod
+    def of(space: Space, columns: Columns, factors: Floats) -> "Trees":
+        """`factors` weigh the classes."""
+        roots, cuts, normals, votes = [], [], [], []
+        first_cut = first_normal = first_leaf = 0
+        for part, mass in weighed_parts(space):
+            tree, own = part.tree, columns.domain.columns(part.domain)
+            is_cut = tree.axis != LEAF
+            leaf = np.where(tree.element < 0, UNCOVERED, -2 - first_leaf - tree.element)
+            branch = np.where(is_cut, first_cut + np.cumsum(is_cut) - 1, leaf)
+            axes = np.concatenate([own, len(columns) + first_normal + np.arange(len(tree.normals))])
+            sides = np.column_stack([tree.left, tree.right])[is_cut]
+            cuts.append((axes[tree.axis[is_cut]].astype(np.int64), tree.threshold[is_cut], branch[sides]))
+            normals.append(tree.normals.reshape(-1, len(own)) @ np.eye(len(columns))[own])
+            votes.append(mass[:, None] * widened(part.values, part.classes, space.classes) * factors)
+            roots.append(branch[0])
+            first_cut, first_normal = first_cut + is_cut.sum(), first_normal + len(tree.normals)
+            first_leaf += len(mass)
+        axis, threshold, branches = (np.concatenate(field) for field in zip(*cuts, strict=True))
+        leaves, row = np.unique(np.concatenate(votes), axis=0, return_inverse=True)
+        renamed = np.concatenate([np.arange(first_cut), -2 - row.ravel()[::-1], [UNCOVERED]]).astype(np.int64)
+        leaves = leaves / (leaves.sum(axis=1).max(initial=0) or 1)
+        return Trees(
+            columns, renamed[roots], axis, threshold, renamed[branches], np.concatenate(normals), leaves
+        )
+
+    @staticmethod
+    def of_rule(when: str, columns: Columns) -> "Trees":
+        """Each condition is a cut or two. Where one fails, the next alternative is tried."""
+        schema, names = (
+            columns.schema,
+            {name.casefold(): at for at, name in enumerate(columns.domain.attributes)},
+        )
+        names |= {name: at for at, name in enumerate(columns.domain.attributes)}
+        cuts: list[tuple[int, float, int, int]] = []
+        normals: list[Floats] = []
+
+        def cut(axis: int, threshold: float, at_most: int, above: int) -> int:
+            cuts.append((axis, threshold, at_most, above))
+            return len(cuts) - 1
+
+        otherwise = -3
+        for group in reversed(read_alternatives(when)):
+            holds = -2
+            for condition in reversed(group):
+                name, sign = condition.terms[0][0], condition.comparison
+                inside, outside = (holds, otherwise) if sign in ("<", "<=", "=") else (otherwise, holds)
+                if (nominal := f"{name}={condition.value}".casefold()) in names:
+                    holds = cut(names[nominal], 0.5, outside, inside)
+                    continue
+                normal, value = np.zeros(len(columns)), float(condition.value)
+                for term, factor in condition.terms:
+                    normal[names.get(term, names[term.casefold()])] += factor
+                axis, below = int(normal.argmax()), float(np.nextafter(value, -np.inf))
+                if np.abs(normal).sum() != 1 or normal[axis] != 1:
+                    axis = len(columns) + len(normals)
+                    normals.append(normal)
+                if sign in ("=", "!="):
+                    inside = cut(axis, below, outside, inside)
+                holds = cut(axis, below if sign in ("<", ">=") else value, inside, outside)
+            otherwise = holds
+        event = np.arange(len(schema.classes)) == schema.positive
+        leaves = np.array([event, ~event / max((~event).sum(), 1)], float)
+        axes, thresholds, *sides = map(np.array, zip(*cuts, strict=True))
+        slanted = np.reshape(normals, (-1, len(columns)))
+        return Trees(
+            columns, np.array([otherwise]), axes, thresholds, np.column_stack(sides), slanted, leaves
+        )
+
+    @property
+    def description(self) -> str:
+        trees = "one tree" if len(self.roots) == 1 else f"{len(self.roots):,} trees"
+        return f"{trees} of {len(self.axis):,} cuts"
+
+    @property
+    def index_bytes(self) -> int:
+        return (
+            2 if max(len(self.axis), len(self.leaves), len(self.columns) + len(self.normals)) < 32_000 else 4
+        )
+
+    @property
+    def table_bytes(self) -> Sizes:
+        shared = (3 * len(self.axis) + len(self.roots)) * self.index_bytes + 4 * (
+            self.leaves.size + self.normals.size
+        )
+        return Sizes(shared + 4 * len(self.axis), shared + (8 if len(self.normals) else 4) * len(self.axis))
+
+    @cached_property
+    def float_threshold(self) -> Floats:
+        """The greatest float that stands for a reading of at most the threshold, as that would be written."""
+        near = self.threshold.clip(-3e38, 3e38).astype(np.float32)
+        written = near.astype(str).astype(np.float64)
+        return np.where(written <= self.threshold, near, np.nextafter(near, np.float32(-np.inf))).astype(
+            np.float64
+        )
+
+    @cached_property
+    def _wholes(self) -> tuple[Ints, Ints]:
+        """The thresholds and the normals. A normal's sum with any readings fits 64 bits."""
+        columns, slopes = self.columns, self.normals / self.columns.scale
+        gain = 2.0**30 / np.maximum(np.abs(slopes).sum(axis=1), 1e-300)
+        origin = np.concatenate([columns.origin, self.normals @ columns.origin])[self.axis]
+        scale = np.concatenate([columns.scale, gain])[self.axis]
+        limit = np.where(self.axis < len(columns), LARGEST, 2.0**62)
+        near = np.rint((self.threshold - origin) * scale).clip(-limit, limit)
+        near -= np.where(scale >= 1, near / scale, near * np.rint(1 / scale)) + origin > self.threshold
+        return near.clip(-limit, limit).astype(np.int64), np.rint(slopes * gain[:, None]).astype(np.int64)
+
+    @property
+    def whole_threshold(self) -> Ints:
+        return self._wholes[0]
+
+    @property
+    def whole_normals(self) -> Ints:
+        return self._wholes[1]
+
+    @cached_property
+    def whole_leaves(self) -> Ints:
+        return scaled_votes(self.leaves, len(self.roots))
+
+    def _added(
+        self, x: np.ndarray, threshold: np.ndarray, normals: np.ndarray, leaves: np.ndarray
+    ) -> np.ndarray:
+        x, votes = np.hstack([x, x @ normals.T]), np.zeros((len(x), leaves.shape[1]), leaves.dtype)
+        for root in self.roots:
+            at = np.full(len(x), root)
+            while len(rows := np.flatnonzero(at >= 0)):
+                cut = at[rows]
+                at[rows] = self.branches[cut, (x[rows, self.axis[cut]] > threshold[cut]).astype(int)]
+            votes[at != UNCOVERED] += leaves[-2 - at[at != UNCOVERED]]
+        return votes
+
+    def votes(self, x: Floats) -> Floats:
+        return self._added(x, self.float_threshold, self.normals, self.leaves.astype(np.float32))
+
+    def whole_votes(self, x: Ints) -> Ints:
+        return self._added(x, *self._wholes, self.whole_leaves)
