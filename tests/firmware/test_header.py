@@ -13,9 +13,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
 from tests.firmware.builds import CXX, STRICT, compile_c, pointer, shared_library
-from tests.fixtures import command, no_figures  # noqa: F401
 from wsnmerge.firmware.handover import Handover
 from wsnmerge.simulation.measures.scoring import Scores
+
+pytest_plugins = ["tests.fixtures"]
 
 FLEETS = Path(__file__).parents[3] / "shared" / "fleets"
 GRID = {"layout": {"kind": "grid", "count": 4, "area": ["40 m", "40 m"]}, "sink": ["0 m", "0 m"]}
@@ -219,7 +220,7 @@ def test_names_stay_text_and_nominal_values_and_gaps_are_read(tmp_path):
         assert np.isnan(x).any() and list(labels) == list(wholes) == list(shares.argmax(axis=1))
 
 
-def test_the_command_goes_from_a_run_to_programs(command, no_figures):  # noqa: F811
+def test_the_command_goes_from_a_run_to_programs(command, no_figures):
     scenario = {"rounds": 1, "data": {"kind": "fire", "readings_per_round": 30}, "network": GRID}
     strategies = {
         "merged": {"kind": "merge", "max_elements": 30, "widen": 0.1},
