@@ -15,7 +15,7 @@
 #define FREEDOM_DISTANCE 923
 
 /* A vote that is this many doublings below the greatest so far does not count. */
-#define FAINT 16
+#define FAINT 14
 
 /* Replace a covariance by the inverse of its Cholesky factor. */
 static void whiten(real *matrix)
@@ -92,14 +92,18 @@ static int32_t log_vote(const wsnmerge_bell *bell, const int32_t *x, int32_t low
     const int16_t *weight = bell->whitening;
     int32_t far = 0, apart[ATTRIBUTES];
 
-    for (int i = 0; i < ATTRIBUTES && (WSNMERGE_STUDENT || bell->peak - far >= lowest); i++) {
+    for (int i = 0; i < ATTRIBUTES; i++) {
+        const int32_t *earlier = apart;
         int32_t sum = 0;
         uint32_t distance;
 
         apart[i] = x[i] - bell->mean[i];
-        for (int j = 0; j <= i; j++) sum += *weight++ * apart[j];
-        distance = (uint32_t)least(magnitude(sum) >> bell->shift[i], 65535);
+        do sum += *weight++ * *earlier;
+        while (earlier++ != apart + i);
+        distance = (uint32_t)magnitude(sum) >> bell->shift[i];
+        if (distance >> 16) distance = 65535;
         far += (int32_t)(distance * distance >> 8);
+        if (!WSNMERGE_STUDENT && bell->peak - far < lowest) break;
     }
     if (WSNMERGE_STUDENT) far = (FREEDOM + ATTRIBUTES) * (log2_of_whole((uint32_t)far + FREEDOM_DISTANCE) >> 4) >> 5;
     return bell->peak - far;
@@ -120,8 +124,8 @@ int wsnmerge_classify(const wsnmerge_model *model, const int16_t *tamed, uint16_
 
     if (model->count < 1) return -1;
     for (int i = 0; i < ATTRIBUTES; i++) x[i] = within_tails(tamed[i]);
-    for (int k = 0; k < model->count; k++) {
-        int32_t score = log_vote(&model->bells[k], x, top - 256 * FAINT);
+    for (const wsnmerge_bell *bell = model->bells; bell < model->bells + model->count; bell++) {
+        int32_t score = log_vote(bell, x, top - 256 * FAINT);
         uint32_t vote;
 
         if (score < top - 256 * FAINT) continue;
@@ -132,7 +136,7 @@ int wsnmerge_classify(const wsnmerge_model *model, const int16_t *tamed, uint16_
             top = raised;
         }
         vote = faded((uint32_t)(top - score));
-        for (int c = 0; c < CLASSES; c++) votes[c] += vote * model->bells[k].shares[c] >> 15;
+        for (int c = 0; c < CLASSES; c++) votes[c] += vote * bell->shares[c] >> 15;
     }
     for (int c = 0; c < CLASSES; c++) {
         total += votes[c];

@@ -86,8 +86,8 @@ class _Bare(Mote):
     """A processor of today, without a sensor of its own."""
 
     sense: Joules = 0.0
-    cycles_per_whole_operation: Cycles = 7.0
-    cycles_per_real_operation: Cycles = 10.0
+    cycles_per_whole_operation: Cycles = 11.0
+    cycles_per_real_operation: Cycles = 14.0
 
 
 class Nrf52840(_Bare, kind="nrf52840"):
@@ -95,7 +95,7 @@ class Nrf52840(_Bare, kind="nrf52840"):
 
     provenance = (
         "Quotations of the product specification, for the chip alone: boards were reported at 4.3 and "
-        "16 µA asleep, against its 3.16 µA. Cycles from a C port on an emulator."
+        "16 µA asleep, against its 3.16 µA. Cycles from the C library on an emulator."
     )
     worst_sleep = 48e-6
 
@@ -110,7 +110,7 @@ class CC2652(_Bare, kind="cc2652"):
 
     provenance = (
         "Quotations of TI's data sheet, for the chip alone: boards of the CC2650 take 10 to 16 µA asleep, "
-        "against its 0.94 µA. Cycles from a C port on an emulator."
+        "against its 0.94 µA. Cycles from the C library on an emulator."
     )
     worst_sleep = 48e-6
 
@@ -125,14 +125,15 @@ class Stm32wl(_Bare, kind="stm32wl"):
 
     provenance = (
         "Quotations of ST's data sheet, for the chip alone: a LoRa-E5 module was measured at 21 µA asleep, "
-        "against its 1.07 µA. Cycles from a C port on an emulator."
+        "against its 1.07 µA. Cycles from the C library on an emulator."
     )
     worst_sleep = 63e-6
 
     sleep: Watts = 3.21e-6
     active: Watts = 10.35e-3
     clock: Hertz = 48e6
-    cycles_per_real_operation: Cycles = 80.0
+    cycles_per_whole_operation: Cycles = 13.0
+    cycles_per_real_operation: Cycles = 60.0
     ram: Bytes = 65_536
 
 

@@ -7,7 +7,7 @@ reading once, however often it goes round a cycle.
 import struct
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -116,6 +116,14 @@ class GossipExchange(LearningExchange, PeerExchange):
         predict, schema = partial(self._carrier.values_at, model), self.schema
         work = bells_work(model.size, len(self.domain), len(schema.classes), oblique=True)
         return Detector(lambda x: predict(schema.numeric(x)), work)
+
+    def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
+        detectors = ((node, self.detector(node)) for node in sorted(self._models)[:most])
+        return [
+            (node, detector, self._carrier.space(self._models[node]).to_dict())
+            for node, detector in detectors
+            if detector
+        ]
 
     def _merge_past(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
         return self._carrier.merge_at_node(operands, shares, self._work)
