@@ -1,17 +1,17 @@
-# Thirty nodes watch a forest whose fires change their nature in round 9: how should they merge, and forget?
+# Twenty-four nodes watch a forest whose fires change their nature in round 8: how should they merge, and forget?
 # Try: wsnmerge decay demo --set 'strategies.*.budget=116 B'
 name: demo
-rounds: 16
+rounds: 15
 period: 1 h
 
 data:
   kind: fire
   readings_per_round: 40
-  drift: {kind: abrupt, round: 9}
+  drift: {kind: abrupt, round: 8}
 
 network:
-  layout: {kind: random, count: 30, area: [150 m, 150 m]}
-  sink: [75 m, 0 m]
+  layout: {kind: random, count: 24, area: [130 m, 130 m]}
+  sink: [65 m, 0 m]
   channel: {kind: disk, range: 50 m}
   battery: 10 J  # Only the radio draws on it. `mote: telosb` adds sleeping, sensing and computing.
 

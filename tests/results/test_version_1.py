@@ -1,12 +1,13 @@
 """Folders that version 1 of the format wrote, without their figures. Never write them again."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from wsnmerge.api.studies import report
+from wsnmerge.api.studies import report, sweep
 from wsnmerge.errors import InputError
 from wsnmerge.results import load
 from wsnmerge.spaces.space import Space
@@ -39,3 +40,13 @@ def test_a_store_of_a_newer_format_is_refused(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):
         Store(folder).get(path.stem)
+
+
+def test_the_same_sweep_goes_into_its_old_folder_without_force(tmp_path, monkeypatch):
+    monkeypatch.setattr("wsnmerge.api.studies.report", lambda folder: None)
+    folder = shutil.copytree(FIXTURES / "sweep-1", tmp_path / "sweep")
+    os.utime(folder / "manifest.json")  # As when it was written: last of all.
+    scenario = shutil.copy(folder / "resolved-scenario.yaml", tmp_path / "mine.yaml")
+    with pytest.raises(InputError, match="already holds"):
+        sweep(scenario, {"rounds": 2}, out=folder, jobs=1)
+    assert len(sweep(scenario, {"sweep.replications": 3}, out=folder, jobs=1).runs) == 6

@@ -7,6 +7,8 @@ written unless `out` names a folder, and earlier results there are replaced only
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +20,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.results import Destination
 from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
-from wsnmerge.scenario.load import Overrides, Source, load, located
+from wsnmerge.scenario.load import Overrides, Source, load, located, read_document, validate
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.studies import learning_curves as curves
@@ -153,11 +155,24 @@ def _destination(
         yield None
         return
     inputs = [Path(path) for path in (*read, scenario.document.file) if path is not None]
-    destination = Destination(Path(out).expanduser(), command, force, scope, inputs)
+    destination = Destination(
+        Path(out).expanduser(), command, force, scope, inputs, partial(_scope_of, command, scenario)
+    )
     destination.check()
     with in_use(destination.folder):
         yield destination
     report(destination.folder)
+
+
+def _scope_of(command: str, beside: Scenario, resolved: Path) -> Collection[str]:
+    """Of an earlier study, as if its scenario stood beside the new one."""
+    if command == "run":
+        return ()
+    earlier = validate(replace(read_document(resolved), folder=beside.document.folder))
+    if command == "learning-curves":
+        return curves.scope(earlier)
+    sweep = earlier.sweep or (Sweep(replications=1) if command == "decay" else Sweep())
+    return Planned.of(earlier, sweep).scope()
 
 
 def _workers(

@@ -63,7 +63,6 @@ PARTS: dict[str, tuple[Part, ...]] = {
         impact.by_node,
         *_COMPARED,
         over_time.lifetime,
-        energy.energy_by_cause,
         models.sink_models,
     ),
     "learning-curves": (

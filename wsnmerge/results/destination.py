@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,8 @@ class Destination:
     """Earlier results whose scope lies within this are replaced unasked, since the new ones contain them."""
     inputs: Collection[Path] = ()
     """Never replaced, even by force."""
+    scope_of: Callable[[Path], Collection[str]] = lambda _: ()
+    """The scope of a resolved scenario. Marks differ between releases, so an earlier one's are made anew."""
 
     def check(self, names: Iterable[str] = _USUAL_FILES) -> None:
         """Refuse a folder that cannot be written, or where writing `names` would lose something unasked."""
@@ -54,9 +56,7 @@ class Destination:
                 raise InputError(f"The results would replace the input {name}. Choose another --out.", folder)
         if self.force:
             return
-        if earlier and not (
-            earlier.command == self.command and earlier.scope and {*earlier.scope} <= {*self.scope}
-        ):
+        if earlier and not self._contains(earlier):
             raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
         if edited:
             raise self._refusal(f"a {SCENARIO} that was edited")
@@ -75,6 +75,16 @@ class Destination:
             earlier = self._earlier()
             publish(stage, self.folder, obsolete=earlier.files if earlier else ())
         result.folder = self.folder
+
+    def _contains(self, earlier: Manifest) -> bool:
+        def covered(scope: Collection[str]) -> bool:
+            return bool(scope) and {*scope} <= {*self.scope}
+
+        try:
+            same = earlier.command == self.command
+            return same and (covered(earlier.scope) or covered(self.scope_of(self.folder / SCENARIO)))
+        except InputError:  # Its files may be gone.
+            return False
 
     def _earlier(self) -> Manifest | None:
         try:

@@ -136,7 +136,8 @@ def scenario_is_edited(folder: Path, manifest: Manifest) -> bool:
     if not (path := folder / SCENARIO).is_file():
         return False
     if manifest.scenario_digest is None:
-        return path.stat().st_mtime > (folder / MANIFEST).stat().st_mtime
+        # The manifest was written last, give or take the moment that copying the folder takes.
+        return path.stat().st_mtime > (folder / MANIFEST).stat().st_mtime + 2
     return _digest(path) != manifest.scenario_digest
 
 

@@ -16,7 +16,7 @@ from wsnmerge.spaces.io.plot import colours_in, plot
 from wsnmerge.spaces.space import Space
 
 _PIXELS = 120
-_MAX_ELEMENTS = 4000
+_MAX_ELEMENTS = 1000
 """A mixture's cost is pixels times elements, so one with more than this gets fewer pixels."""
 _MAX_CLASSES = 12
 _PROBES = 1500
