@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 OLDEST ?= .venv-oldest
 QUICK_TESTS := tests/test_libraries.py tests/test_compiled.py tests/cli/test_commands.py tests/data/test_exports.py \
 	tests/network/test_routing.py tests/results/test_version_1.py tests/spaces/test_saving.py \
-	tests/spaces/convert/test_geojson.py
+	tests/spaces/convert/test_geojson.py tests/spaces/test_gaps.py tests/network/test_weather.py
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: install demo test lint oldest bench results
@@ -36,7 +36,7 @@ lint: install
 oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(PYTHON) .ci/oldest.py > $(OLDEST)/pins.txt
-	$(OLDEST)/bin/python -m pip install --quiet --no-compile --prefer-binary -c $(OLDEST)/pins.txt -e '.[cluster]' pytest
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile --prefer-binary -r $(OLDEST)/pins.txt -e . pytest networkx
 	$(ONE_THREAD) NUMBA_CACHE_DIR=$(OLDEST)/numba $(OLDEST)/bin/pytest -q -k 'not leach' $(QUICK_TESTS)
 
 # WsnSimPy is the peer that the network is measured against; nothing else needs it.
