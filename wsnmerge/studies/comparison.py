@@ -95,7 +95,8 @@ class Comparison:
         energy, front = points["energy_j"].to_numpy(), np.zeros(len(points), dtype=bool)
         for rows in points.groupby(self._test_sets).indices.values():
             if has_alarms(points):
-                front[rows[whole.iloc[rows]]] = unbeaten(points.iloc[rows[whole.iloc[rows]]])
+                complete = np.asarray(rows)[whole.to_numpy()[rows]]
+                front[complete] = unbeaten(points.iloc[complete])
             else:
                 front[rows] = pareto_front(accuracy[rows], energy[rows])
         points["pareto"] = front

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -22,6 +23,11 @@ Doubt = Callable[[pd.Series, pd.Series, str], bool]
 def _name(row: pd.Series, keys: Sequence[str]) -> str:
     values = setting(row, keys)
     return f"“{row['strategy']}”" + (f" ({values})" if values else "")
+
+
+def _named(row: pd.Series, keys: Sequence[str]) -> str:
+    """A baseline that learns nothing is called what it is."""
+    return ("the fixed rule " if row.get("detection") == "rule" else "") + _name(row, keys)
 
 
 def _energy(row: pd.Series) -> str:
@@ -93,10 +99,7 @@ def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
     best, rules = ranked.iloc[0], ranked["detection"] == "rule"
     rivals = ranked[rules != rules.iloc[0]]
     rivals = rivals if len(rivals) else ranked[ranked["strategy"] != best["strategy"]]
-
-    def named(row: pd.Series) -> str:
-        return "the fixed rule " * (row["detection"] == "rule") + _name(row, keys)
-
+    named = partial(_named, keys=keys)
     if not best["events"]:
         rates = (
             f"{named(row)} raises {alarms.weekly(row['false_alarms_per_week'])}"
@@ -228,9 +231,8 @@ def _nearest(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float])
     best = ranked.iloc[place]
     failed = [figure for figure in least if not met[figure].iloc[place]]
     reasons = [_reached(best, figure) for figure in failed if pd.notna(best.get(figure))]
-    kind = "the fixed rule " * (best["detection"] == "rule")
     why = f"which fails with {_listed(reasons)}" if reasons else "which could not be judged on all of them"
-    return f"The nearest is {kind}{_name(best, keys)}, {why}."
+    return f"The nearest is {_named(best, keys)}, {why}."
 
 
 def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
@@ -249,10 +251,9 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
         best[f"{figure}_high"] > value if figure in alarms.AT_MOST else best[f"{figure}_low"] < value
         for figure, value in least.items()
     )
-    kind = "the fixed rule " * (best.get("detection") == "rule")
     side = "past a" if alarms.has_alarms(points) else "below the"
     return (
-        f"{unbeaten}The cheapest setting that reaches {wanted} is {kind}{_name(best, keys)}, with "
+        f"{unbeaten}The cheapest setting that reaches {wanted} is {_named(best, keys)}, with "
         f"{_listed([_reached(best, figure) for figure in least])} on {_energy(best)}"
         + (f", though its 95% interval reaches {side} demand." if narrow else ".")
     )

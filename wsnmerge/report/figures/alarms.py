@@ -128,7 +128,7 @@ def _levels(view: View, curves: dict[str, pd.DataFrame], sheet: Sheet) -> None:
         line = restyled(view.looks[name], marker="")
         plot.plot(own["false_alarms_per_week"], own["event_recall"], **line)
         did = view.rows(runs, name).iloc[:1]
-        look = view.looks[name] | {"markersize": marker_size(1.4), "zorder": 3}
+        look = restyled(view.looks[name], markersize=marker_size(1.4), zorder=3)
         plot.plot(did["false_alarms_per_week"], did["event_recall"], **look)
     least = 10 ** np.floor(np.log10(rates[rates > 0].min())) if (rates > 0).any() else 1.0
     plot.set_xscale("symlog", linthresh=least, linscale=0.6)

@@ -20,7 +20,7 @@ from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.starter import guessing
-from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer
+from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer, offered_lines
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import duration
@@ -68,7 +68,7 @@ class Draft:
             mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
             budget=max(budget, USUAL_BUDGET),
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
-            **self._offered(),
+            **offered_lines(self.offer, [key for key, *_ in self.lines], _written),
             **self._best_settings(),
         )
 
@@ -86,28 +86,6 @@ class Draft:
             "history": ", history: {kind: stream, beta: 0.8}",
             "about_history": "  # With this `history`, a round counts 0.8 times as much as the next.\n",
         }
-
-    def _offered(self) -> dict[str, str]:
-        """Lines that turn alarms on once their marks are removed."""
-        if not (offer := self.offer):
-            return dict.fromkeys(("alarms", "positive", "watchers"), "")
-        has_positive = any(key == "positive" for key, *_ in self.lines)
-        warm_up = f", warm_up: {duration(offer.warm_up)}" * bool(offer.warm_up)
-        watchers = ["watching: {kind: footprints, history: stream, detector: linear}"]
-        watchers += [f"fixed: {{kind: rule, when: {_written(offer.rule)}}}"] * bool(offer.rule)
-        return {
-            "alarms": _ALARMS.format(warm_up=warm_up),
-            "positive": "" if has_positive else f"#+  positive: {_written(offer.positive)}\n",
-            "watchers": "".join(f"#+  {line}\n" for line in watchers),
-        }
-
-
-_ALARMS = """
-# One class is rare, so nodes could raise alarms on it. To see how many events they catch, how late, and how
-# often they are wrong, remove the first two signs of each line that begins with a hash and a plus.
-#+timing: continuous
-#+alarms: {{confirm: 1, hold_off: 30 min{warm_up}}}
-"""
 
 
 _TEMPLATE = """\

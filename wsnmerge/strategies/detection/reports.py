@@ -73,7 +73,7 @@ class Reporting(Wrapper):
     def _reports(self, node: int, round_: int, work: Work) -> list[bytes]:
         fresh, late = self._fresh[node]
         rows, count = replace(fresh, y=np.zeros_like(fresh.y)), len(fresh)
-        places = np.arange(count)
+        places: Ints = np.arange(count)
         if self._rows:
             y = np.append(np.where(fresh.y == NO_LABEL, self._classes, fresh.y), late.y + self._classes + 1)
             places = self._rows.chosen(len(y), work)
