@@ -14,9 +14,10 @@ from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.work import Work
 
-KINDS = "readings packed sample local theory averages fedavg merge footprints forward".split()  # noqa: SIM905
+KINDS = "readings sample local theory averages fedavg merge footprints forward".split()  # noqa: SIM905
 STRATEGIES = {
     **{kind: {"kind": kind} for kind in KINDS},
+    "packed": {"kind": "packed", "learner": "tree"},
     "cuts": {"kind": "merge", "weights": "extent", "budget": "58 B"},
     "exact": {"kind": "merge", "budget": "none"},
 }

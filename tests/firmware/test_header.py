@@ -271,6 +271,24 @@ def test_results_of_version_1_export_with_a_note(fire, tmp_path):
     assert wm.export(Path(__file__).parents[1] / "results/fixtures/run-1", tmp_path / "old.h").agreement == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("merged", lambda saved: saved["handover"]["rows"][0].pop()),
+        ("merged", lambda saved: saved["handover"]["data"].update(classes=["a", "b", "c"])),
+        ("sample", lambda saved: saved["handover"]["strategies"]["sample"]["factors"].pop()),
+        ("fedavg", lambda saved: saved["models"]["fedavg"]["weights"].pop()),
+        ("averages", lambda saved: saved["models"]["averages"].pop("mean")),
+    ],
+)
+def test_damaged_results_are_refused(name, damage, fire, tmp_path):
+    saved = json.loads(json.dumps({"handover": fire[0].handover, "models": fire[0].models}))
+    damage(saved)
+    with pytest.raises(wm.InputError, match="the scenario again"):
+        wm.export(wm.Result(**vars(fire[0]) | saved), tmp_path / "model.h", strategy=name)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_handover_survives_json(fire):
     saved = fire[0].handover
     assert Handover.model_validate(json.loads(json.dumps(saved))).saved() == saved

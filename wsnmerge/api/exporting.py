@@ -1,6 +1,5 @@
 """C for a device: what `wsnmerge export` does."""
 
-import json
 import logging
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -18,6 +17,8 @@ from wsnmerge.firmware.columns import Columns
 from wsnmerge.firmware.handover import MOST_NODES, Answering, Handover, Outcome
 from wsnmerge.firmware.header import Checks, Header, decided, identifier
 from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, library_files, usual_elements
+from wsnmerge.results.files import MANIFEST
+from wsnmerge.results.folder import read_manifest
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.io.files import load_space
 from wsnmerge.spaces.space import Space
@@ -95,8 +96,8 @@ def export(
 def _open_file(path: Path) -> results.Result | Space:
     """A file among a run's models stands for that strategy, whose folder knows more than the file."""
     folder = path.parent.parent
-    if (folder / "manifest.json").is_file():
-        files = json.loads((folder / "manifest.json").read_bytes()).get("models", {})
+    if (folder / MANIFEST).is_file():
+        files = read_manifest(folder).models
         if names := [name for name, file in files.items() if folder / file == path]:
             result = results.load(folder)
             return replace(result, facts={**result.facts, "strategies": names})
@@ -163,6 +164,7 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
         )
     model = models.opened(saved)
     if handover and outcome and answering:
+        models.check_fit(model, handover.data)
         return _Chosen(
             title,
             model,

@@ -33,7 +33,7 @@ def _readings(space: DecisionSpace) -> float:
 class Bells(Form):
     template = "bells"
     tames = True
-    code_bytes = Sizes(2700, 1400)
+    code_bytes = Sizes(3850, 1350)
 
     columns: Columns
     sketch: Sketch

@@ -1,10 +1,10 @@
 """What a run saves for an export, beside its models: the schema, some test rows, and what was answered."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.firmware.header import decided
@@ -39,11 +39,24 @@ class Outcome(BaseModel):
 
 
 class Handover(BaseModel):
-    version: int = 1
+    version: Literal[1] = 1
     data: Schema
     rows: list[list[float | None]]
     readings_per_round: int
     strategies: dict[str, Outcome] = {}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        attributes, classes, positive = self.data.attributes, len(self.data.classes), self.data.positive
+        sound = bool(attributes and classes) and positive in (None, *range(classes))
+        sound &= all(each.low < each.high for each in attributes if not each.values)
+        sound &= all(len(row) == len(attributes) for row in self.rows)
+        for outcome in self.strategies.values():
+            sound &= outcome.factors is None or len(outcome.factors) == classes
+            sound &= outcome.threshold is None or positive is not None
+        if not sound:
+            raise ValueError("Its parts do not fit each other.")
+        return self
 
     @staticmethod
     def start(schema: Schema, test: Rows, readings_per_round: int) -> "Handover":

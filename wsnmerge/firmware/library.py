@@ -49,7 +49,7 @@ class Config:
     @property
     def flash_bytes(self) -> int:
         """Measured on a Cortex-M0+, with the compiler's routines for floats."""
-        return 19_600 + 28 * len(self.schema.ranges)
+        return 19_700 + 28 * len(self.schema.ranges)
 
     @property
     def model_bytes(self) -> int:

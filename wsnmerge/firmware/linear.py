@@ -17,7 +17,7 @@ from wsnmerge.strategies.fedavg import FEATURE_SPAN
 class Linear(Form):
     template = "linear"
     tames = True
-    code_bytes = Sizes(2500, 1200)
+    code_bytes = Sizes(3300, 1150)
 
     columns: Columns
     weights: Floats

@@ -25,17 +25,25 @@ Model = Space | Mapping[str, Any]
 """A space, or the saved form of a model of another kind."""
 
 _PROBES = 2000
+_ALTERED = "The saved model is not as the run wrote it. Restore it, or run the scenario again."
 
 
 def opened(saved: Mapping[str, Any]) -> Model:
     return saved if str(saved.get("format")).startswith("wsnmerge-") else Space.from_dict(saved)
 
 
+def check_fit(model: Model, schema: Schema) -> None:
+    if isinstance(model, Space) or "attributes" in model:
+        own = own_schema(model)
+        if own.classes != schema.classes or not set(own.ranges) <= set(schema.ranges):
+            raise InputError(_ALTERED)
+
+
 def own_schema(model: Model) -> Schema:
     """As far as the model alone tells it."""
     if isinstance(model, Space):
         return schema_of(model.domain, model.classes)
-    return schema_of(Domain.checked(model["attributes"]), tuple(model["classes"]))
+    return schema_of(Domain.checked(model.get("attributes")), tuple(model.get("classes", ())))
 
 
 def probes(model: Model, domain: Domain) -> Floats:
@@ -51,7 +59,14 @@ def probes(model: Model, domain: Domain) -> Floats:
 def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None, near: Floats) -> Form:
     """Exact if that fits the budget. `factors` weigh the classes, and `near` are usual readings."""
     if not isinstance(model, Space):
-        return _other_form(model, columns)
+        try:
+            form = _other_form(model, columns)
+            form.votes(columns.typical[None])
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, IndexError):
+            raise InputError(_ALTERED) from None
+        return form
     if isinstance(model, Mixture) and type(model.weights) in (Competence, Student):
         bells = Bells.of(model, columns)
         return bells if budget is None else bells.within(budget)

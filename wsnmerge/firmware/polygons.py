@@ -19,7 +19,7 @@ from wsnmerge.spaces.space import DecisionSpace
 class Map(Form):
     template = "polygons"
     tames = False
-    code_bytes = Sizes(1700, 700)
+    code_bytes = Sizes(2100, 500)
 
     columns: Columns
     outlines: list[Floats]

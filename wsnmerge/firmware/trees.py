@@ -55,7 +55,7 @@ def scaled_votes(votes: Floats, voters: int) -> Ints:
 class Trees(Form):
     template = "trees"
     tames = False
-    code_bytes = Sizes(1400, 500)
+    code_bytes = Sizes(1600, 250)
 
     columns: Columns
     roots: Ints

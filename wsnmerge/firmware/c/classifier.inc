@@ -73,7 +73,8 @@ static void cast_bells(wsnmerge_model *model, const wsnmerge_node *node)
         real readings = readings_of(&e), per_reading = 32768 / readings;
         logarithm peak = log2_of(readings);
 
-        for (int ij = 0; ij < TRIANGLE; ij++) e.covariance[ij] += SMOOTHING * (average[ij] - e.covariance[ij]);
+        for (int ij = 0; ij < TRIANGLE; ij++)
+            e.covariance[ij] += SMOOTHING * (average[ij] - e.covariance[ij]);
         whiten(e.covariance);
         for (int i = 0; i < ATTRIBUTES; i++) {
             bell->mean[i] = within_tails(nearest(e.mean[i] * WSNMERGE_ONE));
@@ -81,7 +82,8 @@ static void cast_bells(wsnmerge_model *model, const wsnmerge_node *node)
             peak += log2_of(e.covariance[lower(i, i)]);
         }
         bell->peak = round_log(peak, 8);
-        for (int c = 0; c < CLASSES; c++) bell->shares[c] = (uint16_t)clamp(nearest(e.counts[c] * per_reading), 0, 32768);
+        for (int c = 0; c < CLASSES; c++)
+            bell->shares[c] = (uint16_t)clamp(nearest(e.counts[c] * per_reading), 0, 32768);
     }
     model->count = node->elements;
 }
@@ -92,20 +94,22 @@ static int32_t log_vote(const wsnmerge_bell *bell, const int32_t *x, int32_t low
     const int16_t *weight = bell->whitening;
     int32_t far = 0, apart[ATTRIBUTES];
 
+    /* With few attributes, the loops cost as much as their work. A compiler may ignore the hints. */
+#pragma GCC unroll 4
     for (int i = 0; i < ATTRIBUTES; i++) {
-        const int32_t *earlier = apart;
         int32_t sum = 0;
         uint32_t distance;
 
         apart[i] = x[i] - bell->mean[i];
-        do sum += *weight++ * *earlier;
-        while (earlier++ != apart + i);
+#pragma GCC unroll 4
+        for (int j = 0; j <= i; j++) sum += *weight++ * apart[j];
         distance = (uint32_t)magnitude(sum) >> bell->shift[i];
         if (distance >> 16) distance = 65535;
         far += (int32_t)(distance * distance >> 8);
         if (!WSNMERGE_STUDENT && bell->peak - far < lowest) break;
     }
-    if (WSNMERGE_STUDENT) far = (FREEDOM + ATTRIBUTES) * (log2_of_whole((uint32_t)far + FREEDOM_DISTANCE) >> 4) >> 5;
+    if (WSNMERGE_STUDENT)
+        far = (FREEDOM + ATTRIBUTES) * (log2_of_whole((uint32_t)far + FREEDOM_DISTANCE) >> 4) >> 5;
     return bell->peak - far;
 }
 
@@ -145,8 +149,8 @@ int wsnmerge_classify(const wsnmerge_model *model, const int16_t *tamed, uint16_
     if (shares) {
         int shift = 0;
         while (total >> shift > UINT16_MAX) shift++;
-        for (int c = 0; c < CLASSES; c++)
-            shares[c] = (uint16_t)((votes[c] >> shift) * WSNMERGE_ONE / (uint32_t)most((int32_t)(total >> shift), 1));
+        total = total ? total >> shift : 1;
+        for (int c = 0; c < CLASSES; c++) shares[c] = (uint16_t)((votes[c] >> shift) * WSNMERGE_ONE / total);
     }
     return likeliest;
 }

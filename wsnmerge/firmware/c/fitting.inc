@@ -88,7 +88,7 @@ static int write_within_budget(wsnmerge_node *node, uint8_t *message)
         pool(node, node->likely_size, NEGLIGIBLE_LOSS * (real)node->size);
         length = write_message(node, sent, step, message);
         wanted = node->elements * ((int32_t)BUDGET * AIM_PERCENT / 100) / length;
-        node->likely_size = (int)clamp(length <= BUDGET ? most(wanted, node->elements) : wanted, 1, MESSAGE_ELEMENTS);
+        node->likely_size = (int)clamp(wanted, length <= BUDGET ? node->elements : 1, MESSAGE_ELEMENTS);
     } while (length > BUDGET && node->elements > count_leads(node));
 
     /* One element a lead is still too long: they get coarser, and then lose attributes. */

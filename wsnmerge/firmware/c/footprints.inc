@@ -71,7 +71,8 @@ static int halve(wsnmerge_node *node, int part, const cloud *around)
     for (int row = 0; row < node->readings; row++) {
         int64_t along = 0;
         if (readings->part[row] != part) continue;
-        for (int i = 0; i < ATTRIBUTES; i++) along += direction[i] * (readings->x[row][i] - around->centre[i]);
+        for (int i = 0; i < ATTRIBUTES; i++)
+            along += direction[i] * (readings->x[row][i] - around->centre[i]);
         if (first_side < 0) first_side = along > 0;
         if ((along > 0) != first_side) readings->part[row] = (wsnmerge_index)node->elements, moved = 1;
     }

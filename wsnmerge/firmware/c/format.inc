@@ -52,7 +52,8 @@ static int32_t code_heading(coder *c, codes *m)
         m->size += m->sent[i];
     }
     for (int lead = 0; lead < CLASSES; lead++) {
-        m->led[lead] = (int16_t)checked(c, code_natural(c, SIZE, 0, m->led[lead]), 0, ELEMENTS_A_BYTE * c->room);
+        int32_t led = code_natural(c, SIZE, 0, m->led[lead]);
+        m->led[lead] = (int16_t)checked(c, led, 0, ELEMENTS_A_BYTE * c->room);
         elements += m->led[lead];
     }
     return elements;
@@ -131,6 +132,7 @@ static void code_shape(coder *c, codes *m)
         m->usual[i] = (int8_t)floor_divide(3 * m->usual[i] + l->levels[i] + 2, 4);
         if (linked) code_links(c, LINK, 2, l, i);
         bits = floor_divide(m->reach[i] - l->step - l->levels[i], 4);
-        l->offsets[i] = code_signed(c, OFFSET + (int)clamp(bits + 2, 0, 3), (int)most(bits - 1, 0), l->offsets[i]);
+        l->offsets[i] =
+            code_signed(c, OFFSET + (int)clamp(bits + 2, 0, 3), (int)most(bits - 1, 0), l->offsets[i]);
     }
 }

@@ -63,7 +63,8 @@ static void take_links_out(real *mean, real *covariance, int size, const layer *
 /* Fit attribute i's links to the residuals before it, and give the variance that they leave. `left` gets
  * the covariances that they leave. A link that explains less than one step is left out, and each link is
  * fitted to what the rounded ones before it have left, so that rounding errors do not pile up. */
-static real fit_links(layer *l, int i, int rounded, const real *covariance, const real *inverse, real *left, int size)
+static real fit_links(layer *l, int i, int rounded, const real *covariance, const real *inverse,
+                      real *left, int size)
 {
     real variance = covariance[lower(i, i)], least_gain = rounded ? size_of(2 * (l->step + l->levels[i])) : 0;
 

@@ -106,8 +106,9 @@ static void join_candidates(candidate *a, const candidate *b, int size)
     uint32_t share = share_of(a, b);
 
     for (int i = 0; i < size; i++) {
+        int32_t apart = (int32_t)b->mean[i] - a->mean[i];
         set_spread(a, i, log2_of_whole(joint_variance(a, b, i, share)));
-        a->mean[i] = (int16_t)(a->mean[i] + ((int32_t)b->mean[i] - a->mean[i]) * (int32_t)(share / 2) / 32768);
+        a->mean[i] = (int16_t)(a->mean[i] + apart * (int32_t)(share / 2) / 32768);
     }
     a->weight = (uint16_t)(a->weight + b->weight);
     measure_volume(a, size);

@@ -52,7 +52,9 @@ static void round_centre(const wsnmerge_node *node, codes *m)
     }
     for (int i = 0; i < m->size; i++) {
         real centre = sums[i] * per_element;
-        m->reach[i] = (int8_t)most(level_of(squares[i] * per_element - centre * centre, 2), m->common.levels[i] - 12);
+        int reach = level_of(squares[i] * per_element - centre * centre, 2);
+
+        m->reach[i] = (int8_t)most(reach, m->common.levels[i] - 12);
         m->common.offsets[i] = nearest(in_sizes(origin[i] + centre, centre_level(m, i)));
     }
 }

@@ -89,12 +89,14 @@ static void grow_tree(wsnmerge_node *node)
     cuts[0] = best_cut(node, 0);
     while (leaves < WSNMERGE_LEAVES) {
         int chosen = 0, fresh = leaves;
+        cut made;
 
         for (int leaf = 1; leaf < leaves; leaf++)
             if (cuts[leaf].gain > cuts[chosen].gain) chosen = leaf;
-        if (cuts[chosen].attribute < 0) break;
+        made = cuts[chosen];
+        if (made.attribute < 0) break;
         for (int row = 0; row < node->readings; row++)
-            if (readings->part[row] == chosen && readings->x[row][cuts[chosen].attribute] > cuts[chosen].threshold)
+            if (readings->part[row] == chosen && readings->x[row][made.attribute] > made.threshold)
                 readings->part[row] = (wsnmerge_index)fresh;
         if (++leaves < WSNMERGE_LEAVES) {
             cuts[chosen] = best_cut(node, chosen);

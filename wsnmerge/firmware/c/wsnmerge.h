@@ -138,7 +138,7 @@ struct wsnmerge_node {
         wsnmerge_coding coding;
     } scratch;
     int readings, elements;
-    int size;        /* The attributes that the elements describe: all, until a message must leave some out. */
+    int size;        /* The attributes that the elements describe: all, unless a message lacks room. */
     int likely_size; /* The elements that will probably fit the next message. */
     int stage;
 };
