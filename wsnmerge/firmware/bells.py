@@ -136,7 +136,7 @@ class Bells(Form):
         i, j = np.tril_indices(len(self.columns))
         if wholes:
             peak, mean, whitening, shift, shares = self._wholes
-            fields = [peak, mean, whitening[:, i, j], shares, shift, self.power]
+            fields: list[np.ndarray] = [peak, mean, whitening[:, i, j], shares, shift, self.power]
         else:
             fields = [self.peak, self.sketch.mean, self.whitening[:, i, j], self.shares, self.power / 2]
         return [

@@ -64,7 +64,7 @@ class Columns:
 
     @cached_property
     def typical(self) -> Floats:
-        return self.schema.numeric(np.full((1, len(self.schema.attributes)), np.nan))[0]
+        return np.asarray(self.schema.numeric(np.full((1, len(self.schema.attributes)), np.nan))[0])
 
     def whole(self, columns: Floats) -> Ints:
         return np.asarray(np.rint((columns - self.origin) * self.scale).clip(-LARGEST, LARGEST), np.int64)
