@@ -6,12 +6,13 @@ Run it as `python results/studies.py [NAME]...`. Weather and rain are redone onl
 import shutil
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import wsnmerge as wm
 
 RESULTS = Path(__file__).resolve().parent
 SCENARIOS = RESULTS.parent / "scenarios"
+WHOLE = RESULTS.parent / "out" / "studies"
+"""Where each study's whole results folder goes, so that one that was stopped resumes."""
 WEATHER = RESULTS.parents[1] / "shared" / "data" / "weatherAUS"
 
 # For each study: its command, its scenario, and the figures to keep.
@@ -31,14 +32,13 @@ STUDIES = {
 
 def regenerate(name):
     command, scenario, figures = STUDIES[name]
-    with TemporaryDirectory() as scratch:
-        result = command(scenario, out=scratch)
-        if result.failures:
-            raise SystemExit(f"{name}: {result.failures[0]}")
-        folder = RESULTS / name
-        folder.mkdir(exist_ok=True)
-        for figure in figures:
-            shutil.copy(Path(scratch, "figures", f"{figure}.png"), folder)
+    result = command(scenario, out=WHOLE / name, force=True)
+    if result.failures:
+        raise SystemExit(f"{name}: {result.failures[0]}")
+    folder = RESULTS / name
+    folder.mkdir(exist_ok=True)
+    for figure in figures:
+        shutil.copy(result.folder / "figures" / f"{figure}.png", folder)
     table = result.tables.get("points", result.summary)
     main = table.filter(regex=r"^(?!lost_|messages|latency|ram_|peak_|rounds_run)").dropna(axis=1, how="all")
     main.to_csv(folder / "table.csv", index=False, float_format="%.5g", lineterminator="\n")

@@ -2,18 +2,22 @@
 # of the paper (`extent`) and with ours (`competence`).
 # Try: wsnmerge decay schemes
 name: schemes
-rounds: 30
+rounds: 24
 period: 1 h
 
 data:
   kind: fire
   readings_per_round: 30
-  drift: {kind: abrupt, round: 13}
+  test_rows: 500
+  drift: {kind: abrupt, round: 11}
 
-network:
-  layout: {kind: random, count: 20, area: [100 m, 100 m]}
-  sink: [50 m, -20 m]
-  channel: {kind: disk, range: 50 m}
+network:  # One collector with eight children, so that a buffer of eight fills.
+  layout:
+    kind: points
+    names: [collector, a, b, c, d, e, f, g, h]
+    positions: [[40, 0], [42, -38], [56, -20], [70, -24], [78, -6], [62, 4], [72, 20], [56, 34], [44, 36]]
+  sink: [0 m, 0 m]
+  channel: {kind: disk, range: 41 m}
   battery: 10 J
 
 strategies:
