@@ -40,7 +40,11 @@ def _memories(view: View, sizes: pd.DataFrame, sheet: Sheet) -> None:
     plot = sheet.bars([view.label(name) for name in sizes.index])
     entries: list[Entry] = []
     for turn, (column, (label, mark)) in enumerate(_MEMORIES.items()):
-        look = {"linestyle": "", "markersize": marker_size(1.6 if mark["marker"] == "*" else 1.2), **mark}
+        look: dict[str, Any] = {
+            "linestyle": "",
+            "markersize": marker_size(1.6 if mark["marker"] == "*" else 1.2),
+            **mark,
+        }
         for place, (name, size) in enumerate(sizes[column].items()):
             plot.plot(size / 1000, place + 0.18 * (turn - 1), color=view.looks[str(name)]["color"], **look)
         entries.append((label, look | {"color": GREY}))
