@@ -13,6 +13,9 @@ from wsnmerge.network.field.failures import outages
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
 
+_TIME_TO_RAISE = 60.0
+"""Ample seconds to classify a reading. From then on the alarm is under way, which stops a leap."""
+
 
 class Busy:
     def __init__(self, world: World, rhythm: Rhythm, exchange: Exchange) -> None:
@@ -45,17 +48,17 @@ class Busy:
 
 
 def _event_rounds(world: World, rhythm: Rhythm) -> set[int]:
-    """The rounds of each event and those that learn from it, and the next, which carry their news.
+    """The rounds of each event, and those that learn from it.
 
-    The round before an event brings the nodes' detectors up to date.
+    The round before the first brings the detectors up to date, and the one after the last sends them down.
     """
     if world.feed is None or not (rhythm.events or world.alarms):
         return set()
     events, busy = world.feed.recording.events, set[int]()
-    for delay, lead in ((0.0, 1), (rhythm.label_delay, 0)):
-        spans = (np.column_stack([events.start, events.end]) + delay) // world.period + 1
+    for delay, before, after in ((0.0, 1, 0), (rhythm.label_delay, 0, 1)):
+        spans = (np.column_stack([events.start, events.end + _TIME_TO_RAISE]) + delay) // world.period + 1
         for first, last in np.unique(spans.astype(int), axis=0).tolist():
-            busy.update(range(first - lead, last + 2))
+            busy.update(range(first - before, last + after + 1))
     return busy
 
 

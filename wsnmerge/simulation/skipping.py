@@ -153,8 +153,9 @@ class Skipping:
         # A rare, costly round shows in no spread until it has been seen, so trust grows with the samples.
         shelf_life = min(self.cycle * uses, self._sampled**2 / 8, self._season)
         oldest = min(sample.round for sample in self._samples.values())
-        rounds = min(oldest + shelf_life - now, SETTLING * (now - self._busy.last_drift(now)))
-        return rounds if rounds >= self.cycle else 0  # Short leaps would hop over the stale samples.
+        # Whole cycles, so that the next round to be simulated is the one that renews the oldest sample.
+        renewal = oldest + shelf_life // self.cycle * self.cycle
+        return min(renewal - now - 1, SETTLING * (now - self._busy.last_drift(now)))
 
     def _foresee(self, stretch: Stretch, rounds: range, bills: Floats) -> Iterator[Floats]:
         """Carry the batteries through these rounds, up to where a node might stop or start again.

@@ -104,7 +104,7 @@ class _WildfireFeed(Feed):
         return rows[random_stream(self._seed, "test", round_).choice(len(rows), self._test_rows, False)]
 
     def rhythm(self) -> Rhythm:
-        return Rhythm(cycle=DAY, season=YEAR / 8, events=True)
+        return Rhythm(cycle=DAY, season=YEAR / 6, events=True)
 
 
 class Forest(Recording):
