@@ -212,13 +212,14 @@ def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
             grid = Grid.model_construct(count=len(ends), area=layout.area)
             layout = _points(ends, grid.place(random_stream(0, "layout"))[1])
         spelt = _as_in(layout, ends)
-        channel = (ReplayedLinks if trace else MeasuredLinks).model_construct(
+        channel = MeasuredLinks.model_construct(
             bursts=channel.bursts,
-            trace=trace,
             senders=tuple(spelt[name] for name in links.senders),
             receivers=tuple(spelt[name] for name in links.receivers),
             ratios=tuple(map(float, links.ratios)),
         )
+        if trace:
+            channel = ReplayedLinks.model_construct(**dict(channel), trace=trace)
     harvest, mobility = inputs.light or written.harvest, written.mobility
     if mobility and (tracks := inputs.tracks):
         spelt = _as_in(layout, sorted(set(tracks.nodes)))

@@ -55,7 +55,7 @@ class Bursting(Conditions):
         now = self.clock.time() * self.rate
         for stretch in count(math.floor(now), -1):
             digest = hashlib.blake2b(struct.pack("<4q", self.seed, one, other, stretch)).digest()
-            draws = [(bits + 0.5) / 2**32 for bits in struct.unpack("<16I", digest)]
+            draws: list[float] = [(bits + 0.5) / 2**32 for bits in struct.unpack("<16I", digest)]
             time = stretch + 1.0
             for gap, state in zip(draws[::2], draws[1::2], strict=True):
                 time += math.log(gap)

@@ -92,7 +92,7 @@ class GossipExchange(LearningExchange, PeerExchange):
         self.held[node] = _with_mass(held, mass - _MASS.unpack(head)[0])
         # The code of counts is made for whole readings, so a node that holds little scales them up.
         body = self._carrier.encode(_with_mass(held, max(mass, 10 * held.size)), work)
-        yield [neighbours[self.random.integers(len(neighbours))]], head + body
+        yield [neighbours[int(self.random.integers(len(neighbours)))]], head + body
 
     def listen(self, node: int, sender: int, payload: bytes, work: Work) -> None:
         part = _with_mass(self._carrier.read(payload[_MASS.size :], work), _MASS.unpack_from(payload)[0])

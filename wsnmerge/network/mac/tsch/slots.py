@@ -109,7 +109,7 @@ class _TschLayer(DutyCycledLayer):
         self.unicasts: defaultdict[tuple[int, int, int], int] = defaultdict(int)
         """This round's frames, by sender, receiver and size."""
         self.bystanders = self.links.cached(self._bystanders)
-        self.hears = self.links.cached(lambda node: frozenset(self.links.hearers(node).tolist()))
+        self.hears = self.links.cached_for_hearers(self._hearers)
         self.beacon_loss = self.links.cached(self._beacon_loss)
 
     def schedule(self, tree: RoutingTree) -> None:
@@ -138,6 +138,9 @@ class _TschLayer(DutyCycledLayer):
         )
         # A node sends its own keep-alives and, on average, acknowledges as many.
         self.idle_sending = beacons * airtime(BEACON) + keep_alives * (airtime(self.overhead) + airtime(ACK))
+
+    def _hearers(self, node: int) -> frozenset[int]:
+        return frozenset(self.links.hearers(node).tolist())
 
     def _beacon_loss(self, node: int) -> float:
         """The chance that a beacon, its own or a neighbour's, keeps a node from receiving in a cell."""
