@@ -87,7 +87,7 @@ class _Masked(Recording):
     def _taken(self, round_: int) -> Taken:
         taken = self._whole.taken(round_)
         has = self._has[taken.node]
-        return replace(taken, x=np.where(has, taken.x, np.nan))[has.any(axis=1)]
+        return replace(taken, x=np.where(has, taken.x, np.nan))[np.asarray(has.any(axis=1))]
 
     @property
     def events(self) -> Events:

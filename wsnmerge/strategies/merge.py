@@ -295,7 +295,7 @@ class _SketchExchange(SpaceExchange[Sketch]):
         self._fixed = layered if is_fixed(settings.history) else None
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
-        has = ~np.isnan(rows.x).all(axis=0)
+        has = np.asarray(~np.isnan(rows.x).all(axis=0))
         if not self._skips or has.all() or not has.any():
             return super().summarise(node, round_, rows, work)
         rows = Rows(rows.x[:, has], rows.y)

@@ -211,7 +211,7 @@ class PackedCode:
         lengths[:, : len(k)] = bits.sum(axis=3) + folded.shape[1] - unsent[:, None] * (1 + k)
         lengths[:, -1] = np.where(folded.any(axis=1), _NEVER, 0)
         starts = np.where(unsent, 1, classes) * (self._width + 2)
-        return (lengths + starts[:, None] + 3 + self._k_width).reshape(-1, folded.shape[2])
+        return np.asarray(lengths + starts[:, None] + 3 + self._k_width).reshape(-1, folded.shape[2])
 
     def decode(self, block: bytes, work: Work) -> Ints:
         reader = Reader(block)
