@@ -307,6 +307,18 @@ def test_fair_use_is_noted():
     assert not run(packets(7), 24, 3600.0, **star(10)).notes
 
 
+def test_projected_rounds_count_toward_the_time_on_air():
+    strategies = {"plain": {"kind": "packets", "size": "7 B"}}
+    result = wm.run({"duration": "30 d", "skip": "auto", "network": star(10), "strategies": strategies})
+    assert result.summary["rounds_projected"][0] > 600
+    assert result.tables["nodes"]["airtime_s_per_day"][0] == pytest.approx(24 * SF7_20B)
+
+
+def test_gossip_is_refused():
+    with pytest.raises(wm.InputError, match="reach each other"):
+        wm.run({"data": "fire", "network": star(10, 20), "strategies": {"chat": "gossip"}})
+
+
 def test_the_finding_says_that_nothing_merges_on_the_way():
     network = {"layout": {"kind": "random", "count": 4}, "radio": "lora", "mac": "lorawan"}
     scenario = {"rounds": 2, "data": "fire", "network": network, "strategies": {"averages": "averages"}}

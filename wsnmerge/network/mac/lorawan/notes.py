@@ -61,7 +61,7 @@ class Usage:
             if over := int((used > limit).sum()):
                 yield (
                     f"{over:,} of {len(used):,} nodes pass The Things Network's fair use of {limit} {unit} a "
-                    f"day, with up to {number(np.nanmax(used))}. A private network has no such limit."
+                    f"day, with up to {number(float(np.nanmax(used)))}. A private network has no such limit."
                 )
 
     def _limits(self) -> Iterator[str]:
