@@ -127,6 +127,7 @@ SPELLINGS = {
     "JSON lines, nested": lines(
         {"time": row["time"], "node": row["node"], "data": payload(row)} for row in RECORDS
     ),
+    "JSON, copied from a page": f"```json\n// today\n{json.dumps(RECORDS, indent=1)}\n```\n",
     "JSON list": json.dumps(RECORDS, indent=2),
     "JSON values in a row": "".join(json.dumps(row, indent=1) for row in RECORDS),
     "JSON in a wrapper": json.dumps({"meta": {"page": 1}, "count": 36, "results": RECORDS}, indent=1),
@@ -214,6 +215,7 @@ def test_numbered_nodes_in_the_names_need_no_setting_and_others_get_a_note(tidie
         CLEAN.assign(type=RANDOM.choice(["rain", "wind"], 36)).drop(columns="soil_moisture"),
         CLEAN.assign(sky=RANDOM.choice(["rain", "wind"], 36), value=1.5 + CLEAN["temperature"]),
         CLEAN.rename(columns={"temperature": "value"}).drop(columns="soil_moisture"),
+        CLEAN[["time", "node"]].assign(heat=CLEAN["temperature"], state=["calm"] * 30 + ["fire"] * 6),
     ],
 )
 def test_a_tidy_table_is_left_as_it_is(frame, tidied):
@@ -244,6 +246,10 @@ def test_what_is_logged_on_change_is_carried_for_a_stated_time(tidied):
     assert door()[0] == ["on", "on", "", "off", "off", ""]
     assert "for up to 1 day" in door()[1]
     assert door(carry="30 min")[0] == ["on", "", "", "off", "", ""]
+
+
+def test_a_long_table_without_times_gets_a_note(tidied):
+    assert "`shape: long` and name the `time`" in tidied(csv(LONG.drop(columns="time")))[1]
 
 
 def test_a_lost_value_of_a_steady_log_stays_missing(tidied):

@@ -53,6 +53,7 @@ def test_every_zone_becomes_utc(write):
 def test_numbers_under_the_name_of_a_time_are_times(write):
     columns = {f"unix {scale}": [str(second * scale) for second in SECONDS] for scale in (1, 1000, 10**6)}
     columns["spreadsheet"] = [f"{25_569 + second / 86_400:.6f}" for second in SECONDS]
+    columns["some cells"] = columns["spreadsheet"][:15] + written("%Y-%m-%d %H:%M:%S")[15:]
     assert misread(write, columns) == []
 
 

@@ -61,7 +61,7 @@ def _point(text: str) -> tuple[float, float]:
     with suppress(shapely.errors.ShapelyError):
         if re.fullmatch(_GEOMETRY, text, re.IGNORECASE):
             point = shapely.from_wkb(text) if text[0] == "0" else shapely.from_wkt(text.rpartition(";")[2])
-            if point.geom_type == "Point" and not point.is_empty:
+            if point.geom_type == "Point" and not point.is_empty and np.isfinite(point.coords).all():
                 return point.x, point.y
     return np.nan, np.nan
 

@@ -14,8 +14,9 @@ from wsnmerge.data.table.shaping.understanding import Understood
 from wsnmerge.data.table.shaping.zones import in_utc
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.layout.cells import TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts
-from wsnmerge.tables.names import counted, natural
+from wsnmerge.tables.names import counted, natural, words
 
 
 def quantities(found: Understood) -> tuple[dict[str, Column], list[str]]:
@@ -35,7 +36,9 @@ def as_csv(found: Understood, zone: str | None) -> tuple[bytes, list[str]]:
     for column in found.timing:
         table.sure(column)
     columns, notes = quantities(found)
-    if not columns or not len(table):
+    if not len(table):
+        raise InputError(" ".join(["The table has no rows.", *table.row_notes]), table.path)
+    if not columns:
         raise InputError(" ".join(["The table holds no readings.", *table.notes, *notes]), table.path)
     cells = {name: _cells(table.sure(column)) for name, column in columns.items()}
     keys: list[Floats | Ints] = [np.zeros(len(table), np.int64)]
@@ -54,6 +57,8 @@ def as_csv(found: Understood, zone: str | None) -> tuple[bytes, list[str]]:
             notes.append("The times have no date, and are written as if the log began on 1970-01-01.")
         if lost := int(np.isnan(found.taken).sum()):
             notes.append(f"The time is empty in {counted(lost, 'row')}, at the end.")
+    elif any(TIME_WORDS & set(words(name)) for name in table.columns):
+        notes.append("A column is named like a time, but holds none that can be read. `time` shows why.")
     lines = pc.binary_join_element_wise(*cells.values(), pa.scalar(",", TEXT), null_handling="replace")
     lines = pa.concat_arrays([pa.array([",".join(map(_cell, cells))], TEXT), lines.take(np.lexsort(keys))])
     text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", TEXT))

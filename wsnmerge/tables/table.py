@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Ints
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.tables.columns import Column, settle
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.inference import settle
 from wsnmerge.tables.joining import briefly, join
 from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, matches
 from wsnmerge.tables.names import key, some, without_unit, words

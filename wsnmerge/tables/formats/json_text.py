@@ -21,10 +21,12 @@ from wsnmerge.text import lines_of
 
 _TOPIC = r'([\w/:.@+-]+) (?=\{")'
 """What MQTT clients and event streams print before each message."""
-_START = re.compile(rf'\s*(?:\[\s*[{{\[\]]|\{{\s*["}}]|{_TOPIC})')
+_REMARK = r"(?:```|//|#)[^\n]*"
+"""A comment, or the fence around text that was copied from a page."""
+_START = re.compile(rf'(?:\s|{_REMARK}\n)*+(?:\[\s*[{{\[\]]|\{{\s*["}}]|{_TOPIC})')
 _LATER_LINES = re.compile(r'(?:.*\n){1,3}(?:\{".*\}\s*\n){2}')
 """JSON Lines below a title, or below a line whose beginning was cut off."""
-_BETWEEN = re.compile(r"[\s,\ufeff\0\x1a]*")
+_BETWEEN = re.compile(rf"(?:[\s,]|{_REMARK})*+")
 _BATCH = 2000
 
 Batch = tuple[list[int], list[Any]]
@@ -72,7 +74,8 @@ def _check_plane(document: Any) -> None:
 
 
 def _batches(content: bytes, path: Path, encoding: str | None, damaged: list[int]) -> Iterator[Batch]:
-    top = list(islice(filter(str.strip, lines_of(content, encoding)), 5))
+    written = (line for line in lines_of(content, encoding) if not re.fullmatch(rf"\s*|{_REMARK}\n", line))
+    top = list(islice(written, 5))
     first = _line_value(top[0]) if top and len(top[0]) < 1e6 else None
     if isinstance(first, dict) or not _START.match("".join(line[:100] for line in top)):
         return _by_line(lines_of(content, encoding), damaged)

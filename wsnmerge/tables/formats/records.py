@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -148,11 +148,12 @@ def _as_place(value: Any) -> Any:
     """A point of GeoJSON, or a pair of numbers, as one cell of text. Other geometries are no places."""
     if isinstance(value, dict):
         place = value.get("coordinates")
-        return f"POINT ({' '.join(map(str, place[:2]))})" if _is_pair(place) else None
+        is_point = value.get("type") == "Point" and isinstance(place, list) and None not in place[:2]
+        return f"POINT ({' '.join(map(str, place[:2]))})" if is_point and place else None
     return str(value) if _is_pair(value) else value
 
 
-def _is_pair(value: Any) -> TypeGuard[list[float]]:
+def _is_pair(value: Any) -> bool:
     return (
         isinstance(value, list) and len(value) in (2, 3) and all(type(item) in (int, float) for item in value)
     )

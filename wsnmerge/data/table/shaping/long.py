@@ -7,7 +7,13 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping
-from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, determines, guess_node, named_as_nodes
+from wsnmerge.data.table.shaping.nodes import (
+    LABEL_WORDS,
+    determines,
+    guess_node,
+    kind_of_node,
+    named_as_nodes,
+)
 from wsnmerge.data.table.shaping.quantities import are_quantities
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
@@ -105,6 +111,7 @@ def _values(free: list[Column]) -> Column | None:
 def _may_name(column: Column) -> bool:
     named = column.type == "text" or _called(column, _SURE)
     usable = len(column.texts) <= min(MAX_NAMES, len(column.codes) // 2 + 1) and column.missing.mean() < 0.5
+    named = named and kind_of_node(column) in (None, "sensor", "entity", "probe")
     return named and usable and column.called not in UNITS and not LABEL_WORDS & set(words(column.name))
 
 
@@ -144,6 +151,9 @@ def _is_long(long: Long, taken: Floats, asked: bool) -> bool:
     generic = _last_name(long.values) in _VALUES
     if _called(names, _SURE) or _lists_quantities(names):
         return bool(asked or together or (generic and _called(names, _SURE | _LIKELY)))
-    if node is None or len(node.texts) < 2:
-        return asked or (names.called == "entityid" and generic)
-    return bool(asked or together or (generic and _called(names, _LIKELY) and turns[same_node].mean() > 0.9))
+    if asked or (names.called == "entityid" and generic and (node is None or len(node.texts) < 2)):
+        return True
+    # Names that say nothing count only beside a sure node, and if several nodes have each of them.
+    if node is None or kind_of_node(node) is None or determines(names, node):
+        return False
+    return bool(together or (generic and _called(names, _LIKELY) and turns[same_node].mean() > 0.9))

@@ -21,7 +21,7 @@ _NODE = re.compile(
 )
 
 
-def _kind(column: Column) -> str | None:
+def kind_of_node(column: Column) -> str | None:
     """`station` for `Station No`; None for a name that is not a node's."""
     found = _NODE.fullmatch(column.called) or _NODE.fullmatch("".join(words(column.name.rpartition(".")[2])))
     return (found[1] or "address").removesuffix("ice") if found else None
@@ -35,21 +35,21 @@ def is_discrete(column: Column, most: int) -> bool:
 
 def determines(column: Column, other: Column) -> bool:
     """Whether rows that agree in one column agree in the other."""
-    seen = np.zeros(len(column.texts), other.codes.dtype)
-    seen[column.codes] = other.codes
-    return bool((seen[column.codes] == other.codes).all())
+    seen = np.zeros(len(column.texts) + 1, np.int64)
+    seen[column.groups] = other.groups
+    return bool((seen[column.groups] == other.groups).all())
 
 
 def named_as_nodes(table: Table, free: list[Column]) -> list[Column]:
     """The columns that are called as nodes are, and hold several. `node` and `mote` come first."""
     found = []
-    for column in filter(_kind, free):
+    for column in filter(kind_of_node, free):
         # Addresses such as 1.10, or of 18 digits, differ as names and not as numbers.
         address = column.called not in ("sensor", "room", "probe") and column.missing.mean() < 0.5
         address = address and column.type != "time" and len(column.texts) <= len(table) // 20 + 1
         if is_discrete(column, len(table) // 2) or (address and len(column.categories()[1]) > 1):
             found.append(column)
-    return sorted(found, key=lambda column: _kind(column) not in ("node", "mote"))
+    return sorted(found, key=lambda column: kind_of_node(column) not in ("node", "mote"))
 
 
 def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column | None:
@@ -66,7 +66,9 @@ def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column
         return sections
     taking_turns = (column for column in free if taken is not None and _takes_turns(column, taken))
     alone = (
-        column for column in free if _kind(column) and len(column.texts) == 1 and not column.absent.any()
+        column
+        for column in free
+        if kind_of_node(column) and len(column.texts) == 1 and not column.absent.any()
     )
     return next(taking_turns, None) or next(alone, None)
 
@@ -87,13 +89,13 @@ def _parts(table: Table, taken: Floats | None) -> list[Column]:
 
 
 def _is_better(finer: Column, best: Column, taken: Floats | None) -> bool:
-    if len(finer.texts) == len(best.texts):
+    if determines(best, finer):
         # `location` says more than `location_id`.
-        return _kind(finer) == _kind(best) and finer.type == "text" and best.type != "text"
+        return kind_of_node(finer) == kind_of_node(best) and finer.type == "text" and best.type != "text"
     # The devices of a site run side by side; the files of a device follow one another.
     return (
         taken is not None
-        and _kind(best) not in ("node", "mote")
+        and kind_of_node(best) not in ("node", "mote")
         and _running(finer, taken) > 1.2 * _running(best, taken)
     )
 

@@ -186,7 +186,7 @@ def _describing(others: list[Column], long: Long, rows: Ints, firsts: Ints, note
     kept = [
         column
         for column in others
-        if (column.codes[rows] == column.codes[firsts]).all()
+        if (column.groups[rows] == column.groups[firsts]).all()
         and column.called not in UNITS
         and (len(column.texts) == 1 or not determines(long.names, column))
     ]

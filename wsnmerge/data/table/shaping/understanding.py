@@ -67,8 +67,9 @@ class Understood:
 
     def is_node_again(self, column: Column) -> bool:
         """Whether a column is one-to-one with the node."""
-        alike = self.node and 1 < len(self.node.texts) == len(column.texts) < len(self.table)
-        return bool(alike and self.node and determines(self.node, column))
+        node = self.node
+        several = node is not None and 1 < len(node.texts) < len(self.table)
+        return bool(node and several and determines(node, column) and determines(column, node))
 
 
 def understand(
@@ -90,6 +91,8 @@ def understand(
     if readable or shaping.shape:
         found.read_times()
         _reshape(found, shaping, None, label)
+    if shaping.shape is None and found.taken is None:
+        found.notes += _long_hint(found, shaping, label)
     if node and node != "none":
         found.node = found.table.column(node, "--node")
     elif node:
@@ -159,12 +162,8 @@ def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str
 
 def _hints(found: Understood, data: TableSettings) -> list[str]:
     """For a table that a scenario reads as it stands: what else it might be."""
-    long = None if found.taken is None else find_long(found.table, found.free, found.taken, found.node, data)
-    if long and len(long.names.texts) > 1 and long.names is not found.table.find(data.label.column):
-        return [
-            f"'{long.values.name}' may mix the quantities that '{long.names.name}' names. If so, write "
-            "`shape: long` for a column for each; if not, `shape: tidy`."
-        ]
+    if notes := _long_hint(found, data, data.label.column):
+        return notes
     if data.node or data.deal:
         return []
     free = [column for column in found.free if column is not found.table.find(data.label.column)]
@@ -174,6 +173,18 @@ def _hints(found: Understood, data: TableSettings) -> list[str]:
             [] if node.name in (FILE, SHEET) else [f"'{node.name}' seems to name the nodes. `node` says so."]
         )
     return wide.wide_hint(free) if found.timing else []
+
+
+def _long_hint(found: Understood, shaping: Shaping, label: str | None) -> list[str]:
+    taken = np.arange(len(found.table), dtype=float) if found.taken is None else found.taken
+    long = find_long(found.table, found.free, taken, found.node, shaping)
+    if not long or len(long.names.texts) == 1 or (label and long.names is found.table.find(label)):
+        return []
+    needs = " and name the `time`" if found.taken is None else ""
+    return [
+        f"'{long.values.name}' may mix the quantities that '{long.names.name}' names. If so, write "
+        f"`shape: long`{needs} for a column for each; if not, `shape: tidy`."
+    ]
 
 
 def _without_effect(shaping: Shaping, found: Understood) -> list[str]:

@@ -23,6 +23,7 @@ from wsnmerge.tables.table import Table
 from wsnmerge.tables.unpack import check_size
 
 _NUMBERED_NODE = re.compile(r"(?:node|mote|station|device|logger)[ _#-]*\d+", re.IGNORECASE)
+_STATISTICS = {"min", "max", "avg", "mean", "std", "sd", "tot", "sum", "hi", "high", "low", "raw"}
 
 Spread = dict[Column, tuple[str, str]]
 """The node and the quantity of each column that belongs to one node."""
@@ -38,10 +39,14 @@ def _readings(free: list[Column]) -> list[Column]:
     ]
 
 
+def _may_be_node(name: str) -> bool:
+    return not names_quantity(name) and _STATISTICS.isdisjoint(words(name))
+
+
 def _by_name(columns: list[Column]) -> Spread:
     """The columns whose names hold a node, and a quantity that another node has too."""
     pairs = dict(zip(columns, split_names([column.name for column in columns]), strict=True))
-    found = {column: pair for column, pair in pairs.items() if pair and not names_quantity(pair[0])}
+    found = {column: pair for column, pair in pairs.items() if pair and _may_be_node(pair[0])}
     shared = [key(quantity) for _, quantity in found.values()]
     nodes = {node for node, quantity in found.values() if shared.count(key(quantity)) > 1}
     found = {column: pair for column, pair in found.items() if pair[0] in nodes}
@@ -83,9 +88,11 @@ def wide_hint(free: list[Column]) -> list[str]:
     found = list(_by_name(columns))
     if not found and len(columns) > 1:
         stems = {re.sub(r"\d+", "", column.name) for column in columns}
-        varying = [column for column in columns if not column.missing.all()]
-        middles = np.abs([np.nanmedian(column.values) for column in varying] or [0])
-        alike = middles.max() <= 3 * middles.min() or len(stems) == 1
+        spans = np.array(
+            [np.nanquantile(c.values, [0.1, 0.9]) for c in columns if not c.missing.all()] or [[0, 0]]
+        )
+        middles = np.abs(spans.mean(axis=1))
+        alike = middles.max() <= 3 * middles.min() or spans[:, 0].max() <= spans[:, 1].min()
         unknown = not are_quantities([column.name for column in columns]) or len(stems) == 1
         found = columns if alike and unknown and stems != {"column_"} else []
     if not found:
