@@ -128,6 +128,7 @@ SPELLINGS = {
         {"time": row["time"], "node": row["node"], "data": payload(row)} for row in RECORDS
     ),
     "JSON, copied from a page": f"```json\n// today\n{json.dumps(RECORDS, indent=1)}\n```\n",
+    "JSON lines, by devEUI": lines(CLEAN.rename(columns={"node": "devEUI"}).to_dict("records")),
     "JSON list": json.dumps(RECORDS, indent=2),
     "JSON values in a row": "".join(json.dumps(row, indent=1) for row in RECORDS),
     "JSON in a wrapper": json.dumps({"meta": {"page": 1}, "count": 36, "results": RECORDS}, indent=1),

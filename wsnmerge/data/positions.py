@@ -73,7 +73,7 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     notes = list(table.row_notes)
     axes, places, on_globe = read_places(table, notes)
     others = [column for column in table.columns.values() if column not in axes]
-    placed = ~np.isnan(places).any(axis=1)
+    placed = ~np.isnan(places.sum(axis=1))
     if not placed.any():
         raise InputError("No row has both coordinates.", path)
     naming = table.column(node, "network.layout.node") if node else _naming(table, others, places[placed])

@@ -16,7 +16,8 @@ from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.cells import TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts
-from wsnmerge.tables.names import counted, natural, words
+from wsnmerge.tables.names import natural, words
+from wsnmerge.units import counted
 
 
 def quantities(found: Understood) -> tuple[dict[str, Column], list[str]]:

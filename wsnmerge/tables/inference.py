@@ -12,9 +12,9 @@ from wsnmerge.tables.columns import Column, marks_of
 from wsnmerge.tables.error_codes import find_codes
 from wsnmerge.tables.layout.cells import TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts, matches
-from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.units import DAY
+from wsnmerge.units import DAY, counted
 
 
 def settle(columns: list[Column], format: TableFormat, separator: str, place: Callable[[int], str]) -> None:

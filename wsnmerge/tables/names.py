@@ -5,8 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from wsnmerge.units import counted as counted
-
 _WHOLE = re.compile(r"\+?0*(\d+?)(?:[.,]0+)?")
 
 

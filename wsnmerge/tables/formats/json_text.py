@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
+import orjson
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
 from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
 from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
-from wsnmerge.tables.names import counted, some
+from wsnmerge.tables.names import some
 from wsnmerge.tables.unpack import MAX_DOCUMENT, as_text, check_size
 from wsnmerge.text import lines_of
+from wsnmerge.units import counted
 
 _TOPIC = r'([\w/:.@+-]+) (?=\{")'
 """What MQTT clients and event streams print before each message."""
@@ -89,8 +90,8 @@ def _batches(content: bytes, path: Path, encoding: str | None, damaged: list[int
 def _line_value(line: str) -> Any:
     line = line.strip("\ufeff\0\x1a, \t\n")
     topic = re.match(_TOPIC, line)
-    with suppress(ValueError):
-        value = from_json(line[topic.end() if topic else 0 :])
+    with suppress(ValueError, RecursionError):
+        value = json.loads(line[topic.end() if topic else 0 :])  # Slower than orjson, but it knows NaN.
         return as_reading({"topic": topic[1]} | value if topic and topic[1] != "data:" else value)
     return None
 
@@ -99,10 +100,11 @@ def _by_line(stream: Iterator[str], damaged: list[int]) -> Iterator[Batch]:
     """A line for each value. A damaged line spoils no other."""
     first = 1
     while texts := list(islice(stream, _BATCH)):
-        numbers, first = list(range(first, first + len(texts))), first + len(texts)
+        numbers = [number for number, text in enumerate(texts, first) if text != "\n"]
+        first, texts = first + len(texts), [text for text in texts if text != "\n"]
         try:
             # Each uplink is cut down at once: thousands of whole ones keep Python's collector busy.
-            values = [as_reading(from_json(text)) for text in texts]
+            values = [as_reading(orjson.loads(text)) for text in texts]
         except ValueError:
             written = ((n, text) for n, text in zip(numbers, texts, strict=True) if text.strip("\x1a \t\n"))
             read = {number: _line_value(text) for number, text in written}

@@ -16,19 +16,17 @@ def as_reading(value: Any) -> Any:
     """An uplink's `time`, `device` and payload, without the radio's metadata. Other values are kept."""
     if type(value) is not dict:
         return value
-    # The storage integration and the console wrap each message.
-    inner = value.get("result") or value.get("data")
-    message = inner if type(inner) is dict and not _MARKS.isdisjoint(inner) else value
-    if _MARKS.isdisjoint(message):
-        return value
-    if "end_device_ids" in message and not message.keys().isdisjoint(("received_at", "uplink_message")):
+    message = value.get("result") or value.get("data")  # The storage integration and the console wrap it.
+    if type(message) is not dict or _MARKS.isdisjoint(message):
+        message = value
+    if "end_device_ids" in message and ("uplink_message" in message or "received_at" in message):
         ids, uplink = message["end_device_ids"], message.get("uplink_message")
         device, payload = _at(ids, "device_id") or _at(ids, "dev_eui"), _at(uplink, "decoded_payload")
         time = message.get("received_at") or _at(uplink, "received_at")
     elif "payload_fields" in message:
         device, payload = message.get("dev_id"), message["payload_fields"]
         time = _at(message.get("metadata"), "time")
-    elif "devEUI" in message or _at(message.get("deviceInfo"), "devEui"):
+    elif _is_chirpstack(message):
         device, payload, time = _chirpstack(message)
     else:
         return UNDECODED if "join_accept" in message else value
@@ -39,6 +37,12 @@ def as_reading(value: Any) -> Any:
             f"payload.{name}" if name in ("time", "device") else name: v for name, v in payload.items()
         }
     return {"time": time, "device": device, **payload}
+
+
+def _is_chirpstack(message: dict[str, Any]) -> bool:
+    if "devEUI" in message:  # Version 3, unless it is a flat row that only names its device so.
+        return not message.keys().isdisjoint(("object", "objectJSON", "applicationID"))
+    return "deviceInfo" in message and _at(message["deviceInfo"], "devEui") is not None
 
 
 def _chirpstack(message: dict[str, Any]) -> tuple[Any, Any, Any]:

@@ -14,10 +14,10 @@ from wsnmerge.data.table.shaping.timeline import read_times
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import TEXT, Texts, matches
-from wsnmerge.tables.names import counted, some
+from wsnmerge.tables.names import some
 from wsnmerge.tables.table import Table
 from wsnmerge.tables.unpack import check_size
-from wsnmerge.units import DAY, duration
+from wsnmerge.units import DAY, counted, duration
 
 NODE = "node"
 WITHIN = 60.0
@@ -41,7 +41,7 @@ def pivot(
         raise InputError("No row has a time, a node and the name of a quantity.", table.path)
     if not usable.all():
         notes.append(f"Dropped {counted((~usable).sum(), 'row')} without a time, a node or a quantity.")
-    rows = np.flatnonzero(usable)
+    rows: Ints = np.flatnonzero(usable)
     rows = rows[np.lexsort((taken[rows], quantities[rows], nodes[rows]))]
     rows, turns, step = _without_copies(rows, nodes * len(names) + quantities, taken, long.values, notes)
     order = np.lexsort((taken[rows], turns, nodes[rows]))

@@ -18,9 +18,10 @@ from wsnmerge.data.table.shaping.quantities import (
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import TEXT
-from wsnmerge.tables.names import counted, key, some, words
+from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.table import Table
 from wsnmerge.tables.unpack import check_size
+from wsnmerge.units import counted
 
 _NUMBERED_NODE = re.compile(r"(?:node|mote|station|device|logger)[ _#-]*\d+", re.IGNORECASE)
 _STATISTICS = {"min", "max", "avg", "mean", "std", "sd", "tot", "sum", "hi", "high", "low", "raw"}
@@ -89,7 +90,7 @@ def wide_hint(free: list[Column]) -> list[str]:
     if not found and len(columns) > 1:
         stems = {re.sub(r"\d+", "", column.name) for column in columns}
         spans = np.array(
-            [np.nanquantile(c.values, [0.1, 0.9]) for c in columns if not c.missing.all()] or [[0, 0]]
+            [np.nanquantile(c.values, [0.1, 0.9]) for c in columns if not c.missing.all()] or [np.zeros(2)]
         )
         middles = np.abs(spans.mean(axis=1))
         alike = middles.max() <= 3 * middles.min() or spans[:, 0].max() <= spans[:, 1].min()

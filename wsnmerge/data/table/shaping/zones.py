@@ -9,9 +9,8 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.settings import time_zone
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import matches
-from wsnmerge.tables.names import counted
 from wsnmerge.tables.times import STATED_ZONE, seconds_of, zone_in
-from wsnmerge.units import DAY
+from wsnmerge.units import DAY, counted
 
 _HOUR = 3600
 
@@ -46,7 +45,7 @@ def to_utc(seconds: Floats, series: Ints, zone: str, notes: list[str]) -> Floats
             f"In {zone}, the hour of {_shown(seconds[twice[0]])} occurs twice. The order of the rows "
             f"shows the pass for {placed:,} of {counted(len(twice), 'row')}; any others count as the first."
         )
-    skipped = local.tz_localize(rules, np.ones(len(local), bool), "NaT").isna() & ~local.isna()
+    skipped = np.asarray(local.tz_localize(rules, np.ones(len(local), bool), "NaT").isna())
     if skipped.any():
         notes.append(
             f"In {zone}, {_shown(seconds[np.argmax(skipped)])} does not exist, so winter time is assumed for "
