@@ -9,9 +9,12 @@ A setting of type `Radio` then accepts `first-order` or `{kind: first-order, ...
 the registration there is, for plugins too. Docstrings of kinds and fields become the scenario reference.
 """
 
+import inspect
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -29,6 +32,9 @@ from pydantic_core import core_schema
 from wsnmerge.errors import suggest
 
 FAMILIES: dict[str, dict[str, type["Kind"]]] = {}
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Settings(BaseModel):
@@ -114,6 +120,19 @@ class Kind(Settings):
         if "family" not in vars(cls):
             return handler(schema)
         return {"x-family": cls.family}
+
+
+def optional_method(part: object, declared: Callable[Concatenate[Any, P], T]) -> Callable[P, T]:
+    """A part's version of a base class's method; the base's own if the part uses the name for another thing.
+
+    Call so each method that is younger than its class, since an older plugin may have taken the name.
+    """
+    own: Callable[P, T] = getattr(part, declared.__name__)
+    try:
+        inspect.signature(own).bind(*range(declared.__code__.co_argcount - 1))
+    except (TypeError, ValueError):
+        return partial(declared, part)
+    return own
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from wsnmerge.learning.base import Learner
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.units import DAY, counted
 
 
@@ -46,12 +47,14 @@ def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> f
     """For all rounds, with this many readings a node and round, and this many hops on average."""
     cost = _STRATEGIES.get(strategy.kind, _STRATEGIES["merge"])
     values = readings * len(world.feed.schema.attributes) if world.feed else 0
-    values *= getattr(strategy, "share", 1) / getattr(strategy, "sense_every", 1)
+    # A plugin's settings may mean anything.
+    own = dict(strategy) if isinstance(strategy, LearningStrategy) else {}
+    values *= own.get("share", 1) / own.get("sense_every", 1)
     node, slowness = cost.node, 1.0
     if strategy.uses_learner == "whole":
-        slowness = _slowness(getattr(strategy, "learner", None) or world.learner)
+        slowness = _slowness(own.get("learner") or world.learner)
         node *= 1 if strategy.kind in ("readings", "sample") else slowness  # Those train at the sink alone.
-    size = 2 * values if strategy.kind == "readings" else getattr(strategy, "budget", None) or _FRAME_BYTES
+    size = 2 * values if strategy.kind == "readings" else own.get("budget") or _FRAME_BYTES
     frames = 1 if world.network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
     travel = _HOP * frames * (hops if cost.relayed else 1)
     each = node + slowness * cost.value * values + travel

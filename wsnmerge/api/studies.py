@@ -23,6 +23,7 @@ from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.load import Overrides, Source, load, located, read_document, validate
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.strategies.base import label_of
 from wsnmerge.studies import learning_curves as curves
 from wsnmerge.studies.decay import run_decay
 from wsnmerge.studies.execution.store import Store
@@ -184,7 +185,7 @@ def _workers(
 def _saved(
     result: results.Result, scenario: Scenario, destination: Destination | None, attached: Iterable[Path] = ()
 ) -> Result:
-    if labels := {name: own.label for name, own in scenario.strategies.items() if own.label}:
+    if labels := {name: label for name, own in scenario.strategies.items() if (label := label_of(own))}:
         result.use_labels(labels)
     if destination is not None:
         destination.save(result, attached)

@@ -8,9 +8,11 @@ from pydantic import BaseModel, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.firmware.header import decided
+from wsnmerge.kinds import optional_method
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Strategy
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.merge import Merge, PooledFootprints
 from wsnmerge.strategies.rule import FixedRule
 
@@ -81,13 +83,15 @@ class Handover(BaseModel):
 
         nodes = {
             deployment.nodes[node]: answering(predict, saved)
-            for node, predict, saved in exchange.node_models(MOST_NODES)
+            for node, predict, saved in optional_method(exchange, Exchange.node_models)(MOST_NODES)
         }
         rule = {"format": "wsnmerge-rule", "when": strategy.when} if isinstance(strategy, FixedRule) else None
         library, unlike = _library(strategy, deployment)
         self.strategies[name] = Outcome(
             threshold=exchange.threshold,
-            factors=getattr(exchange, "class_factors", None),
+            factors=getattr(exchange, "class_factors", None)
+            if isinstance(strategy, LearningStrategy)
+            else None,
             sink=answering(predictors[0], rule) if not nodes and predictors and predictors[0] else None,
             nodes=nodes,
             library=library,

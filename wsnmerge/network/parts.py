@@ -16,8 +16,8 @@ class Part(Kind):
         super().__pydantic_init_subclass__(**options)
         parent = next(base for base in cls.__bases__ if issubclass(base, Part))
         for name, field in parent.model_fields.items():
-            own = cls.model_fields[name]
-            own.description = own.description or field.description
+            if own := cls.model_fields.get(name):
+                own.description = own.description or field.description
 
     def changed(self) -> list[str]:
         """The settings that differ from the part's own. A resolved scenario writes them all."""

@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 from wsnmerge.arrays import Bools
-from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.kinds import OrNone, Settings, optional_method
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery, Harvest
 from wsnmerge.network.field.failures import Failure
@@ -120,7 +120,8 @@ class NetworkSettings(Settings):
     @pydantic.model_validator(mode="after")
     def _the_cell_suits_its_load(self) -> Self:
         if self.battery.cell:
-            self.battery.check_load(self.radio.peak_draw(), self.harvest is not None)
+            draw = optional_method(self.radio, Radio.peak_draw)()
+            self.battery.check_load(draw, self.harvest is not None)
         return self
 
     @property

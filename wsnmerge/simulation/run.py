@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.data.source import Rhythm
+from wsnmerge.kinds import optional_method
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.messages import COLLECT, Trace
@@ -28,7 +29,7 @@ from wsnmerge.simulation.replay.recorder import Recorder
 from wsnmerge.simulation.skipping import Skipping, skipping_note
 from wsnmerge.simulation.watching import start_alarms
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange, Strategy
+from wsnmerge.strategies.base import Exchange, Strategy, notes_of
 from wsnmerge.strategies.detection.equip import Equipped, equip
 from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.units import DAY
@@ -148,7 +149,7 @@ class _Simulation:
         if (leap := skipping.leap()) is None:
             return
         count, alive = len(leap.rounds), int(self.network.ledger.running().sum())
-        self.exchange.repeat(skipping.cycle, count)
+        optional_method(self.exchange, Exchange.repeat)(skipping.cycle, count)
         if self.collect.reuse:
             self.collect.reuse.leap(count)
         self.lifetime.update(rounds=count)
@@ -205,7 +206,7 @@ class _Simulation:
             notes=warnings(self.network, self.hosts)
             + self.silence.notes(self.learns)
             + self.lifetime.notes()
-            + [*self.notes, *self.exchange.notes, *(self.alarms.notes() if self.alarms else ())],
+            + [*self.notes, *notes_of(self.exchange), *(self.alarms.notes() if self.alarms else ())],
             extras=self.alarms.detection.tables() if self.alarms else {},
         )
 
@@ -233,7 +234,7 @@ class _Simulation:
             "duty_cycle": ratio(float(np.nansum(duty_cycles)), int(np.isfinite(duty_cycles).sum())),
             "transmissions": traffic.transmissions,
             "model_memory_bytes": max(host.model_bytes for host in self.hosts) or None,
-            "sink_memory_bytes": self.exchange.sink_bytes(),
+            "sink_memory_bytes": optional_method(self.exchange, Exchange.sink_bytes)(),
         }
         for app in self.apps:
             summary |= app.summary()

@@ -1,9 +1,10 @@
 """What the simulation asks of a strategy."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind
@@ -136,12 +137,37 @@ class Strategy(Kind, family="strategy"):
     detect: Literal["node", "sink"] | None = None
     """With `alarms`, where readings are classified; by default the sink if rows travel, else the node."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        # A plugin's method of such a name must stay one, and not become the setting's default.
+        for key in ("label", "detect"):
+            if key in vars(cls):
+                cls.__annotations__.setdefault(key, ClassVar)
+        super().__init_subclass__(**options)
+
     @abstractmethod
     def deploy(self, deployment: Deployment) -> Exchange:
         """A fresh exchange. Raises InputError, with a key inside this strategy, if it cannot work here."""
 
     def depends_on(self, shared: Learner, class_weights: bool = False) -> bool:
         """Whether the scenario's learner can change its results, as it is or once it has class weights."""
-        if self.uses_learner == "none" or getattr(self, "learner", None):
+        if self.uses_learner == "none":
             return False
         return self.uses_learner == "whole" or class_weights or shared.weighs_classes
+
+
+def label_of(strategy: Strategy) -> str | None:
+    """None too where a plugin has declared a `label` of its own, which may mean anything."""
+    owner = next(each for each in type(strategy).__mro__ if "label" in inspect.get_annotations(each))
+    return strategy.label if owner is Strategy else None
+
+
+def notes_of(exchange: Exchange) -> list[str]:
+    """A plugin may keep other things than sentences under that name."""
+    notes = exchange.notes
+    return [note for note in notes if isinstance(note, str)] if isinstance(notes, list | tuple) else []
+
+
+def arrivals_of(exchange: Exchange) -> Arrivals:
+    """A plugin may keep other things under that name, such as a count."""
+    arrivals = exchange.arrivals
+    return arrivals if isinstance(arrivals, str) and arrivals in get_args(Arrivals) else "round"

@@ -39,6 +39,9 @@ class LearningStrategy(SendsDown, Strategy):
     threshold: float | None = Field(None, ge=0, le=1)
     """Raise an alarm from this share of `data.positive` on, rather than where it is the likeliest class."""
 
+    def depends_on(self, shared: Learner, class_weights: bool = False) -> bool:
+        return not self.learner and super().depends_on(shared, class_weights)
+
 
 class LearningExchange(Exchange):
     """An exchange whose nodes take readings and whose sink ends each round with a `predictor`."""

@@ -12,6 +12,7 @@ from wsnmerge.scenario.load import override, touched
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import MAX_RUNS, Range, Sweep
 from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.strategies.base import label_of
 from wsnmerge.studies.execution.store import fingerprint
 
 _VARY = ("sweep", "vary")
@@ -36,7 +37,8 @@ class Point:
         if not strategy.depends_on(self.scenario.learner):
             unused.add("learner")
         world = self.scenario.model_dump(mode="json", exclude=unused)
-        return portable_fingerprint(self.scenario, world, strategy.dump() | {"label": None})
+        unlabelled = {"label": None} if label_of(strategy) else {}
+        return portable_fingerprint(self.scenario, world, strategy.dump() | unlabelled)
 
 
 def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:

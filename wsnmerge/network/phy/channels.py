@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.kinds import Kind, OrNone, optional_method
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.field.layouts import Field
 from wsnmerge.network.phy.conditions import Bursting, Bursts, Conditions, Measurements, Replaying
@@ -107,12 +107,13 @@ class LogNormal(Channel, kind="log-normal"):
 class _ShadowedLinks(Links):
     def __init__(self, field: Field, channel: LogNormal, radio: Radio, seed: int) -> None:
         self.channel, self.radio = channel, radio
-        self.gains = radio.sink_gain() * (np.arange(len(field.points)) >= len(field.names))
+        gain = optional_method(radio, Radio.sink_gain)()
+        self.gains = gain * (np.arange(len(field.points)) >= len(field.names))
         self.salts = random_stream(seed, "shadowing").integers(2**63, size=2, dtype=np.uint64)
         # A signal is audible from where the shortest frames begin to get through.
         signals = radio.sensitivity + np.arange(-40, 40, 0.1)
         self.faintest = signals[np.argmax(radio.success(signals, radio.frame()[2]) > 0.01)]
-        margin = radio.power - channel.loss - self.faintest + radio.sink_gain()
+        margin = radio.power - channel.loss - self.faintest + gain
         luck = 4 * math.hypot(channel.shadowing, channel.asymmetry)
         super().__init__(field, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
 

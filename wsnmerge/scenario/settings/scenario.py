@@ -20,7 +20,7 @@ from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.alarm_rules import AlarmRules
 from wsnmerge.simulation.world import Until
-from wsnmerge.strategies.base import Strategy
+from wsnmerge.strategies.base import Strategy, label_of
 from wsnmerge.units import Seconds
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -104,7 +104,7 @@ class Scenario(Settings):
     @field_validator("strategies")
     @classmethod
     def _labels_differ(cls, strategies: dict[str, Strategy]) -> dict[str, Strategy]:
-        shown = [strategy.label or name for name, strategy in strategies.items()]
+        shown = [label_of(strategy) or name for name, strategy in strategies.items()]
         if not all(label.strip() and len(label) <= 100 and not _CONTROL.search(label) for label in shown):
             raise ValueError("A strategy's `label` is 1 to 100 printable characters.")
         if twice := [label for label in shown if shown.count(label) > 1]:

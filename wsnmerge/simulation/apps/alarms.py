@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.kinds import optional_method
 from wsnmerge.network.clock import Timer
 from wsnmerge.network.messages import ALARM, Message
 from wsnmerge.network.network import Network
@@ -107,7 +108,7 @@ class NodeAlarms(Watching):
         self._plain_work = linear_work(len(self.schema.ranges), len(self.schema.classes))
 
     def begin_round(self) -> None:
-        count = len(self.senses.taken)
+        count, self._detector = len(self.senses.taken), optional_method(self.exchange, Exchange.detector)
         self._share, self._positive = np.full(count, np.nan), np.zeros(count, bool)
         self._offsets = self.senses.taken.at - self.clock.time(0)
         self._answers: dict[int, tuple[Predictor, tuple[Floats, Bools] | None]] = {}
@@ -141,7 +142,7 @@ class NodeAlarms(Watching):
         own = slice(first, self.senses.taken_by(node).stop)
         if own.start == own.stop or not self.hosts[node].up:
             return
-        if (detector := self.exchange.detector(node)) is None:
+        if (detector := self._detector(node)) is None:
             self.watches[node].streak = 0
             return
         self._share[own], self._positive[own] = self._answer(detector, own)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.simulation.server import Server
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange, Work
+from wsnmerge.strategies.base import Exchange, Work, arrivals_of
 
 NO_RELAYS = (
     "The network is a star, so nothing is merged on the way: each node's message goes whole to the server."
@@ -68,6 +68,7 @@ class Collect(App):
     ) -> None:
         super().__init__(network, hosts)
         self.exchange, self.feed, self.downlink = exchange, world.feed, downlink
+        self.arrivals = arrivals_of(exchange)
         self.collects = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
         if world.network.mac.star and exchange.sends and exchange.combines:
             network.notes.append(
@@ -94,7 +95,7 @@ class Collect(App):
         if self.reuse:
             self.reuse.begin_round()
         self.taken, self.contributing = {}, set()
-        if self.exchange.arrivals != "round":
+        if self.arrivals != "round":
             self._draw_arrivals()
         elif self.downlink.window:  # Nodes train on the model that is coming down.
             self.clock.after(self.downlink.window, self._begin_wave)
@@ -103,7 +104,7 @@ class Collect(App):
 
     def end_round(self, keeps_model: bool) -> None:
         """Hand what has arrived to the exchange, unless the sink keeps its last model."""
-        if self.exchange.arrivals != "round":
+        if self.arrivals != "round":
             for node in self.network.tree.order:
                 self.mac.release(node, self.network.tree.children[node])
         received = self.server.take(self.contributing)
@@ -142,7 +143,7 @@ class Collect(App):
     def _draw_arrivals(self) -> None:
         """Nodes send at times of their own, so relays must be reachable all round."""
         rng, count, tree = self._arrival_times, len(self.hosts), self.network.tree
-        each = rng.poisson(1, count) if self.exchange.arrivals == "poisson" else 1
+        each = rng.poisson(1, count) if self.arrivals == "poisson" else 1
         nodes = np.repeat(np.arange(count), each).tolist()
         for node, time in zip(nodes, (rng.random(len(nodes)) * self.clock.period).tolist(), strict=True):
             self.clock.after(time, self._take_turn, node)
@@ -161,7 +162,7 @@ class Collect(App):
         rows = self._sense(node)
         if not host.up:
             return
-        if self._turns[node] and self.clock.continuous and exchange.arrivals == "round":
+        if self._turns[node] and self.clock.continuous and self.arrivals == "round":
             # It is still computing for an earlier round, so this round's contribution is never made.
             self.server.made[self.clock.round] += exchange.sends
             return
@@ -170,7 +171,7 @@ class Collect(App):
         turn.own = exchange.train(node, self.clock.round, rows, work)
         work.peak_bytes += self.senses.waiting_bytes(node) if self.senses else 0
         self._longest_training = max(self._longest_training, host.seconds(work))
-        children = self.network.tree.children[node] if exchange.sends and exchange.arrivals == "round" else []
+        children = self.network.tree.children[node] if exchange.sends and self.arrivals == "round" else []
         turn.waiting = bool(children)
         host.compute(work, partial(self._trained, turn))
         if not (turn.trained or host.up):
@@ -250,7 +251,8 @@ class Collect(App):
         if self.reuse:
             turn.inbox = self.reuse.complete(node, turn.inbox)
         payload = self.exchange.compose(node, turn.own, [each.payload for each in turn.inbox], work)
-        if isinstance(payload, bytes) and self.reuse and not self.reuse.is_news(node, payload, work):
+        is_one = payload is not None and not isinstance(payload, list)
+        if is_one and self.reuse and not self.reuse.is_news(node, cast(bytes, payload), work):
             payload = None
         self._longest_composing = max(self._longest_composing, self.hosts[node].seconds(work))
         self.hosts[node].compute(work, partial(self._send, turn, payload))
@@ -266,7 +268,7 @@ class Collect(App):
         messages[-1].tag = (None if turn.own is None else node, *(each.tag for each in turn.inbox))
         messages[-1].last = True
         whole = sum(map(len, parts))
-        is_leaf = tree.hops[node] and not tree.children[node] and self.exchange.arrivals == "round"
+        is_leaf = tree.hops[node] and not tree.children[node] and self.arrivals == "round"
         delay = 0.0
         for message in messages:
             self.traffic.create(message, whole)
@@ -284,7 +286,7 @@ class Collect(App):
     def _forward(self, node: int, message: Message) -> None:
         # A wave keeps to the round's tree, on which parents wait, even if the router has a newer route.
         parent = self.network.tree.parents[node]
-        if parent == NO_PARENT or self.exchange.arrivals != "round" or message.born.round != self.clock.round:
+        if parent == NO_PARENT or self.arrivals != "round" or message.born.round != self.clock.round:
             self.network.send_up(node, message)
         else:
             self.mac.send(node, parent, message)
