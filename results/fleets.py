@@ -101,7 +101,7 @@ def fleets():
 def further():
     strategies = {name: STRATEGIES[name] for name in ON_FURTHER_FLEETS} | ladder((0.04, 0.12, 0.35, 1))
     with TemporaryDirectory() as folder:
-        return measure(further_fleets(Path(folder)), strategies, 3)
+        return measure(further_fleets(Path(folder)), strategies, 2)
 
 
 def logs():
@@ -121,12 +121,12 @@ def logs():
 def sensors():
     """Each attribute is at half of the nodes; and a table with real gaps."""
     strategies = {name: {**GROWN, "missing": name} for name in ("fill", "skip")} | ladder((0.06, 0.25, 1))
-    tables = [measure({"stations": STATIONS_WITH_GAPS}, strategies, 3)]
+    tables = [measure({"stations": STATIONS_WITH_GAPS}, strategies, 2)]
     for name, fleet in FLEETS.items():
         scenario = load(fleet)
         attributes = lay_out(scenario, read_inputs(scenario), 1).feed.schema.attributes
         halves = {"data.sensed_by": {attribute.name: 0.5 for attribute in attributes}}
-        tables.append(measure({name: fleet}, strategies, 3, halves))
+        tables.append(measure({name: fleet}, strategies, 2, halves))
     return pd.concat(tables)
 
 

@@ -175,7 +175,7 @@ def growth():
 def later():
     def worst_doubling(rows):
         accuracy = rows.loc[rows.index.str.startswith("for later"), "accuracy"]
-        return f"{max(-100 * accuracy.diff().min(), 0.0):.1f}"
+        return f"{max(0.0, -100 * accuracy.diff().min()):.1f}"
 
     lines = {
         "Same class as now": score("merge", "persistence_rate"),
