@@ -156,7 +156,7 @@ class Sheet:
         for columns in (3, 2, 1) if self.narrow else (1,):
             place: Any = "outside lower center" if self.narrow else "outside right upper"
             legend = self.figure.legend(handles, labels, loc=place, ncols=columns, columnspacing=1)
-            width, height = legend.get_window_extent().size / self.figure.dpi
+            width, height = (pixels / self.figure.dpi for pixels in legend.get_window_extent().size)
             if columns == 1 or width < 0.97 * self.width:
                 break
             legend.remove()

@@ -54,7 +54,11 @@ _PAPER = {
     "figure.constrained_layout.h_pad": 0.03,
     "figure.constrained_layout.w_pad": 0.03,
 }
-_OWN_LAYOUT = {"savefig.bbox": None, "figure.autolayout": False, "figure.constrained_layout.use": False}
+_OWN_LAYOUT: dict[Any, Any] = {
+    "savefig.bbox": None,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+}
 """A sheet lays its figure out once, and a tight box would change its width."""
 PLAIN_TEXT: dict[Any, Any] = {
     "text.parse_math": False,
@@ -109,7 +113,14 @@ def styled(style: str = "report", inches: float | None = None) -> Iterator[None]
     if style not in ("report", "paper"):
         if style not in (known := ["report", "paper", *mpl.style.available]) and not Path(style).is_file():
             raise InputError(f"There is no style or style file '{style}'. {suggest(style, known)}")
-        layers.append(style)
+        try:
+            layers.append(
+                mpl.style.library.get(style) or mpl.rc_params_from_file(style, use_default_template=False)
+            )
+        except (OSError, UnicodeError):
+            raise InputError(
+                "This cannot be read as a matplotlib style, which is UTF-8 text.", style
+            ) from None
     if inches is not None:
         layers.append({"figure.figsize": (inches, inches)})
     with mpl.style.context(layers), warnings.catch_warnings():

@@ -29,7 +29,7 @@ class View:
         """The points that were scored on the same rows as the chosen ones."""
         if "test_set" not in self.points:
             return self.points
-        return self.points[self.points["test_set"] == int(self.summary["test_set"].iloc[0])]
+        return self.points[self.points["test_set"].isin(self.summary["test_set"])]
 
     def rows(self, table: pd.DataFrame, name: str, free: str | None = None) -> pd.DataFrame:
         """A strategy's rows at its chosen point. The key `free` may have any value."""

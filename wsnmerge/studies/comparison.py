@@ -116,7 +116,7 @@ class Comparison:
         """
         sets = self.points.assign(rows=self._test_rows, test_set=self._test_sets)
         order = [*sets.columns.intersection(["meets_demands"]), "rows", "test_set"]
-        return self.points[self._test_sets == int(sets.sort_values(order)["test_set"].iloc[-1])]
+        return self.points[self._test_sets.isin(sets.sort_values(order)["test_set"].tail(1))]
 
     def test_keys(self) -> list[str]:
         """The varied keys that change the test rows."""
