@@ -107,3 +107,13 @@ def test_a_sink_without_a_route_is_noted():
 def test_wrong_sinks_are_refused_with_the_cause(network, message):
     with pytest.raises(wm.InputError, match=message):
         wm.run(scenario(**network))
+
+
+@pytest.mark.parametrize(("routing", "mac"), [("rpl", "tsch"), ("rpl", "lpl"), ("etx", "tsch")])
+def test_both_ends_of_a_line_collect_under_rpl_and_duty_cycling(routing, mac):
+    trace, census = [], Census(32)
+    network = line(6, **ENDS, routing=routing, mac=mac, radio="cc2420")
+    record = run(census, 3, trace=trace, timing="continuous", **network)
+    check_balances(record, trace)
+    assert record.nodes["parent"][[0, 5]].tolist() == ["sink 1", "sink 2"]
+    assert census.counted()[-1] == [1, 2, 3, 4, 5, 6]
