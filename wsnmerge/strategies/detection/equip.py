@@ -21,7 +21,8 @@ class Equipped(NamedTuple):
 
 def equip(strategy: Strategy, deployment: Deployment) -> Equipped:
     exchange = source = strategy.deploy(deployment)
-    detect = strategy.detect if strategy.detect in ("node", "sink") else None  # A plugin may have its own.
+    written = getattr(strategy, "detect", None)
+    detect = written if written in ("node", "sink") else None  # A plugin may have its own.
     at_sink = deployment.alarms and (
         detect == "sink" or (not detect and isinstance(source, ReadingsExchange))
     )
