@@ -11,23 +11,23 @@ from wsnmerge.strategies.history import Memory
 
 SUN = {"kind": "solar", "peak": "0.6 mW", "shade": 0.5}
 LOSSY = {"kind": "log-normal", "exponent": 2.8, "shadowing": "2 dB"}
-FIRES = {"kind": "wildfire", "interval": "20 min", "fires_per_year": 20, "test_rows": 50}
+FIRES = {"kind": "wildfire", "interval": "20 min", "fires_per_year": 30, "test_rows": 50}
 WATCH = {"timing": "continuous", "period": "6 h", "alarms": {"confirm": 1}}
 
 
-def scenario(strategy="packets", rounds=1500, network=(), **top):
+def scenario(strategy="packets", rounds=800, network=(), **top):
     nodes = {
         "layout": {"kind": "grid", "count": 4, "area": ["60 m", "60 m"]},
         "sink": ["0 m", "0 m"],
         "channel": {"kind": "disk", "range": "32 m"},
         "radio": "cc2420",
         "mote": "nrf52840",
-        "battery": {"capacity": "40 J", "spread": 0.3},
+        "battery": {"capacity": "20 J", "spread": 0.3},
     }
     return {"rounds": rounds, "network": nodes | dict(network), "strategies": {"it": strategy}, **top}
 
 
-BULKY = {"kind": "packets", "size": "2 kB"}
+BULKY = {"kind": "packets", "size": "1 kB"}
 SCENARIOS = {
     "relays die first": scenario(BULKY, network={"mac": "tdma"}),
     "lossy csma": scenario(
@@ -50,8 +50,8 @@ SCENARIOS = {
         }
     ),
     "winter": scenario(
-        rounds=2000,
-        period="3 h",
+        rounds=1000,
+        period="6 h",
         timing="continuous",
         network={
             "mote": {"kind": "stm32wl", "sleep": "0.3 mW"},
@@ -70,39 +70,39 @@ SCENARIOS = {
     ),
     "drift": scenario(
         {"kind": "averages", "history": {"kind": "stream", "beta": 0.8}},
-        rounds=700,
+        rounds=350,
         data={
             "kind": "fire",
             "readings_per_round": 20,
             "test_rows": 100,
-            "drift": {"kind": "abrupt", "round": 200},
+            "drift": {"kind": "abrupt", "round": 100},
         },
-        network={"mote": "telosb", "battery": {"capacity": "50 J", "spread": 0.2}},
+        network={"mote": "telosb", "battery": {"capacity": "25 J", "spread": 0.2}},
     ),
     "sending on change": scenario(
         {"kind": "averages", "min_change": 0.9},
-        rounds=900,
+        rounds=450,
         data={"kind": "fire", "readings_per_round": 20, "test_rows": 20},
-        network={"max_silence": 5, "radio": "lora", "battery": "30 J"},
+        network={"max_silence": 5, "radio": "lora", "battery": "15 J"},
     ),
     "a rule watches": scenario(
         {"kind": "rule", "when": "smoke > 60"},
-        rounds=900,
+        rounds=450,
         data=FIRES,
-        network={"battery": {"capacity": "150 J", "spread": 0.3}},
+        network={"battery": {"capacity": "75 J", "spread": 0.3}},
         **WATCH,
     ),
     "nodes learn fires": scenario(
         {"kind": "averages", "history": {"kind": "stream", "beta": 0.9}},
-        rounds=700,
+        rounds=400,
         data=FIRES | {"labels": {"delay": "1 d"}},
-        network={"battery": {"capacity": "135 J", "spread": 0.1}},
+        network={"battery": {"capacity": "80 J", "spread": 0.1}},
         **WATCH,
     ),
     "the sink watches in the sun": scenario(
         {"kind": "readings", "history": {"kind": "window", "size": 12}},
         rounds=500,
-        data=FIRES,
+        data=FIRES | {"fires_per_year": 20},
         network={"harvest": SUN | {"peak": "15 µW"}, "battery": {"capacity": "60 J", "spread": 0.2}},
         **WATCH,
     ),

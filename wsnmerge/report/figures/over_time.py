@@ -32,6 +32,8 @@ def _curves(
     for place, (name, rows) in enumerate(rounds.items()):
         shown = rows.filter(["round", column, f"{column}_low", f"{column}_high"])
         shown = shown.groupby((shown["round"] - 1) // pool).mean()
+        if "projected" in view.result.rounds:
+            shown = shown.dropna(subset=column)  # Or a lone simulated round would not show at all.
         # Staggered, so that curves that coincide still show each marker.
         gap = max(1, len(shown) // 7)
         plot.plot(
@@ -54,6 +56,7 @@ def accuracy_over_time(result: Result) -> Iterator[Drawing]:
     pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
     caption = "The score after each round. No model, or no answer, counts as wrong."
     caption += f" Each step is the mean of {pool} rounds." if pool > 1 else ""
+    caption += " Projected rounds have no score, so the lines bridge them." * ("projected" in result.rounds)
     draw = partial(_accuracy, view, rounds, pool)
     yield Drawing("accuracy", "Accuracy over time", caption + view.of_means("bands"), draw)
 
