@@ -64,7 +64,8 @@ def test_a_year_of_harvest_is_the_direct_sum():
 
 @pytest.mark.parametrize("text", [epw, lambda: pvgis(False), lambda: pvgis(True)], ids=["epw", "csv", "json"])
 def test_every_format_gives_the_same_hours(text, tmp_path):
-    (file := tmp_path / "year.txt").write_text(text(), encoding="utf-8-sig")
+    padded = text().replace("273\n", "273,,,\n")  # As a spreadsheet saves it.
+    (file := tmp_path / "year.txt").write_text(padded, encoding="utf-8-sig")
     assert hourly(path=file) == pytest.approx(GHI, abs=1e-6)
     assert hourly(path=file, tilt=40) == pytest.approx(hourly(path=GREENSBORO, tilt=40), abs=1e-6)
 

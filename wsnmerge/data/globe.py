@@ -10,6 +10,18 @@ from wsnmerge.arrays import Floats
 EARTH_RADIUS = 6_371_008.8
 
 
+def to_metres(places: Floats, centre: tuple[float, float]) -> Floats:
+    """From rows of latitude and longitude."""
+    latitude, east = np.radians(places[:, 0]), np.radians(places[:, 1] - centre[1])
+    middle = np.radians(centre[0])
+    x = np.cos(latitude) * np.sin(east)
+    y = np.cos(middle) * np.sin(latitude) - np.sin(middle) * np.cos(latitude) * np.cos(east)
+    up = np.sin(middle) * np.sin(latitude) + np.cos(middle) * np.cos(latitude) * np.cos(east)
+    arc = np.arctan2(np.hypot(x, y), up)
+    scale: Floats = EARTH_RADIUS / np.sinc(arc / np.pi)
+    return np.column_stack([x * scale, y * scale])
+
+
 def to_degrees(metres: Floats, centre: tuple[float, float]) -> Floats:
     """Rows of latitude and longitude, to about a centimetre."""
     arc, middle = np.hypot(*metres.T) / EARTH_RADIUS, np.radians(centre[0])

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.globe import to_metres
 from wsnmerge.data.points import degrees, find_points
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
@@ -20,7 +21,6 @@ from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
 from wsnmerge.tables.unpack import as_text, read_bytes
 
-EARTH_RADIUS = 6_371_008.8
 NODE_NAMES = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
 _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge"))
@@ -56,7 +56,7 @@ class Positions:
             raise InputError(
                 "The nodes' positions are x and y, so write the sink's as [0 m, 0 m].", key="network.sink"
             )
-        x, y = _flatten(np.array([[latitude, longitude]]), self.centre)[0]
+        x, y = to_metres(np.array([[latitude, longitude]]), self.centre)[0]
         return float(x), float(y)
 
 
@@ -111,7 +111,7 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
     notes.append(
         f"Positions are metres east and north of {centre[0]:.5f}, {centre[1]:.5f}, the nodes' centre."
     )
-    return Positions(names, _flatten(places, centre), notes, centre, aliases)
+    return Positions(names, to_metres(places, centre), notes, centre, aliases)
 
 
 def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
@@ -206,18 +206,6 @@ def _name_places(
         )
     first.sort()
     return tuple(names[code] for code in codes[first]), first
-
-
-def _flatten(places: Floats, centre: tuple[float, float]) -> Floats:
-    """The azimuthal equidistant projection of a sphere: distance and bearing from the centre are true."""
-    latitude, east = np.radians(places[:, 0]), np.radians(places[:, 1] - centre[1])
-    middle = np.radians(centre[0])
-    x = np.cos(latitude) * np.sin(east)
-    y = np.cos(middle) * np.sin(latitude) - np.sin(middle) * np.cos(latitude) * np.cos(east)
-    up = np.sin(middle) * np.sin(latitude) + np.cos(middle) * np.cos(latitude) * np.cos(east)
-    arc = np.arctan2(np.hypot(x, y), up)
-    scale: Floats = EARTH_RADIUS / np.sinc(arc / np.pi)
-    return np.column_stack([x * scale, y * scale])
 
 
 def _read_cooja(root: Element, path: Path) -> Positions:

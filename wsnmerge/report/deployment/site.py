@@ -76,7 +76,11 @@ def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
     lives, same = days / length, days.min() > 0.99 * days.max()
     colours = ScalarMappable(Normalize(0 if same else lives.min(), lives.max() or 1), colormaps["viridis"])
     size = float(np.clip(110 * sheet.width**2 / len(nodes), 2, 9 * sheet.width))
-    edges = {"edgecolors": "#333333", "linewidths": 0.4 * (size > 5), "rasterized": len(nodes) > _MANY}
+    edges: dict[str, Any] = {
+        "edgecolors": "#333333",
+        "linewidths": 0.4 * (size > 5),
+        "rasterized": len(nodes) > _MANY,
+    }
     plot.scatter(*places.T, s=size, c=colours.to_rgba(lives), zorder=3, **edges)
     marks = [
         ("Gateway", gateways, _GATEWAY, 2.6),

@@ -70,10 +70,11 @@ def demands(result: Result) -> Iterator[Table]:
             else _amount(figure, demand)
         )
         cells[f"{title}, at {'most' if figure in AT_MOST else 'least'} {bound}"] = [
-            _verdict(row, figure, demand, spare.at[name, figure]) for name, row in view.summary.iterrows()
+            _verdict(row, figure, demand, margin)
+            for (_, row), margin in zip(view.summary.iterrows(), spare[figure], strict=True)
         ]
     caption = f"Means of {view.replications} replications." if view.replications > 1 else "From one run."
-    if cells.map(lambda cell: cell.endswith("(?)")).any(axis=None):
+    if any(cell.endswith("(?)") for cell in cells.to_numpy().flat):
         caption += (
             " (?) marks a demand that may yet be missed: its 95% interval, or the range of life, reaches "
             "past it."

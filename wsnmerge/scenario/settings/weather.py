@@ -129,7 +129,8 @@ def _mid_hours(zone: Any) -> pd.DatetimeIndex:
 
 def _read(pvlib: Any, path: Path) -> tuple[Any, float, float]:
     """The irradiances at the middle of each hour of the year, the latitude and the longitude."""
-    text = as_text(read_bytes(path), path).lstrip()
+    # A spreadsheet fills short lines up with commas.
+    text = "\n".join(line.rstrip(",") for line in as_text(read_bytes(path), path).lstrip().split("\n"))
     try:
         rows, site = _parse(pvlib.iotools, text)
         sky = rows[["ghi", "dni", "dhi"]].astype(float)
