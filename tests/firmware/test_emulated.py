@@ -9,7 +9,7 @@ from tests.firmware.relays import EmulatedNode, line, simulated, world_of
 from wsnmerge.firmware.library import Config
 from wsnmerge.network.energy.motes import TelosB
 
-M0_PLUS = TelosB(cycles_per_whole_operation=19, cycles_per_real_operation=135)
+M0_PLUS = TelosB(cycles_per_whole_operation=19, cycles_per_real_operation=133)
 """The prices that docs/processor.md gives for this core."""
 
 
