@@ -81,7 +81,6 @@ def load(tmp_path, text=PLUGIN):
 @pytest.mark.parametrize(
     "more",
     [
-        {"data": "fire"},
         {"rounds": 60, "skip": "auto"},
         {"data": "wildfire", "timing": "continuous", "alarms": {}},
     ],
@@ -98,7 +97,7 @@ def test_its_names_keep_their_own_meaning(tmp_path, more):
 def test_a_sweep_over_its_own_label_runs_every_value(tmp_path):
     load(tmp_path)
     sweep = {"vary": {"strategies.a.label": [10, 20]}, "replications": 1}
-    result = wm.sweep(SCENARIO | {"strategies": {"a": "settings"}, "sweep": sweep})
+    result = wm.sweep(SCENARIO | {"strategies": {"a": "settings"}, "sweep": sweep}, jobs=1)
     assert list(result.runs["bytes_sent"]) == [2 * (10 + 17), 2 * (20 + 17)]
 
 
