@@ -68,3 +68,10 @@ def test_a_huge_field_is_checked_without_working_out_its_routes(monkeypatch):
     verdict = wm.check("fire", huge)
     assert (verdict.errors, verdict.size["nodes"]) == ([], "20,001")
     assert "left to the run" in verdict.notes[0]
+
+
+@pytest.mark.parametrize(("strategy", "errors"), [("gossip", 0), ("local", 0), ("merge", 1)])
+def test_a_sink_out_of_reach_is_an_error_only_if_something_goes_there(strategy, errors):
+    network = {"sink": ["900 m", "0 m"], "channel": {"kind": "disk", "range": "40 m"}}
+    scenario = {"data": "fire", "network": network, "strategies": {"it": strategy}}
+    assert len(wm.check(scenario | {"sweep": {"vary": {"rounds": [1, 2]}}}).errors) == errors

@@ -8,6 +8,7 @@ from typing import Any
 from wsnmerge.api.estimate import roughly, seconds
 from wsnmerge.errors import InputError
 from wsnmerge.network.field.failures import outages
+from wsnmerge.network.network import Network as Running
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -151,7 +152,7 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
             f"The routes of over {MOST_ROUTED:,} nodes are left to the run, which names any that are cut off."
         )
         return guess
-    network = survey(world)
+    network = _survey(scenario, world)
     if scenario.alarms:
         require_relays_awake(network)
     verdict.notes += network.notes
@@ -159,6 +160,26 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
     goal = "the sink" if len(field.sinks) == 1 else f"one of {len(field.sinks)} sinks"
     verdict.size["nodes"] = f"{count:,}, at most {counted(max(hops), 'hop')} from {goal}"
     return sum(hops) / count
+
+
+def _survey(scenario: Scenario, world: World) -> Running:
+    """As in a run, no sink need be in reach if nothing is sent to one."""
+    try:
+        return survey(world)
+    except InputError:
+        if scenario.alarms or _sends(scenario, world):
+            raise
+    return survey(world, routes=False)
+
+
+def _sends(scenario: Scenario, world: World) -> bool:
+    """True too if an error elsewhere leaves it open."""
+    try:
+        dataset = read_inputs(scenario).dataset
+        known = replace(world.deployment, schema=dataset.sample(1, scenario.seed)[0] if dataset else None)
+        return not scenario.strategies or any(own.deploy(known).sends for own in scenario.strategies.values())
+    except InputError:
+        return True
 
 
 def _try_strategies(
@@ -189,7 +210,7 @@ def _examine_sweep(scenario: Scenario, world: World | None, hops: float, verdict
             with verdict.gathering(), located(point.scenario):
                 own = build_world(point.scenario, read_inputs(point.scenario), point.scenario.seed)
                 if _hops_unrouted(own) is None:
-                    survey(own)
+                    _survey(point.scenario, own)
     if world and not verdict.errors:
         each = _readings(scenario, world)
         total = replications * sum(_seconds_of(point, scenario, world, each, hops) for point in points)
