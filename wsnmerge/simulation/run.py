@@ -127,7 +127,9 @@ class _Simulation:
 
     def start_skipping(self) -> None:
         network, feed = self.network, self.world.feed
-        if (rhythm := feed.rhythm() if feed else Rhythm()) is None:
+        # Nodes that have stood still so far may yet set off.
+        moves = network.settings.mobility and network.radios_on
+        if moves or (rhythm := feed.rhythm() if feed else Rhythm()) is None:
             return
         counting: list[Counting] = [
             network,

@@ -69,11 +69,7 @@ class _CentralRouter(Router):
             self._adopt(self._search(round_))
 
     def is_settled(self) -> bool:
-        return (
-            not self.links.have_moved
-            and self._repair_at == math.inf
-            and type(self.settings).renews is Central.renews
-        )
+        return self._repair_at == math.inf and type(self.settings).renews is Central.renews
 
     def _survey_again(self) -> None:
         self.survey, self._moved = replace(self.survey), True

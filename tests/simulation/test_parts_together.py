@@ -1,0 +1,17 @@
+"""What must hold where two features meet."""
+
+import pytest
+
+import wsnmerge as wm
+
+NETWORK = {"layout": {"kind": "line", "count": 2, "spacing": "10 m"}, "sink": ["0 m", "0 m"]}
+NEAR = NETWORK | {"channel": {"kind": "disk", "range": "50 m"}}
+
+
+def test_skipping_does_not_leap_over_a_journey():
+    hours, places = [199.5, 200, 209, 209.5], [[10, 0], [900, 0], [900, 0], [10, 0]]
+    away = {"kind": "tracks", "nodes": ["1"] * 4, "times": [3600 * h for h in hours], "positions": places}
+    network = NEAR | {"mobility": away, "battery": {"capacity": "1000 J"}}
+    scenario = {"rounds": 400, "period": "1 h", "skip": "auto", "network": network}
+    summary = wm.run(scenario | {"strategies": {"it": "packets"}}).summary
+    assert summary["delivery_ratio"][0] == pytest.approx(1 - 10 / 800)  # One of two nodes, for ten rounds.
