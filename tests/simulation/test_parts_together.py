@@ -15,3 +15,18 @@ def test_skipping_does_not_leap_over_a_journey():
     scenario = {"rounds": 400, "period": "1 h", "skip": "auto", "network": network}
     summary = wm.run(scenario | {"strategies": {"it": "packets"}}).summary
     assert summary["delivery_ratio"][0] == pytest.approx(1 - 10 / 800)  # One of two nodes, for ten rounds.
+
+
+@pytest.mark.parametrize(
+    ("more", "errors"),
+    [
+        ({}, 0),
+        ({"routing": {"kind": "leach", "heads": 0.001}}, 1),
+        ({"mobility": "waypoints"}, 1),
+        ({"mobility": "waypoints", "routing": "direct"}, 0),
+    ],
+)
+def test_alarms_are_refused_where_sleeping_nodes_become_relays_later(more, errors):
+    scenario = {"timing": "continuous", "data": "wildfire", "alarms": {}, "strategies": {"it": "local"}}
+    found = wm.check(scenario | {"network": NEAR | {"mac": "tdma", **more}}).errors
+    assert ["relays sleep" in str(error) for error in found] == [True] * errors

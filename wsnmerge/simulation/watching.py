@@ -32,7 +32,9 @@ def require_alarm_inputs(world: World) -> None:
 
 
 def require_relays_awake(network: Network) -> None:
-    if network.tree.depth > 1 and not network.mac.always_reachable:
+    changes = network.settings.mobility or not network.router.is_settled()
+    may_relay = network.tree.depth > 1 or (changes and network.settings.routing.kind != "direct")
+    if may_relay and not network.mac.always_reachable:
         raise InputError(
             f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss alarms. Write "
             "`lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that never sleep.",
