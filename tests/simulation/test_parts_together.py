@@ -3,6 +3,7 @@
 import pytest
 
 import wsnmerge as wm
+from tests.simulation.worlds import Census, line, run
 
 NETWORK = {"layout": {"kind": "line", "count": 2, "spacing": "10 m"}, "sink": ["0 m", "0 m"]}
 NEAR = NETWORK | {"channel": {"kind": "disk", "range": "50 m"}}
@@ -30,3 +31,10 @@ def test_alarms_are_refused_where_sleeping_nodes_become_relays_later(more, error
     scenario = {"timing": "continuous", "data": "wildfire", "alarms": {}, "strategies": {"it": "local"}}
     found = wm.check(scenario | {"network": NEAR | {"mac": "tdma", **more}}).errors
     assert ["relays sleep" in str(error) for error in found] == [True] * errors
+
+
+def test_lost_downlinks_are_noted():
+    crash = {"kind": "scripted", "round": 2, "nodes": ["2"]}
+    network = line(2, mac="tdma", failures=crash, routing={"kind": "min-hop", "repair": "1 d"})
+    record = run(Census(back=10), 3, timing="continuous", **network)
+    assert "50% of the downlinks never reached their node." in record.notes

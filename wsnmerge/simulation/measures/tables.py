@@ -8,7 +8,7 @@ import pandas as pd
 from wsnmerge.arrays import Floats
 from wsnmerge.data.globe import to_degrees
 from wsnmerge.network.energy.ledger import CAUSES
-from wsnmerge.network.messages import COLLECT, GOSSIP
+from wsnmerge.network.messages import COLLECT, DOWNLINK, GOSSIP
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.simulation.host import Host
@@ -79,6 +79,9 @@ def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:
         if tally.lost[cause] > NOTABLE_LOSS * tally.messages
     ]
     notes += network.mac.notes()
+    down = tallies[DOWNLINK]
+    if (lost := down.messages - down.delivered) > NOTABLE_LOSS * down.messages:
+        notes.append(f"{lost / down.messages:.0%} of the downlinks never reached their node.")
     if mote := network.settings.mote:
         if over := [node.peak_bytes for node in nodes if node.peak_bytes > mote.ram]:
             notes.append(

@@ -82,11 +82,8 @@ class Usage:
                 yield f"{count / self.uplinks:.0%} of the uplinks {fate}."
 
     def _downlinks(self) -> Iterator[str]:
-        tally = self.traffic.tallies[DOWNLINK]
-        if tally.messages:
+        if self.traffic.tallies[DOWNLINK].messages:
             yield DOWNLINKS_WAIT
-            if (lost := tally.messages - tally.delivered) > 5 * NOTABLE * tally.messages:
-                yield f"{lost / tally.messages:.0%} of the downlinks never reached their node."
 
 
 def unused_settings(mac: ClassA, radio: LoRa, has_signals: bool) -> Iterator[str]:
