@@ -38,3 +38,10 @@ def test_lost_downlinks_are_noted():
     network = line(2, mac="tdma", failures=crash, routing={"kind": "min-hop", "repair": "1 d"})
     record = run(Census(back=10), 3, timing="continuous", **network)
     assert "50% of the downlinks never reached their node." in record.notes
+
+
+@pytest.mark.parametrize("more", [{"routing": "rpl"}, {"mobility": {"kind": "waypoints", "step": "1 s"}}])
+def test_check_warns_of_timers_that_run_through_a_long_period(more):
+    scenario = {"rounds": 1, "period": "1 year", "timing": "continuous", "strategies": {"it": "packets"}}
+    assert wm.check(scenario | {"network": NEAR}).seconds < 1
+    assert wm.check(scenario | {"network": NEAR | more}).seconds > 60

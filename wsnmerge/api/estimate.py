@@ -37,10 +37,20 @@ _STRATEGIES = {
 _TREES_OF_A_FOREST = 25
 _HOP = 35
 _FRAME_BYTES = 100
+_MOVE = 23
+_RPL_SECOND = 2.7
+"""For each node and simulated second."""
 
 
 def _slowness(learner: Learner) -> float:
     return {"tree": 1, "forest": _TREES_OF_A_FOREST, "extra-trees": _TREES_OF_A_FOREST}.get(learner.kind, 2)
+
+
+def _timers(world: World) -> float:
+    """What a node's round costs because it is long."""
+    mobility, is_rpl = world.network.mobility, world.network.routing.kind == "rpl"
+    moving = _MOVE / mobility.step if mobility and mobility.step else 0
+    return world.period * (moving + _RPL_SECOND * is_rpl)
 
 
 def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> float:
@@ -57,7 +67,7 @@ def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> f
     size = 2 * values if strategy.kind == "readings" else own.get("budget") or _FRAME_BYTES
     frames = 1 if world.network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
     travel = _HOP * frames * (hops if cost.relayed else 1)
-    each = node + slowness * cost.value * values + travel
+    each = node + slowness * cost.value * values + travel + _timers(world)
     return world.rounds * (cost.fixed + len(world.field.names) * each) / 1e6
 
 
