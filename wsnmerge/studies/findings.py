@@ -263,7 +263,9 @@ def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str
     """The first and the last to recover from a drift, if there was one."""
     if "recovery_rounds" not in points:
         return None
-    ranked = points.dropna(subset="drift_round").sort_values("recovery_rounds", kind="stable")
+    ranked = points.dropna(subset="drift_round").sort_values(
+        ["recovery_rounds", "accuracy_before_drift"], ascending=[True, False]
+    )
     first, last = ranked.iloc[0], ranked.iloc[-1]
     level = f"within {100 * tolerance:g} points of its earlier accuracy ({split_of(points)})"
     if pd.isna(first["recovery_rounds"]):
