@@ -129,6 +129,16 @@ SPELLINGS = {
     ),
     "JSON, copied from a page": f"```json\n// today\n{json.dumps(RECORDS, indent=1)}\n```\n",
     "JSON lines, by devEUI": lines(CLEAN.rename(columns={"node": "devEUI"}).to_dict("records")),
+    "wide, a sheet for each quantity": (
+        workbook({q: CLEAN.pivot(index="time", columns="node", values=q).reset_index() for q in QUANTITIES}),
+        {"shape": "wide"},
+    ),
+    "entities, beside their units": csv(
+        named("{}_{}")
+        .assign(_measurement=LONG["variable"].map({"temperature": "°C", "soil_moisture": "%"}))
+        .rename(columns={"name": "entity_id"})
+        .drop(columns=["node", "variable"])
+    ),
     "JSON list": json.dumps(RECORDS, indent=2),
     "JSON values in a row": "".join(json.dumps(row, indent=1) for row in RECORDS),
     "JSON in a wrapper": json.dumps({"meta": {"page": 1}, "count": 36, "results": RECORDS}, indent=1),
@@ -251,6 +261,11 @@ def test_what_is_logged_on_change_is_carried_for_a_stated_time(tidied):
 
 def test_a_long_table_without_times_gets_a_note(tidied):
     assert "`shape: long` and name the `time`" in tidied(csv(LONG.drop(columns="time")))[1]
+
+
+def test_quantities_may_be_numbered(tidied):
+    numbered = LONG.assign(type=(LONG["variable"] == "temperature") + 1).drop(columns="variable")
+    assert tidied(csv(numbered))[0]["2"].tolist() == CLEAN["temperature"].tolist()
 
 
 def test_a_lost_value_of_a_steady_log_stays_missing(tidied):

@@ -1,10 +1,7 @@
 """The commented scenario that `init` writes for a table."""
 
-import json
 import math
-import os
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +18,7 @@ from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.starter import guessing
 from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer, offered_lines
+from wsnmerge.scenario.starter.writing import entry, relative, written
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import duration
@@ -59,16 +57,16 @@ class Draft:
         across = math.ceil(math.sqrt(self.nodes))
         width, height = across * SPACING, math.ceil(self.nodes / across) * SPACING
         return _TEMPLATE.format(
-            name=_written(self.name),
+            name=written(self.name),
             rounds=self.pace.rounds,
             period=duration(self.pace.period),
-            data="".join(_entry(*line) for line in self.lines),
+            data="".join(entry(*line) for line in self.lines),
             layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
             sink=f"[{width // 2} m, 0 m]",
             mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
             budget=max(budget, USUAL_BUDGET),
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
-            **offered_lines(self.offer, [key for key, *_ in self.lines], _written),
+            **offered_lines(self.offer, [key for key, *_ in self.lines], written),
             **self._best_settings(),
         )
 
@@ -140,7 +138,7 @@ def draft(
 ) -> Draft:
     """Guess what is not given. `folder` is where the scenario will be. A node or time of `none` has none."""
     made = Draft(re.sub(r"[*?]|[{.].*", "", path.name) or "scenario")
-    made.add("path", _relative(path, folder))
+    made.add("path", relative(path, folder))
     found = _read(made, path, shaping, node, time, label)
     table, timing, taken = found.table, found.timing, found.taken
     if taken is not None and len(np.unique(taken[~np.isnan(taken)])) < 3 and "shape" not in found.keys:
@@ -288,40 +286,3 @@ def _add_ranges(made: Draft, columns: list[Column], taken: Floats) -> None:
             "What the first period saw, with room on both sides. Better, write what each sensor can measure."
         )
         made.add("ranges", ranges, why)
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """Relative where the table is near, so that the two can move together."""
-    whole, folder = path.parent.resolve() / path.name, folder.resolve()
-    if any(whole.is_relative_to(near) and near != near.parent for near in (folder, folder.parent)):
-        return Path(os.path.relpath(whole, folder)).as_posix()
-    return whole.as_posix()
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_written(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_written, value)) + "]"
-    if not isinstance(value, str):
-        return f"{value:.15g}"
-    plain = re.fullmatch(r"(?:[^\W\d]|\.*/)[\w./-]*|[\d.]+ [a-z]+", value)
-    if plain and value.lower() not in ("true", "false", "null"):
-        return value
-    return json.dumps(value, ensure_ascii=not value.isprintable())
-
-
-def _entry(key: str, value: Any, comment: str) -> str:
-    comment = "".join(letter if letter.isprintable() else " " for letter in comment)
-    lines = [f"  # {line}" for line in textwrap.wrap(comment, 100)]
-    if key == "ranges":
-        listed = (f"    {_written(name)}: {_written(span)}" for name, span in value.items())
-        return "\n".join([*lines, "  ranges:", *listed, ""])
-    if not isinstance(value, list) or len(_written(value)) < 90:
-        return "\n".join([*lines, f"  {key}: {_written(value)}", ""])
-    lines += [f"  {key}: [", "   "]
-    for item in map(_written, value):
-        if len(lines[-1]) + len(item) > 100:
-            lines.append("   ")
-        lines[-1] += f" {item},"
-    return "\n".join([*lines, "  ]", ""])

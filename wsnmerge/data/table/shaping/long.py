@@ -11,6 +11,7 @@ from wsnmerge.data.table.shaping.nodes import (
     LABEL_WORDS,
     determines,
     guess_node,
+    is_discrete,
     kind_of_node,
     named_as_nodes,
 )
@@ -110,6 +111,7 @@ def _values(free: list[Column]) -> Column | None:
 
 def _may_name(column: Column) -> bool:
     named = column.type == "text" or _called(column, _SURE)
+    named = named or (_called(column, {"type", "channel", "key"}) and is_discrete(column, 50))
     usable = len(column.texts) <= min(MAX_NAMES, len(column.codes) // 2 + 1) and column.missing.mean() < 0.5
     named = named and kind_of_node(column) in (None, "sensor", "entity", "probe")
     return named and usable and column.called not in UNITS and not LABEL_WORDS & set(words(column.name))
@@ -126,6 +128,8 @@ def _lists_quantities(column: Column) -> bool:
 def _owner(table: Table, rest: list[Column], names: Column, taken: Floats) -> Column | None:
     """The node. A column with a value for each quantity, such as OpenAQ's `sensors_id`, names a sensor."""
     several = [c for c in rest if len(c.texts) == 1 or len(names.texts) == 1 or not determines(c, names)]
+    # What follows from the name alone, as a unit does, is no node unless it is called one.
+    several = [c for c in several if kind_of_node(c) or not determines(names, c)]
     # Each node once at each time, as the rules for nodes expect.
     first = np.where(names.codes == np.bincount(names.codes).argmax(), taken, np.nan)
     found = guess_node(table, several, first)

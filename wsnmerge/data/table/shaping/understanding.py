@@ -11,9 +11,10 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
-from wsnmerge.data.table.shaping.long import find_long
+from wsnmerge.data.table.shaping.long import Long, find_long
 from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, determines, guess_node
 from wsnmerge.data.table.shaping.pivot import NODE, pivot
+from wsnmerge.data.table.shaping.quantities import are_quantities
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
@@ -155,9 +156,20 @@ def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str
     if shaping.shape == "wide" or (nodeless and wide.is_clearly_wide(free) and len(table.files) == 1):
         found.table = wide.melt(table, wide.spread_of(table, free, shaping))
         found.keys["shape"], found.node = "wide", found.table.columns[NODE]
+        _pivot_parts(found, names, unit, shaping)
     if found.table is not table:
         found.timing = [found.table.columns[name] for name in names]
         found.read_times(unit)
+
+
+def _pivot_parts(found: Understood, timing: list[str], unit: float | None, shaping: Shaping) -> None:
+    """Wide tables may come as a sheet or a file for each quantity."""
+    columns = found.table.columns
+    part = columns.get(SHEET if found.table.joins_sheets else FILE)
+    if part and timing and "value" in columns and are_quantities(part.texts.to_pylist()):
+        long = Long(part, columns["value"], columns[NODE])
+        found.table = pivot(found.table, long, [columns[name] for name in timing], unit, shaping)[0]
+        found.node = found.table.columns[NODE]
 
 
 def _hints(found: Understood, data: TableSettings) -> list[str]:
