@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wsnmerge.cli.options import Force, Node, Plugins, Reading, Tables, Time, as_options, reader_options
+from wsnmerge.cli.options import (
+    Force,
+    Node,
+    Plugins,
+    Reading,
+    Tables,
+    Time,
+    as_options,
+    reader_options,
+    reads_tables,
+)
 from wsnmerge.cli.terminal import say, show, show_table
 
 
@@ -61,32 +71,19 @@ def merge(
     say(outcome)
 
 
+@reads_tables
 def inspect(
     files: Tables,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     node: Node = None,
     time: Time = None,
-    columns: Reading.Columns = None,
-    separator: Reading.Separator = None,
-    decimal: Reading.Decimal = None,
-    encoding: Reading.Encoding = None,
-    skip: Reading.Skip = None,
-    missing: Reading.Missing = None,
-    dates: Reading.Dates = None,
-    ragged: Reading.Ragged = None,
-    sheet: Reading.Sheet = None,
-    shape: Reading.Shape = None,
-    quantity: Reading.Quantity = None,
-    value: Reading.Value = None,
-    within: Reading.Within = None,
-    carry: Reading.Carry = None,
-    zone: Reading.Zone = None,
+    **reading: Any,
 ) -> None:
     """Show how a table is understood.
 
     The options are also keys of a scenario's `data` block.
     """
-    settings = Reading.given(locals())
+    settings = Reading.given(reading)
     from wsnmerge.api import tables
 
     with reader_options():
@@ -112,33 +109,20 @@ def inspect(
     show(f"shape: {found.shape}, node: {found.node or 'none'}, time: {' and '.join(found.time) or 'none'}")
 
 
+@reads_tables
 def tidy(
     files: Tables,
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new CSV file.")],
     force: Annotated[bool, Option("--force", help="Overwrite it if it exists.")] = False,
     node: Node = None,
     time: Time = None,
-    columns: Reading.Columns = None,
-    separator: Reading.Separator = None,
-    decimal: Reading.Decimal = None,
-    encoding: Reading.Encoding = None,
-    skip: Reading.Skip = None,
-    missing: Reading.Missing = None,
-    dates: Reading.Dates = None,
-    ragged: Reading.Ragged = None,
-    sheet: Reading.Sheet = None,
-    shape: Reading.Shape = None,
-    quantity: Reading.Quantity = None,
-    value: Reading.Value = None,
-    within: Reading.Within = None,
-    carry: Reading.Carry = None,
-    zone: Reading.Zone = None,
+    **reading: Any,
 ) -> None:
     """Write a table as it is understood: time, node, and a column for each quantity.
 
     Columns that you do not name are guessed.
     """
-    settings = Reading.given(locals())
+    settings = Reading.given(reading)
     from wsnmerge.api import tables
 
     with reader_options():

@@ -1,8 +1,9 @@
 """The arguments that several commands share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,18 +61,28 @@ class Reading:
     Carry = Annotated[str | None, Option(metavar="TIME", help="Long: how long a value holds.")]
     Zone = Annotated[str | None, Option(metavar="NAME", help="Of local times, such as Europe/Berlin.")]
 
-    @classmethod
-    def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Those of a command's arguments that are reader settings, as a scenario would write them."""
-        given = {name: value for name, value in arguments.items() if name.capitalize() in vars(cls)}
+    @staticmethod
+    def given(reading: dict[str, Any]) -> dict[str, Any]:
+        """The options that were given, as a scenario would write them."""
+        given = dict(reading)
         if given["columns"]:
             given["columns"] = [name.strip() for name in given["columns"].split(",")]
         return {name: value for name, value in given.items() if value is not None}
 
 
-_KEYS = "|".join(
-    ["node", "time", *(name.lower() for name in vars(Reading) if name.istitle() and name.isalpha())]
-)
+_READING = {
+    name.lower(): option for name, option in vars(Reading).items() if name.istitle() and name.isalpha()
+}
+_KEYS = "|".join(["node", "time", *_READING])
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the reader's options, which it takes as `**reading`."""
+    *own, _ = signature(command).parameters.values()
+    added = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in _READING)
+    command.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    command.__annotations__ |= _READING
+    return command
 
 
 def as_options(advice: str) -> str:

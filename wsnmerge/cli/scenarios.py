@@ -3,15 +3,16 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from wsnmerge.cli.options import Node, Plugins, Reading, Sets, Source, Time, reader_options
+from wsnmerge.cli.options import Node, Plugins, Reading, Sets, Source, Time, reader_options, reads_tables
 from wsnmerge.cli.terminal import say, show, show_table
 from wsnmerge.errors import InputError, suggest
 
 
+@reads_tables
 def init(
     files: Annotated[
         list[Path] | None,
@@ -21,27 +22,13 @@ def init(
     label: Annotated[str | None, Option(metavar="COLUMN", help="The classes, or a number to bin.")] = None,
     node: Node = None,
     time: Time = None,
-    columns: Reading.Columns = None,
-    separator: Reading.Separator = None,
-    decimal: Reading.Decimal = None,
-    encoding: Reading.Encoding = None,
-    skip: Reading.Skip = None,
-    missing: Reading.Missing = None,
-    dates: Reading.Dates = None,
-    ragged: Reading.Ragged = None,
-    sheet: Reading.Sheet = None,
-    shape: Reading.Shape = None,
-    quantity: Reading.Quantity = None,
-    value: Reading.Value = None,
-    within: Reading.Within = None,
-    carry: Reading.Carry = None,
-    zone: Reading.Zone = None,
+    **reading: Any,
 ) -> None:
     """Write a commented scenario for a table.
 
     Columns that you do not name are guessed. An existing file is never overwritten.
     """
-    settings = Reading.given(locals())
+    settings = Reading.given(reading)
     from wsnmerge.api import starting, tables
 
     file = out / "scenario.yaml" if out.is_dir() else out
