@@ -288,11 +288,10 @@ def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> st
     ends = (ranked.iloc[0], ranked.iloc[-1])[: len(ranked)]
     shares = " and ".join(f"{percent(row['newest_impact'])} under {_name(row, keys)}" for row in ends)
     gap = (decay["impact"] - decay["impact_predicted"]).abs().max()
-    agreement = "equals" if gap < 1e-9 else f"is at most {math.ceil(1000 * gap) / 10:g} points from"
-    return (
-        f"The newest round's share in the sink's model is {'between ' * (len(ranked) > 2)}{shares}, "
-        f"and at every age the measured impact {agreement} the paper's prediction."
-    )
+    # A difference gets a sentence of its own, with its reason.
+    agreement = ", and at every age the measured impact equals the paper's prediction" * bool(gap <= 1e-6)
+    between = "between " * (len(ranked) > 2)
+    return f"The newest round's share in the sink's model is {between}{shares}{agreement}."
 
 
 def bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:

@@ -38,6 +38,7 @@ def node_maps(
         plot.update_datalim([centre - span / 2, centre + span / 2])
         plot.margins(0)
         plot.set_aspect("equal", adjustable="datalim")
+        sheet.after_layout.append(plot.autoscale)  # Each pass of the layout has widened the limits.
         for axis in (plot.xaxis, plot.yaxis):
             axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
 
