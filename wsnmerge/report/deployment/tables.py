@@ -43,7 +43,11 @@ def _verdict(row: pd.Series, figure: str, demand: float, margin: float) -> str:
     elif figure in AT_MOST or row[figure] <= LONGEST_LIFE_DAYS:
         gap = _amount(figure, abs(margin))
     else:
-        gap = "much"
+        gap = (
+            f"over {life_text(LONGEST_LIFE_DAYS - demand)}"
+            if demand < LONGEST_LIFE_DAYS
+            else "an unknown time"
+        )
     text += f", {gap} {'to spare' if margin >= 0 else 'over' if figure in AT_MOST else 'short'}"
     if figure in AT_MOST:
         doubts = [row.get(f"{figure}_high", 0) > demand, row.get(f"{figure}_at_most", 0) > demand]
