@@ -1,4 +1,4 @@
-# Whole motes along a firebreak, run until their batteries are empty. The cells are tiny, so that this
+# Whole motes along a firebreak, run until those that sense most are empty. The cells are tiny, so that this
 # takes a day and not years: lifetimes grow in proportion to the battery.
 name: lifetime
 rounds: 28
