@@ -45,3 +45,13 @@ def test_check_warns_of_timers_that_run_through_a_long_period(more):
     scenario = {"rounds": 1, "period": "1 year", "timing": "continuous", "strategies": {"it": "packets"}}
     assert wm.check(scenario | {"network": NEAR}).seconds < 1
     assert wm.check(scenario | {"network": NEAR | more}).seconds > 60
+
+
+@pytest.mark.parametrize("downlink", [{"every": 10}, {"min_change": 1, "max_silence": 9}])
+def test_skipping_counts_the_downlinks_that_come_rarely(downlink):
+    data = {"kind": "wildfire", "interval": "8 h", "fires_per_year": 0, "test_rows": 10}
+    scenario = {"timing": "continuous", "rounds": 105, "period": "1 d", "skip": "auto", "alarms": {}}
+    strategies = {"it": {"kind": "averages", "downlink": downlink}}
+    summary = wm.run(scenario | {"network": NEAR, "data": data, "strategies": strategies}).summary
+    assert summary["rounds_projected"][0] > 0
+    assert summary["transmissions"][0] == 2 * 105 + 11  # Down in rounds 2, 12, ... 102.

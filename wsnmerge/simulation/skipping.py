@@ -20,6 +20,7 @@ from wsnmerge.simulation.busy import Busy
 from wsnmerge.simulation.measures.totals import Totals
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
+from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.units import DAY
 
 SHORTEST_CYCLE = 4
@@ -75,8 +76,9 @@ class Skipping:
     ) -> None:
         self.world, self.network, self.totals = world, network, totals
         day = max(round(rhythm.cycle / world.period), 1)
-        self.stride = world.network.max_silence + 1 if exchange.sends_on_change else 1
-        """Silent nodes speak up every so many rounds, and a leap must not cut into that."""
+        silence = world.network.max_silence + 1 if exchange.sends_on_change else 1
+        self.stride = math.lcm(silence, exchange.gap if isinstance(exchange, Disseminating) else 1)
+        """Silent nodes and the sink speak up every so many rounds, and a leap must not cut into that."""
         repeat = math.lcm(day, self.stride)
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period

@@ -58,6 +58,13 @@ class Disseminating(Wrapper):
         self._heard: dict[int, Detector] = {}
         self._own: dict[int, Any] = {}
 
+    @property
+    def gap(self) -> int:
+        """The rounds from one downlink to the next while the model stays as it is."""
+        if (downlink := self._downlink) is None:
+            return 1
+        return max(downlink.every, downlink.max_silence + 1 if downlink.min_change else 1)
+
     def _room(self, upward: int | None) -> int:
         """The bytes for the model, without the level."""
         level = _LEVEL.itemsize * (self._chance is not None and not self._linear)
