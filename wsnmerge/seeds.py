@@ -1,6 +1,8 @@
 """Independent random streams from one seed, so that every strategy meets the same world."""
 
+import random
 import zlib
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +16,11 @@ def random_stream(seed: int, purpose: str, *keys: int) -> np.random.Generator:
     return np.random.default_rng(
         np.random.SeedSequence(seed, spawn_key=(zlib.crc32(purpose.encode()), *keys))
     )
+
+
+def random_draws(seed: int, purpose: str) -> Callable[[], float]:
+    """One number from 0 to 1 at a time, at which Python's generator is ten times faster than NumPy's."""
+    return random.Random(int(random_stream(seed, purpose).integers(2**63))).random
 
 
 def splitmix(state: Ints) -> Ints:

@@ -13,6 +13,11 @@ Timing: TypeAlias = Literal["rounds", "continuous"]
 Step: TypeAlias = Callable[[Any], object]
 
 
+def shifted(times: list[float], seconds: float) -> list[float]:
+    """Stored times as the next round counts them. Those that are past become its start."""
+    return [time - seconds if time > seconds else 0.0 for time in times]
+
+
 class Instant(NamedTuple):
     round: int
     offset: float

@@ -1,7 +1,6 @@
 """The link layer: it carries a message one hop, and charges for that. It does not choose the hop."""
 
 import math
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.clock import Clock, shifted
 from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
 from wsnmerge.network.mac import sixlowpan
 from wsnmerge.network.messages import COLLECT, Message, Receiver, Traffic
@@ -21,7 +20,7 @@ from wsnmerge.network.phy.conditions import Conditions
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.routing.tree import RoutingTree
-from wsnmerge.seeds import random_stream
+from wsnmerge.seeds import random_draws
 from wsnmerge.units import Bytes, Seconds
 
 Feedback: TypeAlias = Callable[[int, int, bool, float], None]
@@ -125,8 +124,7 @@ class LinkLayer(ABC):
         self.pay, self.up, self.nodes = medium.ledger.pay, medium.ledger.up, medium.ledger.count
         self.payload, self.overhead = settings.frame(self.radio)
         self.period, self.duty_cycle = self.clock.period, self.radio.duty_cycle
-        # Python's generator, since NumPy's is ten times slower for one number at a time.
-        self.random = random.Random(int(random_stream(medium.seed, "channel").integers(2**63))).random
+        self.random = random_draws(medium.seed, "channel")
         self.free_at = [0.0] * len(self.up)
         """When each node may next send."""
         self.paid_off = [0.0] * len(self.up)
@@ -283,7 +281,7 @@ class LinkLayer(ABC):
 
     def _shift(self, seconds: float) -> None:
         for times in (self.free_at, self.paid_off):
-            times[:] = [time - seconds if time > seconds else 0.0 for time in times]
+            times[:] = shifted(times, seconds)
         self.last_heard, self.on_time, self.multicast_time = ([0.0] * len(self.up) for _ in range(3))
 
     def _audience(self, node: int) -> tuple[list[int], int]:

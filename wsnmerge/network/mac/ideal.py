@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from wsnmerge.network.clock import shifted
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
 from wsnmerge.network.messages import ALARM, BROADCAST, Message
@@ -144,7 +145,7 @@ class _IdealLayer(LinkLayer):
 
     def _shift(self, seconds: float) -> None:
         super()._shift(seconds)
-        self.alarms_free_at = [time - seconds if time > seconds else 0.0 for time in self.alarms_free_at]
+        self.alarms_free_at = shifted(self.alarms_free_at, seconds)
 
     def _hop(self, node: int, to: int, payload: int) -> _Hop:
         *full, last = self.frames(payload)

@@ -1,7 +1,6 @@
 """RPL (RFC 6550): nodes find their own routes, from what they hear and from how their frames fare."""
 
 import math
-import random
 import struct
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +18,7 @@ from wsnmerge.network.routing.central import Etx
 from wsnmerge.network.routing.mrhof import ROOT_RANK, Choice, Neighbour
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.network.routing.trickle import Trickle
-from wsnmerge.seeds import random_stream
+from wsnmerge.seeds import random_draws
 from wsnmerge.units import Seconds
 
 # A solicitation asks for routes, an information object offers one, and an advertisement tells the sink.
@@ -73,7 +72,7 @@ class _RplRouter(Router):
         self.up, self.nodes = medium.ledger.up, medium.ledger.count
         # Only to tell the user who cannot reach a sink at all. No node learns from it.
         self.tree = Etx(min_delivery=settings.min_delivery).start(medium, mac).tree
-        self.random = random.Random(int(random_stream(medium.seed, "rpl").integers(2**63))).random
+        self.random = random_draws(medium.seed, "rpl")
         longest, redundancy = settings.interval * 2**settings.doublings, settings.redundancy or math.inf
         self.trickles = [
             Trickle(

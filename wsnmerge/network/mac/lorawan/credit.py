@@ -2,7 +2,7 @@
 
 import math
 
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.clock import Clock, shifted
 
 HOUR = 3600.0
 
@@ -29,4 +29,4 @@ class Credit:
         self._left[radio] -= airtime
 
     def _shift(self, seconds: float) -> None:
-        self._renewed_at = [time - seconds if time > seconds else 0.0 for time in self._renewed_at]
+        self._renewed_at = shifted(self._renewed_at, seconds)

@@ -1,7 +1,5 @@
 """A class A node's turn: an uplink, a first window after 1 s, and a second after 2 s."""
 
-import random
-
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.mac.base import LinkLayer, Medium
 from wsnmerge.network.mac.lorawan.adr import ANSWER, POWER_STEP, Adr
@@ -15,7 +13,7 @@ from wsnmerge.network.mac.lorawan.server import NetworkServer, Reply, frame_size
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.messages import Message
 from wsnmerge.network.phy.lora import LoRa
-from wsnmerge.seeds import random_stream
+from wsnmerge.seeds import random_draws, random_stream
 
 RECEIVE_DELAY = 1.0
 """From the end of an uplink to the first window, and from there to the second."""
@@ -30,7 +28,7 @@ class Turns(LinkLayer):
         radio, region, clock = self.radio, settings.plan, self.clock
         assert isinstance(radio, LoRa)
         self.settings, self.channels = settings, range(settings.channel_count)
-        self.random = random.Random(int(random_stream(medium.seed, "lorawan").integers(2**63))).random
+        self.random = random_draws(medium.seed, "lorawan")
         self.paths = Paths(medium, self.random)
         self.air = GatewayAir(self.paths.gateways, settings.demodulators, settings.capture, clock)
         self.rates = list(settings.rates(radio).values())
