@@ -68,7 +68,7 @@ def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> f
     frames = 1 if world.network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
     travel = _HOP * frames * (hops if cost.relayed else 1)
     each = node + slowness * cost.value * values + travel + _timers(world)
-    return world.rounds * (cost.fixed + len(world.field.names) * each) / 1e6
+    return float(world.rounds * (cost.fixed + len(world.field.names) * each) / 1e6)
 
 
 def roughly(time: float) -> str:
