@@ -54,7 +54,8 @@ def site_map(result: Result) -> Iterator[Drawing]:
         f"{WEAK_DELIVERY:.0%} of full frames, or has under {WEAK_MARGIN:g} dB to spare.{view.of_first} "
         "layout.geojson holds the same."
     )
-    caption += f" Names are left out above {MAX_NAMES} nodes." * (len(nodes) > MAX_NAMES)
+    where = f"above {MAX_NAMES} nodes" if len(nodes) > MAX_NAMES else "where there is no room"
+    caption += f" Names are left out {where}."
     yield Drawing("site", "The site", caption, partial(_draw, nodes, result.facts["worlds"][name]))
 
 
@@ -147,10 +148,11 @@ def _scale_and_axes(plot: Axes, width: float, centre: list[float] | None) -> Non
 
 
 def _names(plot: Axes, names: list[str], spots: Floats, gateways: int) -> None:
-    """Each name takes the corner of its place where it covers the least."""
+    """Each name takes the corner of its place where it covers the least, and never another name."""
     plot.apply_aspect()
     reach = marker_size(0.8) * plot.figure.dpi / 72
     taken = [Bbox([spot - reach, spot + reach]) for spot in plot.transData.transform(spots)]
+    written: list[Bbox] = []
     for number_, (name, spot) in enumerate(zip(names, spots, strict=True)):
         text = plot.annotate(fitted(name, 18, 1), spot, (0, 0), textcoords="offset points", zorder=5)
         text.set(fontsize="small", fontweight="bold" if number_ < gateways else "normal", in_layout=False)
@@ -162,9 +164,11 @@ def _names(plot: Axes, names: list[str], spots: Floats, gateways: int) -> None:
             text.set(position=(right * gap, up * gap), ha="left" if right > 0 else "right")
             text.set_verticalalignment("bottom" if up > 0 else "top")
             box = text.get_window_extent()
-            return int(box.count_overlaps(taken)) + 9 * (
-                not all(plot.bbox.contains(*end) for end in box.corners())
-            )
+            outside = not all(plot.bbox.contains(*end) for end in box.corners())
+            return int(box.count_overlaps(taken) + 9 * (outside + box.count_overlaps(written)))
 
         crowding(min(_CORNERS, key=crowding))
-        taken.append(text.get_window_extent())
+        if (box := text.get_window_extent()).count_overlaps(written):
+            text.remove()
+        else:
+            written.append(box.padded(reach / 2))
