@@ -183,6 +183,13 @@ def test_strategies_that_send_rows_detect_at_the_sink_with_the_model_of_earlier_
     assert raised(result) == [("c", 180)]  # The third reading is the first of the third round.
 
 
+@pytest.mark.parametrize(("history", "noted"), [("none", True), ("stream", False)])
+def test_a_strategy_that_forgets_its_events_is_noted(scenario, history, noted):
+    result = wm.run(scenario(LESSON | fire("c", 200, 65, 65, 65), {"kind": "packed", "history": history}))
+    assert result.summary["events_detected"][0] == (not noted)
+    assert any("Without a `history`" in note for note in result.notes) == noted
+
+
 def test_the_sink_learns_from_late_labels_and_every_reading_is_sent_once(scenario):
     strategy = {"kind": "readings", "history": "stream"}
     readings = LESSON | fire("b", 70, 65) | fire("c", 130, 65)

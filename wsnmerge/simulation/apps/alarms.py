@@ -24,6 +24,7 @@ from wsnmerge.simulation.measures.detection import Alarm, Detection
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.strategies.base import Detector, Exchange, Predictor
 from wsnmerge.strategies.detection.costs import linear_work
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.work import Work
 
 
@@ -95,8 +96,18 @@ class Watching(App):
         return self.detection.summary() | {"alarm_energy_j": energy, "detection": detection}
 
     def notes(self) -> list[str]:
-        wanted = getattr(getattr(self.exchange, "settings", None), "false_alarms_per_week", None)
-        return self.detection.notes(self.first_classified, wanted)
+        settings, found = getattr(self.exchange, "settings", None), self.detection.summary()
+        notes = self.detection.notes(self.first_classified, getattr(settings, "false_alarms_per_week", None))
+        # `fedavg` trains on from its last weights.
+        forgets = (
+            isinstance(settings, LearningStrategy) and not settings.history and settings.kind != "fedavg"
+        )
+        if forgets and 2 * (found["events_detected"] or 0) < (found["events"] or 0):
+            notes.append(
+                "Without a `history`, a model knows only the last round's readings, so one quiet round makes "
+                "it forget what an event looks like. Write `history: stream` before you compare it."
+            )
+        return notes
 
 
 class NodeAlarms(Watching):
