@@ -26,7 +26,7 @@ def result(tmp_path_factory):
             "radio": {"kind": "nrf52840", "listen": "1 µW", "send": "1 W"},
             "mote": {
                 "kind": "nrf52840",
-                "sensors": [{"kind": "custom", "reading": "1 J", "source": "Our lab"}],
+                "sensors": [{"kind": "custom", "reading": "1 nJ", "source": "Our lab"}],
             },
             "battery": {"capacity": "1000 J", "nodes": {"hill": "1 MJ"}},
         },
