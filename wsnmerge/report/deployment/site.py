@@ -104,9 +104,9 @@ def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
     sheet.colour_bar(colours, f"Life in {unit}" + " (20: or more)" * bool(days.max() >= LONGEST_LIFE_DAYS))
     _scale_and_axes(plot, span[0], world.get("centre"))
     named = dict(zip(world["sinks"], gateways, strict=True))
-    shown = len(nodes) <= MAX_NAMES
-    names = [*named, *(nodes["node"] if shown else ())]
-    spots = np.vstack([gateways, places[: len(nodes) * shown]])
+    # The shortest lives first, so that theirs are the names that are kept where there is no room for all.
+    shown = np.argsort(days, kind="stable")[: len(nodes) * (len(nodes) <= MAX_NAMES)]
+    names, spots = [*named, *nodes["node"].iloc[shown]], np.vstack([gateways, places[shown]])
     sheet.after_layout.append(partial(_names, plot, names, spots, len(named)))
 
 
