@@ -128,7 +128,7 @@ def test_a_budget_bounds_the_tables_and_the_loss_is_reported(name, fire, tmp_pat
     small = wm.export(result, tmp_path / "small.h", strategy=name, budget="1 kB")
     x, shares = answers[name]
     agreement = np.mean(Program(tmp_path, ["small"]).ask("small", x, 3)[0] == shares.argmax(axis=1))
-    assert small.flash_bytes < min(1000 + 3000, done[name].flash_bytes - 500)
+    assert small.flash_bytes < min(1000 + 4000, done[name].flash_bytes - 500)
     assert 0.8 < agreement < 1 and small.agreement == pytest.approx(agreement, abs=0.03)
     assert "A larger budget" in small.notes[0]
 

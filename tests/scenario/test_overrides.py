@@ -48,7 +48,7 @@ def test_another_kind_clears_its_siblings_and_the_same_kind_does_not(file):
 def test_missing_parents_take_their_defaults(file):
     scenario = load(file, ["network.mac.payload=80 B", "strategies.plain.scheme.beta=0.8"])
     assert (scenario.network.mac.kind, scenario.network.mac.payload) == ("ideal", 80)
-    assert scenario.strategies["plain"].scheme.dump() == {"kind": "stream", "beta": 0.8}
+    assert scenario.strategies["plain"].scheme.dump() == {"kind": "stream", "beta": 0.8, "fixed": False}
     assert load({}, {"network.layout.count": 7}).network.layout.count == 7
 
 
