@@ -82,7 +82,7 @@ def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
         "linewidths": 0.4 * (size > 5),
         "rasterized": len(nodes) > _MANY,
     }
-    plot.scatter(*places.T, s=size, c=colours.to_rgba(lives), zorder=3, **edges)
+    plot.scatter(places[:, 0], places[:, 1], s=size, c=colours.to_rgba(lives), zorder=3, **edges)
     marks = [
         ("Gateway", gateways, _GATEWAY, 2.6),
         ("No route", places[nodes["parent"].isna()], _CUT_OFF, 1.8),
