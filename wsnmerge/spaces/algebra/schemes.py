@@ -29,7 +29,8 @@ class Collector(ABC, Generic[T]):
     """What it keeps in memory now."""
 
     @abstractmethod
-    def add(self, operand: T) -> None: ...
+    def add(self, operand: T) -> None:
+        """Take in the next operand, which is newer than all before it."""
 
     @abstractmethod
     def result(self) -> T | None:
@@ -40,7 +41,11 @@ class Scheme(Kind, family="scheme"):
     """How much each whole operand counts."""
 
     @abstractmethod
-    def start(self, merge: MergeFunction[T]) -> Collector[T]: ...
+    def start(self, merge: MergeFunction[T]) -> Collector[T]:
+        """An empty collector, which combines its operands by `merge(operands, shares)` alone.
+
+        With a share for each operand, `merge` makes each count that much. With None, their masses add up.
+        """
 
     def combine(self, operands: Iterable[T], merge: MergeFunction[T]) -> T | None:
         """The result after all these operands, oldest first."""
