@@ -1,8 +1,8 @@
 """The examples in the README and the manual work.
 
 A page's blocks run in order, in one fresh folder. A block that opens with `# name.ext` is that file. Python
-blocks run. YAML blocks are validated, as a scenario or as a part of one. Commands run on the pages in `RUN`;
-elsewhere, where they may take minutes, their scenario and options are checked.
+blocks run. YAML blocks are validated, as a scenario or as a part of one. Commands run in the `sh` blocks
+of the pages in `RUN`; elsewhere, where they may take minutes, their scenario and options are checked.
 """
 
 import json
@@ -22,7 +22,7 @@ from wsnmerge.kinds import FAMILIES
 from wsnmerge.scenario.bundle import bundled
 from wsnmerge.scenario.load import load
 from wsnmerge.scenario.reference import reference
-from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text import yaml_text
@@ -67,7 +67,7 @@ def as_scenario(part):
     if part.keys() <= Scenario.model_fields.keys():
         return part
     places = [
-        (Network, {"network": part}),
+        (NetworkBlock, {"network": part}),
         (Sweep, {"sweep": part}),
         (FAMILIES["strategy"]["merge"], {"strategies": {"merged": {"kind": "merge", **part}}}),
         (FAMILIES["data"]["fire"], {"data": {"kind": "fire", **part}}),
@@ -130,7 +130,7 @@ def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch, own_plugins, n
             check_yaml(text)
         elif language in ("sh", "bash", "console", "shell"):
             for words in commands(text):
-                (run_command if page.name in RUN else check_command)(words)
+                (run_command if page.name in RUN and language == "sh" else check_command)(words)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -149,3 +149,15 @@ def test_the_public_surface_is_documented_and_exists():
     table = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").partition("## The public surface")[2]
     assert set(wm.__all__) <= set(re.findall(r"`(\w+)`", table))
     assert [name for name in wm.__all__ if not callable(getattr(wm, name))] == []
+
+
+def test_every_method_that_a_plugin_must_define_has_a_docstring():
+    bases = [getattr(wm, name) for name in wm.__all__]
+    methods = [getattr(base, name) for base in bases for name in getattr(base, "__abstractmethods__", ())]
+    assert len(methods) > 10
+    assert [method for method in methods if not method.__doc__] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

@@ -8,7 +8,7 @@ from typing import Any
 from wsnmerge.api.estimate import roughly, seconds
 from wsnmerge.errors import InputError
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.network import Network as Running
+from wsnmerge.network.network import Network
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -18,7 +18,7 @@ from wsnmerge.scenario.inputs import (
     try_strategies,
 )
 from wsnmerge.scenario.load import Overrides, Source, located, read_document, validate
-from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.watching import require_relays_awake
@@ -109,7 +109,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             verdict.notes += [*inputs.notes, *world.notes]
             schema = world.feed.schema if world.feed else None
         else:
-            dataset = read_inputs(scenario.model_copy(update={"network": Network()})).dataset
+            dataset = read_inputs(scenario.model_copy(update={"network": NetworkBlock()})).dataset
             schema = dataset.sample(1, scenario.seed)[0] if dataset else None
         if schema:
             classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
@@ -162,7 +162,7 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
     return sum(hops) / count
 
 
-def _survey(scenario: Scenario, world: World) -> Running:
+def _survey(scenario: Scenario, world: World) -> Network:
     """As in a run, no sink need be in reach if nothing is sent to one."""
     try:
         return survey(world)

@@ -13,7 +13,7 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.tables.names import some
 
 
-class Equipped(Feed):
+class PartlySensed(Feed):
     """Test rows keep all their values, so that scores compare with those of a fully equipped network."""
 
     def __init__(self, feed: Feed, sensors: Sensors, sites: Sites, seed: int) -> None:

@@ -21,7 +21,7 @@ _RATIO = ("pdr", "prr", "ratio", "delivery", "success", "probability")
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
+class LinkTable:
     """One entry for each direction that was measured."""
 
     senders: tuple[str, ...]
@@ -52,7 +52,7 @@ def read_measurements(path: Path | str, format: TableFormat | None) -> tuple[Tab
     return table, pd.DataFrame({"sender": senders, "receiver": receivers, "ratio": values})[usable], notes
 
 
-def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
+def read_links(path: Path | str, format: TableFormat | None = None) -> LinkTable:
     """Repeated measurements of a link, at other times or on other channels, are averaged."""
     table, rows, notes = read_measurements(path, format)
     links = rows.groupby(["sender", "receiver"])
@@ -66,7 +66,9 @@ def read_links(path: Path | str, format: TableFormat | None = None) -> Links:
         counts = counts.groupby("sender").transform("max")
         notes.append(f"{table.path.name}: A burst that only other nodes heard counts as a ratio of 0.")
     senders, receivers = zip(*counts.index, strict=True)
-    return Links(senders, receivers, np.bincount(links.ngroup(), rows["ratio"]) / counts.to_numpy(), notes)
+    return LinkTable(
+        senders, receivers, np.bincount(links.ngroup(), rows["ratio"]) / counts.to_numpy(), notes
+    )
 
 
 def _link_columns(table: Table) -> list[Column]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnmerge.data.links import Links, read_measurements
+from wsnmerge.data.links import LinkTable, read_measurements
 from wsnmerge.errors import InputError
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import duration
@@ -24,7 +24,7 @@ class Trace:
     """The seconds that it covers."""
     notes: list[str]
 
-    def on(self, channels: tuple[int, ...]) -> tuple[Links, pd.DataFrame]:
+    def on(self, channels: tuple[int, ...]) -> tuple[LinkTable, pd.DataFrame]:
         """The links with their means over these channels, or else the trace's highest; and their rows, each
         with the place of its `link`."""
         known = sorted(self.rows["channel"].unique().tolist())
@@ -37,7 +37,7 @@ class Trace:
         links = rows.groupby(["sender", "receiver"])
         means = links["ratio"].mean()
         senders, receivers = zip(*means.index, strict=True)
-        return Links(senders, receivers, means.to_numpy(), []), rows.assign(link=links.ngroup())
+        return LinkTable(senders, receivers, means.to_numpy(), []), rows.assign(link=links.ngroup())
 
 
 def read_trace(path: Path, format: TableFormat | None = None) -> Trace:

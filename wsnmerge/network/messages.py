@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
 
 from wsnmerge.network.clock import Clock, Instant
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 
 Trace: TypeAlias = Callable[[dict[str, Any]], None]
 
@@ -63,7 +63,7 @@ class Traffic:
 
     totals: ClassVar[tuple[str, ...]] = ("bytes_sent", "transmissions")
 
-    def __init__(self, field: Field, clock: Clock, trace: Trace | None) -> None:
+    def __init__(self, field: Placement, clock: Clock, trace: Trace | None) -> None:
         self.names = (*field.names, *field.sinks)
         self.clock = clock
         self.trace = trace

@@ -12,7 +12,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Ledger, Steady, Stretch
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.mac.base import Medium
 from wsnmerge.network.messages import PORTS, Message, Receiver, Trace, Traffic
 from wsnmerge.network.phy.channels import Disk
@@ -28,7 +28,7 @@ class Network:
     def __init__(
         self,
         settings: NetworkSettings,
-        field: Field,
+        field: Placement,
         clock: Clock,
         seed: int,
         trace: Trace | None = None,

@@ -10,7 +10,7 @@ from wsnmerge.kinds import OrNone, Settings, optional_method
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery, Harvest
 from wsnmerge.network.field.failures import Failure
-from wsnmerge.network.field.layouts import Field, Layout, Random
+from wsnmerge.network.field.layouts import Layout, Placement, Random
 from wsnmerge.network.field.mobility import Mobility
 from wsnmerge.network.field.sinks import Place, refuse_several, several, with_sinks
 from wsnmerge.network.mac.base import Mac
@@ -133,18 +133,18 @@ class NetworkSettings(Settings):
             or bool(self.channel.bursts or self.mobility)
         )
 
-    def place(self, seed: int) -> Field:
+    def place(self, seed: int) -> Placement:
         names, positions = self.layout.place(random_stream(seed, "layout"))
         if self.sinks:
             return with_sinks(names, positions, self.sinks, "network.sinks")
         return with_sinks(names, positions, [] if self.sink is None else [self.sink], "network.sink")
 
-    def connect(self, field: Field, seed: int) -> Links:
+    def connect(self, field: Placement, seed: int) -> Links:
         if isinstance(self.channel, Disk) and self.channel.range is None and isinstance(self.routing, Direct):
             return Disk.just_enough(field, field.sink_distances.max())
         return self.channel.connect(field, self.mac.farthest_reaching(self.radio), seed)
 
-    def collecting(self, field: Field, seed: int) -> Bools:
+    def collecting(self, field: Placement, seed: int) -> Bools:
         """Whether each node is a collector."""
         count = len(field.names)
         if isinstance(self.collectors, str):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wsnmerge.network.field.failures import Region, Scripted
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.mac.ideal import Ideal
 from wsnmerge.network.mac.lorawan import notes as lorawan
 from wsnmerge.network.mac.lorawan.settings import ClassA
@@ -13,11 +13,11 @@ from wsnmerge.network.phy.radios import CC2420, FirstOrder
 from wsnmerge.network.settings import NetworkSettings
 
 
-def unused_settings(network: NetworkSettings, field: Field, rounds: int) -> list[str]:
+def unused_settings(network: NetworkSettings, field: Placement, rounds: int) -> list[str]:
     return [*_failures(network, field, rounds), *_radio(network), *_star(network)]
 
 
-def _failures(network: NetworkSettings, field: Field, rounds: int) -> Iterator[str]:
+def _failures(network: NetworkSettings, field: Placement, rounds: int) -> Iterator[str]:
     for number, failure in enumerate(network.failures, 1):
         name = f"Failure {number} ({failure.kind}) has no effect"
         if isinstance(failure, Scripted | Region) and failure.round > rounds:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from boltons.cacheutils import LRU
 
-from wsnmerge.data.equipped import Equipped
+from wsnmerge.data.equipped import PartlySensed
 from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.source import Dataset, Sites
@@ -39,7 +39,7 @@ from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
-    from wsnmerge.data.links import Links
+    from wsnmerge.data.links import LinkTable
     from wsnmerge.data.positions import Positions
     from wsnmerge.data.traces import Trace
     from wsnmerge.data.tracks import TimedPlaces
@@ -54,7 +54,7 @@ _STAMP = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 class Inputs:
     dataset: Dataset | None
     positions: "Positions | None"
-    links: "Links | Trace | None"
+    links: "LinkTable | Trace | None"
     hashes: dict[str, str]
     """The SHA-256 of each file read."""
     notes: list[str]
@@ -163,7 +163,7 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
         feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
         if feed and scenario.data and scenario.data.sensed_by:
-            feed = Equipped(feed, scenario.data.sensed_by, sites, seed)
+            feed = PartlySensed(feed, scenario.data.sensed_by, sites, seed)
             feed.notes += _sensors_on_all(network)
         if feed and scenario.data and (scenario.data.labels or scenario.alarms):
             feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed)
@@ -239,7 +239,7 @@ def _as_in(layout: Layout, names: list[str]) -> dict[str, str]:
     return {name: nodes[at] if at >= 0 else name for name, at in zip(names, match(names, nodes), strict=True)}
 
 
-def _replayed(read: Any, network: NetworkSettings) -> tuple["Links", Measurements | None]:
+def _replayed(read: Any, network: NetworkSettings) -> tuple["LinkTable", Measurements | None]:
     """What a `file` channel has read, as the links' means; and their trace on the MAC's channels."""
     assert isinstance(network.channel, FileChannel)
     if not network.channel.replay:

@@ -6,7 +6,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 
 from wsnmerge.kinds import FAMILIES, Kind
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
@@ -31,7 +31,7 @@ class _AsWritten(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         block, model = super().model_schema(schema), schema["cls"]
         validators = model.__pydantic_decorators__.model_validators.values()
-        if issubclass(model, Kind | Network) or all(each.info.mode != "before" for each in validators):
+        if issubclass(model, Kind | NetworkBlock) or all(each.info.mode != "before" for each in validators):
             return block
         # The shorthand of a block is the value of its first setting.
         return {"anyOf": [block, next(iter(block["properties"].values()))]}

@@ -53,7 +53,7 @@ class Plugin:
         _installed[self.module] = self
 
 
-class Luggage:
+class PluginPayload:
     """Pickles as the plugins of this process, and installs them where it is unpickled."""
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -56,7 +56,7 @@ def _built_in(kinds: dict[str, type[Kind]]) -> dict[str, type[Kind]]:
 
 def _title(block: type[Settings]) -> str:
     words = "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in block.__name__)
-    return words.removesuffix(" settings").strip().capitalize()
+    return words.removesuffix(" settings").removesuffix(" block").strip().capitalize()
 
 
 def _models_in(annotation: Any) -> Iterator[type[Settings]]:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from wsnmerge.data.source import Feed
 from wsnmerge.learning.base import Learner
 from wsnmerge.network.clock import Timing
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
 from wsnmerge.simulation.alarm_rules import AlarmRules
@@ -24,7 +24,7 @@ class World:
     until: Until | None
     """What ends the run before `rounds` does."""
     network: NetworkSettings
-    field: Field
+    field: Placement
     feed: Feed | None
     learner: Learner
     timing: Timing = "rounds"

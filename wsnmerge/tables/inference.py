@@ -139,7 +139,7 @@ def _read_numbers(column: Column, format: TableFormat, proven: set[str], separat
     """`proven` are the decimal marks that the table's numbers leave no doubt of."""
     bare, units = column.bare
     usual = (
-        proven if len(proven) == 1 else {"," if separator != "," and numbers.two_faced(bare, ",") else "."}
+        proven if len(proven) == 1 else {"," if separator != "," and numbers.ambiguous(bare, ",") else "."}
     )
     marks: set[str] = {format.decimal} if format.decimal else column.marks or usual
     values = numbers.parse(bare, marks)
@@ -167,7 +167,7 @@ def _read_numbers(column: Column, format: TableFormat, proven: set[str], separat
     # 1,234 may be either. So may 1.234, but only where other columns have decimal commas.
     mark = "." if "," in proven and "." not in proven else ","
     settled = format.decimal or column.marks or (separator == "," and proven == {"."})
-    if not settled and (place := numbers.two_faced(bare, mark)):
+    if not settled and (place := numbers.ambiguous(bare, mark)):
         row = int(np.argmax(column.codes == np.flatnonzero(column.present)[place[0]]))
         column.doubt = (
             row,

@@ -37,7 +37,7 @@ def decimal_marks(numbers: Texts) -> set[str]:
     return proven
 
 
-def two_faced(numbers: Texts, mark: str) -> list[int]:
+def ambiguous(numbers: Texts, mark: str) -> list[int]:
     """The places of the numbers in which `mark` could be decimal or could group thousands."""
     return list(np.flatnonzero(matches(numbers, _EITHER.replace("[.,]", f"[{mark}]"))))
 

@@ -10,7 +10,7 @@ import pydantic
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import FAMILIES, Kind, OrNone, Settings
 from wsnmerge.network.energy.cells import Capacity, Cell, Voltage, YearlyShare, checked_capacity, joules_of
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import DAY, YEAR, Seconds, Watts
 
@@ -60,7 +60,7 @@ class Battery(Settings):
             raise ValueError("Write a `capacity`, such as 2500 mAh, or a `cell`, such as li-socl2-aa.")
         return self
 
-    def capacities(self, field: Field, seed: int) -> Floats:
+    def capacities(self, field: Placement, seed: int) -> Floats:
         """The joules that each node can use."""
         each = self.cell or self
         shares = 1 + self.spread * random_stream(seed, "batteries").uniform(-1, 1, len(field.names))

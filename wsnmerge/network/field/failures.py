@@ -10,7 +10,7 @@ import pydantic
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.field.layouts import Field, Point
+from wsnmerge.network.field.layouts import Placement, Point
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Metres
 
@@ -22,7 +22,7 @@ class Failure(Kind, family="failure"):
     """The rounds for which a node stays down; `none` is for ever."""
 
     @abstractmethod
-    def strikes(self, round_: int, field: Field, rng: np.random.Generator) -> Bools | list[int]:
+    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools | list[int]:
         """The nodes that crash at the start of a round."""
 
 
@@ -34,7 +34,7 @@ class Scripted(Failure, kind="scripted"):
     round: pydantic.PositiveInt
     """The first round that they miss."""
 
-    def strikes(self, round_: int, field: Field, rng: np.random.Generator) -> list[int]:
+    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
         # Round 1 looks the names up too, so that a wrong one is refused at once.
         nodes = field.numbers(self.nodes, "network.failures") if round_ in (1, self.round) else []
         return nodes if round_ == self.round else []
@@ -46,7 +46,7 @@ class RandomFailure(Failure, kind="random"):
     chance: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.01
     """The chance that a node crashes, in each round."""
 
-    def strikes(self, round_: int, field: Field, rng: np.random.Generator) -> Bools:
+    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools:
         return rng.random(len(field.names)) < self.chance
 
 
@@ -60,16 +60,16 @@ class Region(Failure, kind="region"):
     round: pydantic.PositiveInt
     """The first round that they miss."""
 
-    def strikes(self, round_: int, field: Field, rng: np.random.Generator) -> Bools | list[int]:
+    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools | list[int]:
         if round_ != self.round:
             return []
         return self.distances(field) <= self.radius
 
-    def distances(self, field: Field) -> Floats:
+    def distances(self, field: Placement) -> Floats:
         return np.asarray(np.hypot(*(field.positions - self.centre).T))
 
 
-def outages(failures: Sequence[Failure], field: Field, seed: int) -> Iterator[Floats]:
+def outages(failures: Sequence[Failure], field: Placement, seed: int) -> Iterator[Floats]:
     """For round 1, 2, ...: the round in which each node is back from its last crash."""
     back = np.zeros(len(field.names))
     streams = [random_stream(seed, "failures", number) for number in range(len(failures))]

@@ -25,7 +25,7 @@ Placed = tuple[tuple[str, ...], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class Placement:
     """The nodes and the sinks. Nodes are numbered from 0, and the sinks follow the last of them."""
 
     names: tuple[str, ...]

@@ -10,7 +10,7 @@ import pydantic
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.field.layouts import MAX_METRES, Field
+from wsnmerge.network.field.layouts import MAX_METRES, Placement
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Unit
 
@@ -27,7 +27,7 @@ class Mobility(Kind, family="mobility"):
     """The time from one move to the next; `none` moves the nodes at the start of each round."""
 
     @abstractmethod
-    def start(self, field: Field, seed: int) -> Whereabouts: ...
+    def start(self, field: Placement, seed: int) -> Whereabouts: ...
 
 
 class Waypoints(Mobility, kind="waypoints"):
@@ -40,7 +40,7 @@ class Waypoints(Mobility, kind="waypoints"):
     nodes: tuple[str, ...] | None = None
     """The names of those that move; by default all but the sinks."""
 
-    def start(self, field: Field, seed: int) -> Whereabouts:
+    def start(self, field: Placement, seed: int) -> Whereabouts:
         key = "network.mobility.nodes"
         moving = range(len(field.names)) if self.nodes is None else field.numbers(self.nodes, key)
         low, high = field.points.min(axis=0), field.points.max(axis=0)
@@ -99,7 +99,7 @@ class Tracks(Mobility, kind="tracks"):
             raise ValueError("Give as many nodes as times and positions.")
         return self
 
-    def start(self, field: Field, seed: int) -> Whereabouts:
+    def start(self, field: Placement, seed: int) -> Whereabouts:
         numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
         times, places = np.array(self.times), np.array(self.positions)
         entries: dict[int, list[int]] = {}

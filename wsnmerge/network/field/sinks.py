@@ -9,7 +9,7 @@ import pydantic
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.network.field.layouts import Field, Point
+from wsnmerge.network.field.layouts import Placement, Point
 
 MAX_SINKS = 100
 
@@ -48,7 +48,7 @@ def several(value: Any) -> Any:
     return value
 
 
-def with_sinks(names: tuple[str, ...], positions: Floats, places: Sequence[Place], key: str) -> Field:
+def with_sinks(names: tuple[str, ...], positions: Floats, places: Sequence[Place], key: str) -> Placement:
     """The field with a sink at each place. `key` is the setting that gave them."""
     if not places and "sink" in names:
         places = ["sink"]
@@ -77,4 +77,4 @@ def with_sinks(names: tuple[str, ...], positions: Floats, places: Sequence[Place
                 name = f"the {name}"
             sinks[name] = place
     others = tuple(name for name in names if name not in replaced)
-    return Field(others, np.delete(positions, [numbers[name] for name in replaced], axis=0), sinks, key)
+    return Placement(others, np.delete(positions, [numbers[name] for name in replaced], axis=0), sinks, key)

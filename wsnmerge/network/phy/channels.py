@@ -14,7 +14,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind, OrNone, optional_method
 from wsnmerge.network.clock import Clock
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.phy.conditions import Bursting, Bursts, Conditions, Measurements, Replaying
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
@@ -31,9 +31,9 @@ class Channel(Kind, family="channel"):
     """Spells in which a link is bad. Without them, each frame is lost or not on its own."""
 
     @abstractmethod
-    def connect(self, field: Field, radio: Radio, seed: int) -> Links: ...
+    def connect(self, field: Placement, radio: Radio, seed: int) -> Links: ...
 
-    def conditions(self, field: Field, clock: Clock, seed: int) -> Conditions | None:
+    def conditions(self, field: Placement, clock: Clock, seed: int) -> Conditions | None:
         """How the links change with time, if they do."""
         return Bursting(self.bursts, clock, seed, None) if self.bursts else None
 
@@ -52,13 +52,13 @@ class Disk(Channel, kind="disk"):
             raise ValueError("Write a `range` too, which is no longer than `interference`.")
         return self
 
-    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+    def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
         if self.range is not None:
             return _DiskLinks(field, self.range, self.interference)
         return self.just_enough(field, KDTree(field.points).query(field.points, 2)[0][:, 1].max())
 
     @staticmethod
-    def just_enough(field: Field, at_least: float) -> Links:
+    def just_enough(field: Placement, at_least: float) -> Links:
         reach = math.ceil(max(at_least, 1))
         while not _connected(links := _DiskLinks(field, reach)):
             reach = math.ceil(1.1 * reach)
@@ -74,7 +74,7 @@ def _connected(links: Links) -> bool:
 
 
 class _DiskLinks(Links):
-    def __init__(self, field: Field, range_: float, interference: float | None = None) -> None:
+    def __init__(self, field: Placement, range_: float, interference: float | None = None) -> None:
         super().__init__(field, interference or range_)
         self.range = range_ * (1 + 1e-9)
 
@@ -100,12 +100,12 @@ class LogNormal(Channel, kind="log-normal"):
     asymmetry: Decibels = 1.0
     """The standard deviation of the further loss of each direction."""
 
-    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+    def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
         return _ShadowedLinks(field, self, radio, seed)
 
 
 class _ShadowedLinks(Links):
-    def __init__(self, field: Field, channel: LogNormal, radio: Radio, seed: int) -> None:
+    def __init__(self, field: Placement, channel: LogNormal, radio: Radio, seed: int) -> None:
         self.channel, self.radio = channel, radio
         gain = optional_method(radio, Radio.sink_gain)()
         self.gains = gain * (np.arange(len(field.points)) >= len(field.names))
@@ -165,7 +165,7 @@ class MeasuredLinks(Channel, kind="links"):
             raise ValueError("Give as many senders as receivers and ratios.")
         return self
 
-    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+    def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
         numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
         listed = dict.fromkeys(self.senders + self.receivers)
         if sink := next((name for name in field.sinks if name not in listed), None):
@@ -192,7 +192,7 @@ class ReplayedLinks(MeasuredLinks):
 
     trace: pydantic.InstanceOf[Measurements]
 
-    def conditions(self, field: Field, clock: Clock, seed: int) -> Conditions:
+    def conditions(self, field: Placement, clock: Clock, seed: int) -> Conditions:
         numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
         ends = [
             (numbers.get(a, -1), numbers.get(b, -1))
@@ -203,7 +203,7 @@ class ReplayedLinks(MeasuredLinks):
 
 
 class _TableLinks(Links):
-    def __init__(self, field: Field, senders: Ints, receivers: Ints, ratios: Floats) -> None:
+    def __init__(self, field: Placement, senders: Ints, receivers: Ints, ratios: Floats) -> None:
         super().__init__(field, math.inf)
         self.count = len(field.points)
         keys, back = senders * self.count + receivers, receivers * self.count + senders

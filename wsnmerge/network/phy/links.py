@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.network.field.layouts import Field
+from wsnmerge.network.field.layouts import Placement
 
 MAX_PAIRS = 5_000_000
 """Above this many pairs in reach, routing looks at a table of neighbours for each node."""
@@ -25,7 +25,7 @@ class Links(ABC):
     Arrays of senders and receivers broadcast against each other. The sinks are the last points.
     """
 
-    def __init__(self, field: Field, reach: float) -> None:
+    def __init__(self, field: Placement, reach: float) -> None:
         self.points, self.nodes = field.points, len(field.names)
         self.reach = reach * (1 + 1e-9)  # A node exactly at the range is inside it, whatever the rounding.
         self.notes: list[str] = []

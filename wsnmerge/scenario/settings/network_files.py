@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings
-from wsnmerge.network.field.layouts import Field, Layout, Placed
+from wsnmerge.network.field.layouts import Layout, Placed, Placement
 from wsnmerge.network.field.mobility import Mobility, Whereabouts
 from wsnmerge.network.field.sinks import Place, refuse_several, several
 from wsnmerge.network.phy.channels import Channel
@@ -71,7 +71,7 @@ class FileChannel(Channel, TableFormat, kind="file"):
 
         return (read_trace if self.replay else read_links)(self.path, self)
 
-    def connect(self, field: Field, radio: Radio, seed: int) -> Links:
+    def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
         raise TypeError("build_world turns this channel into measured links.")
 
 
@@ -90,7 +90,7 @@ class FileMobility(Mobility, TableFormat, kind="file"):
 
         return read_tracks(self.path, self, self.node, self.time)
 
-    def start(self, field: Field, seed: int) -> Whereabouts:
+    def start(self, field: Placement, seed: int) -> Whereabouts:
         raise TypeError("build_world turns this mobility into tracks.")
 
 
@@ -118,7 +118,7 @@ def _sink(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
 _AS_WRITTEN = pydantic.WrapValidator(_sink)
 
 
-class Network(NetworkSettings):
+class NetworkBlock(NetworkSettings):
     """The nodes, their hardware and their protocols."""
 
     sink: Annotated[Place | Location | None, _AS_WRITTEN, OrNone, BeforeValidator(refuse_several)] = None  # type: ignore[assignment]
@@ -136,7 +136,7 @@ class Network(NetworkSettings):
         return value
 
     @pydantic.model_validator(mode="after")
-    def _has_links(self) -> "Network":
+    def _has_links(self) -> "NetworkBlock":
         if isinstance(self.layout, LinkedLayout) and not isinstance(self.channel, FileChannel):
             raise ValueError("The layout `from-links` needs `channel: {kind: file, path: ...}`.")
         return self

@@ -15,7 +15,7 @@ from wsnmerge.network.clock import Timing
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.limits import MAX_ROUNDS, MAX_STRATEGIES
 from wsnmerge.scenario.settings.learning_curves import LearningCurves
-from wsnmerge.scenario.settings.network_files import Network
+from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.alarm_rules import AlarmRules
@@ -56,7 +56,7 @@ class Scenario(Settings):
     """Stop before the last round once so many nodes have died."""
     data: Annotated[Data | None, OrNone] = None
     """Where readings come from. Only `packets` runs without."""
-    network: Network = Field(default_factory=Network)
+    network: NetworkBlock = Field(default_factory=NetworkBlock)
     """The nodes, their radios and their batteries."""
     alarms: Annotated[AlarmRules | None, OrNone] = None
     """Raise alarms on the readings, and score them against the events. `{}` takes the defaults."""
@@ -113,7 +113,7 @@ class Scenario(Settings):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.
-        return _blank, (plugins.Luggage(),), self.__getstate__()
+        return _blank, (plugins.PluginPayload(),), self.__getstate__()
 
 
 def _blank(_: object) -> Scenario:
