@@ -3,6 +3,7 @@
 import math
 import struct
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -199,3 +200,12 @@ def test_coarse_cuts_read_as_documented():
     np.testing.assert_allclose(values, decoded.values_at(POINTS))
     np.testing.assert_allclose([mass, support], [decoded.mass, decoded.support])
     assert readings == 900
+
+
+def test_the_worked_message_of_the_manual():
+    page = (Path(__file__).parents[3] / "docs" / "wire.md").read_text(encoding="utf-8")
+    message = bytes.fromhex(page.partition("these 11 bytes:\n\n```text")[2].partition("```")[0])
+    sketch = sketch_code.decode(message, 1, 2)
+    assert sketch.counts.ravel() == pytest.approx([149.8, 0, 0, 49.9], abs=0.05)
+    assert sketch.mean.ravel() == pytest.approx([0.250, 0.611], abs=5e-4)
+    assert sketch.covariance.ravel() ** 0.5 == pytest.approx([0.053, 0.105], abs=5e-4)
