@@ -84,6 +84,12 @@ def further_fleets(folder: Path) -> dict[str, dict[str, object]]:
 
 _AIR_SENSORS = ("PT08.S1(CO)", "PT08.S2(NMHC)", "PT08.S3(NOx)", "PT08.S4(NO2)", "PT08.S5(O3)")
 _WEATHER = ("Rainfall", "WindGustSpeed", "Humidity9am", "Humidity3pm", "Pressure9am", "Pressure3pm")
+_TELOSB_LOG = {
+    "node": "mote_id",
+    "time": "reading",
+    "time_unit": "5 s",
+    "attributes": ["humidity", "temperature", "indoor"],
+}
 
 
 def _ahead(column: str, edge: float, ahead: str) -> dict[str, object]:
@@ -153,6 +159,38 @@ LOGS = {
         time="time",
         label=_ahead("temperature", 21.5, "20 min"),
         attributes=["temperature", "humidity", "light", "ir"],
+    ),
+    "single hop": _replay(
+        "data/suthaharan/singlehop.csv", 12, "30 min", 4,
+        label=_ahead("humidity", 45, "10 min"),
+        **_TELOSB_LOG,
+    ),
+    "multihop": _replay(
+        "data/suthaharan/multihop.csv", 12, "30 min", 4,
+        label=_ahead("temperature", 27.4, "10 min"),
+        **_TELOSB_LOG,
+    ),
+    "fires": _replay(
+        "data/algerian_fires/Algerian_forest_fires_dataset_UPDATE.csv", 8, "14 d", 2,
+        node="section",
+        time=["year", "month", "day"],
+        label="Classes",
+        attributes=["Temperature", "RH", "Ws", "Rain"],
+    ),
+    "logger": _replay(
+        "files/logs/hobo_rh_bom.csv", 9, "4 d", 2,
+        skip=2,
+        columns=["number", "time", "temperature", "humidity", "off", "on", "host", "end"],
+        time="time",
+        label=_ahead("humidity", 68, "6 h"),
+        attributes=["temperature", "humidity"],
+    ),
+    "links": _replay(
+        "data/links/grenoble.k7.gz", 11, "4 h", 50,
+        node="src",
+        time="datetime",
+        label={"column": "pdr", "bins": [0.995], "names": ["lossy", "clean"]},
+        attributes=["channel", "mean_rssi"],
     ),
 }  # fmt: skip
 

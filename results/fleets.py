@@ -38,7 +38,7 @@ ON_FURTHER_FLEETS = ("readings, forest", "averages", "fedavg", "merge", "footpri
 MOTES = {"telosb": "cc2420", "nrf52840": "nrf52840"}
 """Each with its own radio."""
 FADING = {"history": {"kind": "stream", "beta": 0.8}}
-FOR_LATER = {"kind": "merge", "votes": "student", "widen": 0.1, **FADING}
+LINEAR = {"detector": "linear", **FADING}
 
 
 def ladder(shares, bits=(6,), learner="extra-trees", **settings):
@@ -108,14 +108,19 @@ def logs():
     strategies = {
         "averages": "averages",
         "averages, fading": {"kind": "averages", **FADING},
+        "averages, linear": {"kind": "averages", **LINEAR},
         "merge": "merge",
         "merge, fading": {"kind": "merge", **FADING},
+        "merge, widened": {"kind": "merge", "votes": "student", "widen": 0.1, **FADING},
         **{
-            f"for later, {budget} B": {**FOR_LATER, "budget": f"{budget} B"}
+            f"merge, linear, {budget} B": {"kind": "merge", "budget": f"{budget} B", **LINEAR}
             for budget in (116, 232, 464, 928)
         },
     }
-    return measure(LOGS, strategies | ladder((0.05, 0.2, 1), **FADING), 2)
+    shares = (0.05, 0.2, 1)
+    # The linear rule is fitted to the rows themselves, so the learner is a quick one.
+    samples = ladder(shares, **FADING) | ladder(shares, learner="tree", **LINEAR)
+    return measure(LOGS, strategies | samples, 2)
 
 
 def sensors():

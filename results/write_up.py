@@ -15,7 +15,7 @@ from wsnmerge.report.style import looks, styled
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
-FOR_CHOOSING = ("air", "office", "intel", "noaa")
+FOR_CHOOSING = ("air", "office", "intel", "noaa", "weather", "room", "ski", "library")
 """The settings for later readings were chosen on these logs, and only then tried on the others."""
 RADIO = "radio_energy_j"
 COSTS = {
@@ -174,7 +174,7 @@ def growth():
 
 def later():
     def worst_doubling(rows):
-        accuracy = rows.loc[rows.index.str.startswith("for later"), "accuracy"]
+        accuracy = rows.loc[rows.index.str.startswith("merge, linear"), "accuracy"]
         return f"{max(0.0, -100 * accuracy.diff().min()):.1f}"
 
     lines = {
@@ -182,9 +182,11 @@ def later():
         "`averages`": score("averages"),
         "`merge`": score("merge"),
         "`averages`, fading": score("averages, fading"),
+        "`averages`, linear": score("averages, linear"),
         "`merge`, fading": score("merge, fading"),
-        "Recommended (packed)": beside_packed("for later, 232 B"),
-        "All packed rows": lambda rows: percent(rows["accuracy"].iloc[-1]),
+        "`merge`, widened": score("merge, widened"),
+        "`merge`, linear (packed)": beside_packed("merge, linear, 232 B"),
+        "All packed rows": lambda rows: percent(max(curve["accuracy"].iloc[-1] for curve in curves(rows))),
         "Worst doubling": worst_doubling,
     }
     table = across("logs", lines, "Log")
