@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import wsnmerge as wm
 from wsnmerge.cli import terminal
 
 pytest_plugins = ["tests.fixtures"]
@@ -122,6 +125,20 @@ def test_init_without_a_table_writes_a_valid_scenario(command):
     assert command("init").status == 0
     assert "50" in command("check", "scenario.yaml").out
     assert command("init").status == 2
+
+
+@pytest.mark.parametrize(("high", "border_suits"), [(100, True), (20, False)])
+def test_init_lets_the_first_run_show_whether_a_straight_border_suits_a_log(command, high, border_suits):
+    heat, wind = np.random.default_rng(0).uniform(0, 30, (2, 1200)).round(1)
+    log = pd.DataFrame({"time": pd.date_range("2025-05-01", periods=1200, freq="10min"), "heat": heat})
+    log.assign(wind=wind, label=np.where((heat > 10) & (heat < high), "in", "out")).to_csv(
+        "log.csv", index=False
+    )
+    assert command("init", "log.csv").status == 0
+    accuracy = wm.run("scenario.yaml").summary.set_index("strategy")["accuracy"]
+    assert accuracy["merged"] > 0.85
+    # Where the class is the middle third of a range, no line gets more than two thirds of the rows right.
+    assert accuracy["straight"] > 0.9 if border_suits else accuracy["straight"] < 0.72
 
 
 def test_list_and_schema_print_to_standard_output(command):

@@ -56,6 +56,7 @@ class Draft:
         """`budget` is the smallest that the sweep tries."""
         across = math.ceil(math.sqrt(self.nodes))
         width, height = across * SPACING, math.ceil(self.nodes / across) * SPACING
+        usual = max(budget, USUAL_BUDGET)
         return _TEMPLATE.format(
             name=written(self.name),
             rounds=self.pace.rounds,
@@ -64,13 +65,13 @@ class Draft:
             layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
             sink=f"[{width // 2} m, 0 m]",
             mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
-            budget=max(budget, USUAL_BUDGET),
+            budget=usual,
             budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
             **offered_lines(self.offer, [key for key, *_ in self.lines], written),
-            **self._best_settings(),
+            **self._best_settings(usual),
         )
 
-    def _best_settings(self) -> dict[str, str]:
+    def _best_settings(self, budget: int) -> dict[str, str]:
         """Those of docs/findings.md. A replayed log drifts, and every sink gets the same memory for it."""
         skip = ", missing: skip" * self.has_gaps
         if not any(key == "time" for key, *_ in self.lines):
@@ -78,10 +79,15 @@ class Draft:
                 "merging": f"kind: footprints, growth: 0.5, votes: student{skip}",
                 "history": "",
                 "about_history": "",
+                "straight": "",
             }
+        history = ", history: {kind: stream, beta: 0.8}"
         return {
             "merging": f"kind: merge, votes: student, widen: 0.1{skip}",
-            "history": ", history: {kind: stream, beta: 0.8}",
+            "history": history,
+            # Only a run can tell whether a straight border suits this log, so both are written.
+            "straight": "  # The same with a straight border, which often holds better on later readings.\n"
+            f"  straight: {{kind: merge, detector: linear{skip}, budget: {budget} B{history}}}\n",
             "about_history": "  # With this `history`, a round counts 0.8 times as much as the next.\n",
         }
 
@@ -118,7 +124,7 @@ strategies:
   local: local
   # Models are merged on the way to the sink.
   merged: {{{merging}, budget: {budget} B{history}}}
-{watchers}
+{straight}{watchers}
 # For `wsnmerge sweep`.
 sweep:
   replications: 3
