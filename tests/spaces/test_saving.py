@@ -130,7 +130,7 @@ def test_the_models_of_other_strategies_are_named_for_what_they_are(tmp_path):
     }
     wm.run(scenario, out=tmp_path / "out")
     for name, words in others.items():
-        with pytest.raises(InputError, match=f"{words} of the strategy `{name}`, not a decision space"):
+        with pytest.raises(InputError, match=f"{words} of the strategy `{name}`.*, not a decision space"):
             load_space(next((tmp_path / "out" / "models").glob(f"{name}*")))
     with pytest.raises(InputError, match=r"record of a study.*load_results"):
         load_space(tmp_path / "out" / "manifest.json")

@@ -37,7 +37,7 @@ from wsnmerge.spaces.space import DecisionSpace, Space
 
 _OTHER_MODELS = {
     "naive-bayes": "the naive Bayes model of the strategy `averages`",
-    "softmax": "the linear model of the strategy `fedavg`",
+    "softmax": "the linear model of the strategy `fedavg` or of `detector: linear`",
     "theories": "the set of classifiers of the strategy `theory`",
 }
 
