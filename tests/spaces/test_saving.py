@@ -121,7 +121,11 @@ def test_unreadable_files_are_named(tmp_path, content, words):
 
 
 def test_the_models_of_other_strategies_are_named_for_what_they_are(tmp_path):
-    others = {"averages": "naive Bayes model", "fedavg": "linear model", "theory": "set of classifiers"}
+    others = {
+        "averages": "naive Bayes model of the strategy `averages`",
+        "fedavg": "linear model of the strategy `fedavg` or of `detector: linear`",
+        "theory": "set of classifiers of the strategy `theory`",
+    }
     scenario = {
         "rounds": 1,
         "data": {"kind": "fire", "readings_per_round": 30},
@@ -130,7 +134,7 @@ def test_the_models_of_other_strategies_are_named_for_what_they_are(tmp_path):
     }
     wm.run(scenario, out=tmp_path / "out")
     for name, words in others.items():
-        with pytest.raises(InputError, match=f"{words} of the strategy `{name}`.*, not a decision space"):
+        with pytest.raises(InputError, match=f"{words}, not a decision space"):
             load_space(next((tmp_path / "out" / "models").glob(f"{name}*")))
     with pytest.raises(InputError, match=r"record of a study.*load_results"):
         load_space(tmp_path / "out" / "manifest.json")
