@@ -1,4 +1,4 @@
-"""CPU time and memory of `wsnmerge tidy` on long tables and JSON Lines, beside a tidy CSV."""
+"""CPU time and memory of `wsnmerge tidy` on each kind of export, beside a tidy CSV."""
 
 import os
 import subprocess
@@ -30,6 +30,18 @@ FORMATS = {
     ),
     "JSON Lines": ("", '{"time":"%(time)s","node":"%(node)s","temperature":%(t)s,"humidity":%(h)s}\n'),
     "uplinks": ("", UPLINK),
+    "Helium": (
+        "",
+        '{"name":"%(node)s","dev_eui":"%(eui)s","fcnt":%(step)s,"reported_at":%(unix)s000,'
+        '"decoded":{"payload":{"temperature":%(t)s,"humidity":%(h)s}},"hotspots":[{"rssi":-110}]}\n',
+    ),
+    "SenML": ("", '[{"bn":"%(node)s:","bt":%(unix)s,"n":"temperature","v":%(t)s},{"n":"rh","v":%(h)s}]\n'),
+    "line protocol": ("", "air,node=%(node)s temperature=%(t)s,humidity=%(h)s %(unix)s000000000\n"),
+    "arrays": ("", '{"node":"%(node)s","temperature":[[%(unix)s,%(t)s]],"humidity":[[%(unix)s,%(h)s]]}\n'),
+    "aligned": (
+        "A title\ntime                  node   temp     rh\n",
+        "%(time)s  %(node)-4s %(t)6s %(h)6s\n",
+    ),
 }
 
 
@@ -42,7 +54,8 @@ def measure(format: str, readings: int, folder: Path) -> np.ndarray:
         for step in range(readings // NODES):
             time = f"{np.datetime64('2024-01-01T00:00:00') + 600 * step}Z"
             for node, (t, h) in enumerate(rng.normal([20, 50], 5, (NODES, 2)).round(2).tolist()):
-                file.write(lines % {"time": time, "node": f"n{node}", "t": t, "h": h})
+                about = {"unix": 1_704_067_200 + 600 * step, "step": step, "eui": f"{node + 1:016x}"}
+                file.write(lines % (about | {"time": time, "node": f"n{node}", "t": t, "h": h}))
     command = [
         sys.executable,
         "-m",

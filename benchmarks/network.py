@@ -42,19 +42,20 @@ def ours(count, mac, rounds):
 
     def source(node):
         if not net.tree.children[node]:
-            net.mac.stagger(node, net.tree.depth)
+            net.mac.stagger(node, net.tree.depth, PAYLOAD)
         net.send_up(node, Message(node, bytes(PAYLOAD)))
 
-    net.receivers[COLLECT] = receive
+    net.traffic.receivers[COLLECT] = receive
     net.begin_round()  # Announces the tree, which is set-up.
+    net.clock.play()
     net.end_round()
     start = time.process_time()
     for _ in range(rounds):
         net.begin_round()
         for node in net.tree.order:
             net.mac.expect(node, [net.tree.parents[node], *net.tree.children[node]])
-            net.clock.after(GAP * node, source, node)
-        net.clock.run()
+            net.env.after(GAP * node, source, node)
+        net.clock.play()
         net.end_round()
     return hops / (time.process_time() - start)
 
@@ -98,7 +99,7 @@ def main():
     print(
         f"{'MAC':6} {'nodes':>6} {'wsnmerge':>9} {'WsnSimPy':>9} {'ratio':>6} {'target':>6}   (hops a second)"
     )
-    cases = [("ideal", wsnsimpy.Node, 2), ({"kind": "csma", "spread": "0 s"}, wsnsimpy.LayeredNode, 15)]
+    cases = [("ideal", wsnsimpy.Node, 2.5), ({"kind": "csma", "spread": "0 s"}, wsnsimpy.LayeredNode, 15)]
     for name, (mac, base, target) in zip(("ideal", "csma"), cases, strict=True):
         for count in (100, 1000):
             rounds = max((3000 if name == "ideal" else 300) // count, 1)

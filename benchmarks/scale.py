@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import load
-from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.events import RoundEnded
+from wsnmerge.simulation.run import Simulation
 
 RANGE, DEGREE, RUNS = 50, 12, 5
 
@@ -45,7 +46,10 @@ def world_of(settings):
 
 def simulation_seconds(settings, on_round=None):
     start = time.process_time()
-    simulate(world_of(settings), settings.strategies["merge"], on_round)
+    simulation = Simulation(world_of(settings), settings.strategies["merge"])
+    if on_round:
+        simulation.events.on(RoundEnded, lambda ended: on_round(ended.round, simulation.exchange))
+    simulation.run()
     return time.process_time() - start
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
+from wsnmerge.scenario.text import yaml_text
+
 SHARED = Path(__file__).parents[2] / "shared"
 NODES = 36
 FIRE = {
@@ -21,6 +23,25 @@ FLEETS = {
     **{name: SHARED / "fleets" / name / "scenario.yaml" for name in ("intel", "room", "waveform", "weather")},
     "fire": FIRE,
 }
+
+
+def relabelled_fleets(folder: Path) -> dict[str, dict[str, object]]:
+    """Two of those with other questions: in which third of its training values does a quantity lie?"""
+    fleets = {}
+    for name, fleet, quantity in (
+        ("CO₂ bands", "room", "S5_CO2"),
+        ("slanted", "weather", "Temp3pm - MinTemp"),
+    ):
+        home = SHARED / "fleets" / fleet
+        scenario = yaml_text.parse((home / "scenario.yaml").read_text(encoding="utf-8"))[0]
+        edges = pd.read_csv(home / "train.csv").eval(quantity).quantile([1 / 3, 2 / 3])
+        scenario["network"]["layout"]["path"] = str(home / "nodes.csv")
+        for key in ("path", "test"):
+            table, path = pd.read_csv(home / scenario["data"][key]), folder / f"{fleet}-{key}.csv"
+            table.assign(label=np.digitize(table.eval(quantity), edges)).to_csv(path, index=False)
+            scenario["data"][key] = str(path)
+        fleets[name] = scenario
+    return fleets
 
 
 def further_tables() -> dict[str, tuple[pd.DataFrame, pd.Series, bool]]:

@@ -1,10 +1,10 @@
-"""Ours beside ns-3, TSCH-Sim and LoRaSim: writes results/peers/peers.csv and its figure."""
+"""Ours beside ns-3, TSCH-Sim and LoRaSim: writes results/peers/peers.csv, its figure and rpl.csv."""
 
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.ticker import NullFormatter, ScalarFormatter
-from peer_cases import csma, lora, tsch
+from peer_cases import csma, lora, rpl, tsch
 
 from wsnmerge.report.sheet import Drawing
 from wsnmerge.report.style import styled
@@ -43,6 +43,7 @@ if __name__ == "__main__":
     OUT.mkdir(exist_ok=True)
     columns = ["peer", "case", "measure", "theirs", "ours", "tolerance", "within"]
     table[columns].round(4).to_csv(OUT / "peers.csv", index=False)
+    rpl.compare().round(3).to_csv(OUT / "rpl.csv", index=False)
     with styled():
         Drawing("peers", "", "", lambda sheet: draw(sheet, table)).on().figure.savefig(
             OUT / "peers.png", dpi=130

@@ -22,6 +22,7 @@ STUDIES = {
     "drift": (wm.decay, SCENARIOS / "drift.yaml", ["accuracy"]),
     "schemes": (wm.decay, SCENARIOS / "schemes.yaml", ["recovery", "memory"]),
     "bias": (wm.decay, SCENARIOS / "bias.yaml", ["impact-map", "impact-hops"]),
+    "faults": (wm.sweep, SCENARIOS / "faults.yaml", ["by-data-faults-0-share"]),
     "generations": (wm.sweep, SCENARIOS / "generations.yaml", ["by-learner"]),
     "lifetime": (wm.run, SCENARIOS / "lifetime.yaml", ["lifetime", "accuracy", "energy"]),
     "weather": (wm.run, RESULTS / "weather.yaml", ["trade-off", "accuracy"]),

@@ -26,7 +26,7 @@ strategies:
   readings: {kind: readings, learner: &forest {kind: forest, trees: 15, leaves: 64}}
   merge: merge
   footprints: footprints
-  paper's merge: {kind: merge, weights: extent}
+  spaces: spaces
   averages: averages
   local: local
   readings, fading: {kind: readings, learner: *forest, history: &fading {kind: stream, beta: 0.8}}

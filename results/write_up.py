@@ -17,12 +17,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
 FOR_CHOOSING = ("air", "office", "intel", "noaa", "weather", "room", "ski", "library")
 """The settings for later readings were chosen on these logs, and only then tried on the others."""
-RADIO = "radio_energy_j"
-COSTS = {
-    RADIO: "radio alone",
-    "nrf52840_j": "nRF52840, with its processor",
-    "telosb_j": "TelosB, with its processor",
-}
+MAIN = ("intel", "room", "waveform", "weather", "fire")
+NRF, TELOSB, RADIO = "nrf52840_j", "telosb_j", "radio_energy_j"
 
 
 @cache
@@ -38,28 +34,25 @@ def curves(rows):
     return [curve for _, curve in samples.groupby(samples.index.str.split(" @").str[0], sort=False)]
 
 
-def packed_at(rows, strategy):
-    """The accuracy of the best packed sample that takes a strategy's radio energy."""
-    energy = np.log(rows.loc[strategy, RADIO])
-    return max(np.interp(energy, np.log(curve[RADIO]), curve["accuracy"]) for curve in curves(rows))
+def matching(rows, strategy, cost=NRF):
+    """The figures of the cheapest packed sample with a strategy's accuracy; None if no sample reaches it.
 
-
-def cost_to_match(rows, strategy, cost):
-    """What the cheapest packed sample of a strategy's accuracy costs; infinite if none reaches it."""
-    wanted, costs = rows.loc[strategy, "accuracy"], [np.inf]
+    Between two shares, accuracy is taken as linear in the logarithm of each cost.
+    """
+    wanted, found = rows.loc[strategy, "accuracy"], []
     for curve in curves(rows):
         if (reached := np.flatnonzero(curve["accuracy"] >= wanted)).size:
             around = curve.iloc[max(reached[0] - 1, 0) : reached[0] + 1]
-            costs.append(np.exp(np.interp(wanted, around["accuracy"], np.log(around[cost]))))
-    return min(costs)
+            costs = around.filter(like="_j").apply(
+                lambda own, x=around["accuracy"]: np.interp(wanted, x, np.log(own))
+            )
+            found.append(dict(np.exp(costs), accuracy=max(wanted, around["accuracy"].iloc[0])))
+    return min(found, key=lambda sample: sample[cost], default=None)
 
 
-def times(ratio):
-    return (
-        "none matches"
-        if ratio == np.inf
-        else f"{ratio:.{max(1 - int(np.floor(np.log10(ratio) + 1e-3)), 0)}f}×"
-    )
+def rounded(value):
+    """To two digits."""
+    return f"{float(f'{value:.2g}'):,.{max(1 - int(np.floor(np.log10(value) + 2e-3)), 0)}f}"
 
 
 def percent(share):
@@ -70,27 +63,26 @@ def score(strategy, figure="accuracy"):
     return lambda rows: percent(rows.loc[strategy].get(figure))
 
 
-def beside_packed(strategy):
-    return lambda rows: f"{score(strategy)(rows)} ({percent(packed_at(rows, strategy))})"
+def priced(row):
+    if row is None:
+        return "none is"
+    return f"{percent(row['accuracy'])}%, {rounded(1000 * row[NRF])} / {rounded(1000 * row[TELOSB])}"
 
 
-def ratio(strategy, other, figure=RADIO):
-    return lambda rows: times(rows.loc[strategy, figure] / rows.loc[other, figure])
+def against_sample(strategy, *costs):
+    def cell(rows):
+        if matching(rows, strategy) is None:
+            return "none matches"
+        own = rows.loc[strategy]
+        return " / ".join(rounded(matching(rows, strategy, cost)[cost] / own[cost]) for cost in costs)
 
-
-def matching(strategy, cost):
-    return lambda rows: times(cost_to_match(rows, strategy, cost) / rows.loc[strategy, cost])
+    return cell
 
 
 def markdown(cells):
-    lines = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def down(name, lines, corner=""):
-    """A column for each fleet, and a row for each line."""
-    cells = {fleet: [line(rows) for line in lines.values()] for fleet, rows in study(name).items()}
-    return markdown(pd.DataFrame({corner: list(lines), **cells}))
+    lines = [cells.columns, *cells.to_numpy()]
+    head, *body = (f"|{'|'.join(line)}|\n" for line in lines)
+    return "".join([head, "|---" * cells.shape[1] + "|\n", *body])
 
 
 def across(name, lines, corner="Fleet"):
@@ -99,117 +91,80 @@ def across(name, lines, corner="Fleet"):
     return markdown(pd.DataFrame({corner: list(study(name)), **cells}))
 
 
-def savings(strategy):
-    return {
-        **{f"All packed rows: {text}": ratio("packed", strategy, cost) for cost, text in COSTS.items()},
-        **{
-            f"Packed sample of equal accuracy: {text}": matching(strategy, cost)
-            for cost, text in COSTS.items()
-        },
-    }
-
-
 def headline():
     lines = {
-        "All rows, packed": score("packed"),
-        "`merge` in 232 B": score("merge"),
-        "A packed sample for the same radio energy": lambda rows: percent(packed_at(rows, "merge")),
-        "Class averages": score("averages"),
+        f"`{name}`": lambda rows, name=name: priced(rows.loc[name]) for name in ("spaces", "merge", "cells")
     }
-    return (
-        down("fleets", lines, "Accuracy, %")
-        + "\n"
-        + down("fleets", savings("merge"), "Energy, against `merge`")
+    return across(
+        "fleets", lines | {"Sample as accurate as `cells`": lambda rows: priced(matching(rows, "cells"))}
     )
 
 
-def every_strategy():
-    def line(strategy):
-        saving = ratio("readings", strategy)
-        silent = strategy.startswith(("readings", "local"))
-        return score(strategy) if silent else lambda rows: f"{score(strategy)(rows)}, {saving(rows)}"
-
-    names = {
-        "readings": "`readings`, 64-leaf tree",
-        "readings, forest": "`readings`, forest",
-        "sample": "`sample`, forest",
-        "theory": "`theory`, `nb`",
-        "forward, extent": "`forward`, the paper's weights",
-        "merge, extent": "`merge`, the paper's weights",
-        "grown": "`footprints`, grown",
+def samples():
+    lines = {
+        "`spaces`": against_sample("spaces", NRF, TELOSB),
+        "`merge`": against_sample("merge", NRF, TELOSB),
+        "`merge`, radio alone": against_sample("merge", RADIO),
+        "`cells`": against_sample("cells", NRF, TELOSB),
+        "`cells`, size 4": against_sample("cells, size 4", NRF, TELOSB),
     }
-    strategies = [name for name in study("fleets")["fire"].index if "@" not in name]
-    lines = {names.get(name, f"`{name}`"): line(name) for name in strategies}
-    return down("fleets", {"Commonest class": score("merge", "commonest_class_rate"), **lines})
-
-
-def against_averages():
-    def line(strategy):
-        def cell(rows):
-            gain = 100 * (rows.loc[strategy, "accuracy"] - rows.loc["averages", "accuracy"])
-            return f"{gain:+.1f} for {ratio(strategy, 'averages')(rows)}"
-
-        return cell
-
-    return down("fleets", {"Competence": line("merge"), "The paper's weights": line("merge, extent")})
-
-
-def growth_lines():
-    return {
-        "Forest on all rows": score("readings, forest"),
-        "`averages`": score("averages"),
-        "`fedavg`": score("fedavg"),
-        "`merge` (packed)": beside_packed("merge"),
-        "`footprints`": score("footprints"),
-        "Grown (packed)": beside_packed("grown"),
-        "Its energy": ratio("grown", "merge"),
-        "Its busiest node": ratio("grown", "merge", "busiest_radio_j"),
-    }
-
-
-def growth():
-    lines = {name: line for name, line in growth_lines().items() if name not in ("`averages`", "`fedavg`")}
     return across("fleets", lines)
 
 
-def later():
-    def worst_doubling(rows):
-        accuracy = rows.loc[rows.index.str.startswith("merge, linear"), "accuracy"]
-        return f"{max(0.0, -100 * accuracy.diff().min()):.1f}"
+def every_strategy():
+    fleets = [study("fleets")[name] for name in MAIN]
+    names = {
+        "readings, forest": "`readings`, forest",
+        "theory": "`theory`, `nb`",
+        "cells, size 4": "`cells`, size 4",
+        "grown": "Grown",
+    }
+    lines = [["Commonest class", *map(score("merge", "commonest_class_rate"), fleets)]]
+    for name in (name for name in fleets[0].index if "@" not in name):
+        own = [rows.loc[name] for rows in fleets]
+        radio = [f" ({rounded(1000 * row[RADIO])})" if row[RADIO] else "" for row in own]
+        cells = [percent(row["accuracy"]) + text for row, text in zip(own, radio, strict=True)]
+        lines.append([names.get(name, f"`{name}`"), *cells])
+    return markdown(pd.DataFrame(lines, columns=["", *MAIN]))
 
+
+def further():
+    def beside(strategy):
+        return lambda rows: f"{score(strategy)(rows)} ({against_sample(strategy, NRF)(rows)})"
+
+    lines = {"Forest on all rows": score("readings, forest"), "`spaces`": score("spaces")}
+    shown = {"`merge`": "merge", "Grown": "grown", "`cells`": "cells", "Size 4": "cells, size 4"}
+    return across("further", lines | {head: beside(name) for head, name in shown.items()})
+
+
+def later():
     lines = {
-        "Same class as now": score("merge", "persistence_rate"),
+        "Same as now": score("merge", "persistence_rate"),
         "`averages`": score("averages"),
         "`merge`": score("merge"),
-        "`averages`, fading": score("averages, fading"),
-        "`averages`, linear": score("averages, linear"),
-        "`merge`, fading": score("merge, fading"),
-        "`merge`, widened": score("merge, widened"),
-        "`merge`, linear (packed)": beside_packed("merge, linear, 232 B"),
-        "All packed rows": lambda rows: percent(max(curve["accuracy"].iloc[-1] for curve in curves(rows))),
-        "Worst doubling": worst_doubling,
+        "Widened": score("merge, widened"),
+        "Linear": score("merge, linear"),
+        "`cells`": score("cells"),
+        "`cells`, linear": score("cells, linear"),
+        "Sample": score("packed"),
     }
     table = across("logs", lines, "Log")
-    return re.sub(rf"^\| ({'|'.join(FOR_CHOOSING)}) ", r"| \1 * ", table, flags=re.MULTILINE)
-
-
-def sensors():
-    lines = {
-        "`fill`": score("fill"),
-        "`skip` (packed)": beside_packed("skip"),
-        "Its energy": ratio("skip", "fill"),
-    }
-    return across("sensors", lines)
+    means = [
+        np.mean([float(line(rows)) for rows in study("logs").values()]) for line in list(lines.values())[1:]
+    ]
+    table += f"|Mean||{'|'.join(f'{mean:.1f}' for mean in means)}|\n"
+    return re.sub(rf"^\|({'|'.join(FOR_CHOOSING)})\|", r"|\1\\*|", table, flags=re.MULTILINE)
 
 
 TABLES = {
     "headline": headline,
+    "samples": samples,
     "every strategy": every_strategy,
-    "against averages": against_averages,
-    "growth": growth,
-    "further": lambda: across("further", growth_lines()),
+    "further": further,
     "later": later,
-    "sensors": sensors,
+    "sensors": lambda: across(
+        "sensors", {f"`{name}`": score(name) for name in ("fill", "skip", "cells", "packed")}
+    ),
 }
 
 
@@ -222,25 +177,29 @@ def rewritten(text):
 
 def draw(sheet):
     fleets = study("fleets")
-    shown = ["readings, forest", "packed", "sample", "averages", "fedavg", "merge", "footprints", "grown"]
+    shown = ["packed", "spaces", "merge", "cells", "cells, size 4"]
     # Hollow, since several strategies land on nearly the same spot.
     look = {
         name: {"color": own["color"], "marker": own["marker"], "linestyle": "", "markerfacecolor": "none"}
         for name, own in looks(shown).items()
     }
-    plots = sheet.panels(list(fleets), "Radio energy (mJ)", "Accuracy (%)", 0.9)
+    plots = sheet.panels(list(fleets), "Energy on an nRF52840 (mJ)", "Accuracy (%)", 0.9)
     for plot, rows in zip(plots, fleets.values(), strict=True):
         for curve in curves(rows):
             plot.plot(
-                1000 * curve[RADIO], 100 * curve["accuracy"], color=look["packed"]["color"], linewidth=0.8
+                1000 * curve[NRF], 100 * curve["accuracy"], color=look["packed"]["color"], linewidth=0.8
             )
-        for name in shown:
-            point = 1000 * rows.loc[name, RADIO], 100 * rows.loc[name, "accuracy"]
+        for name in shown[1:]:
+            point = 1000 * rows.loc[name, NRF], 100 * rows.loc[name, "accuracy"]
             plot.plot(*point, **look[name])
         plot.set_xscale("log")
         plot.tick_params(labelleft=True, labelbottom=True)  # Each has its own scales.
         plot.xaxis.set_major_formatter("{x:g}")
-    sheet.legend([*look.items(), ("packed samples", {"color": look["packed"]["color"], "linewidth": 0.8})])
+        plot.xaxis.set_minor_formatter("")
+        plot.set_xticks([3, 10, 30, 100])
+    sheet.legend(
+        [*list(look.items())[1:], ("packed samples", {"color": look["packed"]["color"], "linewidth": 0.8})]
+    )
 
 
 if __name__ == "__main__":

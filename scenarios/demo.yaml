@@ -1,32 +1,39 @@
-# Twenty-four nodes watch a forest whose fires change their nature in round 8: how should they merge, and forget?
+# Six nodes watch a forest whose fires change their nature in round 3: how should they merge, and forget?
+# It is small, for a quick first answer. `schemes` tries more values of β and m.
+# `merge` stands beside the two schemes, since what nodes send matters too. `fire` compares more of that.
 # Try: wsnmerge decay demo --set 'strategies.*.budget=116 B'
 name: demo
-rounds: 15
+rounds: 6
 period: 1 h
 
 data:
   kind: fire
   readings_per_round: 40
-  drift: {kind: abrupt, round: 8}
+  test_rows: 400
+  drift: {kind: abrupt, round: 3}  # Where it falls in a buffer's cycle matters: with 5, the schemes tie.
 
 network:
-  layout: {kind: random, count: 24, area: [130 m, 130 m]}
-  sink: [65 m, 0 m]
-  channel: {kind: disk, range: 50 m}
-  battery: 10 J  # Only the radio draws on it. `mote: telosb` adds sleeping, sensing and computing.
+  layout: {kind: grid, count: 6, area: [60 m, 40 m]}
+  sink: [30 m, -30 m]
+  channel: {kind: disk, range: 45 m}
+  battery: 0.92 mJ  # Tiny, so that the busiest node runs empty at the end. Only the radio draws on it.
 
 # `scheme` is how a collector merges its children's models, and `history` how the sink merges its rounds.
 strategies:
-  stream: {kind: merge, history: stream}  # every node and every round counts alike
-  fading:                                 # at each round, the past keeps the share β
-    kind: merge
-    label: stream, β = 0.7
-    history: {kind: stream, beta: 0.7}
-  buffered:                               # m models are held, and merged at once
-    kind: merge
-    label: buffered, m = 4
+  # The paper's two schemes. Nodes send their trees' borders and class shares.
+  stream:    # each newcomer joins one running merge; at each round, the past is scaled by β
+    kind: spaces
+    label: streamed
+    history: {kind: stream, beta: 0.5}
+  buffered:  # m spaces are held, and merged at once
+    kind: spaces
+    label: buffered
     scheme: {kind: buffered, arity: 4}
     history: {kind: buffered, arity: 4}
-  # The alternatives fade as `fading` does.
-  packed: {kind: packed, share: 0.25, history: {kind: stream, beta: 0.7}}  # a quarter of the rows, compressed
-  averages: {kind: averages, history: {kind: stream, beta: 0.7}}           # each class's mean and variance
+  # For comparison, no borders: each region travels as the count, centre and spread of its readings.
+  merge:
+    kind: merge
+    history: {kind: stream, beta: 0.5}
+
+sweep:
+  replications: 3

@@ -14,7 +14,7 @@ network:
 strategies:
   readings: {kind: readings, learner: forest}
   merge: merge
-  paper's merge: {kind: merge, weights: extent}
+  spaces: spaces
   local: local
 
 sweep:

@@ -20,5 +20,6 @@ learner: {kind: tree, leaves: 8}
 strategies:
   readings: {kind: readings, learner: {kind: tree, leaves: 64}}
   merge: merge
+  cells: cells
   sparse readings: {kind: readings, sense_every: 10, learner: {kind: tree, leaves: 32}}
-  sparse merge: {kind: merge, sense_every: 10}
+  sparse cells: {kind: cells, sense_every: 10}

@@ -22,3 +22,4 @@ strategies:
   readings: {kind: readings, learner: {kind: tree, leaves: 64}}
   sparse: {kind: readings, sense_every: 10, learner: {kind: tree, leaves: 64}}  # the simple rival
   merged: merge
+  cells: cells

@@ -1,5 +1,5 @@
-# Whole motes, where merging extends the network's life: the tree is deep, readings are frequent,
-# and radios sleep outside their slots. Under `readings` the first node relays every row of the others.
+# Whole motes, where merging in whole numbers extends the network's life: the tree is deep, readings
+# are frequent, and radios sleep outside their slots. Under `readings` the first node relays all others' rows.
 # Compare mote-merging-does-not-pay.
 name: mote-merging-pays
 rounds: 2
@@ -21,4 +21,5 @@ learner: {kind: tree, leaves: 8}
 strategies:
   readings: {kind: readings, learner: {kind: tree, leaves: 64}}
   sparse: {kind: readings, sense_every: 10, learner: {kind: tree, leaves: 64}}  # the simple rival
-  merged: merge
+  merged: merge  # floating point takes a TelosB so long that its parents drain themselves waiting
+  cells: cells   # merging in whole numbers

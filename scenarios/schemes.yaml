@@ -1,5 +1,5 @@
-# Which scheme, which β, which m? Each in accuracy, energy, memory and recovery from a drift, with the weights
-# of the paper (`extent`) and with ours (`competence`).
+# Which scheme, which β, which m? Each in accuracy, energy, memory and recovery from a drift, under the
+# paper's method (`spaces`) and, for three of them, under `merge`.
 # Try: wsnmerge decay schemes
 name: schemes
 rounds: 24
@@ -21,17 +21,18 @@ network:  # One collector with eight children, so that a buffer of eight fills.
   battery: 10 J
 
 strategies:
-  newest: {kind: merge, label: no history}
-  stream: {kind: merge, history: stream}
-  beta 50: {kind: merge, label: β = 0.5, history: {kind: stream, beta: 0.5}}
-  beta 80: {kind: merge, label: β = 0.8, history: {kind: stream, beta: 0.8}}
-  beta 95: {kind: merge, label: β = 0.95, history: {kind: stream, beta: 0.95}}
-  fixed 80: {kind: merge, label: "β = 0.8, fixed", history: {kind: stream, beta: 0.8, fixed: true}}
-  m 2: {kind: merge, label: m = 2, scheme: &two {kind: buffered, arity: 2}, history: *two}
-  m 4: {kind: merge, label: m = 4, scheme: &four {kind: buffered, arity: 4}, history: *four}
-  m 8: {kind: merge, label: m = 8, scheme: &eight {kind: buffered, arity: 8}, history: *eight}
+  newest: {kind: spaces, label: no history}
+  stream: {kind: spaces, history: stream}
+  beta 50: {kind: spaces, label: β = 0.5, history: {kind: stream, beta: 0.5}}
+  beta 80: {kind: spaces, label: β = 0.8, history: {kind: stream, beta: 0.8}}
+  beta 95: {kind: spaces, label: β = 0.95, history: {kind: stream, beta: 0.95}}
+  fixed 80: {kind: spaces, label: "β = 0.8, fixed", history: {kind: stream, beta: 0.8, fixed: true}}
+  m 2: {kind: spaces, label: m = 2, scheme: &two {kind: buffered, arity: 2}, history: *two}
+  m 4: {kind: spaces, label: m = 4, scheme: &four {kind: buffered, arity: 4}, history: *four}
+  m 8: {kind: spaces, label: m = 8, scheme: &eight {kind: buffered, arity: 8}, history: *eight}
+  merge beta 50: {kind: merge, label: "merge, β = 0.5", history: {kind: stream, beta: 0.5}}
+  merge beta 80: {kind: merge, label: "merge, β = 0.8", history: {kind: stream, beta: 0.8}}
+  merge m 4: {kind: merge, label: "merge, m = 4", scheme: *four, history: *four}
 
 sweep:
   replications: 3
-  vary:
-    strategies.*.weights: [extent, competence]

@@ -20,7 +20,7 @@ strategies:
   merge: merge
   footprints: footprints
   grown: {kind: footprints, growth: 0.5, votes: student}
-  paper's merge: {kind: merge, weights: extent}
+  spaces: spaces
   sample: {kind: sample, learner: forest}
   averages: averages
   forward: forward

@@ -31,7 +31,7 @@ pytest_plugins = ["tests.fixtures"]
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = {"tutorial.md", "scenario.md", "extending.md"}
+RUN = {"tutorial.md", "scenario.md", "extending.md", "lorawan.md"}
 
 
 def blocks(page):
@@ -133,11 +133,33 @@ def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch, own_plugins, n
                 (run_command if page.name in RUN and language == "sh" else check_command)(words)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+def test_a_wrong_link_or_anchor_is_noticed(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("## Which `β`, now?\n[1](#which-β-now) [2](a.md#which) [3](b.md)", encoding="utf-8")
+    assert list(broken_links(page)) == ["a.md#which", "b.md"]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert list(broken_links(page)) == []
 
 
 def test_the_reference_is_current():
@@ -161,3 +183,16 @@ def test_every_method_that_a_plugin_must_define_has_a_docstring():
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_merging_pays_in_the_scenario_of_that_name():
+    changes = {"rounds": 1, "strategies": {"readings": "readings", "cells": "cells"}}
+    readings, cells = wm.run("mote-merging-pays", changes).summary["first_death_days"]
+    assert cells > 3 * readings
+
+
+def test_the_version_is_the_changelog_s_newest(capsys):
+    newest = re.search(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)[1]
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"wsnmerge {newest}\n"

@@ -3,7 +3,6 @@
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -29,18 +28,20 @@ def test_samples_are_compared_between_their_measured_shares(script):
         {"accuracy": [0.7, 0.95, 0.6, 0.8, 0.9, 0.5, 0.6], "radio_energy_j": [10, 1, 1, 4, 16, 1, 100]},
         index=["merge", "best", "a @ 1%", "a @ 4%", "a @ 16%", "b @ 1%", "b @ 100%"],
     )
-    assert write_up.cost_to_match(rows, "merge", "radio_energy_j") == pytest.approx(2)
-    assert write_up.cost_to_match(rows, "best", "radio_energy_j") == np.inf
-    assert write_up.packed_at(rows, "merge") == pytest.approx(0.8 + 0.1 * np.log(2.5) / np.log(4))
+    assert write_up.matching(rows, "merge", "radio_energy_j") == pytest.approx(
+        {"radio_energy_j": 2, "accuracy": 0.7}
+    )
+    assert write_up.matching(rows, "best", "radio_energy_j") is None
 
 
-def test_the_generated_fleet_still_gives_the_readme_s_column(script):
+def test_the_generated_fleet_still_gives_the_readme_s_row(script):
     fleets, stored = script("fleets"), script("write_up").study("fleets")["fire"]
     fire = {"fire": fleets.FLEETS["fire"]}
-    strategies = {name: fleets.STRATEGIES[name] for name in ("packed", "merge", "averages")}
-    strategies |= fleets.ladder([0.25], [5])
+    strategies = {name: name for name in ("spaces", "merge", "cells")} | fleets.ladder(
+        [0.25], fleets.CURVES[:1]
+    )
     # One seed, against the stored mean of several.
-    fresh = fleets.measure(fire, strategies, 1).join(fleets.on_motes(fire, strategies, 1)).loc["fire"]
+    fresh = fleets.measure(fire, strategies, 1).join(fleets.on_telosb(fire, strategies)).loc["fire"]
     stored = stored.loc[fresh.index]
     assert (abs(fresh["accuracy"] - stored["accuracy"]) <= 2 * stored["accuracy_sd"]).all()
     for cost in ("radio_energy_j", "telosb_j", "nrf52840_j"):

@@ -1,4 +1,3 @@
-import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -8,14 +7,10 @@ import networkx as nx
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_only_import_circles_are_those_that_the_contracts_list():
+def test_no_imports_run_in_a_circle():
     """Imports inside functions count too. Those for annotations alone do not."""
-    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
     graph = grimp.build_graph("wsnmerge", exclude_type_checking_imports=True, cache_dir=None)
     imports = nx.DiGraph({name: graph.find_modules_directly_imported_by(name) for name in graph.modules})
-    imports.remove_edges_from(
-        line.split(" -> ") for contract in contracts for line in contract.get("ignored_imports", ())
-    )
     assert [knot for knot in nx.strongly_connected_components(imports) if len(knot) > 1] == []
 
 

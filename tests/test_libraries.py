@@ -17,7 +17,7 @@ def test_the_lower_bounds_leave_out_the_releases_known_to_fail():
         line.split("==") for line in subprocess.check_output([sys.executable, script], text=True).split()
     )
     # They fail in routing, in reading tables, at import, and at --help.
-    failing = {"scipy": "1.14.1", "pyarrow": "16.1", "pint": "0.24.3", "typer": "0.15.4"}
+    failing = {"scipy": "1.14.1", "pyarrow": "16.1", "pint": "0.24.3", "typer": "0.17.4"}
     assert [name for name, release in failing.items() if Version(pins[name]) <= Version(release)] == []
 
 

@@ -2,6 +2,7 @@
 
 from .api.checking import check as check
 from .api.exporting import export as export
+from .api.planning import plan as plan
 from .api.result import Result as Result
 from .api.scenarios import load_results as load_results
 from .api.studies import decay as decay
@@ -9,6 +10,8 @@ from .api.studies import learning_curves as learning_curves
 from .api.studies import run as run
 from .api.studies import sweep as sweep
 from .api.tables import inspect as inspect
+from .data.faults import Fault as Fault
+from .data.faults import Sensing as Sensing
 from .errors import DecodeError as DecodeError
 from .errors import InputError as InputError
 from .learning.base import Learner as Learner
@@ -19,9 +22,12 @@ from .learning.theory.estimators import IB1Star as IB1Star
 from .learning.theory.estimators import MDLDiscretiser as MDLDiscretiser
 from .learning.theory.estimators import NBStar as NBStar
 from .network.phy.radios import Radio as Radio
+from .network.routing.own import Routing as Routing
 from .rows import Rows as Rows
 from .rows import Schema as Schema
 from .scenario.plugins import load_plugin as load_plugin
+from .simulation.application import Application as Application
+from .simulation.node import Node as Node
 from .spaces.algebra.certainty import conjecture as conjecture
 from .spaces.algebra.certainty import guarantee as guarantee
 from .spaces.algebra.changes import changes as changes
@@ -39,6 +45,8 @@ from .spaces.convert.estimators import from_sklearn as from_sklearn
 from .spaces.convert.geojson import from_geojson as from_geojson
 from .spaces.convert.listings import from_rules as from_rules
 from .spaces.io.files import load_space as load_space
+from .spaces.io.messages import from_message as from_message
+from .spaces.io.messages import to_message as to_message
 from .spaces.mixture.mixture import Mixture as Mixture
 from .spaces.space import DecisionSpace as DecisionSpace
 from .spaces.space import Space as Space
@@ -48,6 +56,8 @@ from .strategies.base import Detector as Detector
 from .strategies.base import Exchange as Exchange
 from .strategies.base import Strategy as Strategy
 from .strategies.base import Work as Work
+from .strategies.guards.kinds import Claim as Claim
+from .strategies.guards.kinds import Guard as Guard
 from .strategies.peers.base import PeerExchange as PeerExchange
 from .units import Unit as Unit
 

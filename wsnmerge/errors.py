@@ -1,6 +1,6 @@
 """The errors that wsnmerge raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
@@ -37,4 +37,14 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     folded = {normalize("NFKC", name).casefold(): name for name in names}
     if close := get_close_matches(normalize("NFKC", word).casefold(), folded, n=1):
         return f"Did you mean '{folded[close[0]]}'?"
-    return f"Write one of: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+    return f"Write one of: {listed(names, 30)}."
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)
+
+
+def require_known(name: str, known: Collection[str], what: str, key: str) -> None:
+    """`what` is the kind of thing that is named, such as a node."""
+    if name not in known:
+        raise InputError(f"There is no {what} '{name}'. {suggest(name, known)}", key=key)

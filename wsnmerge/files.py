@@ -1,6 +1,8 @@
 """Writing a file whole or not at all."""
 
 import errno
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
@@ -19,3 +21,8 @@ def write_whole(path: Path, content: bytes) -> None:
         if error.errno == errno.ENOSPC:  # No fault of the input.
             raise
         raise InputError(f"It cannot be written: {error.strerror}.", path) from None
+
+
+def require_new(paths: Iterable[Path], force: bool) -> None:
+    if not force and (taken := next(filter(os.path.lexists, paths), None)):
+        raise InputError("It exists already. Choose another --out, or overwrite it with --force.", taken)

@@ -9,12 +9,10 @@ A setting of type `Radio` then accepts `first-order` or `{kind: first-order, ...
 the registration there is, for plugins too. Docstrings of kinds and fields become the scenario reference.
 """
 
-import inspect
 import os
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -29,12 +27,10 @@ from pydantic import (
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
+from wsnmerge.contracts import check_class
 from wsnmerge.errors import suggest
 
 FAMILIES: dict[str, dict[str, type["Kind"]]] = {}
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Settings(BaseModel):
@@ -52,6 +48,16 @@ class Settings(BaseModel):
     def dump(self) -> dict[str, Any]:
         """Every setting as a scenario would write it; validating that gives an equal object."""
         return self.model_dump(mode="json")
+
+
+def changed(settings: Settings, among: Iterable[str] | None = None) -> list[str]:
+    """The settings that differ from their defaults, written or not: a resolved scenario writes them all."""
+    fields = type(settings).model_fields
+    return [
+        name
+        for name in (fields if among is None else among)
+        if getattr(settings, name) != fields[name].get_default(call_default_factory=True, validated_data={})
+    ]
 
 
 class Kind(Settings):
@@ -75,10 +81,15 @@ class Kind(Settings):
     @classmethod
     def __pydantic_init_subclass__(cls, **_: Any) -> None:
         # A plugin's author learns of this at the class, and not in the middle of a run.
-        if "kind" in vars(cls) and cls.__abstractmethods__:
-            raise TypeError(
-                f"The {cls.family} '{cls.kind}' must define {', '.join(sorted(cls.__abstractmethods__))}."
-            )
+        try:
+            check_class(cls)
+            if "kind" in vars(cls) and cls.__abstractmethods__:
+                missing = ", ".join(sorted(cls.__abstractmethods__))
+                raise TypeError(f"The {cls.family} '{cls.kind}' must define {missing}.")
+        except TypeError:
+            if "kind" in vars(cls):
+                del FAMILIES[cls.family][cls.kind]
+            raise
 
     def dump(self) -> dict[str, Any]:
         return {"kind": self.kind, **super().dump()}
@@ -120,19 +131,6 @@ class Kind(Settings):
         if "family" not in vars(cls):
             return handler(schema)
         return {"x-family": cls.family}
-
-
-def optional_method(part: object, declared: Callable[Concatenate[Any, P], T]) -> Callable[P, T]:
-    """A part's version of a base class's method; the base's own if the part uses the name for another thing.
-
-    Call so each method that is younger than its class, since an older plugin may have taken the name.
-    """
-    own: Callable[P, T] = getattr(part, declared.__name__)
-    try:
-        inspect.signature(own).bind(*range(declared.__code__.co_argcount - 1))
-    except (TypeError, ValueError):
-        return partial(declared, part)
-    return own
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -31,6 +32,45 @@ class Rows:
         return Rows(np.concatenate([part.x for part in parts]), np.concatenate([part.y for part in parts]))
 
 
+@dataclass(frozen=True, eq=False)
+class TimedRows(Rows):
+    """One node's labelled readings under `alarms`, in the order in which it took them."""
+
+    at: Floats
+    event: Ints
+    """Equal for the readings in one event, or before it within the lead. Negative for quiet readings.
+    Under a lead the node's events count up, so that a gap tells of one with no reading before it."""
+    booted: float
+    """When the node last started."""
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """How a node works an attribute out from its own readings."""
+
+    how: Literal["change", "mean", "min", "max", "time-of-day"]
+    source: int = 0
+    """The column of the attribute that is read."""
+    over: float = 0.0
+    """The span in seconds."""
+
+    @property
+    def reach(self) -> float:
+        """How old a reading can be and still count."""
+        return 1.25 * self.over if self.how == "change" else self.over
+
+
+@dataclass(frozen=True)
+class Forewarning:
+    """What nodes know where alarms are warnings."""
+
+    lead: tuple[float, float]
+    when: str | None
+    """The condition that holds in an event; None if only the label tells."""
+    join: float
+    """A node gives no warning on a reading of an event, nor up to so many seconds after one."""
+
+
 @dataclass(frozen=True)
 class Attribute:
     """One sensor. `low < high` always; readings may lie beyond them."""
@@ -44,6 +84,8 @@ class Attribute:
     """The names of a nominal attribute's values; empty for a number."""
     unit: str = ""
     """Where it is known, and the name does not say it."""
+    derived: Derivation | None = None
+    """None for what a sensor reads. Derived attributes come last."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +94,8 @@ class Schema:
     classes: tuple[str, ...]
     positive: int | None = None
     """The index of the class that is an event."""
+    warning: Forewarning | None = None
+    """With it, the positive class means that an event starts within the lead."""
 
     @cached_property
     def ranges(self) -> dict[str, tuple[float, float]]:
@@ -69,10 +113,19 @@ class Schema:
         return tuple(column for column, attribute in enumerate(self.attributes) if attribute.values)
 
     @cached_property
+    def widths(self) -> list[int]:
+        """How many columns of `numeric` each attribute has."""
+        return [len(attribute.values) or 1 for attribute in self.attributes]
+
+    @cached_property
+    def typical(self) -> Floats:
+        """What `numeric` makes of a reading that lacks every value."""
+        return np.asarray(self.numeric(np.full((1, len(self.attributes)), np.nan))[0])
+
+    @cached_property
     def indicators(self) -> Bools:
         """Which columns of `numeric` stand for a nominal value."""
-        widths = [len(attribute.values) or 1 for attribute in self.attributes]
-        return np.repeat([bool(attribute.values) for attribute in self.attributes], widths)
+        return np.repeat([bool(attribute.values) for attribute in self.attributes], self.widths)
 
     def numeric(self, x: Floats) -> Floats:
         """Readings for models that need numbers: gaps filled, and a 0/1 column for each nominal value."""
@@ -88,8 +141,7 @@ class Schema:
 
     def as_taken(self, numeric: Floats) -> Floats:
         """Undo `numeric`: a nominal attribute takes the value whose column is greatest."""
-        widths = [len(attribute.values) or 1 for attribute in self.attributes]
-        blocks = np.split(numeric, np.cumsum(widths)[:-1], axis=1)
+        blocks = np.split(numeric, np.cumsum(self.widths)[:-1], axis=1)
         return np.column_stack(
             [
                 block.argmax(axis=1) if attribute.values else block

@@ -73,7 +73,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{(text := number(count))} {noun}{'s' * (text != '1')}"
+    return f"{(text := number(count))} {noun}{'' if text == '1' else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -81,7 +81,7 @@ def duration(seconds: float) -> str:
     units = {"year": YEAR, "day": DAY, "h": 3600, "min": 60}
     unit = next((unit for unit, length in units.items() if seconds % length == 0), "s")
     count = seconds / units.get(unit, 1)
-    return f"{count:.12g} {unit}{'s' * (unit in ('year', 'day') and count != 1)}"
+    return f"{count:.12g} {unit}{'s' if unit in ('year', 'day') and count != 1 else ''}"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/algebra.md and uncertainty.md: python docs/pictures/algebra.py"""
+"""Draws the pictures of docs/algebra.md: python docs/pictures/algebra.py"""
 
 from pathlib import Path
 

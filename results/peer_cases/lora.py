@@ -23,7 +23,7 @@ def ours(case, frames=FRAMES):
     if case.setting == "min-airtime":
         # ADR takes factor 7 where factor 8 has 3 dB to spare: here from LoRaSim's -120.75 dBm on.
         radio |= {"bandwidth": "500 kHz", "sensitivity": "-121.27 dBm"}
-        mac |= {"adr": True, "margin": "0 dB"}
+        mac |= {"adr": True, "margin": "0 dB", "nb_trans": 1}  # LoRaSim repeats nothing.
     else:
         radio["spreading_factor"] = int(case.setting.removeprefix("SF"))
     channel = {"loss": "94.09 dB", "exponent": 2.08, "shadowing": "0 dB", "asymmetry": "0 dB"}

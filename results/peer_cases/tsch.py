@@ -37,7 +37,7 @@ def ours(case, seeds=5, seconds=None):
             "ratios": [case.link_ratio] * len(pairs),
         },
         "radio": "nrf52840",
-        "mac": {"kind": "tsch", "schedule": case.schedule},
+        "mac": {"kind": "tsch", "schedule": case.schedule, "least_backoff": 1},
     }
     scenario = {
         "timing": "continuous",

@@ -10,6 +10,7 @@ from wsnmerge.scenario.load import load
 
 KEYS = {"learner": "learner", "mac": "network.mac", "routing": "network.routing"}
 NEEDS = {
+    "given": {"network.routing.parents": {"1": "sink", "2": "1"}},
     "lorawan": {"network.radio": "sx1262", "network.routing": "direct", "timing": "continuous"},
     "lpl": {"network.radio": "cc2420", "timing": "continuous"},
     "rpl": {"network.radio": "cc2420", "network.mac": "lpl", "timing": "continuous"},

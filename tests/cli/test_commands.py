@@ -37,7 +37,7 @@ def test_a_run_prints_its_table_and_its_notes_apart(command, no_figures):
     assert "\n[bold]:x: " in done.out
     assert all(word in done.out for word in ("projected", "silent", "split:", "Recall"))
     assert max(map(len, done.out.splitlines())) <= 80
-    assert "Note: No network.channel.range" in done.err
+    assert "Note: No radio range is given" in done.err
 
 
 def test_a_run_ends_by_saying_where_its_figures_are(command):

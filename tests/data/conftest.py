@@ -5,17 +5,6 @@ from wsnmerge.data.source import Data, Sites
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(content, name="log.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
-@pytest.fixture
 def feed_of(write, tmp_path):
     """The feed of a table, given as text, for nodes called `names`."""
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from wsnmerge.data.inspection import inspect
-from wsnmerge.data.links import read_links
-from wsnmerge.data.positions import read_positions
+from wsnmerge.data.site.links import read_links
+from wsnmerge.data.site.positions import read_positions
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.errors import InputError
 
@@ -34,7 +34,7 @@ SEEDS = {
     ),
     "log.json": '{"feeds": ['
     + '{"ts": 1710367200, "node": "a", "data": {"v": 1.5, "at": [1, 2]}},' * 3
-    + "{}]}",
+    + '{"ts": 1710367260}]}',
     "log.jsonl": '{"time": "2024-01-31", "deviceInfo": {"deviceName": "a"}, "object": {"v": 1}}\n' * 3,
     "positions.kml": "<kml><Placemark><Point><coordinates>1,2</coordinates></Point></Placemark></kml>",
     "positions.wkt": 'name,geom,gps\na,POINT (1 2),"2, 1"\nb,POINT (1 3),"3, 1"\n',

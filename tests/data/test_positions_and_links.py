@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.links import read_links
-from wsnmerge.data.positions import read_positions
+from wsnmerge.data.site.links import read_links
+from wsnmerge.data.site.positions import read_positions
 from wsnmerge.errors import InputError
 
 OLD_COOJA = "<mote><interface_config>P<x>{}</x><y>{}</y></interface_config><i><id>{}</id></i></mote>"
@@ -173,3 +173,25 @@ def test_every_kind_of_map_gives_the_same_places(spelling, write):
 
     assert (found.names, found.centre) == (("a", "b", "c"), expected.centre)
     assert found.metres.tolist() == expected.metres.tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,accel_x,accel_y,gateway_lat,gateway_lon,gpsLat,gpsLon\na,1,2,50,8,47.5,9.1\nb,3,4,50,8,47.7,9.1\n",
+        "name,x,y,lat,lon\na,tilt,tilt,47.5,9.1\nb,tilt,tilt,47.7,9.1\n",
+        "id seit geoLaenge geoBreite name\n-- ---- --------- --------- ----\n"
+        "01 20100101    9.1000   47.5000 Am See\n02 20120101    9.1000   47.7000 Oberhof\n",
+    ],
+)
+def test_only_coordinates_give_positions(text, write):
+    assert read_positions(write(text)).centre == pytest.approx((47.6, 9.1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["name,accel_x,accel_y\na,1,2\nb,3,4\n", "name;range\na;10 20\nb;15 30\n", "1 20100101\n2 20120101\n"],
+)
+def test_other_numbers_are_no_positions(text, write):
+    with pytest.raises(InputError, match=r"Positions need|no coordinate"):
+        read_positions(write(text))

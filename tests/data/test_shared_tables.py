@@ -9,7 +9,10 @@ pytestmark = pytest.mark.shared
 
 # The number of time columns, and the options for pandas.
 DIALECTS = {
-    "files/logs/AirQualityUCI.csv": (2, {"sep": ";", "decimal": ",", "usecols": range(15)}),
+    "files/logs/AirQualityUCI.csv": (
+        2,
+        {"sep": ";", "decimal": ",", "usecols": range(15), "na_values": ["-200", "-200,0"]},
+    ),
     "files/logs/campbell_toa5_skisf.dat": (
         1,
         {"skiprows": [0, 2, 3], "na_values": "NAN", "encoding": "latin-1"},

@@ -9,7 +9,7 @@ import pytest
 import wsnmerge as wm
 from wsnmerge.api.starting import init
 from wsnmerge.cli import main
-from wsnmerge.data.positions import read_positions
+from wsnmerge.data.site.positions import read_positions
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import load
 from wsnmerge.tables.options import TableFormat
@@ -21,8 +21,6 @@ PLACES = [case for case in CASES if case.startswith("positions")]
 OPTIONS = {
     "dst-local-time": "--zone Europe/Berlin",
     "wide-column-per-node": "--shape wide",
-    "sensor-error-codes": "--missing -127 --missing 85",
-    "sentinel-hidden-by-neighbour": "--missing -999 --missing -998",
 }
 
 

@@ -108,6 +108,9 @@ class Chip:
     def read(self, size):
         return bytes(self._machine.mem_read(BUFFERS, size))
 
+    def variable(self, name):
+        return bytes(self._machine.mem_read(self.address[name], self.size[name]))
+
     def call(self, name, *arguments):
         """The result, and the cycles that it took."""
         machine = self._machine

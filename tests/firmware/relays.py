@@ -7,7 +7,7 @@ import numpy as np
 
 from tests.firmware.builds import Node
 from tests.firmware.emulator import Chip
-from wsnmerge.scenario.inputs import build_world, read_inputs
+from wsnmerge.scenario.inputs import build_world, read_inputs, survey
 from wsnmerge.scenario.load import load
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.work import Work
@@ -50,6 +50,15 @@ def simulated(world, settings, parents, rounds=1):
             turns.append(Turn(round_, node, children, rows, own, heard, sent[node], training, composing))
         exchange.absorb([sent[node] for node, parent in parents.items() if parent is None])
     return exchange, turns
+
+
+def routed(world):
+    """The parents of the world's own routing tree."""
+    tree, nodes = survey(world).tree, len(world.field.names)
+    return {
+        int(node): int(tree.parents[node]) if tree.parents[node] < nodes else None
+        for node in tree.order[::-1]
+    }
 
 
 def line(count):

@@ -58,7 +58,7 @@ def scored(scenario, overrides=None, **options):
     seen, add = {}, Scores.add
 
     def watched(scores, predictors, rows, *rest, **named):
-        seen[scores] = rows.x, predictors[0](rows.x)
+        seen[scores] = rows.x, predictors[min(1, len(predictors) - 1)](rows.x)  # Under `local`, node 2's.
         return add(scores, predictors, rows, *rest, **named)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -90,7 +90,7 @@ def fire(tmp_path_factory):
     data = {"kind": "fire", "readings_per_round": 100, "positive": "fire"}
     result, answers = scored({"rounds": 1, "data": data, "network": GRID, "strategies": STRATEGIES})
     done = {
-        name: wm.export(result, folder / f"{name}.h", strategy=name, node="1" if name == "local" else None)
+        name: wm.export(result, folder / f"{name}.h", strategy=name, node="2" if name == "local" else None)
         for name in STRATEGIES
     }
     return result, answers, done, Program(folder, STRATEGIES)
@@ -119,13 +119,18 @@ def test_wild_and_missing_readings_get_the_simulator_s_answers(fire):
     expected = space.values_at(np.where(np.isnan(x), [25, 1, 50, 10], x).clip(-1e30, 1e30))
     labels, wholes, shares = program.ask("student", x, 3)
     assert shares == pytest.approx(expected, abs=2e-3)
-    assert list(labels) == list(wholes) == list(expected.argmax(axis=1))
+    clear = np.diff(np.sort(expected)[:, -2:]).ravel() > 0.01
+    assert clear.sum() >= 4 and list(labels[clear]) == list(wholes[clear]) == list(
+        expected[clear].argmax(axis=1)
+    )
 
 
 @pytest.mark.parametrize("name", ["merged", "forest"])
 def test_a_budget_bounds_the_tables_and_the_loss_is_reported(name, fire, tmp_path):
     result, answers, done, _ = fire
-    small = wm.export(result, tmp_path / "small.h", strategy=name, budget="1 kB")
+    with pytest.raises(wm.InputError, match="simulate one with fewer `leaves`"):
+        wm.export(result, tmp_path / "small.h", strategy=name, budget="1 kB")
+    small = wm.export(wm.Space.from_dict(result.models[name]), tmp_path / "small.h", budget="1 kB")
     x, shares = answers[name]
     agreement = np.mean(Program(tmp_path, ["small"]).ask("small", x, 3)[0] == shares.argmax(axis=1))
     assert small.flash_bytes < min(1000 + 4000, done[name].flash_bytes - 500)

@@ -271,8 +271,8 @@ def test_a_marked_message_is_refused_by_a_node_with_other_ranges(fire):
         ({"max_elements": 8}, "Write 9 or more"),
         ({"scheme": "chain"}, "has no `scheme`"),
         ({"growth": 0.5}, "has no `growth`"),
-        ({"weights": "extent"}, "no effect without the weights"),
-        ({"budget": "none"}, "no effect without a `budget`"),
+        ({"weights": "extent"}, "needs the weights"),
+        ({"budget": "none"}, "needs a `budget`"),
     ],
 )
 def test_a_bound_that_cannot_be_kept_is_refused(settings, cause, fire):

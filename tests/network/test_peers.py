@@ -2,7 +2,7 @@
 
 import pytest
 
-from results.peer_cases import csma, lora, tsch
+from results.peer_cases import csma, lora, rpl, tsch
 
 
 def named(cases):
@@ -26,3 +26,10 @@ def test_tsch_agrees_with_tsch_sim(case):
 def test_lorawan_delivers_what_lorasim_and_the_closed_forms_do(case):
     delivery = lora.ours(case)
     assert [delivery, delivery] == pytest.approx([case.delivery, lora.closed_form(case)], abs=0.02)
+
+
+@named(rpl.CASES.query("topology == 'star10'"))
+def test_rpl_sends_about_the_control_frames_that_tsch_sim_does(case):
+    found = rpl.ours(case, seeds=1)
+    assert 1 / 1.5 < found.control_per_h / case.control_per_h < 1.5
+    assert (found.latency_s, found.duty_pct) == pytest.approx((case.latency_s, case.duty_pct), rel=0.15)

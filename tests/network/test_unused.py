@@ -1,6 +1,7 @@
 import pytest
 
 import wsnmerge
+from wsnmerge.notes import Note
 
 REGION = {"kind": "region", "centre": ["0 m", "30 m"], "radius": "50 m", "round": 3}
 
@@ -15,7 +16,7 @@ def scenario(drift="none", **network):
 
 
 def idle(notes):
-    return [note for note in notes if "has no effect" in note]
+    return [note for note in notes if Note.of(note).code in ("no-effect", "late-failure")]
 
 
 @pytest.mark.parametrize(
@@ -23,17 +24,17 @@ def idle(notes):
     [
         (scenario(failures={"kind": "scripted", "nodes": [1], "round": 4}), "round 4, and the last is 3"),
         (scenario(failures=REGION | {"round": 9}), "round 9, and the last is 3"),
-        (scenario(failures=REGION | {"radius": "49 m"}), "The nearest is 50.0 m"),
-        (scenario({"kind": "abrupt", "round": 4}), "data.drift has no effect"),
+        (scenario(failures=REGION | {"radius": "49 m"}), "the nearest is 50.0 m"),
+        (scenario({"kind": "abrupt", "round": 4}), "`data.drift` has no effect"),
         (scenario("front"), "begins in round 10"),
         (scenario({"kind": "recurring", "every": 3}), "begins in round 4"),
-        (scenario(radio={"kind": "first-order", "listen": "1 W"}), "listen has no effect under the ideal"),
-        (scenario(radio={"kind": "cc2420", "wake_up": "1 s"}), "wake_up has no effect under the ideal"),
+        (scenario(radio={"kind": "first-order", "listen": "1 W"}), "listen` has no effect, since the ideal"),
+        (scenario(radio={"kind": "cc2420", "wake_up": "1 s"}), "wake_up` has no effect, since the ideal"),
         (
             scenario(
                 radio={"kind": "cc2420", "sleep_mode": "idle", "sleep": "0 W", "wake_up": "1 s"}, mac="tdma"
             ),
-            "sleep_mode has no effect",
+            "sleep_mode` has no effect",
         ),
     ],
 )

@@ -45,18 +45,26 @@ def page(result):
 
 
 def test_the_report_opens_with_the_demands_and_their_margins(page):
-    headings = ["The demands", "The site", "The node that dies first", "Assumptions", "Notes"]
+    headings = [
+        "The experiment",
+        "The answer",
+        "The demands",
+        "Notes",
+        "The site",
+        "The node that dies",
+        "Assumptions",
+    ]
     places = [page.index(f"<h2>{heading}") for heading in headings]
     assert places == sorted(places)
     # In an hour the relay sleeps for 34.13 mJ, and sends 1.6 frames of 4 mJ, or of 0.8 mJ if they are small.
     # 1,000 J then last 1,028 or 1,177 days.
-    demands = page[places[0] : places[1]]
+    demands = page[places[2] : places[3]]
     assert "at least 3.01 years" in demands
-    assert float(re.search(r"Not met: 2.8\d years, ([\d.]+) days short", demands)[1]) == pytest.approx(
-        72, abs=10
-    )
-    assert float(re.search(r"Met: 3.2\d years, ([\d.]+) days to spare \(\?\)", demands)[1]) == pytest.approx(
-        77, abs=4
+    assert float(
+        re.search(r"Not met: 2.8\d years, which is ([\d.]+) days short", demands)[1]
+    ) == pytest.approx(72, abs=10)
+    assert float(re.search(r"In doubt: 3.2\d years, at worst ([\d.]+) days", demands)[1]) == pytest.approx(
+        0.8 * 1000 / (48e-6 + 1.2 * 1.6 * 0.8e-3 / 3600) / 86400, rel=0.02
     )
 
 

@@ -50,7 +50,7 @@ def test_a_run_gives_one_offline_page_in_which_names_are_text(tmp_path):
     assert "<script" not in page and "<b>" not in page
     assert all(f">{escape(name)}</td>" in page for name in NAMES)
     assert page.index(escape(result.finding)) < page.index("<table")
-    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert all(source.startswith(("data:", "#")) for source in re.findall(r'(?:src|href)="([^"]*)', page))
     figures = ["trade-off", "trade-off-events", "energy", "network", "accuracy", "lifetime", "models"]
     figures += ["memory", "confusion", "precision-recall"]
     assert {path.name for path in (tmp_path / "figures").iterdir()} == {

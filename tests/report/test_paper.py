@@ -99,16 +99,16 @@ def test_a_notebook_shows_names_as_text():
 
 @pytest.fixture
 def latex():
-    cells = pd.DataFrame({"Strategy": AWKWARD, **dict.fromkeys("ABCDE", "85.1 ± 0.3%"), "Energy": "3 µJ"})
+    cells = pd.DataFrame({"Strategy": AWKWARD, "A": "85.1 ± 0.3%", "Energy": "3 µJ"})
     with mpl.rc_context({"figure.figsize": (3.3, 2)}):
         return booktabs(Table("t", "Title", "A\n\\caption", cells))
 
 
-def test_latex_tables_escape_names_and_are_cut_to_the_width(latex):
+def test_latex_tables_escape_names_and_stay_whole(latex):
     assert r"{\ensuremath{\beta} = 0.8} & {85.1 \ensuremath{\pm} 0.3\%}" in latex
     assert r"\input" not in latex and r"\caption" not in latex
     assert not re.search(r"\\\\\s*[\[*]", latex)
-    assert latex.count(r"\toprule") == 3
+    assert latex.count(r"\toprule") == 1
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")

@@ -1,13 +1,13 @@
 """What a replay records, and its page in a real browser."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import wsnmerge as wm
+from tests.report.browser import opened
 from wsnmerge.simulation.replay import editing
 
 pytest_plugins = ["tests.fixtures"]
@@ -112,15 +112,6 @@ def test_a_page_of_the_users_is_not_overwritten(command, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        pytest.skip("no Chromium or Chrome is on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
 def played(tmp_path_factory):
     """Under `rows`, the node nearest the sink runs empty in the first round."""
     folder = tmp_path_factory.mktemp("replay")
@@ -131,15 +122,8 @@ def played(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, played):
-    """It must load nothing else, and log no error."""
-    page, complaints = browser.new_page(viewport={"width": 360, "height": 740}), []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("request", lambda asked: asked.url.endswith("replay.html") or complaints.append(asked.url))
-    page.goto((played.folder / "replay.html").as_uri())
-    yield page
-    page.close()
-    assert complaints == []
+    with opened(browser, played.folder / "replay.html", 360) as page:
+        yield page
 
 
 def test_the_keys_step_a_message_up_the_chain(page, played):

@@ -1,12 +1,17 @@
 import errno
 import json
+import math
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from wsnmerge.errors import InputError
 from wsnmerge.results import Destination, Result, folder, load
+from wsnmerge.results.files import in_use
 
 
 def result(value=1, **more):
@@ -121,3 +126,53 @@ def test_a_damaged_file_is_named(saved, name, damage):
     (saved / name).write_bytes(damage)
     with pytest.raises(InputError, match=f"{name}: This file of the results cannot be read"):
         load(saved)
+
+
+class Killed(BaseException):
+    """Nothing of the program runs after it."""
+
+
+def test_a_kill_at_any_step_leaves_one_whole_run(tmp_path, monkeypatch):
+    steps_left = [math.inf]
+
+    def deadly(real):
+        def step(*arguments, **options):
+            steps_left[0] -= 1
+            if steps_left[0] < 0:
+                raise Killed
+            return real(*arguments, **options)
+
+        return step
+
+    for name in ("replace", "rename", "unlink", "rmdir"):
+        monkeypatch.setattr(os, name, deadly(getattr(os, name)))
+    for name in ("replace", "rename", "unlink"):
+        monkeypatch.setattr(Path, name, deadly(getattr(Path, name)))
+    opened = []
+    for steps in range(40):
+        out = tmp_path / str(steps)
+        Destination(out, "run").save(result(1, models={"old": {}}))
+        steps_left[0] = steps
+        with suppress(Killed):
+            Destination(out, "run", force=True).save(result(2))
+        ended, steps_left[0] = steps_left[0] >= 0, math.inf
+        assert len({path.read_text().split()[1] for path in out.glob("*.csv")}) <= 1
+        found = load(out)
+        opened.append((found.summary["a"][0], found.rounds["b"][0], len(list(out.glob("models/*")))))
+    assert ended
+    assert opened == sorted(opened)
+    assert set(opened) == {(1, 1, 1), (2, 2, 0)}
+
+
+def test_no_file_is_deleted_while_it_is_open(tmp_path, monkeypatch):
+    unlink = Path.unlink
+
+    def as_on_windows(path, **options):
+        if path.resolve() in {Path(file.path) for file in psutil.Process().open_files()}:
+            raise PermissionError
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", as_on_windows)
+    with in_use(tmp_path / "new" / "out"):
+        pass
+    assert not list(tmp_path.iterdir())

@@ -1,7 +1,6 @@
 """A results folder under a second command, damage and a user's edits."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -73,7 +72,6 @@ def test_a_table_that_was_cut_anywhere_in_its_last_row_is_refused(tmp_path):
 def test_force_does_not_replace_an_edited_scenario_that_is_being_run(tmp_path, old_folder):
     if old_folder:
         shutil.copytree(Path(__file__).parent / "fixtures/run-1", tmp_path, dirs_exist_ok=True)
-        os.utime(tmp_path / "manifest.json", (1e9, 1e9))
     else:
         wm.run(SCENARIO, out=tmp_path)
     own = tmp_path / "resolved-scenario.yaml"
@@ -92,7 +90,7 @@ def test_a_folder_runs_its_own_unedited_scenario_again(tmp_path):
 def test_resuming_does_not_replace_an_edited_scenario_unasked(tmp_path):
     wm.sweep(SCENARIO, out=tmp_path, jobs=1)
     (tmp_path / "resolved-scenario.yaml").write_text("# My notes\n")
-    with pytest.raises(wm.InputError, match="was edited"):
+    with pytest.raises(wm.InputError, match="been edited"):
         wm.sweep(SCENARIO, out=tmp_path, jobs=1)
 
 

@@ -1,12 +1,12 @@
 """Folders that version 1 of the format wrote, without their figures. Never write them again."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from wsnmerge.api.exporting import export
 from wsnmerge.api.studies import report, sweep
 from wsnmerge.errors import InputError
 from wsnmerge.results import load
@@ -42,11 +42,26 @@ def test_a_store_of_a_newer_format_is_refused(tmp_path):
         Store(folder).get(path.stem)
 
 
-def test_the_same_sweep_goes_into_its_old_folder_without_force(tmp_path, monkeypatch):
+def test_an_early_folders_scenario_is_replaced_only_by_force(tmp_path, monkeypatch):
     monkeypatch.setattr("wsnmerge.api.studies.report", lambda folder: None)
     folder = shutil.copytree(FIXTURES / "sweep-1", tmp_path / "sweep")
-    os.utime(folder / "manifest.json")  # As when it was written: last of all.
     scenario = shutil.copy(folder / "resolved-scenario.yaml", tmp_path / "mine.yaml")
-    with pytest.raises(InputError, match="already holds"):
-        sweep(scenario, {"rounds": 2}, out=folder, jobs=1)
-    assert len(sweep(scenario, {"sweep.replications": 3}, out=folder, jobs=1).runs) == 6
+    with pytest.raises(InputError, match=r"may have been edited.*--force"):
+        sweep(scenario, out=folder, jobs=1)
+    assert len(sweep(scenario, {"sweep.replications": 3}, out=folder, jobs=1, force=True).runs) == 6
+
+
+def test_an_early_folders_one_sink_is_converted():
+    (world,) = load(FIXTURES / "run-1").facts["worlds"].values()
+    assert world["sinks"] == {"sink": [0, 0]}
+    assert "sink" not in world
+
+
+def test_a_run_with_alarms_opens_with_its_replay_and_exports_where_its_files_hold_the_detector(tmp_path):
+    folder = shutil.copytree(FIXTURES / "alarms-1", tmp_path / "run")
+    assert "levelled" in str(load(folder).replay.data)
+    for name in ("fixed", "linear"):
+        assert export(folder, tmp_path / f"{name}.h", strategy=name).agreement == 1
+    with pytest.raises(InputError, match="Run the scenario again"):
+        export(folder, tmp_path / "levelled.h", strategy="levelled")
+    assert len(export(folder, tmp_path / "node", strategy="levelled", library=True).files) == 4

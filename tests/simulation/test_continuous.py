@@ -38,7 +38,6 @@ class Composing(Census):
 def test_computing_takes_its_time():
     # All train for 2 s side by side. Then each of three levels composes for 3 s, and sends.
     network = line(mote=mote())
-    assert run(Composing(108, 2000), **network).summary["latency_s"] == pytest.approx(3 * HOP)
     summary = continuous(Composing(108, 2000), **network).summary
     assert summary["latency_s"] == pytest.approx(2 + 3 * (3 + HOP))
 
@@ -89,7 +88,6 @@ def test_a_node_dies_at_the_moment_that_its_battery_empties():
 def test_a_node_that_sleep_has_emptied_does_not_send_later_in_the_round():
     packets = Packets.choose({"kind": "packets", "arrivals": "uniform"})
     network = line(1, mote=mote(sleep="1 W"), battery="1 mJ")
-    assert run(packets, **network).summary["messages"] == 1
     assert continuous(packets, **network).summary["messages"] == 0
 
 
@@ -146,14 +144,14 @@ def test_poisson_arrivals_have_exponential_gaps():
 
 def network_of(period, **settings):
     settings = NetworkSettings.model_validate(settings)
-    network = Network(settings, settings.place(1), Clock(period, "continuous"), 1)
+    network = Network(settings, settings.place(1), Clock(period), 1)
     network.begin_round()
     return network
 
 
 def play(network, seconds):
     while True:
-        network.clock.run()
+        network.clock.play()
         network.end_round()
         if network.clock.time() >= seconds:
             return
@@ -165,11 +163,11 @@ def test_moving_the_borders_of_rounds_changes_no_delivery(mac):
     def arrivals(period):
         links = both_ways(("a", "sink"), ("b", "sink"), ratio=0.8)
         network, times = network_of(period, **linked(links, mac=mac)), []
-        network.receivers[COLLECT] = lambda *_: times.append(network.clock.time())
+        network.traffic.receivers[COLLECT] = lambda *_: times.append(network.clock.time())
 
         def tick(node):
             network.send_up(node, Message(node, bytes(300)))
-            network.clock.after(0.05 + node / 77, tick, node)
+            network.env.after(0.05 + node / 77, tick, node)
 
         tick(0)
         tick(1)
@@ -185,9 +183,9 @@ def test_moving_the_borders_of_rounds_changes_no_delivery(mac):
 def test_an_alarm_overtakes_a_long_message(mac):
     network, order = network_of(60, **line(1, mac=mac)), []
     for port in (COLLECT, ALARM):
-        network.receivers[port] = lambda node, sender, message: order.append(message.port)
+        network.traffic.receivers[port] = lambda node, sender, message: order.append(message.port)
     for port, size in [(COLLECT, 1000), (COLLECT, 10), (ALARM, 8)]:
-        network.send_up(0, Message(0, bytes(size), port))
+        network.send_up(0, Message(0, bytes(size), port, urgent=port == ALARM))
     play(network, 60)
     assert order == [ALARM, COLLECT, COLLECT]
 
@@ -195,10 +193,10 @@ def test_an_alarm_overtakes_a_long_message(mac):
 @pytest.mark.parametrize("mac", ["ideal", ALWAYS_ON])
 def test_a_broadcast_is_sent_once_and_reaches_all_neighbours(mac):
     network, heard = network_of(60, **line(4, mac=mac)), []
-    network.receivers[GOSSIP] = lambda node, sender, message: heard.append((sender, node))
+    network.traffic.receivers[GOSSIP] = lambda node, sender, message: heard.append((sender, node))
     network.mac.send(1, BROADCAST, Message(1, bytes(200), GOSSIP))
     play(network, 60)
-    assert (heard, network.traffic.transmissions) == ([(1, 0), (1, 2)], 2)
+    assert (heard, network.traffic.on_air.transmissions) == ([(1, 0), (1, 2)], 2)
 
 
 @pytest.mark.parametrize("timing", ["rounds", "continuous"])

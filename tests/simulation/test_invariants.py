@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 
 from tests.simulation.worlds import Census, Counting, events, perfect, run
-from wsnmerge.errors import InputError
 
 CAUSES = ["send_j", "receive_j", "listen_j", "sleep_j", "sense_j", "compute_j"]
 
@@ -42,19 +41,7 @@ def random_run(seed, world_seed=None, timing="rounds"):
         sends_on_change=pick([False, False, True]),
     )
     trace, period = [], pick([0.2, 60.0, 600.0])
-    try:
-        record = run(
-            census,
-            8,
-            period,
-            seed=world_seed or seed,
-            feed=Counting(2),
-            trace=trace,
-            timing=timing,
-            **network,
-        )
-    except InputError:
-        pytest.skip("no node of this field reaches the sink")
+    record = run(census, 8, period, None, world_seed or seed, Counting(2), trace, timing, **network)
     return record, census, trace
 
 

@@ -5,6 +5,8 @@ import pytest
 import wsnmerge as wm
 from tests.simulation.worlds import Census, line, run
 
+pytest_plugins = ["tests.fixtures"]
+
 NETWORK = {"layout": {"kind": "line", "count": 2, "spacing": "10 m"}, "sink": ["0 m", "0 m"]}
 NEAR = NETWORK | {"channel": {"kind": "disk", "range": "50 m"}}
 
@@ -55,3 +57,38 @@ def test_skipping_counts_the_downlinks_that_come_rarely(downlink):
     summary = wm.run(scenario | {"network": NEAR, "data": data, "strategies": strategies}).summary
     assert summary["rounds_projected"][0] > 0
     assert summary["transmissions"][0] == 2 * 105 + 11  # Down in rounds 2, 12, ... 102.
+
+
+@pytest.mark.parametrize(("reach", "errors"), [("50 m", 1), ("90 m", 0)])
+def test_heartbeats_are_refused_where_a_failing_sink_makes_relays_of_sleeping_nodes(reach, errors):
+    """The nodes stand at 40 and 80 m. With a reach of 90 m, both can do without the first sink."""
+    network = line(2, sink=None, sinks=[["0 m", "0 m"], ["120 m", "0 m"]], mac="csma")
+    network["channel"]["range"] = reach
+    network["failures"] = {"kind": "scripted", "nodes": ["sink 1"], "round": 3}
+    found = wm.check({"health": {}, "network": network, "strategies": {"it": "packets"}}).errors
+    assert [error.key for error in found] == ["health"] * errors
+
+
+def test_heartbeats_over_sleeping_relays_are_refused_before_the_first_round():
+    scenario = {"health": {}, "network": line(mac="tdma"), "strategies": {"it": "packets"}}
+    assert [error.key for error in wm.check(scenario).errors] == ["health"]
+    with pytest.raises(wm.InputError, match="would miss heartbeats"):
+        wm.run(scenario)
+
+
+def test_a_fault_alters_gossip_too(own_plugins):
+    sizes = []
+
+    class Spy(wm.Fault, kind="spy"):
+        def send(self, payload, schema):
+            sizes.append(len(payload))
+            return payload
+
+    data = {
+        "kind": "fire",
+        "readings_per_round": 20,
+        "test_rows": 10,
+        "faults": [{"kind": "spy", "share": 1}],
+    }
+    summary = wm.run({"rounds": 1, "data": data, "network": NEAR, "strategies": {"it": "gossip"}}).summary
+    assert len(sizes) == summary["messages"][0] > 0  # Each node has one neighbour.

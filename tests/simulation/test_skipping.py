@@ -6,8 +6,13 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
+from tests.simulation.worlds import events, line, tracing
+from wsnmerge.network import NetworkSettings
+from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.world import World
 from wsnmerge.spaces.algebra.schemes import Scheme, merge_impacts
 from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.packets import Packets
 
 SUN = {"kind": "solar", "peak": "0.6 mW", "shade": 0.5}
 LOSSY = {"kind": "log-normal", "exponent": 2.8, "shadowing": "2 dB"}
@@ -82,7 +87,7 @@ SCENARIOS = {
     "sending on change": scenario(
         {"kind": "averages", "min_change": 0.9},
         rounds=450,
-        data={"kind": "fire", "readings_per_round": 20, "test_rows": 20},
+        data={"kind": "fire", "readings_per_round": 80, "test_rows": 20},
         network={"max_silence": 5, "radio": "lora", "battery": "15 J"},
     ),
     "a rule watches": scenario(
@@ -183,3 +188,15 @@ def test_a_history_fades_over_projected_rounds_as_over_simulated_ones(history):
     for _ in range(30):
         played.update(calm)
     assert skipped.update(None) == pytest.approx(played.update(None))
+
+
+def test_no_leap_begins_while_a_message_is_under_way():
+    # 100 full frames take 0.4256 s, so about four rounds of a second in ten end with one on air.
+    packets = Packets.choose({"kind": "packets", "size": f"{100 * 116} B", "arrivals": "uniform"})
+    settings = NetworkSettings.model_validate(
+        line(1, battery="100 kJ", mote={"kind": "telosb", "sleep": "5 W"})
+    )
+    trace, world = [], World(1, 3000, 1.0, None, settings, settings.place(1), None, None, skip=True)
+    assert simulate(world, packets, tracing(trace)).summary["rounds_projected"] > 1000
+    journeys = zip(events(trace, "compose"), events(trace, "deliver"), strict=False)
+    assert max(end["time_s"] - start["time_s"] for start, end in journeys) < 2 * 0.4256

@@ -8,6 +8,7 @@ from wsnmerge.data.source import Feed
 from wsnmerge.network import NetworkSettings
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.trace import trace as trace_events
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
 
@@ -17,7 +18,11 @@ def run(
 ):
     settings = NetworkSettings.model_validate(network)
     world = World(seed, rounds, period, until, settings, settings.place(seed), feed, None, timing)
-    return simulate(world, strategy, trace=None if trace is None else trace.append)
+    return simulate(world, strategy, *([] if trace is None else [tracing(trace)]))
+
+
+def tracing(trace):
+    return lambda simulation: trace_events(simulation.network, trace.append)
 
 
 def line(count=3, **changes):
@@ -56,6 +61,8 @@ def events(trace, kind, node=None):
 
 class Census(Exchange):
     """Its own strategy. A message lists the nodes that it speaks for, each with the round of its reading."""
+
+    detect = period = None
 
     def __init__(self, size=0, operations=0, memory=0, back=None, predictor=None, **traits):
         self.size, self.operations, self.memory, self.back = size, operations, memory, back

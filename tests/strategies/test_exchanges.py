@@ -9,7 +9,7 @@ from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy, Work
-from wsnmerge.strategies.codes.rows import RowCode, thinning_merge
+from wsnmerge.strategies.rows.row_code import RowCode, thinning_merge
 
 SCHEMA = Schema((Attribute("a", 0, 10, 5), Attribute("b", -1, 1, 0)), ("low", "high"))
 SENDING = ["readings", "sample", "averages", "forward", "merge", "footprints", "fedavg"]

@@ -100,7 +100,7 @@ def test_a_small_cover_keeps_its_weight_along_a_chain():
     corner = batch(1).x * [0.2, 0.2] + [1, 0]
     predict = up_a_chain(exchange, [Rows(corner, np.full(200, int(node == 0))) for node in range(4)])
     assert predict(corner)[:, 1].mean() == pytest.approx(1 / 4, abs=0.04)
-    assert np.isnan(predict(np.array([[9, -0.9]]))).all()
+    assert np.isnan(exchange.newest.values_at(np.array([[9, -0.9]]))).all()
 
 
 @pytest.mark.parametrize("reading", [0, 1, -3, 40])

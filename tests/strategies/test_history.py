@@ -7,10 +7,12 @@ import wsnmerge.strategies  # noqa: F401
 from wsnmerge.learning.base import Learner
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.algebra.schemes import Scheme
-from wsnmerge.strategies import carriers, merge, theory
 from wsnmerge.strategies import history as histories
+from wsnmerge.strategies import theory
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.strategies.history import RestartedMemory
+from wsnmerge.strategies.merge import carriers
+from wsnmerge.strategies.merge import exchange as merge
 from wsnmerge.work import Work
 
 BETA = {"kind": "stream", "beta": 0.9}

@@ -6,6 +6,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.errors import InputError
+from wsnmerge.notes import coded
 from wsnmerge.scenario.load import load
 from wsnmerge.studies.decay import Change
 
@@ -81,7 +82,7 @@ def test_the_history_that_never_forgets_recovers_last():
     result = decay(strategies, rounds=13, data=data, sweep={"replications": 2})
     chain, stream = result.summary["recovery_rounds"].fillna(math.inf)
     assert chain < stream
-    assert result.finding.startswith("After the drift, “chain” is back")
+    assert "After the drift, “chain” is back" in result.finding
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_the_shared_check_of_decay(shared):
     assert list(wm.decay(shared / "checks/decay.yaml", jobs=1).decay["impact"]) == pytest.approx(expected)
 
 
-def test_the_finding_says_why_an_impact_is_not_the_predicted_one():
+def test_a_note_says_why_an_impact_is_not_the_predicted_one():
     def decay(weights, **fixed):
         history = {"kind": "stream", "beta": 0.8, **fixed}
         scenario = {
@@ -127,19 +128,23 @@ def test_the_finding_says_why_an_impact_is_not_the_predicted_one():
 
     scaled, fixed = decay("extent"), decay("extent", fixed=True)
     assert scaled.summary["newest_impact"][0] > 0.25
-    assert "under `extent` an element's mass is its size" in scaled.finding
-    assert "`fixed: true`" in scaled.finding
+    (why,) = coded(scaled.notes, "impact")
+    assert "depends on its size" in why.fact and "`fixed: true`" in why.advice
     for exact in (fixed, decay("competence", fixed=True), decay("equal")):
         assert list(exact.decay["impact"]) == pytest.approx([0.2, 0.16, 0.128, 0.1024, 0.8**4])
-        assert "because" not in exact.finding
+        assert not coded(exact.notes, "impact")
 
 
-def test_the_demo_shows_what_beta_and_m_do():
-    small = {"rounds": 10, "network.layout.count": 6, "network.channel.range": "200 m", "data.test_rows": 100}
-    result = wm.decay("demo", small, jobs=1)
-    assert list(result.summary["strategy"]) == ["stream", "fading", "buffered", "packed", "averages"]
-    assert {"decay", "accuracy", "recovery", "memory"} <= set(result.figures())
-    newest = result.summary["newest_impact"][:3]
-    assert list(newest) == pytest.approx([1 / 10, 0.3, 1 / 4], abs=0.04)
-    for name in ("recovery", "memory"):
+def test_the_demo_supports_the_advice_of_the_readme():
+    result = wm.decay("demo", jobs=1)
+    summary = result.summary.set_index("strategy")
+    assert result.differences[["strategy", "versus"]].iloc[0].tolist() == ["buffered", "stream"]
+    assert result.differences["p_value"][0] < 0.05 and result.differences["accuracy_high"][0] < 0
+    assert summary.loc["stream", "model_memory_bytes"] < summary.loc["buffered", "model_memory_bytes"] / 2
+    assert list(summary["live_nodes"]) == [5, 5, 6]
+    assert "Of the two schemes, “streamed” is more accurate" in result.finding
+    assert result.finding.startswith("“merge” scores highest")
+    tied = wm.decay("demo", {"data.drift.round": 5}, jobs=1)
+    assert tied.differences["p_value"][0] > 0.05 and "“streamed” wins on memory" in tied.finding
+    for name in ("decay", "accuracy"):
         assert result.figure(name).axes[0].has_data()

@@ -50,7 +50,7 @@ def test_an_untouched_strategy_runs_once_a_replication():
     result = wm.sweep(PACKETS, jobs=1)
     assert list(result.runs[SIZE].fillna("")) == ["", "", "10 B", "10 B", "50 B", "50 B"]
     assert list(result.points["energy_j"] / JOULES_A_BYTE) == pytest.approx([47, 27, 67])
-    assert list(result.differences["energy_j"] / JOULES_A_BYTE) == pytest.approx([-20, 20])
+    assert list(result.differences["energy_j"] / JOULES_A_BYTE) == pytest.approx([-20, 20, 40])
     assert list(result.rounds.columns[:4]) == [SIZE, "strategy", "replication", "round"]
 
 
@@ -77,12 +77,13 @@ def test_curves_are_means_over_the_replications(learning):
 
 def test_the_cheapest_setting_that_meets_the_demands_is_named():
     # 1 J lasts 1 / (bytes * JOULES_A_BYTE) hours: 3,782 days at 27 B, 2,173 at 47 B and 1,524 at 67 B.
-    met = wm.sweep(PACKETS, {"sweep.demands.lifetime": "2000 d"}, jobs=1)
-    assert list(met.points["meets_demands"]) == [True, True, False]
+    # At worst it lasts 0.8 / 1.2 of that.
+    free = {"network.mote.kind": "nrf52840", "network.mote.sleep": "0 W"}
+    met = wm.sweep(PACKETS, free | {"sweep.demands.lifetime": "2000 d"}, jobs=1)
+    assert list(met.points["verdict"]) == ["in doubt", "met", "not met"]
+    assert list(met.points["meets_demands"]) == [False, True, False]
     assert "is “sized” (size 10 B), with a projected 3,782 days" in met.finding
-    assert wm.sweep(PACKETS, {"sweep.demands.lifetime": "4000 d"}, jobs=1).finding.startswith(
-        "No setting reaches"
-    )
+    assert "none meets the demands" in wm.sweep(PACKETS, {"sweep.demands.lifetime": "4000 d"}, jobs=1).finding
 
 
 def test_a_demand_on_recall_needs_events():

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.files import require_new
+from wsnmerge.notes import no_effect
 
 if TYPE_CHECKING:
     from wsnmerge.spaces.space import Space
@@ -39,16 +41,16 @@ def merge_files(
     `merge` takes any number of models, oldest first: all at once, by a `scheme`, or with the past's share
     `beta` at each step. `ranges` are texts such as "age=0:100". `budget` limits the result's elements.
     """
-    from wsnmerge.spaces.io.files import checked_suffix, load_spaces
+    from wsnmerge.spaces.io.files import load_spaces
     from wsnmerge.spaces.mixture.mixture import Mixture
+    from wsnmerge.spaces.output.saving import checked_suffix
 
     out, paths = Path(out), [Path(model) for model in models]
     suffix = checked_suffix(out)
-    if out.exists() and not force:
-        raise InputError("It exists already. Choose another --out, or overwrite it with --force.", out)
+    require_new([out], force)
     spaces = load_spaces(paths, dict(map(_range, ranges)), class_property)
     if conjectured != 1 and not any(space.tagged for space in spaces):
-        logging.getLogger("wsnmerge").warning("--conjectured has no effect: no element is conjectured.")
+        logging.getLogger("wsnmerge").warning(no_effect("--conjectured", "no element is conjectured"))
     options = {"scheme": scheme, "weights": weights, "beta": beta}
     options |= {"conjectured": None if conjectured == 1 else conjectured, "by": None if by == "mean" else by}
     result = _apply(operator, spaces, {name: value for name, value in options.items() if value is not None})

@@ -112,10 +112,16 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             dataset = read_inputs(scenario.model_copy(update={"network": NetworkBlock()})).dataset
             schema = dataset.sample(1, scenario.seed)[0] if dataset else None
         if schema:
-            classes = f"{len(schema.classes)} class{'es' * (len(schema.classes) != 1)}"
+            classes = f"{len(schema.classes)} class{'' if len(schema.classes) == 1 else 'es'}"
             verdict.size["data"] = f"{counted(len(schema.attributes), 'attribute')}, {classes}"
         known = Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed)
-        _try_strategies(scenario, world.deployment if world and world.feed else known, world, bool(nodes))
+        deployment = world.deployment if world and world.feed else known
+        try:
+            verdict.notes += try_strategies(scenario, deployment, world, train=True)
+        except InputError as error:
+            # A learner that is assigned by name cannot be judged without the nodes.
+            if nodes or "learner" not in str(error.key):
+                raise
     if world and not verdict.errors:
         verdict.size |= _size(scenario, world)
         each = _readings(scenario, world)
@@ -153,8 +159,7 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
         )
         return guess
     network = _survey(scenario, world)
-    if scenario.alarms:
-        require_relays_awake(network)
+    require_relays_awake(network, scenario.alarms is not None, scenario.health is not None)
     verdict.notes += network.notes
     hops = network.tree.hops[:count]
     goal = "the sink" if len(field.sinks) == 1 else f"one of {len(field.sinks)} sinks"
@@ -167,7 +172,7 @@ def _survey(scenario: Scenario, world: World) -> Network:
     try:
         return survey(world)
     except InputError:
-        if scenario.alarms or _sends(scenario, world):
+        if scenario.alarms or scenario.health or scenario.applications or _sends(scenario, world):
             raise
     return survey(world, routes=False)
 
@@ -180,17 +185,6 @@ def _sends(scenario: Scenario, world: World) -> bool:
         return not scenario.strategies or any(own.deploy(known).sends for own in scenario.strategies.values())
     except InputError:
         return True
-
-
-def _try_strategies(
-    scenario: Scenario, deployment: Deployment, world: World | None, nodes_known: bool
-) -> None:
-    try:
-        try_strategies(scenario, deployment, world)
-    except InputError as error:
-        # A learner that is assigned by name cannot be judged without the nodes.
-        if nodes_known or "learner" not in str(error.key):
-            raise
 
 
 def _examine_sweep(scenario: Scenario, world: World | None, hops: float, verdict: Verdict) -> None:
@@ -226,8 +220,8 @@ def _seconds_of(point: Point, written: Scenario, world: World, readings: float, 
 
 
 def _in_words(time: float, scenario: Scenario) -> str:
-    shorter = scenario.until or scenario.skip != "none"
-    return f"a run takes {roughly(time)}" + " if every round is simulated" * bool(shorter)
+    unless = " if every round is simulated" if scenario.until or scenario.skip != "none" else ""
+    return f"a run takes {roughly(time)}{unless}"
 
 
 def _readings(scenario: Scenario, world: World) -> float:

@@ -67,7 +67,8 @@ def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> f
     size = 2 * values if strategy.kind == "readings" else own.get("budget") or _FRAME_BYTES
     frames = 1 if world.network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
     travel = _HOP * frames * (hops if cost.relayed else 1)
-    each = node + slowness * cost.value * values + travel + _timers(world)
+    reports = world.period / (strategy.period or world.period)
+    each = reports * (node + travel) + slowness * cost.value * values + _timers(world)
     return float(world.rounds * (cost.fixed + len(world.field.names) * each) / 1e6)
 
 

@@ -1,6 +1,7 @@
 """C for a device: what `wsnmerge export` does."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -8,15 +9,19 @@ from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
+from scipy.special import expit
 
 from wsnmerge import results
-from wsnmerge.errors import InputError, suggest
-from wsnmerge.files import write_whole
-from wsnmerge.firmware import models
+from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError, listed, suggest
+from wsnmerge.files import require_new, write_whole
+from wsnmerge.firmware import cells, models
 from wsnmerge.firmware.columns import Columns
-from wsnmerge.firmware.handover import MOST_NODES, Answering, Handover, Outcome
-from wsnmerge.firmware.header import Checks, Header, decided, identifier
+from wsnmerge.firmware.handover import MOST_NODES, Answering, Handover, Outcome, with_gaps
+from wsnmerge.firmware.header import AGREEMENT, Checks, Header, decided, identifier
 from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, library_files, usual_elements
+from wsnmerge.firmware.rule import Rule
+from wsnmerge.firmware.watch import Pace, Watch
 from wsnmerge.results.files import MANIFEST
 from wsnmerge.results.folder import read_manifest
 from wsnmerge.rows import Schema
@@ -25,8 +30,6 @@ from wsnmerge.spaces.space import Space
 from wsnmerge.units import parse_quantity
 
 Source = str | PathLike[str] | results.Result | Space
-
-_NOTABLE_DISAGREEMENT = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,14 @@ class _Chosen:
     schema: Schema
     checks: Checks | None = None
     level: float | None = None
-    factors: list[float] | None = None
+    factors: Sequence[float] | None = None
+    log_odds: float = 0.0
+    bounds: Floats | None = None
+    pace: Pace | None = None
+    is_old: bool = False
+    """Whether the run saved only the sink's whole model, whatever went down to the nodes."""
+    raises_alarms: bool = False
+    was_simulated: bool = True
     notes: list[str] = field(default_factory=list)
 
 
@@ -129,9 +139,7 @@ def _one_of(name: str | None, names: list[str], what: str) -> str:
     if name is None and len(names) == 1:
         return names[0]
     if name is None:
-        raise InputError(
-            f"Choose a {what} with --{what}: {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
-        )
+        raise InputError(f"Choose a {what} with --{what}: {listed(names, 12)}.")
     if name not in names:
         raise InputError(f"There is no model of the {what} '{name}'. {suggest(name, names)}")
     return name
@@ -145,16 +153,15 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
     if isinstance(source, Space):
         if strategy is not None or node is not None:
             raise InputError("A single space has no strategies or nodes to choose from. Leave that out.")
-        return _Chosen("A decision space", source, models.own_schema(source))
+        return _Chosen("A decision space", source, models.own_schema(source), was_simulated=False)
     name, handover = _strategy(source, strategy), _handover(source)
     outcome = handover.strategies.get(name) if handover else None
     title, answering, notes = f"The model of '{name}' in '{source.name}'", outcome and outcome.sink, []
     if outcome and outcome.nodes:
         node = _one_of(node, list(outcome.nodes), "node")
         title, answering = f"{title}, at node {node}", outcome.nodes[node]
-        notes += [f"A run keeps the models of its first {MOST_NODES} nodes."] * (
-            len(outcome.nodes) == MOST_NODES
-        )
+        if len(outcome.nodes) == MOST_NODES:
+            notes.append(f"A run keeps the models of its first {MOST_NODES} nodes.")
     elif node is not None:
         raise InputError(f"Under '{name}' the nodes have no saved models of their own. Leave out --node.")
     saved = (answering and answering.model) or source.models.get(name)
@@ -162,17 +169,18 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
         raise InputError(
             f"These results hold no model of '{name}': it learns nothing, or none was left at the end."
         )
-    model = models.opened(saved)
+    model, alarms = models.opened(saved), "event_recall" in source.summary
     if handover and outcome and answering:
         models.check_fit(model, handover.data)
-        return _Chosen(
-            title,
-            model,
-            handover.data,
-            _checks(handover, answering),
-            outcome.threshold,
-            outcome.factors,
-            notes,
+        factors = None if answering.model else outcome.factors
+        checks, is_old = _checks(handover, answering), handover.version == 1
+        bounds = np.array(answering.bounds) if answering.bounds else None
+        parts = outcome.threshold, factors, answering.log_odds, bounds, outcome.pace, is_old, alarms
+        return _Chosen(title, model, handover.data, checks, *parts, notes=notes)
+    if alarms:
+        raise InputError(
+            "These results are a sweep's or an earlier version's, and lack the detector that the nodes held. "
+            "Export from `wsnmerge run`, with --set for the values that you chose."
         )
     notes.append(
         "These results are a sweep's or an earlier version's, and hold the model alone. So the header has no "
@@ -187,82 +195,133 @@ def _checks(handover: Handover, answering: Answering) -> Checks | None:
     return Checks(handover.readings, np.array(answering.labels)) if usable else None
 
 
-def _export_header(chosen: _Chosen, out: Path, budget: int | None, force: bool) -> Exported:
-    if out.suffix.lower() not in (".h", ".hpp"):
-        raise InputError("A header's name ends in .h. Write, for example, model.h.", out)
-    _check_free([out], force)
-    model, columns, checks = chosen.model, Columns(chosen.schema), chosen.checks
+def _header(chosen: _Chosen, budget: int | None) -> Header:
+    model, columns, checks = chosen.model, Columns(chosen.schema, chosen.bounds), chosen.checks
     factors = np.array(chosen.factors or [1.0] * len(chosen.schema.classes))
     if checks is None:
-        near = models.probes(model, columns.domain)
-        readings = columns.as_readings(near)
+        readings = with_gaps(chosen.schema.as_taken(models.probes(model, columns.domain)))
         x = chosen.schema.numeric(readings)
         shares = (
             model.values_at(x)
             if isinstance(model, Space)
-            else models.form_of(model, columns, factors, None, x).votes(x)
+            else models.form_of(model, columns, factors, None, x).votes_on(readings)[0]
         )
         checks = Checks(readings, decided(shares * factors, chosen.schema.positive, chosen.level), "probes")
     # A tree that mimics is fitted around the even rows, so only the odd ones can tell how well it does.
     form = models.form_of(model, columns, factors, budget, columns.of_floats(checks.readings[::2]))
     if budget is not None and len(checks.labels) > 1:
         checks = Checks(checks.readings[1::2], checks.labels[1::2], checks.origin)
-    header, name, notes = Header(form, checks, chosen.level), identifier(out.stem), list(chosen.notes)
+    level = chosen.level
+    if chosen.log_odds:
+        # Shares near 0 and 1 are too coarse in C for a far level, so it goes into the tables where it can.
+        lowered = form.lowered(chosen.log_odds)
+        form, level = (lowered, level) if lowered else (form, max(float(expit(chosen.log_odds)), 1e-9))
+    return Header(form, checks, level, Watch(columns, chosen.pace) if chosen.pace else None)
+
+
+def _disagreement(chosen: _Chosen, header: Header, budget: int | None) -> str:
+    if budget is not None:
+        cause = "A larger budget agrees better."
+        if chosen.raises_alarms:
+            cause += " For a smaller detector, simulate one with `downlink.budget`."
+        elif chosen.was_simulated:
+            cause += " For a smaller model, simulate one with fewer `leaves` or a smaller `budget`."
+    elif np.isnan(header.checks.readings[header.differs]).any(axis=1).all():
+        cause = "A header fills a gap, which this model skips. Simulate `missing: fill`, or another learner."
+    elif chosen.is_old:
+        cause = (
+            "These results lack the model that went down to the nodes, and its level. Run the scenario again."
+        )
+    else:
+        cause = (
+            "C holds only the rough regions of this model. Simulate the learner `tree`, or a linear detector."
+        )
+    return f"The header answers otherwise on {1 - header.agreement[0]:.1%} of the rows. {cause}"
+
+
+def _require_event(header: Header) -> None:
+    form, schema = header.form, header.form.columns.schema
+    if schema.positive is None or isinstance(form, Rule) or schema.positive in header.checks.labels:
+        return
+    near = schema.as_taken(form.columns.domain.sample(20_000, np.random.default_rng(0)))
+    if schema.positive not in decided(form.surest(near), schema.positive, header.level):
+        raise InputError(
+            f"This model never answers '{schema.classes[schema.positive]}', so a device would stay silent. "
+            "It needs to have learned from such events: simulate a time that has some, with "
+            "`history: stream`. If it has, lower its `threshold`."
+        )
+
+
+def _export_header(chosen: _Chosen, out: Path, budget: int | None, force: bool) -> Exported:
+    if out.suffix.lower() not in (".h", ".hpp"):
+        raise InputError("A header's name ends in .h. Write, for example, model.h.", out)
+    require_new([out], force)
+    header, name, notes = _header(chosen, budget), identifier(out.stem), list(chosen.notes)
+    form = header.form
     if budget is not None and max(form.table_bytes) > budget:
         notes.append(f"The tables take {max(form.table_bytes):,} B, which is the least for this model.")
-    if header.agreement[0] < 1 - _NOTABLE_DISAGREEMENT:
-        cause = (
-            "A larger budget agrees better."
-            if budget
-            else "The saved model only approximates the simulated one."
-        )
-        notes.append(f"The header answers otherwise on {1 - header.agreement[0]:.1%} of the rows. {cause}")
+    if header.agreement[0] < AGREEMENT:
+        # A budget asks for a likeness. That will not do for a run, whose figures are those of its model.
+        if budget is None or chosen.was_simulated:
+            raise InputError(_disagreement(chosen, header, budget))
+        notes.append(_disagreement(chosen, header, budget))
+    _require_event(header)
+    if not header.has_wholes:
+        notes.append("Whole numbers are too coarse for this model, so the header is in floats alone.")
     write_whole(out, header.text(name, chosen.title).encode())
-    text = "\n".join(
-        [f"Wrote {out}: {form.description}. Call {name}_predict or {name}_predict_q.", *header.facts]
-    )
+    call = f"{name}_step" if header.watch else f"{name}_predict"
+    call = f"{call} or {call}_q" if header.has_wholes else call
+    text = "\n".join([f"Wrote {out}: {form.description}. Call {call}.", *header.facts])
     (flash, whole_flash), (agreement, whole_agreement) = header.flash, header.agreement
     return Exported([out], text, flash, header.ram, agreement, whole_flash, whole_agreement, notes)
-
-
-def _check_free(paths: list[Path], force: bool) -> None:
-    for path in paths:
-        if path.exists() and not force:
-            raise InputError("It exists already. Choose another --out, or overwrite it with --force.", path)
 
 
 def _export_library(
     source: results.Result | Space | None, strategy: str | None, out: Path, force: bool
 ) -> Exported:
     if source is None and strategy is None:
-        config, origin = Config(EXAMPLE), ""
+        library = _of_merge(Config(EXAMPLE), "")
         notes = ["The schema in wsnmerge_config.h is an example. Give a run's results to get your own."]
     elif isinstance(source, results.Result) and (handover := _handover(source)):
         name = _strategy(source, strategy)
-        config, notes = _config(handover, handover.strategies.get(name), name)
-        origin = f"'{name}' in '{source.name}'"
+        outcome, origin = handover.strategies.get(name), f"'{name}' in '{source.name}'"
+        if outcome and (own := outcome.cells):
+            texts, notes = own.files(handover.data, handover.readings_per_round, origin), []
+            library = texts, cells.FLASH_BYTES, own.ram_bytes(handover.data), cells.MODEL_BYTES
+        else:
+            config, notes = _config(handover, outcome, name)
+            library = _of_merge(config, origin)
+        if outcome and outcome.unlike_library:
+            keys = ", ".join(f"`{key}`" for key in outcome.unlike_library)
+            notes.append(f"The library does not follow: {keys}.")
     else:
         raise InputError(
             "The library's sizes come from a run's results. Run the scenario, and give its folder."
         )
     if out.suffix.lower() in (".h", ".c") or out.is_file():
         raise InputError("The library is four files, so --out must be a folder.", out)
-    files = {out / name: text for name, text in library_files(config, origin).items()}
-    _check_free(list(files), force)
+    texts, flash, ram, model = library
+    files = {out / name: text for name, text in texts.items()}
+    require_new(files, force)
     for path, text in files.items():
         write_whole(path, text.encode())
     report = (
-        f"Wrote {', '.join(path.name for path in files)} into {out}.\nFlash: about {config.flash_bytes:,} B. "
-        f"RAM: about {config.ram_bytes:,} B for a round, and {config.model_bytes:,} B more to classify."
+        f"Wrote {', '.join(path.name for path in files)} into {out}.\nFlash: about {flash:,} B. "
+        f"RAM: about {ram:,} B for a round, and {model:,} B more to classify."
     )
-    return Exported(list(files), report, config.flash_bytes, config.ram_bytes, notes=notes)
+    return Exported(list(files), report, flash, ram, notes=notes)
+
+
+def _of_merge(config: Config, origin: str) -> tuple[dict[str, str], int, int, int]:
+    """The files, and the bytes of flash, of a round's memory and of a model's."""
+    return library_files(config, origin), config.flash_bytes, config.ram_bytes, config.model_bytes
 
 
 def _config(handover: Handover, outcome: Outcome | None, name: str) -> tuple[Config, list[str]]:
     if outcome is None or outcome.library is None:
         raise InputError(
-            f"The library is a node of `merge` or `footprints`, with a budget and the default weights, and "
-            f"'{name}' is none of those."
+            f"The library is a node of `cells`, or of `merge` or `footprints` with a budget and the default "
+            f"weights, and '{name}' is none of those."
         )
     settings: dict[str, Any] = dict(outcome.library)
     notes = []
@@ -276,9 +335,5 @@ def _config(handover: Handover, outcome: Outcome | None, name: str) -> tuple[Con
         )
     if handover.readings_per_round > MOST_READINGS:
         notes.append(f"A node keeps {MOST_READINGS:,} readings of a round at most, and refuses further ones.")
-    if outcome.unlike_library:
-        notes.append(
-            f"The library does not follow: {', '.join(f'`{key}`' for key in outcome.unlike_library)}."
-        )
     readings = min(max(handover.readings_per_round, 1), MOST_READINGS)
     return Config(handover.data, readings=readings, **settings), notes

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from wsnmerge.scenario.text import yaml_text
 from wsnmerge.scenario.text.document import Document
 
 BUDGETS = [58 * 2**doublings for doublings in range(10)]
+_OPTIONS: dict[str | None, str] = {"alarms.lead": "--lead", "data.events": "--warn"}
 
 
 def init(
@@ -24,17 +26,23 @@ def init(
     label: str | None = None,
     node: str | None = None,
     time: Sequence[str] = (),
+    warn: str | None = None,
+    lead: str | None = None,
     **settings: Any,
 ) -> list[str]:
     """Write a scenario for a table, or without one a copy of `fire`. Gives the roles of the columns."""
     if out.exists() or out.is_symlink():
         raise InputError("This exists already, and is left as it is. Name a new file with --out.", out)
+    if lead and not warn:
+        raise InputError('Say what to warn of, as in --warn "T < 0".', key="--lead")
+    if warn and label:
+        raise InputError("--warn says what an event is, so no label is needed. Leave one out.", key="--label")
     if table is None:
-        if label or node or time or settings:
+        if label or node or time or warn or settings:
             raise InputError("These options describe a table. Name it: wsnmerge init TABLE.")
         text, guesses = bundled()["fire"].read_text(encoding="utf-8"), []
     else:
-        made = draft(table.expanduser(), out.parent, table_format(settings), label, node, time)
+        made = draft(table.expanduser(), out.parent, table_format(settings), label, node, time, warn, lead)
         text, guesses = _runnable(made, table, out.parent), made.guesses
         for note in made.notes:
             logging.getLogger("wsnmerge").info("Note: %s", note)
@@ -48,13 +56,21 @@ def _runnable(made: Draft, table: Path, folder: Path) -> str:
         text = made.text(budget)
         values = yaml_text.parse(text)[0]
         values["data"]["path"] = str(table.expanduser().absolute())  # The folder may not exist yet.
-        values["strategies"]["merged"]["budget"] = f"{budget} B"
+        for name in values["strategies"].keys() & {"merged", "spaces"}:
+            values["strategies"][name]["budget"] = f"{budget} B"
         try:
             scenario = validate(Document(values, folder))
             build_world(scenario, read_inputs(scenario), scenario.seed)
             break
         except InputError as error:
-            if error.key != "strategies.merged.budget" or budget == BUDGETS[-1]:
+            if error.key == "strategies.cells":
+                return _runnable(replace(made, suits_cells=False), table, folder)
+            if option := _OPTIONS.get(error.key):
+                raise InputError(error.message, key=option) from None
+            if (
+                error.key not in ("strategies.merged.budget", "strategies.spaces.budget")
+                or budget == BUDGETS[-1]
+            ):
                 tried = f" (Tried {', '.join(made.guesses)}. --label, --node and --time decide these.)"
                 raise InputError(error.message + tried, error.file or table, error.line) from None
     return text

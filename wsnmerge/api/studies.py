@@ -5,7 +5,7 @@ written unless `out` names a folder, and earlier results there are replaced only
 `progress` is called with the steps done and the steps in all.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,14 +23,14 @@ from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.load import Overrides, Source, load, located, read_document, validate
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.strategies.base import label_of
 from wsnmerge.studies import learning_curves as curves
 from wsnmerge.studies.decay import run_decay
 from wsnmerge.studies.execution.store import Store
 from wsnmerge.studies.execution.tasks import Progress
 from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.single import run_once
-from wsnmerge.studies.sweep import Planned, run_sweep
+from wsnmerge.studies.story import told_settings
+from wsnmerge.studies.sweep import PlannedSweep, run_sweep
 
 Folder: TypeAlias = str | PathLike[str]
 
@@ -83,7 +83,7 @@ def sweep(
     """
     settings = load(scenario, overrides)
     with located(settings):
-        planned = Planned.of(settings, settings.sweep or Sweep())
+        planned = PlannedSweep.of(settings, settings.sweep or Sweep())
         with _destination("sweep", out, force, settings, planned.hashes, planned.scope()) as destination:
             return _saved(
                 run_sweep(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
@@ -125,19 +125,21 @@ def decay(
     """A sweep that also measures the impact of each round and each node, and the recovery from a drift."""
     settings = load(scenario, overrides)
     with located(settings):
-        planned = Planned.of(settings, settings.sweep or Sweep(replications=1))
+        planned = PlannedSweep.of(settings, settings.sweep or Sweep(replications=1))
         with _destination("decay", out, force, settings, planned.hashes, planned.scope()) as destination:
             return _saved(
                 run_decay(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
             )
 
 
-def report(folder: Folder, style: str = "report", width: str | float | None = None) -> Result:
+def report(
+    folder: Folder, style: str = "report", width: str | float | None = None, columns: Sequence[str] = ()
+) -> Result:
     """Draw the figures and report.html of a results folder again, and give what it holds."""
     from wsnmerge.report import draw  # matplotlib is slow to import, and only a folder needs it.
     from wsnmerge.report.replay.page import add_replay
 
-    result = draw(Path(folder).expanduser(), style, inches(width))
+    result = draw(Path(folder).expanduser(), style, inches(width), columns)
     add_replay(result)
     return Result.of(result)
 
@@ -173,7 +175,7 @@ def _scope_of(command: str, beside: Scenario, resolved: Path) -> Collection[str]
     if command == "learning-curves":
         return curves.scope(earlier)
     sweep = earlier.sweep or (Sweep(replications=1) if command == "decay" else Sweep())
-    return Planned.of(earlier, sweep).scope()
+    return PlannedSweep.of(earlier, sweep).scope()
 
 
 def _workers(
@@ -185,8 +187,9 @@ def _workers(
 def _saved(
     result: results.Result, scenario: Scenario, destination: Destination | None, attached: Iterable[Path] = ()
 ) -> Result:
-    if labels := {name: label for name, own in scenario.strategies.items() if (label := label_of(own))}:
+    if labels := {name: own.label for name, own in scenario.strategies.items() if own.label}:
         result.use_labels(labels)
+    result.facts["settings"] = told_settings(scenario, result.facts.get("keys", ()))
     if destination is not None:
         destination.save(result, attached)
     return Result.of(result)

@@ -1,5 +1,7 @@
 """The list of commands, and how their failures end."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -7,6 +9,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
+from wsnmerge import __version__
 from wsnmerge.cli import files, scenarios, studies
 from wsnmerge.cli.terminal import Messages, say, show
 from wsnmerge.errors import InputError
@@ -22,15 +25,15 @@ for command in (studies.run, studies.sweep, studies.decay, studies.learning_curv
     app.command()(command)
 for command in (files.merge, files.inspect, files.tidy, files.export, scenarios.init, scenarios.check):  # type: ignore[assignment]
     app.command()(command)
+app.command()(scenarios.plan)
+app.command()(files.paper)
 app.command("list")(scenarios.list_choices)
 app.command()(scenarios.schema)
 
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        show(f"wsnmerge {version('wsnmerge')}")
+        show(f"wsnmerge {__version__}")
         raise Exit
 
 
@@ -48,6 +51,9 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
+    # The libraries hold a million objects, which Python would search for cycles often, and again at its exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A name that the terminal cannot show is no reason to fail.
             stream.reconfigure(errors="backslashreplace")

@@ -51,9 +51,8 @@ def merge(
 ) -> None:
     """Merge or restrict classifiers and maps."""
     from wsnmerge.api.algebra import merge_files
-    from wsnmerge.api.scenarios import load_plugins, yaml_value
+    from wsnmerge.api.scenarios import yaml_value
 
-    load_plugins(plugins or ())
     outcome = merge_files(
         models,
         out,
@@ -69,6 +68,28 @@ def merge(
         force=force,
     )
     say(outcome)
+
+
+def paper(
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the table and the pictures.")] = Path(
+        "out/paper"
+    ),
+    force: Force = False,
+) -> None:
+    """Work through the examples of Giabbanelli and Peters (2015)."""
+    from wsnmerge.api.paper import paper
+
+    table, assumed = paper(out.expanduser(), force)
+    rows = [
+        [source, quantity, f"{stated:.4g}", f"{ours:.4g}", "yes" if agrees else "NO"]
+        for source, quantity, stated, ours, agrees, _ in table.to_numpy()
+    ]
+    show_table(["in the paper", "quantity", "paper", "ours", "agrees"], rows, labels=2)
+    show("\nThe examples follow the paper's text. We assumed:")
+    for sentence in assumed:
+        show(f"- {sentence}")
+    show(f"\n{table['agrees'].sum()} of {len(table)} figures agree, within the paper's rounding.")
+    say(f"Wrote {out}.")
 
 
 @reads_tables
@@ -152,9 +173,7 @@ def export(
 ) -> None:
     """Write a model, or a node's work, as C for a device."""
     from wsnmerge.api import exporting
-    from wsnmerge.api.scenarios import load_plugins
 
-    load_plugins(plugins or ())
     show(
         exporting.export(
             source, out, strategy=strategy, node=node, budget=budget, library=library, force=force

@@ -11,6 +11,13 @@ from typer import Argument, Option
 
 from wsnmerge.errors import InputError
 
+
+def _load(files: list[Path] | None) -> None:
+    from wsnmerge.api.scenarios import load_plugins
+
+    load_plugins(files or ())
+
+
 Source = Annotated[
     str, Argument(metavar="SCENARIO", help="A YAML file, or the name of a bundled scenario, such as fire.")
 ]
@@ -23,8 +30,10 @@ Sets = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Overwrite earlier results.")]
 Plugins = Annotated[
-    list[Path] | None, Option("--plugin", metavar="FILE", help="A Python file that defines your own kinds.")
+    list[Path] | None,
+    Option("--plugin", metavar="FILE", callback=_load, help="A Python file that defines your own kinds."),
 ]
+"""A command that takes this finds the plugins loaded, those of installed packages too."""
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Processes to use; by default one a core.")
 ]
@@ -49,8 +58,11 @@ class Reading:
     Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1250.")]
     Skip = Annotated[int | None, Option(metavar="N", help="The lines above the header.")]
     Missing = Annotated[list[str] | None, Option(metavar="MARK", help="A further mark of a missing value.")]
+    Codes = Annotated[
+        str | None, Option(metavar="ACTION", help="Error codes such as -9999: missing or keep.")
+    ]
     Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
-    Ragged = Annotated[str | None, Option(metavar="ACTION", help="For uneven rows: drop, pad or refuse.")]
+    Ragged = Annotated[str | None, Option(metavar="ACTION", help="For damaged rows: drop, pad or refuse.")]
     Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
     Shape = Annotated[
         str | None, Option(metavar="NAME", help="long: a row a quantity; wide: a column a node; or tidy.")

@@ -25,7 +25,7 @@ def run(
     replay: Replay = False,
 ) -> None:
     """Compare a scenario's strategies in one simulation each."""
-    _study("run", scenario, out, sets, force, plugins, trace=trace, replay=replay)
+    _study("run", scenario, out, sets, force, trace=trace, replay=replay)
 
 
 def sweep(
@@ -41,7 +41,7 @@ def sweep(
 
     A sweep that was stopped or extended does only what is missing.
     """
-    _study("sweep", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+    _study("sweep", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
 
 
 def decay(
@@ -54,7 +54,7 @@ def decay(
     plugins: Plugins = None,
 ) -> None:
     """Measure how a model's impact fades with its age."""
-    _study("decay", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+    _study("decay", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
 
 
 def learning_curves(
@@ -67,7 +67,7 @@ def learning_curves(
     plugins: Plugins = None,
 ) -> None:
     """Compare combining models with pooling data."""
-    _study("learning-curves", scenario, out, sets, force, plugins, jobs=jobs, scheduler=scheduler)
+    _study("learning-curves", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
 
 
 def report(
@@ -79,25 +79,21 @@ def report(
     width: Annotated[
         str | None, Option(metavar="LENGTH", help="Of every figure, such as 3.3in, 8.4cm or 240pt.")
     ] = None,
+    columns: Annotated[
+        str, Option(metavar="NAMES", help="Those of summary.csv that tables show, such as accuracy,energy_j.")
+    ] = "",
 ) -> None:
     """Redraw a folder's figures and report, without simulating."""
     from wsnmerge.api import studies
 
-    _present(studies.report(folder, style, width))
+    _present(studies.report(folder, style, width, columns.replace(",", " ").split()))
 
 
 def _study(
-    command: str,
-    source: str,
-    out: Path | None,
-    sets: list[str] | None,
-    force: bool,
-    plugins: list[Path] | None,
-    **options: Any,
+    command: str, source: str, out: Path | None, sets: list[str] | None, force: bool, **options: Any
 ) -> None:
-    from wsnmerge.api.scenarios import load, load_plugins
+    from wsnmerge.api.scenarios import load
 
-    load_plugins(plugins or ())
     scenario = load(source, sets)
 
     from wsnmerge.api import studies
@@ -122,10 +118,8 @@ def _present(result: Any) -> None:
     for note in result.notes:
         say(f"Note: {note}")
     table = result.overview()
-    headers = list(table.columns)
-    show_table(
-        headers, table.to_numpy().tolist(), labels=headers.index("Energy") if "Energy" in headers else 1
-    )
+    labels = 2 if "Setting" in table else 1 + len(result.facts.get("keys", ()))
+    show_table(list(table.columns), table.to_numpy().tolist(), labels)
     show()
     show_prose(result.finding)
     for failure in result.failures:

@@ -63,7 +63,9 @@ def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], labels:
         console = Console(width=max(width, _span(part)))
         with console.capture() as capture:
             console.print(table)
-        print("\n" * (part is not parts[0]) + re.sub(r" +\n", "\n", capture.get()), end="")
+        if part is not parts[0]:
+            print()
+        print(re.sub(r" +\n", "\n", capture.get()), end="")
         for column in part:
             column.width = column.least
 

@@ -5,44 +5,37 @@ from dataclasses import replace
 import numpy as np
 
 from wsnmerge.arrays import Bools
-from wsnmerge.data.recording import Events, Recording, Taken
-from wsnmerge.data.source import Feed, Rhythm, Sensors, Sites
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.data.recording import AlteredRecording, Recording, Taken
+from wsnmerge.data.source import AlteredFeed, Feed, Sensors, Sites
+from wsnmerge.errors import require_known
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.tables.names import some
 
 
-class PartlySensed(Feed):
+class PartlySensed(AlteredFeed):
     """Test rows keep all their values, so that scores compare with those of a fully equipped network."""
 
     def __init__(self, feed: Feed, sensors: Sensors, sites: Sites, seed: int) -> None:
-        self._feed, self.notes = feed, list(feed.notes)
-        self.schema, self.split, self.total, self.coverage = (
-            feed.schema,
-            feed.split,
-            feed.total,
-            feed.coverage,
-        )
+        super().__init__(feed)
         self._has = _by_gaps(feed, sites) if sensors == "gaps" else _as_written(feed, sensors, sites, seed)
+        self._sensors = np.array([not each.derived for each in self.schema.attributes])
+        self._has[:, ~self._sensors] = self._has[:, self._sensors].any(axis=1, keepdims=True)
         self.recording = _Masked(feed.recording, self._has)
         if self._has.all():
-            self.notes.append("`data.sensed_by` has no effect, since every node has every attribute.")
+            self.notes.append(no_effect("data.sensed_by", "every node has every attribute"))
         if bare := [sites.names[node] for node in np.flatnonzero(~self._has.any(axis=1))]:
-            self.notes.append(f"Nodes without any sensor, which only relay: {some(bare)}.")
+            self.notes.append(
+                Note("only-relay", f"Nodes without any sensor, which only relay: {some(bare)}.")
+            )
 
     def readings(self, node: int, round_: int) -> Rows:
-        rows, has = self._feed.readings(node, round_), self._has[node]
+        rows, has = self.inner.readings(node, round_), self._has[node]
         return Rows(np.where(has, rows.x, np.nan), rows.y) if has.any() else rows[:0]
 
-    def test(self, round_: int) -> Rows:
-        return self._feed.test(round_)
-
     def sensing(self, node: int) -> float:
-        return float(self._has[node].mean())
-
-    def rhythm(self) -> Rhythm | None:
-        return self._feed.rhythm()
+        return float(self._has[node, self._sensors].mean())
 
 
 def _by_gaps(feed: Feed, sites: Sites) -> Bools:
@@ -56,46 +49,29 @@ def _by_gaps(feed: Feed, sites: Sites) -> Bools:
 
 
 def _as_written(feed: Feed, sensors: dict[str, float | tuple[str, ...]], sites: Sites, seed: int) -> Bools:
-    attributes, nodes = [attribute.name for attribute in feed.schema.attributes], sites.names
-    has = np.ones((len(nodes), len(attributes)), bool)
+    attributes, nodes = [each.name for each in feed.schema.attributes if not each.derived], sites.names
+    has = np.ones((len(nodes), len(feed.schema.attributes)), bool)
     ranks = random_stream(seed, "sensors").random(has.shape).argsort(axis=0).argsort(axis=0)
     for name, holders in sensors.items():
-        if name not in attributes:
-            raise InputError(
-                f"There is no attribute '{name}'. {suggest(name, attributes)}", key="data.sensed_by"
-            )
+        require_known(name, attributes, "attribute", "data.sensed_by")
         column = attributes.index(name)
         if not isinstance(holders, tuple):
             has[:, column] = ranks[:, column] < max(round(holders * len(nodes)), 1)
-        elif unknown := [node for node in holders if node not in nodes]:
-            raise InputError(
-                f"There is no node '{unknown[0]}'. {suggest(unknown[0], nodes)}", key="data.sensed_by"
-            )
         else:
+            for node in holders:
+                require_known(node, nodes, "node", "data.sensed_by")
             has[:, column] = np.isin(nodes, holders)
     return has
 
 
-class _Masked(Recording):
+class _Masked(AlteredRecording):
     """The same events, as far as each node's sensors read them."""
 
     def __init__(self, whole: Recording, has: Bools) -> None:
-        super().__init__(whole.nodes, whole.rounds, whole.period)
-        self._whole, self._has = whole, has
-        self.timed, self.longest_wait = whole.timed, whole.longest_wait
+        super().__init__(whole)
+        self._has = has
 
     def _taken(self, round_: int) -> Taken:
-        taken = self._whole.taken(round_)
+        taken = self.inner.taken(round_)
         has = self._has[taken.node]
         return replace(taken, x=np.where(has, taken.x, np.nan))[np.asarray(has.any(axis=1))]
-
-    @property
-    def events(self) -> Events:
-        return self._whole.events
-
-    @property
-    def readings_per_second(self) -> float:
-        return self._whole.readings_per_second
-
-    def watched(self, rounds: int) -> float:
-        return self._whole.watched(rounds)

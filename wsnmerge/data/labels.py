@@ -1,5 +1,6 @@
 """Few or late labels: which readings a node may learn from, and when."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Bools
 from wsnmerge.data.recording import Recording, Taken
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.errors import require_known
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.seeds import chances
 from wsnmerge.units import Seconds
@@ -30,11 +31,10 @@ class Labelling:
     def __init__(self, labels: Labels, recording: Recording, names: tuple[str, ...], seed: int) -> None:
         self.labels, self.recording, self._seed = labels, recording, seed
         for name in labels.nodes or ():
-            if name not in names:
-                raise InputError(
-                    f"There is no node '{name}'. {suggest(name, names)}", key="data.labels.nodes"
-                )
+            require_known(name, names, "node", "data.labels.nodes")
         self.at_nodes: Bools = np.isin(names, labels.nodes or names)
+        self.learnt: Callable[[Taken, int], Taken] = lambda due, round_: due
+        """What faulty nodes make of a round's labelled readings."""
         self._last: tuple[int, Taken] | None = None
 
     def due(self, round_: int) -> Taken:
@@ -44,7 +44,7 @@ class Labelling:
             first = round_ + int(-(delay + self.recording.longest_wait) // period)
             sources = range(max(first, 1), min(round_ - int(delay // period), self.recording.rounds) + 1)
             parts = [self._due_of(self.recording.taken(source), round_) for source in sources]
-            self._last = round_, Taken.join(parts or [self.recording.taken(1)[:0]])
+            self._last = round_, self.learnt(Taken.join(parts or [self.recording.taken(1)[:0]]), round_)
         return self._last[1]
 
     def _due_of(self, taken: Taken, round_: int) -> Taken:

@@ -2,15 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.rows import Rows
 
+if TYPE_CHECKING:
+    from wsnmerge.data.source import Sites
+
 NO_EVENT = -1
+MAX_READINGS = 5_000_000
+"""That a generator may draw for one round, which is held whole."""
 _CACHED_ROUNDS = 6
 
 
@@ -27,17 +33,26 @@ class Taken:
     known: Floats
     """When the class can first be known; infinite for a row that no node may learn from."""
     event: Ints
-    """An index into `Events`, or `NO_EVENT`. It is for scoring only."""
+    """The event that it lies in, or that starts within the lead's longer time: an index into `Events`, a
+    greater number for one after the run, or `NO_EVENT`. No node knows it before `known`."""
 
     def __len__(self) -> int:
         return len(self.node)
 
     def __getitem__(self, which: slice | np.ndarray) -> "Taken":
-        return Taken(*(getattr(self, field.name)[which] for field in fields(self)))
+        if isinstance(which, slice):
+            return Taken(*[column[which] for column in vars(self).values()])
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        return Taken(*[column.take(rows, axis=0) for column in vars(self).values()])
 
     def of(self, node: int) -> slice:
         """Where a node's readings are."""
-        return slice(*np.searchsorted(self.node, (node, node + 1)).tolist())
+        return slice(*self.node.searchsorted((node, node + 1)).tolist())
+
+    @property
+    def keys(self) -> Ints:
+        """One number for each reading, rising as they are sorted."""
+        return self.node << 40 | self.serial
 
     @property
     def rows(self) -> Rows:
@@ -48,7 +63,9 @@ class Taken:
         """The parts must come in order of time."""
         if len(parts) == 1:
             return parts[0]
-        joined = Taken(*(np.concatenate([getattr(p, field.name) for p in parts]) for field in fields(Taken)))
+        joined = Taken(
+            *(np.concatenate(each) for each in zip(*(vars(p).values() for p in parts), strict=True))
+        )
         return joined[np.argsort(joined.node, kind="stable")]
 
 
@@ -61,9 +78,27 @@ class Events:
     """No reading of the event is later."""
     node: Ints
     """The node at which it starts, or the one nearest to that place."""
+    origin: float | None = None
+    """Where a log has dates, the run's start in seconds since 1970."""
 
     def __len__(self) -> int:
         return len(self.start)
+
+    @cached_property
+    def by_node(self) -> Ints:
+        return np.lexsort((self.start, self.node))
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        """Complex numbers sort by their real part first."""
+        return np.asarray((self.node + 1j * self.start)[self.by_node])
+
+    def starting(self, node: Ints, earliest: Floats, latest: Floats) -> tuple[Ints, Ints]:
+        """For each node and span, where the events that start there and then begin and stop in `by_node`."""
+        keys = self._keys  # A microsecond allows for rounding.
+        return keys.searchsorted(node + 1j * (earliest - 1e-6)), keys.searchsorted(
+            node + 1j * (latest + 1e-6)
+        )
 
 
 class Recording(ABC):
@@ -73,6 +108,8 @@ class Recording(ABC):
     """False if the times are made up for the rows of a table."""
     longest_wait: float = 0.0
     """The most time between a reading and its `known`."""
+    is_whole: bool = False
+    """Whether its derived attributes and silences follow from just its own readings."""
 
     def __init__(self, nodes: int, rounds: int, period: float) -> None:
         self.nodes, self.rounds, self.period = nodes, rounds, period
@@ -96,6 +133,25 @@ class Recording(ABC):
         return rounds * self.period
 
 
+class AlteredRecording(Recording):
+    """Other readings of the same times and events."""
+
+    def __init__(self, inner: Recording) -> None:
+        super().__init__(inner.nodes, inner.rounds, inner.period)
+        self.inner, self.timed, self.longest_wait = inner, inner.timed, inner.longest_wait
+
+    @property
+    def events(self) -> Events:
+        return self.inner.events
+
+    @property
+    def readings_per_second(self) -> float:
+        return self.inner.readings_per_second
+
+    def watched(self, rounds: int) -> float:
+        return self.inner.watched(rounds)
+
+
 def runs_of(positive: Bools, node: Ints, at: Floats) -> tuple[Ints, Events]:
     """Each row's event, and the events: runs of positive rows at one node. Rows are sorted as in `Taken`."""
     goes_on = positive[1:] & positive[:-1] & (node[1:] == node[:-1])
@@ -108,50 +164,44 @@ def runs_of(positive: Bools, node: Ints, at: Floats) -> tuple[Ints, Events]:
 
 
 class Spaced(Recording):
-    """Rows without times, spread evenly over their rounds."""
+    """`total` rows without times, spread evenly over their rounds. No round is drawn before it is needed."""
 
     def __init__(
-        self, rows: Callable[[int, int], Rows], positive: int | None, nodes: int, rounds: int, period: float
+        self, rows: Callable[[int, int], Rows], total: int, positive: int | None, sites: "Sites"
     ) -> None:
-        super().__init__(nodes, rounds, period)
-        self._rows, self._positive = rows, positive
-
-    def _draw(self, round_: int, before: Ints) -> Taken:
-        parts = [self._rows(node, round_) for node in range(self.nodes)]
-        counts = np.array([len(part) for part in parts])
-        node = np.repeat(np.arange(self.nodes), counts)
-        rank = np.arange(len(node)) - (np.cumsum(counts) - counts)[node]
-        at, rows = (round_ - 1 + rank / counts[node]) * self.period, Rows.join(parts)
-        return Taken(node, before[node] + rank, at, rows.x, rows.y, at, np.full(len(at), NO_EVENT))
-
-    @cached_property
-    def _survey(self) -> tuple[Ints, list[Ints], Events]:
-        """Each node's readings before each round; the event of each round's positive rows; the events."""
-        before, positives = np.zeros((self.rounds + 1, self.nodes), np.int64), []
-        for round_ in range(1, self.rounds + 1):
-            taken = self._draw(round_, before[round_ - 1])
-            before[round_] = before[round_ - 1] + np.bincount(taken.node, minlength=self.nodes)
-            kept = taken.y == self._positive
-            positives.append((taken.node[kept], taken.serial[kept], taken.at[kept]))
-        node, serial, at = (np.concatenate(column) for column in zip(*positives, strict=True))
-        order = np.lexsort((serial, node))
-        apart = np.diff(node[order], prepend=-1) != 0
-        run = np.cumsum(apart | (np.diff(serial[order], prepend=-2) != 1))
-        event, events = runs_of(np.ones(len(run), bool), run, at[order])
-        of_run = node[order][np.searchsorted(run, events.node)]
-        borders = np.cumsum([len(part[0]) for part in positives])[:-1]
-        return before, np.split(event[np.argsort(order)], borders), Events(events.start, events.end, of_run)
+        super().__init__(len(sites.names), sites.rounds, sites.period)
+        self._rows, self._total, self._positive = rows, total, positive
+        self._before = [(np.zeros(self.nodes, np.int64), np.full(self.nodes, NO_EVENT), 0)]
+        """At each round's start: each node's readings so far and its open event, and the events so far."""
+        self._parts: list[tuple[Ints, Floats, Floats, Ints]] = []
+        """For each round, the parts of events that lie in it: their events, starts, ends and nodes."""
 
     def _taken(self, round_: int) -> Taken:
-        before, events, _ = self._survey
-        taken = self._draw(round_, before[round_ - 1])
-        taken.event[taken.y == self._positive] = events[round_ - 1]
-        return taken
+        while len(self._before) < round_:
+            self._taken(len(self._before))
+        serial, inside, count = self._before[round_ - 1]
+        parts = [self._rows(node, round_) for node in range(self.nodes)]
+        counts = np.array([len(part) for part in parts])
+        node, ends = np.repeat(np.arange(self.nodes), counts), np.cumsum(counts)
+        rank = np.arange(len(node)) - (ends - counts)[node]
+        at, rows = (round_ - 1 + rank / counts[node]) * self.period, Rows.join(parts)
+        run, runs = runs_of(rows.y == self._positive, node, at)
+        is_new = (runs.start > (round_ - 1) * self.period) | (inside[runs.node] == NO_EVENT)
+        numbers = np.where(is_new, count + np.cumsum(is_new) - 1, inside[runs.node])
+        event = np.append(numbers, NO_EVENT)[run]
+        if len(self._before) == round_:
+            inside = np.where(counts > 0, np.append(event, NO_EVENT)[ends - 1], inside)
+            self._before.append((serial + counts, inside, count + int(is_new.sum())))
+            self._parts.append((numbers, runs.start, runs.end, runs.node))
+        return Taken(node, serial[node] + rank, at, rows.x, rows.y, at, event)
 
-    @property
+    @cached_property
     def events(self) -> Events:
-        return self._survey[2]
+        self.taken(self.rounds)
+        event, start, end, node = map(np.concatenate, zip(*self._parts[: self.rounds], strict=True))
+        first, last = (np.unique(each, return_index=True)[1] for each in (event, event[::-1]))
+        return Events(start[first], end[::-1][last], node[first])
 
     @property
     def readings_per_second(self) -> float:
-        return float(self._survey[0][-1].sum() / self.watched(self.rounds))
+        return self._total / self.watched(self.rounds)

@@ -6,16 +6,20 @@ and its workers need no disk.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.data.faults import Fault
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.recording import Recording
+from wsnmerge.data.unlogged import Unlogged
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.rows import Rows, Schema
 
@@ -36,6 +40,8 @@ class Sites:
     """False where the layout made the names up, so that a table's nodes may take its places in order."""
     places: tuple[str, ...] = ()
     """All names of the layout, in order, with those whose place a sink has taken."""
+    moved: Callable[[Ints, Floats], Floats] | None = None
+    """Where some nodes are, each at a time of its own; None if all stay in their `positions`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,8 @@ class Coverage:
     """The rounds of the span that fall into a gap of the log."""
     last_rows: Ints
     """For each node, the last round in which it has rows; 0 for none."""
+    unlogged: Unlogged | None = None
+    """Known where each node replays its own log."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +104,14 @@ class Feed(ABC):
     def test(self, round_: int) -> Rows:
         """Rows from the whole field that no node has seen by the end of that round."""
 
+    @cached_property
+    def most_readings(self) -> int:
+        """The most that a sound node can learn from in a round, which the rate of its readings fixes."""
+        if self.coverage is None:  # One more may fall into a round that its interval does not divide.
+            return len(self.readings(0, 1)) + 1
+        nodes = np.flatnonzero(self.coverage.last_rows).tolist()
+        return max((len(self.readings(node, r)) for r in self.coverage.span for node in nodes), default=1)
+
     def sensing(self, node: int) -> float:
         """The share of the attributes that a node senses."""
         return 1.0
@@ -103,6 +119,27 @@ class Feed(ABC):
     def rhythm(self) -> Rhythm | None:
         """None if no round can stand for another, as in a log."""
         return None
+
+
+class AlteredFeed(Feed):
+    """It is as the feed inside is, wherever a subclass does not step in."""
+
+    def __init__(self, inner: Feed) -> None:
+        self.inner, self.schema, self.split = inner, inner.schema, inner.split
+        self.total, self.coverage, self.notes = inner.total, inner.coverage, list(inner.notes)
+
+    def test(self, round_: int) -> Rows:
+        return self.inner.test(round_)
+
+    @cached_property
+    def most_readings(self) -> int:
+        return self.inner.most_readings
+
+    def sensing(self, node: int) -> float:
+        return self.inner.sensing(node)
+
+    def rhythm(self) -> Rhythm | None:
+        return self.inner.rhythm()
 
 
 class Dataset(ABC):
@@ -124,6 +161,8 @@ class Data(Kind, family="data"):
     sensed_by: Annotated[Sensors | None, OrNone] = None
     """For an attribute that not all nodes sense, the nodes that do, or their share. With `gaps`, a node lacks
     the attributes that are empty in all its rows."""
+    faults: tuple[Fault, ...] = Field((), max_length=100)
+    """Nodes whose sensors or labels go wrong. Test rows and events stay true."""
 
     @field_validator("sensed_by", mode="wrap")
     @classmethod

@@ -13,7 +13,7 @@ from wsnmerge.firmware.form import Form, Sizes, faded
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.space import DecisionSpace, widened
+from wsnmerge.spaces.space import counted, widened
 from wsnmerge.spaces.weights.competence import Competence, Student
 
 FREEDOM = 5
@@ -23,10 +23,6 @@ _TO_DOUBLINGS = math.sqrt(math.log2(math.e) / 2)
 _ROW_ROOM = 32_000
 _FARTHEST = 1 << 30
 _NUMBERS_AT_ONCE = 2_000_000
-
-
-def _readings(space: DecisionSpace) -> float:
-    return 0.0 if space.footprints is None else float(space.footprints.count.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +42,7 @@ class Bells(Form):
         assert isinstance(mixture.weights, Competence)
         whole, sketches, known = columns.domain, [], []
         mixture.values_at(whole.low[None])  # It explains an operand without footprints.
-        for space, factor in mixture.parts(_readings):
+        for space, factor in mixture.parts(counted):
             assert space.footprints is not None
             own, prints = whole.columns(space.domain), space.footprints.scaled(factor)
             seen, order = prints.count > 0, np.argsort(own)
@@ -74,6 +70,14 @@ class Bells(Form):
             return self
         sketch = pooled(self.sketch, most)[0]
         return replace(self, sketch=sketch, known=np.ones(sketch.mean.shape, bool))
+
+    def lowered(self, log_odds: float) -> "Bells":
+        counts = self.sketch.counts.copy()
+        counts[:, self.columns.schema.positive] *= math.exp(-log_odds)
+        return replace(self, sketch=self.sketch._replace(counts=counts))
+
+    def surest(self, near: Floats) -> Floats:
+        return np.vstack([super().surest(near), self.votes(self.columns.domain.untamed(self.sketch.mean))])
 
     @property
     def student(self) -> bool:
@@ -149,7 +153,7 @@ class Bells(Form):
 
     def votes(self, x: Floats) -> Floats:
         votes = []
-        for block in self._blocks(self.columns.tamed(x)):
+        for block in self._blocks(self.columns.domain.tamed(x)):
             far = ((self.whitening @ (block.T - self.sketch.mean[:, :, None])) ** 2).sum(axis=1).T
             lost = self.power / 2 * np.log2(1 + far * 2 * math.log(2) / FREEDOM) if self.student else far
             votes.append(softmax((self.peak - lost) * math.log(2), axis=1) @ self.shares)

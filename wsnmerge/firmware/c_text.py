@@ -40,6 +40,10 @@ def real(value: float, suffix: str = "f") -> str:
     return f"{np.float32(value)!s}{suffix}"
 
 
+def ms(seconds: float) -> int:
+    return round(1000 * seconds)
+
+
 def _literal(value: Any) -> str:
     return real(value) if isinstance(value, float) else str(int(value))
 
@@ -82,5 +86,6 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {each.__name__: each for each in (string, comment, real, braces, lines, listed)}
+    filters = string, comment, real, ms, braces, lines, listed
+    environment.filters |= {each.__name__: each for each in filters}
     return environment.get_template(template).render(values)

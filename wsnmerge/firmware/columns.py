@@ -7,7 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.spaces.core.coordinates import TAIL, tame
+from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.core.domain import Domain
 
 ONE = 4096
@@ -32,6 +32,8 @@ class Columns:
     column, less its origin, times its scale: a power of ten, as sensors' drivers deliver them."""
 
     schema: Schema
+    bounds: Floats | None = None
+    """The lowest and the highest reading of each attribute, to which they are limited."""
 
     @cached_property
     def domain(self) -> Domain:
@@ -42,8 +44,7 @@ class Columns:
 
     @cached_property
     def attribute(self) -> Ints:
-        widths = [len(each.values) or 1 for each in self.schema.attributes]
-        return np.repeat(np.arange(len(widths)), widths)
+        return np.repeat(np.arange(len(self.schema.attributes)), self.schema.widths)
 
     @cached_property
     def value(self) -> Ints:
@@ -61,10 +62,6 @@ class Columns:
         """0, unless the range is so narrow for its place that 32 bits would not reach it."""
         low = self.domain.low
         return np.where(np.abs(low) * self.scale < 2**29, 0, low.astype(np.float32)).astype(np.float64)
-
-    @cached_property
-    def typical(self) -> Floats:
-        return np.asarray(self.schema.numeric(np.full((1, len(self.schema.attributes)), np.nan))[0])
 
     def whole(self, columns: Floats) -> Ints:
         return np.asarray(np.rint((columns - self.origin) * self.scale).clip(-LARGEST, LARGEST), np.int64)
@@ -86,29 +83,22 @@ class Columns:
     def reading_origin(self) -> Floats:
         return self.origin[self._first_column]
 
-    def as_readings(self, columns: Floats) -> Floats:
-        """A nominal attribute takes the value whose column is greatest."""
-        blocks = zip(self.schema.attributes, np.split(columns, self._first_column[1:], axis=1), strict=True)
-        return (
-            np.column_stack([block.argmax(axis=1) if each.values else block for each, block in blocks]) * 1.0
-        )
-
     def quantised(self, readings: Floats) -> Ints:
         """What `predict_q` takes."""
         steps = np.rint((readings - self.reading_origin) * self.reading_scale).clip(-LARGEST, LARGEST)
         return np.where(np.isnan(steps), MISSING, steps).astype(np.int64)
 
     def of_floats(self, readings: Floats) -> Floats:
+        readings = readings if self.bounds is None else readings.clip(*self.bounds)
         with np.errstate(over="ignore"):
             return self.schema.numeric(readings).clip(-1e30, 1e30).astype(np.float32).astype(np.float64)
 
     def of_wholes(self, quantised: Ints) -> Ints:
+        if self.bounds is not None:
+            quantised = np.where(quantised == MISSING, MISSING, quantised.clip(*self.quantised(self.bounds)))
         given = quantised[:, self.attribute]
-        numbers = np.where(given == MISSING, self.whole(self.typical), given)
+        numbers = np.where(given == MISSING, self.whole(self.schema.typical), given)
         return np.where(self.value < 0, numbers, (given == self.value) * self.whole(np.ones(len(self))))
-
-    def tamed(self, columns: Floats) -> Floats:
-        return tame(columns, self.domain.low, self.domain.span)
 
     def tamed_wholes(self, wholes: Ints) -> Ints:
         apart = wholes - self.whole(self.domain.low)

@@ -25,6 +25,8 @@ class Form(ABC):
     template: ClassVar[str]
     tames: ClassVar[bool]
     """Whether it works on tamed columns."""
+    fills: ClassVar[bool] = True
+    """Whether it works on columns, whose gaps are filled, or else on the readings as they are taken."""
     code_bytes: ClassVar[Sizes]
     """Measured on a Cortex-M0+, with the compiler's routines for arithmetic."""
     columns: Columns
@@ -43,6 +45,21 @@ class Form(ABC):
 
     @abstractmethod
     def whole_votes(self, x: Ints) -> Ints: ...
+
+    def votes_on(self, readings: Floats) -> tuple[Floats, Ints]:
+        """In floats and in whole numbers."""
+        own, wholes = self.columns, self.columns.quantised(readings)
+        if self.fills:
+            readings, wholes = own.of_floats(readings), own.of_wholes(wholes)
+        return self.votes(readings), self.whole_votes(wholes)
+
+    def lowered(self, log_odds: float) -> "Form | None":
+        """With the event made less likely, if its tables can hold that exactly."""
+        return None
+
+    def surest(self, near: Floats) -> Floats:
+        """Votes among which is every answer that it gives. `near` are readings from all over the ranges."""
+        return self.votes_on(near)[0]
 
 
 def faded(below: Ints) -> Ints:

@@ -8,19 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.firmware import bells, columns
 from wsnmerge.firmware.c_text import render
 from wsnmerge.firmware.form import FAINT, Form, Sizes
+from wsnmerge.firmware.rule import TIE
 from wsnmerge.firmware.trees import Trees
+from wsnmerge.firmware.watch import Watch
+from wsnmerge.strategies.answers import REACHED, answers
 
-NO_ANSWER = -1
+AGREEMENT = 0.999
+"""With the simulated model, at the least."""
 LARGEST_TABLES = 16 * 2**20
 _TEST_VECTORS = 12
 _CLEAR_MARGIN = 0.02
 _FRAMES = Sizes(200, 130)
 """The stack of the calls themselves, on a Cortex-M0+."""
+_DERIVING = Sizes(2300, 1200)
+"""The code that derives attributes, there."""
 
 
 class Checks(NamedTuple):
@@ -32,12 +38,9 @@ class Checks(NamedTuple):
 
 
 def decided(votes: np.ndarray, positive: int | None, level: float | None) -> Ints:
-    """The answers to rows of votes or shares, as the simulator scores them."""
-    votes = np.nan_to_num(votes.astype(np.float64))
-    total, chosen = votes.sum(axis=1), votes.copy()
-    if level is not None:
-        chosen[:, positive] = np.where(votes[:, positive] >= level * total, np.inf, -np.inf)
-    return np.where(total > 0, chosen.argmax(axis=1), NO_ANSWER)
+    """The answers to rows of votes, which are shares once they add up to one."""
+    with np.errstate(invalid="ignore"):
+        return answers(votes / votes.sum(axis=1, keepdims=True, dtype=np.float64), positive, level)
 
 
 def identifier(name: str) -> str:
@@ -56,17 +59,20 @@ class Header:
     checks: Checks
     level: float | None
     """The share of the positive class from which it is the answer."""
+    watch: Watch | None = None
 
     @cached_property
     def _votes(self) -> tuple[Floats, Ints]:
-        own, readings = self.form.columns, self.checks.readings
-        return self.form.votes(own.of_floats(readings)), self.form.whole_votes(
-            own.of_wholes(own.quantised(readings))
-        )
+        return self.form.votes_on(self.checks.readings)
 
     @cached_property
     def _labels(self) -> list[Ints]:
         return [decided(votes, self.form.columns.schema.positive, self.level) for votes in self._votes]
+
+    @property
+    def differs(self) -> Bools:
+        """The checks that it answers otherwise in floats."""
+        return np.asarray(self._labels[0] != self.checks.labels)
 
     @property
     def agreement(self) -> tuple[float, float]:
@@ -75,10 +81,17 @@ class Header:
         return floats, wholes
 
     @property
+    def has_wholes(self) -> bool:
+        """False where they turn more answers than `AGREEMENT` allows, beyond the chance of so few rows."""
+        allowed = (1 - AGREEMENT) * len(self.checks.labels)
+        return bool((self._labels[0] != self._labels[1]).sum() <= allowed + 3 * allowed**0.5 + 1)
+
+    @property
     def flash(self) -> Sizes:
         each_column = 4 + 8 * self.form.tames + 4 * bool(self.form.columns.schema.nominal)
-        sizes = zip(self.form.table_bytes, self.form.code_bytes, strict=True)
-        return Sizes(*(tables + code + each_column * len(self.form.columns) for tables, code in sizes))
+        deriving = _DERIVING if self.watch and self.watch.derived else Sizes(0, 0)
+        sizes = zip(self.form.table_bytes, self.form.code_bytes, deriving, strict=True)
+        return Sizes(*(sum(parts) + each_column * len(self.form.columns) for parts in sizes))
 
     @property
     def ram(self) -> int:
@@ -89,33 +102,31 @@ class Header:
     @property
     def facts(self) -> list[str]:
         floats, wholes = self.agreement
+        state = f", and {self.watch.state_bytes:,} B of state" if self.watch else ""
         return [
             f"Flash: about {self.flash.floats:,} B in floats, or {self.flash.wholes:,} B in whole numbers. "
-            f"RAM: about {self.ram:,} B of stack.",
+            f"RAM: about {self.ram:,} B of stack{state}.",
             f"Agreement with the simulated model on {len(self.checks.labels):,} {self.checks.origin}: "
             f"{floats:.2%} in floats, {wholes:.2%} in whole numbers.",
         ]
 
     def _test_vectors(self) -> Checks:
-        """Some of each answer, and none so close to a tie that another compiler's rounding could turn it."""
+        """Some of each answer, with gaps and without, and none so near a tie that rounding turns it."""
         votes, (labels, whole_labels) = self._votes[0].astype(np.float64), self._labels
         positive, total = self.form.columns.schema.positive, votes.sum(axis=1, keepdims=True)
         doubts = (labels != whole_labels) * 4 + (labels != self.checks.labels)
         for nudge in _CLEAR_MARGIN * np.eye(votes.shape[1]):
             doubts |= 2 * (decided(votes + total * nudge, positive, self.level) != labels)
-        readings = self.checks.readings
-        doubts |= 2 * np.isnan(readings).any(axis=1)
         (best,) = np.nonzero(doubts == doubts.min())
-        turn = np.zeros(len(best), int)
-        for label in np.unique(labels[best]):
-            turn[labels[best] == label] = np.arange((labels[best] == label).sum())
+        readings, turn = self.checks.readings, np.zeros(len(best), int)
+        kinds = (2 * labels + np.isnan(readings).any(axis=1))[best]
+        for kind in np.unique(kinds):
+            turn[kinds == kind] = np.arange((kinds == kind).sum())
         chosen = best[np.argsort(turn, kind="stable")[:_TEST_VECTORS]]
-        # C has no literal for a gap, so it is written as what fills it.
-        filling = [-1 if each.values else each.typical for each in self.form.columns.schema.attributes]
-        return Checks(np.where(np.isnan(readings[chosen]), filling, readings[chosen]), labels[chosen])
+        return Checks(readings[chosen], labels[chosen])
 
     def text(self, name: str, title: str) -> str:
-        form = self.form
+        form, tests = self.form, self._test_vectors()
         if max(form.table_bytes) > LARGEST_TABLES:
             raise InputError(
                 f"The tables would take {max(form.table_bytes):,} B, which is too much. Set a budget."
@@ -130,7 +141,12 @@ class Header:
             schema=form.columns.schema,
             level=self.level,
             facts=self.facts,
-            tests=self._test_vectors(),
+            watch=self.watch,
+            has_wholes=self.has_wholes,
+            tests=tests,
+            filled=np.where(np.isnan(tests.readings), 0.0, tests.readings),
+            TIE=TIE,
+            REACHED=REACHED,
             cut_table=np.column_stack([form.axis, form.branches]) if isinstance(form, Trees) else None,
             FAINT=FAINT,
             **{key: getattr(columns, key) for key in ("ONE", "GAIN_BITS", "KNOT_STEP", "KNOTS")},

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-
 from wsnmerge.errors import InputError
 from wsnmerge.firmware.c_text import SOURCES, render
 from wsnmerge.rows import Attribute, Schema
@@ -63,24 +61,23 @@ class Config:
         return node_bytes(*sizes, self.max_elements, self.readings, self.budget)
 
 
-def _source(name: str) -> str:
+def source(name: str, folder: str = "") -> str:
     """A file, with the parts that it includes in their places."""
-    text = (SOURCES / name).read_text(encoding="utf-8")
-    return re.sub(r'#include "(\w+\.inc)"\n', lambda found: _source(found[1]) + "\n", text)
+    text = (SOURCES / folder / name).read_text(encoding="utf-8")
+    return re.sub(r'#include "(\w+\.inc)"\n', lambda found: source(found[1], folder) + "\n", text)
 
 
 def library_files(config: Config, origin: str = "") -> dict[str, str]:
     schema, domain = config.schema, Domain.of(config.schema.ranges)
-    typical = schema.numeric(np.full((1, len(schema.attributes)), np.nan))[0]
     settings = render(
         "config.h.jinja",
         config=config,
         schema=schema,
         domain=domain,
-        typical=typical,
+        typical=schema.typical,
         mark=mark_of(domain, schema.classes),
         origin=origin and f", for {origin}",
     )
     return {"wsnmerge_config.h": settings} | {
-        name: _source(name) for name in ("wsnmerge.h", "wsnmerge.c", "node.c")
+        name: source(name) for name in ("wsnmerge.h", "wsnmerge.c", "node.c")
     }

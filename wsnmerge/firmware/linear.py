@@ -28,6 +28,11 @@ class Linear(Form):
         slopes = FEATURE_SPAN * saved[:-1]
         return Linear(columns, np.vstack([slopes, saved[-1] - slopes.sum(axis=0) / 2]).T / math.log(2))
 
+    def lowered(self, log_odds: float) -> "Linear":
+        weights = self.weights.copy()
+        weights[self.columns.schema.positive, -1] -= log_odds / math.log(2)
+        return Linear(self.columns, weights)
+
     @property
     def description(self) -> str:
         return f"a linear model of {self.weights.size:,} weights"
@@ -42,7 +47,7 @@ class Linear(Form):
         return np.asarray(np.rint(ONE * self.weights).clip(-(2**31) + 1, 2**31 - 1), np.int64)
 
     def votes(self, x: Floats) -> Floats:
-        scores = self.columns.tamed(x) @ self.weights[:, :-1].T + self.weights[:, -1]
+        scores = self.columns.domain.tamed(x) @ self.weights[:, :-1].T + self.weights[:, -1]
         return np.asarray(softmax(scores * math.log(2), axis=1))
 
     def whole_votes(self, x: Ints) -> Ints:

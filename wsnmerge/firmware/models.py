@@ -12,6 +12,7 @@ from wsnmerge.firmware.columns import Columns, schema_of
 from wsnmerge.firmware.form import Form
 from wsnmerge.firmware.linear import Linear
 from wsnmerge.firmware.polygons import Map
+from wsnmerge.firmware.rule import Rule
 from wsnmerge.firmware.trees import Trees
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.core.domain import Domain
@@ -61,7 +62,7 @@ def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None,
     if not isinstance(model, Space):
         try:
             form = _other_form(model, columns)
-            form.votes(columns.typical[None])
+            form.votes_on(columns.schema.as_taken(columns.schema.typical[None]))
         except InputError:
             raise
         except (KeyError, TypeError, ValueError, IndexError):
@@ -106,7 +107,7 @@ def _other_form(saved: Mapping[str, Any], columns: Columns) -> Form:
         case "softmax":
             return Linear.of(np.array(saved["weights"], float), columns)
         case "rule":
-            return Trees.of_rule(saved["when"], columns)
+            return Rule(columns, saved["when"], saved.get("threshold"))
     raise InputError(
         f"A model of the kind '{saved['format']}' has no form in C. Decision spaces, footprints, trees, "
         "forests, averages, linear models and fixed rules have."

@@ -1,4 +1,4 @@
-"""Trees of cuts, whose leaves' votes add up: one space, a forest, or a fixed rule."""
+"""Trees of cuts, whose leaves' votes add up: one space, or a forest."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.firmware.columns import LARGEST, Columns
 from wsnmerge.firmware.form import Form, Sizes
-from wsnmerge.spaces.convert.conditions import read_alternatives
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.mixture.voting import weighed
@@ -30,7 +29,7 @@ def weighed_parts(space: Space) -> Iterator[tuple[DecisionSpace, Floats]]:
         mixture = todo.pop()
         assert isinstance(mixture, Mixture)
         for index, operand in enumerate(mixture.operands):
-            if _is_mean(operand) and mixture.carries and getattr(operand, "carries", False):
+            if isinstance(operand, Mixture) and _is_mean(operand) and mixture.carries and operand.carries:
                 todo.append(operand)
             else:
                 flat, mass = weighed(operand.expand(), mixture)
@@ -72,7 +71,11 @@ class Trees(Form):
         """`factors` weigh the classes."""
         roots, cuts, normals, votes = [], [], [], []
         first_cut = first_normal = first_leaf = 0
-        for part, mass in weighed_parts(space):
+        parts = list(weighed_parts(space))
+        # A second space of no weight answers only where the first does not, so it hangs from that one's gaps.
+        is_backed = len(parts) == 2 and parts[1][1].max(initial=0) < 1e-50 * parts[0][1].max(initial=0)
+        for part, mass in parts:
+            mass = np.sign(mass) if is_backed or len(parts) == 1 else mass
             tree, own = part.tree, columns.domain.columns(part.domain)
             is_cut = tree.axis != LEAF
             leaf = np.where(tree.element < 0, UNCOVERED, -2 - first_leaf - tree.element)
@@ -85,6 +88,8 @@ class Trees(Form):
             roots.append(branch[0])
             first_cut, first_normal = first_cut + is_cut.sum(), first_normal + len(tree.normals)
             first_leaf += len(mass)
+        if is_backed:
+            cuts[0][2][cuts[0][2] == UNCOVERED] = roots.pop()
         axis, threshold, branches = (np.concatenate(field) for field in zip(*cuts, strict=True))
         leaves, row = np.unique(np.concatenate(votes), axis=0, return_inverse=True)
         renamed = np.concatenate([np.arange(first_cut), -2 - row.ravel()[::-1], [UNCOVERED]]).astype(np.int64)
@@ -93,48 +98,8 @@ class Trees(Form):
             columns, renamed[roots], axis, threshold, renamed[branches], np.concatenate(normals), leaves
         )
 
-    @staticmethod
-    def of_rule(when: str, columns: Columns) -> "Trees":
-        """Each condition is a cut or two. Where one fails, the next alternative is tried."""
-        schema, names = (
-            columns.schema,
-            {name.casefold(): at for at, name in enumerate(columns.domain.attributes)},
-        )
-        names |= {name: at for at, name in enumerate(columns.domain.attributes)}
-        cuts: list[tuple[int, float, int, int]] = []
-        normals: list[Floats] = []
-
-        def cut(axis: int, threshold: float, at_most: int, above: int) -> int:
-            cuts.append((axis, threshold, at_most, above))
-            return len(cuts) - 1
-
-        otherwise = -3
-        for group in reversed(read_alternatives(when)):
-            holds = -2
-            for condition in reversed(group):
-                name, sign = condition.terms[0][0], condition.comparison
-                inside, outside = (holds, otherwise) if sign in ("<", "<=", "=") else (otherwise, holds)
-                if (nominal := f"{name}={condition.value}".casefold()) in names:
-                    holds = cut(names[nominal], 0.5, outside, inside)
-                    continue
-                normal, value = np.zeros(len(columns)), float(condition.value)
-                for term, factor in condition.terms:
-                    normal[names.get(term, names[term.casefold()])] += factor
-                axis, below = int(normal.argmax()), float(np.nextafter(value, -np.inf))
-                if np.abs(normal).sum() != 1 or normal[axis] != 1:
-                    axis = len(columns) + len(normals)
-                    normals.append(normal)
-                if sign in ("=", "!="):
-                    inside = cut(axis, below, outside, inside)
-                holds = cut(axis, below if sign in ("<", ">=") else value, inside, outside)
-            otherwise = holds
-        event = np.arange(len(schema.classes)) == schema.positive
-        leaves = np.array([event, ~event / max((~event).sum(), 1)], float)
-        axes, thresholds, *sides = map(np.array, zip(*cuts, strict=True))
-        slanted = np.reshape(normals, (-1, len(columns)))
-        return Trees(
-            columns, np.array([otherwise]), axes, thresholds, np.column_stack(sides), slanted, leaves
-        )
+    def surest(self, near: Floats) -> Floats:
+        return self.leaves if len(self.roots) == 1 else super().surest(near)
 
     @property
     def description(self) -> str:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -43,6 +44,14 @@ class Model(ABC):
         """`predict_proba`, and the confidence in each prediction, for theory combination."""
         shares = self.predict_proba(x)
         return shares, shares.max(axis=1)
+
+
+def space_if_any(model: Model) -> Space | None:
+    """A plugin's model may have none."""
+    with suppress(NotImplementedError):
+        if isinstance(space := model.space(), Space):
+            return space
+    return None
 
 
 class Learner(Kind, family="learner"):

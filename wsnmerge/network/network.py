@@ -1,29 +1,34 @@
 """A network at work: its clock, batteries, failures, MAC and router, from round to round."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import islice
-from typing import ClassVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.network.clock import Clock
-from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Ledger, Steady, Stretch
+from wsnmerge.network.clock import Clock, Timing
+from wsnmerge.network.counters import Counters
+from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Ledger, Projection, Steady
+from wsnmerge.network.environment import Story
+from wsnmerge.network.events import EventStream, Moved, Restarted, Stopped
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Placement
-from wsnmerge.network.mac.base import Medium
-from wsnmerge.network.messages import PORTS, Message, Receiver, Trace, Traffic
+from wsnmerge.network.forwarding import Forwarding
+from wsnmerge.network.mac.base import Context
+from wsnmerge.network.messages import PORTS
 from wsnmerge.network.phy.channels import Disk
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.network.topology import Topology
+from wsnmerge.network.traffic import Traffic
+from wsnmerge.notes import Note
+from wsnmerge.tables.names import some
 
 
 class Network:
-    """A round is `begin_round`, then `clock.run`, then `end_round`."""
-
-    totals: ClassVar[tuple[str, ...]] = ("radio_time",)
+    """A round is `begin_round`, then `clock.play`, then `end_round`."""
 
     def __init__(
         self,
@@ -31,34 +36,35 @@ class Network:
         field: Placement,
         clock: Clock,
         seed: int,
-        trace: Trace | None = None,
+        *,
+        timing: Timing = "continuous",
         radios_on: bool = True,
         routes: bool = True,
+        ports: Sequence[str] = PORTS,
     ) -> None:
         """Without `routes`, nothing is sent toward a sink, so that none needs to be in reach."""
-        self.settings, self.field, self.clock, self.seed = settings, field, clock, seed
-        self.radios_on, self.routes = radios_on, radios_on and routes
+        self.settings, self.field, self.clock, self.env, self.seed = settings, field, clock, clock.env, seed
+        self.radios_on, self.routes, self._timing = radios_on, radios_on and routes, timing
         count = self.count = len(field.names)
         """The number of nodes. The sinks have the numbers that follow theirs."""
-        self.traffic = Traffic(field, clock, trace)
-        self.ledger = Ledger(
-            settings.battery.capacities(field, seed), len(field.sinks), clock, self._on_empty
-        )
+        self.events = EventStream()
+        self.counters = Counters()
+        self.traffic = Traffic(field, ports, self.events, self.counters)
+        capacities = settings.battery.capacities(field, seed)
+        by_port = self.counters.keep([0.0] * (len(ports) + 1))
+        self.ledger = Ledger(capacities, len(field.sinks), by_port, clock, self._on_empty)
         self.links = settings.connect(field, seed)
-        self.receivers: list[Receiver] = [_ignore] * len(PORTS)
-        """For each port, who takes its messages."""
         self._whereabouts = settings.mobility.start(field, seed) if settings.mobility else None
-        self._move()
+        if self._whereabouts:
+            self.links.move(self._whereabouts(0))
         conditions = settings.channel.conditions(field, clock, seed)
-        medium = Medium(
-            settings.radio, self.links, self.ledger, self.traffic, clock, self.receivers, seed, conditions
-        )
-        self.mac = settings.mac.start(medium)
-        self.router = settings.routing.start(medium, self.mac)
-        self.tree = self.router.tree
-        """The routes of this round."""
-        self.on_down: list[Callable[[int], None]] = [self.router.reset]
-        """Each is told of a node that has crashed or run empty, perhaps in the middle of a frame."""
+        context = Context(settings.radio, self.links, self.ledger, self.traffic, clock, seed, conditions)
+        mac = self.mac = settings.mac.start(context)
+        frames = mac.payload + mac.overhead, mac.ack
+        self.topology = Topology(self.links, settings.radio, *frames, settings.routing.min_delivery)
+        self.router = settings.routing.start(context, mac, self.topology)
+        self.forwarding = Forwarding(mac, self.router, settings.keep_unrouted)
+        self.send_up = self.forwarding.send_up
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
         self.leak = settings.battery.leak(self.ledger.capacities)
         """The watts that each battery loses by itself."""
@@ -67,64 +73,71 @@ class Network:
         self.death_rounds = np.full(count, np.nan)
         self.set_up_energy = np.zeros(count)
         """What building the first tree cost each node."""
-        self.radio_time = np.zeros(count)
+        self.radio_time = self.counters.keep(np.zeros(count))
         """How long each radio has been on."""
         self._outages = outages(settings.failures, field, seed)
-        self.back_in = next(self._outages)
-        """The round in which each node is back from its last crash."""
+        self._back_in = next(self._outages)
+        """The round in which each node and sink is back from its last crash."""
         self.notes = list(self.links.notes)
+        self.only_sinks = [""] * count
+        """Among several sinks, the single one that a node can reach at the start, if it has no other."""
         if self.routes:
             self._report_cut_off()
+        if self.routes and len(field.sinks) > 1:
+            self._report_single_sinks()
 
-    def send_up(self, node: int, message: Message) -> None:
-        """Pass a message one hop toward a sink. With more hops than there are nodes, it is in a loop."""
-        message.hops += 1
-        if (parent := self.router.next_hop(node)) == NO_PARENT or message.hops > self.count:
-            self.traffic.lose(node, message, "no_route")
-        else:
-            self.mac.send(node, parent, message)
+    @property
+    def tree(self) -> RoutingTree:
+        """The routes at this moment."""
+        return self.router.tree
+
+    @property
+    def back_in(self) -> Floats:
+        """The round in which each node is back from its last crash."""
+        return self._back_in[: self.count]
 
     def begin_round(self) -> None:
-        self.clock.next_round()
-        self.traffic.last_frame = 0.0
-        if self.clock.round == 1:
+        if not self.clock.round:
             self._set_up()
-        elif self.settings.mobility and not self.settings.mobility.step:
-            self._move()
+        self.clock.next_round()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
+        self.ledger.open_round(self._steady(self.mac.idle_power() * self.clock.period))
+        self.env.settle()
         if self.routes:
             self.router.begin_round()
-        if self.tree is not self.router.tree:
-            self.tree = self.router.tree
-            self.mac.schedule(self.tree)
-        if self.clock.continuous:
-            self.ledger.open_round(self._steady(self.mac.idle_power() * self.clock.period))
 
     def end_round(self) -> float:
         """Returns the joules that the round cost."""
         mac, ledger = self.mac, self.ledger
         mac.end_round()
+        self.forwarding.drop_queues(of_all=self._timing == "rounds")
         idle, before = mac.idle_time() * self.radios_on, ledger.uptime.copy()
         joules = ledger.close_round(self._steady(idle * mac.radio.listen))
         lasted = (ledger.uptime - before) / self.clock.period
         busy = np.add(mac.on_time, mac.multicast_time)[: self.count]
+        mac.reset_times()
         self.radio_time += (
             busy * (lasted > 0) + (idle + mac.idle_sending * mac.period * self.radios_on) * lasted
         )
         return joules
+
+    def close(self) -> None:
+        """The run is over."""
+        self.forwarding.close()
+        self.traffic.close()
 
     def duty_cycles(self) -> Floats:
         """The share of its running time for which each radio was on; NaN for a node that never ran."""
         uptime = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan)
         return np.asarray(np.minimum(self.radio_time / uptime, 1))
 
-    def leap(self, stretch: Stretch) -> None:
+    def leap(self, projection: Projection) -> None:
         """Between two rounds, pass over some in which no node comes or goes."""
-        self.ledger.close_stretch(stretch)
-        self.clock.leap(stretch.rounds)
+        self.ledger.close_projection(projection)
+        self.clock.leap(projection.rounds)
         if self.settings.failures:
-            self.back_in = next(islice(self._outages, stretch.rounds - 1, None))
+            self._back_in = next(islice(self._outages, projection.rounds - 1, None))
 
     def light(self, round_: int) -> Floats | float:
         """The joules that each battery could store in a round."""
@@ -140,20 +153,18 @@ class Network:
         return harvest.restart * self.ledger.capacities if harvest else math.inf
 
     def _set_up(self) -> None:
-        self.mac.schedule(self.tree)
         if self.routes:
             self.router.set_up()
             self.set_up_energy = self.ledger.open_spending().sum(axis=0)
-        if self.settings.mobility and self.settings.mobility.step:
-            self._keep_moving(self.settings.mobility.step)
+        if self.settings.mobility:
+            self.env.start(self._move(self.settings.mobility.step or self.clock.period))
 
-    def _move(self) -> None:
-        if self._whereabouts:
-            self.links.move(self._whereabouts(max(self.clock.time(), 0)))
-
-    def _keep_moving(self, step: float) -> None:
-        self._move()
-        self.clock.timer(step, self._keep_moving, step)
+    def _move(self, step: float) -> Story:
+        assert self._whereabouts
+        while True:
+            yield self.env.timeout(step)
+            if self.links.move(self._whereabouts(self.env.now)):
+                self.events.emit(Moved(step))
 
     def _steady(self, listening: Floats | float) -> Steady:
         period = self.clock.period
@@ -162,50 +173,58 @@ class Network:
         return Steady(drains | {SELF_DISCHARGE: self.leak * period}, self.light(self.clock.round))
 
     def _on_empty(self, node: int, into_round: float | None) -> None:
-        if into_round is not None:
-            # The steady drain is booked after the round's traffic, so it ends a node no sooner.
-            into_round = max(into_round, self.traffic.last_frame)
-        self.traffic.log("empty", node, into_round)
+        time = self.env.now
+        if into_round is not None:  # Found out at the round's end, but no sooner than its last frame.
+            time = max(self.clock.start() + into_round, time - self.env.since(self.traffic.last_frame))
         if math.isnan(self.death_times[node]):
-            self.death_times[node] = max(
-                self.clock.time(into_round), 0
-            )  # Routing may warm up before the start.
+            self.death_times[node] = max(time, 0)  # Routing may warm up before the start.
             self.death_rounds[node] = max(self.clock.round, 1)
-        for forget in self.on_down:
-            forget(node)
+        self.events.emit(Stopped(node, "empty", time))
 
     def _crash_and_recover(self) -> None:
         ledger = self.ledger
         if self.clock.round > 1:
-            self.back_in = next(self._outages)
+            self._back_in = next(self._outages)
         ledger.empty &= ledger.remaining() < self.restart_charge()
-        running = ~ledger.empty & (self.back_in <= self.clock.round)
-        for node in np.flatnonzero(running != ledger.running()).tolist():
+        running = self._back_in <= self.clock.round
+        running[: self.count] &= ~ledger.empty
+        for node in np.flatnonzero(running != ledger.up).tolist():
             ledger.up[node] = bool(running[node])
-            self.traffic.log("recover" if running[node] else "crash", node)
-            if not running[node]:
-                for forget in self.on_down:
-                    forget(node)
+            self.events.emit(Restarted(node) if running[node] else Stopped(node, "crash", self.env.now))
 
     def _report_cut_off(self) -> None:
-        names, sink = self.field.names, self.field.a_sink
-        cut_off = [name for name, hops in zip(names, self.tree.hops, strict=False) if not hops]
-        if len(cut_off) == len(names):
+        names, sink, tree = self.field.names, self.field.a_sink, self.tree
+        cut_off = [name for name, hops in zip(names, tree.hops, strict=False) if not hops]
+        if len(cut_off) == len(names) and not self.settings.mobility:
             remedy = "strengthen its links, or lower network.routing.min_delivery"
             gap = self.field.sink_distances.min()
             if isinstance(self.settings.channel, Disk):
                 remedy = f"write a network.channel.range of at least {math.ceil(gap)} m"
+            if len(self.topology.with_sinks().senders):
+                raise InputError(f"This routing leads no node to {sink}.", key="network.routing")
             raise InputError(
                 f"No node can reach {sink}: the nearest is {gap:.1f} m away. Move {sink}, or {remedy}.",
                 key=self.field.sink_key,
             )
         if cut_off:
             shown = ", ".join(cut_off[:10]) + (", ..." if len(cut_off) > 10 else "")
-            self.notes.append(f"{len(cut_off)} of {len(names)} nodes have no route to {sink}: {shown}.")
-        families = zip(self.field.sinks, self.tree.children[self.count :], strict=True)
+            when = " at the start" if self.settings.mobility else ""
+            fact = f"{len(cut_off)} of {len(names)} nodes have no route to {sink}{when}: {shown}."
+            self.notes.append(Note("cut-off", fact))
+        families = zip(self.field.sinks, tree.children[self.count :], strict=True)
         if idle := [name for name, children in families if not children]:
-            self.notes.append(f"At the start, no node's route leads to these sinks: {', '.join(idle)}.")
+            fact = f"At the start, no node's route leads to these sinks: {', '.join(idle)}."
+            self.notes.append(Note("idle-sinks", fact))
 
-
-def _ignore(node: int, sender: int, message: Message) -> None:
-    """A port that nothing listens on."""
+    def _report_single_sinks(self) -> None:
+        reach = self.topology.sinks_in_reach(relayed=self.settings.routing.kind != "direct")
+        listed = []
+        for sink, alone in zip(self.field.sinks, reach & (reach.sum(axis=0) == 1), strict=True):
+            for node in (nodes := np.flatnonzero(alone).tolist()):
+                self.only_sinks[node] = sink
+            if nodes:
+                listed.append(f"{sink} ({some([self.field.names[node] for node in nodes])})")
+        if listed:
+            share = f"{sum(map(bool, self.only_sinks)):,} of {self.count:,} nodes"
+            fact = f"{share} depend on a single sink, and are cut off if it fails: {some(listed)}."
+            self.notes.append(Note("single-sink", fact, "`only_sink` in nodes.csv names it for each."))

@@ -19,11 +19,6 @@ class Part(Kind):
             if own := cls.model_fields.get(name):
                 own.description = own.description or field.description
 
-    def changed(self) -> list[str]:
-        """The settings that differ from the part's own. A resolved scenario writes them all."""
-        fields = type(self).model_fields
-        return [name for name, field in fields.items() if getattr(self, name) != field.default]
-
     def cited(self) -> str:
         return self.source if isinstance(self, Described) else self.provenance
 

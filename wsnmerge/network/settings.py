@@ -1,12 +1,13 @@
 """The `network` block of a scenario."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 
 from wsnmerge.arrays import Bools
-from wsnmerge.kinds import OrNone, Settings, optional_method
+from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery, Harvest
 from wsnmerge.network.field.failures import Failure
@@ -18,9 +19,10 @@ from wsnmerge.network.mac.ideal import Ideal
 from wsnmerge.network.phy.channels import Channel, Disk, Share
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import FirstOrder, Radio
-from wsnmerge.network.routing.base import Routing
-from wsnmerge.network.routing.central import Direct, MinHop
+from wsnmerge.network.routing.base import RoutingProtocol
+from wsnmerge.network.routing.metrics import Direct, MinHop
 from wsnmerge.seeds import random_stream
+from wsnmerge.units import Seconds
 
 
 def _or_say(advice: str) -> pydantic.WrapValidator:
@@ -54,8 +56,10 @@ class NetworkSettings(Settings):
     """What a frame costs."""
     mac: Mac = pydantic.Field(default_factory=Ideal)
     """How nodes share the air."""
-    routing: Routing = pydantic.Field(default_factory=MinHop)
+    routing: RoutingProtocol = pydantic.Field(default_factory=MinHop)
     """How nodes choose their parents. Under `lorawan` it is `direct`."""
+    keep_unrouted: Seconds = 0.0
+    """How long a node without a route keeps its messages, in case it gets one."""
     collectors: Annotated[
         Literal["all", "none"] | Share | tuple[str, ...],
         _or_say("all, none, a share from 0 to 1, or a list of nodes"),
@@ -120,8 +124,7 @@ class NetworkSettings(Settings):
     @pydantic.model_validator(mode="after")
     def _the_cell_suits_its_load(self) -> Self:
         if self.battery.cell:
-            draw = optional_method(self.radio, Radio.peak_draw)()
-            self.battery.check_load(draw, self.harvest is not None)
+            self.battery.check_load(self.radio.peak_draw(), self.harvest is not None)
         return self
 
     @property
@@ -141,7 +144,7 @@ class NetworkSettings(Settings):
 
     def connect(self, field: Placement, seed: int) -> Links:
         if isinstance(self.channel, Disk) and self.channel.range is None and isinstance(self.routing, Direct):
-            return Disk.just_enough(field, field.sink_distances.max())
+            return Disk.reaching(field, math.ceil(max(field.sink_distances.max(), 1)))
         return self.channel.connect(field, self.mac.farthest_reaching(self.radio), seed)
 
     def collecting(self, field: Placement, seed: int) -> Bools:

@@ -32,7 +32,7 @@ def make_room(figure: Figure) -> bool:
 
 
 def _wrap(label: Text, room: float, along: int) -> bool:
-    if not (text := label.get_text()) or (length := label.get_window_extent().size[along]) <= 1.08 * room:
+    if not (text := label.get_text()) or (length := label.get_window_extent().size[along]) <= 1.02 * room:
         return False
     letters = int(max(map(len, text.splitlines())) * room / length)
     label.set_text(textwrap.fill(text, max(letters, 8)))
@@ -95,7 +95,6 @@ def label_where_free(plot: Axes, marks: list[Mark]) -> None:
                 textcoords="offset points",
                 horizontalalignment=("center", "left", "right")[np.sign(right)],
                 verticalalignment=("center", "bottom", "top")[np.sign(up)],
-                fontsize="small",
                 color=0.75 * np.array(to_rgb(colour)),
                 in_layout=False,
             )

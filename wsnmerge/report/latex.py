@@ -27,37 +27,29 @@ def _stacked(text: str, letters: int, side: str) -> str:
     return f"\\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + " \\\\ ".join(lines) + "\\end{tabular}"
 
 
-def booktabs(table: Table) -> str:
-    """A table that is wider than the figures is cut into several, each with the columns of labels."""
+def _letters(table: Table) -> list[int]:
+    """The width of each column."""
     cells = table.cells.astype(str)
-    letters = {
-        name: min(max(8, *map(len, [*name.split(), *cells[name]])), _LONGEST_LABEL) for name in cells.columns
-    }
-    room = rcParams["figure.figsize"][0] * 72 / _POINTS_A_LETTER
-    labels = list(cells.columns[: table.labels])
-    parts = [[*labels]]
-    for name in cells.columns[table.labels :]:
-        needed = sum(letters[column] + _LETTERS_BETWEEN for column in [*parts[-1], name]) - _LETTERS_BETWEEN
-        if needed > room and parts[-1] != labels:
-            parts.append([*labels])
-        parts[-1].append(name)
+    return [min(max(8, *map(len, [*name.split(), *cells[name]])), _LONGEST_LABEL) for name in cells.columns]
 
-    def tabular(columns: list[str]) -> str:
-        sides = ["l" if name in labels else "r" for name in columns]
-        head, *body = (
-            " & ".join(
-                _stacked(text, letters[name], side)
-                for text, name, side in zip(row, columns, sides, strict=True)
-            )
-            + " \\\\"
-            for row in [columns, *cells[columns].to_numpy().tolist()]
-        )
-        opening = f"\\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}"
-        return "\n".join([opening, "\\toprule", head, "\\midrule", *body, "\\bottomrule", "\\end{tabular}"])
 
+def is_too_wide(table: Table) -> bool:
+    """Whether it needs more room than the figures have."""
+    letters = sum(_letters(table)) + _LETTERS_BETWEEN * (table.cells.shape[1] - 1)
+    return bool(letters * _POINTS_A_LETTER > rcParams["figure.figsize"][0] * 72)
+
+
+def booktabs(table: Table) -> str:
+    letters, cells = _letters(table), table.cells.astype(str)
+    sides = ("l" * table.labels).ljust(len(letters), "r")
+    head, *body = (
+        " & ".join(map(_stacked, row, letters, sides)) + " \\\\"
+        for row in [list(cells.columns), *cells.to_numpy().tolist()]
+    )
     about = textwrap.fill(
         escaped(f"{table.title}. {table.caption}"), 110, initial_indent="% ", subsequent_indent="% "
     )
-    tabulars = "\n\n\\medskip\n".join(map(tabular, parts))
-    compact = r"\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\parindent}{0pt}"
-    return f"{about}\n{{{compact}\n{tabulars}\\par}}\n"
+    compact = r"{\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\parindent}{0pt}"
+    opening = f"\\begin{{tabular}}{{@{{}}{sides}@{{}}}}"
+    rules = [opening, "\\toprule", head, "\\midrule", *body, "\\bottomrule", "\\end{tabular}\\par}"]
+    return "\n".join([about, compact, *rules, ""])

@@ -1,14 +1,20 @@
 """Drawing a results folder's figures, and report.html around them."""
 
-import base64
-from collections.abc import Callable, Iterable, Iterator
-from importlib.resources import files
+import io
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib import rc_context, rcParams
+from matplotlib.figure import Figure
 
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.notes import for_readers
+from wsnmerge.report import health, stations
 from wsnmerge.report.deployment import site, tables
 from wsnmerge.report.deployment.paths import without_folders
 from wsnmerge.report.figures import (
@@ -17,46 +23,60 @@ from wsnmerge.report.figures import (
     impact,
     learning_curves,
     models,
+    one_event,
     over_time,
     schemes,
     scores,
     trade_off,
     varied,
 )
-from wsnmerge.report.latex import booktabs
+from wsnmerge.report.latex import booktabs, is_too_wide
 from wsnmerge.report.sheet import Drawing
-from wsnmerge.report.style import WIDTH, styled
+from wsnmerge.report.style import styled
 from wsnmerge.report.tables import Table, paired_differences, strategy_tables
 from wsnmerge.results import Result, load
 from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
+from wsnmerge.results.words import key_words, lasting
+from wsnmerge.units import duration, number
+
+_PHONE_EMS = 31
+"""A figure so many letters high across has text of 11 pixels on a phone."""
 
 Part = Callable[[Result], Iterable[Table | Drawing]]
 """Gives the tables or figures that a result calls for, if any."""
 
-_ALARMS = (alarms.timeline, alarms.delays, alarms.levels)
+_ALARMS = (
+    alarms.timeline,
+    alarms.delays,
+    alarms.levels,
+    one_event.one_event,
+    stations.by_node,
+    stations.by_event,
+)
 _COMPARED = (varied.against_keys, paired_differences, varied.differences)
+_OF_MANY = (schemes.recovery, schemes.memory, trade_off.trade_off, varied.differences, over_time.lifetime)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, schemes.memory, energy.network_map)
 _MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
 
-_DEPLOYMENT = (tables.demands, site.site_map, tables.lives, tables.assumptions)
+_OPENING = (tables.demands, strategy_tables, *_ALARMS, site.site_map, tables.lives, health.health)
 
 PARTS: dict[str, tuple[Part, ...]] = {
-    "run": (*_DEPLOYMENT, strategy_tables, *_ALARMS, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS),
+    "run": (*_OPENING, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS, tables.assumptions),
     "sweep": (
-        *_DEPLOYMENT,
-        strategy_tables,
-        *_ALARMS,
+        *_OPENING,
         trade_off.trade_off,
         *_COMPARED,
         *_OVER_TIME,
         *_NETWORK,
         *_MODELS,
+        tables.assumptions,
     ),
     "decay": (
+        tables.demands,
         strategy_tables,
-        impact.by_age,
         over_time.accuracy_over_time,
+        impact.by_age,
         schemes.recovery,
         schemes.memory,
         trade_off.trade_off,
@@ -78,35 +98,68 @@ def sections(result: Result) -> Iterator[Table | Drawing]:
     """The tables and figures that a result calls for. A figure is drawn only when asked to."""
     if result.command not in PARTS:
         raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", result.folder)
-    shown = result.labelled()
-    return (section for part in PARTS[result.command] for section in part(shown))
+    shown, parts = result.labelled(), PARTS[result.command]
+    if result.command == "decay" and len(result.points) < 3:  # Of so few, the tables say as much.
+        parts = tuple(part for part in parts if part not in _OF_MANY)
+    return (section for part in parts for section in part(shown))
 
 
-def _saved(section: Table | Drawing, folder: Path) -> dict[str, Any]:
+def _saved(section: Table | Drawing, folder: Path, must_fit: bool) -> dict[str, Any]:
     path = folder / section.name
     if isinstance(section, Table):
         Path(f"{path}.tex").write_bytes(booktabs(section).encode())
+        if must_fit and section.labels < section.cells.shape[1] and is_too_wide(section):
+            message = "%s.tex is wider than the figures. Choose fewer --columns."
+            logging.getLogger("wsnmerge").warning(message, section.name)
         return vars(section)
     figure = section.on().figure
-    figure.savefig(png := Path(f"{path}.png"), metadata={"Software": None})
+    figure.savefig(f"{path}.png", metadata={"Software": None})
     figure.savefig(f"{path}.pdf", metadata={"Title": section.title, "CreationDate": None})
-    figure.savefig(f"{path}.svg", metadata={"Title": section.title, "Date": None, "Creator": None})
-    return {
-        **vars(section),
-        "png": base64.b64encode(png.read_bytes()).decode(),
-        "share": min(round(100 * figure.get_figwidth() / WIDTH), 100),
-    }
+    Path(f"{path}.svg").write_bytes((svg := _svg(figure, section.title)).encode())
+    em = rcParams["font.size"] / 72
+    pictures = [(figure.get_figwidth() / em, svg)]
+    if pictures[0][0] > _PHONE_EMS:
+        # Another salt gives other ids: a browser finds no clip path in the picture that it hides.
+        with rc_context({"figure.figsize": (_PHONE_EMS * em, 3), "svg.hashsalt": "phone"}):
+            pictures.insert(0, (_PHONE_EMS, _svg(section.on().figure, section.title)))
+    return vars(section) | {"pictures": [(round(ems, 2), _inline(text)) for ems, text in pictures]}
 
 
-def draw(folder: Path, style: str = "report", inches: float | None = None) -> Result:
+def _svg(figure: Figure, title: str) -> str:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Title": title, "Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def _inline(svg: str) -> str:
+    """For a page: without the file's header, its metadata, and the ids that every figure would repeat."""
+    return re.sub(r'(?s)\A.*?(?=<svg)|<metadata>.*?</metadata>|(?<=<g) id="\w+"', "", svg)
+
+
+def draw(
+    folder: Path, style: str = "report", inches: float | None = None, columns: Sequence[str] = ()
+) -> Result:
     """Write the figures and the report from what the folder holds, and give that."""
     result = load(folder)
-    template = files("wsnmerge.report").joinpath("report.html.jinja").read_text(encoding="utf-8")
-    page = jinja2.Environment(
-        autoescape=True, trim_blocks=True, finalize=without_folders(result)
-    ).from_string(template)
+    known = [*result.tables.get("summary", ()), *result.tables.get("differences", ())]
+    if unknown := [name for name in columns if name not in known]:
+        raise InputError(f"There is no column '{unknown[0]}'. {suggest(unknown[0], known)}", key="columns")
+    chosen = replace(result, facts=result.facts | {"columns": columns})
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("wsnmerge.report", ""),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=without_folders(result),
+    )
+    pages.globals |= {"number": number, "duration": duration, "about": lasting}
+    pages.filters |= {"key_words": key_words, "about": lambda written: lasting(float(written.split()[0]))}
     with styled(style, inches), redrawing(folder) as stage:
-        saved = [_saved(section, stage / FIGURES) for section in sections(result)]
-        html = page.render(result=result, sections=saved, versions=read_manifest(folder).versions)
+        saved = [_saved(section, stage / FIGURES, inches is not None) for section in sections(chosen)]
+        html = pages.get_template("report.html.jinja").render(
+            result=result,
+            sections=saved,
+            notes=for_readers(result.notes),
+            versions=read_manifest(folder).versions,
+        )
         (stage / REPORT).write_bytes(html.encode())
     return result

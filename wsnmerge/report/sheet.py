@@ -101,7 +101,7 @@ class Sheet:
 
     def bars(self, labels: Sequence[str]) -> Axes:
         """A plot with a row for each label, the first on top."""
-        texts = [fitted(label, self.letters(0.36), 3) for label in labels]
+        texts = [fitted(label, self.letters(0.36), 6) for label in labels]
         lines = max(len(text.splitlines()) for text in texts)
         (plot,) = self._grid(1, 1, self._em * (7 + len(texts) * max(2.4, 1.3 * lines + 0.4)))
         plot.set_yticks(range(len(texts)), texts)

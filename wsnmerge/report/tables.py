@@ -8,7 +8,8 @@ import pandas as pd
 from wsnmerge.report.figures.varied import against_baseline
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.results.overview import MAX_ROWS, readable
+from wsnmerge.results.overview import FIGURES, MAX_ROWS, figure_text, overview, readable
+from wsnmerge.results.words import LONGEST_LIFE_DAYS
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,12 @@ class Table:
 
 def strategy_tables(result: Result) -> Iterator[Table]:
     view = View(result)
-    cells = result.overview()
+    cells = overview(result.tables, result.facts, result.facts.get("columns", ()))
     caption = "Energy is the total of all battery nodes over the run."
+    if "Pareto" in cells:
+        caption += " “Pareto” marks those that no other beats in both accuracy and energy."
+    if "newest_impact" in view.points:
+        caption += " A round's impact is its share in the sink's model."
     if "Days if silent" in cells:
         caption += " “Days if silent” is the life of a node that sends nothing."
     if "recovery_rounds" in view.points:
@@ -38,21 +43,28 @@ def strategy_tables(result: Result) -> Iterator[Table]:
     if len(cells) < len(view.points):
         caption += f" Only each strategy's chosen point is shown; points.csv has all {len(view.points):,}."
     if view.keys:
-        which = "the cheapest that meets the demands, or else " if result.facts["demands"] else ""
-        caption += (
-            f" A strategy's chosen point, which later figures show, is {which}the one that scores highest."
-        )
-    yield Table("strategies", "Strategies compared", caption, cells, 1 + len(view.keys))
+        which = "serves the demands best" if result.facts["demands"] else "scores highest"
+        caption += f" A strategy's chosen point, which later figures show, is the one that {which}."
+    yield Table(
+        "strategies", "Strategies compared", caption, cells, 2 if "Setting" in cells else 1 + len(view.keys)
+    )
 
 
 def paired_differences(result: Result) -> Iterator[Table]:
     view = View(result)
-    baseline, shown = against_baseline(view, "energy_j", MAX_ROWS)
+    shown = against_baseline(view, "energy_j", MAX_ROWS)
     if shown.empty:
         return
-    caption = (
-        f"Each strategy minus “{baseline}”, in the same worlds; scores in percentage points."
-        f"{view.of_means('the ranges after ±')} differences.csv has every pair."
-    )
-    cells = readable(shown.drop(columns="versus"), view.keys, view.points)
-    yield Table("paired-differences", "Paired differences", caption, cells, 1 + len(view.keys))
+    if not (view.points["first_death_days"] <= LONGEST_LIFE_DAYS).any():
+        shown = shown.drop(columns="first_death_days")
+    chosen = [name for name in result.facts.get("columns", ()) if name in shown and name != "p_value"]
+    cells = readable(shown.assign(strategy=shown["label"]), (), view.points, chosen)
+    cells.insert(1, "Versus", list(shown["against"]))
+    caption = "Each minus the other, in the same worlds; scores in percentage points."
+    caption += view.of_means("the ranges after ±")
+    tested = next((name for name in chosen if f"{name}_p_value" in shown), None)
+    if "p_value" in shown and shown[column := f"{tested}_p_value" if tested else "p_value"].notna().any():
+        name = FIGURES[tested or shown["p_value_of"].iloc[0]][0].lower()
+        cells[f"p ({name})"] = [figure_text(row, column) for _, row in shown.iterrows()]
+        caption += " p is from a paired t-test, with Holm's correction."
+    yield Table("paired-differences", "Paired differences", f"{caption} differences.csv has more.", cells, 2)

@@ -8,6 +8,7 @@ from wsnmerge.report.style import Entry, looks
 from wsnmerge.results import Result
 from wsnmerge.results.overview import FIGURES, split_of
 from wsnmerge.results.words import setting
+from wsnmerge.units import DAY
 
 
 class View:
@@ -23,6 +24,18 @@ class View:
         self.split = split_of(self.points)
         self.names: list[str] = list(self.summary.index)
         self.replications: int = result.facts.get("replications", 1)
+
+    @property
+    def start(self) -> pd.Timestamp | None:
+        """The date at which the run begins, if it replays a log that has dates."""
+        starts = {world.get("start") for world in self.result.facts["worlds"].values()}
+        return pd.Timestamp(*starts) if len(starts) == 1 and None not in starts else None
+
+    def when(self, seconds: float) -> str:
+        """A time of the run, as a date where there are any."""
+        if self.start:
+            return f"{self.start + pd.Timedelta(seconds=seconds):%Y-%m-%d %H:%M}"
+        return f"day {1 + seconds // DAY:,.0f}, {pd.Timestamp(seconds % DAY, unit='s'):%H:%M}"
 
     @property
     def compared(self) -> pd.DataFrame:

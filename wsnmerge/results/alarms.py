@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from wsnmerge.units import DAY, number
+from wsnmerge.units import DAY, counted, number
 
 AT_MOST = ("detection_delay_s", "false_alarms_per_week")
 """The figures on which a demand is an upper bound."""
-OF_EVENTS = ("event_recall", "detection_delay_s", "detection_delay_p95_s")
+OF_EVENTS = ("event_recall", "detection_delay_s", "detection_delay_p95_s", "lead_s", "threshold")
 """The figures that a run lacks if it met no event, or caught none."""
 _UNITS = {"d": DAY, "h": 3600.0, "min": 60.0}
 
@@ -27,17 +27,16 @@ def delay(seconds: float) -> str:
 
 
 def weekly(rate: float) -> str:
-    return f"{number(rate) if rate else 'no'} false alarm{'s' * (number(rate) != '1')}" + " a week" * bool(
-        rate
-    )
+    return f"{counted(rate, 'false alarm')} a week" if rate else "no false alarms"
 
 
 def performance(row: pd.Series, noun: str = "") -> str:
     """What follows "catches"."""
     caught = f"{number(row['events_detected'])} of {number(row['events'])}{noun}"
     if row.get("replications", 1) > 1:
-        caught = f"{row['event_recall']:.0%}" + f" of the{noun}" * bool(noun)
-    late = f", a median of {delay(row['detection_delay_s'])} late," if row["events_detected"] else ""
+        caught = f"{row['event_recall']:.0%}" + (f" of the{noun}" if noun else "")
+    figure, word = ("lead_s", "ahead") if pd.notna(row.get("lead_s")) else ("detection_delay_s", "late")
+    late = f", a median of {delay(row[figure])} {word}," if row["events_detected"] else ""
     return f"{caught}{late} with {weekly(row['false_alarms_per_week'])}"
 
 

@@ -1,13 +1,11 @@
-"""A result as a deployment: which demands are met, which strategy to show, and its layout as GeoJSON."""
+"""A result as a deployment: which strategy to show, and its layout as GeoJSON."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from wsnmerge.results.alarms import AT_MOST
 from wsnmerge.results.result import Result
+from wsnmerge.results.verdicts import ranked
 
 WEAK_DELIVERY = 0.9
 WEAK_MARGIN = 3.0
@@ -23,33 +21,17 @@ def is_deployment(result: Result) -> bool:
     return "life_days" in nodes and bool(signs)
 
 
-def margins(summary: pd.DataFrame, demands: Mapping[str, float]) -> pd.DataFrame:
-    """By how much each row is on the right side of each demand; NaN where it was not measured."""
-    reached = summary.reindex(columns=list(demands)).astype(float).fillna({"first_death_days": np.inf})
-    return (reached - pd.Series(demands, dtype=float)) * [
-        -1 if figure in AT_MOST else 1 for figure in demands
-    ]
-
-
-def _featured(summary: pd.DataFrame, demands: Mapping[str, float]) -> str:
-    """The strategy that meets the most demands, on the least energy. Without demands, the first."""
-    met = (margins(summary, demands) >= 0).sum(axis=1)
-    if "events_detected" in summary:  # Silence raises no false alarms, and must not win by that.
-        met = (met + 1) * (summary["events_detected"] > 0)
-    ranked = summary.assign(met=met).sort_values(["met", "energy_j"], ascending=[False, True], kind="stable")
-    return str((ranked if demands else summary)["strategy"].iloc[0])
-
-
 def weak_links(nodes: pd.DataFrame) -> pd.Series:
     links = nodes.reindex(columns=list(_OF_LINKS)).astype(float)
     return (links["link_delivery"] < WEAK_DELIVERY) | (links["link_margin_db"] < WEAK_MARGIN)
 
 
 def shown_nodes(result: Result) -> tuple[str, pd.DataFrame]:
-    """The featured strategy, and its nodes."""
+    """The strategy that serves the demands best, or without any the first, and its nodes."""
     nodes = result.tables["nodes"]
     known = result.summary[result.summary["strategy"].isin(nodes["strategy"])]
-    name = _featured(known, result.facts.get("demands", {}))
+    demands = result.facts.get("demands")
+    name = str((ranked(known, demands) if demands else known)["strategy"].iloc[0])
     return name, nodes[nodes["strategy"] == name]
 
 

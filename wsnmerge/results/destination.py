@@ -59,7 +59,7 @@ class Destination:
         if earlier and not self._contains(earlier):
             raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
         if edited:
-            raise self._refusal(f"a {SCENARIO} that was edited")
+            raise self._refusal(f"a {SCENARIO} that may have been edited")
         if taken:
             raise self._refusal(taken[0])
         if not earlier and any((folder / FIGURES).glob("*")):  # Figures' names are known only when drawn.

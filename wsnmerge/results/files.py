@@ -17,6 +17,8 @@ from wsnmerge.errors import InputError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _STAGE = ".wsnmerge-partial-"
+_READY = ".wsnmerge-ready"
+_TO_DELETE = ".to-delete.json"
 _LOCK = ".wsnmerge-lock"
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
@@ -60,14 +62,15 @@ def in_use(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         advice = "Wait until it ends, or choose another folder with --out."
         raise InputError(f"This folder is in use by another command. {advice}", folder) from None
-    with lock:
-        try:
+    try:
+        with lock:
+            _move_in(folder)
             yield
-        finally:
-            with suppress(OSError):
-                (folder / _LOCK).unlink()
-                for path in made:
-                    path.rmdir()
+    finally:
+        with suppress(OSError):  # Only now, since Windows deletes no open file.
+            (folder / _LOCK).unlink(missing_ok=True)
+            for path in made:
+                path.rmdir()
 
 
 @contextmanager
@@ -85,21 +88,41 @@ def files_in(stage: Path) -> list[str]:
 
 
 def publish(stage: Path, folder: Path, obsolete: Iterable[str]) -> None:
-    """Move the staged files into `folder`, the manifest last, and delete the `obsolete` ones."""
-    names = sorted(files_in(stage), key=lambda name: name == MANIFEST)
-    stale = [folder / name for name in set(obsolete) - set(names)]
-    for name in names:  # The only step that needs room on the disk comes before any change.
+    """Move the staged files into `folder`, and delete the `obsolete` ones.
+
+    One rename decides: before it the old files count, and after it the new ones, whoever ends the move.
+    """
+    names = files_in(stage)
+    for name in names:  # The only steps that need room on the disk come before any change.
         (folder / name).parent.mkdir(exist_ok=True)
-
-    def swap() -> None:
-        for path in stale:
-            path.unlink(missing_ok=True)
-        for name in names:
-            if (stage / name).exists():
-                (stage / name).replace(folder / name)
-
+    (stage / _TO_DELETE).write_bytes(to_json([MANIFEST, *names, *obsolete]).encode())
+    stage.rename(folder / _READY)
     try:
-        swap()
-    except KeyboardInterrupt:  # Stopping here would mix two runs' files, and the rest takes a moment.
-        swap()
+        _move_in(folder)
+    except KeyboardInterrupt:  # The rest takes a moment.
+        _move_in(folder)
         raise
+
+
+def recover(folder: Path) -> None:
+    """End a move that was killed."""
+    if (folder / _READY).exists():
+        with in_use(folder):
+            pass
+
+
+def _move_in(folder: Path) -> None:
+    """All old files go before a new one comes, so that two runs never stand side by side."""
+    if not (ready := folder / _READY).exists():
+        return
+    if (listed := ready / _TO_DELETE).exists():
+        for name in filter(stays_inside, json.loads(listed.read_bytes())):
+            (folder / name).unlink(missing_ok=True)
+        listed.unlink()
+    for name in sorted(files_in(ready), key=lambda name: name == MANIFEST):
+        (ready / name).replace(folder / name)
+    shutil.rmtree(ready)
+
+
+def stays_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts

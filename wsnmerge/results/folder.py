@@ -11,7 +11,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from wsnmerge import __version__
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
 from wsnmerge.results.deployment import is_deployment, layout_geojson
 from wsnmerge.results.files import (
     FORMAT_VERSION,
@@ -21,7 +23,9 @@ from wsnmerge.results.files import (
     files_in,
     in_use,
     publish,
+    recover,
     staging,
+    stays_inside,
     to_json,
 )
 from wsnmerge.results.replay import REPLAY_DATA, Replay
@@ -34,7 +38,7 @@ REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
 HANDOVER = "export.json"
-PACKAGES = ("wsnmerge", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
+PACKAGES = ("simpy", "networkx", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
 
 
 class Manifest(BaseModel):
@@ -43,6 +47,8 @@ class Manifest(BaseModel):
     name: str
     finding: str
     notes: list[str]
+    note_parts: list[tuple[str, str, str]]
+    """The code, the fact and the advice of each note."""
     failures: list[str]
     facts: dict[str, Any]
     versions: dict[str, str]
@@ -55,12 +61,12 @@ class Manifest(BaseModel):
     """The file of each strategy's model."""
     files: list[str]
     """All that wsnmerge wrote here, and so all that it may delete."""
-    scenario_digest: str | None = None
-    """Of the resolved scenario as it was written. The first folders of version 1 have none."""
+    scenario_digest: str
+    """Of the resolved scenario as it was written."""
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{package: version(package) for package in PACKAGES}}
+    return {"python": platform.python_version(), "wsnmerge": __version__} | {p: version(p) for p in PACKAGES}
 
 
 @contextmanager
@@ -69,8 +75,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        if isinstance(error, ValidationError | KeyError | TypeError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        if isinstance(error, ValidationError | KeyError | TypeError | AttributeError):
             cause = "it is not as wsnmerge writes it"
         else:
             cause = (getattr(error, "strerror", None) or str(error)).strip().splitlines()[0]
@@ -80,17 +86,29 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+    with _reading(path := folder / MANIFEST):
+        recover(folder)
     if not path.is_file():
         raise InputError(f"There are no results here: {MANIFEST} is missing. Give a run's folder.", folder)
     with _reading(path):
         document = json.loads(path.read_bytes())
         check_version(document, path)
-        manifest = Manifest.model_validate(document)
+        manifest = Manifest.model_validate(_converted(document))
         for name in (*manifest.files, *manifest.models.values(), *manifest.tables):
-            if Path(name).anchor or ".." in Path(name).parts:
+            if not stays_inside(name):
                 raise ValueError(f"'{name}' is outside the folder")
     return manifest
+
+
+def _converted(document: dict[str, Any]) -> dict[str, Any]:
+    """A manifest with all that earlier folders of version 1 lack."""
+    for world in document["facts"].get("worlds", {}).values():
+        if place := world.pop("sink", None):
+            world.setdefault("sinks", {"sink": place})
+    document.setdefault("note_parts", [Note.of(note).parts for note in document["notes"]])
+    # Nobody can tell whether such a scenario was edited, so it is kept as if it had been.
+    document.setdefault("scenario_digest", "")
+    return document
 
 
 def write(result: Result, stage: Path) -> None:
@@ -113,6 +131,7 @@ def write(result: Result, stage: Path) -> None:
         name=result.name,
         finding=result.finding,
         notes=result.notes,
+        note_parts=[Note.of(note).parts for note in result.notes],
         failures=result.failures,
         facts=result.facts,
         versions=versions(),
@@ -133,12 +152,7 @@ def _digest(path: Path) -> str:
 
 def scenario_is_edited(folder: Path, manifest: Manifest) -> bool:
     """Whether the folder's resolved scenario holds somebody's work."""
-    if not (path := folder / SCENARIO).is_file():
-        return False
-    if manifest.scenario_digest is None:
-        # The manifest was written last, give or take the moment that copying the folder takes.
-        return path.stat().st_mtime > (folder / MANIFEST).stat().st_mtime + 2
-    return _digest(path) != manifest.scenario_digest
+    return (folder / SCENARIO).is_file() and _digest(folder / SCENARIO) != manifest.scenario_digest
 
 
 def _write_manifest(manifest: Manifest, stage: Path) -> None:
@@ -186,10 +200,11 @@ def load(folder: Path) -> Result:
         with _reading(path):
             replay = Replay(path.read_bytes(), path)
     described = manifest.model_dump(
-        exclude={"format_version", "versions", "tables", "rows", "models", "files", "scenario_digest"}
+        include={"command", "name", "finding", "failures", "facts", "inputs", "scope"}
     )
     return Result(
         **described,
+        notes=[Note.of(parts) for parts in manifest.note_parts],
         tables=tables,
         models=models,
         scenario=scenario,

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsnmerge.results.alarms import has_alarms, time_unit
+from wsnmerge.results.alarms import delay, has_alarms, time_unit
 from wsnmerge.results.curves import errors_overview
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, joule_unit, short_keys
-from wsnmerge.units import number
+from wsnmerge.results.verdicts import with_verdicts
+from wsnmerge.results.words import (
+    AGELESS,
+    LONGEST_LIFE_DAYS,
+    cell,
+    joule_unit,
+    money,
+    percent,
+    setting,
+    short_keys,
+)
+from wsnmerge.units import DAY, YEAR, counted, number
 
 MAX_ROWS = 60
 
@@ -31,7 +41,7 @@ def _share(mean: float, half: float) -> str:
 
 
 def _plain(mean: float, half: float) -> str:
-    return number(mean) + _spread(round(half, 3))
+    return number(round(mean, 6)) + _spread(round(half, 3))
 
 
 def _time(mean: float, half: float) -> str:
@@ -46,8 +56,11 @@ def _bytes(mean: float, _: float) -> str:
 FIGURES: dict[str, tuple[str, Format]] = {
     "event_recall": ("Events caught", _share),
     "detection_delay_s": ("Median delay", _time),
+    "lead_s": ("Median lead", _time),
     "false_alarms_per_week": ("False alarms a week", _plain),
+    "threshold": ("Threshold", lambda mean, half: number(mean, 5) + _spread(half)),
     "energy_j": ("Energy", _energy),
+    "cost": ("Cost", lambda mean, _: money(mean)),
     "first_death_days": ("Days to first death", _plain),
     "ceiling_days": ("Days if silent", _plain),
     "accuracy": ("Accuracy", _share),
@@ -89,22 +102,53 @@ def heading(figure: str, table: pd.DataFrame) -> str:
     return f"{name} ({split_of(table)})" if figure == "accuracy" and split_of(table) else name
 
 
+def life_text(days: float) -> str:
+    if not days <= LONGEST_LIFE_DAYS:
+        return AGELESS
+    years = days * DAY / YEAR
+    return counted(years, "year") if years >= 2 else counted(days, "day") if days >= 1 else delay(days * DAY)
+
+
+def amount(figure: str, value: float) -> str:
+    """A value of a figure on which there can be a demand."""
+    if figure == "first_death_days":
+        return life_text(value)
+    if figure == "detection_delay_s":
+        return delay(value)
+    return number(value) if figure == "false_alarms_per_week" else percent(value)
+
+
 def figure_text(row: pd.Series, figure: str) -> str:
     """One figure of a row, with its interval if it has one."""
     if pd.isna(row[figure]):
         return "not yet" if figure == "recovery_rounds" and pd.notna(row["drift_round"]) else "–"
+    if isinstance(row[figure], str | bool):
+        return str(row[figure])
+    if figure.endswith("p_value"):
+        return f"{row[figure]:.3f}" if row[figure] >= 0.001 else "< 0.001"
     if figure.endswith("_days") and abs(row[figure]) > LONGEST_LIFE_DAYS:
-        return AGELESS + " less" * bool(row[figure] < 0)  # Only a difference is negative.
-    text = FIGURES[figure][1](row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
+        return "–" if "versus" in row else AGELESS  # No such difference is real.
+    shown = FIGURES[figure][1] if figure in FIGURES else _plain
+    text = shown(row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
     return f"~{text}" if figure == "first_death_days" and row.get("first_death_projected", 0) > 0 else text
 
 
-def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a table of strategies or points, in the columns that apply."""
+def readable(
+    table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame, chosen: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The rows of a table of strategies or points, in the `chosen` columns or else in all that apply."""
     rows = [row for _, row in table.iterrows()]
-    columns = {name.capitalize(): list(table[name]) for name in ("strategy", "versus") if name in table}
-    for key, name in short_keys(keys).items():
-        columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
+    columns = {"Strategy": list(table["strategy"])}
+    if len(keys) > 2 and table[list(keys)].notna().sum(axis=1).max() < 2:  # Most cells would be empty.
+        columns["Setting"] = [setting(row, keys) for row in rows]
+    else:
+        for key, name in short_keys(keys).items():
+            columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
+    for name in chosen:
+        title = heading(name, split_from) if name in FIGURES else name.replace("_", " ").capitalize()
+        columns[title] = [figure_text(row, name) for row in rows]
+    if chosen:
+        return pd.DataFrame(columns)
     radio_only = "radio_energy_j" in table and np.allclose(table["radio_energy_j"], table["energy_j"], atol=0)
     for figure in FIGURES:
         if (
@@ -120,7 +164,11 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
         if figure == "event_recall" and has_alarms(table):
-            missed = zip(table["events"] - table["events_detected"], table["events"], strict=True)
+            missed = zip(
+                table["events"] - table["events_detected"],
+                table["events"].where(table["false_alarms_per_week"].notna()),
+                strict=True,
+            )
             columns["Missed"] = [
                 f"{number(few)} of {number(all_)}" if all_ >= 0 else "–" for few, all_ in missed
             ]
@@ -137,19 +185,25 @@ def readable(table: pd.DataFrame, keys: Sequence[str], split_from: pd.DataFrame)
         columns["Accuracy in 9 rounds of 10"] = texts
     if "test_set" in table:
         columns["Test set"] = list(map(str, table["test_set"]))
-    for flag, name in (("pareto", "Pareto"), ("meets_demands", "Meets demands")):
-        if flag in table:
-            columns[name] = ["yes" if value else "" for value in table[flag]]
+    if "pareto" in table:
+        columns["Pareto"] = ["yes" if value else "" for value in table["pareto"]]
+    if "verdict" in table:
+        columns["Demands"] = list(table["verdict"])
     return pd.DataFrame(columns)
 
 
-def overview(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any]) -> pd.DataFrame:
+def overview(
+    tables: Mapping[str, pd.DataFrame], facts: Mapping[str, Any], chosen: Sequence[str] = ()
+) -> pd.DataFrame:
     """Every point of a sweep, or each strategy's chosen one where there are too many to read."""
     if "curves" in tables:
         return errors_overview(tables, facts["batches"])
     table = tables["summary"]
     if "points" in tables and len(tables["points"]) <= MAX_ROWS:
         table = tables["points"]
+    table = with_verdicts(table, facts.get("demands", {}))
+    if chosen:
+        return readable(table, facts.get("keys", ()), table, [name for name in chosen if name in table])
     if "decay" in tables:
         table = table.drop(columns=["max_message_bytes", "delivery_ratio", "pareto"])
     else:  # Memory matters most where schemes are compared, and has a figure everywhere.

@@ -1,4 +1,4 @@
-"""A run's replay as it is stored, and the spaces in it. docs/replay.md describes the data."""
+"""A run's replay as it is stored, and the spaces in it. docs/results.md describes the data."""
 
 import gzip
 import json

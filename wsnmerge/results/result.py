@@ -3,13 +3,17 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from wsnmerge.results import graphs
 from wsnmerge.results.overview import overview
 from wsnmerge.results.replay import Replay
 from wsnmerge.results.tables import plain_table
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @dataclass(eq=False, repr=False)
@@ -26,6 +30,7 @@ class Result:
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The sink's last model as JSON, by strategy."""
     notes: list[str] = field(default_factory=list)
+    """Sentences, most of them a `Note` with a code."""
     failures: list[str] = field(default_factory=list)
     """Each point that failed, with its cause."""
     scenario: str = ""
@@ -59,6 +64,15 @@ class Result:
     def overview(self) -> pd.DataFrame:
         """The main table as text for people: rounded, with units."""
         return overview(self.labelled().tables, self.facts)
+
+    def topology(self) -> "nx.DiGraph[str]":
+        """The usable links at the start. Nodes have `pos` and `sink`; edges have `distance` in metres,
+        `delivery`, `etx`, and the `energy` in joules that a full frame takes."""
+        return graphs.topology(self)
+
+    def tree(self, strategy: str | None = None) -> "nx.DiGraph[str]":
+        """A strategy's routes in the first round, with an edge from each child to its parent."""
+        return graphs.tree(self, strategy)
 
     def labelled(self) -> Self:
         """A copy for people to read, in which each strategy goes by its label."""

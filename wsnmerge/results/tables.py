@@ -30,8 +30,12 @@ def _plain_column(column: pd.Series) -> pd.Series:
 
 def plain_table(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with only the column types that a results folder holds. A gap is NaN."""
-    frame = frame.reset_index(drop=True)
-    return pd.DataFrame({name: _plain_column(frame[name]) for name in frame.columns})
+    frame = frame.reset_index(drop=True).rename_axis(columns=None)
+    numbers = [np.dtype(_DTYPES[kind]) for kind in ("number", "whole", "flag")]
+    for name, dtype in frame.dtypes.items():
+        if not (isinstance(dtype, np.dtype) and dtype in numbers):
+            frame[name] = _plain_column(frame[name])
+    return frame.copy()  # In one piece again.
 
 
 def column_types(frame: pd.DataFrame) -> dict[str, str]:

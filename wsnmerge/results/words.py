@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pint
 
-from wsnmerge.units import DAY, YEAR, number
+from wsnmerge.units import DAY, YEAR, counted, number
 
 LONGEST_LIFE_DAYS = 20 * YEAR / DAY
 """Cells age in about this time, whatever is drawn from them."""
@@ -16,6 +16,7 @@ _SYMBOLS = {"arity": "arity m", "beta": "β", "mac": "MAC"}
 _KEY_WORDS = {
     "budget": "message budget",
     "channel range": "radio range",
+    "faults 0 share": "share of faulty nodes",
     "layout count": "number of nodes",
     "leaves": "leaves of a tree",
     "period": "length of a round",
@@ -36,8 +37,19 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
     return f"{number(value / scale, digits)} {unit}"
 
 
+def lasting(seconds: float) -> str:
+    """In the largest unit of which there are two."""
+    units = {"year": YEAR, "day": DAY, "hour": 3600, "minute": 60}
+    unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "second")
+    return counted(seconds / units.get(unit, 1), unit)
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
+
+
+def money(value: float) -> str:
+    return f"{value:,.2f}".removesuffix(".00")
 
 
 def setting(row: Mapping[Any, Any] | pd.Series, keys: Sequence[str], without: str = "") -> str:
@@ -68,7 +80,7 @@ def key_words(key: str) -> str:
     """A dotted key in words, for an axis: strategies.*.budget is the message budget."""
     parts, whose = key.removesuffix(".kind").split("."), ""
     if parts[0] == "strategies" and len(parts) > 2:
-        parts, whose = parts[2:], f" of {parts[1]}" * (parts[1] != "*")
+        parts, whose = parts[2:], "" if parts[1] == "*" else f" of {parts[1]}"
     elif parts[0] in ("network", "data", "learner") and len(parts) > 1:
         parts = parts[1:]
     plain = " ".join(parts).replace("_", " ")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from boltons.cacheutils import LRU
 
 from wsnmerge.data.equipped import PartlySensed
+from wsnmerge.data.faulty import Faulty
 from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labels
 from wsnmerge.data.source import Dataset, Sites
@@ -17,32 +18,34 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Points
-from wsnmerge.network.field.mobility import Tracks
+from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Placement, Points
+from wsnmerge.network.field.mobility import Itinerary, Tracks
 from wsnmerge.network.network import Network
 from wsnmerge.network.phy.channels import MeasuredLinks, ReplayedLinks
 from wsnmerge.network.phy.conditions import Measurements
 from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.notes import Note
 from wsnmerge.scenario.load import located
+from wsnmerge.scenario.messages import Problems
 from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, FileMobility, LinkedLayout
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
-from wsnmerge.scenario.text.messages import Problems
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.gossip import require_reachable
+from wsnmerge.simulation.cadence import cadence_of
 from wsnmerge.simulation.watching import require_alarm_inputs
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
-from wsnmerge.strategies.detection.equip import equip
+from wsnmerge.strategies.detection.equip import equip, rehearse
 from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
-    from wsnmerge.data.links import LinkTable
-    from wsnmerge.data.positions import Positions
-    from wsnmerge.data.traces import Trace
-    from wsnmerge.data.tracks import TimedPlaces
+    from wsnmerge.data.site.links import LinkTable
+    from wsnmerge.data.site.positions import Positions
+    from wsnmerge.data.site.traces import Trace
+    from wsnmerge.data.site.tracks import TimedPlaces
 
 T = TypeVar("T")
 
@@ -123,7 +126,12 @@ def _read(part: Any) -> tuple[Any, dict[str, str]]:
     files = [part.path] if isinstance(part, FileLayout | FileChannel | FileMobility) else part.files()
     try:
         stats = [file.stat() for file in files]
-        key = (type(part), part.model_dump_json(), *files, *(_STAMP(status) for status in stats))
+        key = (
+            type(part),
+            part.model_dump_json(exclude={"faults"}),
+            *files,
+            *(_STAMP(status) for status in stats),
+        )
         if key not in _READ:
             hashes = {}
             for file, status in zip(files, stats, strict=True):
@@ -160,43 +168,99 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         named = isinstance(network.layout, Points)
         from_table = isinstance(inputs.dataset, TableDataset)
         places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
-        sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places)
-        feed = inputs.dataset.feed(sites, seed) if inputs.dataset else None
+        moved = _itinerary(network, field, inputs, seed, scenario.period)
+        sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
+        feed = _watched(scenario, inputs.dataset).feed(sites, seed) if inputs.dataset else None
         if feed and scenario.data and scenario.data.sensed_by:
             feed = PartlySensed(feed, scenario.data.sensed_by, sites, seed)
             feed.notes += _sensors_on_all(network)
-        if feed and scenario.data and (scenario.data.labels or scenario.alarms):
-            feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed)
+        faulty = None
+        if feed and scenario.data and scenario.data.faults:
+            feed = faulty = Faulty(feed, scenario.data.faults, sites, seed)
+        derives = feed and any(each.derived for each in feed.schema.attributes)
+        if feed and scenario.data and (scenario.data.labels or scenario.alarms or faulty or derives):
+            feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed, faulty)
         parts = scenario.until, network, field, feed, scenario.learner, scenario.timing, scenario.alarms
         centre = inputs.positions.centre if inputs.positions else None
-        world = World(seed, scenario.rounds, scenario.period, *parts, scenario.skip == "auto", centre)
+        world = World(
+            seed,
+            scenario.rounds,
+            scenario.period,
+            *parts,
+            scenario.skip == "auto",
+            centre,
+            scenario.applications,
+            scenario.health,
+        )
         if scenario.alarms:
             require_alarm_inputs(world)
     return world
+
+
+def _itinerary(
+    network: NetworkSettings, field: Placement, inputs: Inputs, seed: int, period: float
+) -> Itinerary | None:
+    """Where nodes take their readings, if they move."""
+    if not (mobility := network.mobility) or inputs.dataset is None:
+        return None
+    if isinstance(mobility, Tracks) and not {*mobility.nodes} & {*field.names}:  # Only sinks do.
+        return None
+    logged = isinstance(inputs.dataset, TableDataset) and inputs.dataset.examples.nodes is not None
+    if logged and not inputs.tracks:
+        raise InputError(
+            "The log cannot say what its nodes would have read in other places. Move only the sinks, or use "
+            "a generator. If the log was taken on the move, give its tracks as `{kind: file, path: ...}`.",
+            key="network.mobility",
+        )
+    return Itinerary(mobility, field, seed, period)
+
+
+def _watched(scenario: Scenario, dataset: Dataset) -> Dataset:
+    if not (alarms := scenario.alarms):
+        return dataset
+    if isinstance(dataset, TableDataset):
+        return dataset.watched(alarms.lead, alarms.warm_up)
+    if alarms.lead:
+        raise InputError("A generator's events come without signs. Use a log, or no lead.", key="alarms.lead")
+    return dataset
 
 
 def _sensors_on_all(network: NetworkSettings) -> list[str]:
     if not (network.mote and network.mote.sensors):
         return []
     return [
-        "Every node pays for all of `network.mote.sensors`. `data.sensed_by` divides only the mote's `sense`."
+        Note(
+            "sensors-on-all",
+            "Every node pays for all of `network.mote.sensors`.",
+            "`data.sensed_by` divides only the mote's `sense`.",
+        )
     ]
 
 
-def try_strategies(scenario: Scenario, deployment: Deployment, world: World | None) -> None:
-    faults = _Faults(scenario)
+def try_strategies(
+    scenario: Scenario, deployment: Deployment, world: World | None, train: bool = False
+) -> list[str]:
+    """Gives the notes on their settings. With `train`, plugins' learners are tried too."""
+    faults, notes = _Faults(scenario), list[str]()
     for name, strategy in scenario.strategies.items():
-        equipped = faults.attempt(f"strategies.{name}", equip, strategy, deployment)
-        if world and equipped and isinstance(equipped.exchange, PeerExchange):
+        if not (equipped := faults.attempt(block := f"strategies.{name}", equip, strategy, deployment)):
+            continue
+        exchange = equipped.exchange
+        notes += [Note.of(note).about(name) for note in (*equipped.notes, *exchange.notes)]
+        faults.attempt(block, cadence_of, strategy.period, exchange, scenario.period, scenario.rounds)
+        if train:
+            faults.attempt(block, rehearse, exchange, deployment)
+        if world and isinstance(exchange, PeerExchange):
             faults.attempt("network", lambda: require_reachable(survey(world, routes=False).mac))
     faults.refuse()
+    return notes
 
 
 def survey(world: World, routes: bool = True) -> Network:
     """The network before its first round. It raises what a simulation would, such as an unreachable sink."""
     world.network.collecting(world.field, world.seed)
     next(outages(world.network.failures, world.field, world.seed))
-    return Network(world.network, world.field, Clock(world.period, world.timing), world.seed, routes=routes)
+    return Network(world.network, world.field, Clock(world.period), world.seed, routes=routes)
 
 
 def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:

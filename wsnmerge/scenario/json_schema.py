@@ -24,7 +24,10 @@ class _AsWritten(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         inner = super().function_before_schema(schema)
         # A validator ahead of a list or a block is there to expand a shorthand.
-        if schema["schema"]["type"] in ("model-fields", "nullable") or inner.get("type") == "string":
+        checked = schema["schema"]
+        if checked["type"] == "function-before" and checked["schema"]["type"] == "model-fields":
+            checked = checked["schema"]
+        if checked["type"] in ("model-fields", "nullable") or inner.get("type") == "string":
             return inner
         return {"anyOf": [inner, _SCALAR, *([inner["items"]] if "items" in inner else [])]}
 

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from wsnmerge.errors import InputError
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario.messages import Problems, explain, misplaced_truths
+from wsnmerge.scenario.overrides import assign, expand, parse_assignment
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text import yaml_text
 from wsnmerge.scenario.text.cursor import Cursor
 from wsnmerge.scenario.text.document import Document
-from wsnmerge.scenario.text.messages import Problems, explain, misplaced_truths
-from wsnmerge.scenario.text.overrides import assign, expand, parse_assignment
 from wsnmerge.scenario.text.yaml_text import Key
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Scenario

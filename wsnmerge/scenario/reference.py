@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
+from wsnmerge.contracts import is_ours
 from wsnmerge.kinds import FAMILIES, Kind, Settings
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text.cursor import Cursor, as_written, fields_of
@@ -38,8 +39,7 @@ def reference() -> str:
         parts += [f"## {_title(block)}\n", f"{summary(block)}\n", _table(block)]
     for family, kinds in families.items():
         parts.append(f"## Kinds of {family}\n")
-        fields = [fields_of(kind) for kind in kinds.values()]
-        rows = [{name: _row(name, field) for name, field in own.items()} for own in fields]
+        rows = [{key: _row(key, field) for key, field in fields_of(kind).items()} for kind in kinds.values()]
         common = [name for name in rows[0] if all(own.get(name) == rows[0][name] for own in rows)]
         common = common if len(kinds) > 1 else []
         if common:
@@ -51,7 +51,7 @@ def reference() -> str:
 
 
 def _built_in(kinds: dict[str, type[Kind]]) -> dict[str, type[Kind]]:
-    return {name: kind for name, kind in sorted(kinds.items()) if kind.__module__.startswith("wsnmerge.")}
+    return {name: kind for name, kind in sorted(kinds.items()) if is_ours(kind)}
 
 
 def _title(block: type[Settings]) -> str:
@@ -105,7 +105,8 @@ def _plain_type(annotation: Any) -> str:
         return f"[{_type(arguments[0])}, ...]"
     if model := Cursor(None, annotation).declared:
         if issubclass(model, Kind):
-            return f"[{model.family}](#kinds-of-{model.family.replace(' ', '-')})"
+            own = f"#kinds-of-{model.family.replace(' ', '-')}"
+            return f"[{model.family}]({own if _built_in(FAMILIES[model.family]) else 'extending.md'})"
         return f"[{_title(model).lower()}](#{_title(model).lower().replace(' ', '-')})"
     return _PLAIN.get(annotation, "any value")
 

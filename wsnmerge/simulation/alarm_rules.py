@@ -1,11 +1,13 @@
 """When positive readings become an alarm: the `alarms` block, and the loops that apply it."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.kinds import Settings
-from wsnmerge.units import Bytes, Seconds
+from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.units import Bytes, Seconds, duration
 
 _SLACK = 1e-6
 """Seconds. A reading that comes just as a hold-off ends may raise an alarm, whatever the rounding."""
@@ -22,6 +24,18 @@ class AlarmRules(Settings):
     """How long a node then raises no other."""
     warm_up: Seconds = 0.0
     """Events and false alarms before this time are not counted, so that models can be learned first."""
+    lead: Annotated[tuple[Seconds, Seconds] | None, OrNone] = None
+    """Makes alarms warnings: one must arrive between these two times before its event, such as [1 h, 6 h]."""
+
+    @field_validator("lead")
+    @classmethod
+    def _shorter_first(cls, lead: tuple[float, float] | None) -> tuple[float, float] | None:
+        if lead and lead[0] >= lead[1]:
+            longer = lead[0] if lead[0] > lead[1] else 2 * lead[0] or 3600
+            raise ValueError(
+                f"The shorter time comes first. Write [{duration(lead[1])}, {duration(longer)}]."
+            )
+        return lead
 
 
 @compiled
@@ -39,17 +53,18 @@ def next_alarm(positive: Bools, at: Floats, streak: int, free_at: float, confirm
 
 @compiled
 def alarms_at_levels(
-    readings: tuple[Ints, Floats, Floats, Ints],
+    readings: tuple[Ints, Floats, Floats, Ints, Ints, Bools],
     levels: Floats,
     state: tuple[Ints, Floats, Bools, Ints],
     confirm: int,
     hold_off: float,
 ) -> None:
-    """The same rule at every level at once. Readings are a node, a time, a share and an event each.
+    """The same rule at every level at once. Readings are a node, a time and a share each, then where the
+    events that an alarm would catch begin and stop, and whether it would be false.
 
     The state is each node's streak and end of hold-off, the events caught, and the false alarms; by level.
     """
-    node, at, share, event = readings
+    node, at, share, first, stop, is_false = readings
     streak, free_at, caught, false = state
     for row in range(len(node)):
         own = node[row]
@@ -62,7 +77,6 @@ def alarms_at_levels(
             streak[own, level] += 1
             if streak[own, level] >= confirm and at[row] >= free_at[own, level] - _SLACK:
                 free_at[own, level] = at[row] + hold_off
-                if event[row] >= 0:
-                    caught[event[row], level] = True
-                else:
-                    false[level] += 1
+                false[level] += is_false[row]
+                for event in range(first[row], stop[row]):
+                    caught[event, level] = True

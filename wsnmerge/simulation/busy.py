@@ -23,7 +23,7 @@ class Busy:
         self._drifts = sorted({1, *rhythm.drifts, warm_up + 1})
         planned = {*self._drifts, *_event_rounds(world, rhythm), *_failure_rounds(world), world.rounds}
         self._planned, self._feed = sorted(planned), world.feed
-        self.rule = exchange.detector(0) if world.alarms and getattr(exchange, "is_fixed", False) else None
+        self.rule = exchange.detector(0) if world.alarms and exchange.is_fixed else None
         """A detector that never changes is tried on every reading, so that none of its alarms is missed."""
         self._trips = cache(self._rule_holds_in)
 

@@ -13,11 +13,11 @@ from scipy.special import gammaincinv
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
-from wsnmerge.network.energy.ledger import Stretch
+from wsnmerge.network.energy.ledger import Projection
 from wsnmerge.network.energy.sunlight import capped
 from wsnmerge.network.network import Network
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.simulation.busy import Busy
-from wsnmerge.simulation.measures.totals import Totals
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
 from wsnmerge.strategies.detection.downlink import Disseminating
@@ -30,6 +30,9 @@ SETTLING = 2
 """After the start or a drift, a model is still changing: a leap is at most so many times the time since."""
 CELLS_AT_ONCE = 50_000
 """Rounds times nodes."""
+NO_LEAP = no_effect(
+    "skip", "it projected no round: that needs a generator, and quiet stretches on steady routes"
+)
 
 
 @dataclass(eq=False)
@@ -38,7 +41,7 @@ class _Sample:
     spent: Floats
     """Joules by cause and node."""
     raised: Ints
-    """The totals that the round added to."""
+    """The counters that the round added to."""
     gains: Floats
     weight: int = 1
     """The rounds that it stands for, its own among them."""
@@ -54,27 +57,18 @@ class Leap:
 
 def skipping_note(projected: int, alarms: bool) -> str:
     if not projected:
-        return (
-            "`skip: auto` projected no round. That needs quiet stretches, readings from a generator, and "
-            "routes and nodes that stay as they are."
-        )
-    events = " Every event was simulated in full." * alarms
-    return (
-        "Rounds that rounds.csv marks as `projected` were not simulated, but booked as copies of nearby "
-        f"quiet rounds.{events} So energy, life, traffic{', false alarms' * alarms} and "
-        "scores are estimates. `rounds_projected` counts those rounds."
-        + " A model's rare false alarms may be missed: `false_alarms_per_week_at_most` bounds their rate."
-        * alarms
-    )
+        return NO_LEAP
+    fact = f"{projected:,} quiet rounds were not simulated, but booked as copies of nearby ones."
+    if alarms:
+        fact += " Every event was simulated in full, but a model's rare false alarms may be missed."
+    return Note("skipped", f"{fact} So the figures are estimates.", "`skip: none` simulates them all.")
 
 
 class Skipping:
     """Call `observe` after each simulated round, and then `leap`."""
 
-    def __init__(
-        self, world: World, rhythm: Rhythm, network: Network, exchange: Exchange, totals: Totals
-    ) -> None:
-        self.world, self.network, self.totals = world, network, totals
+    def __init__(self, world: World, rhythm: Rhythm, network: Network, exchange: Exchange) -> None:
+        self.world, self.network, self.counters = world, network, network.counters
         day = max(round(rhythm.cycle / world.period), 1)
         silence = world.network.max_silence + 1 if exchange.sends_on_change else 1
         self.stride = math.lcm(silence, exchange.gap if isinstance(exchange, Disseminating) else 1)
@@ -85,7 +79,7 @@ class Skipping:
         self._busy = Busy(world, rhythm, exchange)
         self._samples: dict[int, _Sample] = {}
         self._state: tuple[object, ...] = ()
-        self._before = network.ledger.spent.copy(), totals.read()
+        self._before = network.ledger.spent.copy(), self.counters.read()
         self._sampled = self._pairs = 0
         self._extra_weight = 0
         """By how much the squared weights of all simulated rounds exceed the number of rounds."""
@@ -94,8 +88,8 @@ class Skipping:
 
     def observe(self, typical: bool) -> None:
         network, round_ = self.network, self.network.clock.round
-        (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.totals.read())
-        state = (network.tree.parents, network.ledger.running().tobytes(), self._busy.last_drift(round_))
+        (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.counters.read())
+        state = (network.tree.parents, bytes(network.ledger.up), self._busy.last_drift(round_))
         settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
         if state != self._state or not typical or not settled:
             self._state, self._samples = state, {}
@@ -117,20 +111,20 @@ class Skipping:
         bills = np.array([self._samples[place].spent.sum(axis=0) for place in range(self.cycle)])
         most = self._busy.quiet_rounds(first, self._trusted(bills.mean(axis=0))) // self.stride * self.stride
         left = network.ledger.remaining()
-        stretch = Stretch(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
-        rows = list(self._foresee(stretch, range(first, first + most), bills))
+        projection = Projection(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
+        rows = list(self._foresee(projection, range(first, first + most), bills))
         if not rows:
             return None
-        rounds, gains = range(first, first + stretch.rounds), np.zeros_like(self._before[1])
+        rounds, gains = range(first, first + projection.rounds), np.zeros_like(self._before[1])
         for round_ in rounds[: self.cycle]:
             sample, times = self._samples[round_ % self.cycle], len(range(round_, rounds.stop, self.cycle))
-            stretch.spent += times * sample.spent
+            projection.spent += times * sample.spent
             self._extra_weight += (sample.weight + times) ** 2 - sample.weight**2 - times
             sample.weight += times
             gains[sample.raised] += times * sample.gains
-        self.totals.add(gains)
-        network.leap(stretch)
-        self._before = network.ledger.spent.copy(), self.totals.read()
+        self.counters.add(gains)
+        network.leap(projection)
+        self._before = network.ledger.spent.copy(), self.counters.read()
         return Leap(rounds, *np.concatenate(rows, axis=1))
 
     def weekly_bound(self, rate: float) -> float:
@@ -159,7 +153,7 @@ class Skipping:
         renewal = oldest + shelf_life // self.cycle * self.cycle
         return min(renewal - now - 1, SETTLING * (now - self._busy.last_drift(now)))
 
-    def _foresee(self, stretch: Stretch, rounds: range, bills: Floats) -> Iterator[Floats]:
+    def _foresee(self, projection: Projection, rounds: range, bills: Floats) -> Iterator[Floats]:
         """Carry the batteries through these rounds, up to where a node might stop or start again.
 
         It gives, in parts, a row of the energy of each round and a row of the charge left after it.
@@ -170,7 +164,7 @@ class Skipping:
         restart = np.where(ledger.empty, network.restart_charge(), np.inf)
         size = self.stride * max(CELLS_AT_ONCE // network.count // self.stride, 1)
         for start in range(0, len(rounds), size):
-            part, left = rounds[start : start + size], stretch.left
+            part, left = rounds[start : start + size], projection.left
             spent = bills[np.array(part) % self.cycle]
             light = np.array([network.light(round_) for round_ in part]) if harvest else 0.0
             unbounded = left + np.cumsum(light - spent, axis=0)
@@ -181,9 +175,9 @@ class Skipping:
             if count:
                 spent, levels = spent[:count], levels[:count]
                 if harvest:
-                    stretch.stored += np.maximum(levels[-1] - left + spent.sum(axis=0), 0)
-                stretch.rounds, stretch.left = stretch.rounds + count, levels[-1]
-                stretch.lowest = np.minimum(stretch.lowest, levels.min(axis=0))
+                    projection.stored += np.maximum(levels[-1] - left + spent.sum(axis=0), 0)
+                projection.rounds, projection.left = projection.rounds + count, levels[-1]
+                projection.lowest = np.minimum(projection.lowest, levels.min(axis=0))
                 yield np.array([spent.sum(axis=1), levels.sum(axis=1)])
             if count < len(part):
                 return

@@ -1,7 +1,11 @@
-"""Setting up a scenario's alarms, and refusing those that could not work."""
+"""Setting up a scenario's alarms, and refusing alarms and heartbeats that could not work."""
+
+import numpy as np
 
 from wsnmerge.errors import InputError
+from wsnmerge.network.field.failures import Scripted
 from wsnmerge.network.network import Network
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.simulation.apps.alarms import NodeAlarms, Watching
 from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.apps.sink_alarms import SinkAlarms
@@ -27,29 +31,34 @@ def require_alarm_inputs(world: World) -> None:
         raise InputError(
             "The run ends before this. Write a shorter time, or more `rounds`.", key="alarms.warm_up"
         )
-    if world.timing != "continuous":
-        raise InputError("Alarms can come at any moment. Write `timing: continuous`.", key="alarms")
 
 
-def require_relays_awake(network: Network) -> None:
-    changes = network.settings.mobility or not network.router.is_settled()
-    may_relay = network.tree.depth > 1 or (changes and network.settings.routing.kind != "direct")
-    if may_relay and not network.mac.always_reachable:
+def require_relays_awake(network: Network, alarms: bool, health: bool) -> None:
+    """Alarms and heartbeats go up at any time, and not only with a round's wave."""
+    if (alarms or health) and not network.mac.always_reachable and _may_relay(network):
+        missed, key = ("alarms", "network.mac") if alarms else ("heartbeats", "health")
         raise InputError(
-            f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss alarms. Write "
-            "`lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that never sleep.",
-            key="network.mac",
+            f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss {missed}. "
+            "Write as network.mac `lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that "
+            "never sleep.",
+            key=key,
         )
+
+
+def _may_relay(network: Network) -> bool:
+    """At the start, or once nodes have moved, routes have rotated or a sink has failed."""
+    settings, count = network.settings, network.count
+    if settings.routing.kind == "direct":
+        return False
+    failing = {name for each in settings.failures if isinstance(each, Scripted) for name in each.nodes}
+    up = np.array([True] * count + [sink not in failing for sink in network.field.sinks])
+    strays = up[count:].any() and not up.all() and NO_PARENT in network.topology.best_sinks(up)[:count]
+    return bool(network.tree.depth > 1 or settings.mobility or not network.router.is_settled() or strays)
 
 
 def start_alarms(world: World, collect: Collect, reporting: Reporting | None) -> Watching:
     assert world.feed
-    require_relays_awake(collect.network)
     common = collect.network, collect.hosts, collect.exchange, collect.senses, world.alarms, world.feed.schema
     if reporting:
-        at_sink = SinkAlarms(reporting, *common)
-        collect.observers.append(at_sink)
-        return at_sink
-    at_nodes = NodeAlarms(*common)
-    collect.downlink.on_heard.append(at_nodes.renew)
-    return at_nodes
+        return SinkAlarms(reporting, *common)
+    return NodeAlarms(*common)

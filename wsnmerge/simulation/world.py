@@ -1,16 +1,24 @@
 """All that the strategies of one comparison have in common."""
 
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+from wsnmerge.data.faulty import Faulty
+from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.source import Feed
+from wsnmerge.kinds import changed
 from wsnmerge.learning.base import Learner
 from wsnmerge.network.clock import Timing
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
+from wsnmerge.notes import Note
 from wsnmerge.simulation.alarm_rules import AlarmRules
-from wsnmerge.strategies.base import Deployment
+from wsnmerge.simulation.application import Application
+from wsnmerge.simulation.health.heartbeats import HealthRules
+from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.units import DAY
 
 Until: TypeAlias = Literal["first-death", "half-dead", "last-death"]
@@ -27,12 +35,18 @@ class World:
     field: Placement
     feed: Feed | None
     learner: Learner
-    timing: Timing = "rounds"
+    timing: Timing = "continuous"
     alarms: AlarmRules | None = None
     skip: bool = False
     """Whether quiet rounds may be projected."""
     centre: tuple[float, float] | None = None
     """The latitude and longitude of x = y = 0, where the layout gave those."""
+    applications: Mapping[str, Application] = dataclasses.field(default_factory=dict)
+    health: HealthRules | None = None
+
+    @property
+    def faulty(self) -> Faulty | None:
+        return self.feed.faulty if isinstance(self.feed, Labelled) else None
 
     @property
     def deployment(self) -> Deployment:
@@ -40,26 +54,38 @@ class World:
         network, schema = self.network, self.feed.schema if self.feed else None
         frame, _ = network.mac.frame(network.radio)
         known = Deployment(self.field.names, schema, self.learner, self.seed, frame, network.loses_frames)
+        if self.feed:
+            tampered = bool(self.faulty and self.faulty.tampers)
+            known = replace(known, most_readings=self.feed.most_readings, tampered=tampered)
         if not (self.alarms and self.feed):
             return known
+        rules, weekly = self.alarms, self.feed.recording.readings_per_second * 7 * DAY
         return replace(
-            known, alarms=True, readings_per_week=self.feed.recording.readings_per_second * 7 * DAY
+            known,
+            alarms=True,
+            readings_per_week=weekly,
+            confirm=rules.confirm,
+            hold_off=rules.hold_off,
+            period=self.period,
         )
+
+    def deployment_for(self, strategy: Strategy) -> Deployment:
+        """A report that covers several rounds holds the readings of them all."""
+        known, rounds = self.deployment, max(round((strategy.period or 0) / self.period), 1)
+        return replace(known, most_readings=rounds * known.most_readings)
+
+    @property
+    def paced_health(self) -> HealthRules | None:
+        """With this run's time between heartbeats, for a shorter or longer run that stands for it."""
+        health, duration = self.health, self.rounds * self.period
+        return health and health.model_copy(update={"heartbeat": health.interval(duration)})
 
     @property
     def notes(self) -> list[str]:
         """What the user should know of this world, whatever the strategy."""
         feed = self.feed.notes if self.feed else []
-        if self.feed and self.network.mobility:
-            feed = [*feed, "Moving changes a node's links only. Its readings are those of its first place."]
-        if (
-            self.feed
-            and (mote := self.network.mote)
-            and not mote.reading_energy()
-            and "sense" not in mote.changed()
-        ):
-            feed = [
-                *feed,
-                "Readings cost nothing, since the mote has no sensor. Name one in network.mote.sensors.",
-            ]
+        mote = self.network.mote
+        if self.feed and mote and not mote.reading_energy() and not changed(mote, ["sense"]):
+            free = "Readings cost nothing, since the mote has no sensor."
+            feed = [*feed, Note("no-sensor", free, "Name one in network.mote.sensors.")]
         return feed + unused_settings(self.network, self.field, self.rounds)

@@ -1,8 +1,6 @@
-"""Decision spaces: a partition of the attributes, and a row of class shares for each element.
+"""Decision spaces: a partition of the attributes, and a row of class shares for each element."""
 
-Saving, printing and plotting have modules of their own, which the methods here import when first used.
-"""
-
+import re
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,16 +16,19 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
-from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
+from wsnmerge.spaces.geometry.building import just_below, one_box
 from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.flowchart import Flowchart, Located
 from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
+from wsnmerge.spaces.output.rule_text import as_rules
+from wsnmerge.spaces.output.saving import save_space
+from wsnmerge.spaces.output.to_json import to_dict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from wsnmerge.spaces.io.estimator import SpaceClassifier
+    from wsnmerge.spaces.output.estimator import SpaceClassifier
 
 
 class Space(ABC):
@@ -37,6 +38,8 @@ class Space(ABC):
     classes: tuple[str, ...]
     fuzzy: bool = False
     """Whether its values are degrees of membership, each from 0 to 1, which need not add up to 1."""
+    from_dict: ClassVar[Callable[[Mapping[str, Any]], "Space"]]
+    """The space that `to_dict` gave, or one written as boxes. The package sets it, as it needs all kinds."""
 
     @abstractmethod
     def values_at(self, points: Any) -> Floats:
@@ -67,14 +70,18 @@ class Space(ABC):
         """For each point, whether a guaranteed element covers it."""
         return np.asarray(~np.isnan(self.values_at(points)[:, 0]))
 
+    def elements_at(self, points: Floats) -> Ints | None:
+        """The element at each point; None if it has no elements of its own."""
+        return None
+
     def parts(self, total: Callable[["DecisionSpace"], float]) -> list[tuple["DecisionSpace", float]]:
         """Every decision space in it, with the factor by which its counts are scaled."""
         return [(self.expand(), 1.0)]
 
     def _approximated(self, budget: int) -> "DecisionSpace":
         """Within a budget of elements. Where it has footprints, most probes are drawn from them."""
-        parts, near = self.parts(_counted), None
-        if all(_counted(part) and part.attributes == self.attributes for part, _ in parts):
+        parts, near = self.parts(counted), None
+        if all(counted(part) and part.attributes == self.attributes for part, _ in parts):
             prints = [part.footprints.scaled(scale) for part, scale in parts if part.footprints]
             near = Footprints.join(prints).sample(20_000, np.random.default_rng(0))
         tags = self.guaranteed_at if self.tagged else None
@@ -86,33 +93,25 @@ class Space(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
-        from wsnmerge.spaces.io.to_json import to_dict
-
-        return to_dict(self)
-
-    @staticmethod
-    def from_dict(spec: Mapping[str, Any]) -> "Space":
-        """The space that `to_dict` gave, or one written as boxes."""
-        from wsnmerge.spaces.io.from_json import from_dict
-
-        return from_dict(spec)
+        return to_dict(self.expand())
 
     def save(self, path: Path | str) -> None:
         """Write it as the suffix says: .json (whole), .geojson, .txt (rules), .png, .pdf or .svg."""
-        from wsnmerge.spaces.io.files import save_space
-
         save_space(self, Path(path))
 
     def rules(self, digits: int | None = None) -> str:
         """An IF ... THEN rule for each element, exact or with so many significant digits."""
-        from wsnmerge.spaces.io.rule_text import as_rules
-
         return as_rules(self.expand(), digits)
 
     def _repr_html_(self) -> str:
-        from wsnmerge.spaces.io.plot import notebook_html
+        from wsnmerge.spaces.output.plot import notebook_html  # matplotlib is slow to import.
 
-        return notebook_html(self)
+        return notebook_html(self, self._listed())
+
+    def _listed(self) -> list[Sequence[str]]:
+        """A table of what it is made of, with a heading."""
+        rules = re.findall(r"^IF (.*?) THEN (.*?)$", str(self), re.MULTILINE | re.DOTALL)
+        return [("If", "Then"), *rules] if rules else []
 
     def plot(
         self,
@@ -121,7 +120,7 @@ class Space(ABC):
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the likeliest class over two attributes. The others are held `at` values, else mid-range."""
-        from wsnmerge.spaces.io.plot import plot
+        from wsnmerge.spaces.output.plot import plot  # matplotlib is slow to import.
 
         return plot(self, attributes, at or {}, ax)
 
@@ -156,7 +155,7 @@ class Space(ABC):
 
     def classifier(self) -> "SpaceClassifier":
         """As a scikit-learn estimator, for pipelines and scoring."""
-        from wsnmerge.spaces.io.estimator import SpaceClassifier
+        from wsnmerge.spaces.output.estimator import SpaceClassifier  # scikit-learn is slow to import.
 
         return SpaceClassifier(self).fit()
 
@@ -227,6 +226,9 @@ class DecisionSpace(Space):
     def guaranteed_at(self, points: Any) -> Bools:
         return self.locate(self.domain.points(points)).all(self.tags)
 
+    def elements_at(self, points: Floats) -> Ints:
+        return self.partition.locate(points)
+
     def locate(self, points: Floats) -> Located:
         """A row with gaps follows the model's rule, else goes both ways by readings, else is uncovered."""
         element, missing = self.partition.locate(points), np.isnan(points)
@@ -267,7 +269,7 @@ class DecisionSpace(Space):
 
     def within(self, low: Floats, high: Floats) -> "DecisionSpace":
         """Uncovered outside the box from `low` to `high`, both ends included."""
-        box = tree_of_boxes(just_below(low)[None], np.array([high], dtype=float), np.zeros(1, dtype=np.int64))
+        box = one_box(just_below(low), np.asarray(high, dtype=float), 0)
         partition, inside, own = box.overlay(self.partition, self.domain)
         return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
 
@@ -298,7 +300,8 @@ class DecisionSpace(Space):
         )
 
 
-def _counted(space: DecisionSpace) -> float:
+def counted(space: DecisionSpace) -> float:
+    """The readings behind its footprints."""
     return 0.0 if space.footprints is None else float(space.footprints.count.sum())
 
 

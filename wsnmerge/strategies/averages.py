@@ -8,16 +8,19 @@ import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
+from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
+from wsnmerge.spaces.core.coordinates import from_codes, to_codes
 from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
+from wsnmerge.strategies.detection.bounds import bounded
 from wsnmerge.strategies.detection.costs import bells_work
 from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.history import Memory
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
+from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
+from wsnmerge.strategies.guards.parts import drawn
+from wsnmerge.strategies.history import Memory, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1
@@ -29,7 +32,7 @@ _SPREAD_STEPS = 20
 """A spread takes one byte: this many steps a doubling, from the least spread up."""
 
 
-class Averages(LearningStrategy, SendsOnChange, kind="averages"):
+class Averages(Guarded, SendsOnChange, kind="averages"):
     """Each node sends the count, mean and variance of each class, pooled with its children's. The sink
     classifies by Gaussian naive Bayes."""
 
@@ -46,6 +49,11 @@ class _Moments(NamedTuple):
     mean: Floats
     variance: Floats
 
+    def sketch(self) -> Sketch:
+        return Sketch(
+            np.diag(self.readings), self.mean, self.variance[:, :, None] * np.eye(self.mean.shape[1])
+        )
+
 
 def _pool(parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _Moments:
     count, mean, variance = (np.array(field) for field in zip(*parts, strict=True))
@@ -57,7 +65,7 @@ def _pool(parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _
     return _Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
 
 
-class _AveragesExchange(LearningExchange):
+class _AveragesExchange(GuardedExchange[_Moments]):
     has_evidence = True
 
     def __init__(self, settings: Averages, deployment: Deployment) -> None:
@@ -68,14 +76,11 @@ class _AveragesExchange(LearningExchange):
         self._min_change = settings.min_change
         self.sends_on_change = settings.min_change > 0
 
-    def _tamed(self, x: Floats) -> Floats:
-        return tame(self.schema.numeric(x), self.domain.low, self.domain.span)
-
     def _empty(self) -> _Moments:
         return _Moments(np.zeros(self._shape[0]), np.zeros(self._shape), np.zeros(self._shape))
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Moments:
-        x, moments = self._tamed(rows.x), self._empty()
+        x, moments = self.domain.tamed(self.schema.numeric(rows.x)), self._empty()
         for label in np.unique(rows.y):
             own = x[rows.y == label]
             moments.readings[label] = len(own)
@@ -90,23 +95,36 @@ class _AveragesExchange(LearningExchange):
         seen = moments.readings > 0
         steps = _SPREAD_STEPS * np.log2(np.sqrt(moments.variance[seen]).clip(_LEAST_SPREAD) / _LEAST_SPREAD)
         return bytes(
-            b"".join(write_count(round(count)) for count in moments.readings)
+            b"".join(write_count(min(round(count), LARGEST_COUNT)) for count in moments.readings)
             + to_codes(moments.mean[seen], _TOP_CODE).astype("<u2").tobytes()
             + np.rint(steps).astype(np.uint8).tobytes()
         )
 
-    def _decode(self, payload: bytes) -> _Moments:
+    def part_in(self, payload: bytes) -> _Moments:
         reader, moments = Reader(payload), self._empty()
         moments.readings[:] = [reader.count() for _ in self.schema.classes]
-        seen = moments.readings > 0
+        if not (seen := moments.readings > 0).any():
+            raise DecodeError("The message holds no readings.")
         shape = moments.mean[seen].shape
         moments.mean[seen] = from_codes(reader.array("<u2", shape[0] * shape[1]), _TOP_CODE).reshape(shape)
         steps = reader.array(np.uint8, shape[0] * shape[1]).reshape(shape)
         moments.variance[seen] = (_LEAST_SPREAD * 2 ** (steps / _SPREAD_STEPS)) ** 2
         return moments
 
+    def weight_of(self, part: _Moments) -> float:
+        return float(part.readings.sum())
+
+    def lightened(self, part: _Moments, factor: float, payload: bytes) -> bytes:
+        # Rounded so that the total stays, or the next collector would find it too great.
+        counts = np.diff(np.rint(part.readings.cumsum() * factor), prepend=0)
+        counts[part.readings.argmax()] += not counts.any()
+        return self._encode(part._replace(readings=counts))
+
+    def draw_from(self, part: _Moments, count: int) -> Rows:
+        return drawn(part.sketch(), count, self.draws)
+
     def compose(self, node: int, own: _Moments | None, received: Sequence[bytes], work: Work) -> bytes | None:
-        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        parts = ([own] if own else []) + [self.part_in(payload) for payload in received]
         if not parts:
             return None
         work.real_operations += 10 * parts[0].mean.size * len(parts)
@@ -115,10 +133,10 @@ class _AveragesExchange(LearningExchange):
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         work.real_operations += 20 * self._shape[0] * self._shape[1]
-        return moments_change(self._decode(last), self._decode(new)) >= self._min_change
+        return moments_change(self.part_in(last), self.part_in(new)) >= self._min_change
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        parts = [self._decode(payload) for payload in received]
+        parts = [self.part_in(payload) for payload in received]
         known = self._memory.update(_pool(parts) if parts else None)
         if known and (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
             known = known._replace(readings=known.readings * weights)
@@ -129,10 +147,7 @@ class _AveragesExchange(LearningExchange):
         return moments._replace(variance=moments.variance + self.schema.indicators * NOMINAL_SPREAD**2)
 
     def evidence(self) -> Evidence | None:
-        if self._known is None:
-            return None
-        count, mean, variance = self._known
-        return Evidence(Sketch(np.diag(count), mean, variance[:, :, None] * np.eye(self._shape[1])), count)
+        return self._known and Evidence(self._known.sketch(), self._known.readings)
 
     def detector_of(self, own: _Moments) -> Detector:
         return self.unpack(self._encode(self._widened(own)), Work())
@@ -147,13 +162,16 @@ class _AveragesExchange(LearningExchange):
         return self._encode(self._known._replace(readings=np.ceil(count / count.max() * _MOST_READINGS)))
 
     def unpack(self, payload: bytes, work: Work) -> Detector:
-        moments = self._decode(payload)
+        moments = self.part_in(payload)
         work.real_operations += 4 * moments.mean.size
         bells = int((moments.readings > 0).sum())
-        return Detector(partial(self._naive_bayes, moments), bells_work(bells, self._shape[1], 1, False))
+        each = bells_work(bells, self._shape[1], 1, False)
+        saved = partial(self.describe, "naive-bayes", **moments._asdict())
+        made = Detector(partial(self._naive_bayes, moments), each, saved=saved)
+        return bounded(made, moments.sketch(), self.schema)
 
     def _naive_bayes(self, moments: _Moments, x: Floats) -> Floats:
-        x = self._tamed(x)
+        x = self.domain.tamed(self.schema.numeric(x))
         log_odds = np.full((len(x), self._shape[0]), -np.inf)
         for label, (count, mean, variance) in enumerate(zip(*moments, strict=True)):
             if count > 0:

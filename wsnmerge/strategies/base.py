@@ -1,20 +1,33 @@
 """What the simulation asks of a strategy."""
 
-import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from wsnmerge.arrays import Floats
-from wsnmerge.kinds import Kind
+from wsnmerge.contracts import check_class
+from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.learning.base import Learner
 from wsnmerge.rows import Rows, Schema
+from wsnmerge.units import Seconds
 from wsnmerge.work import Work as Work
 
 Arrivals: TypeAlias = Literal["round", "uniform", "poisson"]
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """The quantity that a rule compares with its threshold."""
+
+    name: str
+    read: Callable[[Floats], Floats]
+    threshold: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +37,13 @@ class Detector:
     predict: Predictor
     work: Work = field(default_factory=Work)
     """For one reading, with the model's memory as `peak_bytes`."""
+    gauge: Gauge | None = None
+    saved: Callable[[], dict[str, Any]] | None = None
+    """Its model as JSON, for an export, unless that is the exchange's `model_json`."""
+    log_odds: float = 0.0
+    """What `predict` takes off the log-odds that this model gives the positive class."""
+    bounds: Floats | None = None
+    """The lowest and the highest reading of each attribute, to which `predict` limits them first."""
 
     def __call__(self, x: Floats) -> Floats:
         return self.predict(x)
@@ -42,10 +62,20 @@ class Deployment:
     """The most payload in a radio frame."""
     lossy: bool = False
     """Whether the channel or the MAC can lose a frame."""
+    most_readings: float = math.inf
+    """The most that a sound node can learn from in a round, before `sense_every`."""
+    tampered: bool = False
+    """Whether a faulty node can alter a message after it is composed."""
     alarms: bool = False
     """Whether readings are classified as they are taken."""
     readings_per_week: float = 0.0
     """With alarms, the readings of all nodes together, before `sense_every`."""
+    confirm: int = 1
+    """The positive readings in a row that raise an alarm."""
+    hold_off: float = 0.0
+    """The seconds for which a node then raises no other."""
+    period: float = 0.0
+    """With alarms, the seconds of a round."""
 
 
 class Exchange(ABC):
@@ -58,14 +88,35 @@ class Exchange(ABC):
     """False if nodes never send, so that they need not listen either."""
     sends_on_change: bool = False
     """True if a node asks `differs` before it sends, and its parent reuses its last message otherwise."""
-    sense_every: int = 1
+    sense_every: PositiveInt = 1
     """A node takes, and pays for, only every n-th reading."""
     arrivals: Arrivals = "round"
     """When a node trains and sends. Unless that is with the round's wave, `combines` must be False."""
-    threshold: float | None = None
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     """The share of the positive class from which an alarm is raised; None for the likeliest class."""
     notes: Sequence[str] = ()
     """What the user should know about this strategy in this scenario, read when the run ends."""
+    is_fixed: bool = False
+    """True if every node has the same `detector`, which never changes. Findings call it a rule."""
+    has_sink_model: bool = True
+    """False if `predictors` are the nodes' own models, so that the sink cannot raise alarms."""
+    false_alarms_per_week: PositiveFloat | None = None
+    """The rate that its alarm level aims at, in the whole network."""
+    class_factors: Sequence[float] | None = None
+    """By which the sink multiplies the shares of the model in `model_json`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        check_class(cls)
+
+    @property
+    def unwrapped(self) -> "Exchange":
+        """The strategy's own exchange, without what the scenario's alarms have put around it."""
+        return self
+
+    def unwrapped_payload(self, payload: bytes) -> bytes | None:
+        """What `unwrapped` wrote of a message, if anything."""
+        return payload
 
     @abstractmethod
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
@@ -88,6 +139,10 @@ class Exchange(ABC):
     def predictors(self) -> Sequence[Predictor | None]:
         """The models whose scores are averaged: usually the sink's alone. None is a missing model, which
         is always wrong. A strategy that does not learn gives an empty list."""
+
+    def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
+        """What a collector lets into `compose` or `absorb`. `nodes` has the size of each sender's subtree."""
+        return list(received)
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         """Whether a new message is worth sending after the last one sent."""
@@ -136,38 +191,19 @@ class Strategy(Kind, family="strategy"):
     """What figures, tables and the finding call it, such as "β = 0.8". The CSV files keep its name."""
     detect: Literal["node", "sink"] | None = None
     """With `alarms`, where readings are classified; by default the sink if rows travel, else the node."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        # A plugin's method of such a name must stay one, and not become the setting's default.
-        for key in ("label", "detect"):
-            if key in vars(cls):
-                cls.__annotations__.setdefault(key, ClassVar)
-        super().__init_subclass__(**options)
+    period: Annotated[Annotated[Seconds, Field(gt=0)] | None, OrNone] = None
+    """How often nodes report; by default, once a round. It divides the scenario's, or is a multiple of it."""
 
     @abstractmethod
     def deploy(self, deployment: Deployment) -> Exchange:
         """A fresh exchange. Raises InputError, with a key inside this strategy, if it cannot work here."""
+
+    def for_alarms(self) -> Self:
+        """With the defaults that suit a scenario with `alarms`."""
+        return self
 
     def depends_on(self, shared: Learner, class_weights: bool = False) -> bool:
         """Whether the scenario's learner can change its results, as it is or once it has class weights."""
         if self.uses_learner == "none":
             return False
         return self.uses_learner == "whole" or class_weights or shared.weighs_classes
-
-
-def label_of(strategy: Strategy) -> str | None:
-    """None too where a plugin has declared a `label` of its own, which may mean anything."""
-    owner = next(each for each in type(strategy).__mro__ if "label" in inspect.get_annotations(each))
-    return strategy.label if owner is Strategy else None
-
-
-def notes_of(exchange: Exchange) -> list[str]:
-    """A plugin may keep other things than sentences under that name."""
-    notes = exchange.notes
-    return [note for note in notes if isinstance(note, str)] if isinstance(notes, list | tuple) else []
-
-
-def arrivals_of(exchange: Exchange) -> Arrivals:
-    """A plugin may keep other things under that name, such as a count."""
-    arrivals = exchange.arrivals
-    return arrivals if isinstance(arrivals, str) and arrivals in get_args(Arrivals) else "round"

@@ -10,12 +10,12 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.detection.costs import linear_work
-from wsnmerge.strategies.history import Memory
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
+from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
+from wsnmerge.strategies.guards.parts import probed
+from wsnmerge.strategies.history import Memory, stored_bytes
 from wsnmerge.work import BYTES_A_REAL
 
 FEATURE_SPAN = 4
@@ -23,11 +23,12 @@ FEATURE_SPAN = 4
 _MOMENTUM = 0.9
 
 
-class FedAvg(LearningStrategy, kind="fedavg"):
+class FedAvg(Guarded, kind="fedavg"):
     """Each node trains a linear softmax model on from the sink's last one. Weights are averaged by the
     number of readings on the way up, and the sink's come back down."""
 
     uses_learner = "class weights"
+    trains_on = True
 
     steps: int = Field(30, ge=1, le=10_000)
     """Steps of gradient descent with momentum, each over all the node's readings of the round."""
@@ -45,11 +46,11 @@ class _Weights(NamedTuple):
 
 
 def _average(parts: Sequence[_Weights], shares: Sequence[float] | None = None) -> _Weights:
-    counts = np.array(shares or [part.readings for part in parts])
+    counts = np.array(shares or [part.readings for part in parts], float)
     return _Weights(counts.sum(), np.average([part.matrix for part in parts], axis=0, weights=counts))
 
 
-class _FedAvgExchange(LearningExchange):
+class _FedAvgExchange(GuardedExchange[_Weights]):
     sends_down = False
 
     def __init__(self, settings: FedAvg, deployment: Deployment) -> None:
@@ -67,7 +68,7 @@ class _FedAvgExchange(LearningExchange):
         self._known: _Weights | None = None
 
     def _features(self, x: Floats) -> Floats:
-        tamed = tame(self.schema.numeric(x), self.domain.low, self.domain.span)
+        tamed = self.domain.tamed(self.schema.numeric(x))
         return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
@@ -88,9 +89,12 @@ class _FedAvgExchange(LearningExchange):
     def _encode(self, weights: _Weights) -> bytes:
         # Softmax sees only differences between classes, so the first class's column need not travel.
         relative = (weights.matrix[:, 1:] - weights.matrix[:, :1]).clip(-6e4, 6e4)
-        return write_count(max(1, round(weights.readings))) + relative.astype("<f2").tobytes()
+        return (
+            write_count(min(max(1, round(weights.readings)), LARGEST_COUNT))
+            + relative.astype("<f2").tobytes()
+        )
 
-    def _decode(self, payload: bytes) -> _Weights:
+    def part_in(self, payload: bytes) -> _Weights:
         reader, matrix = Reader(payload), self._start.copy()
         readings = reader.count()
         matrix[:, 1:] = reader.array("<f2", matrix[:, 1:].size).reshape(len(matrix), -1)
@@ -98,8 +102,17 @@ class _FedAvgExchange(LearningExchange):
             raise DecodeError("The message holds no valid weights.")
         return _Weights(readings, matrix)
 
+    def weight_of(self, part: _Weights) -> float:
+        return part.readings
+
+    def lightened(self, part: _Weights, factor: float, payload: bytes) -> bytes:
+        return self._encode(part._replace(readings=part.readings * factor))
+
+    def draw_from(self, part: _Weights, count: int) -> Rows:
+        return probed(lambda x: self._features(x) @ part.matrix, self.schema, count, self.draws)
+
     def compose(self, node: int, own: _Weights | None, received: Sequence[bytes], work: Work) -> bytes | None:
-        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        parts = ([own] if own else []) + [self.part_in(payload) for payload in received]
         if not parts:
             return None
         work.real_operations += 3 * self._start.size * len(parts)
@@ -108,7 +121,7 @@ class _FedAvgExchange(LearningExchange):
 
     def absorb(self, received: Sequence[bytes]) -> None:
         self._detectors.clear()
-        parts = [self._decode(payload) for payload in received]
+        parts = [self.part_in(payload) for payload in received]
         known = self._known = self._memory.update(_average(parts) if parts else None)
         self.predictor = (lambda x: softmax(self._features(x) @ known.matrix, axis=1)) if known else None
 
@@ -116,7 +129,7 @@ class _FedAvgExchange(LearningExchange):
         return self._encode(self._known) if self._known else None
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
-        self._heard[node] = self._decode(payload).matrix
+        self._heard[node] = self.part_in(payload).matrix
         work.real_operations += self._start.size
 
     def detector(self, node: int) -> Detector | None:

@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from wsnmerge.arrays import Ints
+from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Collector, History, MergeFunction, Stream
-from wsnmerge.strategies.codes.rows import thinning_merge
+from wsnmerge.strategies.rows.row_code import thinning_merge
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 T = TypeVar("T")
@@ -21,11 +22,14 @@ _FORGOTTEN = 1e-100
 _MOST_LAYERS = 32
 
 
+def stored_bytes(rows: Rows) -> int:
+    """The memory that a node's rows take, with their labels."""
+    return rows.x.size * BYTES_A_READING + len(rows)
+
+
 def _plain_bytes(item: Any) -> int:
     """Of rows, or of real numbers in arrays."""
-    if isinstance(item, Rows):
-        return item.x.size * BYTES_A_READING + len(item)
-    return BYTES_A_REAL * sum(map(np.size, item))
+    return stored_bytes(item) if isinstance(item, Rows) else BYTES_A_REAL * sum(map(np.size, item))
 
 
 class Holdings(Generic[T]):
@@ -154,10 +158,11 @@ class ThinnedMemory(_Bounded[T]):
         if self._is_overgrown(collector, newest):
             self._kept /= 2
             collector.held[:] = [self._draw(each, (self._size(each) + 1) // 2) for each in collector.held]
-            self._note(
+            fact = (
                 f"The history outgrew {ROUNDS_WORTH} rounds' worth, and from then on kept a random part of "
                 "every round."
             )
+            self._note(Note("history-thinned", fact))
 
     def _draw(self, batch: T, count: int) -> T:
         return self._take(batch, np.sort(self._random.permutation(self._size(batch))[:count]))
@@ -173,10 +178,11 @@ class RestartedMemory(_Bounded[T]):
             assert fresh is not None
             for each in self._recent:
                 fresh.add(each)
-            self._note(
+            fact = (
                 f"The exact history outgrew {ROUNDS_WORTH} rounds' worth, and each time forgot all but its "
-                f"last {len(self._recent)} rounds. `merge` with a budget pools old rounds instead."
+                f"last {len(self._recent)} rounds."
             )
+            self._note(Note("history-restarted", fact, "`merge` with a budget pools old rounds instead."))
 
 
 class LayeredMemory(Memory[list[tuple[float, T]]]):

@@ -2,42 +2,46 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.base import Learner, Model, space_if_any
+from wsnmerge.notes import no_effect
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
-from wsnmerge.spaces.algebra.schemes import History, is_fixed
+from wsnmerge.spaces.algebra.schemes import History, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.settings import SendsDown
-from wsnmerge.strategies.history import Memory
-from wsnmerge.work import BYTES_A_READING
+from wsnmerge.strategies.history import Memory, stored_bytes
 
 LARGEST_BUDGET = 8192
 
 
-def stored_bytes(rows: Rows) -> int:
-    """The memory that a node's rows take, with their labels."""
-    return rows.x.size * BYTES_A_READING + len(rows)
-
-
 class LearningStrategy(SendsDown, Strategy):
+    trains_on: ClassVar[bool] = False
+    """True if each round starts from the last one's model, which then remembers without a `history`."""
+
     learner: Learner | None = None
-    """Replaces the scenario's learner. `averages` and `fedavg` take only its `class_weight`."""
+    """Replaces the scenario's learner. `averages`, `fedavg` and `cells` take only its `class_weight`."""
     history: History = None
-    """The scheme that combines this round's result with earlier rounds'; `none` keeps the newest alone."""
+    """The scheme that combines this round's result with earlier rounds'; `none` keeps the newest alone.
+    With `alarms` the default is `stream`, since one quiet round would make a model forget the events."""
     sense_every: int = Field(1, ge=1)
     """Take, and pay for, only every n-th reading."""
     threshold: float | None = Field(None, ge=0, le=1)
     """Raise an alarm from this share of `data.positive` on, rather than where it is the likeliest class."""
+
+    def for_alarms(self) -> Self:
+        if self.trains_on or self.history or "history" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"history": Stream()})
 
     def depends_on(self, shared: Learner, class_weights: bool = False) -> bool:
         return not self.learner and super().depends_on(shared, class_weights)
@@ -46,7 +50,6 @@ class LearningStrategy(SendsDown, Strategy):
 class LearningExchange(Exchange):
     """An exchange whose nodes take readings and whose sink ends each round with a `predictor`."""
 
-    has_sink_model = True
     sends_down = True
     """False if nodes come by their detectors without the common downlink."""
     has_evidence = False
@@ -62,19 +65,15 @@ class LearningExchange(Exchange):
         self.settings, self.schema = settings, deployment.schema
         self.domain = Domain.of(self.schema.ranges)
         self.sense_every = settings.sense_every
-        self.threshold = settings.threshold
+        self.threshold, self.false_alarms_per_week = settings.threshold, settings.false_alarms_per_week
         self.learner = settings.learner or deployment.learner
         self.learner.check(self.schema)
         self.notes: list[str] = []
         if deployment.learner.weighs_classes and not self.learner.weighs_classes:
-            self.notes.append(
-                "The scenario's `learner.class_weight` is not used, since the strategy names its own "
-                "learner. Give that one a `class_weight` too."
-            )
+            why = "the strategy names its own learner. Give that one a `class_weight` too"
+            self.notes.append(no_effect("learner.class_weight", why))
         if is_fixed(settings.history) and not self.merges_spaces:
-            self.notes.append(
-                "`fixed` has no effect here: only decision spaces have masses that could scale β."
-            )
+            self.notes.append(no_effect("fixed", "only decision spaces have masses that could scale β"))
         self.predictor: Predictor | None = None
         self.random = random_stream(deployment.seed, "strategy")
         self._learners = self.learner.assign(deployment.nodes, deployment.seed)
@@ -100,7 +99,13 @@ class LearningExchange(Exchange):
 
     def space_of_model(self, model: Model, rows: Rows, work: Work) -> Space:
         work.add(model.space_work(), beside=stored_bytes(rows))
-        return model.space()
+        if space := space_if_any(model):
+            return space
+        raise InputError(
+            f"`{self.settings.kind}` needs decision spaces, and the learner '{self.learner.kind}' gives "
+            "none. Write `learner: tree`, or let its model's `space` return one.",
+            key="learner",
+        )
 
     def class_weights(self, node: int, rows: Rows) -> Floats:
         weights = self._learners[node].class_weights(rows, self.schema)

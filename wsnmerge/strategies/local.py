@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from wsnmerge.learning.base import Model
+from wsnmerge.learning.base import Model, space_if_any
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
 from wsnmerge.strategies.detection.costs import model_work
@@ -59,5 +59,5 @@ class _LocalExchange(LearningExchange):
         return Detector(model.predict_proba, model_work(model, self.schema)) if model else None
 
     def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
-        models = sorted(self._last.items())[:most]
-        return [(node, model.predict_proba, model.space().to_dict()) for node, model in models]
+        spaces = ((node, model, space_if_any(model)) for node, model in sorted(self._last.items())[:most])
+        return [(node, model.predict_proba, space.to_dict()) for node, model, space in spaces if space]

@@ -1,120 +1,114 @@
-"""`rule`: the fixed threshold that most real alarms are."""
+"""`rule`: the threshold that most real alarms are. It is fixed, or the network learns it."""
 
-import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
+from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
+from wsnmerge.conditions import Comparison, Criterion, masked, readable, split
 from wsnmerge.errors import InputError
-from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.convert.conditions import Condition, is_number, read_alternatives
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy
+from wsnmerge.kinds import OrNone, changed
+from wsnmerge.notes import Note, no_effect
+from wsnmerge.rows import Rows, Schema, TimedRows
+from wsnmerge.spaces.algebra.schemes import History, Scheme, Stream
+from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Gauge, Predictor, Strategy
+from wsnmerge.strategies.histogram import FAR, Histogram, merge
+from wsnmerge.strategies.history import Memory
+from wsnmerge.units import counted, number
 from wsnmerge.work import BYTES_A_READING, Work
 
-_COMPARISONS: dict[str, Callable[[Floats, float], Bools]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "!=": operator.ne,
-}
-_FAR, _HAIR = 100.0, 1e-6
-"""The margins of a condition without a scale, and of a reading on its threshold."""
+NO_THRESHOLD = "no-threshold"
+_STAND_IN = "-7.7e77"
+"""Takes the place of `?` for the parser, and marks its comparison."""
+_FEWEST_BINS, _FEWEST_EVENTS, _ENOUGH_EVENTS = 200, 3, 20
+_RESENT_AFTER = 8
+"""Rounds, for the nodes that missed a threshold."""
 
 
 class FixedRule(Strategy, kind="rule"):
-    """Each node tests its readings against a fixed rule. It learns nothing, and sends only alarms."""
+    """Each node tests its readings against a rule. With `?` for its threshold, the network learns that."""
 
     uses_learner = "none"
 
     when: str = Field(min_length=1, max_length=2000)
-    """When a reading is of the class `data.positive`, such as `heat > 55 AND humidity < 30 OR smoke > 90`."""
+    """When a reading is positive: `heat > 55 AND humidity < 30 OR smoke > 90`, or `T + 0.3*fall < ?`."""
     sense_every: int = Field(1, ge=1)
     """Take, and pay for, only every n-th reading."""
+    event_recall: Annotated[Annotated[float, Field(gt=0, le=1)] | None, OrNone] = None
+    """`?` is set to catch this share of the events."""
+    false_alarms_per_week: Annotated[Annotated[float, Field(gt=0)] | None, OrNone] = None
+    """`?` is set for about this rate in the whole network, or less if that catches every event so far."""
+    scheme: Scheme = Stream()
+    """How a collector merges the histograms from which `?` is learned."""
+    history: History = Stream()
+    """How the sink merges them over the rounds. With a `beta`, the threshold follows the seasons."""
 
     @field_validator("when")
     @classmethod
     def _is_readable(cls, text: str) -> str:
+        if masked(text).count("?") > 1:
+            raise ValueError("The network learns one threshold. Write a number for every `?` but one.")
         try:
-            if all(read_alternatives(text)):
-                return text
-        except InputError as error:
-            raise ValueError(error.message) from None
-        raise ValueError("This rule always holds. Write a condition, such as `heat > 55`.")
+            readable(_filled(text, _STAND_IN))
+        except ValueError as error:
+            raise ValueError(str(error).replace(_STAND_IN, "?")) from None
+        return text
+
+    @model_validator(mode="after")
+    def _has_an_aim(self) -> Self:
+        if "?" not in masked(self.when):
+            if idle := changed(self, ("event_recall", "false_alarms_per_week", "scheme", "history")):
+                raise ValueError(no_effect(next(iter(idle)), "the rule has no `?` for a threshold"))
+        elif (self.event_recall is None) == (self.false_alarms_per_week is None):
+            raise ValueError(
+                "`?` needs one aim. Write `event_recall: 0.9`, or else `false_alarms_per_week: 1`."
+            )
+        return self
 
     def deploy(self, deployment: Deployment) -> Exchange:
         if deployment.schema is None or deployment.schema.positive is None:
             raise InputError("`rule` says which readings are events, so it needs `data` with `positive`.")
-        return _RuleExchange(self, deployment.schema)
+        if "?" in masked(self.when):
+            return _Learned(self, deployment.schema, deployment)
+        return _Fixed(self, deployment.schema)
 
 
-class _Test:
-    """A condition on the readings of a schema. It does not hold where one of them is missing."""
-
-    def __init__(self, condition: Condition, schema: Schema) -> None:
-        self._columns = [_column(name, schema) for name, _ in condition.terms]
-        self._factors = np.array([factor for _, factor in condition.terms])
-        self._sign, attributes = condition.comparison, [schema.attributes[at] for at in self._columns]
-        self._scale = float(np.abs(self._factors) @ [each.high - each.low for each in attributes]) or 1.0
-        if nominal := next((each for each in attributes if each.values), None):
-            values = [value.casefold() for value in nominal.values]
-            if (
-                len(attributes) > 1
-                or self._sign not in ("=", "!=")
-                or condition.value.casefold() not in values
-            ):
-                advice = f"Compare '{nominal.name}' by = or != with one of: {', '.join(nominal.values)}."
-                raise InputError(advice, key="when")
-            self._value = float(values.index(condition.value.casefold()))
-        elif is_number(condition.value):
-            self._value = float(condition.value)
-        else:
-            raise InputError(f"'{attributes[0].name}' holds numbers, not '{condition.value}'.", key="when")
-
-    def margin(self, x: Floats) -> Floats:
-        """How far each reading is from the threshold, in ranges. It is negative where the test fails."""
-        side = x[:, self._columns] @ self._factors
-        far = _FAR if self._sign in ("=", "!=") else np.abs(side - self._value) / self._scale + _HAIR
-        return np.where(
-            np.isnan(side), -_FAR, np.where(_COMPARISONS[self._sign](side, self._value), far, -far)
-        )
+def _filled(text: str, threshold: str) -> str:
+    return threshold.join(split(text, r"\?"))
 
 
-def _column(name: str, schema: Schema) -> int:
-    names = [attribute.name for attribute in schema.attributes]
-    for spelt, known in ((name, names), (name.casefold(), [each.casefold() for each in names])):
-        if spelt in known:
-            return known.index(spelt)
-    raise InputError(f"There is no attribute '{name}'. Write one of: {', '.join(names)}.", key="when")
+def _detector(criterion: Criterion, schema: Schema, gauged: Comparison | None) -> Detector:
+    def shares(x: Floats) -> Floats:
+        """Above a half where the rule holds, and growing with the margin, so that a curve can move it."""
+        alarm, classes = expit(4 * np.arcsinh(2.5 * criterion.margin(x))), len(schema.classes)
+        shares = np.repeat((1 - alarm[:, None]) / max(classes - 1, 1), classes, axis=1)
+        shares[:, schema.positive] = alarm
+        return shares
+
+    operations = 2 * len(criterion.columns)
+    gauge = Gauge(gauged.written, gauged.side, gauged.value) if gauged else None
+    return Detector(shares, Work(operations, operations * BYTES_A_READING), gauge)
 
 
-class _RuleExchange(Exchange):
+class _Fixed(Exchange):
     sends = False
     threshold = 0.5
     is_fixed = True
-    """The findings name such a baseline as what it is."""
 
     def __init__(self, settings: FixedRule, schema: Schema) -> None:
-        self.sense_every, self._schema = settings.sense_every, schema
-        alternatives = read_alternatives(settings.when)
-        self._tests = [[_Test(condition, schema) for condition in group] for group in alternatives]
-        terms = sum(len(condition.terms) for group in alternatives for condition in group)
-        self._detector = Detector(self._shares, Work(2 * terms, 2 * terms * BYTES_A_READING))
+        self.sense_every, criterion = settings.sense_every, Criterion(settings.when, schema)
+        first, *others = (each for group in criterion.groups for each in group)
+        self._detector = _detector(criterion, schema, None if others or first.sign in ("=", "!=") else first)
         if len(schema.classes) > 2:
-            self.notes = ["A rule tells only events from the rest, so its accuracy over all classes is low."]
-
-    def _shares(self, x: Floats) -> Floats:
-        """Above a half where the rule holds, and growing with the margin, so that a curve can move it."""
-        margin = np.max([np.min([test.margin(x) for test in group], axis=0) for group in self._tests], axis=0)
-        alarm, classes = expit(4 * np.arcsinh(2.5 * margin)), len(self._schema.classes)
-        shares = np.repeat((1 - alarm[:, None]) / max(classes - 1, 1), classes, axis=1)
-        shares[:, self._schema.positive] = alarm
-        return shares
+            fact = "A rule tells only events from the rest, so its accuracy over all classes is low."
+            self.notes = [Note("rule-accuracy", fact)]
 
     def detector(self, node: int) -> Predictor:
         return self._detector
@@ -130,3 +124,189 @@ class _RuleExchange(Exchange):
 
     def absorb(self, received: Sequence[bytes]) -> None:
         return None
+
+
+@dataclass
+class _Open:
+    """What a node carries over to its next round, and loses in a crash."""
+
+    booted: float = 0.0
+    event: Floats = field(default_factory=lambda: np.empty(0))
+    """The last that it has counted, if any."""
+    stretch: Floats = field(default_factory=lambda: np.empty(0))
+    """The number of the event or quiet stretch that it is in; empty before its first."""
+    lowest: Floats = field(default_factory=lambda: np.empty(0))
+    """The most alarming value of that so far."""
+    last: Floats = field(default_factory=lambda: np.empty(0))
+    """The values that `confirm` looks back on."""
+
+
+class _Learned(Exchange):
+    """Nodes count the most alarming value of each event, and of each quiet stretch as long as a hold-off.
+
+    The threshold that an event's value passes would have caught it. One that a stretch's value passes would
+    have raised a false alarm in it.
+    """
+
+    threshold = 0.5
+
+    def __init__(self, settings: FixedRule, schema: Schema, deployment: Deployment) -> None:
+        if not deployment.alarms:
+            raise InputError("`?` is learned from events. Add `alarms: {}` to the scenario.", key="when")
+        self._settings, self._schema, self._deployment = settings, schema, deployment
+        self.sense_every, self.false_alarms_per_week = settings.sense_every, settings.false_alarms_per_week
+        self._criterion = Criterion(_filled(settings.when, _STAND_IN), schema)
+        if (asked := _marked(self._criterion)) is None or asked.sign in ("=", "!="):
+            raise InputError("`?` stands alone after < or >, as in `T + 0.3*fall < ?`.", key="when")
+        self._asked = asked
+        self._step = (1 if "<" in asked.sign else -1) * 10.0 ** math.floor(
+            math.log10(asked.scale / _FEWEST_BINS)
+        )
+        self._open = [_Open() for _ in deployment.nodes]
+        self._memories = [Memory(settings.history, merge, lambda each: each.memory) for _ in range(2)]
+        self._bin: int | None = None
+        """The last that raises an alarm."""
+        self._sent: int | None = None
+        self._silent_for = 0
+        self._detectors: dict[int, Detector] = {}
+        self._heard: dict[int, Detector] = {}
+
+    def _values(self, x: Floats) -> Floats:
+        """In bins, where the threshold decides; infinite where the rule's other conditions do."""
+        values, otherwise = self._asked.side(x) / self._step, np.zeros(len(x), bool)
+        for group in self._criterion.groups:
+            rest = np.all([each.margin(x) > 0 for each in group if each is not self._asked], axis=0)
+            if self._asked in group:
+                values = np.where(rest & ~np.isnan(values), values, np.inf)
+            else:
+                otherwise |= rest
+        return np.where(otherwise, -np.inf, values)
+
+    def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> list[Histogram] | None:
+        if not isinstance(rows, TimedRows) or not len(rows):
+            return None
+        if self._open[node].booted != rows.booted:
+            self._open[node] = _Open(rows.booted)
+        held, confirm, hold_off = self._open[node], self._deployment.confirm, self._deployment.hold_off
+        values = np.append(held.last, self._values(rows.x))
+        held.last = values[max(len(values) - confirm + 1, 0) :]
+        values = maximum_filter1d(values, confirm, mode="constant", cval=np.inf, origin=(confirm - 1) // 2)
+        is_quiet, stretches = rows.event < 0, -1 - (rows.at // hold_off if hold_off else rows.at)
+        counts = is_quiet | (rows.y == self._schema.positive)
+        values = np.append(held.lowest, np.where(counts, values[-len(rows) :], np.inf))
+        stretches = np.append(held.stretch, np.where(is_quiet, stretches, rows.event))
+        starts = np.flatnonzero(np.diff(stretches, prepend=np.inf))
+        lowest, stretches = np.minimum.reduceat(values, starts), stretches[starts]
+        held.stretch, held.lowest = stretches[-1:], lowest[-1:]
+        bins, of_event = np.rint(lowest[:-1].clip(-FAR, FAR)).astype(int), stretches[:-1] >= 0
+        met = np.append(held.event, stretches[:-1][of_event])
+        # An event right after another leaves no reading to warn on, and is missed at any threshold.
+        unwarned = int((np.diff(met) - 1).sum()) if self._schema.warning else 0
+        held.event = met[-1:]
+        own = [Histogram.of(bins[of_event], int(of_event.sum()) + unwarned)]
+        if self.false_alarms_per_week:
+            own.append(Histogram.of(bins[~of_event], len(rows)))
+        work.operations += len(rows) * (2 * len(self._criterion.columns) + 4)
+        work.hold(sum(each.memory for each in own) + confirm * BYTES_A_READING)
+        return own if own[-1].basis else None
+
+    def _merged(self, own: list[Histogram] | None, received: Sequence[bytes], work: Work) -> list[Histogram]:
+        """The histogram of events, and that of quiet stretches if a rate is wanted."""
+        kinds = range(2 if self.false_alarms_per_week else 1)
+        parts = [own] if own else []
+        parts += [[Histogram.decode(reader) for _ in kinds] for reader in map(Reader, received)]
+        work.operations += sum(each.memory for part in parts for each in part)
+        work.hold(sum(each.memory for part in parts for each in part))
+        operands = ([part[kind] for part in parts if part[kind].basis] for kind in kinds)
+        return [self._settings.scheme.combine(each, merge) or Histogram() for each in operands]
+
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
+        if not (own or received):
+            return None
+        return b"".join(each.encode() for each in self._merged(own, received, work))
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        newest = zip(self._memories, self._merged(None, received, Work()), strict=False)
+        events, *quiet = (
+            memory.update(each if each.basis else None) or Histogram() for memory, each in newest
+        )
+        self._choose(events, quiet[0] if quiet else None)
+        self.notes = [self._lack(events.basis)] if self._bin is None else []
+
+    def _choose(self, events: Histogram, quiet: Histogram | None) -> None:
+        """Without enough evidence, the threshold stays as it is."""
+        catching_all = max((place for place in events.counts if abs(place) < FAR), default=None)
+        if quiet:
+            weeks = quiet.basis * self.sense_every / self._deployment.readings_per_week
+            if (allowed := weeks * (self.false_alarms_per_week or 0)) < 1:
+                return
+            places = [place for place in quiet.counts if abs(place) < FAR] or [0]
+            last = min(max(quiet.reaching(allowed + 1e-6), min(places)) - 1, max(places))
+            is_known = catching_all is not None and events.basis >= _ENOUGH_EVENTS
+            self._bin = min(last, catching_all or 0) if is_known else last
+        elif events.basis >= self._needed and catching_all is not None:
+            # The next event is as likely to fall into any of the n + 1 gaps between those so far.
+            share = self._settings.event_recall or 1
+            wanted = share * (events.basis + 1)
+            # Where too many events cannot be caught, one freak among the others must not set the threshold.
+            catchable = sum(count for place, count in events.counts.items() if place < FAR)
+            most = max(share * (catchable + 1), math.floor((1 + share) / 2 * catchable))
+            self._bin = min(events.reaching(min(wanted, most)), catching_all)
+
+    @property
+    def _needed(self) -> int:
+        """The fewest events that can show the wanted share."""
+        share = self._settings.event_recall or 1
+        return max(math.ceil(min(share / (1 - share + 1e-9), _ENOUGH_EVENTS)), _FEWEST_EVENTS)
+
+    def downlink(self) -> bytes | None:
+        self._silent_for += 1
+        is_due = self._bin != self._sent or self._silent_for > _RESENT_AFTER
+        if self._bin is None or not is_due or self._settings.detect == "sink":
+            return None
+        self._sent, self._silent_for = self._bin, 0
+        return write_count(folded(self._bin))
+
+    def hear(self, node: int, payload: bytes, work: Work) -> None:
+        self._heard[node] = self._at(unfolded(Reader(payload).count()))
+
+    def _level(self, last: int) -> str:
+        """Half a step past the bin, so that readings of a few decimals never lie on it."""
+        return f"{(last + 0.5) * self._step:.12g}"
+
+    def _at(self, last: int) -> Detector:
+        if last not in self._detectors:
+            criterion = Criterion(_filled(self._settings.when, _STAND_IN), self._schema)
+            asked = _marked(criterion)
+            assert asked
+            asked.value = float(self._level(last))
+            self._detectors[last] = _detector(criterion, self._schema, asked)
+        return self._detectors[last]
+
+    def detector(self, node: int) -> Predictor | None:
+        return self._heard.get(node)
+
+    def predictors(self) -> Sequence[Predictor | None]:
+        return [None if self._bin is None else self._at(self._bin)]
+
+    def sink_bytes(self) -> int:
+        return sum(memory.holdings.bytes for memory in self._memories)
+
+    def model_json(self) -> dict[str, Any] | None:
+        if self._bin is None:
+            return None
+        return {"format": "wsnmerge-rule", "when": _filled(self._settings.when, self._level(self._bin))}
+
+    def _lack(self, events: int) -> Note:
+        if rate := self.false_alarms_per_week:
+            lack = f"The log is too short to show {number(rate)} false alarms a week"
+        else:
+            lack = f"The sink heard of {counted(events, 'event')}, too few: it needs {self._needed}"
+        advice = "Use a longer log, or write a number in place of `?`."
+        return Note(NO_THRESHOLD, f"{lack}. So no threshold was set, and the rule is not judged.", advice)
+
+
+def _marked(criterion: Criterion) -> Comparison | None:
+    return next(
+        (each for group in criterion.groups for each in group if each.value == float(_STAND_IN)), None
+    )

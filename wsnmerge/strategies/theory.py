@@ -18,8 +18,8 @@ from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.codes import theory as theory_code
 from wsnmerge.strategies.codes.theory import Theory
 from wsnmerge.strategies.detection.costs import model_work
-from wsnmerge.strategies.history import ThinnedMemory
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy, stored_bytes
+from wsnmerge.strategies.history import ThinnedMemory, stored_bytes
+from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
 _HISTORY_MODELS = 200
 _BYTES_A_RESULT = 4

@@ -5,7 +5,7 @@ from typing import Any
 
 import pint
 
-from wsnmerge.kinds import Kind
+from wsnmerge.kinds import Kind, changed
 from wsnmerge.network.energy.power import TWO_AA, Battery, Harvest, Solar
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.parts import Part
@@ -16,6 +16,16 @@ from wsnmerge.units import number
 Row = tuple[str, str, str]
 """What it is, its figures, and their source."""
 _PREFIXED = ("W", "J", "A", "s", "Hz", "bit/s", "J/bit")
+_SHARES = (
+    "self_discharge",
+    "duty_cycle",
+    "min_delivery",
+    "derating",
+    "shade",
+    "spread",
+    "restart",
+    "efficiency",
+)
 _UNSURVEYED = (
     "A model, with the scenario's figures or the defaults. Only a survey of the site can confirm it."
 )
@@ -27,7 +37,7 @@ def assumptions(world: World) -> list[Row]:
     if mote := network.mote:
         rows += [_part(mote), *map(_part, mote.sensors)]
         if not (mote.sensors or (mote.sense and world.feed)):
-            rows.append(("Sensors", "none", "Readings are free. Name the sensors in network.mote.sensors."))
+            rows.append(("Sensors", "none", "The scenario names none, so readings are free."))
     else:
         rows.append(("Mote", "none", "Sleeping, sensing and computing are free, so lives are far too long."))
     rows += _battery(network.battery)
@@ -45,11 +55,11 @@ def assumptions(world: World) -> list[Row]:
 
 def _part(part: Part) -> Row:
     figures = part.dump()
-    name, changed = figures.pop("name", part.kind), [key for key in part.changed() if key != "sensors"]
+    name, written = figures.pop("name", part.kind), [key for key in changed(part) if key != "sensors"]
     figures = {key: value for key, value in figures.items() if key not in ("source", "sensors")}
     if figures.get("send", "") is None:
         figures["send"] = f"{part.send_energy(1, 0.0) / part.airtime(1)} W"  # type: ignore[attr-defined]
-    own = f" The scenario sets {', '.join(changed)}." * (bool(changed) and part.kind != "custom")
+    own = f" The scenario sets {', '.join(written)}." if written and part.kind != "custom" else ""
     return f"{part.family.capitalize()}: {name}", _listed(figures), part.cited() + own
 
 
@@ -66,7 +76,8 @@ def _battery(battery: Battery) -> Iterator[Row]:
     if battery.nodes:
         shown["nodes"] = f"{len(battery.nodes):,} with a capacity of their own"
     source = "Castalia's figure for two AA cells." if battery.capacity == TWO_AA else "The scenario."
-    source += " No self-discharge is counted." * (not battery.yearly_loss())
+    if not battery.yearly_loss():
+        source += " No self-discharge is counted."
     yield (
         "Battery",
         _listed({"count": battery.count} | shown),
@@ -83,13 +94,15 @@ def _harvest(harvest: Harvest) -> Row:
 
 def _listed(figures: dict[str, Any]) -> str:
     shown = ((key, value) for key, value in figures.items() if key != "kind" and value is not None)
-    return ", ".join(f"{key.replace('_', ' ')} {_plain(value)}" for key, value in shown)
+    return ", ".join(f"{key.replace('_', ' ')} {_plain(value, key)}" for key, value in shown)
 
 
-def _plain(value: Any) -> str:
+def _plain(value: Any, key: str) -> str:
     """A setting as people read it: 3.21e-06 W is 3.21 µW."""
     if isinstance(value, dict):
         return f"({_listed(value)})"
+    if isinstance(value, float) and key in _SHARES:
+        return f"{100 * value:g}%" + (" a year" if key == "self_discharge" else "")
     if isinstance(value, bool):
         return "yes" if value else "no"
     amount, _, unit = str(value).partition(" ")

@@ -1,6 +1,6 @@
 """The tables of a sweep, from its finished runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnmerge.notes import Note
+from wsnmerge.results import verdicts
 from wsnmerge.results.alarms import has_alarms, unbeaten
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.words import setting, short_keys
+from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.studies.findings import least_values, meets
-from wsnmerge.studies.points import Point
-from wsnmerge.studies.statistics import pareto_front, with_intervals
+from wsnmerge.studies.findings import least_values
+from wsnmerge.studies.points import Point, baseline_cells
+from wsnmerge.studies.statistics import p_values, pareto_front, with_intervals
 from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
 _PAIRED = (
     *("accuracy", "recall", "average_precision", "energy_j", "first_death_days"),
-    *("event_recall", "detection_delay_s", "false_alarms_per_week"),
+    *("event_recall", "detection_delay_s", "lead_s", "false_alarms_per_week"),
 )
 _DETAILS = ("nodes", "confusion", "precision_recall")
 _OVER_ROUNDS = ("accuracy", "energy_j", "alive", "remaining_j")
@@ -36,9 +39,10 @@ class Run:
 class Comparison:
     """Inside, a table names a point by its number in the column `point`; `labelled` spells that out."""
 
-    def __init__(self, runs: Sequence[Run], sweep: Sweep) -> None:
+    def __init__(self, runs: Sequence[Run], scenario: Scenario, sweep: Sweep) -> None:
         self.runs = runs
         self.keys = list(sweep.vary)
+        self._baseline = baseline_cells(scenario, sweep)
         self.least = least_values(sweep.demands)
         self.numbers = {point: number for number, point in enumerate(dict.fromkeys(r.point for r in runs))}
         self._labels = pd.DataFrame(
@@ -100,11 +104,11 @@ class Comparison:
             else:
                 front[rows] = pareto_front(accuracy[rows], energy[rows])
         points["pareto"] = front
-        if self.least:
-            # A network in which no node would ever die has no day of death, and meets any demand on it.
-            life = summaries.groupby("point")["first_death_days"].mean().fillna(np.inf).to_numpy()
-            reached = points.assign(first_death_days=life).reindex(columns=list(self.least))
-            points["meets_demands"] = whole & reached.apply(lambda own: meets(own, self.least)).all(axis=1)
+        # Replications of one log meet the same events, and are no further evidence of how many are caught.
+        worlds = points["replications"].mask(points.index.isin(self._replayed.index), 1)
+        lives = summaries.reindex(columns=[verdicts.LIFE, "first_death_shortest_days"]).astype(float)
+        shortest = lives.min(axis=1).groupby(summaries["point"]).min()
+        points = verdicts.with_verdicts(points, self.least, worlds, shortest, whole)
         if self._test_sets.max() > 1:
             points["test_set"] = self._test_sets
         return points
@@ -112,10 +116,11 @@ class Comparison:
     def compared(self) -> pd.DataFrame:
         """The points of one test set, since scores on different rows cannot be ranked.
 
-        Of the sets in which the demands are met, or else of all, it is the largest, and then the last.
+        Of the sets with the best verdict, it is the largest, and then the last.
         """
         sets = self.points.assign(rows=self._test_rows, test_set=self._test_sets)
-        order = [*sets.columns.intersection(["meets_demands"]), "rows", "test_set"]
+        sets["rank"] = -sets["verdict"].map(verdicts.VERDICTS.index) if self.least else 0
+        order = ["rank", "rows", "test_set"]
         return self.points[self._test_sets.isin(sets.sort_values(order)["test_set"].tail(1))]
 
     def test_keys(self) -> list[str]:
@@ -130,36 +135,43 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """What the points and the intervals can be taken to show, where that is less than it seems."""
-        notes, compared = [], self.compared()
+        notes, compared = list[str](), self.compared()
         if len(compared) < len(self.points):
             keys = self.test_keys() or self.keys
             notes.append(
-                f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores on "
-                "different rows cannot be ranked. The finding and the figures compare only the points with "
-                f"the test rows of {setting(compared.iloc[0], keys)}. Points that share a test set in the "
-                "table can be compared too."
+                Note(
+                    "test-sets",
+                    f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores "
+                    "on different rows cannot be ranked. The finding and the figures compare only the "
+                    f"points with the test rows of {setting(compared.iloc[0], keys)}. Points that "
+                    "share a test set in the table can be compared too.",
+                )
             )
         if len(self._replayed):
             notes.append(
-                "Every replication is scored on the same rows. What varied between them is "
-                f"{max(self._replayed, key=len)}. The intervals cover that alone, and say nothing of other "
-                "days or other data: the spread of the accuracy over the rounds is a better guide to those."
+                Note(
+                    "same-rows",
+                    "Every replication is scored on the same rows. What varied between them is "
+                    f"{max(self._replayed, key=len)}. The intervals cover that alone, and say nothing "
+                    "of other days or other data: the spread of the accuracy over the rounds is a "
+                    "better guide to those.",
+                )
             )
         return notes
 
     def chosen(self) -> pd.DataFrame:
-        """Each strategy's cheapest point that meets the demands, or else the one that scores highest."""
+        """Each strategy's point that serves the demands best, or without any the one that scores highest."""
         points = self.compared()
+        if self.least:
+            return verdicts.ranked(points, self.least).drop_duplicates("strategy").sort_index()
         rank = pd.DataFrame(
             {
-                "cost": points["energy_j"].where(points["meets_demands"]) if self.least else np.nan,
                 "incomplete": -points["replications"],
                 "score": -points[main_score(points)],
                 "false": points.get("false_alarms_per_week", np.nan),
                 "life": -points["first_death_days"],
-                "energy": points["energy_j"],
             }
-        )
+        ).join(verdicts.expense(points))
         return points.loc[rank.sort_values(list(rank.columns)).index].drop_duplicates("strategy").sort_index()
 
     def details(self) -> list[Run]:
@@ -167,17 +179,21 @@ class Comparison:
         chosen = set(self.chosen().index)
         return [run for run in self.runs if run.replication == 1 and self.numbers[run.point] in chosen]
 
-    def _paired(self, pairs: pd.DataFrame) -> pd.DataFrame:
+    def _paired(self, chosen: pd.DataFrame) -> pd.DataFrame:
         """For pairs of `point` and `other`, the first minus the second in the worlds that both met."""
         figures = [figure for figure in _PAIRED if figure in self._summaries]
         own = self._summaries[["point", "replication", *figures]]
         others = own.rename(columns={"point": "other"})
-        both = pairs.merge(own, on="point").merge(
+        both = chosen.merge(own, on="point").merge(
             others, on=["other", "replication"], suffixes=("", "_other")
         )
         for figure in figures:
             both[figure] -= both[f"{figure}_other"]
-        return with_intervals(both, ["point", "other"], figures)
+        paired = with_intervals(both, ["point", "other"], figures)
+        tests = {f"{figure}_p_value": p_values(both, ["point", "other"], figure) for figure in figures}
+        score = main_score(self.points)
+        score = score if self.points[score].notna().any() else "energy_j"
+        return paired.assign(**tests, p_value=tests[f"{score}_p_value"], p_value_of=score)
 
     def in_doubt(self, row: pd.Series, other: pd.Series, figure: str) -> bool:
         paired = self._paired(pd.DataFrame({"point": [row.name], "other": [other.name]}))
@@ -189,22 +205,14 @@ class Comparison:
         return bool(((paired[f"{figure}_low"] < 0) & (paired[f"{figure}_high"] > 0)).any())
 
     def differences(self) -> pd.DataFrame:
-        """Each strategy minus each one listed before it, wherever their varied keys agree."""
-        pairs = [pd.DataFrame({"point": [], "other": []}, dtype=int)]
-        labels = self._labels.reset_index(names="point")
-        strategies = [own.dropna(axis=1) for _, own in labels.groupby("strategy", sort=False)]
-        for earlier, later in combinations(strategies, 2):
-            shared = [key for key in self.keys if key in earlier and key in later]
-            others = earlier.rename(columns={"point": "other"})
-            matched = later.merge(others, on=shared) if shared else later.merge(others, how="cross")
-            pairs.append(matched[["point", "other"]])
-        paired = self._paired(pd.concat(pairs))
+        """Points minus others that were scored on the same rows."""
+        paired = self._paired(
+            _pairs(self._labels.assign(test_set=self._test_sets), self.keys, self._baseline)
+        )
         versus = self._labels.iloc[paired.pop("other").to_numpy()].reset_index(drop=True)
         table = self.labelled(paired)
-        for key in self.keys:
-            table[key] = table[key].where(table[key].notna(), versus[key])
-        table.insert(len(self.keys) + 1, "versus", versus["strategy"])
-        return table
+        table.insert(len(self.keys) + 1, "versus", versus.pop("strategy"))
+        return table.join(versus.add_prefix("versus."))
 
     def means(self, table: pd.DataFrame, step: str, figures: Sequence[str]) -> pd.DataFrame:
         """Means over the replications at each step of a collected table."""
@@ -224,3 +232,35 @@ class Comparison:
             "round_means": self.labelled(self.round_means),
             **{table: self.labelled(self.collected(table, details)) for table in (*_DETAILS, *extras)},
         }
+
+
+def _pairs(labels: pd.DataFrame, keys: Sequence[str], baseline: Mapping[str, str | float]) -> pd.DataFrame:
+    """The numbers of each `point` and of the `other` that it is compared with.
+
+    `labels` has each point's strategy, keys and `test_set`, and `baseline` some of those cells. Whatever
+    the baseline leaves open is the same on both sides.
+    """
+    table = labels.reset_index(names="point")
+    strategies = {name: own.dropna(axis=1) for name, own in table.groupby("strategy", sort=False)}
+    fixed = {key: value for key, value in baseline.items() if key in keys}
+
+    def against(points: pd.DataFrame, others: pd.DataFrame, cells: Mapping[str, str | float]) -> pd.DataFrame:
+        for key in others.columns.intersection(list(cells)):
+            others = others[others[key] == cells[key]]
+        shared = ["test_set", *(key for key in keys if key in points and key in others and key not in cells)]
+        others = others.rename(columns={"point": "other"})
+        both = points.merge(others, on=shared)
+        return both.loc[both["point"] != both["other"], ["point", "other"]]
+
+    found = [pd.DataFrame({"point": [], "other": []}, dtype=int)]
+    if "strategy" in baseline:
+        if (base := strategies.pop(baseline["strategy"], None)) is None:  # All its runs failed.
+            return found[0]
+        found += [against(own, base, fixed) for own in strategies.values()]
+        strategies = {baseline["strategy"]: base}
+    elif not fixed:
+        found += [against(later, earlier, {}) for earlier, later in combinations(strategies.values(), 2)]
+    for points in strategies.values():
+        for _, own in points.groupby("test_set"):
+            found.append(against(own, own, fixed or {key: own[key].iloc[0] for key in keys if key in own}))
+    return pd.concat(found, ignore_index=True)

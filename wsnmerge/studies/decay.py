@@ -8,29 +8,21 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.spaces.algebra.schemes import is_fixed
+from wsnmerge.spaces.algebra.schemes import Stream
+from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.studies import findings
 from wsnmerge.studies.comparison import Comparison
 from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.impact import MAX_AGES, MAX_NODES, measure_impact
-from wsnmerge.studies.sweep import Planned
+from wsnmerge.studies.sweep import PlannedSweep
 from wsnmerge.units import number
 
 ROUNDS_BEFORE = 5
 TOLERANCE = 0.02
 """A strategy has recovered once it is this close to its mean accuracy in the last rounds before the drift."""
-_BY_SIZE = "an element's mass is its size, and each merge cuts the past into smaller elements"
-_MASSES = {
-    "competence": "a model counts most near its own readings",
-    "equal": "a round counts once for each model that arrived, and only where that model covers",
-    "extent": _BY_SIZE,
-    "inverse": "small elements weigh more, and each merge cuts the past into smaller ones",
-    "relative": _BY_SIZE,
-    "support": "an element's mass is its number of readings",
-}
-_OTHER_MASSES = "masses differ from element to element"
 
 
 @dataclass(frozen=True)
@@ -78,8 +70,8 @@ def _recoveries(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> str:
-    """A further sentence for the finding, wherever a measured impact is not the predicted one."""
+def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> list[Note]:
+    """Wherever a measured impact is not the predicted one."""
     nodes = comparison.collected("nodes").reindex(columns=["point", "impact", "impact_predicted"])
     both = pd.concat([decay, nodes])
     gaps = (both["impact"] - both["impact_predicted"]).abs().groupby(both["point"].to_numpy()).max()
@@ -88,24 +80,38 @@ def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> str:
         points[at].scenario.strategies[points[at].strategy] for at in gaps.index[gaps > 1e-6]
     ]
     if not differing:
-        return ""
-    kinds = dict.fromkeys(strategy.weights.kind for strategy in differing)
-    reasons = ", and ".join(f"under `{kind}` {_MASSES.get(kind, _OTHER_MASSES)}" for kind in kinds)
-    scaled = (getattr(own.history, "beta", None) and not is_fixed(own.history) for own in differing)
-    return (
-        f" Measured impacts differ from the paper's prediction, by up to {number(100 * gaps.max(), 2)} "
-        f"points, because it takes all masses as equal, while {reasons}."
-        + " With `fixed: true`, β is the exact share of the past."
-        * any(scaled)
+        return []
+    fact = (
+        f"Measured impacts are up to {number(100 * gaps.max(), 2)} points from the formula, which lets "
+        "all parts of a model weigh the same. Here, a part's weight depends on its size or its readings."
     )
+    scaled = (
+        isinstance(own.history, Stream) and own.history.beta and not own.history.fixed for own in differing
+    )
+    advice = "With `fixed: true`, β is the exact share of the past." if any(scaled) else ""
+    return [Note("impact", fact, advice)]
 
 
-def run_decay(planned: Planned, workers: Workers) -> Result:
+def _streamed_or_buffered(comparison: Comparison) -> str:
+    """The best of each history, among strategies that send the same."""
+    points, best = list(comparison.numbers), dict[tuple[str, str], pd.Series]()
+    for at, row in comparison.compared().dropna(subset="accuracy").sort_values("accuracy").iterrows():
+        point = points[int(str(at))]
+        own = point.scenario.strategies[point.strategy]
+        if isinstance(own, LearningStrategy) and own.history and row.get("model_memory_bytes", 0) > 0:
+            best[own.kind, own.history.kind] = row
+    for (kind, history), row in best.items():
+        if history == "buffered" and (kind, "stream") in best:
+            return findings.schemes(best[kind, "stream"], row, comparison.keys, comparison.in_doubt)
+    return ""
+
+
+def run_decay(planned: PlannedSweep, workers: Workers) -> Result:
     if not any(hasattr(point.scenario.strategies[point.strategy], "history") for point in planned.settings):
         advice = "Add, for example, `fading: {kind: merge, history: {kind: stream, beta: 0.8}}`."
         raise InputError(f"No strategy here has a model that could decay. {advice}", key="strategies")
     finished, failed = planned.perform(workers, measure_impact)
-    comparison = Comparison(finished, planned.sweep)
+    comparison = Comparison(finished, planned.scenario, planned.sweep)
     measured = comparison.collected("decay").reindex(columns=["point", "age", "impact", "impact_predicted"])
     decay = comparison.means(measured, "age", ["impact", "impact_predicted"])
     decay = decay.drop(columns=["impact_predicted_low", "impact_predicted_high"])
@@ -117,10 +123,16 @@ def run_decay(planned: Planned, workers: Workers) -> Result:
         points, keys = comparison.compared(), comparison.keys
         decay = decay[decay["point"].isin(points.index)]
         sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
-        result.finding = sentence or findings.bias(result.nodes, keys) or result.finding
-    result.finding += _why_impacts_differ(comparison, decay)
+        sentence = sentence or findings.bias(result.nodes, keys)
+        if "recovery_rounds" in points:  # Without a drift, the study is about impacts alone.
+            schemes = _streamed_or_buffered(comparison)
+            best = "" if schemes and len(points) == 2 else result.finding
+            sentence = " ".join(filter(None, (best, schemes, sentence)))
+        result.finding = sentence or result.finding
+    result.notes += _why_impacts_differ(comparison, decay)
     if result.rounds["round"].max() > MAX_AGES:
-        result.notes.append(f"Impact is reported for the newest {MAX_AGES} rounds.")
+        result.notes.append(Note("newest-ages", f"Impact is reported for the newest {MAX_AGES} rounds."))
     if len(result.nodes) and result.nodes.groupby("strategy").size().max() > MAX_NODES:
-        result.notes.append(f"The impact of each node is measured for up to {MAX_NODES:,} nodes.")
+        fact = f"The impact of each node is measured for up to {MAX_NODES:,} nodes."
+        result.notes.append(Note("many-nodes", fact))
     return result

@@ -6,11 +6,11 @@ from functools import partial
 
 import pandas as pd
 
-from wsnmerge.results import alarms
-from wsnmerge.results.overview import main_score, split_of
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity, setting
+from wsnmerge.notes import Note, coded
+from wsnmerge.results import alarms, verdicts
+from wsnmerge.results.overview import amount, main_score, split_of
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, money, percent, quantity, setting
 from wsnmerge.scenario.settings.sweep import Demands
-from wsnmerge.simulation.apps.collect import NO_RELAYS
 from wsnmerge.units import DAY, counted, number
 
 CHEAPER, CLOSE = 0.9, 0.02
@@ -50,32 +50,39 @@ def life_notes(table: pd.DataFrame) -> list[str]:
     """Why some lives are not given in days, if any is not."""
     if not (table.filter(["first_death_days", "ceiling_days"]) > LONGEST_LIFE_DAYS).any(axis=None):
         return []
-    return [f"A life of {AGELESS} is not given in days: a real cell ages before such a drain empties it."]
+    why = "a real cell ages before such a drain empties it"
+    return [Note("ageless", f"A life of {AGELESS} is not given in days: {why}.")]
 
 
 def star(notes: Sequence[str]) -> str:
     """A sentence to go last, where a strategy that could combine messages had no relay to do so."""
-    return f" {NO_RELAYS}" * any(NO_RELAYS in note for note in notes)
+    return " The network is a star, so nothing is merged on the way." if coded(notes, "star") else ""
 
 
 def _life(row: pd.Series) -> str:
     if row["first_death_days"] > LONGEST_LIFE_DAYS:
         return AGELESS
     projected = "a projected " if row["first_death_projected"] > 0 else ""
-    return projected + counted(row["first_death_days"], "day")
+    days = row["first_death_days"]
+    return projected + (counted(days, "day") if days >= 1 else alarms.delay(days * DAY))
+
+
+def _ran_empty(row: pd.Series) -> bool:
+    """Whether the first death was simulated, and tells strategies apart, which a crash does not."""
+    simulated = row["first_death_projected"] == 0 and pd.notna(row["first_death_days"])
+    return simulated and row.get("first_to_die_of") != "crash"
 
 
 def _someone_died(*rows: pd.Series) -> bool:
-    return all(pd.notna(row["first_death_days"]) for row in rows) and any(
-        row["first_death_projected"] == 0 for row in rows
-    )
+    return all(pd.notna(row["first_death_days"]) for row in rows) and any(map(_ran_empty, rows))
 
 
 def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
     ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
     sentence = f"Under {_name(best, keys)} the first node dies after {_life(best)}"
-    sentence += f", and under {_name(worst, keys)} after {_life(worst)}" * (len(table) > 1)
+    if len(table) > 1:
+        sentence += f", and under {_name(worst, keys)} after {_life(worst)}"
     if pd.notna(best[score]):
         scores = " and ".join(percent(row[score]) for row in (best, worst)[: len(table)])
         sentence += (
@@ -85,7 +92,7 @@ def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
 
 
 def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
-    if (table["first_death_projected"] == 0).any():
+    if any(_ran_empty(row) for _, row in table.iterrows()):
         return _lifetimes(table.dropna(subset="first_death_days"), keys, "accuracy")
     ranked = table.sort_values("energy_j", kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
@@ -95,7 +102,9 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
 
 def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
     """The row that catches most, beside the best of the other side: a fixed rule, or what learns."""
-    ranked = alarms.ranked(table.dropna(subset="events"))
+    unjudged = table["event_recall"].isna() & table["false_alarms_per_week"].isna()
+    if (ranked := alarms.ranked(table[~unjudged])).empty:
+        return "No verdict: the log holds too little to set a threshold."
     best, rules = ranked.iloc[0], ranked["detection"] == "rule"
     rivals = ranked[rules != rules.iloc[0]]
     rivals = rivals if len(rivals) else ranked[ranked["strategy"] != best["strategy"]]
@@ -167,7 +176,9 @@ def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | 
         others,
     )
     rival = next(rows.iloc[0] for rows in candidates if len(rows))
-    lead = "scores highest" + " and spends least" * bool((others["energy_j"] > best["energy_j"]).all())
+    lead = "scores highest"
+    if (others["energy_j"] > best["energy_j"]).all():
+        lead += " and spends least"
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"
     doubt = ", not significantly less," if in_doubt and in_doubt(best, rival, score) else ""
@@ -191,19 +202,13 @@ def least_values(demands: Demands) -> dict[str, float]:
     return {figure: value for figure, value in least.items() if value is not None}
 
 
-def meets(values: pd.Series, demands: dict[str, float]) -> pd.Series:
-    """Whether each value of a column meets the demand on that column."""
-    figure = str(values.name)
-    return values <= demands[figure] if figure in alarms.AT_MOST else values >= demands[figure]
-
-
 def _wanted(figure: str, value: float) -> str:
     if figure == "first_death_days":
         return f"{counted(value, 'day')} of life"
     if figure == "detection_delay_s":
         return f"a delay within {alarms.delay(value)}"
     if figure == "false_alarms_per_week":
-        return "at most " * bool(value) + alarms.weekly(value)
+        return f"at most {alarms.weekly(value)}" if value else alarms.weekly(value)
     return f"{100 * value:g}% {'of events caught' if figure == 'event_recall' else figure}"
 
 
@@ -215,7 +220,9 @@ def _reached(row: pd.Series, figure: str) -> str:
     if figure == "false_alarms_per_week":
         return alarms.weekly(row[figure])
     if figure == "first_death_days":
-        return f"{_life(row)} to the first death" if pd.notna(row[figure]) else "no death in sight"
+        if pd.isna(row[figure]):
+            return "no death in sight" if row["first_death_projected"] else "a life that cannot be projected"
+        return f"{_life(row)} to the first death" + (", a crash" if row["first_to_die_of"] == "crash" else "")
     return f"{percent(row[figure])} {figure} ({split_of(row.to_frame().T)})"
 
 
@@ -223,39 +230,78 @@ def _listed(parts: Sequence[str]) -> str:
     return " and ".join(parts if len(parts) < 3 else [", ".join(parts[:-1]), parts[-1]])
 
 
-def _nearest(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
-    """The setting that fails the fewest demands, and where it fails. Silence must not pass for success."""
-    ranked = alarms.ranked(points).fillna({"first_death_days": math.inf})
-    met = ranked.reindex(columns=list(least)).apply(lambda own: meets(own, least))
-    place = int(((met.sum(axis=1) + 1) * (ranked["events_detected"] > 0)).argmax())
-    best = ranked.iloc[place]
-    failed = [figure for figure in least if not met[figure].iloc[place]]
-    reasons = [_reached(best, figure) for figure in failed if pd.notna(best.get(figure))]
-    why = f"which fails with {_listed(reasons)}" if reasons else "which could not be judged on all of them"
-    return f"The nearest is {_named(best, keys)}, {why}."
+def _doubt(row: pd.Series, figure: str) -> str:
+    worst = row[f"{figure}_at_worst"]
+    if pd.isna(worst):
+        skipped = row.get("scores_projected", 0) > 0
+        return f"{_reached(row, figure)}, but " + (
+            "with rounds skipped" if skipped else "from too few events"
+        )
+    return f"{_reached(row, figure)} ({amount(figure, worst)} at worst)"
+
+
+def _shortfall(row: pd.Series, least: dict[str, float]) -> str:
+    """Why a row is not met."""
+    each = verdicts.judge(row.to_frame().T, least).iloc[0]
+    figures = list(each.index[each == row["verdict"]])
+    if row["verdict"] == verdicts.IN_DOUBT:
+        return f"is in doubt, with {_listed([_doubt(row, figure) for figure in figures])}"
+    reasons = [_reached(row, figure) for figure in figures if pd.notna(row.get(figure))]
+    return f"fails with {_listed(reasons)}" if reasons else "could not be judged on all of them"
 
 
 def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, float]) -> str:
     """The cheapest setting that meets the demands, or that none does."""
     wanted = _listed([_wanted(figure, value) for figure, value in least.items()])
-    meeting, unbeaten = points[points["meets_demands"]], _unbeaten_persistence(points)
-    if meeting.empty and alarms.has_alarms(points):
-        return f"No setting reaches {wanted}. {_nearest(points, keys, least)}"
-    if meeting.empty:
-        known = [figure for figure in least if figure in points and points[figure].notna().any()]
-        bests = [(figure, points.nlargest(1, figure).iloc[0]) for figure in known]
-        closest = " and ".join(f"{_reached(row, figure)} by {_name(row, keys)}" for figure, row in bests)
-        return f"{unbeaten}No setting reaches {wanted}" + (f": the most is {closest}." if closest else ".")
-    best = meeting.sort_values("energy_j", kind="stable").iloc[0]
-    narrow = any(
-        best[f"{figure}_high"] > value if figure in alarms.AT_MOST else best[f"{figure}_low"] < value
-        for figure, value in least.items()
-    )
-    side = "past a" if alarms.has_alarms(points) else "below the"
-    return (
+    ranked, unbeaten = verdicts.ranked(points, least), _unbeaten_persistence(points)
+    best = ranked.iloc[0]
+    if not best["meets_demands"]:
+        surely = " for certain" if best["verdict"] == verdicts.IN_DOUBT else ""
+        return (
+            f"{unbeaten}Of the settings tried, none meets the demands{surely}: {wanted}. "
+            f"The nearest is {_named(best, keys)}, which {_shortfall(best, least)}."
+        )
+    spent = _energy(best)
+    if best["energy_j"] > 0 and math.isclose(best["energy_j"], best["radio_energy_j"]):
+        spent += " (radio only)"
+    if "cost" in best:
+        spent += f", at a cost of {money(best['cost'])}"
+    sentence = (
         f"{unbeaten}The cheapest setting that reaches {wanted} is {_named(best, keys)}, with "
-        f"{_listed([_reached(best, figure) for figure in least])} on {_energy(best)}"
-        + (f", though its 95% interval reaches {side} demand." if narrow else ".")
+        f"{_listed([_reached(best, figure) for figure in least])} on {spent}."
+    )
+    others = [row for _, row in ranked[ranked["meets_demands"]].drop_duplicates("strategy")[1:4].iterrows()]
+    if others:
+        rest = [f"{_name(row, keys)} on {_relative(row, best)}" for row in others[1:]]
+        first = f" {_name(others[0], keys)} meets them too, on {_relative(others[0], best)}"
+        sentence += f"{_listed([first, *rest])}."
+    expense = verdicts.expense(ranked[ranked["verdict"] != verdicts.NOT_MET])
+    cheapest = ranked.loc[expense.sort_values(list(expense.columns)).index].iloc[0]
+    if not cheapest["meets_demands"]:
+        sentence += f" The cheaper {_name(cheapest, keys)} {_shortfall(cheapest, least)}."
+    return sentence
+
+
+def schemes(streamed: pd.Series, buffered: pd.Series, keys: Sequence[str], in_doubt: Doubt) -> str:
+    """Which of the two schemes is better: by accuracy, or where that is in doubt, by memory."""
+    rows = [streamed, buffered]
+    by = "model_memory_bytes" if in_doubt(streamed, buffered, "accuracy") else "accuracy"
+    rows.sort(key=lambda row: -row[by] if by == "accuracy" else row[by])
+    best, other = (_name(row, keys) for row in rows)
+    scores = (
+        f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split_of(streamed.to_frame().T)})"
+    )
+    less, more = (row["model_memory_bytes"] for row in rows)
+    if by == "accuracy":
+        saving = (
+            f" A node's models also take {less / more:.0%} of the memory." if less < CHEAPER * more else ""
+        )
+        return f"Of the two schemes, {best} is more accurate than {other}: {scores}.{saving}"
+    if not less < CHEAPER * more:
+        return f"The two schemes tie: {best} and {other} do not differ significantly in accuracy, {scores}."
+    return (
+        f"Of the two schemes, {best} wins on memory: a node's models take {less / more:.0%} of what they "
+        f"take under {other}. Their accuracies do not differ significantly: {scores}."
     )
 
 
@@ -267,7 +313,7 @@ def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str
         ["recovery_rounds", "accuracy_before_drift"], ascending=[True, False]
     )
     first, last = ranked.iloc[0], ranked.iloc[-1]
-    level = f"within {100 * tolerance:g} points of its earlier accuracy ({split_of(points)})"
+    level = f"within {100 * tolerance:g} points of its earlier accuracy"
     if pd.isna(first["recovery_rounds"]):
         return f"After the drift, no strategy comes back {level}."
 
@@ -289,8 +335,8 @@ def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> st
     shares = " and ".join(f"{percent(row['newest_impact'])} under {_name(row, keys)}" for row in ends)
     gap = (decay["impact"] - decay["impact_predicted"]).abs().max()
     # A difference gets a sentence of its own, with its reason.
-    agreement = ", and at every age the measured impact equals the paper's prediction" * bool(gap <= 1e-6)
-    between = "between " * (len(ranked) > 2)
+    agreement = ", and at every age the measured impact equals the paper's prediction" if gap <= 1e-6 else ""
+    between = "between " if len(ranked) > 2 else ""
     return f"The newest round's share in the sink's model is {between}{shares}{agreement}."
 
 

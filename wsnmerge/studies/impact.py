@@ -5,21 +5,24 @@ operators again, in the order in which they met, each with an indicator column f
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.network.messages import Message
-from wsnmerge.simulation.apps.collect import Observer
-from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.events import Absorbed, Combined, RoundEnded
+from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.run import Simulation, simulate
 from wsnmerge.simulation.world import World
 from wsnmerge.spaces.algebra.impact import impacts_at, traced
 from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme, Window, merge_impacts
-from wsnmerge.spaces.mixture.mixture import exact_merge
 from wsnmerge.spaces.space import Space
-from wsnmerge.strategies.base import Exchange, Strategy
+from wsnmerge.strategies.base import Strategy
+from wsnmerge.strategies.learning_base import LearningStrategy
+from wsnmerge.strategies.merge.exchange import SpaceExchange
 from wsnmerge.studies.sweep import answer_of
 
 T = TypeVar("T")
@@ -29,12 +32,13 @@ MAX_NODES = 1000
 MAX_POINTS = 500
 
 
-class _Watch(Observer):
+class _Watch:
     """Notes what an exchange combines."""
 
     def __init__(self, strategy: Strategy) -> None:
         self.strategy = strategy
-        self.exchange: Any = None
+        self.exchange: SpaceExchange[Any] | None = None
+        """The strategy's own, if its messages are spaces."""
         self.rounds: dict[int, Space | None] = {}
         """The rounds in which something reached the sink, with what it made of that."""
         self.sent: dict[Message, tuple[Any, Sequence[Message]]] = {}
@@ -45,19 +49,25 @@ class _Watch(Observer):
         """The last round in which the sink renewed its model."""
         self._latest: Sequence[Message] | None = None
 
-    def composed(self, message: Message, own: Any, received: Sequence[Message]) -> None:
+    def attach(self, simulation: Simulation) -> None:
+        own, self._sends = simulation.exchange.unwrapped, simulation.exchange.sends
+        self.exchange = own if isinstance(own, SpaceExchange) else None
+        simulation.events.on(Combined, self._combined)
+        simulation.events.on(Absorbed, self._absorbed)
+        simulation.events.on(RoundEnded, self._round_ended)
+
+    def _combined(self, event: Combined) -> None:
         if not self.first:
-            self.sent[message] = own, received
+            self.sent[event.message] = event.own, event.received
 
-    def absorbed(self, received: Sequence[Message]) -> None:
-        self._latest, self.first = received, self.first or received
+    def _absorbed(self, event: Absorbed) -> None:
+        self._latest, self.first = event.received, self.first or event.received
 
-    def on_round(self, round_: int, exchange: Exchange) -> None:
-        self.exchange = exchange
-        if self._latest or not exchange.sends:
-            self.rounds[round_] = getattr(exchange, "newest", None)
+    def _round_ended(self, event: RoundEnded) -> None:
+        if self._latest or not self._sends:
+            self.rounds[event.round] = self.exchange.newest if self.exchange else None
         if self._latest is not None:
-            self.kept_since, self._latest = round_, None
+            self.kept_since, self._latest = event.round, None
 
     def through_tree(self, operands: dict[int, T], scheme: Scheme, merge: MergeFunction[T]) -> T | None:
         """An operand for each node, combined as their models were on the way to the sink."""
@@ -80,9 +90,9 @@ def _shares(space: Space | None, points: Floats, sources: Sequence[object]) -> F
 
 
 def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
-    strategy: Any = watch.strategy
-    if not watch.rounds or not hasattr(strategy, "history"):
+    if not watch.rounds or not isinstance(watch.strategy, LearningStrategy):
         return None
+    strategy: Any = watch.strategy
     ages = np.arange(min(last, MAX_AGES))
     history = strategy.history or Window(size=1)
     # Without a history, a round in which nothing arrives leaves the sink without a model.
@@ -93,14 +103,14 @@ def _by_age(watch: _Watch, last: int, points: Floats) -> dict[str, Any] | None:
     }
     shares = dict(zip(spaces, history.impact(len(spaces)), strict=True))
     operands = [traced(space, min(age, MAX_AGES)) for age, space in spaces.items() if space is not None]
-    model = history.combine(operands, exact_merge(strategy.weights)) if operands else None
+    model = history.combine(operands, watch.exchange.merge_traced) if watch.exchange and operands else None
     predicted = [shares.get(age, 0.0) for age in ages.tolist()]
     return {"age": ages, "impact": _shares(model, points, ages.tolist()), "impact_predicted": predicted}
 
 
 def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
     strategy: Any = watch.strategy
-    if not watch.first or not hasattr(watch.exchange, "space_of") or count > MAX_NODES:
+    if not watch.first or watch.exchange is None or count > MAX_NODES:
         return {}
     own = {
         message.origin: watch.exchange.space_of(model)
@@ -108,7 +118,7 @@ def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
         if model is not None
     }
     marked = {node: traced(space, node) for node, space in own.items()}
-    model = watch.through_tree(marked, strategy.scheme, exact_merge(strategy.weights))
+    model = watch.through_tree(marked, strategy.scheme, watch.exchange.merge_traced)
     units = {node: np.eye(1, count, node)[0] for node in own}
     predicted = watch.through_tree(units, strategy.scheme, merge_impacts)
     assert predicted is not None
@@ -122,11 +132,13 @@ def _test_points(world: World, rounds: Sequence[int]) -> Floats:
     return world.feed.schema.numeric(rows.x[:: math.ceil(len(rows) / MAX_POINTS) or 1])
 
 
-def measure_impact(world: World, strategy: Strategy, detailed: bool) -> dict[str, Any]:
+def measure_impact(
+    world: World, strategy: Strategy, detailed: bool, complete: Callable[[Record], Record]
+) -> dict[str, Any]:
     """A run's answer, with the table `decay`, and in detail each node's impact."""
     watch = _Watch(strategy)
-    record = simulate(world, strategy, watch.on_round, observers=[watch])
-    answer = answer_of(record, world, detailed)
+    record = simulate(replace(world, skip=False), strategy, watch.attach)  # Every round has its age.
+    answer = answer_of(complete(record), world, detailed)
     if world.feed is not None and watch.rounds:
         last = len(record.rounds)
         answer["decay"] = _by_age(watch, last, _test_points(world, range(last, 0, -1)))

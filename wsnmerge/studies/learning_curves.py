@@ -7,6 +7,7 @@ import pandas as pd
 
 from wsnmerge.data.source import Dataset
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.results.words import percent
 from wsnmerge.scenario.inputs import Inputs
@@ -16,7 +17,7 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.seeds import random_stream
 from wsnmerge.studies.batches import assigned, deal, errors_of_methods
 from wsnmerge.studies.execution.store import code_fingerprint, fingerprint
-from wsnmerge.studies.execution.tasks import Failure, Task
+from wsnmerge.studies.execution.tasks import Task, TaskFailure
 from wsnmerge.studies.execution.workers import Workers
 from wsnmerge.studies.points import portable_fingerprint
 
@@ -90,7 +91,7 @@ def run_curves(scenario: Scenario, inputs: Inputs, workers: Workers) -> Result:
     }
     by_key = workers.perform(tasks.values())
     answers = {place: by_key[tasks[place].key] for place in sorted(tasks)}
-    failed = {place: answer for place, answer in answers.items() if isinstance(answer, Failure)}
+    failed = {place: answer for place, answer in answers.items() if isinstance(answer, TaskFailure)}
     if len(failed) == len(answers):
         first = next(iter(failed.values()))
         raise first.refusal or RuntimeError(f"Every trial failed: {first.cause}")
@@ -122,11 +123,12 @@ def _notes(scenario: Scenario, test_rows: dict[int, int]) -> list[str]:
     if not (scenario.data and scenario.data.files()):
         return []
     largest = max(test_rows)
-    return [
+    fact = (
         f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} "
         f"tests on {test_rows[largest]:,} rows. Trials share rows, so standard errors hold for this "
         "table alone."
-    ]
+    )
+    return [Note("shared-rows", fact)]
 
 
 def summarise(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

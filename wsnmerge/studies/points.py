@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from wsnmerge.errors import InputError
+from wsnmerge.data.table.settings import TableSettings
+from wsnmerge.errors import InputError, suggest
 from wsnmerge.results.files import to_json
-from wsnmerge.results.words import setting
+from wsnmerge.results.words import cell, setting
 from wsnmerge.scenario.load import override, touched
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import MAX_RUNS, Range, Sweep
 from wsnmerge.scenario.text.yaml_text import one_line
-from wsnmerge.strategies.base import label_of
 from wsnmerge.studies.execution.store import fingerprint
 
 _VARY = ("sweep", "vary")
@@ -32,12 +32,12 @@ class Point:
 
     def settings_fingerprint(self) -> str:
         """A hash of the settings that decide this point's results, the seed aside."""
-        unused = {"name", "seed", "sweep", "learning_curves", "strategies"}
+        unused = {"name", "seed", "sweep", "plan", "learning_curves", "strategies"}
         strategy = self.scenario.strategies[self.strategy]
         if not strategy.depends_on(self.scenario.learner):
             unused.add("learner")
         world = self.scenario.model_dump(mode="json", exclude=unused)
-        unlabelled = {"label": None} if label_of(strategy) else {}
+        unlabelled = {"label": None} if strategy.label else {}
         return portable_fingerprint(self.scenario, world, strategy.dump() | unlabelled)
 
 
@@ -61,6 +61,27 @@ def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[st
     return {one_line(value): value for value in written}
 
 
+def baseline_cells(scenario: Scenario, sweep: Sweep) -> dict[str, str | float]:
+    """`sweep.baseline` as tables show it."""
+    cells: dict[str, str | float] = {}
+    for key, value in sweep.baseline.items():
+        if key == "strategy":
+            known: list[str | float] = list(scenario.strategies)
+        elif key in sweep.vary:
+            known = list(_values(scenario, key, sweep.vary[key]))
+        else:
+            raise InputError(
+                f"'{key}' is not varied. {suggest(key, ['strategy', *sweep.vary])}", key="sweep.baseline"
+            )
+        shown = {cell(each).replace(" ", ""): each for each in known}
+        written = value if isinstance(value, float) or key == "strategy" else one_line(value)
+        if (found := shown.get(cell(written).replace(" ", ""))) is None:
+            advice = suggest(cell(written), map(cell, known))
+            raise InputError(f"No point has the {key} '{cell(written)}'. {advice}", key="sweep.baseline")
+        cells[key] = found
+    return cells
+
+
 def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, ...]]:
     reach = {key: set(touched(scenario, key)) for key in sweep.vary}
     for key, names in reach.items():
@@ -80,13 +101,18 @@ def _check_demands(scenario: Scenario, sweep: Sweep) -> None:
         raise InputError(
             "Accuracy needs readings. Add, for example, `data: fire`.", key="sweep.demands.accuracy"
         )
+    # Without a label, the classes are `quiet` and `event`.
+    unlabelled = isinstance(scenario.data, TableSettings) and not scenario.data.label
     events = getattr(scenario.data, "positive", None) is not None or {"data", "data.positive"} & {*sweep.vary}
-    if sweep.demands.recall is not None and not events:
+    if sweep.demands.recall is not None and not (events or unlabelled):
         raise InputError("Recall needs an event class. Set `data.positive`.", key="sweep.demands.recall")
     alarms = scenario.alarms or any(key.split(".")[0] == "alarms" for key in sweep.vary)
     for name in ("event_recall", "detection_delay", "false_alarms_per_week"):
         if getattr(sweep.demands, name) is not None and not alarms:
             raise InputError("This is a demand on alarms. Add `alarms: {}`.", key=f"sweep.demands.{name}")
+    if sweep.demands.detection_delay is not None and scenario.alarms and scenario.alarms.lead:
+        advice = "Warnings have no delay: they count only if they keep to `alarms.lead`. Remove this."
+        raise InputError(advice, key="sweep.demands.detection_delay")
 
 
 def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
@@ -103,6 +129,7 @@ def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
             key="sweep",
         )
     values = {key: _values(scenario, key, written) for key, written in sweep.vary.items()}
+    baseline_cells(scenario, sweep)
     varied: dict[tuple[str, ...], list[tuple[dict[str, str | float], Scenario]]] = {}
     for keys in dict.fromkeys(keys_of.values()):
         combinations = (

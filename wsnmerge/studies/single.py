@@ -1,6 +1,7 @@
 """One run of every strategy in one world."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
@@ -8,19 +9,23 @@ import pandas as pd
 
 from wsnmerge.data.globe import to_degrees
 from wsnmerge.firmware.handover import Handover
+from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.results.replay import Replay
-from wsnmerge.scenario.inputs import build_world, read_inputs
+from wsnmerge.results.tables import plain_table
+from wsnmerge.results.verdicts import with_verdicts
+from wsnmerge.scenario.inputs import read_inputs, survey
 from wsnmerge.scenario.load import to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.simulation.events import RoundEnded
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.replay.editing import edited, recorder_for
 from wsnmerge.simulation.replay.recorder import Recorder
-from wsnmerge.simulation.run import simulate
+from wsnmerge.simulation.run import Simulation
+from wsnmerge.simulation.trace import trace as trace_events
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange
-from wsnmerge.studies import findings
+from wsnmerge.studies import evidence, findings
 from wsnmerge.studies.assumptions import assumptions
 from wsnmerge.studies.execution.tasks import Progress, one_thread
 
@@ -38,12 +43,12 @@ def stacked(parts: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataF
 
 def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
     """Each note once. One that concerns only some strategies names them."""
-    concerned: dict[str, dict[str, None]] = {}
+    concerned: dict[Note, dict[str, None]] = {}
     for strategy, own in notes.items():
         for note in own:
-            concerned.setdefault(note, {})[strategy] = None
+            concerned.setdefault(Note.of(note), {})[strategy] = None
     return [
-        note if len(names) == len(notes) else f"{', '.join(names)}: {note}"
+        note if len(names) == len(notes) else note.about(", ".join(names))
         for note, names in concerned.items()
     ]
 
@@ -51,7 +56,6 @@ def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
 def world_facts(world: World) -> dict[str, Any]:
     """What figures need to know of a world."""
     facts: dict[str, Any] = {
-        "sink": world.field.points[len(world.field.names)].tolist(),
         "period_s": world.period,
         "sinks": {name: list(place) for name, place in world.field.sinks.items()},
         "assumptions": [list(row) for row in assumptions(world)],
@@ -62,15 +66,27 @@ def world_facts(world: World) -> dict[str, Any]:
             "centre": list(world.centre),
             "sink_degrees": dict(zip(world.field.sinks, degrees, strict=True)),
         }
+    if world.alarms:
+        facts["warm_up_s"] = world.alarms.warm_up
     if world.feed is not None:
+        if world.feed.split == "time" and (origin := world.feed.recording.events.origin):
+            facts["start"] = str(pd.Timestamp(round(origin), unit="s"))
         schema = world.feed.schema
         reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))
         facts["typical"] = dict(zip(schema.ranges, reading[0].tolist(), strict=True))
     return facts
 
 
-def _tracer(file: TextIO | None, strategy: str) -> Callable[[dict[str, Any]], Any] | None:
-    return None if file is None else lambda event: file.write(to_json({"strategy": strategy, **event}))
+def link_table(world: World) -> pd.DataFrame:
+    """The usable links at the start. Where no node relays, only those with a sink."""
+    network = survey(world, routes=False)
+    topology = network.topology
+    usable = topology.with_sinks() if world.network.routing.kind == "direct" else topology.usable
+    return pd.DataFrame(topology.columns(usable, network.traffic.names))
+
+
+def _write_event(file: TextIO, strategy: str, event: dict[str, Any]) -> None:
+    file.write(to_json({"strategy": strategy, **event}))
 
 
 def _handover(world: World) -> Handover | None:
@@ -80,7 +96,14 @@ def _handover(world: World) -> Handover | None:
     rounds = dict.fromkeys(np.linspace(world.rounds, 1, 8).round().astype(int).tolist())
     last = next((round_ for round_ in rounds if len(feed.test(round_))), 1)
     nodes = range(min(len(world.field.names), 100))
-    return Handover.start(feed.schema, feed.test(last), max(len(feed.readings(node, last)) for node in nodes))
+    most, step = max(len(feed.readings(node, last)) for node in nodes), None
+    if world.alarms or any(each.derived for each in feed.schema.attributes):
+        recording = feed.recording
+        steps = np.concatenate([np.diff(recording.taken(round_).at) for round_ in rounds])
+        mean = recording.nodes / recording.readings_per_second
+        # A log's outages lengthen its mean step. From one node to the next, time runs back.
+        step = min(mean, float(np.quantile(np.append(steps[steps > 0], mean), 0.25)))
+    return Handover.start(feed.schema, feed.test(last), most, step)
 
 
 def run_once(
@@ -91,28 +114,31 @@ def run_once(
     total = len(scenario.strategies) * scenario.rounds
     records: dict[str, Record] = {}
     recorders: dict[str, Recorder] = {}
-    playing: list[Exchange] = []
 
-    def on_round(round_: int, exchange: Exchange) -> None:
-        playing[:] = [exchange]
-        tell(len(records) * scenario.rounds + round_, total)
+    def on_round(ended: RoundEnded) -> None:
+        tell(len(records) * scenario.rounds + ended.round, total)
 
     tell(0, total)
     with one_thread():
-        world = build_world(scenario, inputs, scenario.seed)
+        world = evidence.world_to_judge(scenario, inputs, scenario.seed)
         handover = _handover(world)
         for name, strategy in scenario.strategies.items():
+            simulation = Simulation(world, strategy)
+            simulation.events.on(RoundEnded, on_round)
+            if trace:
+                trace_events(simulation.network, partial(_write_event, trace, name))
             if replay:
                 recorders[name] = recorder_for(world, len(scenario.strategies))
-            records[name] = simulate(
-                world, strategy, on_round, _tracer(trace, name), recorder=recorders.get(name)
-            )
-            if handover and playing:
-                handover.add(name, strategy, playing.pop(), world.deployment)
+                recorders[name].attach(simulation)
+            records[name] = evidence.with_life(scenario, inputs, world, strategy, simulation.run())
+            if handover:
+                handover.add(name, strategy, simulation.exchange, world.deployment)
     tell(total, total)
     summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
+    demands = findings.least_values(scenario.sweep.demands) if scenario.sweep else {}
+    summary = with_verdicts(plain_table(summary.assign(**evidence.hardware(scenario, world))), demands)
     parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
-    tables = {"summary": summary} | {
+    tables = {"summary": summary, "links": link_table(world)} | {
         table: stacked(({"strategy": name}, own[table]) for name, own in parts.items() if table in own)
         for table in dict.fromkeys(table for own in parts.values() for table in own)
     }
@@ -129,13 +155,16 @@ def run_once(
         inputs=inputs.hashes,
         handover=handover.saved() if handover else {},
     )
-    if scenario.sweep and (demands := findings.least_values(scenario.sweep.demands)):
+    if demands:
         result.facts["demands"] = demands
     if replay:
         data, left_out = edited(world, recorders)
         notes = gathered(left_out)
         result.replay = Replay.of({**data, "notes": notes})
-        result.notes += notes
-    result.finding = findings.trade_off(result.summary) + findings.star(result.notes)
+        result.notes += [Note("replay", advice=note) for note in notes]  # Its own page shows them.
+    found = (
+        findings.demands_met(result.summary, (), demands) if demands else findings.trade_off(result.summary)
+    )
+    result.finding = found + findings.star(result.notes)
     result.notes += findings.life_notes(result.summary)
     return result

@@ -1,4 +1,4 @@
-"""Means with intervals, and the Pareto front."""
+"""Means with intervals, paired tests, and the Pareto front."""
 
 from collections.abc import Sequence
 
@@ -30,6 +30,30 @@ def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]
         columns[f"{figure}_low"] = mean[figure] - half[figure]
         columns[f"{figure}_high"] = mean[figure] + half[figure]
     return pd.DataFrame(columns).reset_index()
+
+
+def p_values(gaps: pd.DataFrame, by: Sequence[str], figure: str) -> Floats:
+    """For each group of paired differences, in order: a two-sided t-test, with Holm's correction over all."""
+    from scipy.stats import ttest_1samp  # It is slow to import.
+
+    found = []
+    for _, own in gaps.groupby(list(by), sort=False)[figure]:
+        values = own.dropna().to_numpy(float)
+        if len(values) < 2 or (len(values) < len(own) and figure not in OF_EVENTS):
+            found.append(np.nan)
+        elif np.allclose(values, values[0], rtol=1e-12, atol=0):  # Without a spread there is no t.
+            found.append(float(values[0] == 0))
+        else:
+            found.append(ttest_1samp(values, 0).pvalue)
+    return holm(np.array(found))
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's step-down correction. A NaN is no test."""
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return corrected
 
 
 def pareto_front(accuracy: Floats, energy: Floats) -> Bools:

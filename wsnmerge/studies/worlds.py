@@ -62,4 +62,5 @@ def what_varied(replications: Sequence[Marks]) -> str | None:
         return None
     parts = {"places": "the nodes' places", "readings": "which node learns from which row"}
     varied = "".join(f"{text}, " for mark, text in parts.items() if differ(mark))
-    return f"{varied}{'and ' * bool(varied)}whatever is random in links, failures and learners"
+    chance = "whatever is random in links, failures and learners"
+    return f"{varied}and {chance}" if varied else chance

@@ -33,10 +33,8 @@ class Column:
     plain: Floats | None = None
     """The numbers as written, where only their size suggests a spreadsheet's days."""
     notes: list[str] = field(default_factory=list)
-    error_codes: dict[str, bool] = field(default_factory=dict)
-    """Marks for `missing` that would remove suspect values, and whether each is a well-known code."""
     doubt: tuple[int, str] | None = None
-    """A row that can be read in two ways, and the message that says so."""
+    """A row that cannot be read, or can in two ways, and the message that says so."""
 
     @staticmethod
     def of(name: str, cells: Texts, format: TableFormat) -> "Column":

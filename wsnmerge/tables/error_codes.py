@@ -1,10 +1,11 @@
 """Numbers that a sensor writes in place of a reading."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.notes import Note
+from wsnmerge.tables.columns import Column
+from wsnmerge.units import counted
 
 _USUAL = (-99, -99.9, -99.99, -127, -200, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -32768, -99999)
 _USUAL_HIGH = (999, 999.9, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999)
@@ -13,19 +14,29 @@ _ALSO_READINGS = (85, 255, -327.68, 327.67, 655.35, 3276.7, -3276.8, 6553.5)
 _NEAR = 0.02
 
 
-@dataclass(frozen=True)
-class Code:
-    value: float
-    rows: int
-    usual: bool
-    """Many devices use it, or one just beside it, for "no reading"."""
+def remove_codes(column: Column) -> None:
+    """Well-known codes become missing values. Another value far from the rest may be an event, and stays."""
+    for value, usual in find_codes(column.values).items():
+        rows = column.values == value
+        fact = f"'{column.name}' is {value:.15g} in {counted(rows.sum(), 'row')}"
+        if usual:
+            column.absent[column.codes[rows]], column.values[rows] = True, np.nan
+            note = Note(
+                "error-code", f"{fact}, an error code that is taken as missing.", "`codes: keep` keeps it."
+            )
+        else:
+            mark = f'`missing: ["{column.name}={value:.15g}"]`'
+            note = Note(
+                "far-value", f"{fact}, far from its other values.", f"If that is no reading, write {mark}."
+            )
+        column.notes.append(note)
 
 
-def find_codes(values: Floats) -> list[Code]:
-    """Values that lie far from all readings, and either recur or are well-known codes."""
+def find_codes(values: Floats) -> dict[float, bool]:
+    """Values that lie far from all readings, and recur or are well-known codes; and whether they are."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < 3:
-        return []
+        return {}
     low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75])
     varied = len(distinct) >= 10
     usual = np.isin(distinct, _USUAL + _USUAL_HIGH) | (
@@ -35,7 +46,7 @@ def find_codes(values: Floats) -> list[Code]:
     suspects = usual | recurring
     if recurring.sum() > 6:  # A second cluster of readings, such as those of a sunny day.
         suspects = usual
-    found: dict[float, Code] = {}
+    found: dict[float, bool] = {}
     for index in np.flatnonzero(suspects):
         value = distinct[index]
         reach = 0.4 * abs(value) if usual[index] else abs(value - middle) / 2
@@ -47,7 +58,5 @@ def find_codes(values: Floats) -> list[Code]:
             and (~company & ~suspects).sum() >= 2
             and near.sum() <= 4
         ):
-            for other in np.flatnonzero(near):
-                known = bool(usual[near].any())
-                found[distinct[other]] = Code(float(distinct[other]), int(counts[other]), known)
-    return sorted(found.values(), key=lambda code: -code.rows)
+            found |= dict.fromkeys(distinct[near].tolist(), bool(usual[near].any()))
+    return found

@@ -1,20 +1,23 @@
 """Deciding whether a column holds numbers, times or text, and reading it as such."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 
 from wsnmerge.arrays import Floats
+from wsnmerge.notes import Note
 from wsnmerge.tables import numbers, times
 from wsnmerge.tables.columns import Column, marks_of
-from wsnmerge.tables.error_codes import find_codes
 from wsnmerge.tables.layout.cells import TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts, matches
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import DAY, counted
+
+_NO_VALUE = r"[-+]?[\d.,]+e\+?(?:3[7-9]|[4-9]\d|\d{3})|(?:e|err|error)\W*\d+"
+"""The largest float, or the number of an error."""
+_MEND = "Mend the file, list such cells in `missing`, or write `ragged: drop` to leave them out."
 
 
 def settle(columns: list[Column], format: TableFormat, separator: str, place: Callable[[int], str]) -> None:
@@ -26,37 +29,29 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
     for column in columns:
         if not column.clock and not _read_dates(column, format, clock):
             _read_numbers(column, format, proven, separator)
-        strays = np.isnan(column.values) & column.present[column.codes]
-        if column.type != "text" and strays.any():
-            row = int(np.argmax(strays))
-            column.notes.append(
-                f"'{column.name}': {counted(strays.sum(), 'cell')} with no {column.type} taken as missing, "
-                f"first '{column.text(row)}' in {place(row)}."
-            )
+        if column.type != "text":
+            _account_for_strays(column, format, place)
         if column.type == "number":
             _read_marks(column, format)
     if any(column.type == "time" and not column.clock for column in columns):
         for column in columns:
             _read_share_of_day(column)
-    _note_error_codes([column for column in columns if column.type == "number"])
 
 
-def _note_error_codes(columns: list[Column]) -> None:
-    found = {column: find_codes(column.values) for column in columns}
-    for column, codes in found.items():
-        for code in codes:
-            # Where another column has the value as a reading, the mark names its own.
-            honest = (c for c in columns if all(own.value != code.value for own in found[c]))
-            shared = any((other.values == code.value).any() for other in honest)
-            column.error_codes[f"{column.name}=" * shared + f"{code.value:.15g}"] = code.usual
-        if codes:
-            where = " and ".join(f"{code.value:.15g} in {counted(code.rows, 'row')}" for code in codes)
-            marks = ", ".join(
-                json.dumps(m, ensure_ascii=False) if "=" in m else m for m in column.error_codes
-            )
-            column.notes.append(
-                f"'{column.name}' is {where}. If that means no reading, write `missing: [{marks}]`."
-            )
+def _account_for_strays(column: Column, format: TableFormat, place: Callable[[int], str]) -> None:
+    """A word marks a missing value. A cell with digits held one, which would be lost."""
+    strays = np.isnan(column.values) & column.present[column.codes]
+    if not strays.any():
+        return
+    lost = strays & (matches(column.texts, r".*\pN.*") & ~matches(column.texts, _NO_VALUE))[column.codes]
+    row = int(np.argmax(lost if lost.any() else strays))
+    fact = f"'{column.name}': {counted(strays.sum(), 'cell')} with no {column.type}"
+    if format.tolerates(lost.sum(), len(lost)):
+        column.notes.append(
+            Note("strays", f"{fact} taken as missing, first '{column.text(row)}' in {place(row)}.")
+        )
+    else:
+        column.doubt = column.doubt or (row, f"{fact}, such as '{column.text(row)}'. {_MEND}")
 
 
 def _numeric(column: Column) -> bool:
@@ -132,7 +127,7 @@ def _settle_order(column: Column, by_row: dict[str, Floats], clock: Floats | flo
         row = int(np.argmax(only_month if order == "day-first" else only_day))
         column.doubt = row, f"In '{column.name}', some dates have the day first and some the month. {advice}"
     elif order == "year-first" or (differ.any() and not (only_day | only_month).any()):
-        column.notes.append(f"'{column.name}' is read {order}. `dates` decides this.")
+        column.notes.append(Note("dates", f"'{column.name}' is read {order}.", "`dates` decides this."))
 
 
 def _read_numbers(column: Column, format: TableFormat, proven: set[str], separator: str) -> None:
@@ -154,18 +149,25 @@ def _read_numbers(column: Column, format: TableFormat, proven: set[str], separat
         if len({key(unit) for unit in units}) > 1 or plain.mean() > 0.5:
             values[~plain] = np.nan
     column.values = column.spread(values)
-    if not (column.mostly(values) or column.absent.all()):
-        if len(units) > 1 and not bare.null_count:
-            column.notes.append(f"'{column.name}' is text, since its numbers end in {some(units)}.")
-        elif (~np.isnan(column.values)).mean() > 0.5:
-            word = column.text(int(np.argmax(np.isnan(column.values) & column.present[column.codes])))
-            column.notes.append(
-                f"'{column.name}' is text, for cells such as '{word}'. `missing` can list them."
-            )
+    # Classes and names are a few whole numbers; readings are many, or have fractions.
+    found = numbers.parse(bare, marks)
+    readings = (~np.isnan(found)).sum() >= 10 or bool(np.nansum(found % 1))
+    marked = np.isnan(values)
+    worded = (
+        2 * marked.sum() <= len(values)
+        and not matches(column.texts.filter(column.present), r".*\pN.*")[marked].any()
+    )
+    if not (column.mostly(values) or column.absent.all() or (readings and worded)):
+        if readings and (~np.isnan(column.spread(found))).sum() > column.present[column.codes].sum() / 2:
+            row = int(np.argmax(np.isnan(column.values) & column.present[column.codes]))
+            cause = f"numbers in {some(units)}" if len(units) > 1 else f"numbers with '{column.text(row)}'"
+            if not format.tolerates(1, 1):
+                column.doubt = row, f"'{column.name}' mixes {cause}. {_MEND}"
         return
     column.type = "number"
-    # 1,234 may be either. So may 1.234, but only where other columns have decimal commas.
-    mark = "." if "," in proven and "." not in proven else ","
+    # 1,234 may be either. So may 1.234, but only beside decimal commas, or beside plain hundreds.
+    grouped = np.nanmax(values, initial=0) >= 100 and not numbers.ambiguous(bare, ",")
+    mark = "." if "." not in proven and ("," in proven or grouped) else ","
     settled = format.decimal or column.marks or (separator == "," and proven == {"."})
     if not settled and (place := numbers.ambiguous(bare, mark)):
         row = int(np.argmax(column.codes == np.flatnonzero(column.present)[place[0]]))
@@ -193,9 +195,7 @@ def _read_marks(column: Column, format: TableFormat) -> None:
             seconds = times.from_spreadsheet(column.values)
             if seconds is not None:
                 column.plain = column.values
-                column.notes.append(
-                    f"'{column.name}' is read as a spreadsheet's days since 1900. `time` with `time_unit` "
-                    "decides this."
-                )
+                fact = f"'{column.name}' is read as a spreadsheet's days since 1900."
+                column.notes.append(Note("days", fact, "`time` with `time_unit` decides this."))
         if seconds is not None:
             column.type, column.values = "time", seconds

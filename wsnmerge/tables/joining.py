@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from wsnmerge.notes import Note
 from wsnmerge.tables.layout.grid import Sheet, Texts, stack
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.times import zone_in
@@ -27,10 +28,10 @@ def join(sheets: list[Sheet], labels: list[str], notes: list[str]) -> dict[str, 
     return stack(parts, [len(sheet.lines) for sheet in sheets])
 
 
-def briefly(notes: list[str]) -> list[str]:
-    """Says once what holds for many files."""
-    files: dict[str, list[str]] = {}
-    for note in notes:
-        file, _, text = note.partition(": ")
-        files.setdefault(text, []).append(file)
-    return [f"{some(names, 3)}: {text}" for text, names in files.items()]
+def said_once(notes: list[list[str]], labels: list[str]) -> list[str]:
+    """The notes of each sheet, with its label. What holds for several is said once."""
+    files: dict[Note, list[str]] = {}
+    for own, label in zip(notes, labels, strict=True):
+        for note in own:
+            files.setdefault(Note.of(note), []).append(label)
+    return [note.about(some(names, 3)) for note, names in files.items()]

@@ -37,9 +37,13 @@ class TableFormat(Settings):
     dates: Literal["day-first", "month-first", "year-first"] | None = None
     """How to read a date such as 01/02/03."""
     ragged: Literal["drop", "pad", "refuse"] | None = None
-    """What to do with a row of too few or too many cells. `pad` takes absent cells to be the last ones."""
+    """`drop` leaves out rows and values that cannot be read; `pad` fills short rows; `refuse` allows none."""
     sheet: str | None = None
     """The sheet of a workbook; by default, the fullest. `'*'` joins all that have the same columns."""
+
+    def tolerates(self, lost: int, total: int) -> bool:
+        """A long log has a few damaged records. More mean that the file was not understood."""
+        return self.ragged in ("drop", "pad") or lost <= (0 if self.ragged else total / 200)
 
     @field_validator("separator")
     @classmethod

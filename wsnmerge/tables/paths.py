@@ -11,7 +11,9 @@ from wsnmerge.errors import InputError
 from wsnmerge.tables.names import natural
 
 _PACKED = r"(?:\.(?:gz|bz2|xz|zip))?"
-_TABLE = re.compile(rf"\.(csv|tsv|txt|dat|log|xlsx|parquet|arff|json|jsonl|ndjson){_PACKED}$", re.IGNORECASE)
+_TABLE = re.compile(
+    rf"\.(csv|tsv|txt|dat|log|xlsx|parquet|arff|json|jsonl|ndjson|lp){_PACKED}$", re.IGNORECASE
+)
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d[-_./]?[01]\d(?:[-_./]?[0-3]\d(?:[t_ -]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}z?)?)?"
     r"|\d\d[-_.]\d\d[-_.](?:19|20)\d\d)(?!\d)",

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Ints
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.inference import settle
-from wsnmerge.tables.joining import briefly, join
+from wsnmerge.tables.joining import join, said_once
 from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, matches
 from wsnmerge.tables.names import key, some, without_unit, words
 from wsnmerge.tables.open import open_sheets
@@ -22,6 +23,7 @@ from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.paths import file_names, find_files, origins, tables_below
 from wsnmerge.tables.times import with_zone, zone_in
 from wsnmerge.tables.unpack import check_size
+from wsnmerge.units import counted
 
 FILE = "file"
 """The column that names each row's file, where a pattern is read."""
@@ -46,6 +48,8 @@ class Table:
     format: TableFormat
     separator: str
     joins_sheets: bool = False
+    lists: tuple[str, ...] = ()
+    """The lists of values in the file that no column holds."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -89,7 +93,7 @@ class Table:
             if len(found) == 1 and wanted:
                 return found[0]
         if key(name) == ORIGIN and len(self.files) > 1:
-            return self._names(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of))
+            return self.as_names(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of))
         return self._sections() if key(name) == SECTION and any(self.titles) else None
 
     def column(self, name: str, setting: str) -> Column:
@@ -114,9 +118,9 @@ class Table:
             rows = self.file_of == file
             above = np.searchsorted(list(titles), self.lines[rows])
             cells[rows] = np.array(["", *titles.values()], dtype=object)[above]
-        return self._names(SECTION, pa.array(cells, TEXT))
+        return self.as_names(SECTION, pa.array(cells, TEXT))
 
-    def _names(self, name: str, cells: Texts) -> Column:
+    def as_names(self, name: str, cells: Texts) -> Column:
         column = Column.of(name, cells, TableFormat())
         column.values = np.full(len(self), np.nan)
         return column
@@ -151,14 +155,13 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
             size += sum(cells.nbytes - 8 * len(cells) for cells in sheet.columns)
         check_size(path, size)
     labels = [", ".join(filter(None, (files[n].name, s.page))) for n, s in zip(sources, sheets, strict=True)]
-    notes = [f"{label}: {note}" for label, sheet in zip(labels, sheets, strict=True) for note in sheet.notes]
-    if len(notes) > 12:
-        notes = briefly(notes)
+    _account_for_losses(sheets, [files[number] for number in sources], format)
+    notes = said_once([sheet.notes for sheet in sheets], labels)
     if path.is_dir() and (others := sorted(file.name for file in tables_below(path).keys() - set(files))):
         notes.append(
             f"Left out files of another format: {some(others)}. A pattern such as *.csv decides this."
         )
-    cells = _without_keys(join(sheets, labels, notes))
+    cells = _without_flags(_without_keys(join(sheets, labels, notes)), format, notes)
     if not cells:
         raise InputError(" ".join(["The file holds no table.", *notes[:1]]), path)
     sheet_of = np.repeat(np.arange(len(sheets)), [len(sheet.lines) for sheet in sheets])
@@ -174,10 +177,34 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
         titles[number] |= {} if paged else sheet.titles
         sheet.columns.clear()
     table = Table(path, columns, files, file_of, lines, titles, notes, format, sheets[0].separator, paged)
+    table.lists = tuple(sorted(set[str]().union(*(sheet.lists for sheet in sheets))))
     settle(list(columns.values()), format, table.separator, table.place)
     for name in sheets[0].nominal & columns.keys():
         columns[name].type, columns[name].notes, columns[name].doubt = "text", [], None
     return table
+
+
+def _account_for_losses(sheets: list[Sheet], files: list[Path], format: TableFormat) -> None:
+    """A few records that cannot be read get a note; more are refused."""
+    lost = [
+        (file, *pair)
+        for file, sheet in zip(files, sheets, strict=True)
+        for pair in sorted(sheet.lost.items())
+    ]
+    # A logger that loses power leaves its last line unfinished.
+    cut = sum(max(sheet.lost, default=0) == sheet.unfinished for sheet in sheets if not format.ragged)
+    if not format.tolerates(len(lost) - cut, sum(len(sheet.lines) for sheet in sheets)):
+        file, line, cause = lost[0]
+        raise InputError(
+            f"{cause}. {counted(len(lost), 'record')} cannot be read: mend the file, export a table as CSV, "
+            "or write `ragged: drop` to leave such records out.",
+            file,
+            line,
+        )
+    for sheet in filter(lambda sheet: sheet.lost, sheets):
+        line = min(sheet.lost)
+        fact = f"Left out {counted(len(sheet.lost), 'damaged record')}, first in line {line}."
+        sheet.notes.append(Note("damaged", fact, f"{sheet.lost[line]}."))
 
 
 def _with_zones(sheet: Sheet) -> Sheet:
@@ -201,3 +228,21 @@ def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
         else:
             named[name] = texts
     return named
+
+
+def _without_flags(cells: dict[str, Texts], format: TableFormat, notes: list[str]) -> dict[str, Texts]:
+    """NOAA's `+0157,1` is a value and a quality code. Unlike a decimal, the code seldom changes."""
+    paired = [name for name, texts in cells.items() if matches(texts[:1000], r"(?:[-+]?\d{4,5},\w)?").all()]
+    for name in () if format.decimal else paired:
+        sample = pd.Series(
+            cells[name].filter(matches(cells[name], r"[-+]?0.+"))[:1000].to_pylist(), dtype=str
+        )
+        if sample.nunique() > 2 and sample.str[-1].value_counts(normalize=True).max() > 0.7:
+            # Nines stand for no value, and the codes 3 and 7 for an erroneous one.
+            values = {
+                n: pc.replace_substring_regex(cells[n], r"^\+?9+,\w$|^.*,[37]$|,\w$", "") for n in paired
+            }
+            fact = f"{some(paired)}: each cell is a value and a quality code, which is left out."
+            notes.append(Note("quality-codes", fact, "`decimal: ','` reads them as decimals."))
+            return cells | values
+    return cells

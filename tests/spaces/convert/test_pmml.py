@@ -140,6 +140,45 @@ def test_a_forest_with_casts_and_replacements():
     assert found == pytest.approx([0.75, 0.25, 1])
 
 
+def forest(method, options="", strategy="nullPrediction"):
+    """Two of its three trees have no answer without `a`."""
+    trees = [stump(predicate).replace("lastPrediction", strategy) for predicate in (A, A, B)]
+    segments = "".join(f"<Segment><True/>{tree}</Segment>" for tree in trees)
+    body = f'<Segmentation multipleModelMethod="{method}" {options}>{segments}</Segmentation>'
+    return document(model("MiningModel", body))
+
+
+@pytest.mark.parametrize(
+    ("text", "on_gap"),
+    [
+        (forest("average"), GAP),
+        (forest("majorityVote", 'missingPredictionTreatment="returnMissing"'), GAP),
+        (forest("majorityVote", 'missingPredictionTreatment="skipSegment"'), 1),
+        (forest("majorityVote", strategy="lastPrediction"), 1 / 3),
+    ],
+    ids=range(4),
+)
+def test_a_forest_follows_its_rule_for_members_without_an_answer(text, on_gap):
+    found = wm.from_rules(text).values_at([[2, 0], [GAP, 3]])[:, 1]
+    np.testing.assert_allclose(found, [2 / 3, on_gap])
+
+
+def treated(treatment):
+    return document(stump(A)).replace(
+        'Field name="a"/>', f'Field name="a" invalidValueTreatment="{treatment}"/>'
+    )
+
+
+def test_a_value_beyond_its_interval_gets_no_answer_unless_it_is_taken_as_it_is():
+    rows = [[-127, 0], [0, 0], [4, 0], [4.001, 0]]
+    np.testing.assert_equal(wm.from_rules(document(stump(A))).values_at(rows)[:, 1], [GAP, 0, 1, GAP])
+    assert wm.from_rules(treated("asIs")).values_at(rows)[:, 1].tolist() == [0, 0, 1, 1]
+
+
+PRIORS = '<Targets><Target><TargetValue value="no" priorProbability="1"/></Target></Targets><Node'
+SQUARED = '<LocalTransformations><DerivedField name="a"><Apply/></DerivedField></LocalTransformations><Node'
+
+
 def test_a_tree_may_be_deeper_than_pythons_stack():
     tree = node("yes", "<True/>")
     for step in range(1500, 0, -1):
@@ -163,8 +202,23 @@ def test_a_tree_may_be_deeper_than_pythons_stack():
         (document(stump(simple("a", "below"))), "'below' is no operator"),
         (document(stump(simple("a", "lessThan", "1,5"))), "'1,5', which is not a number"),
         (document(stump("")), "lacks its predicate"),
+        (forest("majorityVote"), "`continue` is not read"),
+        (
+            forest("average", 'missingPredictionTreatment="skipSegment" missingThreshold="0.5"'),
+            "missingThreshold",
+        ),
+        (treated("asMissing"), "invalid values of 'a'"),
+        (
+            document(stump(A)).replace("<Interval", '<Value value="-99" property="missing"/><Interval', 1),
+            "-99 for a gap",
+        ),
+        (
+            document(stump(A)).replace("lastPrediction", "nullPrediction").replace("<Node", PRIORS, 1),
+            "priors",
+        ),
+        (document(stump(A)).replace("<Node", SQUARED, 1), "'a'.*computed"),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_what_is_not_read_is_named(text, words):
     with pytest.raises(wm.InputError, match=words):

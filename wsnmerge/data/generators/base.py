@@ -14,6 +14,7 @@ from wsnmerge.data.recording import Spaced
 from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone
+from wsnmerge.notes import no_effect
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import random_stream
 
@@ -84,19 +85,23 @@ class GeneratedFeed(Feed):
         self.notes = []
         if generator.drift and (first := generator.drift.first_round()) > sites.rounds:
             self.notes.append(
-                f"data.drift has no effect: it begins in round {first:,}, and the last is {sites.rounds:,}."
+                no_effect("data.drift", f"it begins in round {first:,}, and the last is {sites.rounds:,}")
             )
         self._generator = generator
         self._seed = seed
         self._bits = np.random.PCG64DXSM(random_stream(seed, "readings").integers(2**63))
         self._origin, self._rng = self._bits.state, np.random.Generator(self._bits)
-        low, size = sites.positions.min(axis=0), np.ptp(sites.positions, axis=0)
-        places = np.divide(
-            sites.positions - low, size, out=np.full((len(sites.names), 2), 0.5), where=size > 0
-        )
-        self.recording = Spaced(self.readings, self.schema.positive, len(places), sites.rounds, sites.period)
+        self._sites, self._box = sites, (sites.positions.min(axis=0), np.ptp(sites.positions, axis=0))
+        places = self._shares(sites.positions)
+        self.total = len(places) * sites.rounds * generator.readings_per_round
+        self.recording = Spaced(self.readings, self.total, self.schema.positive, sites)
         self._east = places[:, 0]
         self._conditions = generator.conditions(places)
+
+    def _shares(self, positions: Floats) -> Floats:
+        """Places as shares of the layout's width and height."""
+        low, size = self._box
+        return np.asarray(np.divide(positions - low, size, out=np.full(positions.shape, 0.5), where=size > 0))
 
     def readings(self, node: int, round_: int) -> Rows:
         # A jump ahead in one stream takes a fifth of the time of seeding a new one.
@@ -109,7 +114,9 @@ class GeneratedFeed(Feed):
         count = self._generator.test_rows
         return self._draw(rng, rng.integers(len(self._east), size=count), count, round_)
 
-    def rhythm(self) -> Rhythm:
+    def rhythm(self) -> Rhythm | None:
+        if self._sites.moved:
+            return None
         if (drift := self._generator.drift) is None:
             return Rhythm()
         chances = (drift.chance(round_, self._east) for round_ in range(1, self.recording.rounds + 1))
@@ -117,7 +124,11 @@ class GeneratedFeed(Feed):
         return Rhythm([round_ for round_, (before, now) in pairs if np.any(before != now)])
 
     def _draw(self, rng: np.random.Generator, nodes: slice | np.ndarray, count: int, round_: int) -> Rows:
-        drift = self._generator.drift
-        chance = 0.0 if drift is None else drift.chance(round_, self._east[nodes])
+        drift, east, conditions = self._generator.drift, self._east[nodes], self._conditions[nodes]
+        if moved := self._sites.moved:
+            times = (round_ - 1 + np.arange(count) / count) * self._sites.period
+            places = self._shares(moved(np.resize(np.arange(len(self._east))[nodes], count), times))
+            east, conditions = places[:, 0], self._generator.conditions(places)
+        chance = 0.0 if drift is None else drift.chance(round_, east)
         # Drawn even without drift, so that a run with it has the same readings up to the change.
-        return self._generator.draw(rng, self._conditions[nodes], rng.random(count) < chance)
+        return self._generator.draw(rng, conditions, rng.random(count) < chance)

@@ -4,7 +4,8 @@ Each reading is a function of the seed, its node and its number, so any round ca
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,10 +14,12 @@ from scipy.special import ndtri
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.generators.base import RowCount
-from wsnmerge.data.recording import NO_EVENT, Events, Recording, Taken
+from wsnmerge.data.recording import MAX_READINGS, NO_EVENT, Events, Recording, Taken
+from wsnmerge.data.series.derived import Derived, derive, derived_attributes
 from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
 from wsnmerge.errors import InputError
-from wsnmerge.rows import Attribute, Rows, Schema
+from wsnmerge.notes import Note
+from wsnmerge.rows import Attribute, Derivation, Rows, Schema
 from wsnmerge.seeds import chances, random_stream
 from wsnmerge.units import DAY, YEAR, Metres, Seconds, Unit
 
@@ -29,8 +32,6 @@ SCHEMA = Schema(
     ("calm", "fire"),
     positive=1,
 )
-MAX_READINGS = 5_000_000
-"""In one round."""
 MAX_FIRES = 100_000
 _HOUR = 3600.0
 _SUMMER_DAY = 200
@@ -57,6 +58,8 @@ class Wildfire(Data, kind="wildfire"):
     """The most readings of the next round on which a round is scored."""
     positive: Literal["fire"] = "fire"
     """The class that is an event."""
+    derived: Derived = Field(default_factory=dict)
+    """Further attributes, which each node works out from its own readings."""
 
     def load(self) -> Dataset:
         return _WildfireDataset(self)
@@ -79,7 +82,7 @@ class _WildfireDataset(Dataset):
 
 
 class _WildfireFeed(Feed):
-    schema, split = SCHEMA, "time"
+    split = "time"
 
     def __init__(self, settings: Wildfire, sites: Sites, seed: int) -> None:
         if (count := len(sites.names) * sites.period / settings.interval) > MAX_READINGS:
@@ -88,10 +91,17 @@ class _WildfireFeed(Feed):
                 "longer `interval` or a shorter `period`.",
                 key="data.interval",
             )
-        self.recording = Forest(settings, sites, seed)
+        derived = derived_attributes(settings.derived, SCHEMA, settings.interval)
+        self.schema = replace(SCHEMA, attributes=SCHEMA.attributes + derived)
+        self.recording = Forest(settings, sites, seed, [each.derived for each in derived if each.derived])
         self.total = round(count * sites.rounds)
         self._test_rows, self._seed = settings.test_rows, seed
-        self.notes = ["`wildfire` is made up, and no model of real fires. Do not size a deployment by it."]
+        self.notes = [
+            Note(
+                "made-up",
+                "`wildfire` is made up, and no model of real fires. Do not size a deployment by it.",
+            )
+        ]
 
     def readings(self, node: int, round_: int) -> Rows:
         taken = self.recording.taken(round_)
@@ -108,8 +118,13 @@ class _WildfireFeed(Feed):
 
 
 class Forest(Recording):
-    def __init__(self, settings: Wildfire, sites: Sites, seed: int) -> None:
+    is_whole = True
+
+    def __init__(
+        self, settings: Wildfire, sites: Sites, seed: int, derived: Sequence[Derivation] = ()
+    ) -> None:
         super().__init__(len(sites.names), sites.rounds, sites.period)
+        self._derived, self._moved = derived, sites.moved
         self._settings, self._seed, self._positions = settings, seed, sites.positions
         phase, warmth, sunlit, sun_hour, sun_heat = random_stream(seed, "sensors").random((self.nodes, 5)).T
         self._phase, self._warmth = phase * settings.interval, 3 * warmth - 1.5
@@ -120,7 +135,8 @@ class Forest(Recording):
         # One round more, for the test rows of the last.
         self._starts, self._places, self._strengths = self._ignite(length + sites.period)
         starts = self._starts[self._starts < length]
-        nearest = [self._distances(fire).argmin() for fire in range(len(starts))]
+        every = np.arange(self.nodes)
+        nearest = [self._distances(n, every, np.full(self.nodes, at)).argmin() for n, at in enumerate(starts)]
         self._events = Events(starts, starts + settings.lasts, np.array(nearest, np.int64))
 
     def _ignite(self, length: float) -> tuple[Floats, Floats, Floats]:
@@ -138,8 +154,9 @@ class Forest(Recording):
         kept = starts < length
         return starts[kept], places[kept], 0.5 + drawn[kept, 3]
 
-    def _distances(self, fire: int) -> Floats:
-        return np.asarray(np.hypot(*(self._positions - self._places[fire]).T))
+    def _distances(self, fire: int, node: Ints, at: Floats) -> Floats:
+        positions = self._moved(node, at) if self._moved else self._positions[node]
+        return np.asarray(np.hypot(*(positions - self._places[fire]).T))
 
     @property
     def events(self) -> Events:
@@ -150,10 +167,15 @@ class Forest(Recording):
         return self.nodes / self._settings.interval
 
     def _taken(self, round_: int) -> Taken:
-        borders = np.array([[round_ - 1], [round_]]) * self.period
-        first, stop = np.ceil((borders - self._phase) / self._settings.interval).astype(np.int64)
+        start, reach = (round_ - 1) * self.period, max((each.reach for each in self._derived), default=0)
+        borders = np.array([[max(start - reach, 0)], [start], [round_ * self.period]])
+        first, own, stop = np.ceil((borders - self._phase) / self._settings.interval).astype(np.int64)
         node = np.repeat(np.arange(self.nodes), stop - first)
-        return self.read(node, np.arange(len(node)) + (stop - np.cumsum(stop - first))[node])
+        taken = self.read(node, np.arange(len(node)) + (stop - np.cumsum(stop - first))[node])
+        if not self._derived:
+            return taken
+        x = np.hstack([taken.x, derive(self._derived, taken.x, node, taken.at)])
+        return replace(taken, x=x)[taken.serial >= own[node]]
 
     def read(self, node: Ints, serial: Ints) -> Taken:
         at = self._phase[node] + serial * self._settings.interval
@@ -197,9 +219,10 @@ class Forest(Recording):
         first, stop = np.searchsorted(self._starts, (at.min() - settings.lasts, at.max()), "right")
         for fire in range(stop - 1, first - 1, -1):
             age = at - self._starts[fire]
-            near = 1 - (self._distances(fire)[node] - settings.spread * age) / settings.reach
-            felt = (age >= 0) & (age < settings.lasts) & (near > 0)
-            near, strength = np.minimum(near[felt], 1), self._strengths[fire]
+            during = np.flatnonzero((age >= 0) & (age < settings.lasts))
+            distances = self._distances(fire, node[during], at[during])
+            near = 1 - (distances - settings.spread * age[during]) / settings.reach
+            felt, near, strength = during[near > 0], np.minimum(near[near > 0], 1), self._strengths[fire]
             heat = 60 * strength * near**2
             x[0, felt] += heat
             x[1, felt] *= np.exp(-heat / 25)

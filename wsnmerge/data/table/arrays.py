@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.series.events import Spells
+from wsnmerge.rows import Derivation, Forewarning
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Sensor:
     declared: bool = False
     """The scenario listed the values."""
     range: tuple[float, float] | None = None
+    derived: Derivation | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,12 @@ class Examples:
     """When each row was read, in seconds; NaN where that is unknown or not needed."""
     known: Floats
     """When its label was."""
+    holds: Ints
+    """1 where the condition of an event holds as the row is read, 0 or `UNTOLD`; -1 for a row never read."""
+    spells: Spells
     now: Ints | None = None
     """Where `y` lies ahead, the last class that the row's node knew when it took the row; -1 for none."""
+    warning: Forewarning | None = None
 
 
 def rank_within(groups: Ints) -> tuple[Ints, Ints]:

@@ -5,13 +5,28 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.schema import MAX_VALUES
+from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.names import words
 from wsnmerge.tables.table import FILE, Table
+from wsnmerge.tables.times import from_numbers
 
 _NAMING = {"id", "uid", "uuid", "mac", "eui", "deveui", "serial", "seq", "seqno", "epoch", "unnamed"}
 _NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}
-_NAMES |= {"nodeid", "moteid", "sequence", "time", "timestamp", "date", "year", "month", "day", FILE}
+_NAMES |= {
+    "nodeid",
+    "moteid",
+    "sequence",
+    "fcnt",
+    "yyyy",
+    "time",
+    "timestamp",
+    "date",
+    "year",
+    "month",
+    "day",
+    FILE,
+}
 _PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "alt", "altitude", "elevation", "location"}
 
 
@@ -32,7 +47,10 @@ def reason_to_leave_out(column: Column) -> str | None:
     if not present.any():
         return "empty"
     if column.type == "text":
-        return "an identifier" if len(column.texts) > max(MAX_VALUES, present.sum() / 2) else None
+        many = len(column.texts) > max(MAX_VALUES, present.sum() / 2)
+        return "an identifier" if many and not column.doubt else None
+    if 19_500_101 <= np.nanmin(column.values) < 21e6 and from_numbers(column.values) is not None:
+        return "a time"
     steps = np.diff(column.values[present])
     if len(steps) >= 10 and max((steps == 1).mean(), (steps == -1).mean()) > 0.9 and len(column.texts) > 10:
         return "a counter"
@@ -46,7 +64,11 @@ def default_columns(table: Table, taken: list[Column], kept: list[Column], notes
     free = [column for column in table.columns.values() if column not in taken]
     reasons = {column: None if column in kept else reason_to_leave_out(column) for column in free}
     if left := [f"{column.name} ({reason})" for column, reason in reasons.items() if reason]:
-        notes.append(f"Not used as attributes: {', '.join(left)}. `attributes` decides this.")
+        notes.append(
+            Note(
+                "unused-columns", f"Not used as attributes: {', '.join(left)}.", "`attributes` decides this."
+            )
+        )
     return [column for column, reason in reasons.items() if reason is None]
 
 

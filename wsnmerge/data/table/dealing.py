@@ -11,6 +11,7 @@ from wsnmerge.arrays import Ints
 from wsnmerge.data.source import Sites
 from wsnmerge.data.table.arrays import Examples, shuffled_blocks
 from wsnmerge.kinds import Kind
+from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.tables.names import key, match, natural, some
 from wsnmerge.units import counted
@@ -86,14 +87,13 @@ def owners_by_name(examples: Examples, names: tuple[str, ...], sites: Sites, not
         order = sorted(range(len(names)), key=lambda index: natural(names[index]))
         places[order] = np.where(np.arange(len(names)) < len(every), np.arange(len(names)), -1)
         pairs = [f"{names[index]} at {every[places[index]]}" for index in order if places[index] >= 0]
-        notes.append(
-            f"The table's nodes take the layout's places in the order of their names: {some(pairs, 3)}."
-        )
+        fact = f"The table's nodes take the layout's places in the order of their names: {some(pairs, 3)}."
+        notes.append(Note("places-in-order", fact))
     numbers = {name: number for number, name in enumerate(sites.names)}
     nodes = np.array([*(numbers.get(name, -1) for name in every), -1])[places]
     for lost, why in ((places < 0, "that the layout lacks"), ((places >= 0) & (nodes < 0), "that are sinks")):
         if lost.any():
             rows = counted(np.append(lost, False)[examples.node_of].sum(), "row")
             listed = sorted((names[index] for index in np.flatnonzero(lost)), key=natural)
-            notes.append(f"Dropped {rows} of nodes {why}: {some(listed)}.")
+            notes.append(Note("dropped-rows", f"Dropped {rows} of nodes {why}: {some(listed)}."))
     return np.asarray(np.append(nodes, -1)[examples.node_of])

@@ -9,14 +9,17 @@ from wsnmerge.data.recording import Recording, Spaced
 from wsnmerge.data.source import Dataset, Feed, Foretold, Sites
 from wsnmerge.data.table.arrays import Examples
 from wsnmerge.data.table.dealing import Deal, owners_by_name
+from wsnmerge.data.table.lead import forewarned, surveyed
 from wsnmerge.data.table.replay import Replay
 from wsnmerge.data.table.schema import Coder
 from wsnmerge.data.table.splits import ByTime, Dealt, Plan, Split, in_turn
+from wsnmerge.data.unlogged import Unlogged
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import UNKNOWN_CLASS, Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.tables.names import some
-from wsnmerge.units import counted
+from wsnmerge.units import counted, duration
 
 _MISLEADING_SHARE = 0.9
 
@@ -29,6 +32,21 @@ class TableDataset(Dataset):
     deal: Deal
     limit: int | None
     notes: tuple[str, ...]
+    ahead: float | None = None
+    """How far ahead the label lies."""
+    lead: tuple[float, float] | None = None
+    warm_up: float = 0.0
+
+    def watched(self, lead: tuple[float, float] | None, warm_up: float) -> "TableDataset":
+        """The same under `alarms`. Alarms on a label that lies ahead are warnings, even without a `lead`."""
+        notes = [note for note in self.notes if Note.of(note).code != "none-ahead"]
+        if self.ahead and lead:
+            notes.append(no_effect("data.label.ahead", "`alarms.lead` says how far to look"))
+        elif self.ahead:
+            lead = (self.ahead / 2, 2 * self.ahead)
+            fact = "The label lies ahead, so alarms are warnings: in time from {1} to {0} before an event."
+            notes.append(Note("lead", fact.format(*map(duration, lead)), "`alarms.lead` decides this."))
+        return replace(self, lead=lead, warm_up=warm_up, notes=tuple(notes))
 
     def feed(self, sites: Sites, seed: int) -> Feed:
         examples, notes = self.examples, list(self.notes)
@@ -41,6 +59,17 @@ class TableDataset(Dataset):
             owners[:] = owners_by_name(examples, examples.nodes, sites, notes)
         dealt = Dealt(examples, owners, second_owners, sites, self.limit)
         plan = self.split.plan(dealt, seed, notes) if self.split else in_turn(dealt, examples.in_test_file)
+        if plan.times and (self.lead or examples.spells.when):
+            sensed = (examples.holds >= 0) & (owners >= 0) & (plan.times[0] >= 0)
+            examples = surveyed(examples, sensed & (plan.times[0] < max(self.warm_up, sites.period)))
+            dealt = replace(dealt, examples=examples)
+            if self.lead and self.split:
+                if examples.nodes is None and len(sites.names) > 1:
+                    advice = "A warning needs each node's own log. Name `data.node`, or lay out one node."
+                    raise InputError(advice, key="alarms.lead")
+                dealt = replace(dealt, examples=forewarned(examples, self.lead, sensed))
+                # A long event leaves rounds without labels, but is no gap in the log.
+                plan = replace(self.split.plan(dealt, seed, []), outages=plan.outages)
         if not len(plan.rows):
             raise InputError(
                 "No row reaches a node. Write more `rounds` or a longer `period`, or another `data.split`.",
@@ -72,25 +101,32 @@ class TableFeed(Feed):
         order = np.argsort(slots, kind="stable")
         self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
         self.total, self.coverage = len(plan.rows), plan.coverage(len(sites.names))
+        if plan.times and dealt.examples.nodes is not None and dealt.limit is None:
+            read = dealt.examples.holds if dealt.examples.warning else dealt.examples.y
+            rows, nodes = dealt.pairs((read >= 0) & (plan.times[0] >= 0))
+            unlogged = Unlogged(nodes, plan.times[0][rows], len(sites.names))
+            self.coverage = replace(self.coverage, unlogged=unlogged)
         self._test, self._windows = coder.rows(plan.test), plan.windows
         self._now = coder.classes_now(plan.test)
         # Every strategy is handed views of the same arrays.
         for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):
             array.flags.writeable = False
-        notes += _gaps(plan, sites) + _of_labels(self.schema, self._dealt, self._test)
+        notes += _gaps(plan, sites)
+        if not (self.schema.warning or dealt.examples.spells.when):
+            notes += _of_labels(self.schema, self._dealt, self._test)
         if holes := int(np.isnan(self._dealt.x).any(axis=1).sum()):
-            notes.append(
-                f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. "
-                "Models that need one fill in the attribute's typical value."
+            fact = (
+                f"Of the {counted(len(self._dealt), 'row')} that nodes read, {holes:,} lack a value. Models "
+                "that need one fill in the attribute's typical value."
             )
+            notes.append(Note("gaps", fact))
 
     @cached_property
     def recording(self) -> Recording:  # type: ignore[override]
         dealt, plan, coder = self._origin
         if plan.times:
             return Replay(dealt, plan, coder)
-        sites = dealt.sites
-        spaced = Spaced(self.readings, self.schema.positive, len(sites.names), sites.rounds, sites.period)
+        spaced = Spaced(self.readings, len(plan.rows), self.schema.positive, dealt.sites)
         spaced.timed = False
         return spaced
 
@@ -110,62 +146,66 @@ class TableFeed(Feed):
 def _thinned(kept: int, logged: int) -> list[str]:
     if kept == logged:
         return []
-    return [
+    fact = (
         f"`readings_per_round` leaves out {1 - kept / logged:.1%} of the log: nodes take {kept:,} of its "
         f"{logged:,} readings. Bytes, energy and false alarms are therefore lower, and life is longer, than "
-        "at the log's real rate. Write `all` before you rely on them."
-    ]
+        "at the log's real rate."
+    )
+    return [Note("thinned", fact, "Write `all` before you rely on them.")]
 
 
 def _foreseen(examples: Examples, plan: Plan) -> list[str]:
     open_ = [sensor.name for sensor in examples.sensors if sensor.range is None and not sensor.declared]
     if not open_ or plan.rounds.min() == plan.rounds.max():
         return []
-    return [
+    fact = (
         f"The ranges of {some(open_)} come from the rows of all rounds, so early rounds know something of "
-        "later ones. Write `ranges` to prevent this."
-    ]
+        "later ones."
+    )
+    return [Note("foreseen-ranges", fact, "Write `ranges` to prevent this.")]
 
 
 def _gaps(plan: Plan, sites: Sites) -> list[str]:
-    notes = []
+    notes: list[str] = []
     if idle := [sites.names[node] for node in np.setdiff1d(np.arange(len(sites.names)), plan.nodes)]:
-        notes.append(f"Nodes without usable rows, which only relay: {some(idle)}.")
+        notes.append(Note("only-relay", f"Nodes without usable rows, which only relay: {some(idle)}."))
     busy = np.unique(plan.rounds)
     if busy[-1] < sites.rounds:
-        notes.append(f"The rows end in round {busy[-1]} of {sites.rounds}. Later rounds bring nothing new.")
+        fact = f"The rows end in round {busy[-1]} of {sites.rounds}. Later rounds bring nothing new."
+        notes.append(Note("rows-end", fact))
     if 2 * len(busy) <= busy[-1] > 2:
-        notes.append(
-            f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows. Write a longer `period` or "
-            "fewer `rounds`, or a `start` for the split if the log begins with stray times."
+        fact = f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows."
+        advice = (
+            "Write a longer `period` or fewer `rounds`, or a `start` for the split if the log begins with"
         )
+        notes.append(Note("idle-rounds", fact, f"{advice} stray times."))
     return notes
 
 
 def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
-    notes = []
+    notes: list[str] = []
     shares = np.bincount(dealt.y, minlength=len(schema.classes)) / len(dealt)
     common = int(shares.argmax())
     if shares[common] == 1:
-        notes.append(
-            f"Accuracy misleads here: all rows that nodes read are '{schema.classes[common]}'. Check the "
-            "label's column and bins. An empty cell is no class."
-        )
+        fact = f"Accuracy misleads here: all rows that nodes read are '{schema.classes[common]}'."
+        advice = "Check the label's column and bins. An empty cell is no class."
+        notes.append(Note("accuracy-misleads", fact, advice))
     elif shares[common] >= _MISLEADING_SHARE:
         advice = (
             "recall and precision" if schema.positive is not None else "balanced accuracy, or set `positive`"
         )
-        notes.append(
-            f"Accuracy misleads here: the other classes are so rare that always answering "
+        fact = (
+            "Accuracy misleads here: the other classes are so rare that always answering "
             f"'{schema.classes[common]}' scores {shares[common]:.1%}. Judge by {advice}."
         )
+        notes.append(Note("accuracy-misleads", fact))
     elif schema.positive is not None and shares[schema.positive] < 0.05:
-        notes.append(
+        fact = (
             f"Accuracy misleads here: '{schema.classes[schema.positive]}' is rare, at "
             f"{shares[schema.positive]:.1%} of the rows. Judge by recall and precision."
         )
+        notes.append(Note("accuracy-misleads", fact))
     if unknown := int((test.y == UNKNOWN_CLASS).sum()):
-        notes.append(
-            f"A class that no node reads is in {counted(unknown, 'test row')}, which count as wrong."
-        )
+        fact = f"A class that no node reads is in {counted(unknown, 'test row')}, which count as wrong."
+        notes.append(Note("unread-class", fact))
     return notes

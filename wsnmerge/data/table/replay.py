@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from wsnmerge.data.recording import Events, Recording, Taken, runs_of
+from wsnmerge.data.recording import NO_EVENT, Events, Recording, Taken
+from wsnmerge.data.series.events import usual_steps
 from wsnmerge.data.table.arrays import rank_within
 from wsnmerge.data.table.schema import Coder
 from wsnmerge.data.table.splits import Dealt, Plan, evenly_within
@@ -16,16 +17,30 @@ class Replay(Recording):
         super().__init__(len(sites.names), sites.rounds, sites.period)
         assert plan.times
         taken, known = plan.times
-        usable = (examples.y >= 0) & (taken >= 0)
-        self._length = (taken[usable & (dealt.owners >= 0)].max() // self.period + 1) * self.period
+        usable = ((examples.holds if examples.warning or examples.spells.when else examples.y) >= 0) & (
+            taken >= 0
+        )
         self._outages = np.array(sorted(plan.outages))
 
-        rows, node = dealt.pairs(usable & (taken < self.rounds * self.period))
+        rows, node = dealt.pairs(usable)
         order = np.lexsort((taken[rows], node))
         rows, node = rows[order], node[order]
-        event, self._events = runs_of(examples.y[rows] == examples.positive, node, taken[rows])
+        self._length = taken[rows].max() + float(np.median(usual_steps(node, taken[rows])[node]))
+        # Of the whole log: an event just after the run makes a warning true.
+        event, events = examples.spells.find(examples.holds[rows], node, at := taken[rows])
+        if examples.warning:
+            first, stop = events.starting(node, at, at + examples.warning.lead[1])
+            coming = (event == NO_EVENT) & (stop > first)
+            event[coming] = events.by_node[first[coming]]
+        in_run = events.start < self.rounds * self.period
+        origin = round(float(examples.taken[rows[0]] - at[0]), 3)
+        dated = origin if 1e8 < origin < 9e9 else None
+        self._events = Events(events.start[in_run], events.end[in_run], events.node[in_run], dated)
         rounds = 1 + (taken[rows] // self.period).astype(np.int64)
-        kept = evenly_within(node * (self.rounds + 1) + rounds, dealt.limit)
+        is_own = examples.nodes is not None or self.nodes == 1
+        self.is_whole = is_own and not dealt.limit and len(rows) == (examples.holds >= 0).sum()
+        kept = rounds <= self.rounds
+        kept[kept] = evenly_within((node * (self.rounds + 1) + rounds)[kept], dealt.limit)
         rows, node, rounds, event = rows[kept], node[kept], rounds[kept], event[kept]
 
         coded = coder.rows(rows)

@@ -6,20 +6,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.conditions import Criterion
+from wsnmerge.data.series.derived import derive, derived_attributes
+from wsnmerge.data.series.events import UNTOLD, usual_steps
 from wsnmerge.data.table.arrays import Examples, Sensor, last_known
 from wsnmerge.data.table.attributes import default_columns, giveaways
 from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
 from wsnmerge.data.table.dealing import AtRandom
 from wsnmerge.data.table.feed import TableDataset
-from wsnmerge.data.table.settings import MAX_CLASSES, TableSettings
-from wsnmerge.data.table.shaping.timeline import look_ahead, read_times
+from wsnmerge.data.table.settings import MAX_CLASSES, Label, TableSettings
+from wsnmerge.data.table.shaping.timeline import guess_time, look_ahead, read_times
 from wsnmerge.data.table.shaping.understanding import Understood, read_readings
 from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.notes import Note, no_effect
+from wsnmerge.rows import Attribute, Schema
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
+
+_OF_EVENTS = ("quiet", "event")
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,8 @@ class _Tables:
                 text = column.text(row)
                 raise table.error(row, f"`{setting}` needs numbers in '{column.name}', not '{text}'.")
             if column.type == "text" and (words := (np.isnan(column.values) & ~column.missing).sum()):
-                self.notes.append(
-                    f"'{column.name}': {counted(words, 'cell')} with no number taken as missing."
-                )
+                fact = f"'{column.name}': {counted(words, 'cell')} with no number taken as missing."
+                self.notes.append(Note("no-number", fact))
         return np.concatenate([column.values / (3600 if column.clock else 1) for column in columns])
 
     def names(
@@ -63,9 +69,8 @@ class _Tables:
             unlisted.update(value for value in values if key(value) not in known)
             parts.append(np.array([*(known.get(key(value), (-1,))[0] for value in values), -1])[codes])
         if unlisted:
-            self.notes.append(
-                f"'{name}' has values that are not listed, taken as missing: {some(sorted(unlisted))}."
-            )
+            fact = f"'{name}' has values that are not listed, taken as missing: {some(sorted(unlisted))}."
+            self.notes.append(Note("unlisted-values", fact))
         return np.concatenate(parts), tuple(value for _, value in known.values())
 
 
@@ -87,43 +92,104 @@ def load_table(data: TableSettings) -> TableDataset:
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
         notes += tested_on_training_rows(*parts)
-    elif not (data.split or timed):
-        notes += lost_time(table)
-    if data.zone and not (data.label.ahead or isinstance(split, ByTime)):
-        notes.append("`zone` has no effect, since this scenario uses no times.")
+    lost = [] if data.test or data.split or data.time or timed else guess_time(table) or lost_time(table)
+    if any(len(column.texts) > 1 for column in lost):
+        listed = ", ".join(column.name for column in lost)
+        advice = f"Write `time: [{listed}]`, with `time_unit` for a plain number; or else `time: none`."
+        raise table.error(0, f"This seems to be a log, whose test rows must not be drawn at random. {advice}")
+    ahead = data.label.ahead if data.label else None
+    if data.derived and not isinstance(split, ByTime):
+        advice = "A node needs its readings in order for this. Write `split: time`, with the `time` column."
+        raise InputError(advice, key="data.derived")
+    if data.zone and not (ahead or isinstance(split, ByTime)):
+        notes.append(no_effect("zone", "this scenario uses no times"))
     if not node and not data.deal:
-        notes.append("No `node` column is named, so the rows are dealt to the nodes at random.")
+        fact = "No `node` column is named, so the rows are dealt to the nodes at random."
+        notes.append(Note("dealt-at-random", fact))
     sensors, x = _attributes(tables, data, [*timing, *([node] if node else [])])
-    y, labels = _labels(tables, data)
+    y, labels = _labels(tables, data, data.label) if data.label else (np.zeros(len(x), np.int64), _OF_EVENTS)
 
     taken = known = np.full(len(y), np.nan)
     present = y
-    if data.label.ahead or isinstance(split, ByTime):
-        y, taken, known = _in_time(tables, found, data, y)
+    if ahead or isinstance(split, ByTime):
+        y, taken, known = _in_time(tables, found, data, y, ahead)
     node_of = np.concatenate([node_of, np.full(len(y) - len(table), -1)])
     _drop(y, (node_of < 0) & ~in_test_file, "without a node", notes)
     _drop(y, np.asarray(np.isnan(x).all(axis=1)), "without any attribute", notes)
+    is_read = (present >= 0) & ((node_of >= 0) | in_test_file) & ~np.isnan(x).all(axis=1)
+    if data.derived:
+        sensors, x = _with_derived(data, sensors, x, np.where(is_read, node_of, -1), taken)
+    positive = _positive(data.positive, labels) if data.label else 1
+    holds = np.where(is_read, present == positive, -1)
+    if data.events.when:
+        criterion = Criterion(data.events.when, _plain_schema(sensors), "data.events.when")
+        holds = np.where(is_read, criterion.margin(x) > 0, -1)
+        holds[np.isnan(x[:, criterion.columns]).any(axis=1) & (holds == 0)] = UNTOLD
+        # A value that marks events must be known, though nodes may never learn from a row with it.
+        sensors = tuple(
+            replace(s, declared=s.declared or at in criterion.columns) for at, s in enumerate(sensors)
+        )
+        y = y if data.label else np.where(holds == UNTOLD, -1, holds)
     if not (y[~in_test_file] >= 0).any():
         raise InputError(" ".join(["No row can be used.", *notes]), table.path)
-    for name in giveaways(sensors, x, y):
-        notes.append(
-            f"'{name}' gives the label away: it alone tells the class of nearly every row. Unless a node "
-            "really has it in time, leave it out of `attributes`."
-        )
+    for name in giveaways(sensors, x, y) if data.label else ():
+        fact = f"'{name}' gives the label away: it alone tells the class of nearly every row."
+        advice = "Unless a node really has it in time, leave it out of `attributes`."
+        notes.append(Note("giveaway", fact, advice))
 
-    declared = bool(data.classes or data.label.bins)
-    positive = _positive(data.positive, labels)
+    declared = bool(data.classes or not data.label or data.label.bins)
     names = None if nodes is None else tuple(nodes)
-    examples = Examples(sensors, x, labels, y, declared, positive, in_test_file, names, node_of, taken, known)
-    if data.label.ahead:
+    examples = Examples(
+        sensors,
+        x,
+        labels,
+        y,
+        declared,
+        positive,
+        in_test_file,
+        names,
+        node_of,
+        taken,
+        known,
+        holds,
+        data.events,
+    )
+    if ahead:
         examples = replace(examples, now=last_known(present, node_of, taken))
     limit = None if data.readings_per_round == "all" else data.readings_per_round
-    return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes))
+    return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes), ahead)
+
+
+def _plain_schema(sensors: tuple[Sensor, ...]) -> Schema:
+    return Schema(tuple(Attribute(each.name, values=each.values or ()) for each in sensors), ())
+
+
+def _with_derived(
+    data: TableSettings, sensors: tuple[Sensor, ...], x: Floats, node_of: Ints, taken: Floats
+) -> tuple[tuple[Sensor, ...], Floats]:
+    """As a node would have them that took all its rows. That is what test rows and events are made of."""
+    rows = np.flatnonzero(node_of >= 0)
+    rows = rows[np.lexsort((taken[rows], node_of[rows]))]
+    node, at = node_of[rows], taken[rows]
+    step = float(np.median(usual_steps(node, at)[node])) if len(rows) else 0.0
+    made = derived_attributes(data.derived, _plain_schema(sensors), step)
+    columns = np.full((len(x), len(made)), np.nan)
+    columns[rows] = derive([each.derived for each in made if each.derived], x[rows], node, at)
+    for each, column in zip(made, columns.T, strict=True):
+        if len(rows) and np.isnan(column).all():
+            advice = "No reading has another that long before it. Write a multiple of the time between them."
+            raise InputError(advice, key=f"data.derived.{each.name}.over")
+        given = data.ranges.get(each.name, (0, 24) if data.derived[each.name] == "time-of-day" else None)
+        if given and isinstance(given[0], str):
+            raise InputError("This is a number. Write [low, high].", key=f"data.ranges.{each.name}")
+        span = (float(given[0]), float(given[1])) if given else None
+        sensors += (Sensor(each.name, range=span, derived=each.derived),)
+    return sensors, np.hstack([x, columns])
 
 
 def _drop(y: Ints, unusable: np.ndarray, why: str, notes: list[str]) -> None:
     if count := int((unusable & (y >= 0)).sum()):
-        notes.append(f"Dropped {counted(count, 'row')} {why}.")
+        notes.append(Note("dropped-rows", f"Dropped {counted(count, 'row')} {why}."))
     y[unusable] = -1
 
 
@@ -131,19 +197,21 @@ def _attributes(
     tables: _Tables, data: TableSettings, taken: list[Column]
 ) -> tuple[tuple[Sensor, ...], Floats]:
     table = tables.parts[0]
-    label = table.column(data.label.column, "data.label")
-    ranges = {table.column(name, f"data.ranges.{name}"): given for name, given in data.ranges.items()}
+    label = table.column(data.label.column, "data.label") if data.label else None
+    # The present value of what is to be foretold is a fair attribute.
+    if label and data.label and not data.label.ahead:
+        taken = [*taken, label]
+    sensed = [name for name in data.ranges if name not in data.derived]
+    ranges = {table.column(name, f"data.ranges.{name}"): data.ranges[name] for name in sensed}
     if data.attributes:
-        columns = list(dict.fromkeys(table.column(name, "data.attributes") for name in data.attributes))
+        sensed = [name for name in data.attributes if name not in data.derived]
+        columns = list(dict.fromkeys(table.column(name, "data.attributes") for name in sensed))
     else:
-        # The present value of what is to be foretold is a fair attribute.
-        columns = default_columns(
-            table, taken if data.label.ahead else [*taken, label], list(ranges), tables.notes
-        )
+        columns = default_columns(table, taken, list(ranges), tables.notes)
     if not columns:
         raise InputError("No column is left to learn from. List some in `attributes`.", key="data")
-    if idle := [column.name for column in ranges if column not in columns]:
-        tables.notes.append(f"`ranges` has no effect on what is no attribute: {some(idle)}.")
+    idle = (column.name for column in ranges if column not in columns)
+    tables.notes.extend(no_effect(f"ranges.{name}", "that is no attribute") for name in idle)
 
     sensors, x = [], np.empty((sum(map(len, tables.parts)), len(columns)))
     for place, column in enumerate(columns):
@@ -164,8 +232,7 @@ def _attributes(
     return tuple(sensors), x
 
 
-def _labels(tables: _Tables, data: TableSettings) -> tuple[Ints, tuple[str, ...]]:
-    label = data.label
+def _labels(tables: _Tables, data: TableSettings, label: Label) -> tuple[Ints, tuple[str, ...]]:
     if label.bins:
         if data.classes:
             raise InputError(
@@ -184,7 +251,7 @@ def _labels(tables: _Tables, data: TableSettings) -> tuple[Ints, tuple[str, ...]
             )
         tables.notes.extend(_near_twins(names))
     if not label.ahead and (count := int((y < 0).sum())):
-        tables.notes.append(f"Dropped {counted(count, 'row')} without a label.")
+        tables.notes.append(Note("dropped-rows", f"Dropped {counted(count, 'row')} without a label."))
     return y, names
 
 
@@ -193,13 +260,12 @@ def _near_twins(names: tuple[str, ...]) -> list[str]:
     twins = [
         name for name, own in zip(names, letters, strict=True) if own.isalpha() and letters.count(own) > 1
     ]
-    return (
-        [f"These count as different classes: {some(twins)}. Mend the file if they are one."] if twins else []
-    )
+    fact = f"These count as different classes: {some(twins)}."
+    return [Note("near-twins", fact, "Mend the file if they are one.")] if twins else []
 
 
 def _in_time(
-    tables: _Tables, found: list[Understood], data: TableSettings, labels: Ints
+    tables: _Tables, found: list[Understood], data: TableSettings, labels: Ints, ahead: float | None
 ) -> tuple[Ints, Floats, Floats]:
     """The labels, moved ahead if need be; when each row was read; and when its label was known."""
     parts = []
@@ -209,8 +275,8 @@ def _in_time(
         taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes, data.zone)
         tables.notes.extend(note for column in columns for note in column.notes)
         _drop(own, np.isnan(taken), "without a time", tables.notes)
-        if data.label.ahead:
-            own, known = look_ahead(own, nodes, taken, data.label.ahead)
+        if ahead:
+            own, known = look_ahead(own, nodes, taken, ahead)
             if not (own >= 0).any():
                 raise InputError(
                     f"No row of {table.path.name} has a reading that much later. Write a multiple of the "
@@ -218,7 +284,8 @@ def _in_time(
                     key="data.label.ahead",
                 )
             if count := int(((own < 0) & ~np.isnan(taken)).sum()):
-                tables.notes.append(f"Dropped {counted(count, 'row')} with no reading near the time `ahead`.")
+                fact = f"Dropped {counted(count, 'row')} with no reading near the time `ahead`."
+                tables.notes.append(Note("none-ahead", fact))
         parts.append((own, taken, known))
     y, taken, known = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return y, taken, known

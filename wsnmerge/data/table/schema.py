@@ -1,9 +1,12 @@
 """What nodes know from deployment on, taken from the scenario or from the rows dealt to them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.arrays import Examples, Sensor
+from wsnmerge.notes import Note
 from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
 from wsnmerge.tables.names import natural
 from wsnmerge.units import counted
@@ -40,7 +43,7 @@ class Coder:
         self._examples = examples
         self._value_codes: dict[int, Floats] = {}
         attributes = tuple(
-            self._attribute(column, sensor, examples.x[dealt, column], notes)
+            replace(self._attribute(column, sensor, examples.x[dealt, column], notes), derived=sensor.derived)
             for column, sensor in enumerate(examples.sensors)
         )
         labels = list(range(len(examples.labels)))
@@ -48,10 +51,11 @@ class Coder:
             seen = {examples.positive, *np.unique(examples.y[dealt]).tolist()}
             labels = [label for label in labels if label in seen]
             labels.sort(key=lambda label: natural(examples.labels[label]))
-        self._class_codes = np.full(len(examples.labels), UNKNOWN_CLASS)
+        self._class_codes = np.full(len(examples.labels) + 1, UNKNOWN_CLASS)  # The last is for -1.
         self._class_codes[labels] = np.arange(len(labels))
         positive = None if examples.positive is None else labels.index(examples.positive)
-        self.schema = Schema(attributes, tuple(examples.labels[label] for label in labels), positive)
+        classes = tuple(examples.labels[label] for label in labels)
+        self.schema = Schema(attributes, classes, positive, examples.warning)
 
     def _attribute(self, column: int, sensor: Sensor, values: Floats, notes: list[str]) -> Attribute:
         values = values[~np.isnan(values)]
@@ -59,8 +63,12 @@ class Coder:
             low, high = sensor.range
             if 2 * ((values < low) | (values > high)).sum() > len(values):
                 notes.append(
-                    f"Most readings of '{sensor.name}' lie outside its range of {low:g} to {high:g}; their "
-                    f"median is {np.median(values):g}. Check `ranges`."
+                    Note(
+                        "out-of-range",
+                        f"Most readings of '{sensor.name}' lie outside its range of {low:g} to {high:g}; "
+                        f"their median is {np.median(values):g}.",
+                        "Check `ranges`.",
+                    )
                 )
             return Attribute(sensor.name, *sensor.range, typical=sum(sensor.range) / 2)
         if sensor.values is None:
@@ -75,8 +83,12 @@ class Coder:
         kept = sorted(seen[:MAX_VALUES], key=lambda code: natural(names[code]))
         if len(seen) > len(kept):
             notes.append(
-                f"'{sensor.name}' keeps its {MAX_VALUES} commonest values of {len(seen):,}; the others, in "
-                f"{counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing. `ranges` can list all."
+                Note(
+                    "many-values",
+                    f"'{sensor.name}' keeps its {MAX_VALUES} commonest values of {len(seen):,}; the "
+                    f"others, in {counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing.",
+                    "`ranges` can list all.",
+                )
             )
         self._value_codes[column] = np.full(len(names) + 1, np.nan)
         self._value_codes[column][kept] = np.arange(len(kept))
@@ -90,4 +102,4 @@ class Coder:
 
     def classes_now(self, which: Ints) -> Ints | None:
         now = self._examples.now
-        return None if now is None else np.append(self._class_codes, UNKNOWN_CLASS)[now[which]]
+        return None if now is None else self._class_codes[now[which]]

@@ -18,6 +18,9 @@ from pydantic import (
     model_validator,
 )
 
+from wsnmerge.conditions import read_alternatives
+from wsnmerge.data.series.derived import Derived, Span
+from wsnmerge.data.series.events import Spells
 from wsnmerge.data.table.dealing import Deal
 from wsnmerge.data.table.splits import Split
 from wsnmerge.errors import InputError, suggest
@@ -59,6 +62,8 @@ def _range_or_values(items: tuple[float | str, ...]) -> tuple[float | str, ...]:
 
 Tables = Annotated[Path, AfterValidator(_existing_files)]
 DistinctNames = Annotated[Names, AfterValidator(_distinct)]
+Columns = Annotated[Names, Field(min_length=1)]
+"""Unlike classes, two columns may differ in case alone, as MM and mm do."""
 Range = Annotated[
     tuple[float | str, ...],
     BeforeValidator(
@@ -127,6 +132,8 @@ class Shaping(TableFormat):
     """In a long table, how far apart the rows of one reading may be; by default, a minute at most."""
     carry: Seconds | None = None
     """In a long table, how long a value holds; by default, a day for what is logged only on change."""
+    codes: Literal["missing", "keep"] = "missing"
+    """Whether a sensor's well-known error codes, such as -9999, are missing values or stay numbers."""
     zone: str | None = None
     """The zone of times that state none, such as Europe/Berlin or UTC+1. They become UTC."""
 
@@ -142,13 +149,17 @@ class TableSettings(Shaping):
 
     path: Tables
     """The table; or a folder, or a pattern such as `logs/*.csv`, of files to join."""
-    label: Label
-    """The column of classes, or how to make them."""
-    attributes: DistinctNames | None = None
+    label: Label | None = None
+    """The column of classes, or how to make them. With `events.when`, it can be left out."""
+    events: Spells = Spells()
+    """What an event is, for `alarms`."""
+    derived: Derived = Field(default_factory=dict)
+    """Further attributes, which each node works out from its own readings."""
+    attributes: Columns | None = None
     """The columns that models see; by default, all but node, label, times, counters and identifiers."""
     node: Annotated[str | None, OrNone] = None
     """The column that names the nodes; or `file`, `origin` (that without dates), `sheet`, `section`."""
-    time: Literal["none"] | Annotated[DistinctNames, Field(max_length=6)] | None = None
+    time: Literal["none"] | Annotated[Columns, Field(max_length=6)] | None = None
     """The time column; date and time; or year, month, day and so on. By default, it is looked for."""
     time_unit: Annotated[Seconds, Field(gt=0)] | None = None
     """What 1 means in a time column of plain numbers; without a column, the time between a node's rows."""
@@ -167,6 +178,19 @@ class TableSettings(Shaping):
     positive: Name | None = None
     """The class that is an event, for recall and precision."""
 
+    @property
+    def label_column(self) -> str | None:
+        return self.label.column if self.label else None
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that the table must have."""
+        groups = read_alternatives(self.events.when) if self.events.when else []
+        names = [self.label_column, self.node, *(self.attributes or ())]
+        names += [name for group in groups for each in group for name, _ in each.terms]
+        names += [span.chosen[0][1] for span in self.derived.values() if isinstance(span, Span)]
+        return [name for name in names if name and name not in self.derived]
+
     @field_validator("readings_per_round", mode="before")
     @classmethod
     def _count_or_all(cls, value: Any) -> Any:
@@ -176,6 +200,12 @@ class TableSettings(Shaping):
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:
+        if not (self.label or self.events.when):
+            raise ValueError('Name the column of classes as `label`, or write `events: {when: "T < 0"}`.')
+        if not self.label and (self.classes or self.positive):
+            raise ValueError(
+                "Without a `label`, the classes are `quiet` and `event`. Remove what names them."
+            )
         if self.test and self.split:
             raise ValueError("`test` names the test rows already. Remove it, or remove `split`.")
         if self.node and self.deal:

@@ -13,6 +13,7 @@ from wsnmerge.data.source import Coverage, Sites
 from wsnmerge.data.table.arrays import Examples, rank_within, shuffled_blocks
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
+from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.tables.names import some
 from wsnmerge.units import Seconds, counted
@@ -117,7 +118,8 @@ class ByNode(Split, kind="node"):
             )
         count = min(max(round(self.test * len(nodes)), 1), len(nodes) - 1)
         silent = np.sort(random_stream(seed, "split").choice(nodes, count, replace=False))
-        notes.append(f"Held out for testing: {some([dealt.sites.names[node] for node in silent])}.")
+        fact = f"Held out for testing: {some([dealt.sites.names[node] for node in silent])}."
+        notes.append(Note("held-out", fact))
         return in_turn(dealt, np.isin(dealt.owners, silent), seed, silent)
 
 
@@ -160,16 +162,18 @@ class ByTime(Split, kind="time"):
         rounds = 1 + (known[rows] // period).astype(np.int64)
         kept = evenly_within(nodes * (last_round + 1) + rounds, dealt.limit)
 
-        notes.append(
-            f"The rounds replay the log from {_moment(start, 0)} to {_moment(start, ends[-1])}; "
-            f"its last usable row is of {_moment(start, times[-1])}."
+        fact = (
+            f"The rounds replay the log from {_moment(start, 0)} to {_moment(start, ends[-1])}; its last "
+            f"usable row is of {_moment(start, times[-1])}."
         )
+        notes.append(Note("replayed", fact))
         end = int(np.argmax(ends >= cut)) + 1 if cut < last_round * period else last_round
         if cut < last_round * period:
-            notes.append(
+            fact = (
                 f"No node learns from the log's last {counted(len(times) - first[-1], 'row')}: they score "
                 f"round {end}."
             )
+            notes.append(Note("last-rows", fact))
         outages = _outages(known[test], dealt.owners[test], period, end)
         test, replay = test[: windows[:, 1].max()], (taken, np.where(known < ends[-1], known, np.inf))
         return Plan(rows[kept], nodes[kept], rounds[kept], test, windows, end, outages, replay)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.learners.converted import SpaceModel
 from wsnmerge.learning.learners.rescaling import Rescaling
@@ -24,10 +25,13 @@ class _Ensemble(Learner):
         """What growing one tree took."""
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
+        return self.fit_weighted(rows, self.row_weights(rows, schema), schema, seed)
+
+    def fit_weighted(self, rows: Rows, weights: Floats | None, schema: Schema, seed: int) -> Model:
         rescaling, forest = Rescaling.of(schema), self._unfitted(seed % 2**32)
         if rows.y.min() == rows.y.max() and not forest.bootstrap:
             forest.n_estimators = 1  # Every tree would be the same leaf.
-        forest.fit(rescaling.readings(rows.x), rows.y, self.row_weights(rows, schema))
+        forest.fit(rescaling.readings(rows.x), rows.y, weights)
         operations = sum(
             self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_
         )

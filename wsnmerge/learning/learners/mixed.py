@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.errors import InputError, require_known
 from wsnmerge.kinds import Settings
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.rows import Rows, Schema
@@ -69,8 +69,7 @@ class Mixed(Learner, kind="mixed"):
         generation_of = np.full(len(nodes), -1)
         for index, generation in enumerate(self.generations):
             for name in generation.nodes:
-                if name not in place:
-                    raise InputError(f"There is no node '{name}'. {suggest(name, nodes)}", key="learner")
+                require_known(name, place, "node", "learner")
                 generation_of[place[name]] = index
         unnamed = np.flatnonzero(generation_of < 0)
         if len(unnamed):

@@ -1,7 +1,9 @@
 """The linear support vector machine."""
 
 import warnings
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -25,15 +27,15 @@ _PASSES_A_STEP = 10
 """The solver counts its Newton steps, but not the passes over the rows inside each: this is an estimate."""
 
 
-class Svm(Learner, kind="svm"):
-    """A linear support vector machine, one class against the rest, on standardised readings."""
+class LinearLearner(Learner):
+    score_share: ClassVar[float] = 1
+    """What each of two classes gets of their one score."""
 
-    cost: float = Field(1, ge=1e-6, le=1e6)
-    """The price of a row inside the margin (C). A lower one gives a wider margin."""
+    @abstractmethod
+    def _unfitted(self) -> Any: ...
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import LinearSVC
 
         if (rows.y == rows.y[0]).all():
             return constant(rows, schema)
@@ -43,19 +45,33 @@ class Svm(Learner, kind="svm"):
         x, weights = held[sound], self.row_weights(rows[sound], schema)
         centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6 * domain.span)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine = LinearSVC(C=self.cost, dual=False, tol=1e-3, max_iter=100)
-            machine.fit((x - centre) / spread, rows.y[sound], weights)
+            machine = self._unfitted().fit((x - centre) / spread, rows.y[sound], weights)
         # An attribute that never varied here must not decide anything elsewhere.
         coef = np.where(np.ptp(x, axis=0) > 0, machine.coef_ / spread, 0)
         intercept = machine.intercept_ - coef @ centre
-        operations = x.size * (6 + 4 * len(coef) * _PASSES_A_STEP * max(int(machine.n_iter_), 1))
+        operations = x.size * (6 + 4 * len(coef) * _PASSES_A_STEP * max(int(np.max(machine.n_iter_)), 1))
         if len(coef) == 1:
-            coef, intercept = np.vstack([-coef, coef]), np.append(-intercept, intercept)
+            coef, intercept = (
+                np.vstack([-coef, coef]) * self.score_share,
+                np.append(-intercept, intercept) * self.score_share,
+            )
         return LinearModel(coef, intercept, machine.classes_, rows, schema, seed, operations)
 
     def working_bytes(self, rows: Rows, schema: Schema) -> int:
         """A margin for each row, and the centre, the spread and the solver's six vectors."""
         return (len(rows) + 8 * len(schema.ranges)) * BYTES_A_REAL
+
+
+class Svm(LinearLearner, kind="svm"):
+    """A linear support vector machine, one class against the rest, on standardised readings."""
+
+    cost: float = Field(1, ge=1e-6, le=1e6)
+    """The price of a row inside the margin (C). A lower one gives a wider margin."""
+
+    def _unfitted(self) -> Any:
+        from sklearn.svm import LinearSVC
+
+        return LinearSVC(C=self.cost, dual=False, tol=1e-3, max_iter=100)
 
 
 def _sound(y: Ints, wild: Bools) -> Bools:
@@ -85,7 +101,7 @@ class LinearModel(ProbedModel):
         return probing_work(self.rows, self.schema, 2 * self.coef.size)
 
     def predict_proba(self, x: Floats) -> Floats:
-        """The softmax of the scores: it ranks predictions, but is not calibrated."""
+        """The softmax of the scores: an SVM's ranks predictions, but is not calibrated."""
         scores = finite(x, self.schema) @ self.coef.T + self.intercept
         shares = np.zeros((len(x), len(self.schema.classes)))
         shares[:, self.seen] = np.exp(scores - scores.max(axis=1, keepdims=True))

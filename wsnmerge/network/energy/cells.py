@@ -86,7 +86,9 @@ class ThionylChloride(Cell, kind="li-socl2-aa"):
 class Coin(Cell, kind="cr2032"):
     """A lithium coin cell, used down to 2 V."""
 
-    provenance = "Quotations of three data sheets. TI found that 15 mA pulses cost some brands half."
+    provenance = (
+        "Quotations of three makers' CR2032 data sheets. TI found that 15 mA pulses cost some brands half."
+    )
 
     capacity: Capacity = "225 mAh"
     voltage: Voltage = 3.0
@@ -119,7 +121,9 @@ class IronPhosphate(Cell, kind="lifepo4-26650"):
 class Supercapacitor(Cell, kind="supercapacitor-10f"):
     """A supercapacitor of 10 F, used from 2.7 V down to 1.8 V."""
 
-    provenance = "Quotations of AVX's data sheet, at its largest leakage, 30 µA. The efficiency is assumed."
+    provenance = (
+        "Quotations of AVX's sheet for a 10 F cell, at its largest leakage, 30 µA. The efficiency is assumed."
+    )
 
     capacity: Capacity = "20.25 J"
     voltage: Voltage = 2.25

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import simpy
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.network.clock import Clock, Timer
+from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import cancel
 
 CAUSES = ("send", "receive", "listen", "sleep", "sense", "compute", "self_discharge")
 SEND, RECEIVE, LISTEN, SLEEP, SENSE, COMPUTE, SELF_DISCHARGE = range(len(CAUSES))
@@ -27,7 +30,7 @@ class Steady:
 
 
 @dataclass(eq=False)
-class Stretch:
+class Projection:
     """What some rounds do to each battery, in joules."""
 
     rounds: int
@@ -42,7 +45,12 @@ class Ledger:
     """The batteries. Lists, which are faster than arrays for single nodes, end with the sinks."""
 
     def __init__(
-        self, capacities: Floats, sinks: int, clock: Clock, on_empty: Callable[[int, float | None], None]
+        self,
+        capacities: Floats,
+        sinks: int,
+        by_port: list[float],
+        clock: Clock,
+        on_empty: Callable[[int, float | None], None],
     ) -> None:
         """`on_empty` is told the node, and the time into the round if that is not the present."""
         count = self.count = len(capacities)
@@ -54,6 +62,11 @@ class Ledger:
         self.empty = np.zeros(count, dtype=bool)
         self.spent = np.zeros((len(CAUSES), count))
         """Joules by cause and node, in the rounds that are closed."""
+        self.by_port = by_port
+        """The joules that nodes have paid for the application at each port, and last for none."""
+        self.itemised_port: int | None = None
+        self.itemised = [0.0] * count
+        """What each node has paid for the application at that port."""
         self.harvested = np.zeros(count)
         self.uptime = np.zeros(count)
         self.lowest = capacities.copy()
@@ -63,12 +76,12 @@ class Ledger:
         self._steady = Steady({})
         self._net_drain = self._reserve = [0.0] * len(self.up)
         """Joules that this round takes from each battery by itself; and the same, but never below 0."""
-        self._deaths: dict[int, Timer] = {}
+        self._deaths: dict[int, simpy.Event] = {}
         self._lasted: dict[int, float] = {}
         """The share of this round for which each node ran before its battery emptied."""
 
     def open_round(self, steady: Steady) -> None:
-        """Count the steady flows at every moment of this round, and not at its end alone."""
+        """The steady flows count at every moment of the round, although they are booked at its end."""
         self._steady = steady
         net = np.zeros(len(self.up))
         net[: self.count] = steady.demand - steady.light
@@ -76,7 +89,7 @@ class Ledger:
         for node in np.flatnonzero(np.array(self.up) & (net >= self.left) & (net > 0)).tolist():
             self._foresee_death(node)
 
-    def pay(self, node: int, cause: int, joules: float) -> bool:
+    def pay(self, node: int, cause: int, joules: float, port: int = -1) -> bool:
         """Whether the node could pay. One that cannot spends what it has left, and stops."""
         if not self.up[node]:
             return False
@@ -84,8 +97,21 @@ class Ledger:
         if joules < left - self._reserve[node]:
             self.left[node] = left - joules
             self._round[cause][node] += joules
+            if node < self.count:
+                self.by_port[port] += joules
+                if port == self.itemised_port:
+                    self.itemised[node] += joules
             return True
-        return self._pay_when_low(node, cause, joules)
+        return self._pay_when_low(node, cause, joules, port)
+
+    def charge(self, node: int) -> float:
+        """The joules in a battery at this moment."""
+        drained = self._net_drain[node] * self.clock.into_round() / self.clock.period if self.up[node] else 0
+        return max(min(self.left[node] - drained, float(self.capacities[node])), 0.0)
+
+    def charges(self) -> Floats:
+        drained = np.array(self._net_drain[: self.count]) * self.clock.into_round() / self.clock.period
+        return np.asarray(np.clip(self.remaining() - drained * self.running(), 0, self.capacities))
 
     def remaining(self) -> Floats:
         return np.array(self.left[: self.count])
@@ -120,24 +146,28 @@ class Ledger:
         self.uptime += period * lasts
         self._round = [[0.0] * len(self.up) for _ in CAUSES]
         self._net_drain = self._reserve = [0.0] * len(self.up)
+        for timer in self._deaths.values():
+            cancel(timer)
         self._lasted, self._deaths, self._steady = {}, {}, Steady({})
         return float(spent.sum())
 
-    def close_stretch(self, stretch: Stretch) -> None:
+    def close_projection(self, projection: Projection) -> None:
         """Book rounds that were not simulated, and in which no node stops or starts."""
-        self.left[: self.count] = stretch.left.tolist()
-        self.lowest = np.minimum(self.lowest, stretch.lowest)
-        self.spent += stretch.spent
-        self.harvested += stretch.stored
-        self.uptime += stretch.rounds * self.clock.period * self.running()
+        self.left[: self.count] = projection.left.tolist()
+        self.lowest = np.minimum(self.lowest, projection.lowest)
+        self.spent += projection.spent
+        self.harvested += projection.stored
+        self.uptime += projection.rounds * self.clock.period * self.running()
 
-    def _pay_when_low(self, node: int, cause: int, joules: float) -> bool:
-        drained = self._net_drain[node] * self.clock.now / self.clock.period
-        held = max(min(self.left[node] - drained, self.capacities[node]), 0.0)
+    def _pay_when_low(self, node: int, cause: int, joules: float, port: int) -> bool:
+        held = self.charge(node)
+        self.by_port[port] += min(joules, held)
+        if port == self.itemised_port:
+            self.itemised[node] += min(joules, held)
         if joules >= held:
             self._round[cause][node] += held
             self.left[node] -= held
-            self._run_out(node)
+            self._run_out(node, self.clock.into_round())
             return False
         self.left[node] -= joules
         self._round[cause][node] += joules
@@ -147,25 +177,26 @@ class Ledger:
 
     def _foresee_death(self, node: int) -> None:
         """The steady drain will empty this battery within the round, unless a payment does so sooner."""
-        if sooner := self._deaths.get(node):
-            sooner.cancel()
-        delay = max(self.clock.period * self.left[node] / self._net_drain[node] - self.clock.now, 0.0)
-        if self.clock.now + delay < self.clock.period:
-            self._deaths[node] = self.clock.timer(delay, self._run_out, node)
+        cancel(self._deaths.get(node))
+        clock = self.clock
+        if (end := clock.period * self.left[node] / self._net_drain[node]) < clock.period:
+            self._deaths[node] = clock.env.after(
+                max(end - clock.into_round(), 0.0), partial(self._run_out, node), end
+            )
 
-    def _run_out(self, node: int) -> None:
+    def _run_out(self, node: int, into_round: float) -> None:
         """The battery is empty now, so the steady flows until now are booked."""
         if not self.up[node]:
             return
         if self._steady.drains:
-            share = self._lasted[node] = self.clock.now / self.clock.period
+            share = self._lasted[node] = into_round / self.clock.period
             drained = 0.0
             for cause, joules in self._steady.drains.items():
                 own = share * float(np.broadcast_to(joules, self.count)[node])
                 self._round[cause][node] += own
                 drained += own
             self.harvested[node] += max(drained - self.left[node], 0.0) * bool(np.any(self._steady.light))
-            self.uptime[node] += self.clock.now
+            self.uptime[node] += into_round
         self.left[node] = 0.0
         self._stop(node, None)
 

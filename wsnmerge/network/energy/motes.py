@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
-from wsnmerge.kinds import OrNone
+from wsnmerge.kinds import OrNone, changed
 from wsnmerge.network.energy.sensors import Sensor
 from wsnmerge.network.parts import Described, Part
 from wsnmerge.units import Bytes, Joules, Unit, Watts
@@ -65,9 +65,8 @@ class Mote(Part, family="mote"):
 
     @model_validator(mode="after")
     def _one_price_or_two(self) -> Self:
-        for name in ("cycles_per_whole_operation", "cycles_per_real_operation"):
-            changed = getattr(self, name) != type(self).model_fields[name].default
-            if changed and self.cycles_per_operation is not None:
+        for name in changed(self, ("cycles_per_whole_operation", "cycles_per_real_operation")):
+            if self.cycles_per_operation is not None:
                 raise ValueError(f"`cycles_per_operation` replaces `{name}`. Leave one of them out.")
         return self
 
@@ -76,8 +75,8 @@ class TelosB(Mote, kind="telosb"):
     """The TelosB or Tmote Sky at 3 V: an MSP430 processor and a temperature and humidity sensor."""
 
     provenance = (
-        "Currents from the TinyOS mailing list, RAM from the data sheet. The SHT11 takes its longest "
-        "times, at an assumed 0.55 mA. Cycles from a C port on an emulator."
+        "Currents from the TinyOS mailing list, RAM from the TelosB data sheet. The SHT11 takes its "
+        "longest times, at an assumed 0.55 mA. Cycles from a C port on an emulator."
     )
     worst_sleep = 63e-6
 
@@ -109,8 +108,8 @@ class CC2652(_Bare, kind="cc2652"):
     """TI's CC2652R at 3 V with its DC/DC converter: a Cortex-M4 with floating point."""
 
     provenance = (
-        "Quotations of TI's data sheet, for the chip alone: boards of the CC2650 take 10 to 16 µA asleep, "
-        "against its 0.94 µA. Cycles from the C library on an emulator."
+        "Quotations of TI's CC2652R data sheet, for the chip alone: boards of the CC2650 take 10 to 16 µA "
+        "asleep, against its 0.94 µA. Cycles from the C library on an emulator."
     )
     worst_sleep = 48e-6
 
@@ -124,8 +123,8 @@ class Stm32wl(_Bare, kind="stm32wl"):
     """ST's STM32WLE5 at 3 V: a Cortex-M4 without floating point."""
 
     provenance = (
-        "Quotations of ST's data sheet, for the chip alone: a LoRa-E5 module was measured at 21 µA asleep, "
-        "against its 1.07 µA. Cycles from the C library on an emulator."
+        "Quotations of ST's STM32WL data sheet, for the chip alone: a LoRa-E5 module was measured at 21 µA "
+        "asleep, against its 1.07 µA. Cycles from the C library on an emulator."
     )
     worst_sleep = 63e-6
 

@@ -23,20 +23,24 @@ class Failure(Kind, family="failure"):
 
     @abstractmethod
     def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools | list[int]:
-        """The nodes that crash at the start of a round."""
+        """Whether each node crashes, or the numbers of the nodes and sinks that do, as a round starts."""
+
+    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
+        struck = self.strikes(round_, field, rng)
+        return struck if isinstance(struck, list) else np.flatnonzero(struck).tolist()
 
 
 class Scripted(Failure, kind="scripted"):
-    """Named nodes crash in a given round."""
+    """Named nodes or sinks crash in a given round."""
 
     nodes: tuple[str, ...]
-    """Their names."""
+    """Their names. One sink is `sink`, and several are `sink 1`, `sink 2`, ..., unless they replace nodes."""
     round: pydantic.PositiveInt
     """The first round that they miss."""
 
     def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
         # Round 1 looks the names up too, so that a wrong one is refused at once.
-        nodes = field.numbers(self.nodes, "network.failures") if round_ in (1, self.round) else []
+        nodes = field.numbers(self.nodes, "network.failures", sinks=True) if round_ in (1, self.round) else []
         return nodes if round_ == self.round else []
 
 
@@ -70,11 +74,11 @@ class Region(Failure, kind="region"):
 
 
 def outages(failures: Sequence[Failure], field: Placement, seed: int) -> Iterator[Floats]:
-    """For round 1, 2, ...: the round in which each node is back from its last crash."""
-    back = np.zeros(len(field.names))
+    """For round 1, 2, ...: the round in which each node and sink is back from its last crash."""
+    back = np.zeros(len(field.points))
     streams = [random_stream(seed, "failures", number) for number in range(len(failures))]
     for round_ in count(1):
         for failure, rng in zip(failures, streams, strict=True):
-            struck = failure.strikes(round_, field, rng)
+            struck = failure.struck(round_, field, rng)
             back[struck] = np.maximum(back[struck], round_ + (failure.rounds or np.inf))
         yield back

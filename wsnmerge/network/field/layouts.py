@@ -47,6 +47,11 @@ class Placement:
         return np.vstack([self.positions, *self.sinks.values()])
 
     @cached_property
+    def number_of(self) -> dict[str, int]:
+        """Of each node and sink, by its name."""
+        return {name: number for number, name in enumerate((*self.names, *self.sinks))}
+
+    @cached_property
     def sink_distances(self) -> Floats:
         """How far each node is from the nearest sink."""
         return np.asarray(np.min([np.hypot(*(self.positions - sink).T) for sink in self.sinks.values()], 0))
@@ -56,9 +61,9 @@ class Placement:
         """For messages: the sink, or a sink."""
         return "the sink" if len(self.sinks) == 1 else "a sink"
 
-    def numbers(self, names: Iterable[str], key: str) -> list[int]:
-        """The numbers of the nodes that the setting `key` names."""
-        known = {name: number for number, name in enumerate(self.names)}
+    def numbers(self, names: Iterable[str], key: str, sinks: bool = False) -> list[int]:
+        """The numbers of the nodes that the setting `key` names, among which may be `sinks`."""
+        known = self.number_of if sinks else {name: self.number_of[name] for name in self.names}
         try:
             return [known[name] for name in names]
         except KeyError as error:

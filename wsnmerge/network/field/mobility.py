@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 import pydantic
 
-from wsnmerge.arrays import Floats
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.network.field.layouts import MAX_METRES, Placement
 from wsnmerge.seeds import random_stream
@@ -17,6 +18,7 @@ from wsnmerge.units import Seconds, Unit
 Whereabouts: TypeAlias = Callable[[float], Floats]
 """Gives the positions of the nodes and then the sinks at a time. It is asked for ever later times."""
 
+_PLACES_KEPT = 1_000_000
 Coordinate = Annotated[float, pydantic.Field(ge=-MAX_METRES, le=MAX_METRES)]
 
 
@@ -24,10 +26,31 @@ class Mobility(Kind, family="mobility"):
     """How nodes move."""
 
     step: Annotated[Annotated[Seconds, pydantic.Field(ge=0.01)] | None, OrNone] = None
-    """The time from one move to the next; `none` moves the nodes at the start of each round."""
+    """The time from one move to the next; `none` is the period."""
 
     @abstractmethod
     def start(self, field: Placement, seed: int) -> Whereabouts: ...
+
+
+class Itinerary:
+    """Where nodes are at any times, in any order. They move in the same steps as their links do."""
+
+    def __init__(self, mobility: Mobility, field: Placement, seed: int, period: float) -> None:
+        self._start, self._step = partial(mobility.start, field, seed), mobility.step or period
+        self._whereabouts, self._steps = self._start(), 0
+        self._points = lru_cache(_PLACES_KEPT // len(field.points) + 1)(self._after)
+
+    def _after(self, steps: int) -> Floats:
+        if steps < self._steps:
+            self._whereabouts = self._start()
+        self._steps = steps
+        return self._whereabouts(steps * self._step)
+
+    def __call__(self, nodes: Ints, times: Floats) -> Floats:
+        steps, places = np.floor(times / self._step + 1e-9).astype(int), np.empty((len(nodes), 2))
+        for step in np.unique(steps).tolist():
+            places[steps == step] = self._points(step)[nodes[steps == step]]
+        return places
 
 
 class Waypoints(Mobility, kind="waypoints"):
@@ -100,15 +123,11 @@ class Tracks(Mobility, kind="tracks"):
         return self
 
     def start(self, field: Placement, seed: int) -> Whereabouts:
-        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
+        numbers = field.numbers(self.nodes, "network.mobility", sinks=True)
         times, places = np.array(self.times), np.array(self.positions)
         entries: dict[int, list[int]] = {}
         for entry in np.argsort(times, kind="stable").tolist():
-            if (name := self.nodes[entry]) not in numbers:
-                raise InputError(
-                    f"There is no node '{name}'. {suggest(name, numbers)}", key="network.mobility"
-                )
-            entries.setdefault(numbers[name], []).append(entry)
+            entries.setdefault(numbers[entry], []).append(entry)
         tracks = {node: (times[own], places[own]) for node, own in entries.items()}
 
         def whereabouts(time: float) -> Floats:

@@ -2,13 +2,18 @@
 
 from abc import abstractmethod
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
+import simpy
 from pydantic import Field, PositiveInt
 
-from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
-from wsnmerge.network.messages import ALARM, BROADCAST, Message
+from wsnmerge.network.environment import Story
+from wsnmerge.network.events import FrameReceived
+from wsnmerge.network.mac import sixlowpan
+from wsnmerge.network.mac.base import Context, LinkLayer, Mac
+from wsnmerge.network.messages import BROADCAST, Message
 
 # IEEE 802.15.4's timings, in the time that one byte takes (32 µs there), so that they suit any radio.
 TURNAROUND = 6  # aTurnaroundTime
@@ -51,8 +56,8 @@ class AcknowledgedLayer(LinkLayer):
     attempt_time: float
     """How long an attempt usually takes, with the wait for it."""
 
-    def __init__(self, settings: AcknowledgedMac, medium: Medium) -> None:
-        super().__init__(settings, medium)
+    def __init__(self, settings: AcknowledgedMac, context: Context) -> None:
+        super().__init__(settings, context)
         self.retries, self.capacity = settings.retries, settings.queue
         self.idle_listening = settings.idle_listening
         self.ack = self.radio.frame()[2]
@@ -60,69 +65,95 @@ class AcknowledgedLayer(LinkLayer):
         turnaround = min(TURNAROUND, self.radio.longest_turnaround / self.byte_time)
         self.turnaround = turnaround * self.byte_time
         self.ack_wait = (turnaround + ACK_SLACK) * self.byte_time + self.radio.airtime(self.priced(self.ack))
-        self.queues: list[deque[Parcel]] = [deque() for _ in self.up]
-        """The first parcel of a queue is always in an attempt."""
+        self.queues: dict[int, deque[Parcel]] = {}
+        """Those that are not empty. The first parcel of each is in an attempt."""
+        self.senders: dict[int, simpy.Process] = {}
+        """The process that works off each queue."""
 
     def send(self, node: int, to: int, message: Message) -> None:
-        queue, parcel = self.queues[node], Parcel(node, to, message, self.frames(len(message.payload)))
-        if message.port == ALARM and queue:
-            queue.insert(_after_alarms(queue, 1), parcel)
-        else:
-            queue.append(parcel)
+        if len(message.payload) > self.largest:
+            self.refuse(node, message)
+            return
+        parcel = Parcel(node, to, message, self.frames(len(message.payload)))
+        if (queue := self.queues.get(node)) is None:
+            queue = self.queues[node] = deque([parcel])
+            self.senders[node] = self.env.start(self._work_off(node, queue))
+            return
+        if self._is_6lowpan and message.origin != node and not self._has_buffers(queue, parcel):
+            self._drop(parcel, "queue")
+            return
+        queue.insert(_after_urgent(queue, 1) if message.urgent else len(queue), parcel)
         # The messages that a node composed at once take one place.
         if (
             len(queue) > self.capacity
             and sum(each.message.last for each in queue) - queue[-1].message.last >= self.capacity
         ):
             self._drop(queue.pop(), "queue")
-        elif len(queue) == 1:
-            self._attempt(parcel)
+
+    def queuing(self) -> Iterable[int]:
+        return self.queues
+
+    def drop_queue(self, node: int, cause: str) -> None:
+        self.env.stop(self.senders[node])
+        self._abandon(self.queues[node], cause)
+        self._rest(node)
 
     def time_to_reach(self, peers: int, size: int) -> float:
-        # Twice the frames leave room for retries.
-        return (2 * peers * len(self.frames(size)) + 1) * self.attempt_time
-
-    def end_round(self) -> None:
-        if not self.clock.continuous:
-            for node, queue in enumerate(self.queues):
-                if queue:
-                    self._abandon(queue, "unsent" if self.up[node] else "dead")
+        # Twice the frames leave room for retries. A peer that will go to sleep must stay for them all.
+        spare = 1 if self.always_reachable else max(self.retries, 1)
+        return (2 * peers * len(self.frames(size)) + spare) * self.attempt_time
 
     @abstractmethod
-    def _attempt(self, parcel: Parcel) -> None:
-        """Send the first unacknowledged frame. Call `_accept` if it arrives, and `_conclude` in any case."""
+    def _attempt(self, parcel: Parcel) -> Story:
+        """Send the first unacknowledged frame, `_accept` it if it arrives, and return if it was answered."""
+
+    def _work_off(self, node: int, queue: deque[Parcel]) -> Story:
+        if not queue:  # It was dropped before this process began.
+            return
+        while queue:
+            parcel = queue[0]
+            acknowledged = yield from self._attempt(parcel)
+            if self.up[node]:
+                self._conclude(queue, parcel, acknowledged)
+            else:
+                self._abandon(queue, "dead")
+        self._rest(node)
+
+    def _has_buffers(self, queue: deque[Parcel], parcel: Parcel) -> bool:
+        """For a message to relay. A node's own wait in its application until the stack has room."""
+        relayed = (each for each in queue if each.message.origin != each.node)
+        taken = sum(len(each.frames) - each.acknowledged for each in relayed)
+        return taken + sixlowpan.buffers(len(parcel.frames)) <= self.buffers
+
+    def _rest(self, node: int) -> None:
+        """A node has nothing more to send."""
+        del self.queues[node], self.senders[node]
 
     def _accept(self, parcel: Parcel) -> None:
         """The neighbour has received the frame, perhaps not for the first time."""
-        self.last_heard[parcel.to] = self.clock.now
-        if self.traffic.trace:
-            self.traffic.log_hop("receive", parcel.to, parcel.node, parcel.frames[parcel.acknowledged])
+        self.last_heard[parcel.to] = self.env.ticks
+        if FrameReceived in self.events:
+            self.events.emit(FrameReceived(parcel.to, parcel.node, parcel.frames[parcel.acknowledged]))
         if parcel.received == parcel.acknowledged:
             parcel.received += 1
             if parcel.received == len(parcel.frames):
-                self.receivers[parcel.message.port](parcel.to, parcel.node, parcel.message)
+                self.traffic.arrive(parcel.to, parcel.node, parcel.message)
 
     def _accept_broadcast(self, parcel: Parcel, hearers: list[int]) -> None:
-        """These nodes have received the frame. Conclude it as acknowledged, since none is repeated."""
-        if self.traffic.trace:
+        """These nodes have received the frame. It counts as acknowledged, since none is repeated."""
+        if FrameReceived in self.events:
             for hearer in hearers:
-                self.traffic.log_hop("receive", hearer, parcel.node, parcel.frames[parcel.received])
+                self.events.emit(FrameReceived(hearer, parcel.node, parcel.frames[parcel.received]))
         earlier = parcel.following
         parcel.following = hearers if earlier is None else [each for each in hearers if each in earlier]
         parcel.received += 1
         if parcel.received == len(parcel.frames):
             for hearer in parcel.following:
-                self.receivers[parcel.message.port](hearer, parcel.node, parcel.message)
+                self.traffic.arrive(hearer, parcel.node, parcel.message)
 
-    def _conclude(self, parcel: Parcel, acknowledged: bool) -> None:
+    def _conclude(self, queue: deque[Parcel], parcel: Parcel, acknowledged: bool) -> None:
         """Go on to the next attempt, frame or message."""
-        node, queue = parcel.node, self.queues[parcel.node]
-        if not self.up[node]:
-            self._abandon(queue, "dead")
-            return
         parcel.attempts += 1
-        if parcel.message.port == ALARM:
-            self.alarm_joules += self._attempt_joules(parcel, acknowledged)
         if acknowledged:
             parcel.acknowledged += 1
             parcel.failures = 0
@@ -131,18 +162,9 @@ class AcknowledgedLayer(LinkLayer):
         if parcel.acknowledged == len(parcel.frames) or parcel.failures > self.retries:
             self._finish(parcel, acknowledged)
             queue.popleft()
-        elif len(queue) > 1 and queue[1].message.port == ALARM != parcel.message.port:
+        elif len(queue) > 1 and queue[1].message.urgent and not parcel.message.urgent:
             queue.popleft()
-            queue.insert(_after_alarms(queue, 0), parcel)
-        if queue:
-            self._attempt(queue[0])
-
-    def _attempt_joules(self, parcel: Parcel, acknowledged: bool) -> float:
-        """What the frames of the attempt that has ended cost the nodes. A MAC adds its own preambles."""
-        send, receive, *_ = self.frame_cost(parcel.node, parcel.to, parcel.frames[parcel.acknowledged])
-        send_ack, receive_ack, *_ = self.frame_cost(parcel.to, parcel.node, self.ack)
-        at_peer = receive * (acknowledged or parcel.cause == "channel") + send_ack * acknowledged
-        return send + receive_ack * acknowledged + at_peer * (parcel.to < self.nodes)
+            queue.insert(_after_urgent(queue, 0), parcel)
 
     def _finish(self, parcel: Parcel, acknowledged: bool) -> None:
         if parcel.message.origin == parcel.node:
@@ -160,10 +182,12 @@ class AcknowledgedLayer(LinkLayer):
         """It is lost unless it has arrived, with only an acknowledgement missing."""
         if parcel.received < len(parcel.frames):
             self.traffic.lose(parcel.node, parcel.message, cause)
+        elif parcel.message.origin == parcel.node:
+            parcel.message.sent()
 
 
-def _after_alarms(queue: deque[Parcel], start: int) -> int:
-    """The first place from `start` on that holds no alarm."""
-    while start < len(queue) and queue[start].message.port == ALARM:
+def _after_urgent(queue: deque[Parcel], start: int) -> int:
+    """The first place from `start` on that holds no urgent message."""
+    while start < len(queue) and queue[start].message.urgent:
         start += 1
     return start

@@ -2,24 +2,28 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
-from wsnmerge.arrays import Floats
-from wsnmerge.kinds import Kind, OrNone
-from wsnmerge.network.clock import Clock, shifted
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.kinds import Kind, OrNone, changed
+from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
+from wsnmerge.network.environment import to_ticks
+from wsnmerge.network.events import FrameReceived, FrameSent
 from wsnmerge.network.mac import sixlowpan
-from wsnmerge.network.messages import COLLECT, Message, Receiver, Traffic
+from wsnmerge.network.messages import Message
 from wsnmerge.network.phy.conditions import Conditions
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.traffic import Traffic
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_draws
 from wsnmerge.units import Bytes, Seconds
 
@@ -28,7 +32,7 @@ Feedback: TypeAlias = Callable[[int, int, bool, float], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Medium:
+class Context:
     """All that a MAC or a router works with."""
 
     radio: Radio
@@ -36,8 +40,6 @@ class Medium:
     ledger: Ledger
     traffic: Traffic
     clock: Clock
-    receivers: list[Receiver]
-    """For each port, whom to give the messages that arrive."""
     seed: int
     conditions: Conditions | None = None
     """How the links change with time, if they do."""
@@ -60,6 +62,9 @@ class Mac(Kind, family="mac"):
     headers: Literal["bare", "6lowpan"] = "bare"
     """`bare` frames have the MAC's header alone. `6lowpan` adds long addresses, compressed IPv6 and UDP
     headers, and fragment headers."""
+    buffers: PositiveInt = 8
+    """Under `6lowpan`, the frames that a node's stack can queue. A message is dropped unless its fragments
+    and a spare one fit, so 8 allow 649 B. No message is over 1,232 B."""
 
     def frame(self, radio: Radio) -> tuple[int, int]:
         """The payload and the overhead of a full frame."""
@@ -83,24 +88,20 @@ class Mac(Kind, family="mac"):
         """Raises ValueError if it cannot work with this radio."""
         if self.headers == "6lowpan" and not radio.is_802154:
             raise ValueError(f"6LoWPAN needs an IEEE 802.15.4 radio, and {radio.kind} is none.")
+        if self.headers == "bare" and changed(self, ["buffers"]):
+            raise ValueError(no_effect("buffers", "`headers` is not `6lowpan`"))
         if self.headers == "6lowpan" and (self.payload or self.overhead is not None):
             raise ValueError("6LoWPAN decides the sizes of frames. Leave out mac.payload and mac.overhead.")
 
     @abstractmethod
-    def start(self, medium: Medium) -> "LinkLayer": ...
+    def start(self, context: Context) -> "LinkLayer": ...
 
 
 class LinkLayer(ABC):
-    """A MAC at work. Stored times are seconds into the round, and `_shift` carries them to the next."""
+    """A MAC at work. Stored times are ticks, and lengths of time are seconds."""
 
-    totals: ClassVar[tuple[str, ...]] = ("alarm_joules",)
-    """The counters that `skip: auto` raises for the rounds that it leaves out."""
-    counters: tuple[Any, ...] = ()
-    """Its parts that have `totals` of their own."""
-    remedies: ClassVar[Mapping[str, str]] = {}
-    """By cause, what to say of lost messages in place of the usual advice."""
-    holds_downlinks = False
-    """Whether a downlink waits for its node under either timing, and so never goes by `multicast`."""
+    remedies: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    """By cause, what became of lost messages and what to do, in place of the usual words."""
     ack = 0
     """The size of an acknowledgement; 0 if there are none."""
     retries = 0
@@ -112,29 +113,32 @@ class LinkLayer(ABC):
     """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
     idle_sending = 0.0
     """The share of all time for which a radio sends the MAC's own recurring frames, such as beacons."""
-    alarm_joules = 0.0
-    """What the nodes have paid so far to send and receive the frames of alarms, repeats included."""
     feedback: Feedback | None = None
     """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
 
-    def __init__(self, settings: Mac, medium: Medium) -> None:
-        self.radio, self.links, self.traffic = medium.radio, medium.links, medium.traffic
-        self.clock, self.receivers, self.conditions = medium.clock, medium.receivers, medium.conditions
-        self.ledger, self._is_6lowpan = medium.ledger, settings.headers == "6lowpan"
-        self.pay, self.up, self.nodes = medium.ledger.pay, medium.ledger.up, medium.ledger.count
+    def __init__(self, settings: Mac, context: Context) -> None:
+        self.radio, self.links, self.traffic = context.radio, context.links, context.traffic
+        self.env, self.events, self.conditions = context.clock.env, context.traffic.events, context.conditions
+        self.ledger, self._is_6lowpan = context.ledger, settings.headers == "6lowpan"
+        self.buffers = settings.buffers if self._is_6lowpan else math.inf
+        self.largest = sixlowpan.largest(settings.buffers) if self._is_6lowpan else math.inf
+        """The largest message that is sent at all."""
+        self._refused = 0
+        self.pay, self.up, self.nodes = context.ledger.pay, context.ledger.up, context.ledger.count
         self.payload, self.overhead = settings.frame(self.radio)
-        self.period, self.duty_cycle = self.clock.period, self.radio.duty_cycle
-        self.random = random_draws(medium.seed, "channel")
-        self.free_at = [0.0] * len(self.up)
+        self.star = settings.star
+        self.period, self.duty_cycle = context.clock.period, self.radio.duty_cycle
+        self.random = random_draws(context.seed, "channel")
+        self.free_at = [0] * len(self.up)
         """When each node may next send."""
-        self.paid_off = [0.0] * len(self.up)
+        self.paid_off = [0] * len(self.up)
         """When each node's silence will have made up for its time on air, at the duty cycle."""
         self.frame_time = self.radio.airtime(self.payload + self.overhead)
-        self.credit = max(self.radio.duty_window - self.frame_time / self.duty_cycle, 0.0)
-        """How long before that a node may send again."""
+        self.credit = to_ticks(max(self.radio.duty_window - self.frame_time / self.duty_cycle, 0.0))
+        """How many ticks before that a node may send again."""
         self.pace = 1.0 if self.credit else self.duty_cycle
         """The share of time on air within one message."""
-        self.last_heard = [0.0] * len(self.up)
+        self.last_heard = [0] * len(self.up)
         """When each node last received a frame that was addressed to it."""
         self.on_time = [0.0] * len(self.up)
         """How long each radio has been on in this round, apart from its idle listening."""
@@ -145,14 +149,27 @@ class LinkLayer(ABC):
         self.audience = self.links.cached_for_hearers(self._audience)
         self._locate()
         self.links.on_move.append(self._locate)
-        self.clock.on_border(self._shift)
 
     @abstractmethod
     def send(self, node: int, to: int, message: Message) -> None:
         """Queue a message for a neighbour, or for BROADCAST.
 
-        One for a neighbour either reaches its port's receiver or is reported to `traffic.lose`, once.
+        One for a neighbour is given either to `traffic.arrive` or to `traffic.lose`, once. Its frames are
+        booked to its port, and `message.sent` is called when the node is done with it.
         """
+
+    @abstractmethod
+    def queuing(self) -> Iterable[int]:
+        """The nodes that have something to send."""
+
+    @abstractmethod
+    def drop_queue(self, node: int, cause: str) -> None:
+        """Between two rounds, a node loses all that it has not sent."""
+
+    def refuse(self, node: int, message: Message) -> None:
+        """It is above `largest`."""
+        self._refused = max(self._refused, len(message.payload))
+        self.traffic.lose(node, message, "queue")
 
     def send_to_each(self, node: int, peers: Sequence[int], copies: Sequence[Message]) -> None:
         """Queue the same bytes for several neighbours. Each copy has its own fate."""
@@ -172,16 +189,20 @@ class LinkLayer(ABC):
     def schedule(self, tree: RoutingTree) -> None:  # noqa: B027
         """These are the links that traffic will take, for a MAC that gives them slots."""
 
-    def stagger(self, node: int, levels: int) -> float:
-        """How long a node should wait, since many others send at this moment, in a wave of so many levels."""
+    def stagger(self, node: int, levels: int, size: int) -> float:
+        """How long a node should wait, since a wave of so many levels begins, with messages of this size."""
         return 0.0
 
-    def usual_wait(self, levels: int) -> float:
-        """The silence after which a neighbour is unlikely to send, in a wave over so many levels."""
+    def usual_wait(self, levels: int, size: int) -> float:
+        """The silence after which a neighbour is unlikely to send, in such a wave."""
         return math.inf
 
+    def reset_times(self) -> None:
+        """Count anew for how long the radios are on."""
+        self.on_time, self.multicast_time = [0.0] * len(self.up), [0.0] * len(self.up)
+
     def end_round(self) -> None:  # noqa: B027
-        """Pay for radios that are still on. Unless the clock is continuous, drop what is queued."""
+        """Pay for radios that are still on."""
 
     def is_settled(self) -> bool:
         """Whether later rounds will cost what this one did, so that they may be projected."""
@@ -189,7 +210,16 @@ class LinkLayer(ABC):
 
     def notes(self) -> list[str]:
         """What the user should know of the run that has ended."""
-        return []
+        if not (size := self._refused):
+            return []
+        fact = (
+            f"6LoWPAN dropped each message of over {self.largest:,} B, and nodes composed up to {size:,} B."
+        )
+        return [Note("too-large", fact, "Send smaller messages, or raise network.mac.buffers.")]
+
+    def margins(self, nodes: Ints, parents: Ints) -> tuple[Floats, Floats]:
+        """The dB that these nodes have to spare to their parents, and from them."""
+        return self.links.margin(nodes, parents), self.links.margin(parents, nodes)
 
     def node_columns(self) -> dict[str, Any]:
         """The MAC's own columns of nodes.csv."""
@@ -214,16 +244,17 @@ class LinkLayer(ABC):
         idle = np.maximum(self.period - np.array(self.on_time[: self.nodes]), 0)
         return np.asarray(idle * self.idle_listening)
 
-    def longest_message(self) -> int:
-        """The most frames that a node has composed at once. Default timings follow it."""
-        return max(math.ceil(self.traffic.tallies[COLLECT].largest_payload / self.payload), 1)
+    def frame_count(self, size: int) -> int:
+        """About how many frames a message takes. Default timings follow it."""
+        return max(math.ceil(size / self.payload), 1)
 
     def frames(self, size: int) -> list[int]:
         """The sizes on air of the frames that carry a message."""
         if self._is_6lowpan:
             return sixlowpan.frames(size)
         full, rest = divmod(size, self.payload)
-        return [self.payload + self.overhead] * full + [rest + self.overhead] * (rest > 0 or not full)
+        frames = [self.payload + self.overhead] * full
+        return [*frames, rest + self.overhead] if rest or not full else frames
 
     def priced(self, size: int) -> int:
         """The size to ask the radio about. Only an acknowledgement is shorter than the headers."""
@@ -248,6 +279,13 @@ class LinkLayer(ABC):
             complete = [listener for listener in complete if listener in reached]
         return complete
 
+    def _spend(self, node: int, cause: int, joules: float, seconds: float, port: int) -> bool:
+        """Whether a node could pay for having its radio on."""
+        if not self.pay(node, cause, joules, port):
+            return False
+        self.on_time[node] += seconds
+        return True
+
     def _confirm(self, node: int, peer: int) -> bool:
         return self._emit(node, peer, self.ack) and self._catch(node, peer, self.ack)
 
@@ -256,7 +294,7 @@ class LinkLayer(ABC):
         if not self.pay(node, SEND, joules):
             return False
         self.multicast_time[node] += airtime
-        self._count_frame(node, peer, size, airtime, self.clock.now)
+        self._count_frame(node, peer, size, airtime, self.env.ticks)
         return True
 
     def _catch(self, sender: int, node: int, size: int) -> bool:
@@ -265,24 +303,19 @@ class LinkLayer(ABC):
             return False
         self.multicast_time[node] += airtime
         caught = self.random() < chance
-        if caught and self.traffic.trace:
-            self.traffic.log_hop("receive", node, sender, size)
+        if caught:
+            self.events.emit(FrameReceived(node, sender, size))
         return caught
 
-    def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: float) -> None:
+    def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: int) -> None:
         """A frame has gone on air."""
-        self.traffic.bytes_sent += size
-        self.traffic.last_frame = self.clock.now
+        self.traffic.on_air.bytes += size
+        self.traffic.last_frame = self.env.ticks
         if self.duty_cycle < 1:
-            self.paid_off[node] = max(self.paid_off[node], start) + airtime / self.duty_cycle
+            self.paid_off[node] = max(self.paid_off[node], start) + to_ticks(airtime / self.duty_cycle)
             self.free_at[node] = max(self.free_at[node], self.paid_off[node] - self.credit)
-        if self.traffic.trace:
-            self.traffic.log_hop("send", node, peer, size)
-
-    def _shift(self, seconds: float) -> None:
-        for times in (self.free_at, self.paid_off):
-            times[:] = shifted(times, seconds)
-        self.last_heard, self.on_time, self.multicast_time = ([0.0] * len(self.up) for _ in range(3))
+        if FrameSent in self.events:
+            self.events.emit(FrameSent(node, peer, size))
 
     def _audience(self, node: int) -> tuple[list[int], int]:
         """Those who hear a node's broadcast, and the farthest, whom its power must reach."""

@@ -1,11 +1,10 @@
 """What MACs share whose radios wake by themselves, so that a node can be reached at any time."""
 
-import math
 from typing import Annotated
 
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac
-from wsnmerge.network.mac.base import Medium
+from wsnmerge.network.mac.base import Context
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.units import Seconds
 
@@ -36,21 +35,23 @@ class DutyCycledLayer(AcknowledgedLayer):
     turn: float
     """How long one frame keeps the neighbours of its sender from sending."""
 
-    def __init__(self, settings: DutyCycledMac, medium: Medium) -> None:
-        super().__init__(settings, medium)
+    def __init__(self, settings: DutyCycledMac, context: Context) -> None:
+        super().__init__(settings, context)
         self.spread = settings.spread
 
-    def stagger(self, node: int, levels: int) -> float:
-        return self._spread(levels) * self.random()
+    def stagger(self, node: int, levels: int, size: int) -> float:
+        return self._spread(levels, size) * self.random()
 
-    def usual_wait(self, levels: int) -> float:
-        return self._spread(levels) + (self.longest_message() + 1) * (self.retries + 1) * self.attempt_time
+    def usual_wait(self, levels: int, size: int) -> float:
+        return (
+            self._spread(levels, size) + (self.frame_count(size) + 1) * (self.retries + 1) * self.attempt_time
+        )
 
-    def _spread(self, levels: int) -> float:
-        spread = SPREAD * self.longest_message() * self.turn if self.spread is None else self.spread
+    def _spread(self, levels: int, size: int) -> float:
+        spread = SPREAD * self.frame_count(size) * self.turn if self.spread is None else self.spread
         return min(spread, self.period / levels / 2)
 
 
-def next_after(time: float, phase: float, interval: float) -> float:
-    """The first of the times `phase` + n `interval` that is not before `time`."""
-    return phase + math.ceil((time - phase) / interval) * interval
+def next_after(time: int, phase: int, interval: int) -> int:
+    """The first of the ticks `phase` + n `interval` that is not before `time`."""
+    return time + (phase - time) % interval

@@ -1,13 +1,18 @@
 """The MAC that costs only the frames themselves."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, TypeAlias
 
-from wsnmerge.network.clock import shifted
+import simpy
+from simpy import Timeout
+
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
-from wsnmerge.network.mac.base import LinkLayer, Mac, Medium
-from wsnmerge.network.messages import ALARM, BROADCAST, Message
+from wsnmerge.network.environment import TICKS, cancel, to_ticks
+from wsnmerge.network.events import FrameReceived, FrameSent
+from wsnmerge.network.mac.base import Context, LinkLayer, Mac
+from wsnmerge.network.messages import BROADCAST, Message
 
 
 class Ideal(Mac, kind="ideal"):
@@ -15,18 +20,18 @@ class Ideal(Mac, kind="ideal"):
 
     collides: ClassVar[bool] = False
 
-    def start(self, medium: Medium) -> LinkLayer:
-        return _IdealLayer(self, medium)
+    def start(self, context: Context) -> LinkLayer:
+        return _IdealLayer(self, context)
 
 
 @dataclass(frozen=True, slots=True)
 class _Hop:
     """What all frames of a message take on one link."""
 
-    duration: float
-    """The time until it has arrived."""
-    occupied: float
-    """The time until the next may start."""
+    duration: int
+    """The ticks until it has arrived."""
+    occupied: int
+    """Those until the next may start."""
     airtime: float
     send: float
     receive: float
@@ -35,100 +40,101 @@ class _Hop:
     chance: float
 
 
+_Copies: TypeAlias = Sequence[tuple[int, Message]]
+"""Who is to get which message."""
+_Turn: TypeAlias = tuple[int, int, _Hop, Message, _Copies | None, int, int]
+"""One transmission: its sender, its farthest listener, its cost, the message, and any copies for several
+listeners; then the sender's `free_at` and `paid_off` before it."""
+
+
 class _IdealLayer(LinkLayer):
     """A hop is one event, however many frames it takes."""
 
     free_routing = True
     always_reachable = True
 
-    def __init__(self, settings: Mac, medium: Medium) -> None:
-        super().__init__(settings, medium)
+    def __init__(self, settings: Mac, context: Context) -> None:
+        super().__init__(settings, context)
         self.hop = self.links.cached(self._hop)
-        self.alarms_free_at = [0.0] * len(self.up)
+        self.urgent_free_at = [0] * len(self.up)
+        self.turns: defaultdict[int, dict[simpy.Event, _Turn]] = defaultdict(dict)
+        """Those that each node has booked, by the events at their ends."""
 
-    def send(self, node: int, to: int, message: Message) -> None:
-        if to == BROADCAST:
-            hearers, farthest = self.audience(node)
-            self._send_once(node, farthest, message, [(hearer, message) for hearer in hearers], False)
+    def send(self, node: int, to: int, message: Message, copies: _Copies | None = None) -> None:
+        """Take a node's next turn."""
+        if (size := len(message.payload)) > self.largest:
+            for _, copy in copies or [(to, message)]:
+                self.refuse(node, copy)
             return
-        hop = self.hop(node, to, len(message.payload))
-        if (delay := self._book(node, hop, message.port)) is None:
-            self.traffic.lose(node, message, "unsent")
-        else:
-            self.clock.after(delay, self._arrive, (node, to, message, hop))
+        if to == BROADCAST:
+            copies, to = (), self.audience(node)[1]
+        hop, now = self.hop(node, to, size), self.env.ticks
+        duration, occupied = hop.duration, hop.occupied
+        turn = node, to, hop, message, copies, self.free_at[node], self.paid_off[node]
+        # An urgent message waits only for the duty cycle and for its like. Turns already booked are kept.
+        free_at = self.urgent_free_at if message.urgent and self.duty_cycle == 1 else self.free_at
+        if (start := free_at[node]) < now:
+            start = now
+        if self.credit:
+            duration, occupied = self._on_credit(node, hop, start)
+        free_at[node] = start + occupied
+        end = Timeout(self.env, (start + duration - now) / TICKS, turn)
+        end.callbacks.append(self._transmit)
+        self.turns[node][end] = turn
 
     def send_to_each(self, node: int, peers: Sequence[int], copies: Sequence[Message]) -> None:
-        self._send_once(
-            node, self._farthest(node, peers), copies[0], [*zip(peers, copies, strict=True)], True
-        )
+        self.send(node, self._farthest(node, peers), copies[0], [*zip(peers, copies, strict=True)])
+
+    def queuing(self) -> Iterable[int]:
+        return [node for node, turns in self.turns.items() if turns]
+
+    def drop_queue(self, node: int, cause: str) -> None:
+        turns = self.turns.pop(node)
+        *_, self.free_at[node], self.paid_off[node] = next(iter(turns.values()))
+        self.urgent_free_at[node] = 0
+        for end, (_, to, _, message, copies, _, _) in turns.items():
+            cancel(end)
+            for _, copy in [(to, message)] if copies is None else copies:
+                self.traffic.lose(node, copy, cause)
 
     def time_to_reach(self, peers: int, size: int) -> float:
         return (len(self.frames(size)) + 1) * self.frame_time / self.pace
 
-    def _book(self, node: int, hop: _Hop, port: int) -> float | None:
-        """Take a node's next turn. Returns the time until the arrival, or None if the round ends first."""
-        duration, occupied, now = hop.duration, hop.occupied, self.clock.now
-        # An alarm waits only for the duty cycle and for other alarms. Turns already booked are kept.
-        free_at = self.alarms_free_at if port == ALARM and self.duty_cycle == 1 else self.free_at
-        start = free_at[node]
-        if start < now:
-            start = now
-        if self.credit:
-            owed, airtime = max(self.paid_off[node] - start, 0.0), occupied * self.duty_cycle
-            paid_off = start + owed + occupied
-            duration, occupied = (max(each + owed - self.credit, airtime) for each in (duration, occupied))
-        if start + duration >= self.period and not self.clock.continuous:
-            return None
-        if self.credit:
-            self.paid_off[node] = paid_off
-        free_at[node] = start + occupied
-        return start + duration - now
+    def _on_credit(self, node: int, hop: _Hop, start: int) -> tuple[int, int]:
+        """A hop's `duration` and `occupied`, as far as the credit shortens them."""
+        owed, airtime = max(self.paid_off[node] - start, 0), to_ticks(hop.airtime)
+        self.paid_off[node] = start + owed + hop.occupied
+        return max(hop.duration + owed - self.credit, airtime), max(
+            hop.occupied + owed - self.credit, airtime
+        )
 
-    def _arrive(self, value: tuple[int, int, Message, _Hop]) -> None:
-        node, to, message, hop = value
-        cause = self._reach(node, to, message, hop) if self._radiate(node, to, hop) else "dead"
-        if message.port == ALARM and self.up[node]:
-            self.alarm_joules += hop.send + hop.receive * (to < self.nodes and self.up[to])
-        if cause:
-            self.traffic.lose(node, message, cause)
-        if self.feedback:
-            self.feedback(node, to, not cause, 1)
-
-    def _send_once(
-        self, node: int, farthest: int, message: Message, copies: list[tuple[int, Message]], addressed: bool
-    ) -> None:
-        """One transmission for many neighbours. Only a copy that is `addressed` to one can be lost."""
-        size = len(message.payload)
-        hop = self.hop(node, farthest, size)
-
-        def arrive(failure: str) -> None:
-            if not failure and not self._radiate(node, farthest, hop):
-                failure = "dead"
-            for peer, copy in copies:
-                cause = failure or self._reach(node, peer, copy, self.hop(node, peer, size))
-                if cause and addressed:
-                    self.traffic.lose(node, copy, cause)
-
-        if (delay := self._book(node, hop, message.port)) is None:
-            arrive("unsent")
-        else:
-            self.clock.after(delay, arrive, "")
-
-    def _radiate(self, node: int, to: int, hop: _Hop) -> bool:
-        if not self.pay(node, SEND, hop.send):
-            return False
-        traffic = self.traffic
-        traffic.bytes_sent += hop.size
-        traffic.transmissions += hop.frames
-        traffic.last_frame = self.clock.now
-        self.on_time[node] += hop.airtime
-        if traffic.trace:
-            traffic.log_hop("send", node, to, hop.size)
-        return True
+    def _transmit(self, end: Any) -> None:
+        node, to, hop, message, copies, _, _ = end.value
+        del self.turns[node][end]
+        if sent := self.pay(node, SEND, hop.send, message.port):
+            traffic = self.traffic
+            traffic.on_air.bytes += hop.size
+            traffic.on_air.transmissions += hop.frames
+            traffic.last_frame = self.env.ticks
+            self.on_time[node] += hop.airtime
+            if FrameSent in self.events:
+                self.events.emit(FrameSent(node, to, hop.size))
+        if copies is None:
+            cause = self._reach(node, to, message, hop) if sent else "dead"
+            if cause:
+                self.traffic.lose(node, message, cause)
+            if self.feedback:
+                self.feedback(node, to, not cause, 1)
+            return
+        # A broadcast has no copies, and so none that could be lost.
+        for peer, copy in copies or [(hearer, message) for hearer in self.audience(node)[0]]:
+            cause = self._reach(node, peer, copy, self.hop(node, peer, len(copy.payload))) if sent else "dead"
+            if cause and copies:
+                self.traffic.lose(node, copy, cause)
 
     def _reach(self, node: int, to: int, message: Message, hop: _Hop) -> str:
         """Why the neighbour does not get the message; empty if it does."""
-        if not self.pay(to, RECEIVE, hop.receive):
+        if not self.pay(to, RECEIVE, hop.receive, message.port):
             return "dead"
         self.on_time[to] += hop.airtime
         chance = hop.chance
@@ -136,16 +142,13 @@ class _IdealLayer(LinkLayer):
             chance *= self.conditions.factor(node, to) ** hop.frames
         if chance < 1 and self.random() >= chance:
             return "channel"
-        if self.traffic.trace:
-            self.traffic.log_hop("receive", to, node, hop.size)
-        message.acknowledged = True
-        self.last_heard[to] = self.clock.now
-        self.receivers[message.port](to, node, message)
+        if FrameReceived in self.events:
+            self.events.emit(FrameReceived(to, node, hop.size))
+        self.last_heard[to], message.acknowledged = self.traffic.last_frame, True
+        if message.on_sent:
+            message.sent()
+        self.traffic.arrive(to, node, message)
         return ""
-
-    def _shift(self, seconds: float) -> None:
-        super()._shift(seconds)
-        self.alarms_free_at = shifted(self.alarms_free_at, seconds)
 
     def _hop(self, node: int, to: int, payload: int) -> _Hop:
         *full, last = self.frames(payload)
@@ -160,7 +163,5 @@ class _IdealLayer(LinkLayer):
             )
             lead = count * each[2]
         paced = lead / self.duty_cycle
-        occupied = paced + airtime / self.duty_cycle
-        return _Hop(
-            paced + airtime, occupied, lead + airtime, send, receive, len(full) + 1, sum(full) + last, chance
-        )
+        times = to_ticks(paced + airtime), to_ticks(paced + airtime / self.duty_cycle)
+        return _Hop(*times, lead + airtime, send, receive, len(full) + 1, sum(full) + last, chance)

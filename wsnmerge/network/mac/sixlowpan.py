@@ -11,12 +11,24 @@ FRAGMENT = 96
 OVERHEAD = LINK + NETWORK
 PAYLOAD = 6 + 127 - OVERHEAD
 """The most that needs no fragments."""
+DATAGRAM = 1280 - 48
+"""The most that fits Contiki-NG's buffer for a packet, beside the whole headers of IPv6 and UDP."""
 
 
 def frames(size: int) -> list[int]:
     """The sizes on air of the frames that carry a message."""
     if size <= PAYLOAD:
         return [size + OVERHEAD]
-    full, rest = divmod(size + NETWORK, FRAGMENT)
-    first, *later = [FRAGMENT] * full + [rest] * (rest > 0)
+    whole = size + NETWORK
+    first, *later = (min(whole - sent, FRAGMENT) for sent in range(0, whole, FRAGMENT))
     return [LINK + FIRST_FRAGMENT + first, *(LINK + LATER_FRAGMENT + part for part in later)]
+
+
+def buffers(frames: int) -> int:
+    """The queue buffers that must be free for a message. Fragments need a spare one."""
+    return frames if frames == 1 else frames + 1
+
+
+def largest(buffers: int) -> int:
+    """The largest message that a stack with so many queue buffers sends."""
+    return min(max((buffers - 1) * FRAGMENT - NETWORK, PAYLOAD), DATAGRAM)

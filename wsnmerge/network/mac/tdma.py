@@ -1,6 +1,5 @@
 """A collision-free schedule, with the radios asleep outside their slots."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import ClassVar
@@ -9,8 +8,9 @@ import numpy as np
 
 from wsnmerge.arrays import Ints
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
-from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.units import Seconds
@@ -25,8 +25,8 @@ class Tdma(AcknowledgedMac, kind="tdma"):
     guard: Seconds = 1e-3
     """How long a parent listens in a child's slot before a frame starts, or before it gives up."""
 
-    def start(self, medium: Medium) -> LinkLayer:
-        return _TdmaLayer(self, medium)
+    def start(self, context: Context) -> LinkLayer:
+        return _TdmaLayer(self, context)
 
 
 def assign_slots(tree: RoutingTree, links: Links) -> Ints:
@@ -52,12 +52,14 @@ def assign_slots(tree: RoutingTree, links: Links) -> Ints:
 class _TdmaLayer(AcknowledgedLayer):
     """An attempt is one event, at the end of its slot. Either end of a link may use the child's slot."""
 
-    def __init__(self, settings: Tdma, medium: Medium) -> None:
-        super().__init__(settings, medium)
+    def __init__(self, settings: Tdma, context: Context) -> None:
+        super().__init__(settings, context)
         self.lead = self.radio.wake_up + settings.guard
-        self.slot = self.lead + self.frame_time + self.ack_wait
-        self.passed, self.epoch = 0, 0.0
-        """The number of a cycle near the start of the round, and when it began."""
+        self.slot = to_ticks(self.lead + self.frame_time + self.ack_wait)
+        self.cycle = self.slot
+        """Both in ticks."""
+        self.passed = self.epoch = 0
+        """The number of the cycle in which the schedule last changed, and when that began."""
         self.expected: dict[tuple[int, int], int] = {}
         """For each listener and the peer that it waits for, the first cycle whose slot is not yet paid."""
         self.booked = [-1] * len(self.up)
@@ -66,36 +68,34 @@ class _TdmaLayer(AcknowledgedLayer):
     def schedule(self, tree: RoutingTree) -> None:
         slots = assign_slots(tree, self.links)
         self.parents, self.offsets = tree.parents, (slots * self.slot).tolist()
-        self.cycle = self.attempt_time = max(float(slots.max() + 1) * self.slot, self.frame_time / self.pace)
+        cycles = (self.env.ticks - self.epoch) // self.cycle
+        self.passed, self.epoch = self.passed + cycles, self.epoch + cycles * self.cycle
+        self.cycle = max((int(slots.max()) + 1) * self.slot, to_ticks(self.frame_time / self.pace))
+        self.attempt_time = self.cycle / TICKS
 
-    def usual_wait(self, levels: int) -> float:
-        return (6 + 3 * self.longest_message()) * self.cycle
+    def usual_wait(self, levels: int, size: int) -> float:
+        return (6 + 3 * self.frame_count(size)) * self.attempt_time
 
     def expect(self, node: int, peers: Sequence[int]) -> None:
         for peer in peers:
-            self.expected[node, peer] = self._next_cycle(self._link(node, peer), self.clock.now)
+            self.expected[node, peer] = self._next_cycle(self._link(node, peer), self.env.ticks)
 
     def release(self, node: int, peers: Sequence[int]) -> None:
         for peer in peers:
             if (node, peer) in self.expected:
-                self._pay_empty_slots(node, peer, self._next_cycle(self._link(node, peer), self.clock.now))
+                self._pay_empty_slots(node, peer, self._next_cycle(self._link(node, peer), self.env.ticks))
                 del self.expected[node, peer]
 
-    def _shift(self, seconds: float) -> None:
-        super()._shift(seconds)
-        if self.clock.continuous:
-            cycles, into_cycle = divmod(seconds - self.epoch, self.cycle)
-            self.passed, self.epoch = self.passed + int(cycles), -into_cycle
-        else:
-            self.expected, self.booked = {}, [-1] * len(self.up)
+    def drop_queue(self, node: int, cause: str) -> None:
+        self.booked[self._link(node, self.queues[node][0].to)] = -1
+        super().drop_queue(node, cause)
 
     def _link(self, node: int, peer: int) -> int:
         return peer if self.parents[peer] == node else node
 
-    def _next_cycle(self, link: int, time: float) -> int:
+    def _next_cycle(self, link: int, time: int) -> int:
         """The first cycle in which the link's slot starts at `time` or later."""
-        # A slot that ends just as the next one starts must not miss it by a rounding error.
-        return self.passed + max(math.ceil((time - self.epoch - self.offsets[link]) / self.cycle - 1e-9), 0)
+        return self.passed + max(-((self.epoch + self.offsets[link] - time) // self.cycle), 0)
 
     def _pay_empty_slots(self, node: int, peer: int, before: int) -> None:
         self._stay_on(node, max(before - self.expected[node, peer], 0) * self.lead)
@@ -104,50 +104,45 @@ class _TdmaLayer(AcknowledgedLayer):
         self.on_time[node] += seconds
         self.pay(node, LISTEN, seconds * self.radio.listen)
 
-    def _attempt(self, parcel: Parcel) -> None:
-        link, now = self._link(parcel.node, parcel.to), self.clock.now
+    def _attempt(self, parcel: Parcel) -> Story:
+        link, now = self._link(parcel.node, parcel.to), self.env.ticks
         cycle = max(self._next_cycle(link, max(now, self.free_at[parcel.node])), self.booked[link] + 1)
         self.booked[link] = cycle
-        end = self.epoch + (cycle - self.passed) * self.cycle + self.offsets[link] + self.slot
-        self.clock.after(end - now, self._use_slot, (parcel, cycle))
-
-    def _use_slot(self, value: tuple[Parcel, int]) -> None:
-        parcel, cycle = value
+        yield self.env.until(self.epoch + (cycle - self.passed) * self.cycle + self.offsets[link] + self.slot)
+        port = parcel.message.port
         node, to, size = parcel.node, parcel.to, parcel.frames[parcel.acknowledged]
         send, receive, airtime, chance = self.frame_cost(node, to, size)
         self._stay_on(node, self.radio.wake_up)
-        if not self._radiate(node, to, size, send, airtime):
-            self._conclude(parcel, False)
-            return
-        self.traffic.transmissions += 1
+        if not self._radiate(node, to, size, send, airtime, port):
+            return False
+        self.traffic.on_air.transmissions += 1
         parcel.cause = "channel"
-        listening = to >= self.nodes
+        listening = to >= self.nodes and self.up[to]
         if (to, node) in self.expected:
             self._pay_empty_slots(to, node, cycle + 1)
             self.expected[to, node] = cycle + 1
-            listening = self.pay(to, RECEIVE, receive)
+            listening = self.pay(to, RECEIVE, receive, port)
             self.on_time[to] += airtime
         if not listening:
             parcel.cause = "late" if self.up[to] else "dead"
         arrived = listening and self.random() < chance
         if arrived:
             self._accept(parcel)
-        self._conclude(parcel, self._acknowledge(node, to, arrived))
+        return self._acknowledge(node, to, arrived, port)
 
-    def _acknowledge(self, node: int, to: int, arrived: bool) -> bool:
+    def _acknowledge(self, node: int, to: int, arrived: bool, port: int) -> bool:
         send, receive, airtime, chance = self.frame_cost(to, node, self.ack)
         if arrived:
             self._stay_on(to, self.turnaround)
-            if self._radiate(to, node, self.ack, send, airtime) and self.random() < chance:
+            if self._radiate(to, node, self.ack, send, airtime, port) and self.random() < chance:
                 self._stay_on(node, self.turnaround)
                 self.on_time[node] += airtime
-                return self.pay(node, RECEIVE, receive)
+                return self.pay(node, RECEIVE, receive, port)
         self._stay_on(node, self.ack_wait)
         return False
 
-    def _radiate(self, node: int, peer: int, size: int, joules: float, airtime: float) -> bool:
-        if not self.pay(node, SEND, joules):
+    def _radiate(self, node: int, peer: int, size: int, joules: float, airtime: float, port: int) -> bool:
+        if not self._spend(node, SEND, joules, airtime, port):
             return False
-        self.on_time[node] += airtime
-        self._count_frame(node, peer, size, airtime, self.clock.now - self.slot)
+        self._count_frame(node, peer, size, airtime, self.env.ticks - self.slot)
         return True

@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import TICKS, Environment
 from wsnmerge.network.phy.links import Links
 
 Frame = TypeVar("Frame")
 
 
 class Air(ABC, Generic[Frame]):
-    """The state of the air, for any MAC whose nodes contend. Times are seconds into the round."""
+    """The state of the air, for any MAC whose nodes contend. Times are ticks, and lengths seconds."""
+
+    def __init__(self, links: Links, env: Environment) -> None:
+        self.links, self.env = links, env
+        self._busy_until = [-TICKS] * len(links.points)
+        """When the last frame that each node hears, or sends, ends."""
 
     @abstractmethod
     def start(self, sender: int, airtime: float) -> Frame:
@@ -20,13 +25,13 @@ class Air(ABC, Generic[Frame]):
     def spoils(self, frame: Frame, receiver: int) -> bool:
         """Whether other frames kept a receiver from getting one that ends now."""
 
-    @abstractmethod
-    def busy(self, node: int, since: float) -> bool:
+    def busy(self, node: int, since: int) -> bool:
         """Whether a node that has listened since then finds the channel taken."""
+        return self._busy_until[node] > since
 
-    @abstractmethod
-    def occupy(self, node: int, until: float) -> None:
+    def occupy(self, node: int, until: int) -> None:
         """A node's radio is taken up until then, although it sends nothing."""
+        self._busy_until[node] = max(self._busy_until[node], until)
 
 
 class AnyOverlap(Air[int]):
@@ -35,21 +40,17 @@ class AnyOverlap(Air[int]):
     A frame is its serial number.
     """
 
-    def __init__(self, links: Links, clock: Clock) -> None:
-        self.links, self.clock = links, clock
-        count = len(links.points)
+    def __init__(self, links: Links, env: Environment) -> None:
+        super().__init__(links, env)
         self._frames = 0
-        self._busy_until = [-1.0] * count
-        """When the last frame that each node hears, or sends, ends."""
-        self._last_clash = [0] * count
+        self._last_clash = [0] * len(links.points)
         """The last frame that began at each node while another was on air there."""
         self.disturbed = links.cached_for_hearers(self._disturbed)
-        clock.on_border(self._shift)
 
     def start(self, sender: int, airtime: float) -> int:
         frame = self._frames = self._frames + 1
-        now, busy_until, last_clash = self.clock.now, self._busy_until, self._last_clash
-        end = now + airtime
+        now, busy_until, last_clash = self.env.ticks, self._busy_until, self._last_clash
+        end = now + round(airtime * TICKS)
         for hearer in self.disturbed(sender):
             if busy_until[hearer] > now:
                 last_clash[hearer] = frame
@@ -60,16 +61,6 @@ class AnyOverlap(Air[int]):
     def spoils(self, frame: int, receiver: int) -> bool:
         return self._last_clash[receiver] >= frame
 
-    def busy(self, node: int, since: float) -> bool:
-        return self._busy_until[node] > since
-
-    def occupy(self, node: int, until: float) -> None:
-        self._busy_until[node] = max(self._busy_until[node], until)
-
     def _disturbed(self, node: int) -> list[int]:
         """A radio cannot receive while it sends, so it is among those that its frames disturb."""
         return [node, *self.links.hearers(node).tolist()]
-
-    def _shift(self, seconds: float) -> None:
-        carried = self.clock.continuous
-        self._busy_until = [time - seconds if carried else -1.0 for time in self._busy_until]

@@ -4,20 +4,22 @@ import math
 from abc import abstractmethod
 from typing import Annotated, Self
 
+import networkx as nx
 import numpy as np
 import pydantic
-from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import Kind, OrNone, optional_method
+from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.phy.conditions import Bursting, Bursts, Conditions, Measurements, Replaying
 from wsnmerge.network.phy.links import Links
+from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.network.phy.radios import Radio
+from wsnmerge.notes import Note
 from wsnmerge.seeds import SPLITMIX_STEP, random_stream, splitmix
 from wsnmerge.units import Decibels, Metres
 
@@ -55,22 +57,39 @@ class Disk(Channel, kind="disk"):
     def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
         if self.range is not None:
             return _DiskLinks(field, self.range, self.interference)
-        return self.just_enough(field, KDTree(field.points).query(field.points, 2)[0][:, 1].max())
+        return self.reaching(field, _connecting_range(field))
 
     @staticmethod
-    def just_enough(field: Placement, at_least: float) -> Links:
-        reach = math.ceil(max(at_least, 1))
-        while not _connected(links := _DiskLinks(field, reach)):
-            reach = math.ceil(1.1 * reach)
-        links.notes = [f"No network.channel.range is given, so it is {reach} m, which connects all nodes."]
+    def reaching(field: Placement, reach: int) -> Links:
+        links = _DiskLinks(field, reach)
+        links.notes = [
+            Note(
+                "default-range",
+                f"No radio range is given, so it is {reach} m, which connects all nodes.",
+                "`network.channel.range` decides this.",
+            )
+        ]
         return links
 
 
-def _connected(links: Links) -> bool:
-    pairs, count = links.pairs(), len(links.points)
-    graph = coo_array((np.ones(len(pairs[0])), pairs), shape=(count, count))
-    groups = csgraph.connected_components(graph, directed=False)[1]
-    return bool(np.isin(groups, groups[links.nodes :]).all())
+def _connecting_range(field: Placement) -> int:
+    """From the longest way to a nearest neighbour, it grows by tenths until each node is joined to a sink."""
+    reach = math.ceil(max(KDTree(field.points).query(field.points, 2)[0][:, 1].max(), 1))
+    groups = np.minimum(np.arange(len(field.points)), len(field.names))
+    while True:
+        # What a shorter range has joined counts as one node, which keeps the graph small.
+        one, other = (groups[ends] for ends in _DiskLinks(field, reach).pairs())
+        joins = np.unique(np.minimum(one, other) * len(groups) + np.maximum(one, other))
+        graph: nx.Graph[int] = nx.Graph(
+            zip(*(ends.tolist() for ends in np.divmod(joins, len(groups))), strict=True)
+        )
+        joined = np.arange(len(groups))
+        for component in nx.connected_components(graph):
+            joined[list(component)] = max(component)
+        groups = joined[groups]
+        if (groups == len(field.names)).all():
+            return reach
+        reach = math.ceil(1.1 * reach)
 
 
 class _DiskLinks(Links):
@@ -107,9 +126,14 @@ class LogNormal(Channel, kind="log-normal"):
 class _ShadowedLinks(Links):
     def __init__(self, field: Placement, channel: LogNormal, radio: Radio, seed: int) -> None:
         self.channel, self.radio = channel, radio
-        gain = optional_method(radio, Radio.sink_gain)()
+        gain = radio.sink_gain()
         self.gains = gain * (np.arange(len(field.points)) >= len(field.names))
         self.salts = random_stream(seed, "shadowing").integers(2**63, size=2, dtype=np.uint64)
+        self.keys = np.arange(len(field.points))
+        """What each one's shadowing is drawn from."""
+        if isinstance(radio, LoRa):  # A gateway's goes with its place, so that `plan` can foresee it.
+            x, y = (field.points[len(field.names) :] + 0.0).view(np.uint64).T
+            self.keys[len(field.names) :] = 2**31 + (splitmix(splitmix(x) + y) >> 33)
         # A signal is audible from where the shortest frames begin to get through.
         signals = radio.sensitivity + np.arange(-40, 40, 0.1)
         self.faintest = signals[np.argmax(radio.success(signals, radio.frame()[2]) > 0.01)]
@@ -117,29 +141,27 @@ class _ShadowedLinks(Links):
         luck = 4 * math.hypot(channel.shadowing, channel.asymmetry)
         super().__init__(field, 10 ** min((margin + luck) / (10 * channel.exponent), 9))
 
-    def signal(self, senders: Ints, receivers: Ints) -> Floats:
+    def strength(self, senders: Ints, receivers: Ints) -> Floats:
         channel, distance = self.channel, self.distance(senders, receivers)
         loss = channel.loss + 10 * channel.exponent * np.log10(np.maximum(distance, 1))
+        senders, receivers = self.keys[senders], self.keys[receivers]
         low, high = np.minimum(senders, receivers), np.maximum(senders, receivers)
         loss += channel.shadowing * _normal(low, high, self.salts[0])
         loss += channel.asymmetry * _normal(senders, receivers, self.salts[1])
         return np.where(distance <= self.reach, self.radio.power - loss, -np.inf)
 
-    def strength(self, senders: Ints, receivers: Ints) -> Floats:
-        return self.signal(senders, receivers)
-
     def success(self, senders: Ints, receivers: Ints, size: int) -> Floats:
-        signal = self.signal(senders, receivers) + self.gains[receivers]
+        signal = self.strength(senders, receivers) + self.gains[receivers]
         heard = signal >= self.faintest
         chances = np.zeros(len(signal))
         chances[heard] = self.radio.success(signal[heard], size)
         return chances
 
     def audible(self, senders: Ints, receivers: Ints) -> Bools:
-        return np.asarray(self.signal(senders, receivers) + self.gains[receivers] >= self.faintest)
+        return np.asarray(self.strength(senders, receivers) + self.gains[receivers] >= self.faintest)
 
     def margin(self, senders: Ints, receivers: Ints) -> Floats:
-        return np.asarray(self.signal(senders, receivers) + self.gains[receivers] - self.faintest)
+        return np.asarray(self.strength(senders, receivers) + self.gains[receivers] - self.faintest)
 
 
 def _normal(first: Ints, second: Ints, salt: np.uint64) -> Floats:
@@ -166,7 +188,7 @@ class MeasuredLinks(Channel, kind="links"):
         return self
 
     def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
-        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
+        numbers = field.number_of
         listed = dict.fromkeys(self.senders + self.receivers)
         if sink := next((name for name in field.sinks if name not in listed), None):
             raise InputError(
@@ -180,10 +202,8 @@ class MeasuredLinks(Channel, kind="links"):
         keep = (senders >= 0) & (receivers >= 0) & (senders != receivers)
         links = _TableLinks(field, senders[keep], receivers[keep], np.array(self.ratios)[keep])
         if strangers := [name for name in listed if name not in numbers]:
-            links.notes.append(
-                f"The links of {len(strangers)} nodes that the layout lacks, such as '{strangers[0]}', "
-                "are left out."
-            )
+            fact = f"The links of {len(strangers)} nodes that the layout lacks, such as '{strangers[0]}'"
+            links.notes.append(Note("unplaced-links", f"{fact}, are left out."))
         return links
 
 
@@ -193,11 +213,8 @@ class ReplayedLinks(MeasuredLinks):
     trace: pydantic.InstanceOf[Measurements]
 
     def conditions(self, field: Placement, clock: Clock, seed: int) -> Conditions:
-        numbers = {name: number for number, name in enumerate((*field.names, *field.sinks))}
-        ends = [
-            (numbers.get(a, -1), numbers.get(b, -1))
-            for a, b in zip(self.senders, self.receivers, strict=True)
-        ]
+        number = field.number_of.get
+        ends = [(number(a, -1), number(b, -1)) for a, b in zip(self.senders, self.receivers, strict=True)]
         replaying = Replaying(self.trace, ends, np.array(self.ratios), clock)
         return Bursting(self.bursts, clock, seed, replaying) if self.bursts else replaying
 

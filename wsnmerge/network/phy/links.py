@@ -10,10 +10,12 @@ from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.network.field.layouts import Placement
+from wsnmerge.notes import Note
 
-MAX_PAIRS = 5_000_000
+MAX_PAIRS = 2_000_000
 """Above this many pairs in reach, routing looks at a table of neighbours for each node."""
-TABLE = 32
+TABLE, ALL_TABLES = 32, 600_000
+"""The most neighbours around each of four spots: for one node, and for all nodes together."""
 MAX_CACHED_HEARERS = 10_000_000
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,12 +35,15 @@ class Links(ABC):
         self.on_move: list[Callable[[], None]] = []
         """Each is called when nodes have moved, and must forget what it knew of their links."""
 
-    def move(self, points: Floats) -> None:
-        if not np.array_equal(points, self.points):
-            self.points, self.have_moved = points, True
-            vars(self).pop("_index", None)
-            for forget in self.on_move:
-                forget()
+    def move(self, points: Floats) -> bool:
+        """Returns whether any stands elsewhere now."""
+        if np.array_equal(points, self.points):
+            return False
+        self.points, self.have_moved = points, True
+        vars(self).pop("_index", None)
+        for forget in self.on_move:
+            forget()
+        return True
 
     def cached(self, function: Function, size: int | None = None) -> Function:
         """Remember a function's answers, by default 16 for each node, until nodes move."""
@@ -88,15 +93,15 @@ class Links(ABC):
         if self._index.count_neighbors(self._index, self.reach) <= MAX_PAIRS:
             one, other = self._index.query_pairs(self.reach, output_type="ndarray").T
             return np.concatenate([one, other]), np.concatenate([other, one])
-        self.notes.append(
-            "The field is so dense that each node chooses its parent among some neighbours only."
-        )
+        fact = "The field is so dense that each node chooses its parent among some neighbours only."
+        self.notes.append(Note("dense-field", fact))
         # Short hops, long hops toward the nearest sink, and that sink itself serve every kind of routing.
         sinks = self.nodes + KDTree(self.points[self.nodes :]).query(self.points)[1]
         to_sink = self.points[sinks] - self.points
         stride = np.minimum(1, 0.9 * self.reach / np.maximum(np.hypot(*to_sink.T), 1e-9))[:, None]
         spots = [self.points + share * stride * to_sink for share in (0, 0.15, 0.5, 1)]
-        table = np.hstack([*(self._index.query(spot, TABLE)[1] for spot in spots), sinks[:, None]])
+        near = min(TABLE, ALL_TABLES // count)
+        table = np.hstack([*(self._index.query(spot, near)[1] for spot in spots), sinks[:, None]])
         senders, receivers = np.divmod(np.unique(np.arange(count)[:, None] * count + table), count)
         keep = (senders != receivers) & (self.distance(senders, receivers) <= self.reach)
         return senders[keep], receivers[keep]

@@ -17,8 +17,8 @@ class LoRa(Chip, kind="lora"):
     """An SX1276 at 3.3 V, with LoRaWAN's frame overhead and the limits of the European 868 MHz band."""
 
     provenance = (
-        "Quotations of the data sheet, and LoRaSim's currents from 14 to 16 dBm. Sensitivities from "
-        "The Things Network, the gateway's from ns-3; frames and waking from LoRaMac-node."
+        "Quotations of Semtech's SX1276 data sheet, and LoRaSim's currents from 14 to 16 dBm. Sensitivities "
+        "from The Things Network, the gateway's from ns-3; frames and waking from LoRaMac-node."
     )
     gains: ClassVar[dict[int, float]] = {7: 0.0, 8: 3.0, 9: 6.0, 10: 9.0, 11: 11.5, 12: 14.0}
     """By how many dB a node hears better than at spreading factor 7. A gateway gains 2.5 dB at each step."""
@@ -88,8 +88,8 @@ class SX1262(LoRa, kind="sx1262"):
     """Semtech's SX1262 at 3.3 V, or the radio in an STM32WL. Frames and limits are those of `lora`."""
 
     provenance = (
-        "Quotations of the data sheet, with the amplifier set up for 22 dBm; below 14 dBm, a LoRa-E5 "
-        "module as measured by a driver's author. Waking from LoRaMac-node, the gateway from ns-3."
+        "Quotations of Semtech's SX1262 data sheet, with the amplifier set up for 22 dBm; below 14 dBm, a "
+        "LoRa-E5 module as measured by a driver's author. Waking from LoRaMac-node, the gateway from ns-3."
     )
     gains: ClassVar[dict[int, float]] = {7: 0.0, 8: 2.6, 9: 5.2, 10: 7.8, 11: 10.4, 12: 13.0}
 

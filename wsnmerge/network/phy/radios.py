@@ -179,7 +179,9 @@ CC2420_MODES = {
 class CC2420(_Ieee802154, kind="cc2420"):
     """The IEEE 802.15.4 radio of the TelosB and the MicaZ."""
 
-    provenance = "Castalia's figures at 3.3 V; waking from TinyOS; sleep from quotations of the data sheet."
+    provenance = (
+        "Castalia's figures at 3.3 V; waking from TinyOS; sleep as quoted from TI's CC2420 data sheet."
+    )
 
     sleep_mode: Literal["regulator-off", "power-down", "idle"] = "regulator-off"
     """How deeply it sleeps: as under TinyOS, TinyOS's cc2420x driver, or Contiki-NG. This chooses `sleep`
@@ -241,8 +243,8 @@ class CC2652(_Ieee802154, kind="cc2652"):
     """The radio of TI's CC2652R, at 3 V with its DC/DC converter. The mote holds the chip's sleep."""
 
     provenance = (
-        "Quotations of TI's data sheet, in sending for Bluetooth. Sensitivity from a driver's source. "
-        "Waking is assumed."
+        "Quotations of TI's CC2652R data sheet, in sending for Bluetooth. Sensitivity from a driver's "
+        "source. Waking is assumed."
     )
 
     sensitivity: DecibelMilliwatts = -100.0

@@ -6,48 +6,52 @@ from typing import Annotated
 from pydantic import Field
 
 from wsnmerge.kinds import Kind
-from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.topology import Topology
 
 
-class Routing(Kind, family="routing"):
+class RoutingProtocol(Kind, family="routing"):
     """How nodes choose their parents."""
 
     min_delivery: Annotated[float, Field(gt=0, le=1)] = 0.1
     """A link is used only if a full frame, and its acknowledgement, cross it with this chance."""
 
     @abstractmethod
-    def start(self, medium: Medium, mac: LinkLayer) -> "Router": ...
+    def start(self, context: Context, mac: LinkLayer, topology: Topology) -> "Router":
+        """The protocol at work in one simulation."""
 
 
 class Router(ABC):
-    """A routing protocol at work.
+    """A routing protocol at work. It emits `Rerouted` for each new route.
 
-    One that has traffic of its own sends it by `mac.send`, takes the port ROUTING among the medium's
+    One that has traffic of its own sends it by `mac.send`, takes the port ROUTING among the traffic's
     `receivers`, and learns how its links fare by `mac.feedback`.
     """
 
-    tree: RoutingTree
-    """The routes as they were when the round began. Before the first round, those that can be had."""
+    @property
+    @abstractmethod
+    def tree(self) -> RoutingTree:
+        """The routes at this moment, as the same object while none has changed.
 
-    def set_up(self) -> None:  # noqa: B027
-        """The run begins. What this costs at once is left out of projections of life."""
+        Before `set_up`, they are those that can be had.
+        """
 
     @abstractmethod
-    def begin_round(self) -> None:
-        """Bring `tree` up to date. It stays the same object while no route has changed."""
+    def set_up(self) -> None:
+        """The run begins. What this costs is left out of projections of life."""
+
+    @abstractmethod
+    def begin_round(self) -> None: ...
 
     def next_hop(self, node: int) -> int:
         """The neighbour toward a sink at this moment, or NO_PARENT."""
         return self.tree.parents[node]
 
+    @abstractmethod
     def is_settled(self) -> bool:
         """False if the routes are due to change even while no node comes or goes. `skip: auto` then waits."""
-        return True
 
     def summary(self) -> dict[str, float | int | None]:
         """The protocol's own columns of summary.csv."""
         return {}
-
-    def reset(self, node: int) -> None:  # noqa: B027
-        """A node has crashed or its battery is empty, and it has forgotten all. Send nothing from here."""

@@ -20,8 +20,8 @@ from matplotlib.transforms import Bbox
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from wsnmerge.arrays import Floats
-from wsnmerge.report.sheet import Drawing, Sheet
-from wsnmerge.report.style import Entry, fitted, marker_size
+from wsnmerge.report.sheet import Drawing, Sheet, png
+from wsnmerge.report.style import Entry, fitted, marker_size, styled
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
 from wsnmerge.results.deployment import WEAK_DELIVERY, WEAK_MARGIN, is_deployment, shown_nodes, weak_links
@@ -41,6 +41,7 @@ _RING: dict[str, Any] = {
 }
 _CUT_OFF: dict[str, Any] = {"marker": "x", "color": "#c00000", "linestyle": ""}
 _GATEWAY: dict[str, Any] = {"marker": "*", "color": "black", "markeredgecolor": "white", "linestyle": ""}
+_UNUSED: dict[str, Any] = {"marker": "+", "color": "#999999", "markeredgewidth": 0.6, "linestyle": ""}
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
@@ -51,15 +52,41 @@ def site_map(result: Result) -> Iterator[Drawing]:
     name, nodes = shown_nodes(result)
     caption = (
         f"Each node's life under “{view.label(name)}”, and the first routes. A weak link carries under "
-        f"{WEAK_DELIVERY:.0%} of full frames, or has under {WEAK_MARGIN:g} dB to spare.{view.of_first} "
-        "layout.geojson holds the same."
+        f"{WEAK_DELIVERY:.0%} of full frames, or has under {WEAK_MARGIN:g} dB to spare.{view.of_first}"
     )
     where = f"above {MAX_NAMES} nodes" if len(nodes) > MAX_NAMES else "where there is no room"
     caption += f" Names are left out {where}."
-    yield Drawing("site", "The site", caption, partial(_draw, nodes, result.facts["worlds"][name]))
+    yield Drawing("site", "The site", caption, partial(_lives, nodes, result.facts["worlds"][name]))
 
 
-def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
+def _lives(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
+    days = nodes["life_days"].fillna(np.inf).clip(upper=LONGEST_LIFE_DAYS).to_numpy()
+    unit, length = ("years", YEAR / DAY) if days.max() > 2 * YEAR / DAY else ("days", 1)
+    key = f"Life in {unit} (20: or more)" if days.max() >= LONGEST_LIFE_DAYS else f"Life in {unit}"
+    first = [nodes["life_days"].argmin()] if nodes["life_days"].notna().any() else []
+    label = "Dies first" if days.min() < LONGEST_LIFE_DAYS else "Drains first"
+    marks = [(label, nodes[["x_m", "y_m"]].to_numpy()[first], _RING, 2.5)]
+    draw_site(nodes, world, days / length, key, marks, sheet)
+
+
+def margin_map(nodes: pd.DataFrame, candidates: pd.DataFrame, centre: tuple[float, float] | None) -> bytes:
+    """A plan as a PNG, with each node in the colour of its weaker direction."""
+    sides, spots = nodes.filter(like="_margin_"), candidates[["x_m", "y_m"]].to_numpy()
+    spare, chosen = sides.min(axis=1).to_numpy(), candidates["sink"].notna().to_numpy()
+    world = {"sinks": dict(zip(candidates["sink"][chosen], spots[chosen], strict=True)), "centre": centre}
+    marks = [
+        ("Least margin", nodes[["x_m", "y_m"]].to_numpy()[[spare.argmin()]], _RING, 2.5),
+        ("Not needed", spots[~chosen], _UNUSED, 0.8),
+    ]
+    key = f"Margin both ways, in {'dB' if 'uplink_margin_db' in sides else 'm'}"
+    with styled():
+        return png(Drawing("plan", "", "", partial(draw_site, nodes, world, spare, key, marks)).on().figure)
+
+
+def draw_site(
+    nodes: pd.DataFrame, world: Mapping[str, Any], values: Floats, key: str, marks: list[Any], sheet: Sheet
+) -> None:
+    """Nodes are coloured by their `values`. A mark is a label, its places, a look and a size."""
     places, gateways = nodes[["x_m", "y_m"]].to_numpy(), np.array(list(world["sinks"].values()))
     everything = np.vstack([places, gateways])
     span = np.ptp(everything, axis=0)
@@ -72,22 +99,20 @@ def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
     plot.grid(False)
 
     entries = _links(plot, nodes, everything, [*nodes["node"], *world["sinks"]])
-    days = nodes["life_days"].fillna(np.inf).clip(upper=LONGEST_LIFE_DAYS).to_numpy()
-    unit, length = ("years", YEAR / DAY) if days.max() > 2 * YEAR / DAY else ("days", 1)
-    lives, same = days / length, days.min() > 0.99 * days.max()
-    colours = ScalarMappable(Normalize(0 if same else lives.min(), lives.max() or 1), colormaps["viridis"])
+    lowest = 0 if values.min() > 0.99 * values.max() else values.min()
+    colours = ScalarMappable(Normalize(lowest, values.max() or 1), colormaps["viridis"])
     size = float(np.clip(110 * sheet.width**2 / len(nodes), 2, 9 * sheet.width))
     edges: dict[str, Any] = {
         "edgecolors": "#333333",
         "linewidths": 0.4 * (size > 5),
         "rasterized": len(nodes) > _MANY,
     }
-    plot.scatter(places[:, 0], places[:, 1], s=size, c=colours.to_rgba(lives), zorder=3, **edges)
+    plot.scatter(places[:, 0], places[:, 1], s=size, c=colours.to_rgba(values), zorder=3, **edges)
     marks = [
         ("Gateway", gateways, _GATEWAY, 2.6),
         ("No route", places[nodes["parent"].isna()], _CUT_OFF, 1.8),
+        *marks,
     ]
-    marks.append(("Dies first", places[[days.argmin()]][: int(days.min() < LONGEST_LIFE_DAYS)], _RING, 2.5))
     for label, spots, look, scale in marks:
         if len(spots):
             plot.plot(*spots.T, markersize=marker_size(scale), zorder=4, **look)
@@ -96,16 +121,15 @@ def _draw(nodes: pd.DataFrame, world: Mapping[str, Any], sheet: Sheet) -> None:
         *_handles(entries),
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=3 if sheet.narrow else 5,
-        fontsize="small",
+        ncols=2 if sheet.narrow else 5,
         handlelength=1.6,
         columnspacing=1,
     )
-    sheet.colour_bar(colours, f"Life in {unit}" + " (20: or more)" * bool(days.max() >= LONGEST_LIFE_DAYS))
+    sheet.colour_bar(colours, key)
     _scale_and_axes(plot, span[0], world.get("centre"))
     named = dict(zip(world["sinks"], gateways, strict=True))
-    # The shortest lives first, so that theirs are the names that are kept where there is no room for all.
-    shown = np.argsort(days, kind="stable")[: len(nodes) * (len(nodes) <= MAX_NAMES)]
+    # The lowest values first, so that theirs are the names that are kept where there is no room for all.
+    shown = np.argsort(values, kind="stable")[: len(nodes) if len(nodes) <= MAX_NAMES else 0]
     names, spots = [*named, *nodes["node"].iloc[shown]], np.vstack([gateways, places[shown]])
     sheet.after_layout.append(partial(_names, plot, names, spots, len(named)))
 
@@ -155,7 +179,7 @@ def _names(plot: Axes, names: list[str], spots: Floats, gateways: int) -> None:
     written: list[Bbox] = []
     for number_, (name, spot) in enumerate(zip(names, spots, strict=True)):
         text = plot.annotate(fitted(name, 18, 1), spot, (0, 0), textcoords="offset points", zorder=5)
-        text.set(fontsize="small", fontweight="bold" if number_ < gateways else "normal", in_layout=False)
+        text.set(fontweight="bold" if number_ < gateways else "normal", in_layout=False)
         text.set_path_effects([withStroke(linewidth=1.6, foreground="white")])
         gap = marker_size(0.95 if number_ < gateways else 0.65)
 

@@ -1,7 +1,8 @@
 """Whether the demands are met, which node dies first, and what it all rests on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -9,9 +10,10 @@ from wsnmerge.report.figures.energy import CAUSES
 from wsnmerge.report.tables import Table
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.results.alarms import AT_MOST, delay
-from wsnmerge.results.deployment import is_deployment, margins
-from wsnmerge.results.overview import FIGURES
+from wsnmerge.results.alarms import AT_MOST
+from wsnmerge.results.deployment import is_deployment
+from wsnmerge.results.overview import FIGURES, amount, life_text
+from wsnmerge.results.verdicts import LIFE, NOT_MET, judge, with_verdicts
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity
 from wsnmerge.units import DAY, YEAR, counted, number
 
@@ -19,70 +21,42 @@ _MAIN_DRAIN = 0.1
 """A cause is named if it takes this share of a node's energy."""
 
 
-def life_text(days: float) -> str:
-    if not days <= LONGEST_LIFE_DAYS:
-        return AGELESS
-    years = days * DAY / YEAR
-    return counted(years, "year") if years >= 2 else counted(days, "day") if days >= 1 else delay(days * DAY)
-
-
-def _amount(figure: str, value: float) -> str:
-    if figure == "first_death_days":
-        return life_text(value)
-    if figure == "detection_delay_s":
-        return delay(value)
-    return number(value) if figure in AT_MOST else percent(value)
-
-
-def _verdict(row: pd.Series, figure: str, demand: float, margin: float) -> str:
-    if math.isnan(margin):
+def _cell(row: pd.Series, figure: str, demand: float, verdict: str) -> str:
+    value, worst = row.get(figure, math.nan), row[f"{figure}_at_worst"]
+    if math.isnan(value) and figure != LIFE:
         return "Not met: nothing to measure"
-    text = f"{'Met' if margin >= 0 else 'Not met'}: {_amount(figure, row[figure])}"
-    if figure not in (*AT_MOST, "first_death_days"):
-        gap = f"{number(abs(100 * margin))} points"
-    elif figure in AT_MOST or row[figure] <= LONGEST_LIFE_DAYS:
-        gap = _amount(figure, abs(margin))
-    else:
-        gap = (
-            f"over {life_text(LONGEST_LIFE_DAYS - demand)}"
-            if demand < LONGEST_LIFE_DAYS
-            else "an unknown time"
-        )
-    text += f", {gap} {'to spare' if margin >= 0 else 'over' if figure in AT_MOST else 'short'}"
-    if figure in AT_MOST:
-        doubts = [row.get(f"{figure}_high", 0) > demand, row.get(f"{figure}_at_most", 0) > demand]
-    else:
-        doubts = [row.get(f"{figure}_low", demand) < demand]
-        doubts.append(figure == "first_death_days" and row.get("first_death_shortest_days", demand) < demand)
-    return text + " (?)" * bool(margin >= 0 and any(doubts))
+    unknown = math.isnan(value) and not row["first_death_projected"]
+    text = f"{verdict.capitalize()}: {'not projected' if unknown else amount(figure, value)}"
+    if verdict == NOT_MET:
+        gap = abs(value - demand)
+        size = amount(figure, gap) if figure in (*AT_MOST, LIFE) else f"{number(100 * gap)} points"
+        return f"{text}, which is {size} {'too much' if figure in AT_MOST else 'short'}"
+    if math.isnan(worst):
+        return text + (", with rounds skipped" if row.get("scores_projected", 0) else ", from too few events")
+    return text if amount(figure, worst) in text else f"{text}, at worst {amount(figure, worst)}"
 
 
 def demands(result: Result) -> Iterator[Table]:
     if not (wanted := result.facts.get("demands")):
         return
     view = View(result)
-    spare = margins(view.summary, wanted)
+    summary = with_verdicts(view.summary, wanted)
+    each = judge(summary, wanted)
     cells = pd.DataFrame({"Strategy": [view.label(name) for name in view.names]})
-    # A point that failed in some worlds meets nothing, whatever its means are.
-    all_met = view.summary.get("meets_demands", (spare >= 0).all(axis=1))
-    cells["All demands"] = ["Met" if met else "Not met" for met in all_met]
+    cells["All demands"] = list(summary["verdict"].str.capitalize())
     for figure, demand in wanted.items():
-        title = "Life of the first node" if figure == "first_death_days" else FIGURES[figure][0]
-        bound = (
-            counted(demand * DAY / YEAR, "year")
-            if demand > LONGEST_LIFE_DAYS and figure == "first_death_days"
-            else _amount(figure, demand)
-        )
+        title = "Life of the first node" if figure == LIFE else FIGURES[figure][0]
+        ageless = figure == LIFE and demand > LONGEST_LIFE_DAYS
+        bound = counted(demand * DAY / YEAR, "year") if ageless else amount(figure, demand)
         cells[f"{title}, at {'most' if figure in AT_MOST else 'least'} {bound}"] = [
-            _verdict(row, figure, demand, margin)
-            for (_, row), margin in zip(view.summary.iterrows(), spare[figure], strict=True)
+            _cell(row, figure, demand, verdict)
+            for (_, row), verdict in zip(summary.iterrows(), each[figure], strict=True)
         ]
     caption = f"Means of {view.replications} replications." if view.replications > 1 else "From one run."
-    if any(cell.endswith("(?)") for cell in cells.to_numpy().flat):
-        caption += (
-            " (?) marks a demand that may yet be missed: its 95% interval, or the range of life, reaches "
-            "past it."
-        )
+    caption += (
+        " A demand is met only if it holds at worst: at the bad end of its 95% interval, and for a life "
+        "with the least lucky board, cell and light. It is in doubt if it may hold or not."
+    )
     yield Table("demands", "The demands", caption, cells, len(cells.columns))
 
 
@@ -91,7 +65,8 @@ def lives(result: Result) -> Iterator[Table]:
         return
     view = View(result)
     rows = [
-        {"Strategy": view.label(name)} | _first_to_die(nodes) for name, nodes in view.each("nodes").items()
+        {"Strategy": view.label(name)} | _first_to_die(nodes, view.summary.loc[name].to_dict())
+        for name, nodes in view.each("nodes").items()
     ]
     cells = pd.DataFrame(rows).fillna("–")
     caption = "A life that ends after the run is projected from the node's mean draw."
@@ -109,8 +84,9 @@ def lives(result: Result) -> Iterator[Table]:
     yield Table("lives", "The node that dies first", caption + view.of_first, cells, len(cells.columns))
 
 
-def _first_to_die(nodes: pd.DataFrame) -> dict[str, str]:
-    row = {"Node": "none", "Life": AGELESS}
+def _first_to_die(nodes: pd.DataFrame, summary: Mapping[Any, Any]) -> dict[str, str]:
+    known = summary["first_death_projected"]
+    row = {"Node": "none", "Life": AGELESS} if known else {"Node": "unknown", "Life": "not projected"}
     if nodes["life_days"].notna().any():
         first = nodes.nsmallest(1, "life_days").iloc[0]
         row = {"Node": str(first["node"]), "Life": life_text(first["life_days"])}
@@ -118,16 +94,40 @@ def _first_to_die(nodes: pd.DataFrame) -> dict[str, str]:
         first = nodes.nlargest(1, "energy_j").iloc[0]
     if "life_shortest_days" in nodes:
         ends = (life_text(nodes[f"life_{end}_days"].min()) for end in ("shortest", "longest"))
-        row["Range"] = " to ".join(dict.fromkeys(ends))
+        row["Range"] = f"from {next(ends)}" if row["Node"] == "unknown" else " to ".join(dict.fromkeys(ends))
     shares = first.reindex(list(CAUSES)).astype(float).sort_values(ascending=False) / (first["energy_j"] or 1)
     drains = [
         f"{CAUSES[str(cause)].lower()} {share:.0%}" for cause, share in shares.items() if share >= _MAIN_DRAIN
     ]
     row["What drains it"] = f"{quantity(first['energy_j'], 'J')}: {', '.join(drains)}" if drains else "–"
+    row["Why this node"] = _why_first(first, nodes)
+    if summary.get("first_to_die_of") == "crash":
+        row |= {"What drains it": "–", "Why this node": "It crashes for good."}
     if "lowest_charge" in nodes:
         row["Days without power"] = number(nodes["days_without_power"].max())
         row["Lowest charge"] = percent(nodes["lowest_charge"].min())
     return row
+
+
+def _why_first(first: pd.Series, nodes: pd.DataFrame) -> str:
+    """What sets it apart from the median node."""
+    usual = nodes.filter([*CAUSES, "battery_j", "harvested_j"]).median()
+    more = first[usual.index].astype(float) - usual
+    cause = str(more.filter(list(CAUSES)).idxmax())
+    reasons = [
+        f"its {name} is {first[column] / usual[column]:.0%} of the median node's"
+        for column, name in (("battery_j", "battery"), ("harvested_j", "harvest"))
+        if more.get(column, 0) < -0.01 * usual.get(column, 0)
+    ]
+    if more[cause] > 0:
+        mine, others = quantity(first[cause], "J"), quantity(usual[cause], "J")
+        reasons.append(f"{CAUSES[cause].lower()} takes {mine}, against {others} at the median node")
+    if children := (nodes["parent"] == first["node"]).sum():
+        reasons.append(f"it relays for {counted(children, 'neighbour')}")
+    if "spreading_factor" in nodes and first["spreading_factor"] > nodes["spreading_factor"].median():
+        reasons.append(f"its weak link needs spreading factor {first['spreading_factor']:.0f}")
+    text = "; ".join(reasons) or "the others drain as fast"
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def assumptions(result: Result) -> Iterator[Table]:

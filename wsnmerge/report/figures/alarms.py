@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from wsnmerge.report.axes import percent_axis, reference_line
@@ -30,7 +31,7 @@ def timeline(result: Result) -> Iterator[Drawing]:
     events, alarms = view.each("events"), view.each("alarms")
     if events or alarms:
         caption = "Each event is marked at its start, and each false alarm when it reached a sink."
-        caption += " Those of a warm-up are left out."
+        caption += " A warm-up is left out."
         draw = partial(_timeline, view, events, alarms)
         yield Drawing("alarm-timeline", "Events and alarms", caption + view.of_first, draw)
 
@@ -40,9 +41,11 @@ def _timeline(
 ) -> None:
     names = [name for name in view.names if name in view.each("alarm_levels")]
     plot = sheet.bars([view.label(name) for name in names])
-    periods = [view.result.facts["worlds"][name]["period_s"] for name in names]
-    end = float((view.summary.loc[names, "rounds_run"] * periods).max())
-    length, unit = time_unit(end / 2)
+    worlds = [view.result.facts["worlds"][name] for name in names]
+    end = float((view.summary.loc[names, "rounds_run"] * [world["period_s"] for world in worlds]).max())
+    begin = min(end / 1.001, *(world.get("warm_up_s", 0) for world in worlds))
+    length, unit = (DAY, "d") if view.start else time_unit(end / 2)
+    origin = date2num(view.start) if view.start else 0  # type: ignore[no-untyped-call]
     for row, name in enumerate(names):
         marks, crowded = [], False
         if (own := events.get(name)) is not None:
@@ -54,21 +57,27 @@ def _timeline(
         for times, shift, look in marks:
             size = marker_size(0.5 if shift < 0.2 and crowded else 1)
             heights = np.full(len(times), row + shift)
-            plot.plot(times / length, heights, **look, markersize=size, rasterized=len(times) > 10 * _MANY)
-    plot.update_datalim([(0, 0), (end / length, 0)], updatey=False)
+            plot.plot(
+                origin + times / length, heights, **look, markersize=size, rasterized=len(times) > 10 * _MANY
+            )
+    plot.update_datalim([(origin + time / length, 0) for time in (begin, end)], updatey=False)
     plot.autoscale(axis="x")
     plot.set_yticks(np.arange(len(names) - 1) + 0.5, minor=True)
     plot.tick_params(axis="y", which="both", length=0)
     plot.grid(False, axis="y")
     plot.grid(True, axis="y", which="minor")
-    plot.set_xlabel(f"Time ({'days' if unit == 'd' else unit})")
+    if view.start:
+        plot.xaxis.set_major_locator(dates := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
+        plot.xaxis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+    else:
+        plot.set_xlabel(f"Time since the start ({'days' if unit == 'd' else unit})")
     sheet.legend([("Event caught", _CAUGHT), ("Event missed", _MISSED), ("False alarm", _FALSE)])
 
 
 def delays(result: Result) -> Iterator[Drawing]:
     view = View(result)
     events = view.each("events")
-    if any(own["arrived_s"].notna().any() for own in events.values()):
+    if "lead_s" not in view.summary and any(own["arrived_s"].notna().any() for own in events.values()):
         caption = (
             "The share of all events for which an alarm had reached a sink so long after their start. "
             "What a curve lacks of 100% at its end was missed."

@@ -20,15 +20,16 @@ _NODE_FACTOR = 16
 """The map's colours reach from 1/16 to 16 times an equal share."""
 _KEY: list[Entry] = [
     ("Measured", {"color": GREY, "marker": "o", "linestyle": ""}),
-    ("Predicted by the paper", {"color": GREY}),
+    ("By the formula", {"color": GREY}),
 ]
 
 
 def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x: str) -> list[Entry]:
     """Measured impacts as marks, over lines of the predicted ones, on a logarithmic axis."""
     plot.set_yscale("log", nonpositive="mask")
-    for name, rows in curves.items():
-        look = view.looks[name]
+    for turn, (name, own) in enumerate(curves.items()):
+        # Side by side, so that equal series do not hide each other.
+        rows, look = own.assign(**{x: own[x] + 0.3 * ((turn + 0.5) / len(curves) - 0.5)}), view.looks[name]
         plot.plot(rows[x], rows["impact_predicted"], **restyled(look, marker=""))
         plot.plot(
             rows[x],
@@ -70,16 +71,16 @@ def by_age(result: Result) -> Iterator[Drawing]:
         plot.set(xlabel="Age in rounds (0 is the newest)", ylabel="Impact on the sink's model")
 
     caption = (
-        "Each round's share in the sink's last model, as a mean over test points. The prediction assumes "
-        f"equal masses. Shares under {100 * _LEAST_SHOWN:g}% are not drawn, and a strategy without decision "
-        "spaces has a prediction only. The first round keeps all that a scheme leaves to the past."
+        "Each round's share in the sink's last model. The lines are Giabbanelli and Peters's formula, in "
+        f"which all parts of a model weigh the same. Shares under {100 * _LEAST_SHOWN:g}% are not drawn. "
+        "Only merged models have marks. The first round keeps all that a scheme leaves to the past."
     )
     yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), draw)
 
 
 def by_node(result: Result) -> Iterator[Drawing]:
     view = View(result)
-    if "impact" not in result.nodes:
+    if "impact" not in result.nodes or "drift_round" in view.summary:  # The first round is long forgotten.
         return
     nodes = {name: rows for name, rows in view.each("nodes").items() if rows["impact"].any()}
     if not nodes:

@@ -23,7 +23,7 @@ def node_maps(
     """A panel for each strategy, on one scale of colour."""
     names = list(nodes)
     worlds = view.result.facts["worlds"]
-    sinks = {name: worlds[name].get("sinks", {"sink": worlds[name]["sink"]}) for name in names}
+    sinks = {name: worlds[name]["sinks"] for name in names}
     stars = [place for own in sinks.values() for place in own.values()]
     everything = np.vstack([*stars, *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
     centre = (everything.min(axis=0) + everything.max(axis=0)) / 2

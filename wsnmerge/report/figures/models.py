@@ -12,7 +12,7 @@ from wsnmerge.report.sheet import Drawing, Sheet, first_panels
 from wsnmerge.report.style import fitted, patch
 from wsnmerge.report.view import View
 from wsnmerge.results import Result
-from wsnmerge.spaces.io.plot import colours_in, plot
+from wsnmerge.spaces.output.plot import colours_in, plot
 from wsnmerge.spaces.space import Space
 
 _PIXELS = 120

@@ -44,7 +44,8 @@ def _curves(
             low, high = (shown[f"{column}_{end}"].clip(0, top) for end in ("low", "high"))
             plot.fill_between(shown["round"], low, high, color=view.looks[name]["color"], alpha=0.13, lw=0)
     periods = {world["period_s"] for world in view.result.facts["worlds"].values()}
-    plot.set_xlabel(f"Round ({duration(*periods)} each)" if len(periods) == 1 else "Round")
+    since = f" from {view.start:%Y-%m-%d}" if view.start else ""
+    plot.set_xlabel(f"Round ({duration(*periods)} each{since})" if len(periods) == 1 else "Round")
     plot.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=(1, 2, 5, 10)))
     return [(view.label(name), view.looks[name]) for name in rounds]
 

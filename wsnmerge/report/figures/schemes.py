@@ -62,7 +62,6 @@ def _memories(view: View, sizes: pd.DataFrame, sheet: Sheet) -> None:
                 "textcoords": "offset points",
                 "ha": "right",
                 "va": "center",
-                "size": "small",
             }
             plot.annotate(number(size), (size, place - 0.18), (-marker_size(1), 0), **beside)
     sheet.legend(entries)

@@ -55,14 +55,14 @@ def _matrices(
     for plot, name in zip(plots, names, strict=True):
         shares = _shares(tables[name].astype({"predicted": "str"}), classes, unanswered).to_numpy()
         image = plot.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        plot.set_xticks(np.arange(len(labels)) + 0.5, labels, fontsize="small")
-        plot.set_yticks(np.arange(len(classes)) + 0.5, labels[: len(classes)], fontsize="small")
+        plot.set_xticks(np.arange(len(labels)) + 0.5, labels)
+        plot.set_yticks(np.arange(len(classes)) + 0.5, labels[: len(classes)])
         plot.invert_yaxis()
         for (row, column), share in np.ndenumerate(shares) if room else ():
             if share > 0:
                 text = "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
                 colour = "white" if share > 0.55 else "black"
-                plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", size="small", color=colour)
+                plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
     percent_axis(sheet.colour_bar(image, "Share of the actual class"))
 
 

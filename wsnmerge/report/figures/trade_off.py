@@ -114,5 +114,5 @@ def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
         entries.append(reference_line(plot, demand, "Demanded", (0, (6, 3))))
     if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:
         plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
-        entries.append(("Pareto front", _FRONT))
+        entries.append(("Best for its energy", _FRONT))
     return entries

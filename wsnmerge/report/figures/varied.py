@@ -128,36 +128,47 @@ def _against_key(view: View, key: str, figures: list[str], sheet: Sheet) -> None
     sheet.legend(list(entries.values()))
 
 
-def against_baseline(view: View, figure: str, most: int) -> tuple[str, pd.DataFrame]:
-    """The first strategy with this figure, and the others' differences from it: at their chosen points only,
-    if there are more than `most`."""
+def against_baseline(view: View, figure: str, most: int) -> pd.DataFrame:
+    """The differences in a figure from the baseline, or from the first strategy: at the chosen points only,
+    if there are more than `most`. `label` and `against` name both sides, each with its own values."""
     rows = view.result.differences.dropna(subset=figure)
-    baseline = str(rows["versus"].iloc[0]) if len(rows) else ""
-    rows = rows[rows["versus"] == baseline]
-    if len(rows) > most:
-        rows = pd.concat(view.rows(rows, name) for name in view.names)
-    return baseline, rows.head(most)
+    if len(rows) and not view.result.facts.get("baseline"):
+        rows = rows[(rows["versus"] == rows["versus"].iloc[0]) | (rows["versus"] == rows["strategy"])]
+    if len(rows) > most and len(chosen := pd.concat(view.rows(rows, name) for name in view.names)):
+        rows = chosen
+    rows = rows.head(most)
+
+    def named(whose: str, prefix: str) -> list[str]:
+        cells = [{key: row.get(prefix + key) for key in view.keys} for _, row in rows.iterrows()]
+        values = [setting(own, view.keys) for own in cells]
+        return [f"{name} ({own})" if own else name for name, own in zip(rows[whose], values, strict=True)]
+
+    return rows.assign(label=named("strategy", ""), against=named("versus", "versus."))
 
 
 def differences(result: Result) -> Iterator[Drawing]:
     view = View(result)
     score = main_score(view.points)
-    baseline, rows = against_baseline(view, score, _MAX_PAIRS)
+    rows = against_baseline(view, score, _MAX_PAIRS)
     if rows.empty:
         return
+    one = rows["against"].nunique() == 1
+    other = rows["against"].iloc[0] if one else "the other"
 
     def draw(sheet: Sheet) -> None:
-        held = [(row["strategy"], setting(row, view.keys)) for _, row in rows.iterrows()]
-        plot = sheet.bars([f"{name} ({values})" if values else name for name, values in held])
+        pairs = zip(rows["strategy"], rows["label"], rows["against"], strict=True)
+        named = [f"{own} vs {against.removeprefix(f'{name} ')}" for name, own, against in pairs]
+        plot = sheet.bars(list(rows["label"]) if one else named)
         plot.axvline(0, color=GREY, linewidth=0.8)
+        plot.locator_params(axis="x", nbins=5)  # Or the layout would change the ticks that it made room for.
         for place, (_, row) in enumerate(rows.iterrows()):
             look = restyled(view.looks[row["strategy"]], linestyle="-", markersize=marker_size(1.3))
             ends = [100 * row[score + end] for end in ("_low", "", "_high")]
             plot.plot(ends, [place] * 3, **look, markevery=[1])
-        plot.set_xlabel(f"{view.score_label(score)} minus that of {fitted(baseline, 24, 1)}, in points")
+        plot.set_xlabel(f"{view.score_label(score)} minus that of {fitted(other, 40, 1)}, in points")
 
-    caption = (
-        f"Each strategy against “{baseline}” in the same worlds; a bar across zero leaves the order open."
-    )
+    caption = "Each pair met the same worlds."
+    if view.replications > 1:
+        caption += " A bar across zero leaves its order open."
     title = f"Paired differences in {FIGURES[score][0].lower()}"
     yield Drawing("differences", title, caption + view.of_means("bars"), draw)

@@ -1,5 +1,6 @@
 """The replay's page: its data, with a thumbnail in place of each space, and the script that plays it."""
 
+import json
 from importlib.resources import files
 from typing import Any
 
@@ -27,8 +28,18 @@ def _html(result: Result, replay: Replay) -> str:
     data = dict(replay.data)
     # A list, since a browser reorders the keys of an object that look like numbers.
     data["strategies"] = [
-        {**own, "name": labels.get(name, name), "spaces": []} for name, own in strategies.items()
+        {**own, "name": labels.get(name, name), "spaces": [], "events": _events(result, name, replay.nodes)}
+        for name, own in strategies.items()
     ]
+    world, told = (
+        next(iter(result.facts["worlds"].values())),
+        result.facts.get("settings", {}).get("data", {}),
+    )
+    data |= {
+        "start": world.get("start"),
+        "warm_up_s": world.get("warm_up_s", 0),
+        "event": told.get("positive"),
+    }
     if first := next((name for name, own in spaces.items() if own), None):
         # Each strategy's first space is its sink's.
         thumbnails = Thumbnails(
@@ -47,6 +58,15 @@ def _html(result: Result, replay: Replay) -> str:
     return page.render(
         name=result.name, notes=replay.data["notes"], data=data, css=texts["css"], js=texts["js"]
     )
+
+
+def _events(result: Result, strategy: str, names: list[str]) -> Any:
+    """The rows of events.csv at the nodes that are shown."""
+    if (events := result.tables.get("events")) is None:
+        return []
+    own = events[(events["strategy"] == strategy) & events["node"].isin(names)]
+    columns = own.filter(["event", "node", "start_s", "end_s", "arrived_s", "missed_because"])
+    return json.loads(columns.to_json(orient="records", double_precision=6))
 
 
 def _view(thumbnails: Thumbnails) -> dict[str, Any]:

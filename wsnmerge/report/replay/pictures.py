@@ -11,8 +11,8 @@ from PIL import Image
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.report.figures.models import swaying
 from wsnmerge.spaces.core.footprints import Footprints
-from wsnmerge.spaces.io.plot import class_colours, shades
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.output.plot import class_colours, shades
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.competence import Competence
 

@@ -1,11 +1,12 @@
 "use strict";
-// Plays the data that docs/replay.md describes. Names come from users, so they are only ever set as text.
+// Plays the data that docs/results.md describes. Names come from users, so they are only ever set as text.
 
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const SINK = data.nodes;
 const MAP = 600; // The map's longer side, in its own units.
 const RADIUS = Math.max(3, Math.min(13, 80 / Math.sqrt(data.names.length)));
+const MOST_NAMES = 100;
 const STEP_MS = 700;
 const LOSSES = {
   channel: "on a weak link", collision: "in a collision", queue: "to a full queue", late: "by coming late",
@@ -19,6 +20,9 @@ const round = () => strategy().rounds[now.round];
 const lastStep = () => round().steps.length + 1;
 const thisStep = () => round().steps[now.step - 1] ?? { hops: [], marks: [] };
 const energy = () => (now.step === lastStep() ? round().after_j : round().before_j);
+const roundStart = (each) => (each.round - 1) * data.period_s;
+/** Seconds since the run's start. */
+const timeAt = (step) => roundStart(round()) + (round().steps[step - 1]?.time_s ?? (step > 0 ? data.period_s : 0));
 const stepMs = () => STEP_MS / $("speed").value;
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -45,8 +49,37 @@ function scaled(value, units) {
 const duration = (seconds) => scaled(seconds, [[1e-3, "ms"], [1, "s"], [60, "min"], [3600, "h"], [86400, "days"]]);
 const joules = (value) => scaled(value, [[1e-6, "µJ"], [1e-3, "mJ"], [1, "J"], [1e3, "kJ"]]);
 
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** A date where the log has dates, and else a day of the run. */
+function moment(seconds, decimals = 0) {
+  const [whole, fraction] = seconds.toFixed(decimals).split(".");
+  const origin = data.start ? Date.parse(`${data.start.replace(" ", "T")}Z`) : 0;
+  const [date, time] = new Date(origin + 1000 * whole).toISOString().split(/[T.]/);
+  return `${data.start ? date : `day ${(1 + Math.floor(whole / 86400)).toLocaleString("en")}`}, ${time}${fraction ? `.${fraction}` : ""}`;
+}
+
+/** With as many decimals as tell it from the steps before and after. */
+function thisMoment() {
+  const time = timeAt(now.step);
+  const others = [now.step - 1, now.step + 1].map(timeAt).filter((other) => other !== time);
+  return moment(time, [0, 1, 3].find((decimals) => others.every((other) => other.toFixed(decimals) !== time.toFixed(decimals))) ?? 6);
+}
+
+const eventName = (event) => `event ${event.event}${typeof data.event === "string" ? ` (${data.event})` : ""}`;
+const lateness = ({ start_s: start, arrived_s: arrived }) => `${duration(Math.abs(arrived - start))} ${arrived < start ? "before" : "after"} its start`;
+
+function eventStory(event) {
+  const outcome = event.arrived_s === null
+    ? `It is missed${event.missed_because ? ` (cause: ${event.missed_because})` : ""}.`
+    : `It is caught with a ${event.arrived_s < event.start_s ? "lead" : "delay"} of ${duration(Math.abs(event.arrived_s - event.start_s))}.`;
+  return `${capital(eventName(event))} starts at ${called(event.node)} on ${moment(event.start_s)}. ${outcome}`;
+}
+
 function sentence([kind, node, detail, count]) {
   const name = called(data.names[node]);
+  if (kind === "start") return `${capital(eventName(detail))} starts at ${name}.`;
+  if (kind === "caught") return `The first alarm for ${eventName(detail)} arrives, ${lateness(detail)}.`;
   if (kind === "lose") return `${counted(count, "message")} lost at ${name}, ${LOSSES[detail] ?? detail}.`;
   if (!kind.endsWith("alarm")) {
     return `${name} ${{ empty: "runs empty", crash: "crashes", recover: "starts again" }[kind]}.`;
@@ -57,18 +90,91 @@ function sentence([kind, node, detail, count]) {
 function status(down) {
   const { round: index, accuracy, spent_j: spent } = round();
   const heading = `Round ${index.toLocaleString("en")} of ${strategy().rounds_run.toLocaleString("en")}`;
-  const running = `${data.nodes - down.size} of ${counted(data.nodes, "node")} running.`;
-  if (now.step === 0) return `${heading} begins${index > 1 ? `, after ${duration((index - 1) * data.period_s)}` : ""}. ${running}`;
+  const running = `${data.nodes - [...down.keys()].filter((node) => node < SINK).length} of ${counted(data.nodes, "node")} running.`;
+  if (now.step === 0) return `${heading} begins on ${thisMoment()}. ${running}`;
   if (now.step === lastStep()) {
     const score = accuracy === null ? "" : ` Accuracy ${(100 * accuracy).toFixed(1)}%.`;
     return `${heading} ends. It cost ${joules(sum(spent))}.${score} ${running}`;
   }
-  const { time_s: time, hops, marks } = thisStep();
+  const { hops, marks } = thisStep();
   const count = sum(hops.map((hop) => hop[3]));
   const moved = `${counted(count, "message")} (${bytes(sum(hops.map((hop) => hop[4])))}) moved.`;
   const more = marks.length > 3 ? [`And ${marks.length - 3} more.`] : [];
-  const told = [...(count ? [moved] : []), ...marks.slice(0, 3).map(sentence), ...more].map((text) => text.replace(/^node /, "Node "));
-  return `${heading}, step ${now.step} of ${lastStep()}, at ${duration(time)}. ${told.join(" ")}`;
+  const alarms = marks.some(([kind]) => kind === "caught") ? 0 : sum(hops.filter(isAlarmAtSink).map((hop) => hop[3]));
+  const arrived = alarms ? [`${counted(alarms, "alarm")} reached a sink.`] : [];
+  const told = [...marks.slice(0, 3).map(sentence), ...more, ...arrived, ...(count ? [moved] : [])].map((text) => text.replace(/^node /, "Node "));
+  const early = timeAt(now.step) < data.warm_up_s ? " This is the warm-up, whose events are not scored or drawn." : "";
+  return `${heading}, step ${now.step} of ${lastStep()}, on ${thisMoment()}. ${told.join(" ")}${early}`;
+}
+
+// ---- Events
+
+const isAlarmAtSink = ([, to, port]) => port === "alarm" && to >= SINK;
+
+/** Gives each event's start and first alarm a mark, in the step in which that alarm travels or in a new one. */
+function markEvents(own) {
+  const rounds = new Map(own.rounds.map((each) => [each.round, each]));
+  for (const event of own.events) {
+    for (const [kind, time] of [["start", event.start_s], ["caught", event.arrived_s]]) {
+      const steps = time === null ? null : rounds.get(1 + Math.floor(time / data.period_s))?.steps;
+      if (!steps) continue;
+      const into = time % data.period_s;
+      let at = steps.findIndex((step) => step.time_s >= into - 1e-6);
+      if (at < 0) at = steps.length;
+      const fits = steps[at]?.time_s <= into + 1e-6 || (kind === "caught" && steps[at]?.hops.some(isAlarmAtSink));
+      if (!fits) steps.splice(at, 0, { time_s: into, hops: [], marks: [] });
+      steps[at].marks.unshift([kind, data.names.indexOf(event.node), event, 1]);
+      event.shown = true;
+    }
+  }
+}
+data.strategies.forEach(markEvents);
+
+/** The steps of this strategy that pass a test, in order. */
+const stepsWhere = (test) => strategy().rounds.flatMap((each, index) =>
+  each.steps.flatMap((step, at) => (test(step) ? [{ round: index, step: at + 1 }] : [])));
+const shownEvents = () => strategy().events.filter((event) => event.shown);
+const share = (time) => `${(100 * time) / (strategy().rounds_run * data.period_s)}%`;
+
+function toNext(test) {
+  const found = stepsWhere(test);
+  const next = found.find((place) => (place.round - now.round || place.step - now.step) > 0) ?? found[0];
+  if (next) show(next);
+}
+const toEvent = (event) => event && show(stepsWhere((step) => step.marks.some((mark) => mark[2] === event))[0]);
+const hasAlarm = (step) => step.hops.some(isAlarmAtSink)
+  || step.marks.some(([kind, , place]) => kind === "caught" || (kind.endsWith("alarm") && place === "sink"));
+
+function listEvents() {
+  const [events, all] = [shownEvents(), strategy().events.length];
+  $("events").hidden = !all && !stepsWhere(hasAlarm).length;
+  $("next-event").disabled = $("event").disabled = !events.length;
+  const heading = new Option(events.length < all ? `${events.length} of ${all} are shown` : counted(all, "event"), -1);
+  $("event").replaceChildren(heading, ...events.map((event, index) => new Option(`${event.event}: ${moment(event.start_s)}`, index)));
+  $("timeline").replaceChildren($("cursor"));
+  for (const event of events) {
+    const missed = event.arrived_s === null;
+    const look = { class: missed ? "missed" : "", style: `left: ${share(event.start_s)}`, title: eventStory(event), tabindex: -1 };
+    add($("timeline"), "button", look, missed ? "✗" : "●").onclick = paused(() => toEvent(event));
+  }
+}
+
+/** Draws the events that are under way or warned of, and tells of the one that this step concerns. */
+function drawEvents() {
+  const time = timeAt(now.step);
+  const marked = thisStep().marks.map((mark) => mark[2]).filter((detail) => detail.shown);
+  const spans = (event) => [event.start_s, event.end_s ?? event.start_s, event.arrived_s ?? event.start_s];
+  const current = shownEvents().filter((event) => Math.min(...spans(event)) <= time && time <= Math.max(...spans(event)));
+  for (const event of new Set([...marked, ...current])) {
+    const [cx, cy] = spot(data.names.indexOf(event.node));
+    const coming = time < event.start_s - 1e-5;
+    add(routeLayer, "circle", { class: "burning", cx, cy, r: 2 * RADIUS + 12, opacity: coming ? 0.35 : 1 });
+    addLabel(`${eventName(event)}${coming ? " is coming" : ""}`, cx, cy + 2 * RADIUS + 12 + 0.8 * letter(), "burning");
+  }
+  const told = marked[0] ?? current.at(-1);
+  $("event").value = shownEvents().indexOf(told);
+  $("story").textContent = told ? eventStory(told) : "No event is under way. On the line, ● is one that was caught, and ✗ one that was missed.";
+  $("cursor").style.left = share(time);
 }
 
 // ---- The map
@@ -84,11 +190,33 @@ const project = (() => {
   const metres = 10 ** Math.floor(Math.log10(MAP / scale / 3));
   const bar = add($("map"), "g", { transform: `translate(${10 - margin[0]} ${height + 50})` });
   add(bar, "line", { x2: metres * scale, stroke: "#1c1c1c", "stroke-width": 2 });
-  add(bar, "text", { x: metres * scale + 6, y: 5, "font-size": 15 }, `${number(metres)} m`);
+  add(bar, "text", { x: metres * scale + 6, y: 5 }, `${number(metres)} m`);
   return ([x, y]) => [(x - left) * scale, (top - y) * scale];
 })();
 const [routeLayer, nodeLayer, eventLayer] = [0, 1, 2].map(() => add($("map"), "g"));
-const spot = (node) => project((round().points ?? data.points)[node]);
+let spots = [];
+const spot = (node) => spots[node];
+/** The height of 12 pixels, in the map's units. */
+const letter = () => 12 / $("map").getScreenCTM().a;
+
+/** A sink that would cover a node is drawn beside it. */
+function placeNodes() {
+  const all = (round().points ?? data.points).map(project);
+  const covers = ([x, y]) => all.slice(0, SINK).some(([nodeX, nodeY]) => Math.hypot(nodeX - x, nodeY - y) < RADIUS);
+  spots = all.map(([x, y], node) => (node >= SINK && covers([x, y]) ? [x + 2 * RADIUS + 6, y + RADIUS] : [x, y]));
+}
+
+let labels = [];
+/** Within the map, unless it would cover an earlier one. */
+function addLabel(name, middle, y, look) {
+  const text = name.length > 24 ? `${name.slice(0, 23)}…` : name;
+  const [height, { x: left, width }] = [letter(), $("map").viewBox.baseVal];
+  const half = 0.33 * height * text.length;
+  const x = Math.min(Math.max(middle, left + half), left + width - half);
+  if (labels.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < height)) return;
+  labels.push({ x, y, half });
+  add(eventLayer, "text", { class: look, x, y, "text-anchor": "middle" }, text);
+}
 const line = (from, to) => Object.fromEntries(["x1", "y1", "x2", "y2"].map((key, i) => [key, [...spot(from), ...spot(to)][i]]));
 
 const markers = data.names.map((name, node) => {
@@ -120,13 +248,16 @@ function downNodes() {
 const charge = (node) => (data.capacity_j[node] ? energy()[node] / data.capacity_j[node] : 1);
 
 function drawMap(down, moving) {
+  placeNodes();
+  labels = [];
+  $("map").setAttribute("font-size", letter());
   routeLayer.replaceChildren();
   round().parents.forEach((parent, node) => {
     if (parent >= 0) add(routeLayer, "line", { class: "route", "stroke-width": RADIUS / 7, ...line(node, parent) });
   });
   markers.forEach((marker, node) => {
     marker.setAttribute("transform", `translate(${spot(node)})`);
-    if (node >= SINK) return;
+    if (node >= SINK) return marker.setAttribute("opacity", down.has(node) ? 0.25 : 1);
     marker.setAttribute("class", down.get(node) ?? (charge(node) < 0.2 ? "low" : ""));
     marker.querySelector(".charge").setAttribute("stroke-dasharray", `${charge(node)} 1`);
   });
@@ -134,14 +265,15 @@ function drawMap(down, moving) {
   thisStep().hops.forEach((hop) => drawHop(hop, moving));
   for (const [kind, node] of thisStep().marks) {
     const [x, y] = spot(node);
-    if (kind === "lose") add(eventLayer, "text", { class: "lost", x: x - RADIUS - 9, y, "font-size": 24 }, "!");
-    else drawRing(node, kind.endsWith("alarm") ? "alarm" : "", 2.2, kind === "false alarm");
+    if (kind === "lose") add(eventLayer, "text", { class: "lost", x: x - RADIUS - 9, y, "font-size": "1.5em" }, "!");
+    else if (kind !== "start") drawRing(node, kind.endsWith("alarm") || kind === "caught" ? "alarm" : "", 2.2, kind === "false alarm");
   }
   drawRing(now.node, "collect", 1.5, false);
-  const [x, y] = spot(now.node);
-  const name = data.names[now.node];
-  const label = { x, y: y - 1.5 * Math.max(RADIUS, 8) - 6, "font-size": 18, "text-anchor": ["start", "middle", "end"][(x > 80) + (x > MAP - 80)] };
-  add(eventLayer, "text", label, name.length > 24 ? `${name.slice(0, 23)}…` : name);
+  const gap = 1.5 * Math.max(RADIUS, 8) + 4;
+  const name = (node, look) => addLabel(data.names[node], spot(node)[0], spot(node)[1] + (node < SINK ? -gap : gap + 0.8 * letter()), look);
+  drawEvents();
+  name(now.node, "");
+  for (let node = data.names.length - 1; node >= (SINK <= MOST_NAMES ? 0 : SINK); node--) name(node, "name");
 }
 
 function drawRing(node, look, size, dashed) {
@@ -168,6 +300,7 @@ function drawHop([from, to, port, , size], moving) {
 
 function facts(down) {
   const node = now.node;
+  if (node >= SINK && down.has(node)) return "This sink is down.";
   if (node >= SINK) return data.names.length > SINK + 1 ? "All sinks feed one server, which is shown here." : "The sink has mains power.";
   const state = { empty: "It has run empty.", crash: "It has crashed." }[down.get(node)] ?? "It is running.";
   const battery = data.capacity_j[node] ? ` Battery: ${joules(energy()[node])} (${(100 * charge(node)).toFixed(1)}%).` : "";
@@ -251,7 +384,7 @@ function drawKey() {
   if (!pictured) {
     $("view").textContent = strategy().spaces.length
       ? "The replay holds no space of this node in this round."
-      : "Only the strategies merge, footprints and forward have pictures. This one shows the sizes of its messages.";
+      : "This strategy sends no decision spaces, so there are no pictures, only the sizes of its messages.";
     return;
   }
   for (const [name, colour] of data.view.classes) {
@@ -273,6 +406,7 @@ function show(change, moving = false) {
   const before = { ...now };
   Object.assign(now, change);
   if ("strategy" in change) $("round").replaceChildren(...strategy().rounds.map((each, index) => new Option(each.round, index)));
+  if ("strategy" in change) listEvents();
   for (const key of ["strategy", "round", "node"]) $(key).value = now[key];
   $("step").max = lastStep();
   $("step").value = now.step;
@@ -320,18 +454,24 @@ const KEYS = {
   "[": () => toRound(now.round - 1),
   n: () => toNode(now.node + 1),
   p: () => toNode(now.node - 1),
+  e: paused(() => toNext((step) => step.marks.some(([kind]) => kind === "start"))),
+  a: paused(() => toNext(hasAlarm)),
   u: () => round().parents[now.node] >= 0 && toNode(round().parents[now.node]),
 };
 
 document.onkeydown = (event) => {
   const action = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  // A control keeps the keys that it uses itself. Some keyboards need Alt or AltGr for the brackets.
-  const taken = event.target.matches("select") || (event.key === " " && event.target.matches("button"));
+  // Some keyboards need Alt or AltGr for the brackets.
   const shortcut = !"[]".includes(event.key) && (event.ctrlKey || event.metaKey || event.altKey);
-  if (!action || taken || shortcut) return;
+  if (!action || shortcut) return;
   event.preventDefault();
   action();
 };
+document.onkeyup = (event) => event.key !== " "; // Or it would press the button that has the focus.
+$("next-event").onclick = KEYS.e;
+$("next-alarm").onclick = KEYS.a;
+$("event").onchange = paused(() => toEvent(shownEvents()[$("event").value]));
+window.onresize = () => show({});
 $("play").onclick = KEYS[" "];
 $("forward").onclick = KEYS.ArrowRight;
 $("back").onclick = KEYS.ArrowLeft;
@@ -348,7 +488,21 @@ $("map").onclick = (event) => {
   const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform($("map").getScreenCTM().inverse());
   const distances = data.names.map((_, node) => Math.hypot(spot(node)[0] - x, spot(node)[1] - y));
   toNode(distances.indexOf(Math.min(...distances)));
+  if ($("panel").getBoundingClientRect().top > innerHeight / 2) $("facts").scrollIntoView({ block: "center" });
 };
+
+// The address holds the place, for a reload or a link. Browsers limit how often it may change.
+const PLACE = ["strategy", "round", "step", "node"];
+const remember = () => history.replaceState(null, "", `#${PLACE.map((key) => now[key]).join("-")}`);
+for (const kind of ["keyup", "click", "change"]) document.addEventListener(kind, remember);
+setInterval(() => now.timer && remember(), 1000);
+
+function restore() {
+  const [own, index, step, node] = /^#\d+(-\d+){3}$/.test(location.hash) ? location.hash.slice(1).split("-").map(Number) : [];
+  const known = step <= data.strategies[own]?.rounds[index]?.steps.length + 1 && node < data.names.length;
+  if (known) show({ strategy: own, round: index, step, node });
+}
+window.onhashchange = restore;
 
 $("strategy").append(...data.strategies.map((each, index) => new Option(each.name, index)));
 $("node").append(...data.names.map((name, index) => new Option(name, index)));
@@ -356,3 +510,4 @@ $("node").append(...data.names.map((name, index) => new Option(name, index)));
 const opening = data.strategies.findIndex((each) => each.spaces.length);
 const pictured = data.strategies[Math.max(opening, 0)].rounds.findIndex((each) => "merged" in each.parts[SINK]);
 show({ strategy: Math.max(opening, 0), round: Math.max(pictured, 0) });
+restore();

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+import networkx as nx
 import numpy as np
 import pydantic
 from pydantic import BeforeValidator
@@ -15,11 +16,13 @@ from wsnmerge.network.phy.channels import Channel
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.settings import NetworkSettings
+from wsnmerge.notes import no_effect
+from wsnmerge.scenario.settings.graph import read_graphml, spelt_out
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Metres
 
 if TYPE_CHECKING:
-    from wsnmerge.data.positions import Positions
+    from wsnmerge.data.site.positions import Positions
 
 
 class FileLayout(Layout, TableFormat, kind="file"):
@@ -31,7 +34,7 @@ class FileLayout(Layout, TableFormat, kind="file"):
     """The column of the nodes' names; by default, the one that matches the readings, or is called so."""
 
     def load(self) -> Any:
-        from wsnmerge.data.positions import read_positions  # pandas and Arrow are slow to import.
+        from wsnmerge.data.site.positions import read_positions  # pandas and Arrow are slow to import.
 
         return read_positions(self.path, self, self.node)
 
@@ -62,12 +65,12 @@ class FileChannel(Channel, TableFormat, kind="file"):
     @pydantic.model_validator(mode="after")
     def _a_channel_is_replayed(self) -> "FileChannel":
         if self.channel is not None and not self.replay:
-            raise ValueError("`channel` has no effect without `replay: true`.")
+            raise ValueError(no_effect("channel", "only `replay: true` uses it"))
         return self
 
     def load(self) -> Any:
-        from wsnmerge.data.links import read_links
-        from wsnmerge.data.traces import read_trace
+        from wsnmerge.data.site.links import read_links
+        from wsnmerge.data.site.traces import read_trace
 
         return (read_trace if self.replay else read_links)(self.path, self)
 
@@ -86,7 +89,7 @@ class FileMobility(Mobility, TableFormat, kind="file"):
     """The column of dates, or of seconds since the run began; by default, one that looks like it."""
 
     def load(self) -> Any:
-        from wsnmerge.data.tracks import read_tracks
+        from wsnmerge.data.site.tracks import read_tracks
 
         return read_tracks(self.path, self, self.node, self.time)
 
@@ -126,14 +129,29 @@ class NetworkBlock(NetworkSettings):
     named `sink`, or else the middle of the field."""
     sinks: Annotated[tuple[Annotated[Place | Location, _AS_WRITTEN], ...], BeforeValidator(several)] = ()  # type: ignore[assignment]
     """Several sinks, each written like `sink`. They feed one server."""
+    graph: Annotated[InputFile | None, OrNone] = None
+    """A GraphML file, or in Python a networkx graph, in place of `layout` and `channel`. Nodes may have `pos`
+    (or `x` and `y`) in metres and `sink`, and edges their `delivery` from 0 to 1."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _links_name_the_nodes(cls, value: Any) -> Any:
-        channel = value.get("channel") if isinstance(value, dict) else None
-        if isinstance(channel, dict) and channel.get("kind") == "file":
-            return {"layout": "from-links", **value}
-        return value
+    def _links_name_the_nodes(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if (graph := value.get("graph")) is None or graph == "none":
+            from_file = isinstance(channel := value.get("channel"), dict) and channel.get("kind") == "file"
+            return {"layout": "from-links", **value} if from_file else value
+        if both := value.keys() & {"layout", "channel"}:
+            raise ValueError(f"`graph` stands in place of `{min(both)}`. Leave one of them out.")
+        if not isinstance(graph, nx.Graph):
+            try:
+                path = pydantic.TypeAdapter(InputFile).validate_python(graph, context=info.context)
+            except pydantic.ValidationError:
+                raise ValueError(
+                    f"`graph` is {graph!r}. Write the path of a GraphML file that exists."
+                ) from None
+            graph = read_graphml(path)
+        return value | {"graph": None} | spelt_out(graph, names_sinks=bool(value.keys() & {"sink", "sinks"}))
 
     @pydantic.model_validator(mode="after")
     def _has_links(self) -> "NetworkBlock":

@@ -12,26 +12,37 @@ from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.network.clock import Timing
+from wsnmerge.network.messages import PORTS
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.limits import MAX_ROUNDS, MAX_STRATEGIES
 from wsnmerge.scenario.settings.learning_curves import LearningCurves
 from wsnmerge.scenario.settings.network_files import NetworkBlock
+from wsnmerge.scenario.settings.plan import Plan
+from wsnmerge.scenario.settings.prices import Prices
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.alarm_rules import AlarmRules
+from wsnmerge.simulation.application import Application
+from wsnmerge.simulation.health.heartbeats import HealthRules
 from wsnmerge.simulation.world import Until
-from wsnmerge.strategies.base import Strategy, label_of
+from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def _strategy_name(name: str) -> str:
+def _name(name: str, whose: str = "A strategy's") -> str:
     if "." in name or name == "*":
-        raise ValueError("A strategy's name has no dots and is not *, since --set uses those. Rename it.")
+        raise ValueError(f"{whose} name has no dots and is not *, since --set uses those. Rename it.")
     if not name.strip() or len(name) > 100 or _CONTROL.search(name):
-        raise ValueError("A strategy's name is 1 to 100 printable characters. Rename it.")
+        raise ValueError(f"{whose} name is 1 to 100 printable characters. Rename it.")
     return name
+
+
+def _application_name(name: str) -> str:
+    if name in (*PORTS, "health"):
+        raise ValueError(f"The built-in applications are called {', '.join(PORTS)} and health. Rename yours.")
+    return _name(name, "An application's")
 
 
 class Scenario(Settings):
@@ -43,13 +54,12 @@ class Scenario(Settings):
     """Decides everything random. The same seed gives the same tables."""
     rounds: int = Field(10, ge=1, le=MAX_ROUNDS)
     """How many rounds to simulate, at most."""
-    period: Seconds = Field(3600.0, gt=0, le=1e9)
+    period: Seconds = Field(3600.0, ge=1e-6, le=1e9)
     """The length of a round."""
     duration: Annotated[Annotated[Seconds, Field(gt=0)] | None, OrNone] = None
     """How long to simulate, in place of `rounds`. It is rounded up to whole rounds. A year is 365.25 days."""
-    timing: Timing = "rounds"
-    """Under `rounds`, computing and the downlink take no time, and queues end with their round. Under
-    `continuous` they take their time, queues go on, and a node dies the moment that its battery is empty."""
+    timing: Timing = "continuous"
+    """Under `rounds`, what is still queued at a round's end is dropped. Under `continuous` it goes on."""
     skip: Literal["none", "auto"] = "none"
     """`auto` projects the quiet stretches of a long run, and simulates the rest in full."""
     until: Annotated[Until | None, OrNone] = None
@@ -60,14 +70,24 @@ class Scenario(Settings):
     """The nodes, their radios and their batteries."""
     alarms: Annotated[AlarmRules | None, OrNone] = None
     """Raise alarms on the readings, and score them against the events. `{}` takes the defaults."""
+    health: Annotated[HealthRules | None, OrNone] = None
+    """Nodes send heartbeats, by which the server finds faulty ones. `{}` takes the defaults."""
     learner: Learner = Field(default_factory=Tree)
     """What nodes train, unless a strategy names its own."""
-    strategies: dict[Annotated[str, AfterValidator(_strategy_name)], Strategy] = Field(
+    strategies: dict[Annotated[str, AfterValidator(_name)], Strategy] = Field(
         default_factory=dict, max_length=MAX_STRATEGIES
     )
     """What to compare, each under a name of your choice."""
+    applications: dict[Annotated[str, AfterValidator(_application_name)], Application] = Field(
+        default_factory=dict, max_length=MAX_STRATEGIES
+    )
+    """Further processes on every node, beside each strategy. A plugin defines their kinds."""
+    prices: Annotated[Prices | None, OrNone] = None
+    """What the hardware costs. With it, results have a `cost`, and sweeps choose by that."""
     sweep: Sweep | None = None
     """What `sweep` and `decay` repeat and vary."""
+    plan: Plan | None = None
+    """Where `plan` may put gateways."""
     learning_curves: LearningCurves | None = None
     """The experiment of `learning-curves`."""
 
@@ -92,6 +112,12 @@ class Scenario(Settings):
         vars(self)["rounds"] = rounds
         return self
 
+    @model_validator(mode="after")
+    def _strategies_for_alarms(self) -> Self:
+        if self.alarms:
+            vars(self)["strategies"] = {name: own.for_alarms() for name, own in self.strategies.items()}
+        return self
+
     def dump(self) -> dict[str, Any]:
         # A duration stands alone, so that the resolved scenario can be run at another period.
         return {key: value for key, value in super().dump().items() if key != "rounds" or not self.duration}
@@ -104,7 +130,7 @@ class Scenario(Settings):
     @field_validator("strategies")
     @classmethod
     def _labels_differ(cls, strategies: dict[str, Strategy]) -> dict[str, Strategy]:
-        shown = [label_of(strategy) or name for name, strategy in strategies.items()]
+        shown = [strategy.label or name for name, strategy in strategies.items()]
         if not all(label.strip() and len(label) <= 100 and not _CONTROL.search(label) for label in shown):
             raise ValueError("A strategy's `label` is 1 to 100 printable characters.")
         if twice := [label for label in shown if shown.count(label) > 1]:

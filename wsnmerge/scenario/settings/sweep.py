@@ -66,11 +66,15 @@ def _list_or_range(value: object) -> object:
     raise ValueError("Write a list such as [58 B, 116 B], or a range such as {from: 58 B, to: 928 B}.")
 
 
+def _name_or_cells(value: object) -> object:
+    return value if isinstance(value, dict) else {} if value is None else {"strategy": str(value)}
+
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Demands(Settings):
-    """What a setting must reach on average. The report names the one that does so on the least energy."""
+    """What a setting must reach, even at the bad end of its intervals. The finding names the cheapest."""
 
     accuracy: Share | None = None
     """The least accuracy, from 0 to 1."""
@@ -97,6 +101,9 @@ class Sweep(Settings):
     """Dotted keys, each with a list or a range of values. Every combination is a point."""
     demands: Demands = Field(default_factory=Demands)
     """What a setting must reach."""
+    baseline: Annotated[dict[str, Any], BeforeValidator(_name_or_cells)] = Field(default_factory=dict)
+    """What differences.csv compares every point with: a strategy's name, or values of `strategy` and of
+    varied keys, such as {network.routing: min-hop}."""
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:

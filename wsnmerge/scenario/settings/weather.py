@@ -1,8 +1,7 @@
-"""The harvest `weather`: a typical year from a file, or from a clear sky. pvlib reads and tilts it."""
+"""The harvest `weather`: a typical year from a file, or from a clear sky. pvlib tilts it."""
 
-import io
 import re
-from datetime import date
+from datetime import UTC, date, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,6 +14,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone
 from wsnmerge.network.energy.power import Harvest
 from wsnmerge.network.energy.sunlight import HOUR, HOURS, YearOfLight
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import as_text, read_bytes
 from wsnmerge.units import Watts
 
@@ -24,6 +24,7 @@ BRIGHTEST = 2000.0
 """Above any real irradiance. EPW writes 9999 for a missing one."""
 PLAIN_YEAR = 1990
 FORMATS = "a typical year of hourly rows, as TMY3 (CSV), EPW or PVGIS (CSV, JSON or EPW)"
+_SITE, _NUMBER = ("latitude", "longitude"), r"-?\d+(?:[.,]\d+)?"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -78,7 +79,7 @@ class Weather(Harvest, kind="weather"):
 
     def load(self) -> YearOfLight:
         pvlib = _pvlib()
-        sky, latitude, longitude = _read(pvlib, self.path) if self.path else self._clear_sky(pvlib)
+        sky, latitude, longitude = _read(self.path) if self.path else self._clear_sky(pvlib)
         irradiance = sky["ghi"]
         if self.tilt:
             sun = pvlib.solarposition.get_solarposition(sky.index, latitude, longitude)
@@ -88,7 +89,7 @@ class Weather(Harvest, kind="weather"):
             )["poa_global"]
         watts = irradiance.to_numpy() / RATED_AT * self.panel * (1 - self.losses)
         # PVGIS writes UTC, where the others write local time.
-        ahead = round(longitude / 15) if str(sky.index.tz) == "UTC" else 0
+        ahead = round(longitude / 15) if sky.index.tz is UTC else 0
         first = 24 * (date.fromisoformat(f"{PLAIN_YEAR}-{self.start}").timetuple().tm_yday - 1) - ahead
         sums = np.concatenate([[0], np.cumsum(np.roll(watts, -first)) * HOUR])
         source = f"The typical year in {self.path.name}" if self.path else "A clear sky, without dark weeks"
@@ -101,7 +102,7 @@ class Weather(Harvest, kind="weather"):
 
     def _clear_sky(self, pvlib: Any) -> tuple[Any, float, float]:
         assert self.latitude is not None and self.cloudiness is not None
-        times = _mid_hours("UTC")
+        times = _hours(UTC) + pd.Timedelta(minutes=30)
         zenith = pvlib.solarposition.get_solarposition(times, self.latitude, 0)["apparent_zenith"]
         ghi = pvlib.clearsky.haurwitz(zenith)["ghi"] * (1 - self.cloudiness)
         return pvlib.irradiance.erbs(ghi, zenith, times).assign(ghi=ghi), self.latitude, 0.0
@@ -123,23 +124,27 @@ def _pvlib() -> Any:
     return pvlib
 
 
-def _mid_hours(zone: Any) -> pd.DatetimeIndex:
-    return pd.date_range(f"{PLAIN_YEAR}-01-01 00:30", periods=HOURS, freq="h", tz=zone)
+def _hours(zone: tzinfo) -> pd.DatetimeIndex:
+    return pd.date_range(f"{PLAIN_YEAR}-01-01", periods=HOURS, freq="h", tz=zone)
 
 
-def _read(pvlib: Any, path: Path) -> tuple[Any, float, float]:
-    """The irradiances at the middle of each hour of the year, the latitude and the longitude."""
-    # A spreadsheet fills short lines up with commas.
-    text = "\n".join(line.rstrip(",") for line in as_text(read_bytes(path), path).lstrip().split("\n"))
+def _read(path: Path) -> tuple[Any, float, float]:
+    """Each hour's irradiances, at the moments for which they hold; the latitude and the longitude."""
+    text = as_text(read_bytes(path), path)[:20_000].lower()
     try:
-        rows, site = _parse(pvlib.iotools, text)
-        sky = rows[["ghi", "dni", "dhi"]].astype(float)
-        latitude, longitude = float(site["latitude"]), float(site["longitude"])
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        advice = f"This cannot be read as weather. Give {FORMATS}, as it was downloaded."
+        sky, latitude, longitude, hours_east = _parse(path, text)
+        zone = UTC if hours_east is None else timezone(timedelta(hours=hours_east), "local")
+    except (ValueError, LookupError, TypeError, StopIteration) as error:
+        cause = f" ({error.message})" if isinstance(error, InputError) else ""
+        advice = f"This cannot be read as weather{cause}. Give {FORMATS}, as it was downloaded."
         raise InputError(advice, path) from None
+    moment = pd.Timedelta(minutes=30)
+    if offset := re.search(rf"irradiance.time.offset[^\d-]{{0,9}}({_NUMBER})", text):
+        # PVGIS writes UTC even into an EPW, and says how long after a row's time the satellite looked.
+        # An EPW's rows bear the end of their hour.
+        moment, zone = pd.Timedelta(hours=_number(offset[1]) + (hours_east is not None)), UTC
     # The months come from different years, so the rows are placed by their dates without the year.
-    hours = _mid_hours(sky.index.tz)
+    hours = _hours(zone)
     sky = sky.set_axis(_stamps(sky.index)).drop(range(22900, 22924), errors="ignore")
     if sorted(sky.index) != list(_stamps(hours)):
         advice = f"Its {len(sky):,} rows are not the {HOURS:,} hours of a year, each once. Give {FORMATS}."
@@ -148,7 +153,7 @@ def _read(pvlib: Any, path: Path) -> tuple[Any, float, float]:
     if len(gaps := sky.index[~((sky > -10) & (sky < BRIGHTEST)).all(axis=1)]):
         advice = f"The irradiance is missing in {len(gaps):,} hours, first on {gaps[0]:%d %B from %H}:00."
         raise InputError(f"{advice} Fill them in, or give another file.", path)
-    return sky.clip(lower=0), latitude, longitude
+    return sky.clip(lower=0).set_axis(hours + moment), latitude, longitude
 
 
 def _stamps(times: Any) -> Any:
@@ -156,15 +161,49 @@ def _stamps(times: Any) -> Any:
     return times.month * 10_000 + times.day * 100 + times.hour
 
 
-def _parse(iotools: Any, text: str) -> tuple[Any, dict[str, Any]]:
-    """The rows, each at the start of its hour, and the site."""
-    if text.startswith("LOCATION"):
-        return iotools.read_epw(io.StringIO(text))  # type: ignore[no-any-return]
-    if text.startswith("{"):
-        rows, about = iotools.read_pvgis_tmy(io.StringIO(text), "json")
-        return rows, about["inputs"]["location"]
-    if text.startswith("Latitude"):
-        rows, about = iotools.read_pvgis_tmy(io.BytesIO(text.encode()), "csv")
-        return rows, about["inputs"]
-    rows, site = iotools.read_tmy3(io.StringIO(text), coerce_year=PLAIN_YEAR)
-    return rows.set_axis(rows.index - pd.Timedelta(hours=1)), site
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _parse(path: Path, text: str) -> tuple[Any, float, float, float | None]:
+    """The rows, each at the start of its hour; latitude, longitude and zone. `text` is how the file begins.
+
+    Not pvlib's readers, which take no file that a spreadsheet has saved.
+    """
+    # These import Arrow, which most scenarios do not need.
+    from wsnmerge.data.table.shaping.timeline import read_times, time_columns
+    from wsnmerge.tables.layout.delimited import split
+    from wsnmerge.tables.table import read_table
+
+    grid = split(text, None)
+    top = {int(grid.lines[row]): grid.row(row) for row in np.flatnonzero(grid.filled())[:100]}
+    epw = next((cells for cells in top.values() if cells[0] == "location" and len(cells) > 8), None)
+    begins = r"\d{4}" if epw else r"date \(mm.*|time ?\(utc\)"
+    first = next(
+        (
+            line
+            for line, cells in top.items()
+            if any(re.fullmatch(begins, c) for c in cells[: 1 if epw else None])
+        ),
+        1,
+    )
+    table = read_table(path, TableFormat(skip=first - 1, ragged="pad"))
+    if epw:
+        latitude, longitude, zone = map(_number, epw[6:9])
+        timing = [table.columns[f"column_{place}"] for place in (1, 2, 3, 4)]
+        names, ending = ["column_14", "column_15", "column_16"], HOUR
+    elif table.find("ghi"):
+        site = next(
+            cells
+            for cells in top.values()
+            if re.fullmatch(rf"(?:{_NUMBER} ?){{3}}", " ".join(cells[3:6])[:60]) and cells[6:]
+        )
+        zone, latitude, longitude = map(_number, site[3:6])
+        timing, names, ending = time_columns(table), ["ghi", "dni", "dhi"], HOUR
+    else:
+        latitude, longitude = (_number(re.findall(rf"{name}[^\d\n-]*({_NUMBER})", text)[0]) for name in _SITE)
+        timing, names, ending = time_columns(table), ["G(h)", "Gb(n)", "Gd(h)"], 0
+    starts = read_times(table, timing, np.zeros(len(table), np.int64), None, []) - ending
+    light = np.column_stack([table.sure(table.column(name, "")).values for name in names])
+    sky = pd.DataFrame(light, pd.to_datetime(starts, unit="s"), ["ghi", "dni", "dhi"])
+    return sky[sky.index.notna()], latitude, longitude, zone if ending else None

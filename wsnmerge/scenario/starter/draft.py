@@ -16,8 +16,10 @@ from wsnmerge.data.table.cautions import lost_time
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
+from wsnmerge.notes import coded
 from wsnmerge.scenario.starter import guessing
 from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer, offered_lines
+from wsnmerge.scenario.starter.warning import Watch, watch
 from wsnmerge.scenario.starter.writing import entry, relative, written
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
@@ -47,7 +49,11 @@ class Draft:
     has_gaps: bool = False
     notes: list[str] = field(default_factory=list)
     """What the table leaves open."""
+    suits_cells: bool = True
     offer: Offer | None = None
+    watch: Watch | None = None
+    names: Sequence[str] = ()
+    """Of the nodes, where results are read node by node."""
 
     def add(self, key: str, value: Any, comment: str = "") -> None:
         self.lines.append((key, value, comment))
@@ -57,26 +63,43 @@ class Draft:
         across = math.ceil(math.sqrt(self.nodes))
         width, height = across * SPACING, math.ceil(self.nodes / across) * SPACING
         usual = max(budget, USUAL_BUDGET)
+        layout = f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}"
+        if self.names:
+            places = [
+                [SPACING * (n % across + 0.5), SPACING * (n // across + 0.5)] for n in range(self.nodes)
+            ]
+            layout = (
+                f"{{kind: points, names: {written(list(self.names))},\n    positions: {written(places)}}}"
+            )
+        offered = offered_lines(self.offer, [key for key, *_ in self.lines])
+        if self.watch:
+            offered["alarms"], strategies = self.watch.alarms, self.watch.strategies(usual)
+        else:
+            budgets = f"[{budget} B, {2 * budget} B, {4 * budget} B]"
+            best = self._best_settings(usual)
+            cells = _CELLS.format(**best) if self.suits_cells else ""
+            sizes = "    strategies.cells.size: [0.5, 1, 4]\n" if self.suits_cells else ""
+            strategies = _COMPARED.format(
+                budget=usual, budgets=budgets, cells=cells, sizes=sizes, **offered, **best
+            )
         return _TEMPLATE.format(
             name=written(self.name),
             rounds=self.pace.rounds,
             period=duration(self.pace.period),
             data="".join(entry(*line) for line in self.lines),
-            layout=f"{{kind: grid, count: {self.nodes}, area: [{width} m, {height} m]}}",
+            layout=layout,
             sink=f"[{width // 2} m, 0 m]",
             mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
-            budget=usual,
-            budgets=f"[{budget} B, {2 * budget} B, {4 * budget} B]",
-            **offered_lines(self.offer, [key for key, *_ in self.lines], written),
-            **self._best_settings(usual),
+            strategies=strategies,
+            **offered,
         )
 
     def _best_settings(self, budget: int) -> dict[str, str]:
         """Those of docs/findings.md. A replayed log drifts, and every sink gets the same memory for it."""
-        skip = ", missing: skip" * self.has_gaps
+        skip = ", missing: skip" if self.has_gaps else ""
         if not any(key == "time" for key, *_ in self.lines):
             return {
-                "merging": f"kind: footprints, growth: 0.5, votes: student{skip}",
+                "merging": f"kind: merge, growth: 0.5, votes: student{skip}",
                 "history": "",
                 "about_history": "",
                 "straight": "",
@@ -113,24 +136,35 @@ network:
 
 learner: {{kind: tree, leaves: 8}}
 
+{strategies}"""
+_CELLS = """\
+  # Counts or centres are merged in whole numbers, which suits a small processor.
+  cells: {{kind: cells, size: 1{history}}}
+"""
+_COMPARED = """\
 strategies:
 {about_history}  # Every row is sent, and the sink trains.
   readings: {{kind: readings, learner: forest{history}}}
-  # Rows are rounded and compressed. With a `share` under 1, only a sample is sent.
-  packed: {{kind: packed, bits: 6, share: 1{history}}}
+  # A sample of the rows is rounded and compressed. The sink fits extra trees, or straight borders.
+  packed: {{kind: packed, bits: 5, share: 0.2, by: class{history}}}
+  packed-linear: {{kind: packed, bits: 4, share: 0.2, learner: logistic{history}}}
   # Each class's mean and variance is sent.
   averages: {{kind: averages{history}}}
   # Nothing is sent: each node is on its own.
   local: local
-  # Models are merged on the way to the sink.
+  # The borders of each node's classifier are merged on the way to the sink.
+  spaces: {{kind: spaces, budget: {budget} B{history}}}
+{cells}  # Where each class's readings lie is merged, as Gaussian footprints.
   merged: {{{merging}, budget: {budget} B{history}}}
 {straight}{watchers}
-# For `wsnmerge sweep`.
+# For `wsnmerge sweep`. With `demands: {{accuracy: 0.9}}`, it names the cheapest setting that reaches that.
 sweep:
   replications: 3
   vary:
     strategies.merged.budget: {budgets}
-    strategies.packed.share: [0.05, 0.2, 1]
+    strategies.spaces.budget: {budgets}
+{sizes}    strategies.packed.share: [0.05, 0.2, 1]
+    strategies.packed-linear.share: [0.02, 0.05, 0.2]
 """
 
 
@@ -141,6 +175,8 @@ def draft(
     label: str | None,
     node: str | None,
     time: Sequence[str],
+    warn: str | None = None,
+    lead: str | None = None,
 ) -> Draft:
     """Guess what is not given. `folder` is where the scenario will be. A node or time of `none` has none."""
     made = Draft(re.sub(r"[*?]|[{.].*", "", path.name) or "scenario")
@@ -155,11 +191,13 @@ def draft(
     if nodes:
         made.nodes = max(1, len(nodes.categories()[1]))
         made.add("node", nodes.name, "The column that names each row's node.")
-    else:
+    elif not warn:
         made.nodes = min(max(len(table) // (8 * guessing.ROWS_TO_TRAIN_ON), 2), 16)
         made.add(
             "deal", "random", "No column names the nodes, so rows are dealt out. If one does: `node: NAME`."
         )
+    if warn:
+        return _warning(made, found, watch(found, warn, lead, made.nodes), nodes, path)
     _add_split(made, timing, taken, table, refused="none" in time)
 
     free = found.free
@@ -188,14 +226,28 @@ def draft(
             made.notes.append(
                 f"'{made.offer.positive}' is rare. The scenario says how to raise alarms on it."
             )
-    made.guesses = [
-        f"label: {target}",
-        f"node: {nodes.name if nodes else 'none'}",
-        f"time: {' and '.join(column.name for column in timing) or 'none'}",
-    ]
-    if taken is None and not time and lost_time(table):
-        made.guesses[-1] += " (a column seems to hold times, and a random split flatters a log: use --time)"
+    made.guesses = [f"label: {target}", *_roles(nodes, timing)]
     return made
+
+
+def _warning(made: Draft, found: Understood, watched: Watch, nodes: Column | None, path: Path) -> Draft:
+    made.watch, made.pace, timing = watched, watched.pace, [column.name for column in found.timing]
+    made.names = nodes.categories()[1] if nodes else ()
+    made.add("time", timing)
+    if (start := made.pace.start) is not None:
+        made.add("split", {"kind": "time", "start": str(np.datetime64(int(start), "s"))})
+    reasons = {column: guessing.reason_against(column, found) for column in found.free}
+    if classes := guessing.guess_label(found, found.free):
+        reasons[classes] = "classes"
+    _add_attributes(made, reasons | dict.fromkeys(watched.columns), path)
+    made.lines += watched.data
+    made.guesses = [f"events: {watched.events:,}", *_roles(nodes, found.timing)]
+    return made
+
+
+def _roles(nodes: Column | None, timing: list[Column]) -> list[str]:
+    times = " and ".join(column.name for column in timing)
+    return [f"node: {nodes.name if nodes else 'none'}", f"time: {times or 'none'}"]
 
 
 def _read(
@@ -207,23 +259,16 @@ def _read(
         raise InputError(f"The table has {len(found.table)} rows, too few to train and test on.", path)
     for key, value in (shaping.model_dump(mode="json", exclude_unset=True) | found.keys).items():
         made.add(key, value, _SHAPES.get(value, "") if key == "shape" else "")
-    codes = [code for column in found.table.columns.values() for code in column.error_codes.items()]
-    if not shaping.missing and (marks := tuple(dict.fromkeys(mark for mark, usual in codes if usual))):
-        why = "This looks like the mark of a missing reading. Remove it if it is none."
-        made.add("missing", [mark if "=" in mark else float(mark) for mark in marks], why)
-        made.notes.append(f"Error codes are taken as missing: {', '.join(marks)}. `missing` decides this.")
-        found = understand(path, shaping.model_copy(update={"missing": marks}), node, time, label)
     for column in found.timing:
         found.table.sure(column)
-    made.notes += found.notes + [
-        note for column in found.free if column.error_codes for note in column.notes if "`missing: " in note
-    ]
+    said = [note for column in found.free for note in column.notes]
+    made.notes += [*found.notes, *coded(said, "error-code"), *coded(said, "far-value")]
     return found
 
 
 def _add_split(made: Draft, timing: list[Column], taken: Floats | None, table: Table, refused: bool) -> None:
     if taken is None:
-        # Without a `split`, every run warns of a time that was not read.
+        # Without a `split`, a time that was not read is refused.
         if refused or not lost_time(table):
             split = {"kind": "random", "test": 0.3}
             made.add("split", split, "Test rows are drawn at random. `node` holds nodes out.")

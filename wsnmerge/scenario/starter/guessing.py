@@ -22,7 +22,7 @@ ROWS_TO_TRAIN_ON = 40
 
 _NEVER_CLASSES = (OF_THE_NODE, "not in the payload", "the sheet")
 _MINUTE, _HOUR, _DAY = 60, 3600, int(DAY)
-_PERIODS = [
+PERIODS = [
     *(1, 2, 5, 10, 20, 30),
     *(_MINUTE * minutes for minutes in (1, 2, 5, 10, 15, 30)),
     *(_HOUR * hours for hours in (1, 2, 3, 6, 12)),
@@ -111,20 +111,20 @@ def choose_pace(taken: Floats, nodes: int) -> Pace:
         start = float(taken[0])
     elapsed = taken[taken <= late + (late - early)] - taken[0]
     wanted = min(max(len(elapsed) // (nodes * ROWS_TO_TRAIN_ON), 3), MOST_ROUNDS)
-    for period in _PERIODS:
+    for period in PERIODS:
         if period >= elapsed[-1] / (1.5 * wanted + 1):
             counts = np.bincount((elapsed // period).astype(np.int64))
             rounds = int(np.argmin(np.append(counts[:-1], 0) > 0))
             if 2 * counts[:rounds].sum() >= counts[:-1].sum():
                 return Pace(max(rounds, 1), period, start)
-    return Pace(1, _PERIODS[-1], start)
+    return Pace(1, PERIODS[-1], start)
 
 
 def choose_ahead(taken: Floats, nodes: Ints, period: float) -> float:
     """Some readings ahead, and well within a round."""
     steps = pd.Series(taken).sort_values().groupby(pd.Series(nodes)).diff()
     step = float(f"{steps[steps > 0].median():.6g}")
-    near = [span for span in _PERIODS if step <= span <= min(period / 5, 200 * step)]
+    near = [span for span in PERIODS if step <= span <= min(period / 5, 200 * step)]
     # A reading must lie near the time asked for, so that is a multiple of the step, or many steps.
     fitting = [span for span in near if span >= 4 * step or math.isclose(span % step, 0, abs_tol=0.05 * step)]
     return fitting[-1] if fitting else step

@@ -1,13 +1,13 @@
 """The alarms that `init` offers for a log with a rare class."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.scenario.starter.guessing import Pace
+from wsnmerge.scenario.starter.writing import written
 from wsnmerge.tables.columns import Column
 from wsnmerge.units import duration
 
@@ -15,7 +15,6 @@ RARE = 0.1
 _ALARMS = """
 # One class is rare, so nodes could raise alarms on it. To see how many events they catch, how late, and how
 # often they are wrong, remove the first two signs of each line that begins with a hash and a plus.
-#+timing: continuous
 #+alarms: {{confirm: 1, hold_off: 30 min{warm_up}}}
 """
 
@@ -50,16 +49,16 @@ def alarm_offer(label: Column, columns: list[Column], taken: Floats, pace: Pace)
     )
 
 
-def offered_lines(offer: Offer | None, data_keys: list[str], quoted: Callable[[str], str]) -> dict[str, str]:
+def offered_lines(offer: Offer | None, data_keys: list[str]) -> dict[str, str]:
     """For three places of the scenario, the lines that turn alarms on once their marks are removed."""
     if offer is None:
         return dict.fromkeys(("alarms", "positive", "watchers"), "")
-    watchers = ["watching: {kind: footprints, history: stream, detector: linear}"]
+    watchers = ["watching: {kind: footprints, detector: linear}"]
     if offer.rule:
-        watchers.append(f"fixed: {{kind: rule, when: {quoted(offer.rule)}}}")
+        watchers.append(f"fixed: {{kind: rule, when: {written(offer.rule)}}}")
     return {
-        "alarms": _ALARMS.format(warm_up=f", warm_up: {duration(offer.warm_up)}" * bool(offer.warm_up)),
-        "positive": "" if "positive" in data_keys else f"#+  positive: {quoted(offer.positive)}\n",
+        "alarms": _ALARMS.format(warm_up=f", warm_up: {duration(offer.warm_up)}" if offer.warm_up else ""),
+        "positive": "" if "positive" in data_keys else f"#+  positive: {written(offer.positive)}\n",
         "watchers": "".join(f"#+  {line}\n" for line in watchers),
     }
 

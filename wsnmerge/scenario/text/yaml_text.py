@@ -36,6 +36,11 @@ def read_text(file: Path) -> str:
     return decode(raw)
 
 
+def cleaned(text: str) -> str:
+    """Text pasted from a web page or a PDF is indented with no-break spaces."""
+    return re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
+
+
 def parse(
     text: str, file: Path | str | None = None, repeats: list[InputError] | None = None
 ) -> tuple[Any, dict[Key, int]]:
@@ -43,8 +48,7 @@ def parse(
 
     A repeated key is raised, unless `repeats` is there to gather such errors.
     """
-    # Text pasted from a web page or a PDF is indented with no-break spaces.
-    text = re.sub(r"\r\n?", "\n", text).replace("\u00a0", " ")
+    text = cleaned(text)
     try:
         with warnings.catch_warnings(action="ignore"):
             _refuse_excess(text, file)

@@ -1,6 +1,6 @@
 """Alarms that nodes raise on their own readings, and relay to a sink ahead of other traffic.
 
-A node's whole round is classified in one call, and a timer is set for its next alarm alone. So the work
+A node's whole round is classified in one call, and it then sleeps until its next alarm. So the work
 of the simulation grows with the alarms, and not with the readings.
 """
 
@@ -10,26 +10,30 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import simpy
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.kinds import optional_method
-from wsnmerge.network.clock import Timer
+from wsnmerge.network.environment import Story
 from wsnmerge.network.messages import ALARM, Message
 from wsnmerge.network.network import Network
+from wsnmerge.notes import coded
 from wsnmerge.rows import Schema
 from wsnmerge.simulation.alarm_rules import AlarmRules, next_alarm
 from wsnmerge.simulation.apps.base import App
+from wsnmerge.simulation.events import AlarmRaised, Heard, RoundEnded
 from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.measures.detection import Alarm, Detection
+from wsnmerge.simulation.node import Node
 from wsnmerge.simulation.senses import Senses
+from wsnmerge.strategies.answers import answers
 from wsnmerge.strategies.base import Detector, Exchange, Predictor
 from wsnmerge.strategies.detection.costs import linear_work
-from wsnmerge.strategies.learning_base import LearningStrategy
+from wsnmerge.strategies.rule import NO_THRESHOLD
 from wsnmerge.work import Work
 
 
 @dataclass(slots=True)
-class Watch:
+class AlarmState:
     """How one node's readings stand with the alarm rules."""
 
     streak: int = 0
@@ -39,25 +43,23 @@ class Watch:
 
 
 @dataclass(slots=True)
-class _Stretch:
+class _Segment:
     """The readings that a node classifies with one model, as places in the round's `Taken`."""
 
     work: Work
     """For one reading."""
     first: int
     next: int
-    """The first that its `Watch` has not counted."""
+    """The first that its `AlarmState` has not counted."""
     stop: int
-    timer: Timer | None = None
     alarm_at: int = 0
-    """The reading that the timer is for."""
+    """The reading that raises its next alarm, or else `stop`."""
+    process: simpy.Process | None = None
 
 
 class Watching(App):
     """What alarms at the nodes and at the sink have in common."""
 
-    port = ALARM
-    totals = ("computing",)
     place: ClassVar[str]
 
     def __init__(
@@ -69,45 +71,40 @@ class Watching(App):
         rules: AlarmRules,
         schema: Schema,
     ) -> None:
-        super().__init__(network, hosts)
+        super().__init__(network, hosts, ALARM)
         self.exchange, self.senses, self.rules, self.schema = exchange, senses, rules, schema
-        self.detection = Detection(senses.recording, rules, network.field.names)
-        self.watches = [Watch() for _ in hosts]
+        self.detection = Detection(
+            senses.recording, rules, network.field.names, schema, exchange.threshold, network.counters
+        )
+        self.events.on(RoundEnded, lambda _: self.detection.count_false_alarms())
+        self.watches = [AlarmState() for _ in hosts]
         self.first_classified = math.inf
         """When the first reading that any model saw was taken."""
-        self.computing = 0.0
-        """The joules that classifying took."""
 
     def end_round(self) -> None:
-        """Before the sink absorbs the round's messages."""
         self.detection.add_round(self.clock.round)
+        self.detection.add_offered(
+            self.senses.taken, self.senses.running(self.senses.taken), self.place == "sink"
+        )
 
     def decide(self, predictor: Predictor, x: Floats) -> tuple[Floats, Bools]:
         """The positive class's share, and whether that is an alarm. No answer is none."""
-        shares, threshold = predictor(x), self.exchange.threshold
-        share = shares[:, self.schema.positive]
-        if threshold is not None:
-            return share, share >= threshold
-        return share, (shares.argmax(axis=1) == self.schema.positive) & ~np.isnan(share)
+        shares, positive = predictor(x), self.schema.positive
+        return shares[:, positive], answers(shares, positive, self.exchange.threshold) == positive
 
     def summary(self) -> dict[str, Any]:
-        detection = "rule" if getattr(self.exchange, "is_fixed", False) else self.place
-        energy = self.computing + self.mac.alarm_joules
-        return self.detection.summary() | {"alarm_energy_j": energy, "detection": detection}
+        detection = "rule" if self.exchange.is_fixed else self.place
+        energy = self.network.ledger.by_port[ALARM]
+        last, judged = (
+            next(iter(self.exchange.predictors()), None),
+            not coded(self.exchange.notes, NO_THRESHOLD),
+        )
+        return self.detection.summary(last, judged) | {"alarm_energy_j": energy, "detection": detection}
 
     def notes(self) -> list[str]:
-        settings, found = getattr(self.exchange, "settings", None), self.detection.summary()
-        notes = self.detection.notes(self.first_classified, getattr(settings, "false_alarms_per_week", None))
-        # `fedavg` trains on from its last weights.
-        forgets = (
-            isinstance(settings, LearningStrategy) and not settings.history and settings.kind != "fedavg"
-        )
-        if forgets and 2 * (found["events_detected"] or 0) < (found["events"] or 0):
-            notes.append(
-                "Without a `history`, a model knows only the last round's readings, so one quiet round makes "
-                "it forget what an event looks like. Write `history: stream` before you compare it."
-            )
-        return notes
+        if coded(self.exchange.notes, NO_THRESHOLD):
+            return []
+        return self.detection.notes(self.first_classified, self.exchange.false_alarms_per_week)
 
 
 class NodeAlarms(Watching):
@@ -115,32 +112,33 @@ class NodeAlarms(Watching):
 
     def __init__(self, *common: Any) -> None:
         super().__init__(*common)
-        self._stretches: dict[int, _Stretch] = {}
+        self._segments: dict[int, _Segment] = {}
         self._plain_work = linear_work(len(self.schema.ranges), len(self.schema.classes))
+        self._round = 0
+        self.events.on(Heard, self._renew)
 
     def begin_round(self) -> None:
-        count, self._detector = len(self.senses.taken), optional_method(self.exchange, Exchange.detector)
+        count, self._round = len(self.senses.taken), self.clock.round
+        self._active = [host.active for host in self.hosts]
         self._share, self._positive = np.full(count, np.nan), np.zeros(count, bool)
-        self._offsets = self.senses.taken.at - self.clock.time(0)
+        self._silent = self.senses.silent(self.senses.taken)
+        self._offsets = self.senses.taken.at - self.clock.start()
         self._answers: dict[int, tuple[Predictor, tuple[Floats, Bools] | None]] = {}
         for host in self.hosts:
             if host.up:
                 self._start(host.number, self.senses.taken_by(host.number).start)
 
-    def renew(self, node: int) -> None:
-        """A node has a new model, for the readings that are still to come."""
-        self._start(node, self._stop(node))
-
-    def reset(self, node: int) -> None:
-        if node in self._stretches:
+    def forget(self, node: int) -> None:
+        if node in self._segments:
             self._stop(node)
-        self.watches[node] = Watch()
+        self.watches[node] = AlarmState()
 
     def end_round(self) -> None:
         super().end_round()
-        for node in list(self._stretches):
+        for node in list(self._segments):
             self._stop(node)
-        self.detection.add_shares(self.senses.taken, self._share)
+        self._share[self._silent] = np.nan
+        self.detection.add_shares(self.senses.taken, self._share, self._positive)
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if node < len(self.hosts):
@@ -149,17 +147,26 @@ class NodeAlarms(Watching):
         self.traffic.deliver(node, message)
         message.tag.arrived = min(self.clock.time(), message.tag.arrived)  # NaN, if this is the first.
 
+    def _renew(self, heard: Heard) -> None:
+        """A node has a new model, for the readings that are still to come."""
+        if self._round == self.clock.round:
+            self._start(heard.node, self._stop(heard.node))
+
     def _start(self, node: int, first: int) -> None:
         own = slice(first, self.senses.taken_by(node).stop)
-        if own.start == own.stop or not self.hosts[node].up:
+        if own.start == own.stop or not (self.hosts[node].up and self._active[node]):
             return
-        if (detector := self._detector(node)) is None:
+        if (detector := self.exchange.detector(node)) is None:
             self.watches[node].streak = 0
             return
         self._share[own], self._positive[own] = self._answer(detector, own)
+        self._positive[own] &= ~self._silent[own]
+        self.detection.uses(node, detector)
         work = detector.work if isinstance(detector, Detector) else self._plain_work
-        self._stretches[node] = _Stretch(work, first, first, own.stop)
-        self._look_ahead(node)
+        segment = self._segments[node] = _Segment(work, first, first, own.stop)
+        segment.alarm_at, _ = self._scan(node, segment, own.stop)
+        if segment.alarm_at < own.stop:
+            segment.process = self.node(node).start(self._watch(self.node(node), segment))
 
     def _answer(self, detector: Predictor, own: slice) -> tuple[Floats, Bools]:
         """A model that a second node holds too is asked about the whole field, once."""
@@ -171,55 +178,48 @@ class NodeAlarms(Watching):
         self._answers[id(detector)] = detector, (share, positive)
         return share[own], positive[own]
 
-    def _scan(self, node: int, stretch: _Stretch, stop: int) -> tuple[int, int]:
-        own, watch = slice(stretch.next, stop), self.watches[node]
+    def _scan(self, node: int, segment: _Segment, stop: int) -> tuple[int, int]:
+        own, watch = slice(segment.next, stop), self.watches[node]
         at = self.senses.taken.at[own]
         index, streak = next_alarm(self._positive[own], at, watch.streak, watch.free_at, self.rules.confirm)
-        return stretch.next + index, streak
+        return segment.next + index, streak
 
-    def _look_ahead(self, node: int) -> None:
-        stretch = self._stretches[node]
-        stretch.alarm_at, streak = self._scan(node, stretch, stretch.stop)
-        if stretch.alarm_at < stretch.stop:
-            delay = max(float(self._offsets[stretch.alarm_at]) - self.clock.now, 0.0)
-            stretch.timer = self.clock.timer(delay, self._raise, (node, streak))
+    def _watch(self, node: Node, segment: _Segment) -> Story:
+        number, taken = node.number, self.senses.taken
+        while True:
+            segment.alarm_at, streak = self._scan(number, segment, segment.stop)
+            if segment.alarm_at == segment.stop:
+                return
+            yield self.env.timeout(max(float(self._offsets[segment.alarm_at]) - self.clock.into_round(), 0.0))
+            time = float(taken.at[segment.alarm_at])
+            alarm = Alarm(number, int(taken.event[segment.alarm_at]), time, time)
+            self.detection.add(alarm)
+            self.events.emit(AlarmRaised(number))
+            self.watches[number], segment.next = (
+                AlarmState(streak, time + self.rules.hold_off),
+                segment.alarm_at + 1,
+            )
+            node.start(self._report(node, alarm, segment.work))
 
-    def _raise(self, value: tuple[int, int]) -> None:
-        node, streak = value
-        stretch, taken = self._stretches[node], self.senses.taken
-        time = float(taken.at[stretch.alarm_at])
-        alarm = Alarm(node, int(taken.event[stretch.alarm_at]), time, time)
-        self.detection.add(alarm)
-        self.traffic.log("alarm", node)
-        self.watches[node] = Watch(streak, alarm.raised + self.rules.hold_off)
+    def _report(self, node: Node, alarm: Alarm, classifying: Work) -> Story:
         # Classifying a reading interrupts whatever else the processor does.
-        self.clock.after(self.hosts[node].seconds(stretch.work), self._send, alarm)
-        stretch.next = stretch.alarm_at + 1
-        self._look_ahead(node)
-
-    def _send(self, alarm: Alarm) -> None:
-        if self.hosts[alarm.node].up:
-            message = Message(alarm.node, bytes(self.rules.size), ALARM, alarm, self.clock.instant())
-            self.traffic.create(message)
-            self.network.send_up(alarm.node, message)
+        yield self.env.timeout(node.host.seconds(classifying))
+        yield node.send_up(bytes(self.rules.size), urgent=True, tag=alarm)
 
     def _stop(self, node: int) -> int:
         """Pay for the readings that a node has classified so far. Returns the first of the others."""
         own = self.senses.taken_by(node)
-        reached = own.start + int(self._offsets[own].searchsorted(self.clock.now))
-        if (stretch := self._stretches.pop(node, None)) is None:
+        reached = own.start + int(self._offsets[own].searchsorted(self.clock.into_round()))
+        if (segment := self._segments.pop(node, None)) is None:
             return int(reached)
-        if stretch.timer:
-            stretch.timer.cancel()
-        reached = min(max(reached, stretch.next), stretch.alarm_at)
-        self.watches[node].streak = self._scan(node, stretch, reached)[1]
-        self._share[reached : stretch.stop] = np.nan
-        each, count, ledger = stretch.work, reached - stretch.first, self.network.ledger
-        if count and self.first_classified >= self.clock.time(0):
-            self.first_classified = min(self.first_classified, self.senses.taken.at[stretch.first])
-        before = ledger.left[node]
+        self.env.stop(segment.process)
+        reached = min(max(reached, segment.next), segment.alarm_at)
+        self.watches[node].streak = self._scan(node, segment, reached)[1]
+        self._share[reached : segment.stop] = np.nan
+        each, count = segment.work, reached - segment.first
+        if count and self.first_classified >= self.clock.start():
+            self.first_classified = min(self.first_classified, self.senses.taken.at[segment.first])
         self.hosts[node].charge(
-            Work(count * each.operations, each.peak_bytes, 0, count * each.real_operations)
+            Work(count * each.operations, each.peak_bytes, 0, count * each.real_operations), ALARM
         )
-        self.computing += max(before - ledger.left[node], 0.0)
         return int(reached)

@@ -1,128 +1,146 @@
-"""A round's wave up the tree: each node senses, trains, waits for its children, combines and sends."""
+"""A wave up the tree: each node senses, trains, waits for its children, combines and sends."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+import simpy
 
-from wsnmerge.data.labelled import Labelled
-from wsnmerge.network.clock import Instant
+from wsnmerge.network.environment import TICKS, Story, to_ticks
+from wsnmerge.network.events import Rerouted
 from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.apps.downlink import Downlink
+from wsnmerge.simulation.apps.downlink import DownlinkApp
+from wsnmerge.simulation.apps.intake import Intake
 from wsnmerge.simulation.apps.reuse import Reuse
+from wsnmerge.simulation.cadence import Cadence
+from wsnmerge.simulation.events import Absorbed, Combined, Trained, WaveBegan
 from wsnmerge.simulation.host import Host
-from wsnmerge.simulation.senses import Senses
-from wsnmerge.simulation.server import Server
+from wsnmerge.simulation.node import Node
+from wsnmerge.simulation.senses import Batch, Senses
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange, Work, arrivals_of
+from wsnmerge.strategies.base import Exchange, Work
 
-NO_RELAYS = (
-    "The network is a star, so nothing is merged on the way: each node's message goes whole to the server."
+NO_RELAYS = Note(
+    "star",
+    "The network is a star, so nothing is merged on the way: each node's message goes whole to the server. "
+    "Any saving comes from a message being smaller than its readings.",
 )
 
 
-class Observer:
-    """Is shown what the exchange does, and changes none of it."""
+@dataclass(frozen=True, eq=False)
+class Wave:
+    """It keeps to the tree on which parents wait, even if the router has a newer route."""
 
-    def trained(self, node: int, own: Any) -> None:
-        """A node has finished training."""
-
-    def composed(self, message: Message, own: Any, received: Sequence[Message]) -> None:
-        """A node sends a message, made of its own contribution and these."""
-
-    def arrived(self, message: Message) -> None:
-        """A message has reached a sink."""
-
-    def absorbed(self, received: Sequence[Message]) -> None:
-        """The round is over, and the exchange has taken these in at the sink."""
+    tree: RoutingTree
+    start: int
+    end: int
+    """Both are ticks."""
+    batch: Batch | None = None
 
 
 @dataclass(slots=True, eq=False)
 class _Turn:
-    """One node's part in one wave. It combines when it has trained and waits for no child."""
+    """One node's part in one wave."""
 
-    node: int
-    born: Instant
+    wave: Wave
+    born: int
+    round: int
     own: Any = None
-    trained: bool = False
-    waiting: bool = False
     awaited: set[int] = field(default_factory=set)
+    """The children that have yet to report."""
+    reported: simpy.Event | None = None
+    """It happens when none is left. None while the node does not wait."""
     inbox: list[Message] = field(default_factory=list)
 
 
 class Collect(App):
     """It runs any `Exchange`."""
 
-    port = COLLECT
-    totals = ("readings",)
-
     def __init__(
-        self, network: Network, hosts: Sequence[Host], exchange: Exchange, world: World, downlink: Downlink
+        self,
+        network: Network,
+        hosts: Sequence[Host],
+        exchange: Exchange,
+        world: World,
+        senses: Senses | None,
+        downlink: DownlinkApp,
+        cadence: Cadence,
     ) -> None:
-        super().__init__(network, hosts)
-        self.exchange, self.feed, self.downlink = exchange, world.feed, downlink
-        self.arrivals = arrivals_of(exchange)
-        self.collects = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
+        super().__init__(network, hosts, COLLECT)
+        self.exchange, self.feed, self.senses, self.downlink = exchange, world.feed, senses, downlink
+        self._faulty = world.faulty
+        self._cadence = cadence
+        self.reports = True
+        """False in a round that lies between two of the strategy's reports."""
+        self._in_waves = exchange.arrivals == "round"
+        self._collectors = (world.network.collecting(world.field, world.seed) & exchange.combines).tolist()
+        self.collects: list[bool] = self._collectors
+        """Whether each node combines what it receives in this round. The others relay it."""
         if world.network.mac.star and exchange.sends and exchange.combines:
-            network.notes.append(
-                f"{NO_RELAYS} Any saving comes from a message being smaller than its readings."
-            )
-        self.reuse = Reuse(network, exchange, self.collects) if exchange.sends_on_change else None
-        self.server = Server(network, self.reuse)
-        self.senses = None
-        """Present where what a node takes is not simply what it learns from."""
-        if isinstance(world.feed, Labelled):
-            self.senses = Senses(world.feed.labelling, network, exchange.sense_every)
-        self.observers: list[Observer] = []
-        self.readings = [0] * len(hosts)
+            network.notes.append(NO_RELAYS)
+        self.reuse = Reuse(network, exchange) if exchange.sends_on_change else None
+        self.intake = Intake(network, self.reuse)
+        self.readings = network.counters.keep([0] * len(hosts))
         """The readings that were there for each node to take, also those that `sense_every` skipped."""
         self.taken: dict[int, int] = {}
         """The readings that each running node had to learn from in this round."""
         self.contributing: set[int] = set()
+        self.wave = Wave(network.tree, 0, 0)
+        """The latest."""
+        self._active = [True] * len(hosts)
         self._turns: list[_Turn | None] = [None] * len(hosts)
         """What each node has begun and not yet sent."""
         self._longest_training = self._longest_composing = 0.0
         self._arrival_times = random_stream(world.seed, "arrivals")
+        self._relaying: dict[tuple[int, int], None] = {}
+        """Without waves, each relay and a child for which it stays reachable."""
+        if not self._in_waves:
+            self.events.on(Rerouted, lambda route: self._relay_for(route.node, route.parent))
 
     def begin_round(self) -> None:
-        if self.reuse:
-            self.reuse.begin_round()
         self.taken, self.contributing = {}, set()
-        if self.arrivals != "round":
-            self._draw_arrivals()
-        elif self.downlink.window:  # Nodes train on the model that is coming down.
-            self.clock.after(self.downlink.window, self._begin_wave)
-        else:
-            self._begin_wave()
+        self._active = [host.active for host in self.hosts]
+        self.collects = [all(both) for both in zip(self._collectors, self._active, strict=True)]
+        count = self._cadence.waves_in(self.clock.round)
+        self.reports = count > 0
+        if count:
+            self.env.start(self._waves(self.senses.batches() if self.senses else [None] * count))
+        elif self.senses:
+            self.senses.batches()
+            for host in self.hosts:
+                if host.up and host.active:
+                    self._take(host, self.senses)
 
-    def end_round(self, keeps_model: bool) -> None:
+    def end_round(self) -> None:
+        while self._relaying:
+            relay, child = self._relaying.popitem()[0]
+            self.mac.release(relay, [child])
+
+    def absorb(self, keeps_model: bool) -> None:
         """Hand what has arrived to the exchange, unless the sink keeps its last model."""
-        if self.arrivals != "round":
-            for node in self.network.tree.order:
-                self.mac.release(node, self.network.tree.children[node])
-        received = self.server.take(self.contributing)
+        if not self.reports:
+            return
+        received = self.intake.take(self.contributing)
         if not keeps_model:
-            self.exchange.absorb([message.payload for message in received])
-            for observer in self.observers:
-                observer.absorbed(received)
+            self.exchange.absorb(self._screened(received, Work()))
+            self.events.emit(Absorbed(received))
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if node >= len(self.hosts):
-            self.server.receive(node, message)
-            for observer in self.observers:
-                observer.arrived(message)
+            self.intake.receive(node, message)
             return
         turn = self._turns[node]
-        if turn and not (turn.waiting and turn.born.round == message.born.round):
+        if turn and not (turn.reported and message.born >= turn.wave.start):
             turn = None
-        if not self.collects[node]:
+        # A message that has waited for a route has missed its wave, and goes on as it is.
+        if not self.collects[node] or message.kept:
             self._forward(node, message)
         elif turn:
             turn.inbox.append(message)
@@ -131,162 +149,204 @@ class Collect(App):
             if self.reuse:
                 self.reuse.keep(node, message)
         # A child sends its own message after those that it relays, so that one is its report.
-        if turn and message.last and message.origin in turn.awaited:
+        if turn and turn.reported and message.last and message.origin in turn.awaited:
             turn.awaited.remove(message.origin)
             self.mac.release(node, [message.origin])
             if not turn.awaited:
-                self.clock.after(0, self._stop_waiting, turn)
+                turn.reported.succeed()
 
-    def reset(self, node: int) -> None:
+    def forget(self, node: int) -> None:
         self._turns[node] = None
 
-    def _draw_arrivals(self) -> None:
-        """Nodes send at times of their own, so relays must be reachable all round."""
-        rng, count, tree = self._arrival_times, len(self.hosts), self.network.tree
-        each = rng.poisson(1, count) if self.arrivals == "poisson" else 1
-        nodes = np.repeat(np.arange(count), each).tolist()
-        for node, time in zip(nodes, (rng.random(len(nodes)) * self.clock.period).tolist(), strict=True):
-            self.clock.after(time, self._take_turn, node)
-        for node in tree.order:
-            if tree.children[node] and self.hosts[node].up:
-                self.mac.expect(node, tree.children[node])
+    def _waves(self, batches: Sequence[Batch | None]) -> Story:
+        began, length = self.clock.began, self.clock.period / len(batches)
+        if self.downlink.window and self._in_waves:  # Nodes train on the model that is coming down.
+            yield self.env.timeout(min(self.downlink.window, length / 2))
+        for place, batch in enumerate(batches, 1):
+            wave = self.wave = Wave(
+                self.network.tree, self.env.ticks, began + to_ticks(place * length), batch
+            )
+            if self.reuse:
+                self.reuse.begin_wave(wave.tree, self.collects)
+            if batch:
+                self.events.emit(WaveBegan(batch.taken, batch.due, wave.start, length))
+            if self._in_waves:
+                for node in [self.node(host.number) for host in self.hosts if host.up]:
+                    node.start(self._turn(node, wave))
+            else:
+                self._draw_arrivals(wave, length)
+            if place < len(batches):
+                yield self.env.until(wave.end)
 
-    def _begin_wave(self, _: None = None) -> None:
-        for node in [host.number for host in self.hosts if host.up]:
-            self._take_turn(node)
+    def _turn(self, node: Node, wave: Wave, delay: float = 0.0) -> Story:
+        if delay:
+            yield self.env.timeout(delay)
+        number, exchange = node.number, self.exchange
+        children = wave.tree.children[number] if exchange.sends and self._in_waves else []
+        turn = _Turn(wave, self.env.ticks, self.clock.round)
+        if not self._active[number]:
+            if children:
+                self._turns[number] = turn
+                yield from self._gather(node, turn, children)
+                self._turns[number] = None
+            return
+        rows = self._sense(node, wave)
+        if not node.up:
+            return
+        if self._turns[number] and self._in_waves:
+            # It is still computing for an earlier wave, so this one's contribution is never made.
+            self.intake.expect(turn.round, exchange.sends)
+            return
+        self._turns[number] = turn
+        training = node.compute(self._train(node, turn, rows))
+        if node.up and exchange.sends and turn.own is not None:
+            self.contributing.add(number)
+            self.intake.expect(turn.round, 1)
+        if children and node.up:
+            yield from self._gather(node, turn, children)
+        yield training
+        payloads: list[bytes] = []
+        if exchange.sends and node.up:
+            payloads, work = self._compose(node, turn)
+            yield node.compute(work)
+        self._turns[number] = None
+        if payloads:
+            yield from self._send(node, turn, payloads)
 
-    def _take_turn(self, node: int) -> None:
-        host, exchange = self.hosts[node], self.exchange
-        if not host.up:
-            return
-        rows = self._sense(node)
-        if not host.up:
-            return
-        if self._turns[node] and self.clock.continuous and self.arrivals == "round":
-            # It is still computing for an earlier round, so this round's contribution is never made.
-            self.server.made[self.clock.round] += exchange.sends
-            return
-        work, turn = Work(), _Turn(node, self.clock.instant())
-        self._turns[node] = turn
-        turn.own = exchange.train(node, self.clock.round, rows, work)
-        work.peak_bytes += self.senses.waiting_bytes(node) if self.senses else 0
-        self._longest_training = max(self._longest_training, host.seconds(work))
-        children = self.network.tree.children[node] if exchange.sends and self.arrivals == "round" else []
-        turn.waiting = bool(children)
-        host.compute(work, partial(self._trained, turn))
-        if not (turn.trained or host.up):
-            return
-        if exchange.sends and turn.own is not None:
-            self.contributing.add(node)
-            self.server.made[self.clock.round] += 1
-        if children:
-            turn.awaited = set(children)
-            self.mac.expect(node, children)
-            self._wait(turn)
+    def _take(self, host: Host, senses: Senses) -> None:
+        """Pay for a whole round's readings, and for what is derived from them."""
+        number, own = host.number, senses.taken_by(host.number)
+        self.readings[number] += senses.offered[number]
+        self.taken[number] = senses.due_counts[number]
+        host.sense(own.stop - own.start, COLLECT)
+        if (work := senses.deriving(number)).operations:
+            host.charge(work, COLLECT)
 
-    def _sense(self, node: int) -> Rows | None:
-        self.taken[node] = 0
+    def _sense(self, node: Node, wave: Wave) -> Rows | None:
+        number, host = node.number, node.host
+        if self.senses and wave.batch:
+            if number not in self.taken:
+                self._take(host, self.senses)
+            return self.senses.rows(wave.batch, number)
+        self.taken[number] = 0
         if self.feed is None:
-            if (mote := self.hosts[node].mote) and mote.sensors:
-                self.hosts[node].sense(1)
+            if host.mote and host.mote.sensors:
+                host.sense(1, COLLECT)
             return None
-        if senses := self.senses:
-            own, rows = senses.taken_by(node), senses.due.rows[senses.due_at(node)]
-            self.readings[node] += senses.offered[node]
-            self.taken[node] = len(rows)
-            self.hosts[node].sense(own.stop - own.start, self.feed.sensing(node))
-            return rows
-        rows, every = self.feed.readings(node, self.clock.round), self.exchange.sense_every
-        taken = rows if every == 1 else rows[-self.readings[node] % every :: every]
-        self.readings[node] += len(rows)
-        self.taken[node] = len(taken)
-        self.hosts[node].sense(len(taken), self.feed.sensing(node))
+        rows, every = self.feed.readings(number, self.clock.round), self.exchange.sense_every
+        taken = rows if every == 1 else rows[-self.readings[number] % every :: every]
+        self.readings[number] += len(rows)
+        self.taken[number] = len(taken)
+        host.sense(len(taken), COLLECT)
         return taken
 
-    def _trained(self, turn: _Turn) -> None:
-        turn.trained = True
-        for observer in self.observers:
-            observer.trained(turn.node, turn.own)
-        if not self.exchange.sends:
-            self._turns[turn.node] = None
-        elif not turn.waiting:
-            self._compose(turn)
+    def _train(self, node: Node, turn: _Turn, rows: Rows | None) -> Work:
+        work = Work()
+        turn.own = self.exchange.train(node.number, turn.round, rows, work)
+        work.peak_bytes += self.senses.waiting_bytes(node.number) if self.senses else 0
+        self._longest_training = max(self._longest_training, node.host.seconds(work))
+        if Trained in self.events:
+            self.events.emit(Trained(node.number, turn.own))
+        return work
 
-    def _deadline(self, node: int) -> float:
-        """When a node gives up on its children. Each level above it keeps an equal share of the period."""
-        tree, wait, start = self.network.tree, self.network.settings.mac.wait, self.downlink.window
-        latest = start + (self.clock.period - start) * (1 - tree.hops[node] / tree.depth)
-        since = max(self.mac.last_heard[node], start + self._longest_training)
-        patience = wait or self.mac.usual_wait(tree.depth) + self._longest_composing
-        return min(latest, since + tree.heights[node] * patience)
+    def _gather(self, node: Node, turn: _Turn, children: list[int]) -> Story:
+        """Wait until all children have reported, or until the deadline, which moves on while frames come."""
+        turn.awaited, turn.reported = set(children), self.env.event()
+        self.mac.expect(node.number, children)
+        try:
+            while turn.awaited and (deadline := self._deadline(node.number, turn.wave)) > self.env.ticks:
+                yield turn.reported | self.env.until(deadline)
+        except simpy.Interrupt:
+            self._stop_waiting(node, turn, children)
+            raise
+        self._stop_waiting(node, turn, children)
 
-    def _wait(self, turn: _Turn, last_deadline: float = 0.0) -> None:
-        """The deadline moves on while frames keep coming."""
-        if not turn.waiting:
-            return
-        deadline = self._deadline(turn.node)
-        if turn.awaited and deadline > max(last_deadline, self.clock.now):
-            # A frame that ends just at the deadline is still in time.
-            check = partial(self.clock.after, 0, partial(self._wait, turn))
-            self.clock.after(deadline - self.clock.now, check, deadline)
-        else:
-            self._stop_waiting(turn)
+    def _deadline(self, node: int, wave: Wave) -> int:
+        """When a node gives up on its children. Each level above it keeps an equal share of the time."""
+        tree, wait = wave.tree, self.network.settings.mac.wait
+        latest = wave.start + (wave.end - wave.start) * (tree.depth - tree.hops[node]) // tree.depth
+        since = max(self.mac.last_heard[node], wave.start + to_ticks(self._longest_training))
+        patience = wait or self.mac.usual_wait(tree.depth, self._largest()) + self._longest_composing
+        return since + round(min(latest - since, tree.heights[node] * patience * TICKS))
 
-    def _stop_waiting(self, turn: _Turn) -> None:
-        if not turn.waiting:
-            return
-        node, turn.waiting = turn.node, False
-        self.mac.release(node, self.network.tree.children[node])
-        running = self._turns[node] is turn
+    def _largest(self) -> int:
+        """The most that a node has composed at once. The MAC's default timings follow it."""
+        return self.traffic.largest[COLLECT]
+
+    def _stop_waiting(self, node: Node, turn: _Turn, children: list[int]) -> None:
+        turn.reported = None
+        self.mac.release(node.number, children)
         for message in turn.inbox:
-            if running:
-                self.traffic.deliver(node, message)
+            if node.up:
+                self.traffic.deliver(node.number, message)
             else:
-                self.traffic.lose(node, message, "dead")
-        if running and turn.trained:
-            self._compose(turn)
+                self.traffic.lose(node.number, message, "dead")
 
-    def _compose(self, turn: _Turn) -> None:
-        node, work = turn.node, Work()
+    def _compose(self, node: Node, turn: _Turn) -> tuple[list[bytes], Work]:
+        work = Work()
         if self.reuse:
-            turn.inbox = self.reuse.complete(node, turn.inbox)
-        payload = self.exchange.compose(node, turn.own, [each.payload for each in turn.inbox], work)
-        is_one = payload is not None and not isinstance(payload, list)
-        if is_one and self.reuse and not self.reuse.is_news(node, cast(bytes, payload), work):
-            payload = None
-        self._longest_composing = max(self._longest_composing, self.hosts[node].seconds(work))
-        self.hosts[node].compute(work, partial(self._send, turn, payload))
+            turn.inbox = self.reuse.complete(node.number, turn.inbox)
+        payload = self.exchange.compose(node.number, turn.own, self._screened(turn.inbox, work), work)
+        payloads = [] if payload is None else payload if isinstance(payload, list) else [payload]
+        if self._faulty:
+            payloads = [self._faulty.sent(node.number, turn.round, each) for each in payloads]
+        if payloads and self.reuse and not self.reuse.is_news(node.number, payloads, work):
+            payloads = []
+        self._longest_composing = max(self._longest_composing, node.host.seconds(work))
+        return payloads, work
 
-    def _send(self, turn: _Turn, payload: bytes | list[bytes] | None) -> None:
-        node, tree = turn.node, self.network.tree
-        self._turns[node] = None
-        if payload is None:
-            return
-        parts = payload if isinstance(payload, list) else [payload]
-        messages = [Message(node, part, born=turn.born, last=False) for part in parts]
+    def _screened(self, received: Sequence[Message], work: Work) -> list[bytes]:
+        return self.exchange.screen(
+            [each.payload for each in received], [each.nodes for each in received], work
+        )
+
+    def _send(self, node: Node, turn: _Turn, payloads: list[bytes]) -> Story:
+        number, tree = node.number, turn.wave.tree
+        messages = [Message(number, part, born=turn.born, round=turn.round, last=False) for part in payloads]
         # One part's fate stands for that of the contributions, so that they count once.
-        messages[-1].tag = (None if turn.own is None else node, *(each.tag for each in turn.inbox))
+        messages[-1].tag = (None if turn.own is None else number, *(each.tag for each in turn.inbox))
         messages[-1].last = True
-        whole = sum(map(len, parts))
-        is_leaf = tree.hops[node] and not tree.children[node] and self.arrivals == "round"
-        delay = 0.0
+        # A node that has changed its parent since the wave began has told the new one so.
+        behind = max(tree.sizes[number], 1 + sum(each.nodes for each in turn.inbox if each.last))
+        whole = sum(map(len, payloads))
         for message in messages:
+            message.nodes = behind if self.collects[number] else 1
             self.traffic.create(message, whole)
-            if self.reuse:
-                self.reuse.sent(message)
-            for observer in self.observers:
-                observer.composed(message, turn.own, turn.inbox)
-            if is_leaf and not delay:
-                delay = self.mac.stagger(node, tree.depth)
-            if delay:
-                self.clock.after(delay, partial(self._forward, node), message)
-            else:
-                self._forward(node, message)
+            if Combined in self.events:
+                self.events.emit(Combined(message, turn.own, turn.inbox))
+        if self.reuse:
+            self.reuse.sent(messages)
+        is_leaf = self._in_waves and tree.hops[number] and not tree.children[number]
+        try:
+            if is_leaf and (delay := self.mac.stagger(number, tree.depth, self._largest())):
+                yield self.env.timeout(delay)
+        except simpy.Interrupt:
+            for message in messages:
+                self.traffic.lose(number, message, "dead")
+            raise
+        for message in messages:
+            self._forward(number, message)
 
     def _forward(self, node: int, message: Message) -> None:
-        # A wave keeps to the round's tree, on which parents wait, even if the router has a newer route.
-        parent = self.network.tree.parents[node]
-        if parent == NO_PARENT or self.arrivals != "round" or message.born.round != self.clock.round:
+        parent = self.wave.tree.parents[node]
+        if parent == NO_PARENT or not self._in_waves or message.born < self.wave.start or message.kept:
             self.network.send_up(node, message)
         else:
             self.mac.send(node, parent, message)
+
+    def _draw_arrivals(self, wave: Wave, length: float) -> None:
+        """Nodes send at times of their own, so relays must be reachable all round."""
+        rng, count = self._arrival_times, len(self.hosts)
+        each = rng.poisson(1, count) if self.exchange.arrivals == "poisson" else 1
+        numbers = np.repeat(np.arange(count), each).tolist()
+        for number, time in zip(numbers, (rng.random(len(numbers)) * length).tolist(), strict=True):
+            if (node := self.node(number)).up:
+                node.start(self._turn(node, wave, time))
+        for number in wave.tree.order:
+            self._relay_for(number, wave.tree.parents[number])
+
+    def _relay_for(self, child: int, parent: int) -> None:
+        is_relay = 0 <= parent < len(self.hosts) and self.hosts[parent].up
+        if is_relay and self.env.ticks < self.wave.end and (parent, child) not in self._relaying:
+            self._relaying[parent, child] = None
+            self.mac.expect(parent, [child])

@@ -13,26 +13,26 @@ from wsnmerge.strategies.base import Exchange, Work
 
 
 class Reuse:
-    def __init__(self, network: Network, exchange: Exchange, collects: Sequence[bool]) -> None:
+    def __init__(self, network: Network, exchange: Exchange) -> None:
         self.network, self.exchange, self.clock = network, exchange, network.clock
-        self.collects = collects
+        self.collects: Sequence[bool] = ()
         self.max_silence = network.settings.max_silence
-        self._sent: dict[int, tuple[Message, int]] = {}
-        """Each node's last message, and its round."""
-        self._kept: defaultdict[int, dict[int, tuple[Message, int]]] = defaultdict(dict)
-        """At each collector, the last message of each origin, and its round."""
+        self._sent: dict[int, tuple[list[Message], int]] = {}
+        """The parts of each node's last message, and its round."""
+        self._kept: defaultdict[int, dict[int, tuple[list[Message], int]]] = defaultdict(dict)
+        """At each collector, the same for each origin."""
         self._tree: RoutingTree | None = None
         self._routes: dict[int, tuple[int, int, int]] = {}
 
-    def begin_round(self) -> None:
+    def begin_wave(self, tree: RoutingTree, collects: Sequence[bool]) -> None:
         """Forget what a crash has wiped, and what a new tree has made void."""
-        for node, up in enumerate(self.network.ledger.up):
+        for node, up in enumerate(self.network.ledger.running()):  # The server outlasts any sink.
             if not up:
                 self._sent.pop(node, None)
                 self._kept.pop(node, None)
-        if self._tree is self.network.tree:
+        if self._tree is tree and self.collects == collects:
             return
-        self._tree = self.network.tree
+        self._tree, self.collects = tree, collects
         old, self._routes = self._routes, self._trace_routes(self._tree)
         for node, route in old.items():
             if self._routes.get(node) != route:
@@ -42,33 +42,39 @@ class Reuse:
     def leap(self, rounds: int) -> None:
         """No message ages in rounds that are left out, which are whole cycles of silence."""
         for held in (self._sent, *self._kept.values()):
-            held.update({node: (message, round_ + rounds) for node, (message, round_) in held.items()})
+            held.update({node: (parts, round_ + rounds) for node, (parts, round_) in held.items()})
 
-    def is_news(self, node: int, payload: bytes, work: Work) -> bool:
+    def is_news(self, node: int, payloads: list[bytes], work: Work) -> bool:
+        """If any part is, all are sent."""
         if node not in self._sent:
             return True
         last, round_ = self._sent[node]
-        if not last.acknowledged or self.clock.round - round_ > self.max_silence:
+        if len(last) != len(payloads) or self.clock.round - round_ > self.max_silence:
             return True
-        return self.exchange.differs(last.payload, payload, work)
+        return not all(part.acknowledged for part in last) or any(
+            self.exchange.differs(part.payload, new, work) for part, new in zip(last, payloads, strict=True)
+        )
 
-    def sent(self, message: Message) -> None:
-        self._sent[message.origin] = message, self.clock.round
+    def sent(self, parts: list[Message]) -> None:
+        self._sent[parts[0].origin] = parts, self.clock.round
 
     def keep(self, collector: int, message: Message) -> None:
-        self._kept[collector][message.origin] = message, self.clock.round
+        """It joins the other parts that its origin composed with it, and replaces older ones."""
+        parts, _ = self._kept[collector].get(message.origin, ([], 0))
+        parts = [part for part in parts if part.born == message.born]
+        self._kept[collector][message.origin] = [*parts, message], self.clock.round
 
     def complete(self, collector: int, received: list[Message]) -> list[Message]:
         """The last messages of the silent, which are the older ones, and then those received."""
         fresh = {message.origin for message in received}
         self._kept[collector] = {
-            origin: (message, round_)
-            for origin, (message, round_) in self._kept[collector].items()
+            origin: (parts, round_)
+            for origin, (parts, round_) in self._kept[collector].items()
             if origin not in fresh and self.clock.round - round_ <= self.max_silence
         }
         for message in received:
             self.keep(collector, message)
-        return [message for message, _ in self._kept[collector].values()]
+        return [part for parts, _ in self._kept[collector].values() for part in parts]
 
     def _trace_routes(self, tree: RoutingTree) -> dict[int, tuple[int, int, int]]:
         """Each node's parent, its collector, and a checksum of the nodes that its message speaks for.

@@ -1,71 +1,107 @@
 """Alarms that the sink raises, on the readings that nodes report to it.
 
-A round's wave is simulated at the round's start, but its readings are complete only at the end. So a
-report counts as arriving one period later, and only if its node has lasted that long.
+A wave is simulated at the start of the time that it covers, but its readings are complete only at the end.
+So a report counts as arriving that much later, and only if its node has lasted that long.
 """
 
-from typing import Any
+from bisect import bisect_right
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.recording import Taken
-from wsnmerge.network.messages import Message
+from wsnmerge.network.events import Delivered
+from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.rows import Rows
 from wsnmerge.simulation.alarm_rules import next_alarm
 from wsnmerge.simulation.apps.alarms import Watching
-from wsnmerge.simulation.apps.collect import Observer
+from wsnmerge.simulation.events import WaveBegan
 from wsnmerge.simulation.measures.detection import Alarm
 from wsnmerge.strategies.detection.reports import NO_LABEL, Reporting
 
 
-class SinkAlarms(Watching, Observer):
+class _Arrival(NamedTuple):
+    taken: Taken
+    decoded: Floats
+    time: float
+    complete: float
+    """When the time that its wave covers ends."""
+
+
+class SinkAlarms(Watching):
     place = "sink"
 
     def __init__(self, reporting: Reporting, *common: Any) -> None:
         super().__init__(*common)
         self.reporting = reporting
-        self._arrivals: list[tuple[Taken, Floats, float]] = []
-        """The readings as taken and as decoded, and when they came."""
+        self._starts: list[int] = []
+        """The tick at which each wave began."""
+        self._arrivals: list[_Arrival] = []
+        self._went_down: dict[int, float] = {}
+        self.events.on(WaveBegan, self._hand_over)
+        self.events.on(Delivered, self._read)
 
     def begin_round(self) -> None:
-        senses, start = self.senses, self.clock.time(0)
+        self._went_down = {}
         self.reporting.begin_round()
+
+    def forget(self, node: int) -> None:
+        self._went_down[node] = self.clock.time()
+
+    def _hand_over(self, wave: WaveBegan) -> None:
+        taken, due = wave.taken, wave.due
+        self._starts.append(wave.start)
+        self.reporting.begin_wave(wave.start)
+        # Labels are those that the node holds, right or wrong. What a liar repeats is sent again.
+        _, labelled, first = np.intersect1d(taken.keys, due.keys, return_indices=True)
+        y, late = np.full(len(taken), NO_LABEL), due[np.delete(np.arange(len(due)), first)]
+        y[labelled] = due.y[first]
         for host in self.hosts:
             if host.up:
-                own, due = senses.taken[senses.taken_by(host.number)], senses.due[senses.due_at(host.number)]
-                fresh = Rows(own.x, np.where(np.isin(own.serial, due.serial), own.y, NO_LABEL))
-                self.reporting.take(host.number, fresh, due.rows[due.at < start])
+                own = np.r_[taken.of(host.number)]  # A copy, or a lost report would keep all others alive.
+                fresh, tag = taken[own], (wave.length, self.clock.time() + wave.length)
+                self.reporting.take(
+                    host.number, Rows(fresh.x, y[own]), late.rows[late.of(host.number)], (fresh, *tag)
+                )
 
-    def arrived(self, message: Message) -> None:
-        round_ = message.born.round
-        if (report := self.reporting.read(message.payload, round_)) and len(report.x):
-            taken = self.senses.taken_in(round_)
-            own = taken[taken.of(report.node).start + report.places]
-            self._arrivals.append((own, report.x, self.clock.time() + self.clock.period))
+    def _read(self, delivered: Delivered) -> None:
+        if (message := delivered.message).port != COLLECT or delivered.node < len(self.hosts):
+            return
+        start = self._starts[bisect_right(self._starts, message.born) - 1]
+        if (report := self.reporting.read(message.payload, start)) and len(report.x):
+            taken, length, end = report.tag
+            # One that has waited for a route goes when the route is there, and its readings are complete.
+            time = max(self.clock.time(), end) if message.kept else self.clock.time() + length
+            self._arrivals.append(_Arrival(taken[report.places], report.x, time, end))
 
     def end_round(self) -> None:
         super().end_round()
-        start = self.clock.time(0)
-        arrivals = [
-            each for each in self._arrivals if self.hosts[each[0].node[0]].up or each[0].at[0] < start
+        lasted = [
+            each
+            for each in self._arrivals
+            if self._went_down.get(each.taken.node[0], np.inf) >= each.complete
         ]
         self._arrivals = []
-        # The model is still that of the round before, so it has not seen these readings' labels.
-        predictor = next(iter(self.exchange.predictors()), None)
-        if predictor is None or not arrivals:
+        if not lasted:
             return
-        share, positive = self.decide(predictor, np.concatenate([x for _, x, _ in arrivals]))
-        self.first_classified = min(self.first_classified, *(own.at[0] for own, _, _ in arrivals))
-        borders = np.cumsum([len(own) for own, _, _ in arrivals])[:-1]
-        for (own, _, time), shares, positives in zip(
-            arrivals, np.split(share, borders), np.split(positive, borders), strict=True
-        ):
-            self.detection.add_shares(own, np.ascontiguousarray(shares))
-            self._raise(own, positives, time)
+        lasted.sort(key=lambda each: each.taken.node[0])
+        taken = Taken.join([each.taken for each in lasted])
+        times = np.repeat([each.time for each in lasted], [len(each.taken) for each in lasted])
+        share, positive = np.full(len(taken), np.nan), np.zeros(len(taken), bool)
+        # The model is still that of the round before, so it has not seen these readings' labels.
+        if predictor := next(iter(self.exchange.predictors()), None):
+            share, positive = self.decide(predictor, np.concatenate([each.decoded for each in lasted]))
+            silent = self.senses.silent(taken)
+            share, positive = np.where(silent, np.nan, share), positive & ~silent
+            self.first_classified = min(self.first_classified, taken.at.min())
+            for node in np.unique(taken.node).tolist():
+                self.detection.uses(node, predictor)
+                self._raise(taken[own := taken.of(node)], positive[own], times[own])
+        self.detection.add_shares(taken, share, positive, times)
 
-    def _raise(self, own: Taken, positive: Bools, now: float) -> None:
-        """The hold-off runs in the time of the readings, since those of a round all come at once."""
+    def _raise(self, own: Taken, positive: Bools, times: Floats) -> None:
+        """The hold-off runs in the time of the readings, since those of a report all come at once."""
         node, first, rules = int(own.node[0]), 0, self.rules
         watch = self.watches[node]
         while True:
@@ -74,7 +110,7 @@ class SinkAlarms(Watching, Observer):
             )
             if (first := first + index + 1) > len(own):
                 return
-            taken = float(own.at[first - 1])
+            taken, now = float(own.at[first - 1]), float(times[first - 1])
             self.detection.add(Alarm(node, int(own.event[first - 1]), taken, now, now))
             watch.free_at = taken + rules.hold_off
 

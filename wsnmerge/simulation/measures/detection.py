@@ -1,22 +1,37 @@
-"""Events against alarms: what was caught, how late, and how often wrongly."""
+"""Events against alarms: what was caught, how late or how early, how often wrongly, and why not."""
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from enum import IntEnum
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.conditions import Criterion
 from wsnmerge.data.recording import NO_EVENT, Recording, Taken
+from wsnmerge.network.counters import Counters
+from wsnmerge.notes import Note
+from wsnmerge.rows import Schema
 from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
 from wsnmerge.simulation.measures.scoring import ratio
+from wsnmerge.strategies.base import Detector, Gauge, Predictor
 from wsnmerge.units import DAY, counted, duration, number
 
 WEEK = 7 * DAY
 LEVELS = expit(np.arange(-12, 12.1, 0.5))
 _FEW_EVENTS = 10
+_SHOWN_READINGS = 500
+
+
+class _Stage(IntEnum):
+    """How far an event came on its way to an alarm in time. The furthest tells why it was missed."""
+
+    NOT_SENSED, DEAD, UNREPORTED, MODEL, AFTER_THE_LEAD, HOLD_OFF, LATE, LOST = range(8)
+
+
+_CAUSES = np.array(["not sensed", "dead", "lost", "model", "late", "hold-off", "late", "lost"], object)
 
 
 @dataclass(slots=True)
@@ -28,121 +43,236 @@ class Alarm:
     """When that reading was."""
     raised: float
     arrived: float = math.nan
+    threshold: float = math.nan
+    """The rule's at that time."""
 
 
 class Detection:
-    totals: ClassVar[tuple[str, ...]] = ("watched", "false_alarms", "_false")
-
-    def __init__(self, recording: Recording, rules: AlarmRules, names: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        rules: AlarmRules,
+        names: tuple[str, ...],
+        schema: Schema,
+        level: float | None,
+        counters: Counters,
+    ) -> None:
+        """`level` is the positive class's share from which a model raises alarms."""
         self._recording, self._events, self._rules = recording, recording.events, rules
-        self._names = np.array(names, object)
+        self._names, self._level, count = np.array(names, object), level, len(recording.events)
+        self._lead = schema.warning.lead if schema.warning else None
+        self._order = self._events.by_node if self._lead else np.arange(count)
+        """The events, in an order in which those that one alarm counts for lie together."""
         self._early = int(np.searchsorted(self._events.start, rules.warm_up))
         """How many events start during the warm-up."""
         self.alarms: list[Alarm] = []
-        self.watched = 0.0
-        """The seconds for which readings were simulated or projected."""
-        self._projected_false = 0
+        self._counts = counters.take(watched=0.0, false_alarms=0)
+        """The seconds for which readings were simulated or projected, and the false alarms that arrived."""
+        self._false_under_way: list[Alarm] = []
+        self._gauges: dict[int, Gauge | None] = {}
+        self._stages = np.zeros(count, int)
         by_node = (len(names), len(LEVELS))
         self._streak, self._free_at = np.zeros(by_node, np.int64), np.full(by_node, -np.inf)
-        self._caught = np.zeros((len(self._events), len(LEVELS)), bool)
-        self._false = np.zeros(len(LEVELS), int)
+        self._caught, self._false = (
+            np.zeros((count, len(LEVELS)), bool),
+            counters.keep(np.zeros(len(LEVELS), int)),
+        )
+        self._confirming = np.zeros((len(names), 1), np.int64), np.full((len(names), 1), -np.inf)
+        self._confirmed = np.zeros((count, 1), bool)
+        when = schema.warning and schema.warning.when
+        self._sign = Criterion(when, schema).groups[0][0] if when else None
+        self._shown: list[pd.DataFrame] = []
 
-    @property
-    def false_alarms(self) -> int:
-        """Those that arrived, and those that `skip: auto` has added for projected rounds."""
-        arrived = sum(alarm.event == NO_EVENT and not math.isnan(alarm.arrived) for alarm in self.alarms)
-        return arrived + self._projected_false
-
-    @false_alarms.setter
-    def false_alarms(self, count: int) -> None:
-        self._projected_false += count - self.false_alarms
+    def count_false_alarms(self) -> None:
+        """After a round, those that have arrived in it."""
+        waiting = [alarm for alarm in self._false_under_way if math.isnan(alarm.arrived)]
+        self._counts.false_alarms += len(self._false_under_way) - len(waiting)
+        self._false_under_way = waiting
 
     def add_round(self, round_: int) -> None:
         counted_share = min(max(round_ - self._rules.warm_up / self._recording.period, 0), 1)
-        self.watched += counted_share * (
+        self._counts.watched += counted_share * (
             self._recording.watched(round_) - self._recording.watched(round_ - 1)
         )
 
-    def add(self, alarm: Alarm) -> None:
-        if alarm.event >= self._early or (alarm.event == NO_EVENT and alarm.taken >= self._rules.warm_up):
-            self.alarms.append(alarm)
+    def uses(self, node: int, detector: Predictor) -> None:
+        """A node's readings are classified by this from now on."""
+        self._gauges[node] = detector.gauge if isinstance(detector, Detector) else None
 
-    def add_shares(self, taken: Taken, share: Floats) -> None:
-        """The positive class's share on readings, each node's in their order; NaN for one not classified."""
-        state = self._streak, self._free_at, self._caught, self._false
-        if len(taken) and taken.at.min() < self._rules.warm_up:
-            share = np.where(taken.at < self._rules.warm_up, np.nan, share)
-        readings = taken.node, taken.at, share, taken.event
-        alarms_at_levels(readings, LEVELS, state, self._rules.confirm, self._rules.hold_off)
+    def add(self, alarm: Alarm) -> None:
+        if gauge := self._gauges.get(alarm.node):
+            alarm.threshold = gauge.threshold
+        if self._lead and alarm.event == NO_EVENT and alarm.raised > alarm.taken:
+            raised = np.array([alarm.raised])
+            first, stop = self._events.starting(np.array([alarm.node]), raised, raised + self._lead[1])
+            alarm.event = int(self._order[first[0]]) if stop[0] > first[0] else NO_EVENT
+        if alarm.event != NO_EVENT or alarm.taken >= self._rules.warm_up:
+            self.alarms.append(alarm)
+            if alarm.event == NO_EVENT:
+                self._false_under_way.append(alarm)
+
+    def _counts_for(
+        self, node: Ints, at: Floats, event: Ints, least: float | None = None
+    ) -> tuple[Ints, Ints]:
+        """The places in `_order` of the events that alarms would detect, if they arrived at these times."""
+        if self._lead:
+            least = self._lead[0] if least is None else least
+            return self._events.starting(node, at + least, at + self._lead[1])
+        return event, event + ((event >= 0) & (event < len(self._events)))
+
+    def add_offered(self, taken: Taken, running: Bools, at_sink: bool) -> None:
+        """All readings of a round, and whether their nodes ran."""
+        rows, places = _pairs(*self._counts_for(taken.node, taken.at, taken.event))
+        stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
+        np.maximum.at(self._stages, places, stages)
+
+    def add_shares(self, taken: Taken, share: Floats, positive: Bools, arrived: Floats | None = None) -> None:
+        """The positive class's share on readings, each node's in their order; NaN for one not classified.
+
+        `arrived` is when they reached the sink, if that classifies them.
+        """
+        spans = self._counts_for(taken.node, taken.at, taken.event)
+        rows, places = _pairs(*spans)
+        seen = places if arrived is not None else places[~np.isnan(share[rows])]
+        np.maximum.at(self._stages, seen, _Stage.MODEL)
+        in_time = spans if arrived is None else self._counts_for(taken.node, arrived, taken.event)
+        false = (taken.event == NO_EVENT) & (taken.at >= self._rules.warm_up)
+        state, confirm = (self._streak, self._free_at, self._caught, self._false), self._rules.confirm
+        alarms_at_levels(
+            (taken.node, taken.at, share, *in_time, false), LEVELS, state, confirm, self._rules.hold_off
+        )
+        # Without a hold-off, to tell the events that only it has cost.
+        answers = np.where(np.isnan(share), 0.0, positive)
+        state = (*self._confirming, self._confirmed, np.zeros(1, int))
+        alarms_at_levels((taken.node, taken.at, answers, *spans, false), np.ones(1), state, confirm, 0.0)
+        self._show(taken, share)
+
+    def _show(self, taken: Taken, share: Floats) -> None:
+        """Keep the readings around the middle event, which is the same under every strategy."""
+        if (event := (self._early + len(self._events)) // 2) == len(self._events):
+            return
+        start, node = self._events.start[event], int(self._events.node[event])
+        step = self._recording.nodes / self._recording.readings_per_second
+        span = max(2 * self._lead[1] if self._lead else 0, 12 * step)
+        near = (taken.node == node) & (abs(taken.at - start) <= span)
+        if not (own := taken[near & (taken.serial % math.ceil(2 * span / step / _SHOWN_READINGS) == 0)]):
+            return
+        table = {"event": event + 1, "time_s": own.at, "quantity": None, "threshold": self._level or 0.5}
+        table["value"] = share[near][np.isin(taken.serial[near], own.serial)]
+        if gauge := self._gauges.get(node):
+            table |= {"quantity": gauge.name, "threshold": gauge.threshold, "value": gauge.read(own.x)}
+        if self._lead:
+            table |= {"due_from_s": start - self._lead[1], "due_by_s": start - self._lead[0]}
+        if sign := self._sign:
+            table |= {"sign": sign.written, "reading": sign.side(own.x), "limit": sign.value}
+        self._shown.append(pd.DataFrame(table))
 
     def _alarm_table(self) -> pd.DataFrame:
-        rows = [(alarm.node, alarm.event, alarm.raised, alarm.arrived) for alarm in self.alarms]
-        table = pd.DataFrame(rows, columns=["node", "event", "raised_s", "arrived_s"])
-        return table.astype({"node": int, "event": int, "raised_s": float, "arrived_s": float})
+        rows = [(a.node, a.event, a.taken, a.raised, a.arrived, a.threshold) for a in self.alarms]
+        table = pd.DataFrame(rows, columns=["node", "event", "taken", "raised_s", "arrived_s", "threshold"])
+        return table.astype(float).astype({"node": int, "event": int})
 
     def _event_table(self) -> pd.DataFrame:
-        """With the alarm that arrived first, or else with the one that was raised first."""
-        first = self._alarm_table().sort_values(["arrived_s", "raised_s"]).drop_duplicates("event")
-        first = first.set_index("event").reindex(range(len(self._events)))
+        """With the first alarm to arrive in time, or else with the first that was raised for it."""
+        alarms, stages = self._alarm_table(), self._stages.copy()
+        node, event, taken, raised, arrived = (alarms[name].to_numpy() for name in alarms.columns[:5])
+        lost = np.isnan(arrived)
+        stages[self._confirmed[:, 0]] = _Stage.HOLD_OFF
+        rows, places = _pairs(*self._counts_for(node, taken, event))
+        np.maximum.at(stages, places, np.where(lost[rows], _Stage.LOST, _Stage.LATE))
+        rows, places = _pairs(*self._counts_for(node, taken, event, least=0))
+        stages[places[stages[places] == _Stage.MODEL]] = _Stage.AFTER_THE_LEAD
+        first = pd.Series(raised[rows]).groupby(places).min().reindex(range(len(stages)))
+        rows, places = _pairs(*self._counts_for(node[~lost], arrived[~lost], event[~lost]))
+        caught = alarms[~lost].iloc[rows].assign(place=places).sort_values(["arrived_s", "raised_s"])
+        caught = caught.drop_duplicates("place").set_index("place").reindex(first.index)
         table = pd.DataFrame(
             {
-                "event": np.arange(1, len(self._events) + 1),
-                "node": self._names[self._events.node],
-                "start_s": self._events.start,
-                "raised_s": first["raised_s"].to_numpy(),
-                "arrived_s": first["arrived_s"].to_numpy(),
+                "event": self._order + 1,
+                "node": self._names[self._events.node[self._order]],
+                "start_s": self._events.start[self._order],
+                "raised_s": caught["raised_s"].fillna(first),
+                "arrived_s": caught["arrived_s"],
+                "end_s": self._events.end[self._order],
+                "missed_because": np.where(caught["arrived_s"].isna(), _CAUSES[stages], np.array(None)),
             }
         )
-        return table.iloc[self._early :].reset_index(drop=True)
+        return table.sort_values("event").iloc[self._early :].reset_index(drop=True)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        alarms, caught = self._alarm_table(), self._caught[self._early :]
+        alarms, events = self._alarm_table().drop(columns="taken"), self._event_table()
+        alarms = alarms[(alarms["event"] == NO_EVENT) | (alarms["event"] >= self._early)].reset_index(
+            drop=True
+        )
         alarms["node"] = self._names[alarms["node"]]
         alarms["event"] = (alarms["event"] + 1).where(alarms["event"] != NO_EVENT).astype("Int64")
+        if (origin := self._events.origin) is not None:
+            for table, column in ((events, "start"), (alarms, "raised")):
+                moments = np.rint(origin + table[f"{column}_s"].to_numpy()).astype("datetime64[s]")
+                table[column] = [str(moment).replace("T", " ") for moment in moments]
+        caught = self._caught[self._order >= self._early]
         levels = {
             "level": LEVELS,
             "event_recall": [ratio(count, len(caught)) for count in caught.sum(axis=0)],
-            "false_alarms_per_week": [ratio(count * WEEK, self.watched) for count in self._false],
+            "false_alarms_per_week": [ratio(count * WEEK, self._counts.watched) for count in self._false],
         }
-        return {"events": self._event_table(), "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
+        tables = {"events": events, "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
+        return tables | ({"one_event": pd.concat(self._shown, ignore_index=True)} if self._shown else {})
 
-    def summary(self) -> dict[str, float | int | None]:
+    def summary(self, last: Predictor | None = None, judged: bool = True) -> dict[str, float | int | None]:
+        """`last` is the sink's model at the end."""
         events = self._event_table()
-        delays = (events["arrived_s"] - events["start_s"]).dropna()
-        false = self.false_alarms
-        return {
+        delays, false = (events["arrived_s"] - events["start_s"]).dropna(), self._counts.false_alarms
+        summary: dict[str, float | int | None] = {
             "events": len(events),
             "events_detected": len(delays),
             "event_recall": ratio(len(delays), len(events)),
-            "detection_delay_s": float(delays.quantile(0.5)),
-            "detection_delay_p95_s": float(delays.quantile(0.95)),
+            "detection_delay_s": math.nan if self._lead else float(delays.quantile(0.5)),
+            "detection_delay_p95_s": math.nan if self._lead else float(delays.quantile(0.95)),
             "false_alarms": false,
-            "false_alarms_per_week": ratio(false * WEEK, self.watched),
+            "false_alarms_per_week": ratio(false * WEEK, self._counts.watched),
+            "watched_days": self._counts.watched / DAY,
         }
+        if not judged:
+            summary |= dict.fromkeys(("event_recall", "false_alarms_per_week", "threshold"), math.nan)
+        if self._lead:
+            summary["lead_s"] = -float(delays.quantile(0.5))
+        if isinstance(last, Detector) and last.gauge:
+            summary["threshold"] = last.gauge.threshold
+        return summary
 
     def notes(self, first_classified: float, wanted_rate: float | None) -> list[str]:
-        notes, events, period = [], self._event_table(), self._recording.period
+        notes, events, period = list[str](), self._event_table(), self._recording.period
         if not len(events):
-            notes.append("No event starts in the simulated time, so only false alarms can be judged.")
+            fact = "No event starts in the simulated time, so only false alarms can be judged."
+            notes.append(Note("no-events", fact))
         elif len(events) < _FEW_EVENTS:
-            notes.append("There are fewer than ten events, so the share caught and the delay are rough.")
-        if lost := int((events["raised_s"].notna() & events["arrived_s"].isna()).sum()):
-            notes.append(f"For {lost:,} of the events missed, an alarm was raised but never arrived.")
+            fact = "There are fewer than ten events, so the share caught and the delay are rough."
+            notes.append(Note("few-events", fact))
+        causes = events["missed_because"].value_counts()
+        if set(causes.index) - {"model"}:
+            listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
+            notes.append(Note("missed", f"Why events were missed: {listed}."))
         if math.isinf(first_classified):
-            notes.append(
-                "No reading was ever classified, for want of a model. There is one only after the first "
-                "round with labels; a plugin needs the method `detector`, or `detect: sink`."
-            )
+            fact = "No reading was ever classified: there is a model only after the first round with labels."
+            notes.append(Note("no-model", fact, "A plugin needs the method `detector`, or `detect: sink`."))
         elif (rounds := int(first_classified // period)) * period > self._rules.warm_up:
-            notes.append(
-                f"For {counted(rounds, 'round')} there was no model yet, and so no alarm, true or false. "
+            fact = f"For {counted(rounds, 'round')} there was no model yet, and so no alarm, true or false."
+            advice = (
                 f"To leave that time out of the scores, write `alarms.warm_up: {duration(rounds * period)}`."
             )
-        found = self.summary()
-        rate, count = found["false_alarms_per_week"] or 0, found["false_alarms"] or 0
+            notes.append(Note("late-model", fact, advice))
+        rate = ratio((count := self._counts.false_alarms) * WEEK, self._counts.watched)
         if wanted_rate and rate > 2 * wanted_rate and count >= _FEW_EVENTS:
-            notes.append(
+            fact = (
                 f"The level was set for {number(wanted_rate)} false alarms a week, but {number(rate)} came: "
-                "quiet readings stray further than the sink can tell. Ask for fewer, or raise `confirm`."
+                "quiet readings stray further than the sink can tell."
             )
+            notes.append(Note("rate-missed", fact, "Ask for fewer, or raise `confirm`."))
         return notes
+
+
+def _pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
+    """Every row with each place from its `first` to before its `stop`."""
+    rows = np.repeat(np.arange(len(first)), stop - first)
+    return rows, first[rows] + np.arange(len(rows)) - rows.searchsorted(rows)

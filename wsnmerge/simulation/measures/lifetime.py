@@ -5,19 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from wsnmerge.network.energy.ledger import CAUSES, SENSE
-from wsnmerge.network.energy.sunlight import YearOfLight
+from wsnmerge.arrays import Bools, Floats
+from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE
+from wsnmerge.network.energy.sunlight import HOUR, YearOfLight
 from wsnmerge.network.network import Network
+from wsnmerge.network.routing.base import RoutingProtocol
+from wsnmerge.network.routing.central import Central
+from wsnmerge.notes import Note
+from wsnmerge.simulation.measures.losses import gone_for_good, often_down, unseen_outage
 from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left, smallest_panel
 from wsnmerge.simulation.world import Until
-from wsnmerge.units import DAY, duration
+from wsnmerge.units import DAY, YEAR, duration
+
+LEFT_OUT = "life-left-out"
+_AGED = 20 * YEAR
+
+
+def rotates(routing: RoutingProtocol) -> bool:
+    """Whether the routes pass the load around."""
+    return isinstance(routing, Central) and routing.renewal() is not None
 
 
 class Lifetime:
-    """A death is an empty battery. Nodes that have crashed for ever are left out of the count."""
+    """A life ends with an empty battery, or with a crash for ever. Milestones count the batteries alone."""
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, network: Network, unlogged: Floats) -> None:
+        """`unlogged` are the readings that each node's log lacks, for each one that it has."""
+        self.network, self._unlogged = network, unlogged
         self.reached: dict[Until, int] = {}
         """The round of each milestone so far."""
         ledger = network.ledger
@@ -29,17 +43,28 @@ class Lifetime:
         self._starts_idle = False
         self._last_typical = 0
         self._without_power = np.zeros_like(ledger.uptime)
+        self._peak: Floats = np.zeros(len(CAUSES))
+        """The watts, by cause, of the busiest node in its busiest round."""
+        self._left_out = False
 
-    def update(self, typical: bool = True, rounds: int = 1) -> None:
-        """End a round, or so many that were projected."""
+    def update(self, typical: bool = True, rounds: int = 1, reported: bool = True) -> None:
+        """End a round, or so many that were projected.
+
+        Rounds after the last report have not paid their share of the next, and enter no projection.
+        """
         network, ledger = self.network, self.network.ledger
         if network.settings.harvest:
             self._without_power += ledger.empty * (
                 rounds * network.clock.period - ledger.uptime + self._before[1]
             )
         if typical:
-            self._rounds += rounds
             self._last_typical = network.clock.round
+        if typical and reported:
+            self._rounds += rounds
+            bills: Floats = ledger.spent - self._before[0]
+            bills = self._without_set_up(bills) if network.clock.round == 1 else bills
+            busiest = bills[:, bills.sum(axis=0).argmax()] / (rounds * network.clock.period)
+            self._peak = np.asarray(busiest) if busiest.sum() > self._peak.sum() else self._peak
         else:
             spent, uptime, remaining = self._before
             self._idle_spent += ledger.spent - spent
@@ -56,26 +81,68 @@ class Lifetime:
         if not others:
             self.reached.setdefault("last-death", network.clock.round)
 
-    def columns(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        """Those of summary.csv, those to append to it, and those of nodes.csv."""
+    def _without_set_up(self, spent: Floats) -> Floats:
+        """Joules by cause and node, less what building the first tree cost."""
+        radio = np.isin(range(len(CAUSES)), [SEND, RECEIVE, LISTEN])[:, None] * spent
+        total = radio.sum(axis=0)
+        share = np.divide(self.network.set_up_energy, total, out=np.zeros_like(total), where=total > 0)
+        return np.asarray(spent - radio * np.minimum(share, 1))
+
+    def _draws(self) -> Floats:
+        """The mean watts of each running node, by cause."""
+        ledger, period = self.network.ledger, self.network.clock.period
+        spent: Floats = ledger.spent - self._idle_spent
+        uptime = ledger.uptime - self._idle_uptime
+        spent = spent if self._starts_idle else self._without_set_up(spent)
+        return spent / np.where(uptime > 1e-9 * period, uptime, period)
+
+    def _lives(self, watts: Floats) -> tuple[Floats, Bools]:
+        """When each battery is empty at these draws, and whether that was simulated."""
         network, ledger, period = self.network, self.network.ledger, self.network.clock.period
-        spent, uptime = ledger.spent - self._idle_spent, ledger.uptime - self._idle_uptime
-        uptime = np.where(uptime > 1e-9 * period, uptime, period)
-        power = (spent.sum(axis=0) - (0 if self._starts_idle else network.set_up_energy)) / uptime
-        power[np.isinf(network.back_in)] = 0
         joules = np.clip(ledger.remaining() + self._idle_drain, 0, ledger.capacities)
-        now = self._rounds * period
-        lives = now + seconds_left(network, joules, power, now)
+        now, power = self._rounds * period, watts.sum(axis=0)
+        lives = np.asarray(now + seconds_left(network, joules, power, now))
         # A battery that lasts until the log has ended owes that to rounds without work.
         died = network.death_rounds <= (self._last_typical or math.inf)
         if died.any():
             lives = np.where(died, network.death_times, np.maximum(lives, np.nanmin(network.death_times)))
-        listening = (network.mac.idle_power() + network.mac.upkeep_power) * network.radios_on
-        quiet_power = network.sleep_power + network.leak + listening + spent[SENSE] / uptime
+        if network.settings.harvest and period > HOUR:  # A round's light comes evenly, and may hide a night.
+            by_the_hour = seconds_left(network, ledger.capacities, power)
+            hidden = by_the_hour < 0.9 * lives - period
+            lives, died = np.where(hidden, by_the_hour, lives), died & ~hidden
+        return lives, died
+
+    def _range(self, watts: Floats, lives: Floats, shifts: bool) -> tuple[Floats, Floats]:
+        """The shortest and the longest lives. Where the load `shifts`, any node may become the busiest."""
+        heavy = np.maximum(watts, self._peak[:, None] if shifts else 0)
+        # What a log lacks was probably worked on and sent too, and a relay carries that of others.
+        heavy[[SEND, RECEIVE, COMPUTE]] *= 1 + np.maximum(self._unlogged, self._unlogged.mean())
+        least = lives if np.array_equal(heavy, watts) else self._lives(heavy)[0]
+        shortest = lives_in(UNLUCKY, self.network, least, heavy)
+        return np.minimum(shortest, unseen_outage(self.network)), lives_in(LUCKY, self.network, lives, watts)
+
+    def columns(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        """Those of summary.csv, those to append to it, and those of nodes.csv."""
+        network, ledger = self.network, self.network.ledger
+        lives, died = self._lives(watts := self._draws())
+        rotating = network.routes and rotates(network.settings.routing)
+        moves = network.settings.mobility is not None and network.radios_on
+        shortest, longest = self._range(
+            watts, lives, not died.any() and (rotating or moves or often_down(network))
+        )
+        gone = gone_for_good(network, min(lives.min(), _AGED))
+        crashed = gone.min() < lives.min()
+        seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]
+        self._left_out = bool(rotating and not seen and shortest.min() < gone.min())
+        lives, shortest, longest = np.minimum([lives, shortest, longest], gone)
+        if self._left_out:
+            lives = longest = np.full(network.count, np.inf)
         first = int(lives.argmin()) if np.isfinite(lives).any() else None
+        listening = (network.mac.idle_power() + network.mac.upkeep_power) * network.radios_on
+        quiet_power = network.sleep_power + network.leak + listening + watts[SENSE]
         summary = {
             "first_death_days": _days(lives.min()),
-            "first_death_projected": not died.any(),
+            "first_death_projected": not (seen or self._left_out),
             "ceiling_days": _days(seconds_left(network, ledger.capacities, quiet_power).min()),
             "first_death_round": self.reached.get("first-death"),
             "half_dead_round": self.reached.get("half-dead"),
@@ -83,34 +150,46 @@ class Lifetime:
         }
         more: dict[str, Any] = {
             "first_to_die": None if first is None else network.field.names[first],
-            "first_to_die_of": None if first is None else CAUSES[spent[:, first].argmax()],
+            "first_to_die_of": None
+            if first is None
+            else "crash"
+            if crashed
+            else CAUSES[watts[:, first].argmax()],
+            "first_death_shortest_days": _days(shortest.min()),
         }
         nodes = {"life_days": _days(lives)}
         if network.settings.mote:
-            watts = spent * np.divide(power, spent.sum(axis=0), out=np.zeros_like(power), where=power > 0)
-            for name, case in (("shortest", UNLUCKY), ("longest", LUCKY)):
-                other = lives_in(case, network, lives, watts)
-                more[f"first_death_{name}_days"], nodes[f"life_{name}_days"] = (
-                    _days(other.min()),
-                    _days(other),
-                )
+            more["first_death_longest_days"] = _days(longest.min())
+            nodes |= {"life_shortest_days": _days(shortest), "life_longest_days": _days(longest)}
         if network.settings.harvest:
             dark, lowest = self._without_power / DAY, ledger.lowest / ledger.capacities
             nodes |= {"days_without_power": dark, "lowest_charge": lowest}
             more |= {"days_without_power": float(dark.max()), "lowest_charge": float(lowest.min())}
-        if (panel := smallest_panel(network, power)) is not None:
+        if (panel := smallest_panel(network, watts.sum(axis=0))) is not None:
             more["smallest_panel_w"] = panel if panel < math.inf else math.nan
         return summary, more, nodes
 
     def notes(self) -> list[str]:
-        clock = self.network.clock
+        """After `columns`."""
+        clock, notes = self.network.clock, list[str]()
+        if self._left_out:
+            notes.append(
+                Note(
+                    LEFT_OUT,
+                    "No life is given: the routes rotate, so the rounds that were simulated do not show it.",
+                    "Write more `rounds` with `until: first-death`.",
+                )
+            )
         if isinstance(self.network.settings.harvest, YearOfLight) and clock.round * clock.period < 365 * DAY:
-            return [
-                f"Days without power and the lowest charge cover only the run's {duration(clock.time())}. "
-                "Life and the smallest panel are projected through the whole year's light. To simulate that, "
-                "write `duration: 2 years` and `skip: auto`."
-            ]
-        return []
+            notes.append(
+                Note(
+                    "part-of-a-year",
+                    f"Days without power and the lowest charge cover only {duration(clock.time())}. "
+                    "Life and the smallest panel are projected through the whole year's light.",
+                    "To simulate that, write `duration: 2 years` and `skip: auto`.",
+                )
+            )
+        return notes
 
 
 def _days(seconds: Any) -> Any:

@@ -5,9 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.network.energy.ledger import CAUSES, SLEEP
-from wsnmerge.network.energy.sunlight import Outlook, YearOfLight
+from wsnmerge.kinds import changed
+from wsnmerge.network.energy.ledger import CAUSES, SEND, SLEEP
+from wsnmerge.network.energy.motes import TelosB
+from wsnmerge.network.energy.power import Solar
+from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, YearOfLight
 from wsnmerge.network.network import Network
+from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.units import DAY
+
+_MANY_DAYS = 100 * DAY
+_STRONG_AMPLIFIER = 15
+"""From this power on, in dBm, an SX1276 uses it. Common modules, such as the RFM95, connect no other."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class Case:
     capacity: float
     light: float
     whole_board: bool
-    """Whether a mote's sleep, unless the scenario gives it, is that of the worst board known."""
+    """Whether what the scenario does not say of the board is as on the worst one known."""
 
 
 UNLUCKY = Case(radio=1.2, sense=1.2, compute=1.5, self_discharge=2, capacity=0.8, light=0.7, whole_board=True)
@@ -40,27 +49,39 @@ def seconds_left(
 ) -> Floats:
     """Until each battery is empty at its draw; infinite for never. The last two arguments are factors."""
     harvest, stored = network.settings.harvest, light * network.settings.battery.efficiency()
-    if isinstance(harvest, YearOfLight):
-        shares = stored * harvest.shares(network.count, network.seed)
-        nodes = zip(joules * capacity, network.ledger.capacities * capacity, watts, shares, strict=True)
-        outlook = Outlook(harvest, now)
-        return np.array([outlook.life(*node) for node in nodes])
-    if harvest:
-        watts = watts - stored * harvest.mean_power(network.count, network.seed)
-    return np.asarray(
-        np.divide(joules * capacity, watts, out=np.full(network.count, np.inf), where=watts > 0)
-    )
+    joules, full = joules * capacity, network.ledger.capacities * capacity
+    net = watts - (stored * harvest.mean_power(network.count, network.seed) if harvest else 0.0)
+    seconds = np.divide(joules, net, out=np.full(network.count, np.inf), where=net > 0)
+    if isinstance(harvest, Solar | YearOfLight):
+        # A store of many days' draw hardly notices nights, but it does notice seasons.
+        nodes = np.flatnonzero((joules < _MANY_DAYS * watts) | isinstance(harvest, YearOfLight))
+        outlook = Outlook(harvest if isinstance(harvest, YearOfLight) else _as_a_year(harvest), now)
+        shares = stored * outlook.light.shares(network.count, network.seed)
+        seconds[nodes] = [outlook.life(joules[n], full[n], watts[n], shares[n]) for n in nodes]
+    return np.asarray(seconds)
+
+
+def _as_a_year(solar: Solar) -> YearOfLight:
+    unshaded = solar.model_copy(update={"shade": 0.0})
+    day = [unshaded.energy(hour * HOUR, (hour + 1) * HOUR, 1, 0)[0] for hour in range(24)]
+    sums = np.cumsum([0, *np.resize(day, HOURS)])
+    return YearOfLight.model_construct(panel=solar.peak, shade=solar.shade, written={}, source="", sums=sums)
 
 
 def lives_in(case: Case, network: Network, lives: Floats, watts: Floats) -> Floats:
     """The nodes' lives in another case. `watts` are their mean draws, by cause and node."""
     factors = {"send": case.radio, "receive": case.radio, "listen": case.radio, "sleep": 1.0} | vars(case)
-    changed = watts * np.array([[factors[cause]] for cause in CAUSES])
-    mote, full = network.settings.mote, network.ledger.capacities
-    if case.whole_board and mote and "sleep" not in mote.changed():
-        changed[SLEEP] += max(mote.worst_sleep - mote.sleep, 0) * (watts.sum(axis=0) > 0)
+    draws = watts * np.array([[factors[cause]] for cause in CAUSES])
+    mote, radio, full = network.settings.mote, network.settings.radio, network.ledger.capacities
+    if case.whole_board:
+        if mote is None or "sleep" not in changed(mote):
+            draws[SLEEP] += max(mote.worst_sleep - mote.sleep, 0) if mote else TelosB.worst_sleep
+        if type(radio) is LoRa and radio.send is None:
+            draws[SEND] *= max(
+                radio.levels()[_STRONG_AMPLIFIER] * radio.airtime(1) / radio.send_energy(1, 0), 1
+            )
     usual = seconds_left(network, full, watts.sum(axis=0))
-    other = seconds_left(network, full, changed.sum(axis=0), 0.0, case.capacity, case.light)
+    other = seconds_left(network, full, draws.sum(axis=0), 0.0, case.capacity, case.light)
     # By the ratio, so that a death that was simulated keeps what mean draws cannot show.
     known = np.isfinite(usual) & np.isfinite(lives) & (usual > 0)
     scaled = other * np.divide(lives, usual, out=np.ones(len(lives)), where=known)

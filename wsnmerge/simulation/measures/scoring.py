@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,9 @@ from scipy.special import logit
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Foretold
+from wsnmerge.network.counters import Counters
 from wsnmerge.rows import Rows, Schema
+from wsnmerge.strategies.answers import NO_ANSWER, answers
 from wsnmerge.strategies.base import Predictor
 
 MAX_PREDICTIONS = 500_000
@@ -30,21 +31,18 @@ def ratio(part: float, whole: float) -> float:
 class Scores:
     """With several models, each prediction counts as that model's share of a row."""
 
-    totals: ClassVar[tuple[str, ...]] = ("_confusion", "_ranked", "_class_shares", "_accuracy", "_rounds")
-
-    def __init__(self, schema: Schema, threshold: float | None) -> None:
+    def __init__(self, schema: Schema, threshold: float | None, counters: Counters) -> None:
         self.classes, self.positive, self.threshold = schema.classes, schema.positive, threshold
         size = len(self.classes) + 1
-        self._confusion = np.zeros((size, size))
+        self._confusion = counters.keep(np.zeros((size, size)))
         """Rows by actual and predicted class. The last row is an unknown class, the last column no answer."""
-        self._ranked = np.zeros((2, BINS))
+        self._ranked = counters.keep(np.zeros((2, BINS)))
         """Other rows and events, by the bin of their share of the positive class."""
         self._lowest = np.ones(BINS)
         """The lowest share seen in each bin."""
-        self._class_shares = np.zeros(size)
-        self._accuracy = 0.0
+        self._class_shares = counters.keep(np.zeros(size))
+        self._sums = counters.take(accuracy=0.0, rounds=0)
         self._persistence: float | None = None
-        self._rounds = 0
 
     def add(self, predictors: Sequence[Predictor | None], rows: Rows) -> float:
         """Score a round, and return its accuracy."""
@@ -70,30 +68,28 @@ class Scores:
         if isinstance(rows, Foretold):
             unchanged = (rows.now == rows.y) & (rows.y >= 0)
             self._persistence = (self._persistence or 0) + float(unchanged.mean())
-        self._accuracy += accuracy
-        self._rounds += 1
+        self._sums.accuracy += accuracy
+        self._sums.rounds += 1
         return accuracy
 
     def _decide(self, shares: Floats, truth: Ints, weight: float) -> Ints:
-        answered = ~np.isnan(shares @ np.ones(shares.shape[1]))
+        labels = answers(shares, self.positive, None if self.positive is None else self.threshold)
+        answered = labels != NO_ANSWER
         if self.positive is not None:
             alarm = np.clip(shares[answered, self.positive], 0, 1)
             odds = np.clip(logit(alarm), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT) + LOG_ODDS_LIMIT
             bins = np.rint(odds * BINS_PER_UNIT).astype(np.intp)
             np.add.at(self._ranked.ravel(), (truth[answered] == self.positive) * BINS + bins, weight)
             np.minimum.at(self._lowest, bins, alarm)
-            if self.threshold is not None:
-                shares = shares.copy()
-                shares[answered, self.positive] = np.where(alarm >= self.threshold, np.inf, -np.inf)
-        return np.where(answered, shares.argmax(axis=1), len(self.classes))
+        return np.where(answered, labels, len(self.classes))
 
     def summary(self, readings_per_node_day: float) -> dict[str, float]:
         rows, right = self._confusion.sum(axis=1), np.append(self._confusion.diagonal()[:-1], 0)
         seen = rows > 0
         scores = {
-            "accuracy": ratio(self._accuracy, self._rounds),
+            "accuracy": ratio(self._sums.accuracy, self._sums.rounds),
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
-            "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._rounds),
+            "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._sums.rounds),
         }
         if self.positive is None:
             return scores
@@ -109,7 +105,9 @@ class Scores:
 
     def persistence(self) -> dict[str, float]:
         """Where the label lies ahead, the accuracy of answering "the same class as now"."""
-        return {} if self._persistence is None else {"persistence_rate": self._persistence / self._rounds}
+        return (
+            {} if self._persistence is None else {"persistence_rate": self._persistence / self._sums.rounds}
+        )
 
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """Thresholds from high to low, with precision and recall. An unanswered event is never recalled."""

@@ -11,22 +11,24 @@ from wsnmerge.network.energy.ledger import CAUSES
 from wsnmerge.network.messages import COLLECT, DOWNLINK, GOSSIP
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.notes import Note
 from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.world import World
 
 NOTABLE_LOSS = 0.05
 REMEDIES = {
-    "collision": "collided or found the channel busy. Raise network.mac.spread, or use tdma",
-    "queue": "met a full queue. Raise network.mac.queue",
-    "late": "came after their parent's deadline. Raise network.mac.wait or the period",
-    "unsent": "were still queued when their round, or the run, ended. Raise the period, or send less",
+    "collision": ("collided or found the channel busy", "Raise network.mac.spread, or use tdma."),
+    "queue": ("met a full queue", "Raise network.mac.queue."),
+    "late": ("came after their parent's deadline", "Raise network.mac.wait or the period."),
+    "unsent": ("were still queued when their round, or the run, ended", "Raise the period, or send less."),
 }
 
 
 def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd.DataFrame:
     ledger, field = network.ledger, network.field
     causes = {f"{cause}_j": joules for cause, joules in zip(CAUSES, ledger.spent, strict=True)}
-    leaked = {"self_discharge_j": causes.pop("self_discharge_j")}
+    if not network.leak.any():
+        del causes["self_discharge_j"]
     return pd.DataFrame(
         {
             "node": field.names,
@@ -46,7 +48,7 @@ def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd
             "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
             "duty_cycle": network.duty_cycles(),
             **_link_columns(network, tree),
-            **(leaked if network.leak.any() else {}),
+            **({"only_sink": network.only_sinks} if len(field.sinks) > 1 else {}),
             **network.mac.node_columns(),
         }
     )
@@ -63,31 +65,32 @@ def degree_columns(world: World) -> dict[str, Floats]:
 def _link_columns(network: Network, tree: RoutingTree) -> dict[str, Floats]:
     """How good each node's link to its parent is, if nothing else is on air and nothing has moved."""
     senders, links = np.array(tree.order, dtype=int), network.links
-    parents, (chances, margins) = np.array(tree.parents)[senders], np.full((2, network.count), np.nan)
+    parents, (chances, up, down) = np.array(tree.parents)[senders], np.full((3, network.count), np.nan)
     if not links.have_moved:
         chances[senders] = links.success(senders, parents, network.mac.payload + network.mac.overhead)
-        margins[senders] = links.margin(senders, parents)
-    return {"link_delivery": chances, "link_margin_db": margins}
+        up[senders], down[senders] = network.mac.margins(senders, parents)
+    margins = {"link_margin_db": np.minimum(up, down), "uplink_margin_db": up, "downlink_margin_db": down}
+    return {"link_delivery": chances, **margins}
 
 
 def warnings(network: Network, nodes: Sequence[Host]) -> list[str]:
     tallies = network.traffic.tallies
     tally = tallies[GOSSIP] if tallies[GOSSIP].messages else tallies[COLLECT]
     notes = network.notes + [
-        f"{tally.lost[cause] / tally.messages:.0%} of the messages {remedy}."
-        for cause, remedy in {**REMEDIES, **network.mac.remedies}.items()
+        Note(f"lost-{cause}", f"{tally.lost[cause] / tally.messages:.0%} of the messages {fate}.", advice)
+        for cause, (fate, advice) in {**REMEDIES, **network.mac.remedies}.items()
         if tally.lost[cause] > NOTABLE_LOSS * tally.messages
     ]
     notes += network.mac.notes()
     down = tallies[DOWNLINK]
     if (lost := down.messages - down.delivered) > NOTABLE_LOSS * down.messages:
-        notes.append(f"{lost / down.messages:.0%} of the downlinks never reached their node.")
+        fact = f"{lost / down.messages:.0%} of the downlinks never reached their node."
+        notes.append(Note("lost-downlinks", fact))
     if mote := network.settings.mote:
         if over := [node.peak_bytes for node in nodes if node.peak_bytes > mote.ram]:
-            notes.append(
-                f"{len(over)} of {len(nodes)} nodes need more memory than the mote's {mote.ram:,} B: "
-                f"up to {max(over):,} B."
-            )
+            fact = f"{len(over)} of {len(nodes)} nodes need more memory than the mote's {mote.ram:,} B"
+            notes.append(Note("memory", f"{fact}: up to {max(over):,} B."))
         if (longest := max(node.longest_step for node in nodes)) > network.clock.period:
-            notes.append(f"A node computes for {longest:,.0f} s in a round, which is longer than the period.")
+            fact = f"A node computes for {longest:,.0f} s in a round, which is longer than the period."
+            notes.append(Note("slow-node", fact))
     return notes

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 MOST_NODES = 2000
 MOST_ROUNDS = 48
-MOST_STEPS = 120
+MOST_STEPS = 300
 """In one round."""
 MOST_LISTED = 100
 """Of the messages that one node received or sent in a round. Further ones are only counted."""
@@ -114,12 +114,13 @@ class _Editor:
             size *= 2
             steps = [written(step, place) for step in joined(groups, size)]
         self._joined |= size > 1
-        down = [node for node in nodes if not scene.running_before[node]]
+        down = [node for node in place if not scene.running_before[node]]
+        empty = np.flatnonzero(scene.empty_before)
         data: dict[str, Any] = {
             "round": scene.number,
             "accuracy": None if math.isnan(scene.accuracy) else scene.accuracy,
             "parents": [place.get(scene.tree.parents[node], -1) for node in nodes],
-            "down": [[place[node], "empty" if scene.empty_before[node] else "crash"] for node in down],
+            "down": [[place[node], "empty" if node in empty else "crash"] for node in down],
             "before_j": _joules(scene.energy_before[nodes]),
             "after_j": _joules(scene.energy_after[nodes]),
             "spent_j": _joules(scene.spent[nodes]),
@@ -193,7 +194,7 @@ class _Round:
             editor, listed = self._editor, self.data["messages"]
             self._numbers[message] = len(listed)
             name = editor.network.traffic.names[message.origin]
-            listed.append({"origin": name, "round": message.born.round, "bytes": len(message.payload)})
+            listed.append({"origin": name, "round": message.round, "bytes": len(message.payload)})
             if editor.source and (payload := editor.recorder.payload_in(message)) is not None:
                 self.wanted.append((listed[-1], "space", partial(editor.source.space_in, payload)))
         return self._numbers[message]

@@ -1,21 +1,22 @@
 """Watches one simulation, and keeps a bounded number of its rounds. It changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.recording import NO_EVENT
-from wsnmerge.network.messages import COLLECT, DOWNLINK, ROUTING, Message, Receiver, Trace
+from wsnmerge.network.events import Arrived, Lost, Restarted, Stopped
+from wsnmerge.network.messages import COLLECT, ROUTING, Message
 from wsnmerge.network.routing.tree import RoutingTree
-from wsnmerge.simulation.apps.alarms import Watching
-from wsnmerge.simulation.apps.collect import Collect, Observer
+from wsnmerge.simulation.events import Absorbed, Combined, RoundBegan, RoundEnded, Trained
+from wsnmerge.simulation.run import Simulation
 from wsnmerge.spaces.space import Space
-from wsnmerge.strategies.detection.reports import Reporting, inner_parts
+from wsnmerge.strategies.detection.reports import Reporting
 from wsnmerge.strategies.detection.wrapper import Wrapper
-from wsnmerge.strategies.merge import SpaceExchange
+from wsnmerge.strategies.merge.exchange import SpaceExchange
 
 
 class Hop(NamedTuple):
@@ -24,7 +25,7 @@ class Hop(NamedTuple):
     time: float
     sender: int
     node: int
-    port: int
+    port: str
     size: int
 
 
@@ -81,7 +82,7 @@ class _Spaced:
         self.seen += 1
 
 
-class Recorder(Observer):
+class Recorder:
     """Of a long run it keeps some evenly spaced rounds, some with deaths or alarms, and the last."""
 
     def __init__(self, rounds: int, most: int) -> None:
@@ -89,24 +90,26 @@ class Recorder(Observer):
         self._regular = _Spaced(rounds if rounds <= most else some)
         self._notable = {"empty": _Spaced(some), "alarm": _Spaced(some)}
 
-    def attach(self, collect: Collect, alarms: Watching | None) -> None:
-        self.collect, self.network, self._alarms = collect, collect.network, alarms
-        network, traffic = self.network, self.network.traffic
-        collect.observers.append(self)
-        exchange: Any = collect.exchange
-        self._reports = False
-        while isinstance(exchange, Wrapper):
-            self._reports |= isinstance(exchange, Reporting)
-            exchange = exchange.inner
+    def attach(self, simulation: Simulation) -> None:
+        self.collect, self.network, self._alarms = simulation.collect, simulation.network, simulation.alarms
+        self._exchange = wrapper = simulation.exchange
+        exchange, self._reports = wrapper.unwrapped, False
+        while isinstance(wrapper, Wrapper):
+            self._reports |= isinstance(wrapper, Reporting)
+            wrapper = wrapper.inner
         self.source: SpaceExchange[Any] | None = exchange if isinstance(exchange, SpaceExchange) else None
         """The strategy's own exchange, if its messages are spaces."""
-        traffic.trace = partial(self._traced, traffic.trace)
-        self._numbers = {name: number for number, name in enumerate(traffic.names)}
-        for port, receiver in enumerate(network.receivers):
-            if port != ROUTING:
-                network.receivers[port] = partial(self._received, receiver)
-        if not network.clock.continuous:
-            collect.downlink.on_heard.append(self._heard_at_once)
+        self._open = False
+        on = self.network.events.on
+        on(RoundBegan, self._begin_round)
+        on(Trained, self._trained)
+        on(Combined, self._combined)
+        on(Arrived, self._arrived)
+        on(Lost, self._lost)
+        on(Stopped, lambda event: self._mark(event.cause, event.node, time=event.time))
+        on(Restarted, lambda event: self._mark("recover", event.node))
+        on(Absorbed, lambda event: self._scene.parts[self.network.count].combined.extend(event.received))
+        on(RoundEnded, self._end_round)
 
     @property
     def scenes(self) -> list[Scene]:
@@ -120,25 +123,29 @@ class Recorder(Observer):
 
     def payload_in(self, message: Message) -> bytes | None:
         """What `source` wrote of a message; None for one that only reports readings."""
-        return next(iter(inner_parts([message.payload])), None) if self._reports else message.payload
+        return self._exchange.unwrapped_payload(message.payload)
 
-    def begin_round(self, round_: int) -> None:
+    def _begin_round(self, began: RoundBegan) -> None:
         ledger = self.network.ledger
         self._scene = Scene(
-            round_, ledger.remaining(), ledger.running(), ledger.empty.copy(), ledger.spent.sum(axis=0)
+            began.round,
+            ledger.remaining(),
+            np.array(ledger.up),
+            ledger.empty.copy(),
+            ledger.spent.sum(axis=0),
         )
         self._open = True
         self._alarms_seen = len(self._alarms.detection.alarms) if self._alarms else 0
 
-    def end_round(self, accuracy: float) -> None:
+    def _end_round(self, ended: RoundEnded) -> None:
         scene, network = self._scene, self.network
-        scene.tree, scene.points = network.tree, network.links.points.copy()
-        scene.energy_after, scene.accuracy = network.ledger.remaining(), accuracy
+        scene.tree, scene.points = self.collect.wave.tree, network.links.points.copy()
+        scene.energy_after, scene.accuracy = network.ledger.remaining(), ended.accuracy
         scene.spent = network.ledger.spent.sum(axis=0) - scene.spent
         if self.source:
             scene.at_sink = self.source.newest, self.source.remembered
         if self._alarms:
-            raised, start = self._alarms.detection.alarms, network.clock.time(0)
+            raised, start = self._alarms.detection.alarms, network.clock.start()
             for alarm in raised[self._alarms_seen :]:
                 kind = "false alarm" if alarm.event == NO_EVENT else "alarm"
                 time = min(alarm.raised - start, network.clock.period)
@@ -150,41 +157,32 @@ class Recorder(Observer):
             self._notable[kind].add(scene)
         self._open = False
 
-    def trained(self, node: int, own: Any) -> None:
-        self._scene.parts[node].own = own
+    def _trained(self, event: Trained) -> None:
+        self._scene.parts[event.node].own = event.own
 
-    def composed(self, message: Message, own: Any, received: Sequence[Message]) -> None:
-        part = self._scene.parts[message.origin]
-        part.own = own
-        part.sent.append(message)
-        if message.last:
-            part.combined += received
+    def _combined(self, event: Combined) -> None:
+        part = self._scene.parts[event.message.origin]
+        part.own = event.own
+        part.sent.append(event.message)
+        if event.message.last:
+            part.combined += event.received
 
-    def absorbed(self, received: Sequence[Message]) -> None:
-        self._scene.parts[self.network.count].combined += received
-
-    def _received(self, receiver: Receiver, node: int, sender: int, message: Message) -> None:
-        self._scene.events.append(
-            Hop(self.network.clock.now, sender, node, message.port, len(message.payload))
-        )
-        if message.port == COLLECT:
-            self._scene.parts[min(node, self.network.count)].heard.append(message)
-        receiver(node, sender, message)
-
-    def _heard_at_once(self, node: int) -> None:
-        """Under `timing: rounds` the downlink is no message, and passes no receiver."""
-        network, size = self.network, self.collect.downlink.size
-        self._scene.events.append(Hop(network.clock.now, network.tree.parents[node], node, DOWNLINK, size))
-
-    def _traced(self, further: Trace | None, event: dict[str, Any]) -> None:
-        if further:
-            further(event)
-        if (
-            self._open
-            and event["event"] in ("lose", "empty", "crash", "recover")
-            and event.get("port") != "routing"
-        ):
-            time = event["time_s"] - self.network.clock.time(0)
+    def _arrived(self, event: Arrived) -> None:
+        network, (node, sender, message) = self.network, event
+        if message.port != ROUTING:
+            port = network.traffic.ports[message.port]
             self._scene.events.append(
-                Mark(time, event["event"], self._numbers[event["node"]], event.get("cause", ""))
+                Hop(network.clock.into_round(), sender, node, port, len(message.payload))
             )
+        if message.port == COLLECT:
+            self._scene.parts[min(node, network.count)].heard.append(message)
+
+    def _lost(self, event: Lost) -> None:
+        if event.message.port != ROUTING:
+            self._mark("lose", event.node, event.cause)
+
+    def _mark(self, kind: str, node: int, detail: str = "", time: float | None = None) -> None:
+        if self._open:
+            start = (self._scene.number - 1) * self.network.clock.period
+            when = self.network.env.now if time is None else time
+            self._scene.events.append(Mark(max(when - start, 0.0), kind, node, detail))

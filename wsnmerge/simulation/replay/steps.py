@@ -8,23 +8,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from wsnmerge.network.messages import PORTS
 from wsnmerge.simulation.replay.recorder import Hop, Mark
 
 _PAUSE = 0.01
 """After this share of the period, an event starts a new step in any case."""
+_PAUSE_AFTER_ALARM = 1.0
+"""Seconds. A step shows the time of its last event, and that of an alarm matters."""
 
 
 def causal_steps(events: Iterable[Hop | Mark], period: float) -> list[list[Hop | Mark]]:
     """In order of time. A node acts one step after whatever happened to it."""
     steps: list[list[Hop | Mark]] = []
     touched: set[int] = set()
+    pause = _PAUSE * period
     for event in sorted(events, key=lambda event: event.time):
         follows = isinstance(event, Hop) and event.sender in touched
-        if not steps or follows or event.time - steps[-1][0].time > _PAUSE * period:
+        if not steps or follows or event.time - steps[-1][0].time > pause:
             steps.append([])
-            touched = set()
+            touched, pause = set(), _PAUSE * period
         steps[-1].append(event)
+        if isinstance(event, Hop) and event.port == "alarm":
+            pause = min(pause, _PAUSE_AFTER_ALARM)
         if isinstance(event, Hop) or event.kind != "lose":
             touched.add(event.node)
     return steps
@@ -40,13 +44,13 @@ def written(step: Sequence[Hop | Mark], place: Mapping[int, int]) -> dict[str, A
     marks = Counter[tuple[str, int, str]]()
     for event in step:
         if isinstance(event, Hop):
-            link = place[event.sender], place[event.node], PORTS[event.port]
+            link = place[event.sender], place[event.node], event.port
             counts[link] += 1
             sizes[link] += event.size
         else:
             marks[event.kind, place[event.node], event.detail] += 1
     return {
-        "time_s": float(f"{step[-1].time:.6g}"),
+        "time_s": round(step[-1].time, 6),
         "hops": [[*link, count, sizes[link]] for link, count in counts.items()],
         "marks": [[*mark, count] for mark, count in marks.items()],
     }

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.notes import no_effect
 from wsnmerge.spaces.mixture.mixture import FixedShares
 
 T = TypeVar("T")
@@ -138,7 +139,7 @@ class Stream(Scheme, kind="stream"):
     @model_validator(mode="after")
     def _fixes_a_share(self) -> Self:
         if self.fixed and self.beta is None:
-            raise ValueError("`fixed` has no effect without a `beta`. Write, for example, beta: 0.8.")
+            raise ValueError(no_effect("fixed", "there is no `beta`") + " Write, for example, beta: 0.8.")
         return self
 
     def shares(self, values: Iterable[float]) -> Sequence[float]:

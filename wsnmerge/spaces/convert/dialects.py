@@ -7,19 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
+from wsnmerge.conditions import NUMBER, Condition, masked, name_of, read_alternatives, read_conditions, split
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import (
-    NUMBER,
-    Condition,
-    Rule,
-    masked,
-    name_of,
-    read_alternatives,
-    read_conditions,
-    read_degrees,
-    read_shares,
-    split,
-)
+from wsnmerge.spaces.convert.conditions import Rule, read_degrees, read_shares
 
 Lines = list[tuple[int, str]]
 

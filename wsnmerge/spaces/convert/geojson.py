@@ -1,4 +1,4 @@
-"""Maps in and out, as GeoJSON."""
+"""Maps as spaces, from GeoJSON."""
 
 import logging
 import re
@@ -13,13 +13,12 @@ import shapely
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.polygons import Polygons
+from wsnmerge.spaces.output.to_geojson import DEGREES
 from wsnmerge.spaces.space import DecisionSpace
 
 _log = logging.getLogger("wsnmerge")
 
 _OWN_PROPERTIES = ("shares", "class")
-_DEGREES = "EPSG:4326"
-"""GeoJSON's own coordinate system: longitude and latitude on WGS 84."""
 _ALSO_DEGREES = ("EPSG:4269", "EPSG:4258", "EPSG:4283")
 """NAD83, ETRS89 and GDA94, which lie within about 2 m of it."""
 
@@ -73,42 +72,12 @@ def from_geojson(
     low, high = shapely.total_bounds(polygons.shapes).reshape(2, 2)
     crs = _system(data["crs"]) if data.get("crs") else None
     if crs is None and "wsnmerge_attributes" not in data and np.all(np.abs([low, high]) <= (360, 90)):
-        crs = _DEGREES
+        crs = DEGREES
     domain = Domain((str(names[0]), str(names[1])), low, high, crs)
     tags = np.array([key == "guaranteed" or own.get("guaranteed") is not False for own in properties])[usable]
     return DecisionSpace(
         domain, classes, polygons, values, guaranteed=None if tags.all() else tags, fuzzy=fuzzy
     )
-
-
-def to_geojson(space: DecisionSpace) -> dict[str, Any]:
-    """A feature for each element, with its likeliest `class` and its `shares`."""
-    polygons = Polygons.of(space.partition, space.domain, len(space.values))
-    geometries = Polygons(shapely.orient_polygons(polygons.shapes)).geometries()
-    features = [
-        {
-            "type": "Feature",
-            "properties": {
-                "class": space.classes[value.argmax()],
-                "shares": {
-                    space.classes[index]: float(value[index])
-                    for index in np.flatnonzero((value != 0) | space.fuzzy)
-                },
-                **({"guaranteed": bool(sure)} if space.tagged else {}),
-            },
-            "geometry": geometry,
-        }
-        for value, sure, geometry in zip(space.values, space.tags, geometries, strict=True)
-        if geometry["coordinates"]
-    ]
-    collection: dict[str, Any] = {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes)}
-    if space.fuzzy:
-        collection["wsnmerge_fuzzy"] = True
-    if crs := space.domain.crs:
-        name = "urn:ogc:def:crs:OGC:1.3:CRS84" if crs == _DEGREES else crs
-        name = re.sub("^EPSG:", "urn:ogc:def:crs:EPSG::", name)
-        collection["crs"] = {"type": "name", "properties": {"name": name}}
-    return {**collection, "features": features}
 
 
 def _system(crs: object) -> str:
@@ -122,7 +91,7 @@ def _system(crs: object) -> str:
             raise InputError("The map's `crs` names no coordinate system. Remove it, or write 'EPSG:3857'.")
     if numbered := re.search(r"EPSG\b.*?(\d+)$", name, re.IGNORECASE):
         name = f"EPSG:{numbered[1]}"
-    return _DEGREES if name in _ALSO_DEGREES or name.endswith("CRS84") else name
+    return DEGREES if name in _ALSO_DEGREES or name.endswith("CRS84") else name
 
 
 def _chosen_property(properties: list[Mapping[str, Any]], wanted: str | Sequence[str] | None) -> str:

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from wsnmerge.conditions import Condition, is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import Condition, Rule, bound, is_number, position_of
+from wsnmerge.spaces.convert.conditions import Rule, bound, position_of
 from wsnmerge.spaces.convert.dialects import Listing, at_line, read_listing
 from wsnmerge.spaces.convert.gaps import Boxes, branching_on_gaps, deciding_with_gaps, failing_on_gaps
 from wsnmerge.spaces.convert.pmml import Pmml, read_pmml

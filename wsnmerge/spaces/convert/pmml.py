@@ -1,6 +1,5 @@
 """PMML's classification trees, rule sets and forests as spaces."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from xml.etree import ElementTree
@@ -8,8 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from wsnmerge.conditions import is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import Rule, is_number
+from wsnmerge.spaces.convert.conditions import Rule
 from wsnmerge.spaces.convert.dialects import Listing
 from wsnmerge.spaces.convert.pmml_predicates import (
     Field,
@@ -22,14 +22,16 @@ from wsnmerge.spaces.convert.pmml_predicates import (
 )
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
-from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
+from wsnmerge.spaces.geometry.cut_tree import LEAF
+from wsnmerge.spaces.geometry.flowchart import Flowchart, FlowchartBuilder
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
-from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
 
 _MODELS = ("TreeModel", "RuleSetModel", "MiningModel")
 _VOTES = ("majorityVote", "weightedMajorityVote", "average", "weightedAverage")
+Valid = dict[str, list[tuple[float, float]]]
 
 
 @dataclass
@@ -48,10 +50,15 @@ class Pmml(Listing):
     """Its `rules` only list the comparisons, so that it shares ranges as any listing does."""
 
     members: list[_Member] = field(default_factory=list)
+    model: Element = field(default_factory=lambda: Element("MiningModel"))
+    valid: Valid = field(default_factory=dict)
+    """The intervals of a field, if it has any, beyond which the model gives no answer."""
 
     def space(self, domain: Domain) -> Space:
         try:
-            spaces = [_Converter(member, domain, tuple(self.classes)).space() for member in self.members]
+            spaces = self._spaces(domain, {}, set())
+            if (needed := self._needed(spaces)) or any(self.valid.values()):
+                spaces = self._spaces(domain, self.valid, needed)
         except RecursionError:
             raise InputError("The model's predicates are nested too deeply.") from None
         except TooLargeError:
@@ -59,6 +66,48 @@ class Pmml(Listing):
         if len(spaces) == 1:
             return spaces[0]
         return Mixture(spaces, Equal(), [member.weight for member in self.members], "merge_all")
+
+    def _spaces(self, domain: Domain, valid: Valid, needed: set[int]) -> list[Space]:
+        return [
+            _Converter(member, domain, tuple(self.classes), valid, needed).space() for member in self.members
+        ]
+
+    def _needed(self, spaces: list[Space]) -> set[int]:
+        """The attributes without which a forest has no answer. A mixture skips members that have none."""
+        charts = [flat.gaps for space in spaces for flat in flat_spaces_in(space) if flat.gaps]
+        trees = (chart.unfolded(len(spaces[0].domain)) for chart in charts)
+        holes = any((tree.element[tree.leaves] == UNCOVERED).any() for tree in trees)
+        needed = {axis for chart in charts for axis in _axes_without_answer(chart)}
+        rules = next((part.attrib for part in self.model.iterfind("Segmentation")), {})
+        treatment = rules.get("missingPredictionTreatment", "continue")
+        if (holes or needed) and self.model.find(".//TargetValue[@priorProbability]") is not None:
+            raise InputError(
+                "The priors in <Targets>, for rows without an answer, are not read. Remove them."
+            )
+        skips = treatment == "skipSegment" and number(rules.get("missingThreshold", "1")) >= 1
+        if len(spaces) == 1 or skips or not (holes or needed):
+            return set()
+        if holes or treatment == "skipSegment" or (treatment == "continue" and self.members[0].votes):
+            raise InputError(
+                f"Some members leave rows without an answer, and `{treatment}` is not read for those. "
+                'To skip them, write missingPredictionTreatment="skipSegment", with no missingThreshold.'
+            )
+        return needed
+
+
+def _axes_without_answer(chart: Flowchart) -> list[int]:
+    cuts, ends = chart.cuts, chart.gap
+    silent = (cuts.axis >= 0) & (cuts.axis[ends] == LEAF) & (cuts.element[ends] == UNCOVERED)
+    return list(cuts.axis[silent].tolist())
+
+
+def _interval(span: Element) -> tuple[float, float]:
+    """As `low < x <= high`."""
+    closure = span.get("closure", "closedClosed")
+    low = number(span.attrib["leftMargin"]) if "leftMargin" in span.attrib else -np.inf
+    high = number(span.attrib["rightMargin"]) if "rightMargin" in span.attrib else np.inf
+    below = np.nextafter([low, high], -np.inf)
+    return below[0] if closure.startswith("closed") else low, high if closure.endswith("Closed") else below[1]
 
 
 def read_pmml(text: str) -> Pmml:
@@ -80,7 +129,9 @@ def read_pmml(text: str) -> Pmml:
         for found in conditions
         if found.comparison != "?" or found.terms not in compared
     ]
-    pmml = Pmml([Rule(0, [[], *([found] for found in conditions)])], order=list(schema), members=members)
+    pmml = Pmml(
+        [Rule(0, [[], *([found] for found in conditions)])], order=list(schema), members=members, model=model
+    )
     for data in root.iterfind("DataDictionary/DataField"):
         name, values = text_of(data, "name"), data.findall("Value")
         if name in schema and schema[name].get("usageType") in ("target", "predicted"):
@@ -94,9 +145,12 @@ def read_pmml(text: str) -> Pmml:
                 pmml.ranges[name] = (min(map(float, ends)), max(map(float, ends)))
             marks = [text_of(value, "value") for value in values if value.get("property") == "missing"]
             if marks := [mark for mark in marks if mark not in ("", "?", "NaN")]:
-                logging.getLogger("wsnmerge").warning(
-                    f"The model takes {', '.join(marks)} for a gap in '{name}'. Write NaN in its place."
+                raise InputError(
+                    f"The model takes {', '.join(marks)} for a gap in '{name}', which is not read. "
+                    'Write NaN in your readings, and remove that <Value property="missing">.'
                 )
+            if schema[name].get("invalidValueTreatment", "returnInvalid") == "returnInvalid":
+                pmml.valid[name] = [_interval(span) for span in data.iter("Interval")]
     named = (
         element.get(key)
         for element in model.iter()
@@ -180,11 +234,14 @@ def _rules_in(holder: Element, outer: tuple[Element, ...]) -> Iterator[tuple[Ele
 class _Converter:
     """Writes a model as a flowchart, with an element for each node or rule that can decide."""
 
-    def __init__(self, member: _Member, domain: Domain, classes: tuple[str, ...]) -> None:
+    def __init__(
+        self, member: _Member, domain: Domain, classes: tuple[str, ...], valid: Valid, needed: set[int]
+    ) -> None:
         self.model, self.votes, self.domain, self.classes = member.model, member.votes, domain, classes
         self.builder = FlowchartBuilder()
         self.tests = Tests(self.builder, member.fields, domain)
         self.outcomes: list[Rule] = []
+        self.valid, self.needed = valid, needed
 
     def space(self) -> Space:
         body = self.model.find("Node" if self.model.tag == "TreeModel" else "RuleSet")
@@ -250,6 +307,12 @@ class _Converter:
         return start
 
     def _flat(self, start: int) -> DecisionSpace:
+        for axis, name in enumerate(self.domain.attributes):
+            inside = self.builder.nowhere if self.valid.get(name) else start
+            on_gap = self.builder.nowhere if axis in self.needed else start
+            for low, high in self.valid.get(name, ()):
+                inside = self.builder.within(axis, low, high, start, inside, on_gap)
+            start = self.builder.cut(axis, 0.0, inside, inside, on_gap) if axis in self.needed else inside
         chart = self.builder.finish(start, np.empty((0, len(self.domain))))
         used = np.setdiff1d(chart.cuts.element, [UNCOVERED])
         chart = chart.relabelled(np.searchsorted(used, np.arange(len(self.outcomes))))

@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from wsnmerge.conditions import Condition, is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import Condition, bound, is_number
+from wsnmerge.spaces.convert.conditions import bound
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.points import same
 from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
@@ -28,6 +29,8 @@ class Field:
     types: tuple[str, ...]
     """The types that its readings are cast to, in turn."""
     numeric: bool
+    limited: bool
+    """Whether some values are invalid."""
     replacement: str | None = None
     """What stands in for a gap."""
 
@@ -37,11 +40,27 @@ def fields_of(holder: Element, outer: dict[str, Field]) -> dict[str, Field]:
     fields = dict(outer)
     for data in holder.iterfind("DataDictionary/DataField"):
         name = text_of(data, "name")
-        fields[name] = Field(name, (data.get("dataType", ""),), data.get("optype") == "continuous")
+        limited = any(
+            part.tag in ("Interval", "Value") and part.get("property") != "missing" for part in data
+        )
+        fields[name] = Field(name, (data.get("dataType", ""),), data.get("optype") == "continuous", limited)
     for mining in holder.iterfind("MiningSchema/MiningField"):
         name = text_of(mining, "name")
         if mining.get("outliers", "asIs") != "asIs":
             raise InputError(f"The model changes outliers of '{name}', which is not read. Export it `asIs`.")
+        remedy = mining.get(
+            "invalidValueTreatment", "asValue" if "invalidValueReplacement" in mining.attrib else ""
+        )
+        if (
+            remedy in ("asMissing", "asValue")
+            and name in fields
+            and fields[name].limited
+            and mining.get("usageType", "active") == "active"
+        ):
+            raise InputError(
+                f"The model replaces invalid values of '{name}' (`{remedy}`), which is not read. "
+                'Replace them in your readings, and write invalidValueTreatment="asIs".'
+            )
         if (replacement := mining.get("missingValueReplacement")) is not None:
             own = {key: field for key, field in fields.items() if field.column == name}
             fields |= {key: replace(field, replacement=replacement) for key, field in own.items()}
@@ -51,6 +70,8 @@ def fields_of(holder: Element, outer: dict[str, Field]) -> dict[str, Field]:
             source = fields[text_of(cast, "field")]
             types = (*source.types, derived.get("dataType", ""))
             fields[text_of(derived, "name")] = replace(source, types=types)
+        else:
+            fields.pop(text_of(derived, "name"), None)  # It may take the name of an input.
     return fields
 
 

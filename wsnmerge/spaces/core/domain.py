@@ -9,6 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.spaces.core.coordinates import tame, untame
 from wsnmerge.spaces.core.points import as_table, from_table
 
 Ranges: TypeAlias = Mapping[str, Sequence[float]]
@@ -73,6 +74,12 @@ class Domain:
     def span(self) -> Floats:
         """The length of each range; 1 for a constant attribute, so that it can divide."""
         return np.where(self.high > self.low, self.high - self.low, 1.0)
+
+    def tamed(self, points: Floats) -> Floats:
+        return tame(points, self.low, self.span)
+
+    def untamed(self, tamed: Floats) -> Floats:
+        return untame(tamed, self.low, self.span)
 
     def column(self, name: str) -> int:
         if name not in self.attributes:

@@ -7,7 +7,6 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.core.domain import Domain
 
 LEAST_SPREAD = 0.004
@@ -56,7 +55,7 @@ class Footprints:
     def measure(x: Floats, element: Ints, elements: int, domain: Domain) -> "Footprints":
         """The footprints of readings `x`, each in the given element or, with -1, in none."""
         covered = element >= 0
-        tamed = tame(x[covered], domain.low, domain.span)
+        tamed = domain.tamed(x[covered])
         return Footprints.from_tamed(*moments(tamed, element[covered].astype(np.int64), elements), domain)
 
     @staticmethod

@@ -68,9 +68,9 @@ def _free_cut(low: Floats, high: Floats) -> tuple[int, float] | None:
 def _stacked(low: Floats, high: Floats, element: Ints) -> CutTree:
     """Each box over those after it. This can multiply the pieces with every box."""
     everywhere = np.full(low.shape[1], np.inf)
-    tree = _one_box(-everywhere, everywhere, UNCOVERED)
+    tree = one_box(-everywhere, everywhere, UNCOVERED)
     for box in reversed(range(len(low))):
-        tree = _one_box(low[box], high[box], element[box]).filled(tree, low.shape[1])
+        tree = one_box(low[box], high[box], element[box]).filled(tree, low.shape[1])
     return tree
 
 
@@ -90,7 +90,7 @@ def _divide(builder: TreeBuilder, low: Floats, high: Floats, element: Ints) -> S
     yield _divide(builder, low[~below], high[~below], element[~below])
 
 
-def _one_box(low: Floats, high: Floats, element: int) -> CutTree:
+def one_box(low: Floats, high: Floats, element: int) -> CutTree:
     builder = TreeBuilder()
     for axis in np.flatnonzero(low > -np.inf).tolist():
         cut = builder.cut(axis, low[axis])

@@ -147,6 +147,11 @@ class CutTree(Partition):
         left, right = (np.where(axis == LEAF, LEAF, number[side[nodes]]) for side in (self.left, self.right))
         return type(self)(axis, self.threshold[nodes], left, right, self.element[nodes], self.normals)
 
+    def unbounded(self) -> Self:
+        """Without gaps: a cut with nothing on one side is dropped, so that its other side reaches on."""
+        gaps = (self.axis == LEAF) & (self.element == UNCOVERED)
+        return replace(self, element=np.where(gaps, kernels.EMPTY, self.element)).pruned()
+
     def overlay(self, other: Partition, domain: Domain, limit: int = MAX_ELEMENTS) -> Overlay:
         if not isinstance(other, CutTree):
             partition, second, first = other.overlay(self, domain, limit)

@@ -1,1 +1,1 @@
-"""Spaces as files, text, pictures and estimators."""
+"""Spaces from files and from JSON data."""

@@ -1,6 +1,5 @@
-"""Spaces in files: saved JSON, GeoJSON, rule text and PMML in; those and pictures out."""
+"""Spaces from files: saved JSON, GeoJSON, rule text and PMML."""
 
-import io
 import json
 import logging
 import re
@@ -10,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from wsnmerge.errors import InputError
-from wsnmerge.files import write_whole
+from wsnmerge.notes import no_effect
 from wsnmerge.spaces.convert.dialects import Listing
+from wsnmerge.spaces.convert.geojson import from_geojson
 from wsnmerge.spaces.convert.listings import read_model, shared_domain, space_of
 from wsnmerge.spaces.core.domain import Domain, Ranges
+from wsnmerge.spaces.io.from_json import from_dict
 from wsnmerge.spaces.space import Space
 from wsnmerge.text import decode
 
 MAX_FILE_BYTES = 500_000_000
-SUFFIXES = (".json", ".geojson", ".txt", ".png", ".pdf", ".svg")
 
 
 def load_space(
@@ -39,7 +39,7 @@ def load_spaces(
     listings = [model for model in models if isinstance(model, Listing)]
     if not listings:
         if ranges:
-            logging.getLogger("wsnmerge").warning("The ranges have no effect: only rules and PMML take them.")
+            logging.getLogger("wsnmerge").warning(no_effect("ranges", "only rules and PMML take them"))
         return [model for model in models if isinstance(model, Space)]
     known = Domain.checked(ranges).ranges if ranges else {}
     if others := [model.domain for model in models if isinstance(model, Space)]:
@@ -51,34 +51,6 @@ def load_spaces(
         with _in_file(path):
             spaces.append(space_of(model, domain) if isinstance(model, Listing) else model)
     return spaces
-
-
-def save_space(space: Space, path: Path) -> None:
-    write_whole(path, _content(space, path))
-
-
-def checked_suffix(path: Path) -> str:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"The name must end in one of: {', '.join(SUFFIXES)}.", path)
-    return path.suffix.lower()
-
-
-def _content(space: Space, path: Path) -> bytes:
-    suffix = checked_suffix(path)
-    if suffix == ".json":
-        return f"{json.dumps(space.to_dict(), allow_nan=False)}\n".encode()
-    if suffix == ".geojson":
-        from wsnmerge.spaces.convert.geojson import to_geojson
-
-        return f"{json.dumps(to_geojson(space.expand()), allow_nan=False)}\n".encode()
-    if suffix == ".txt":
-        return f"{space.rules()}\n".encode()
-    from matplotlib.figure import Figure
-
-    figure, picture = Figure(layout="constrained"), io.BytesIO()
-    space.plot(ax=figure.subplots())
-    figure.savefig(picture, format=suffix[1:], dpi=150)
-    return picture.getvalue()
 
 
 @contextmanager
@@ -102,10 +74,8 @@ def _read(path: Path, class_property: str | Sequence[str] | None) -> Space | Lis
     except ValueError as error:
         raise InputError(str(error)) from None
     if isinstance(data, Mapping) and "type" in data:
-        from wsnmerge.spaces.convert.geojson import from_geojson
-
         return from_geojson(data, class_property)
-    return Space.from_dict(data)
+    return from_dict(data)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

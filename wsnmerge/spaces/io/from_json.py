@@ -18,6 +18,7 @@ from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
 from wsnmerge.spaces.geometry.cut_tree import LEAF, CutTree
 from wsnmerge.spaces.geometry.flowchart import CHANCE, Flowchart
 from wsnmerge.spaces.geometry.partition import Partition
+from wsnmerge.spaces.geometry.polygons import Polygons
 from wsnmerge.spaces.io.saved import (
     SavedBoxes,
     SavedCuts,
@@ -31,8 +32,8 @@ from wsnmerge.spaces.io.saved import (
     checked,
     indices_of,
 )
-from wsnmerge.spaces.io.to_json import FORMAT
 from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.output.to_json import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
 
 _OTHER_MODELS = {
@@ -92,8 +93,6 @@ def _from_arrays(spec: SavedFlat) -> DecisionSpace:
     values = _shares(array_of(spec, "values", count, len(classes)), spec.fuzzy)
     partition: Partition
     if spec.polygons is not None:
-        from wsnmerge.spaces.geometry.polygons import Polygons
-
         if size != 2 or len(spec.polygons) != count:
             raise InputError("A map needs two `attributes`, and one of `polygons` for each row of `values`.")
         partition = Polygons.read(spec.polygons)

@@ -10,8 +10,8 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
 from wsnmerge.spaces.geometry.cut_tree import UNCOVERED
-from wsnmerge.spaces.io.to_json import FORMAT
 from wsnmerge.spaces.mixture.base import By, Operator
+from wsnmerge.spaces.output.to_json import FORMAT
 from wsnmerge.spaces.weights.base import LEAST_MASS
 
 Checked = TypeVar("Checked", bound=Settings)

@@ -10,6 +10,7 @@ from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
 from wsnmerge.spaces.mixture.base import Composite
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.voting import vote
+from wsnmerge.spaces.output.to_json import FORMAT, flat, heading
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal, Weights
 
@@ -51,6 +52,26 @@ class Mixture(Composite):
     @cached_property
     def _expanded(self) -> DecisionSpace:
         return expand(self, MAX_ELEMENTS)
+
+    def to_dict(self) -> dict[str, Any]:
+        # A list in postfix order, not a nest: JSON readers refuse the depth of a long history.
+        steps = [part._step() if isinstance(part, Mixture) else flat(part.expand()) for part in self.walk()]
+        return {"format": FORMAT, **heading(self), "mixture": steps}
+
+    def _step(self) -> dict[str, Any]:
+        step: dict[str, Any] = {"operator": self.operator, "operands": len(self.operands)}
+        step["weights"] = self.weights.dump()
+        if self.conjectured != 1:
+            step["conjectured"] = self.conjectured
+        if self.by != "mean":
+            step["by"] = self.by
+        return step if self.shares is None else {**step, "shares": list(self.shares)}
+
+    def _listed(self) -> list[Sequence[str]]:
+        shares = (
+            [f"{share:.3g}" for share in self.shares] if self.shares else ["by mass"] * len(self.operands)
+        )
+        return [("Operand", "Share"), *zip(map(repr, self.operands), shares, strict=True)]
 
     def map(self, change: Callable[[DecisionSpace], Space]) -> "Mixture":
         """The same merge of changed decision spaces."""

@@ -10,7 +10,6 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.space import DecisionSpace, widened
 from wsnmerge.spaces.weights.base import Elements, Weights
@@ -97,7 +96,7 @@ class Competence(Weights, kind="competence"):
             domain, seen = space.domain, _footprints(space).count * factor > 0
             prints = _footprints(space)[seen]
             own, (mean, covariance) = known[whole.columns(domain)], prints.tamed(domain)
-            tamed = tame(whole.select(points, domain), domain.low, domain.span)
+            tamed = domain.tamed(whole.select(points, domain))
             if not own.all():
                 tamed, mean, covariance = tamed[:, own], mean[:, own], covariance[:, own][:, :, own]
             # Densities are compared over the mixture's ranges, and are even along an attribute not known.

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.compiled import compiled
 from wsnmerge.errors import DecodeError
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.trampoline import Steps, unwind
-from wsnmerge.spaces.geometry.building import TreeBuilder
-from wsnmerge.spaces.geometry.cut_tree import LEAF
+from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal
@@ -24,6 +23,8 @@ TAG = 0b0101
 """The first four bits of the message: wire version 1, cuts."""
 _AMOUNT_STEPS, _LARGEST_DROP = 8, 1000
 _NODES_A_BYTE = 64
+_BYTES_A_LEAF = 4
+"""About what a leaf takes with its cut, its value and its mass."""
 _TREES, _NORMALS, _CUT, _NEW, _SHARED, _VALUE, _MASS, _SUPPORT = range(8)
 
 
@@ -43,8 +44,8 @@ def smallest_budget(classes: int) -> int:
 def box_around(x: Floats, domain: Domain) -> tuple[Floats, Floats]:
     """Corners at coarse thresholds just beyond the points, so that rounding leaves them all inside."""
     top, ends = 2**_COARSE.threshold_bits - 1, np.array([x.min(axis=0), x.max(axis=0)])
-    codes = to_codes(tame(ends, domain.low, domain.span), top) + np.array([[-1], [1]])
-    low, high = untame(from_codes(codes, top), domain.low, domain.span)
+    codes = to_codes(domain.tamed(ends), top) + np.array([[-1], [1]])
+    low, high = domain.untamed(from_codes(codes, top))
     return np.minimum(low, ends[0]), np.maximum(high, ends[1])
 
 
@@ -64,10 +65,11 @@ def encode(space: Space, support: bool = False, fine: bool = True) -> bytes:
 def encode_within(mixture: Mixture, budget: int, support: bool) -> tuple[bytes, float]:
     """The merge as the largest tree that fits the budget; and the operations that this took."""
     refit = Refit(mixture, budget // 2)
-    fits, too_many, leaves, best = 0, refit.leaves + 1, refit.leaves, b""
-    while too_many - fits > 1:
+    fits, too_many, best, tried, written = 0, refit.leaves + 1, b"", 0, 0
+    leaves = min(budget // _BYTES_A_LEAF, refit.leaves)
+    while too_many - fits > 1 and len(best) < budget - _BYTES_A_LEAF:
         payload = encode(refit.space(leaves), support, fine=False)
-        refit.operations += 80 * len(payload)
+        tried, written = max(tried, leaves), written + len(payload)
         if len(payload) <= budget:
             fits, best = leaves, payload
         else:
@@ -75,18 +77,19 @@ def encode_within(mixture: Mixture, budget: int, support: bool) -> tuple[bytes, 
         leaves = min(max(leaves * budget // len(payload), fits + 1), too_many - 1)
     if not best:
         raise ValueError(f"A budget of {budget} B is below the smallest that works.")
-    return best, refit.operations
+    return best, refit.operations(tried) + 80 * written
 
 
 def decode(payload: bytes, domain: Domain, classes: tuple[str, ...]) -> Space:
     coder, allowance = coding.reader(payload), _NODES_A_BYTE * len(payload)
 
-    def spend(numbers: int) -> None:
+    def spend(numbers: int) -> int:
         # Adaptive bits can be nearly free, so the length alone would not bound the work.
         nonlocal allowance
         allowance -= numbers
         if allowance < 0 or coding.broken(coder):
             raise DecodeError("The message is cut short or holds an impossible number.")
+        return allowance
 
     if plain(coder, 4, 0) != TAG:
         raise DecodeError("The message is not a space of wire version 1.")
@@ -98,23 +101,32 @@ def decode(payload: bytes, domain: Domain, classes: tuple[str, ...]) -> Space:
     return trees[0] if len(trees) == 1 else Mixture(trees, Equal(), operator="merge_all")
 
 
-def _real(coder: Ints, bits: int, value: float = 0) -> float:
-    """An IEEE number of 16 or 32 bits."""
-    real, whole = np.dtype(f"f{bits // 8}"), np.dtype(f"u{bits // 8}")
+def _patterns(values: Floats, bits: int) -> Ints:
+    """As IEEE numbers of 16 or 32 bits."""
+    real = np.dtype(f"f{bits // 8}")
     limit = float(np.finfo(real).max)
-    pattern = plain(coder, bits, int(np.array(min(max(value, -limit), limit), real).view(whole)))
-    found = float(np.array(pattern, whole).view(real))
-    if not np.isfinite(found):
+    return values.clip(-limit, limit).astype(real).view(f"u{bits // 8}").astype(np.int64)
+
+
+def _reals(patterns: Ints, bits: int) -> Floats:
+    found = patterns.astype(f"u{bits // 8}").view(f"f{bits // 8}")
+    if not np.isfinite(found).all():
         raise DecodeError("The message holds a number that is not finite.")
-    return found
+    return found.astype(np.float64)
+
+
+def _real(coder: Ints, bits: int, value: float = 0) -> float:
+    pattern = plain(coder, bits, int(_patterns(np.array([float(value)]), bits)[0]))
+    return float(_reals(np.array([pattern]), bits)[0])
 
 
 def _amounts(coder: Ints, context: int, amounts: Floats) -> Floats:
     """Masses or supports: the largest, then how far below it each lies. Zeros stand in when reading."""
     largest = abs(_real(coder, 32, amounts.max(initial=0)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        drops = np.nan_to_num(_AMOUNT_STEPS * np.log2(largest / amounts)).clip(0, _LARGEST_DROP)
-    found = np.array([natural(coder, context, 2, round(drop)) for drop in drops])
+        drops = np.fmax(_AMOUNT_STEPS * np.log2(largest / amounts), 0)
+    found = np.rint(np.minimum(drops, _LARGEST_DROP)).astype(np.int64)
+    _drops(coder, context, found)
     return np.asarray(max(largest, 1e-38) * 2 ** (-np.minimum(found, _LARGEST_DROP) / _AMOUNT_STEPS))
 
 
@@ -143,36 +155,20 @@ def _write_tree(coder: Ints, space: DecisionSpace, precision: _Precision, with_s
     for weight in (tree.normals * domain.span / scale[:, None]).ravel():
         _real(coder, 16, weight)
     straight = tree.axis.clip(0, size - 1)
-    tamed = tame(np.nan_to_num(tree.threshold), domain.low[straight], domain.span[straight])
-    thresholds = to_codes(tamed, 2**precision.threshold_bits - 1).tolist()
-    number: dict[int, int] = {}
-    todo = [0]
-    while todo:
-        node = todo.pop()
-        axis, element = int(tree.axis[node]), int(tree.element[node])
-        if flag(coder, _CUT, int(axis != LEAF)):
-            plain(coder, _width(size + len(tree.normals)), axis)
-            if axis < size:
-                plain(coder, precision.threshold_bits, thresholds[node])
-            else:
-                _real(
-                    coder,
-                    16,
-                    (tree.threshold[node] - tree.normals[axis - size] @ centre) / scale[axis - size],
-                )
-            todo += [tree.right[node], tree.left[node]]
-        elif flag(coder, _NEW, int(element >= 0 and element not in number)):
-            number[element] = len(number)
-        else:
-            natural(coder, _SHARED, 0, number.get(element, -1) + 1)
+    tamed = tame(np.where(tree.axis == LEAF, 0, tree.threshold), domain.low[straight], domain.span[straight])
+    thresholds = to_codes(tamed, 2**precision.threshold_bits - 1)
+    if (oblique := tree.axis >= size).any():
+        normal = tree.axis[oblique] - size
+        offsets = (tree.threshold[oblique] - tree.normals[normal] @ centre) / scale[normal]
+        thresholds[oblique] = _patterns(offsets, 16)
+    nodes = np.column_stack([tree.axis, thresholds, tree.left, tree.right, tree.element])
+    sent = np.zeros(len(space.values), dtype=np.int64)
+    width = _width(size + len(tree.normals))
+    sent = sent[: _write_nodes(coder, nodes, size, width, precision.threshold_bits, sent)]
 
-    sent = np.array(list(number), dtype=np.int64)
-    values, top = space.values[sent], precision.value_codes
-    codes = _value_codes(values, top, dithered=precision is _COARSE)
-    for lead, row in zip(values.argmax(axis=1).tolist(), codes.astype(int).tolist(), strict=True):
-        plain(coder, _width(len(row)), lead)
-        for code in row[:lead] + row[lead + 1 :]:
-            natural(coder, _VALUE, 0, code)
+    values = space.values[sent]
+    codes = _value_codes(values, precision.value_codes, dithered=precision is _COARSE)
+    _values(coder, _width(len(space.classes)), values.argmax(axis=1), codes.astype(np.int64, order="C"))
     if plain(coder, 1, int(space.mass is not None)) and space.mass is not None:
         _amounts(coder, _MASS, space.mass[sent])
     if plain(coder, 1, int(with_support and space.support is not None)) and space.support is not None:
@@ -181,53 +177,98 @@ def _write_tree(coder: Ints, space: DecisionSpace, precision: _Precision, with_s
 
 
 def _read_tree(
-    coder: Ints, domain: Domain, classes: tuple[str, ...], precision: _Precision, spend: Callable[[int], None]
+    coder: Ints, domain: Domain, classes: tuple[str, ...], precision: _Precision, spend: Callable[[int], int]
 ) -> DecisionSpace:
     centre, size = domain.low + domain.span / 2, len(domain)
     directions = natural(coder, _NORMALS, 0, 0)
-    spend(directions * size)
+    room = spend(directions * size)
     normals = np.array([_real(coder, 16) for _ in range(directions * size)]).reshape(-1, size) / domain.span
-    builder, elements = TreeBuilder(), 0
+    nodes = np.empty((room + 1, 5), dtype=np.int64)
+    count, elements = _read_nodes(coder, nodes, size, _width(size + directions), precision.threshold_bits)
+    spend(count + elements * len(classes))
+    axis, thresholds, left, right, element = nodes[:count].T.copy()
+    if axis.max() >= size + directions:
+        raise DecodeError("The message cuts an attribute that does not exist.")
+    straight = axis.clip(0, size - 1)
+    tamed = from_codes(thresholds, 2**precision.threshold_bits - 1)
+    threshold = np.where(axis == LEAF, 0, untame(tamed, domain.low[straight], domain.span[straight]))
+    if (oblique := axis >= size).any():
+        threshold[oblique] = _reals(thresholds[oblique], 16) + normals[axis[oblique] - size] @ centre
+    tree = CutTree(axis, threshold, left, right, element, normals)
 
-    def node() -> Steps[None]:
-        nonlocal elements
-        spend(1)
-        if flag(coder, _CUT, 0):
-            axis = plain(coder, _width(size + directions), 0)
-            if axis >= size + directions:
-                raise DecodeError("The message cuts an attribute that does not exist.")
-            if axis < size:
-                cut = builder.cut(axis, plain(coder, precision.threshold_bits, 0))
-            else:
-                cut = builder.cut(axis, _real(coder, 16) + normals[axis - size] @ centre)
-            yield node()
-            builder.turn(cut)
-            yield node()
-        elif flag(coder, _NEW, 0):
-            builder.leaf(elements)
-            elements += 1
-        else:
-            builder.leaf(min(natural(coder, _SHARED, 0, 0), elements) - 1)
-
-    unwind(node())
-    tree = builder.tree(normals)
-    straight = np.flatnonzero((tree.axis != LEAF) & (tree.axis < size))
-    tamed = from_codes(tree.threshold[straight].astype(np.int64), 2**precision.threshold_bits - 1)
-    tree.threshold[straight] = untame(
-        tamed, domain.low[tree.axis[straight]], domain.span[tree.axis[straight]]
-    )
-
-    spend(elements * len(classes))
-    codes = np.zeros((elements, len(classes)))
-    for row in codes:
-        lead = plain(coder, _width(len(classes)), 0)
-        if lead >= len(classes):
-            raise DecodeError("The message names a class that does not exist.")
-        others = [natural(coder, _VALUE, 0, 0) for _ in classes[1:]]
-        row[:] = [*others[:lead], precision.value_codes, *others[lead:]]
-    values = codes**2 / (codes**2).sum(axis=1, keepdims=True)
+    leads = np.zeros(elements, dtype=np.int64)
+    codes = np.full((elements, len(classes)), precision.value_codes, dtype=np.int64)
+    _values(coder, _width(len(classes)), leads, codes)
+    if leads.max(initial=0) >= len(classes):
+        raise DecodeError("The message names a class that does not exist.")
+    squares = codes.astype(np.float64) ** 2
+    values = squares / squares.sum(axis=1, keepdims=True)
     mass = _amounts(coder, _MASS, np.zeros(elements)) if plain(coder, 1, 0) else None
     if not plain(coder, 1, 0):
         return DecisionSpace(domain, classes, tree, values, mass)
     support = _amounts(coder, _SUPPORT, np.zeros(elements))
     return DecisionSpace(domain, classes, tree, values, mass, support, readings=abs(_real(coder, 32)))
+
+
+@compiled
+def _write_nodes(coder: Ints, nodes: Ints, size: int, axis_bits: int, bits: int, sent: Ints) -> int:
+    """Depth first. `nodes` has the columns of a tree. `sent` gets the elements in the order of their first
+    leaves, and their number is returned."""
+    number, todo = np.zeros(len(sent) + 1, np.int64), np.zeros(len(nodes), np.int64)
+    waiting, count = 1, 0
+    while waiting:
+        waiting -= 1
+        node = todo[waiting]
+        axis, element = nodes[node, 0], nodes[node, 4]
+        if flag(coder, _CUT, int(axis != LEAF)):
+            plain(coder, axis_bits, axis)
+            plain(coder, bits if axis < size else 16, nodes[node, 1])
+            todo[waiting], todo[waiting + 1] = nodes[node, 3], nodes[node, 2]
+            waiting += 2
+        elif flag(coder, _NEW, int(element >= 0 and number[element + 1] == 0)):
+            sent[count], number[element + 1] = element, count + 1
+            count += 1
+        else:
+            natural(coder, _SHARED, 0, number[element + 1])
+    return count
+
+
+@compiled
+def _read_nodes(coder: Ints, nodes: Ints, size: int, axis_bits: int, bits: int) -> tuple[int, int]:
+    """Fill `nodes` until the tree ends or they do; give the numbers of nodes and of elements."""
+    cuts = np.empty(len(nodes), np.int64)
+    waiting, elements = 0, 0
+    for node in range(len(nodes)):
+        nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3] = LEAF, 0, LEAF, LEAF
+        if flag(coder, _CUT, 0):
+            nodes[node, 0] = plain(coder, axis_bits, 0)
+            nodes[node, 1] = plain(coder, bits if nodes[node, 0] < size else 16, 0)
+            nodes[node, 2], nodes[node, 4], cuts[waiting] = node + 1, UNCOVERED, node
+            waiting += 1
+            continue
+        if flag(coder, _NEW, 0):
+            nodes[node, 4] = elements
+            elements += 1
+        else:
+            nodes[node, 4] = min(natural(coder, _SHARED, 0, 0), elements) - 1
+        if not waiting:
+            return node + 1, elements
+        waiting -= 1
+        nodes[cuts[waiting], 3] = node + 1
+    return len(nodes), elements
+
+
+@compiled
+def _values(coder: Ints, lead_bits: int, leads: Ints, codes: Ints) -> None:
+    """Each element's leading class, then the codes of its other classes. A reader's are put in place."""
+    for element in range(len(leads)):
+        leads[element] = plain(coder, lead_bits, leads[element])
+        for column in range(codes.shape[1]):
+            if column != leads[element]:
+                codes[element, column] = natural(coder, _VALUE, 0, codes[element, column])
+
+
+@compiled
+def _drops(coder: Ints, context: int, drops: Ints) -> None:
+    for place in range(len(drops)):
+        drops[place] = natural(coder, context, 2, drops[place])

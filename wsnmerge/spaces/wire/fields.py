@@ -1,10 +1,14 @@
 """Whole-byte fields of messages: counts, and arrays of fixed width."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import DTypeLike
 
+from wsnmerge.arrays import Ints
 from wsnmerge.errors import DecodeError
 
+Whole = TypeVar("Whole", int, Ints)
 _LONGEST_COUNT = 8
 
 
@@ -15,6 +19,15 @@ def write_count(count: int) -> bytes:
         written.append(0x80 | count & 0x7F)
         count >>= 7
     return bytes([*written, count])
+
+
+def folded(number: Whole) -> Whole:
+    """0, -1, 1, -2 and so on as 0, 1, 2, 3, so that small numbers of either sign are short."""
+    return (number << 1) ^ (number >> 63)
+
+
+def unfolded(count: Whole) -> Whole:
+    return (count >> 1) ^ -(count & 1)
 
 
 class Reader:

@@ -4,53 +4,19 @@ Each leaf of each operand is a box whose class mass (weight × volume × value) 
 grows over these boxes, best Gini cut first, so the cost is linear in the operands.
 """
 
-import heapq
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.spaces.core.coordinates import tame, untame
-from wsnmerge.spaces.core.trampoline import Steps, unwind
-from wsnmerge.spaces.geometry.building import TreeBuilder
-from wsnmerge.spaces.geometry.cut_tree import UNCOVERED
+from wsnmerge.spaces.core.coordinates import untame
+from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture, spaces_in
 from wsnmerge.spaces.mixture.voting import weighed
-from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.space import DecisionSpace, Space, widened
+from wsnmerge.spaces.wire.growing import grow
 
-_MOST_CANDIDATES = 256
 _THIN = 0.1
 _MARGIN = 0.02
 """How far the field reaches past a cut beyond the ranges, so that the leaf out there has a volume."""
-
-
-class _Boxes(NamedTuple):
-    low: Floats
-    high: Floats
-    amounts: Floats
-    """Volume times, in turn: the mass of each class, that of gaps if there are any, and the support."""
-
-    def side(self, axis: int, threshold: float, left: bool) -> "_Boxes":
-        low, high = self.low.copy(), self.high.copy()
-        if left:
-            high[:, axis] = np.minimum(high[:, axis], threshold)
-        else:
-            low[:, axis] = np.maximum(low[:, axis], threshold)
-        share = (high[:, axis] - low[:, axis]) / (self.high[:, axis] - self.low[:, axis])
-        kept = share > 0
-        return _Boxes(low[kept], high[kept], self.amounts[kept] * share[kept, None])
-
-
-@dataclass
-class _Region:
-    amounts: Floats
-    volume: float
-    step: int | None = None
-    """The number of cuts made before its own."""
-    axis: int = 0
-    threshold: float = 0.0
-    sides: list["_Region"] = field(default_factory=list)
 
 
 class Refit:
@@ -58,30 +24,15 @@ class Refit:
 
     def __init__(self, mixture: Mixture, most: int) -> None:
         self._mixture = mixture
-        self.operations = 0.0
-        self.leaves = 1
-        boxes = self._boxes()
-        self._root = _Region(boxes.amounts.sum(axis=0), 1.0)
-        low, high = boxes.low.min(axis=0, initial=0), boxes.high.max(axis=0, initial=1)
-        waiting: list[tuple[float, int, _Region, _Boxes, Floats, Floats]] = []
-        fresh = [(self._root, boxes, low, high)]
-        while self.leaves < most:
-            for order, (region, inside, low, high) in enumerate(fresh):
-                if gain := self._choose_cut(region, inside):
-                    heapq.heappush(waiting, (-gain, 2 * self.leaves + order, region, inside, low, high))
-            if not waiting:
-                break
-            _, _, region, inside, low, high = heapq.heappop(waiting)
-            region.step, fresh = self.leaves - 1, []
-            self.leaves += 1
-            for left in (True, False):
-                part, corners = inside.side(region.axis, region.threshold, left), [low.copy(), high.copy()]
-                corners[left][region.axis] = region.threshold
-                volume = region.volume * (corners[1] - corners[0])[region.axis] / (high - low)[region.axis]
-                region.sides.append(_Region(part.amounts.sum(axis=0), volume))
-                fresh.append((region.sides[-1], part, corners[0], corners[1]))
+        self._growth = grow(*self._boxes(), most)
+        self.leaves = (len(self._growth.left) + 1) // 2
 
-    def _boxes(self) -> _Boxes:
+    def operations(self, leaves: int) -> float:
+        """What it takes a mote that stops at so many leaves."""
+        return float(self._growth.operations[: max(2 * leaves - 3, 0)].sum())
+
+    def _boxes(self) -> tuple[Floats, Floats, Floats]:
+        """Their corners, and volume times, in turn: the mass of each class, that of any gaps, the support."""
         mixture, domain = self._mixture, self._mixture.domain
         everywhere = np.full(len(domain), np.inf)
         parts, self._readings, self._counted = [], 0.0, True
@@ -94,14 +45,13 @@ class Refit:
             element = space.tree.element[space.tree.leaves]
             covered = element != UNCOVERED
             amounts = np.zeros((len(element), len(mixture.classes) + 1))
-            amounts[covered] = (
-                share * np.column_stack([mass[:, None] * space.values, support])[element[covered]]
-            )
+            values = widened(space.values, space.classes, mixture.classes)
+            amounts[covered] = share * np.column_stack([mass[:, None] * values, support])[element[covered]]
             low, high = space.tree.bounds(-everywhere, everywhere)
             parts.append((low, high, amounts, covered, np.full(len(element), index)))
         low, high, amounts, covered, owner = (np.concatenate(column) for column in zip(*parts, strict=True))
         corners = np.array([low, high])
-        tamed = tame(corners, domain.low, domain.span)
+        tamed = domain.tamed(corners)
         cuts = np.where(np.isfinite(corners), tamed, 0.5)
         start = np.minimum(cuts.min(axis=(0, 1), initial=1) - _MARGIN, 0)
         end = np.maximum(cuts.max(axis=(0, 1), initial=0) + _MARGIN, 1)
@@ -115,57 +65,31 @@ class Refit:
             volume = ((high - low) / (end - start)).prod(axis=1)
             whole = np.bincount(owner, amounts[:, :-1].sum(axis=1))
             amounts = np.insert(amounts, -1, gap * volume * whole[owner], axis=1)
-        return _Boxes(low[covered | gap], high[covered | gap], amounts[covered | gap])
-
-    def _choose_cut(self, region: _Region, boxes: _Boxes) -> float:
-        """Note the region's best cut in it, and give the Gini gain: 0 if no cut helps."""
-        mass, total = boxes.amounts[:, :-1], region.amounts[:-1]
-        if len(mass) < 2:
-            return 0.0
-        best = whole = float(_purity(total))
-        low, high = boxes.low.min(axis=0), boxes.high.max(axis=0)
-        for axis in np.flatnonzero((boxes.low > low).any(axis=0) | (boxes.high < high).any(axis=0)):
-            starts, ends = boxes.low[:, axis], boxes.high[:, axis]
-            edges = np.unique(np.concatenate([starts, ends]))[1:-1]
-            edges = edges[:: -(-len(edges) // _MOST_CANDIDATES)]
-            left = np.clip((edges[:, None] - starts) / (ends - starts), 0, 1) @ mass
-            purity = _purity(left) + _purity(np.maximum(total - left, 0))
-            # What a sweep over the sorted edges takes, which is how a mote would do it.
-            self.operations += len(mass) * (np.log2(len(mass)) + 2 * len(total)) + 6 * left.size
-            if purity.max() > best * (1 + 1e-9):
-                best, region.axis, region.threshold = purity.max(), int(axis), edges[purity.argmax()]
-        return float(best - whole)
+        return low[covered | gap], high[covered | gap], amounts[covered | gap]
 
     def space(self, leaves: int) -> DecisionSpace:
         """The tree of the best cuts that give at most so many leaves. It carries the merge's masses."""
-        domain, builder, densities = self._mixture.domain, TreeBuilder(), list[Floats]()
-        classes, volumes = len(self._mixture.classes), list[float]()
-
-        def visit(region: _Region) -> Steps[None]:
-            if region.step is not None and region.step < leaves - 1:
-                axis = region.axis
-                cut = builder.cut(
-                    axis, float(untame(np.array(region.threshold), domain.low[axis], domain.span[axis]))
-                )
-                yield visit(region.sides[0])
-                builder.turn(cut)
-                yield visit(region.sides[1])
-            elif region.amounts[:classes].any():
-                builder.leaf(len(densities))
-                densities.append(region.amounts / region.volume)
-                volumes.append(region.volume)
-            else:
-                builder.leaf(UNCOVERED)
-
-        unwind(visit(self._root))
-        table = np.array(densities).reshape(-1, len(self._root.amounts))
-        if len(volumes) < min(leaves, self.leaves):
-            table *= sum(volumes)  # The next refit takes volumes as shares of the cover.
+        domain, classes, rows = self._mixture.domain, len(self._mixture.classes), 2 * leaves - 1
+        corners, amounts, axis, threshold, left, _ = self._growth.first(rows)
+        is_cut = (left > 0) & (left < rows)
+        covered = ~is_cut & amounts[:, :classes].any(axis=1)
+        tree = CutTree(
+            np.where(is_cut, axis, LEAF),
+            np.where(is_cut, untame(threshold, domain.low[axis], domain.span[axis]), 0),
+            np.where(is_cut, left, LEAF),
+            np.where(is_cut, left + 1, LEAF),
+            np.where(covered, covered.cumsum() - 1, UNCOVERED),
+            np.empty((0, len(domain))),
+        )
+        sides = corners[:, 1] - corners[:, 0]
+        volumes = (sides[covered] / sides[0]).prod(axis=1)
+        # The next refit takes volumes as shares of the cover.
+        table = amounts[covered] / (volumes / volumes.sum())[:, None]
         mass = table[:, :classes].sum(axis=1)
         return DecisionSpace(
             domain,
             self._mixture.classes,
-            builder.tree(np.empty((0, len(domain)))),
+            tree,
             table[:, :classes] / mass[:, None],
             mass=mass if self._mixture.carries else None,
             support=table[:, -1] if self._counted else None,
@@ -183,11 +107,6 @@ def _shares_of_cover(sides: Floats, owner: Ints, field: Floats) -> Floats:
     return np.asarray(volume / np.maximum(np.bincount(owner, volume)[owner], 1e-300))
 
 
-def _purity(mass: Floats) -> Floats:
-    total = mass.sum(axis=-1, keepdims=True)
-    return np.asarray((mass * (mass / np.maximum(total, 1e-300))).sum(axis=-1))
-
-
 def refitted(space: Space, most: int) -> tuple[DecisionSpace, float]:
     """A nest of mixtures as one tree of at most `most` leaves, refitted from the inside out; and the
     operations that this took."""
@@ -197,7 +116,7 @@ def refitted(space: Space, most: int) -> tuple[DecisionSpace, float]:
         if isinstance(part, Mixture):
             count = len(part.operands)
             refit = Refit(Mixture(stack[-count:], part.weights, part.shares, part.operator), most)
-            stack[-count:], operations = [refit.space(most)], operations + refit.operations
+            stack[-count:], operations = [refit.space(most)], operations + refit.operations(most)
         else:
             stack.append(part.expand())
     return stack[0], operations

@@ -17,7 +17,7 @@ from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.codes.rows import RowCode
+from wsnmerge.strategies.rows.row_code import RowCode
 
 TAG = 0b0111
 """The first four bits of the message: wire version 1, a theory."""

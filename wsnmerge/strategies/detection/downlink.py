@@ -1,6 +1,8 @@
 """The sink's model on its way down: what is sent, when, and what each node then holds."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +11,27 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
+from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor
 from wsnmerge.strategies.change import values_change
+from wsnmerge.strategies.detection import feedback
+from wsnmerge.strategies.detection.bounds import bounded
 from wsnmerge.strategies.detection.draws import Evidence
+from wsnmerge.strategies.detection.feedback import TAIL_BYTES
 from wsnmerge.strategies.detection.level import level_for, lowered
 from wsnmerge.strategies.detection.linear import Linear
 from wsnmerge.strategies.detection.mimic import pack_mimic, unpack_mimic
+from wsnmerge.strategies.detection.reports import Reporting
 from wsnmerge.strategies.detection.settings import Downlink
 from wsnmerge.strategies.detection.wrapper import Wrapper
 from wsnmerge.strategies.fedavg import FEATURE_SPAN
 from wsnmerge.strategies.learning_base import LearningExchange
+from wsnmerge.units import DAY
 from wsnmerge.work import Work
 
+WEEK = 7 * DAY
 _USUAL_BUDGET = 232
 _DRAWS, _QUIET_DRAWS, _CHANGE_POINTS = 5000, 10_000, 500
 _LEVEL = np.dtype("<f2")
@@ -35,6 +44,14 @@ class _Made(NamedTuple):
     """What a node makes of the payload."""
     reading: Work
     """What that costs it."""
+    knows_events: bool = False
+
+
+def _closed(parts: Sequence[bytes], tail: Floats) -> list[bytes]:
+    """The first message carries the tail, and any others an empty one."""
+    return [
+        bytes(part) + (bytes(TAIL_BYTES) if at else feedback.encode(tail)) for at, part in enumerate(parts)
+    ]
 
 
 class Disseminating(Wrapper):
@@ -47,16 +64,26 @@ class Disseminating(Wrapper):
         settings = source.settings
         self._source, self._schema, self._downlink = source, source.schema, downlink
         self._seed, self._linear = deployment.seed, settings.detector == "linear"
+        self._deployment, self._tuner = deployment, feedback.Tuner()
         self._chance = None
         """How often a quiet reading may pass the level."""
         if settings.false_alarms_per_week and deployment.readings_per_week:
             self._chance = settings.false_alarms_per_week * source.sense_every / deployment.readings_per_week
             self.threshold = 0.5
         self._budget = self._room(getattr(settings, "budget", None)) if downlink else 0
+        self._makes = bool(downlink or self._linear or isinstance(inner, Reporting))
+        """False where each node keeps to its own model."""
         self._sent: _Made | None = None
         self._silent_for, self._due = 0, False
         self._heard: dict[int, Detector] = {}
         self._own: dict[int, Any] = {}
+        self._span = max(settings.period or deployment.period, 0 if downlink else deployment.period)
+        """The seconds that one tail covers."""
+        self._feeds_back = bool(self._chance and downlink)
+        """Whether each message on its way up ends in a tail."""
+        self._tails: dict[int, Floats] = {}
+        self._composed_at = 0.0
+        """The level of the node that composed last."""
 
     @property
     def gap(self) -> int:
@@ -67,7 +94,7 @@ class Disseminating(Wrapper):
 
     def _room(self, upward: int | None) -> int:
         """The bytes for the model, without the level."""
-        level = _LEVEL.itemsize * (self._chance is not None and not self._linear)
+        level = _LEVEL.itemsize * (self._chance is not None)
         least = level + (
             Linear.size(self._schema)
             if self._linear
@@ -83,19 +110,102 @@ class Disseminating(Wrapper):
         own = self.inner.train(node, round_, rows, work)
         if own is not None and node not in self._heard:
             self._own[node] = own
+        if self._feeds_back and rows:
+            held = self._heard.get(node)
+            taken = self._deployment.readings_per_week * self._span / WEEK / self.sense_every
+            self._tails[node] = self._tail(held, rows, taken)
+            if held:
+                work.operations += len(rows) * (held.work.operations + feedback.STEPS)
+                work.real_operations += len(rows) * held.work.real_operations
         return own
 
+    def _tail(self, detector: Detector | None, rows: Rows, classified: float) -> Floats:
+        """From one node's labelled rows of a round, which the detector has not learned from.
+
+        `classified` are the round's readings of all nodes.
+        """
+        known, positive = self._deployment, self._schema.positive or 0
+        scores = feedback.scores_of(detector, rows.x, positive) if detector else np.full(len(rows), -np.inf)
+        # The fewer readings have labels, the fewer of them lie within `confirm` and `hold_off`.
+        confirm = round(known.confirm * min(len(rows) * len(known.nodes) / classified, 1))
+        hold_off = math.ceil(known.hold_off * len(rows) / self._span - 1e-9)
+        return feedback.tail_of(scores, rows.y != positive, max(confirm, 1), max(hold_off, 1))
+
+    def _opened(self, received: Sequence[bytes]) -> tuple[list[bytes], Floats]:
+        """The messages of the exchange inside, and the sum of their tails."""
+        tails = (feedback.decode(each[-TAIL_BYTES:]) for each in received)
+        return [each[:-TAIL_BYTES] for each in received], sum(tails, np.zeros(feedback.STEPS))
+
+    def unwrapped_payload(self, payload: bytes) -> bytes | None:
+        return self.inner.unwrapped_payload(payload[:-TAIL_BYTES] if self._feeds_back else payload)
+
+    def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
+        if not self._feeds_back:
+            return self.inner.screen(received, nodes, work)
+        parts, tail = self._opened(received)
+        return _closed(self.inner.screen(parts, nodes, work), tail)
+
+    def compose(
+        self, node: int, own: Any, received: Sequence[bytes], work: Work
+    ) -> bytes | list[bytes] | None:
+        if not self._feeds_back:
+            return self.inner.compose(node, own, received, work)
+        parts, tail = self._opened(received)
+        tail += self._tails.pop(node, 0)
+        work.operations += 4 * feedback.STEPS * (1 + len(received))
+        self._composed_at = self._heard[node].log_odds if node in self._heard else 0.0
+        made = self.inner.compose(node, own, parts, work)
+        if isinstance(made, list):
+            return _closed(made, tail)
+        return None if made is None else _closed([made], tail)[0]
+
+    def differs(self, last: bytes, new: bytes, work: Work) -> bool:
+        if not self._feeds_back:
+            return self.inner.differs(last, new, work)
+        # A false alarm must be told, and only once.
+        (last, new), tail = self._opened([last, new])
+        return bool(tail[max(int(feedback.step_of(self._composed_at)), 1)]) or self.inner.differs(
+            last, new, work
+        )
+
+    def _tune(self, received: Sequence[bytes]) -> Sequence[bytes]:
+        """Learn how the last level did. Gives the messages for the exchange inside."""
+        held = self._sent
+        if self._feeds_back:
+            received, tail = self._opened(received)
+        elif isinstance(self.inner, Reporting) and self.false_alarms_per_week:
+            labelled, fresh = self.inner.by_node(received)
+            tails = (self._tail(held and held.detector, rows, fresh or 1) for rows in labelled if rows)
+            tail = sum(tails, np.zeros(feedback.STEPS))
+            if fresh:  # Only the readings that reach the sink can raise alarms.
+                self._chance = self.false_alarms_per_week * self._span / WEEK / fresh
+        else:
+            return received
+        self._tuner.add(
+            tail, self._chance or 0, held.detector.log_odds if held and held.knows_events else None
+        )
+        return received
+
     def absorb(self, received: Sequence[bytes]) -> None:
-        self.inner.absorb(received)
+        self.inner.absorb(self._tune(received))
         self._silent_for += 1
         downlink, last = self._downlink, self._sent
-        if not (downlink or self._linear or self._chance):
+        if not self._makes:
             return
         if self._source.predictor is None or (downlink and last and self._silent_for < downlink.every):
             return
         evidence = self._source.evidence()
         made = self._make(self._source.predictor, evidence)
-        if downlink and last and downlink.min_change and self._silent_for <= downlink.max_silence:
+        if evidence:
+            made = made._replace(knows_events=bool(evidence.totals[self._schema.positive or 0]))
+        is_urgent = last and self._tuner.credit < 0 and made.detector.log_odds > last.detector.log_odds
+        if (
+            downlink
+            and last
+            and downlink.min_change
+            and self._silent_for <= downlink.max_silence
+            and not is_urgent
+        ):
             points = self._points(evidence)
             if values_change(last.detector(points), made.detector(points)) < downlink.min_change:
                 return
@@ -111,21 +221,23 @@ class Disseminating(Wrapper):
         return self._schema.as_taken(self._source.domain.sample(_CHANGE_POINTS, self._random()))
 
     def _make(self, predictor: Predictor, evidence: Evidence | None) -> _Made:
-        schema, positive = self._schema, self._schema.positive or 0
+        schema, reading = self._schema, Work()
         if self._linear:
             assert evidence
-            rule = Linear.fit(evidence.balanced(_DRAWS, schema, self._random()), evidence.totals, schema)
-            if self._chance is not None:
-                rule = rule.lowered(positive, self._level(rule.detector(), evidence))
-            payload = rule.encode()
+            rows = evidence.balanced(_DRAWS, schema, self._random())
+            payload = Linear.fit(rows, evidence.totals, schema).encode()
         elif self._downlink:
             payload = self._pack(predictor, evidence)
-            if self._chance is not None:
-                level = self._level(self._unpack(payload, Work()), evidence)
-                payload = np.array(level, _LEVEL).tobytes() + payload
         else:
-            return _Made(None, lowered(Detector(predictor), positive, self._level_at_sink(evidence)), Work())
-        reading = Work()
+            made = Detector(predictor)
+            if self._chance is not None:
+                made = lowered(made, schema.positive or 0, self._tuner.level(self._level_at_sink(evidence)))
+            if evidence and isinstance(evidence.source, Sketch):
+                made = bounded(made, evidence.source, schema)
+            return _Made(None, made, reading)
+        if self._chance is not None:
+            level = self._tuner.level(self._level(self._unpack(payload, Work()), evidence))
+            payload = np.array(level, _LEVEL).tobytes() + payload
         return _Made(payload, self._read(payload, reading), reading)
 
     def _pack(self, predictor: Predictor, evidence: Evidence | None) -> bytes:
@@ -134,14 +246,15 @@ class Disseminating(Wrapper):
         return pack_mimic(predictor, self._points(evidence) if evidence else None, self._schema, self._budget)
 
     def _unpack(self, payload: bytes, work: Work) -> Detector:
+        if self._linear:
+            work.real_operations += len(payload) // 2
+            rule = Linear.decode(payload, self._schema)
+            return replace(rule.detector(), saved=lambda: self._softmax(rule.matrix))
         if self._source.smallest_pack():
             return self._source.unpack(payload, work)
         return unpack_mimic(payload, self._schema, work)
 
     def _read(self, payload: bytes, work: Work) -> Detector:
-        if self._linear:
-            work.real_operations += len(payload) // 2
-            return Linear.decode(payload, self._schema).detector()
         if self._chance is None:
             return self._unpack(payload, work)
         reader = Reader(payload)
@@ -186,14 +299,24 @@ class Disseminating(Wrapper):
         return self._heard.get(node)
 
     def predictors(self) -> Sequence[Predictor | None]:
-        if not (self._downlink or self._linear or self._chance):
+        if not self._makes:
             return self.inner.predictors()
         return [self._sent.detector if self._sent and self._source.predictor else None]
 
+    def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
+        if self._makes:
+            return []
+        held = ((node, self.detector(node)) for node in sorted(self._own)[:most])
+        return [(node, own, own.saved()) for node, own in held if own and own.saved]
+
     def model_json(self) -> dict[str, Any] | None:
-        if not (self._linear and self._sent and self._sent.payload):
+        if not (self._linear and self._sent and self._sent.detector.saved):
             return self.inner.model_json()
-        matrix = Linear.decode(self._sent.payload, self._schema).matrix
-        # Saved as `fedavg` saves its model, whose features are centred and stretched.
+        saved = self._sent.detector.saved()
+        saved["weights"][-1][self._schema.positive or 0] -= self._sent.detector.log_odds
+        return saved
+
+    def _softmax(self, matrix: Floats) -> dict[str, Any]:
+        """Saved as `fedavg` saves its model, whose features are centred and stretched."""
         weights = np.vstack([matrix[:-1] / FEATURE_SPAN, matrix[-1] + matrix[:-1].sum(axis=0) / 2])
         return self._source.describe("softmax", weights=weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.core.coordinates import TAIL, untame
+from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.sketch.sketch import Sketch
 
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
         factors = np.linalg.cholesky(source.covariance + 1e-10 * np.eye(len(domain)))
         noise = rng.standard_normal((len(y), len(domain)))
         tamed = source.mean[element] + np.einsum("rij,rj->ri", factors[element], noise)
-        return Rows(schema.as_taken(untame(tamed.clip(-TAIL, 1 + TAIL), domain.low, domain.span)), y)
+        return Rows(schema.as_taken(domain.untamed(tamed.clip(-TAIL, 1 + TAIL))), y)
 
     def balanced(self, count: int, schema: Schema, rng: np.random.Generator) -> Rows:
         """Equally many of each class, so that a rare one is not left out."""

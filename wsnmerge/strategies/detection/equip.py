@@ -1,15 +1,29 @@
 """A strategy's exchange, with what its scenario asks for on top."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
+import numpy as np
+
+from wsnmerge.contracts import check_instance, is_ours
 from wsnmerge.errors import InputError
+from wsnmerge.kinds import changed
+from wsnmerge.notes import Note, no_effect
+from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Strategy
 from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.strategies.detection.reports import Reporting
 from wsnmerge.strategies.detection.settings import Downlink, SendsDown
 from wsnmerge.strategies.learning_base import LearningExchange
-from wsnmerge.strategies.peers.base import PeerExchange
-from wsnmerge.strategies.readings import ReadingsExchange
+from wsnmerge.strategies.rows.readings import ReadingsExchange
+from wsnmerge.work import Work
+
+_REHEARSED = 100
+_FORGETS = Note(
+    "no-history",
+    "Without a `history`, a model knows only the last round's readings, so one quiet round makes it forget "
+    "what an event looks like.",
+    "Leave out `history: none`.",
+)
 
 
 class Equipped(NamedTuple):
@@ -21,34 +35,53 @@ class Equipped(NamedTuple):
 
 def equip(strategy: Strategy, deployment: Deployment) -> Equipped:
     exchange = source = strategy.deploy(deployment)
-    written = getattr(strategy, "detect", None)
-    detect = written if written in ("node", "sink") else None  # A plugin may have its own.
+    try:
+        check_instance(source)
+    except TypeError as error:
+        raise InputError(str(error)) from None
+    detect = strategy.detect
     at_sink = deployment.alarms and (
         detect == "sink" or (not detect and isinstance(source, ReadingsExchange))
     )
-    unused = ["detect"] * bool(detect and not deployment.alarms)
-    reporting = None
+    why = "the sink raises the alarms" if deployment.alarms else "the scenario has no `alarms`"
+    reporting, notes = None, list[str]()
+    if detect and not deployment.alarms:
+        notes.append(no_effect("detect", why))
     if at_sink:
         _check_sink(strategy, source)
-        reporting = Reporting(source, deployment)
-        exchange = cast(Exchange, reporting)
+        exchange = reporting = Reporting(source, deployment)
+        if isinstance(source, ReadingsExchange) and source.by_class:
+            notes.append(no_effect("by", why))
     if isinstance(source, LearningExchange):
         settings = source.settings
         _check_detector(source)
         at_nodes = deployment.alarms and not at_sink and source.sends_down
         downlink = settings.downlink if at_nodes else None
-        unused += ["downlink"] * (not at_nodes and settings.downlink not in (Downlink(), None))
-        unused += ["false_alarms_per_week"] * bool(settings.false_alarms_per_week and not deployment.alarms)
+        if not at_nodes and settings.downlink not in (Downlink(), None):
+            notes.append(no_effect("downlink", why))
+        if settings.false_alarms_per_week and not deployment.alarms:
+            notes.append(no_effect("false_alarms_per_week", why))
+        if deployment.alarms and not (settings.history or settings.trains_on):
+            notes.append(_FORGETS)
         if at_nodes and not downlink:
             _check_own_models(source)
-        if at_nodes or settings.detector == "linear" or (at_sink and settings.false_alarms_per_week):
-            exchange = cast(Exchange, Disseminating(exchange, source, deployment, downlink))
-    why = "the sink raises the alarms" if deployment.alarms else "the scenario has no `alarms`"
-    return Equipped(exchange, reporting, [f"`{key}` has no effect, since {why}." for key in unused])
+        if at_nodes or settings.detector == "linear" or (at_sink and source.has_evidence):
+            exchange = Disseminating(exchange, source, deployment, downlink)
+    return Equipped(exchange, reporting, notes)
+
+
+def rehearse(exchange: Exchange, deployment: Deployment) -> None:
+    """Train each plugin's learner on made-up rows, since only its model can tell whether it has a space."""
+    if not isinstance(source := exchange.unwrapped, LearningExchange):
+        return
+    learners, schema = source.learner.assign(deployment.nodes, deployment.seed), source.schema
+    x = schema.as_taken(source.domain.sample(_REHEARSED, np.random.default_rng(0)))
+    for node in {type(each): node for node, each in enumerate(learners) if not is_ours(type(each))}.values():
+        source.train(node, 1, Rows(x, np.arange(_REHEARSED) % len(schema.classes)), Work())
 
 
 def _check_sink(strategy: Strategy, exchange: Exchange) -> None:
-    if isinstance(exchange, PeerExchange) or not getattr(exchange, "has_sink_model", True):
+    if not exchange.has_sink_model:
         raise InputError(f"Under `{strategy.kind}` the sink has no model. Write `node`.", key="detect")
     if exchange.sends_on_change:
         raise InputError(
@@ -69,18 +102,15 @@ def _check_own_models(exchange: LearningExchange) -> None:
 
 def _check_detector(exchange: LearningExchange) -> None:
     settings = exchange.settings
-    written = [
-        key for key, field in SendsDown.model_fields.items() if getattr(settings, key) != field.default
-    ]
-    for key in written:
+    for key in changed(settings, SendsDown.model_fields):
         if not exchange.sends_down:
             raise InputError(
                 f"Under `{settings.kind}` each node has its model already. Remove this.", key=key
             )
         if key != "downlink" and not exchange.has_evidence:
             raise InputError(
-                "The sink must know where the readings lie for this. Use `footprints`, `averages`, rows, or "
-                "`merge` with a budget and the weights `competence`.",
+                "The sink must know where the readings lie for this. Use `cells`, `footprints`, `averages`, "
+                "rows, or `merge` with a budget and the weights `competence`.",
                 key=key,
             )
     if settings.threshold is not None and settings.false_alarms_per_week:

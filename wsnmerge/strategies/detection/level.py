@@ -9,7 +9,10 @@ from scipy.special import logit
 from wsnmerge.arrays import Floats
 from wsnmerge.strategies.base import Detector
 
-_LOWEST, _HIGHEST = -300.0, 30.0
+FARTHEST = 250.0
+"""The limit of a level either way. Footprints give log-odds up to about 300."""
+_HIGHEST = 30.0
+"""Beyond it, a share rounds to 1."""
 _TAIL_SHARE, _TAIL_ROWS = 0.01, 20
 _ABOVE_TIES = 0.05
 
@@ -20,9 +23,9 @@ def level_for(quiet: Floats, chance: float) -> float:
     Beyond what so many readings can show, the tail of their log-odds is taken to fall exponentially.
     """
     # A tree gives most readings a share of exactly 0, and those say nothing about the tail.
-    odds = np.sort(logit(quiet[quiet > 0].clip(0, 1)).clip(_LOWEST, _HIGHEST))[::-1]
+    odds = np.sort(logit(quiet[quiet > 0].clip(0, 1)).clip(-FARTHEST, _HIGHEST))[::-1]
     if (passing := chance * len(quiet)) >= len(odds):
-        return _LOWEST
+        return -FARTHEST
     tail = min(max(int(_TAIL_SHARE * len(quiet)), _TAIL_ROWS), len(odds) - 1)
     if passing >= tail:
         level = odds[int(passing)]
@@ -39,4 +42,4 @@ def lowered(detector: Detector, label: int, log_odds: float) -> Detector:
         shares[:, label] *= math.exp(-log_odds)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-    return replace(detector, predict=predict)
+    return replace(detector, predict=predict, log_odds=log_odds)

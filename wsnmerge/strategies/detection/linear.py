@@ -8,7 +8,6 @@ from scipy.special import softmax
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Detector
@@ -52,12 +51,6 @@ class Linear:
         matrix[:, self.known] = np.column_stack([np.zeros(len(self.weights)), self.weights])
         return matrix
 
-    def lowered(self, label: int, log_odds: float) -> "Linear":
-        """With one class made less likely."""
-        shift, weights = (self.known == label) * log_odds, self.weights.copy()
-        weights[-1] -= shift[1:] - shift[0]
-        return Linear(self.schema, self.known, weights)
-
     def detector(self) -> Detector:
         matrix, schema = self.matrix, self.schema
         return Detector(
@@ -87,5 +80,4 @@ class Linear:
 
 
 def _tamed(x: Floats, schema: Schema) -> Floats:
-    domain = Domain.of(schema.ranges)
-    return tame(schema.numeric(x), domain.low, domain.span)
+    return Domain.of(schema.ranges).tamed(schema.numeric(x))

@@ -36,4 +36,6 @@ def pack_mimic(predictor: Predictor, near: Floats | None, schema: Schema, budget
 def unpack_mimic(payload: bytes, schema: Schema, work: Work) -> Detector:
     work.real_operations += 100 * len(payload)
     space = cut_code.decode(payload, Domain.of(schema.ranges), schema.classes)
-    return Detector(SpaceModel(space, schema, 0).predict_proba, space_work(space, schema))
+    return Detector(
+        SpaceModel(space, schema, 0).predict_proba, space_work(space, schema), saved=space.to_dict
+    )

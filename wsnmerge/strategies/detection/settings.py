@@ -28,4 +28,5 @@ class SendsDown(Settings):
     downlink: Annotated[Downlink | None, OrNone] = Downlink()
     """With `alarms`, how the detector reaches the nodes. With `none`, each node uses its own model."""
     false_alarms_per_week: Annotated[Annotated[float, Field(gt=0)] | None, OrNone] = None
-    """With `alarms`, the sink sets the alarm level for about this rate in the whole network."""
+    """With `alarms`, the sink sets the alarm level for about this rate in the whole network. For
+    this, a node that raises alarms adds 12 B to its message, beside any `budget`."""

@@ -11,7 +11,7 @@ class PeerExchange(Exchange):
     """A round calls `train` at each node, then `speak` and `listen` in turns, then `absorb` with no
     messages, and `predictors`, which gives a model for each node. Nothing goes to a sink."""
 
-    sends = False
+    sends = has_sink_model = False
     steps: int = 1
     """How often each node speaks in a round. It does so at a random time within each step."""
 

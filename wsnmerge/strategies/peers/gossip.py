@@ -18,10 +18,11 @@ from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
-from wsnmerge.strategies.carriers import SketchCarrier
+from wsnmerge.strategies.detection.bounds import bounded
 from wsnmerge.strategies.detection.costs import bells_work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
+from wsnmerge.strategies.merge.sketch import SketchCarrier
 from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.units import Bytes
 
@@ -67,7 +68,7 @@ class GossipExchange(LearningExchange, PeerExchange):
         """The own footprints of each node that has had readings, under its `history`."""
         self._models: dict[int, Sketch] = {}
         self._running: set[int] = set()
-        self._work = Work()
+        self._work, self._raises_alarms = Work(), deployment.alarms
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
         self._running.add(node)
@@ -115,7 +116,8 @@ class GossipExchange(LearningExchange, PeerExchange):
             return None
         predict, schema = partial(self._carrier.values_at, model), self.schema
         work = bells_work(model.size, len(self.domain), len(schema.classes), oblique=True)
-        return Detector(lambda x: predict(schema.numeric(x)), work)
+        made = Detector(lambda x: predict(schema.numeric(x)), work)
+        return bounded(made, model, schema) if self._raises_alarms else made
 
     def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
         detectors = ((node, self.detector(node)) for node in sorted(self._models)[:most])

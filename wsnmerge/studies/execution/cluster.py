@@ -9,7 +9,7 @@ from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.studies.execution.store import package_fingerprint
-from wsnmerge.studies.execution.tasks import Failure, PackedInputs, Task, attempt_in_worker
+from wsnmerge.studies.execution.tasks import PackedInputs, Task, TaskFailure, attempt_in_worker
 
 CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 5000
@@ -67,7 +67,7 @@ def on_cluster(tasks: Sequence[Task], address: str) -> Generator[tuple[str, Any]
             try:
                 _, answer = future.result()
             except KilledWorker:
-                answer = Failure("Every worker that tried it died, perhaps for lack of memory.")
+                answer = TaskFailure("Every worker that tried it died, perhaps for lack of memory.")
             except CancelledError as error:
                 raise ConnectionError(
                     f"The Dask scheduler at {address} was lost. Run the same command again to go on."

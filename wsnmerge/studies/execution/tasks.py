@@ -20,17 +20,19 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
-class Failure:
+class TaskFailure:
     cause: str
     refusal: InputError | None = None
     """The error itself, where the user's input is at fault."""
 
     @staticmethod
-    def of(error: Exception) -> "Failure":
+    def of(error: Exception) -> "TaskFailure":
         if isinstance(error, InputError):
-            return Failure(str(error), error)
+            return TaskFailure(str(error), error)
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")
+        return TaskFailure(
+            f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +79,11 @@ def one_thread() -> Any:
 
 
 def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    """The answer as the store would give it back (NaN as None), or the Failure."""
+    """The answer as the store would give it back (NaN as None), or the TaskFailure."""
     try:
         return json.loads(to_json(function(*arguments)))
     except Exception as error:
-        return Failure.of(error)
+        return TaskFailure.of(error)
 
 
 def _unpack_and_call(task: bytes, inputs: bytes) -> Any:

@@ -17,10 +17,10 @@ from wsnmerge.errors import InputError
 from wsnmerge.studies.execution.cluster import on_cluster
 from wsnmerge.studies.execution.store import Store
 from wsnmerge.studies.execution.tasks import (
-    Failure,
     PackedInputs,
     Progress,
     Task,
+    TaskFailure,
     attempt,
     attempt_in_worker,
     one_thread,
@@ -46,7 +46,7 @@ class Workers:
             raise InputError(f"{self.jobs} jobs cannot do the work. Write 1 or more, or -1 for all cores.")
 
     def perform(self, tasks: Iterable[Task]) -> dict[str, Any]:
-        """Each task's answer or Failure, by key. Answers are stored as they arrive; failures are not."""
+        """Each task's answer or TaskFailure, by key. Answers are stored as they arrive; failures are not."""
         distinct = {task.key: task for task in tasks}
         answers = {key: answer for key in distinct if (answer := self.store.get(key)) is not None}
         missing = [task for key, task in distinct.items() if key not in answers]
@@ -59,7 +59,7 @@ class Workers:
         with closing(self._start(missing)) as arriving:
             for done, (key, answer) in enumerate(arriving, 1):
                 answers[key] = answer
-                if not isinstance(answer, Failure):
+                if not isinstance(answer, TaskFailure):
                     self.store.put(key, answer)
                 tell(done, len(missing))
         return answers
@@ -123,4 +123,4 @@ def _in_processes(tasks: Sequence[Task], jobs: int) -> Answers:
                     yield from in_pool([suspect])
                 except BrokenExecutor:
                     del pending[suspect.key]
-                    yield suspect.key, Failure("Its worker process died, perhaps for lack of memory.")
+                    yield suspect.key, TaskFailure("Its worker process died, perhaps for lack of memory.")

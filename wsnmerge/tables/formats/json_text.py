@@ -1,70 +1,81 @@
-"""JSON and JSON Lines, and JSON inside the cells of another table."""
+"""Text made of records: JSON, JSON Lines and line protocol; and JSON inside the cells of another table."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
-from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
-from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
-from wsnmerge.tables.names import some
-from wsnmerge.tables.unpack import MAX_DOCUMENT, as_text, check_size
-from wsnmerge.text import lines_of
+from wsnmerge.tables.formats.series import POINT, point_rows
+from wsnmerge.tables.formats.uplinks import UNDECODED, Uplink, as_reading, is_event
+from wsnmerge.tables.layout.cells import MISSING
+from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, mask, matches, stack
+from wsnmerge.tables.unpack import MAX_DOCUMENT, check_size
 from wsnmerge.units import counted
 
-_TOPIC = r'([\w/:.@+-]+) (?=\{")'
-"""What MQTT clients and event streams print before each message."""
+_PREFIX = re.compile(r'(?:(\d{4}-\d\d-\d\d[T ][\d:.Z+-]+|\d{10}[\d.]*) )?(?:([\w/:.@+-]+) )?(?=\[?\{")')
+"""What MQTT clients and event streams print before each message: a time and a topic."""
 _REMARK = r"(?:```|//|#)[^\n]*"
 """A comment, or the fence around text that was copied from a page."""
-_START = re.compile(rf'(?:\s|{_REMARK}\n)*+(?:\[\s*[{{\[\]]|\{{\s*["}}]|{_TOPIC})')
-_LATER_LINES = re.compile(r'(?:.*\n){1,3}(?:\{".*\}\s*\n){2}')
-"""JSON Lines below a title, or below a line whose beginning was cut off."""
+_START = re.compile(rf'(?:\s|{_REMARK}\n)*+(?:\[\s*[{{\[\]]|\{{\s*["}}])')
+_LINES = re.compile(rf"(?:\s*+.*\n){{0,3}}?(?:\s*+{_PREFIX.pattern}.*\}}\]?,?[ \t]*(?:\n|$)){{2}}")
+"""JSON Lines, perhaps below a title, or below a line whose beginning was cut off."""
 _BETWEEN = re.compile(rf"(?:[\s,]|{_REMARK})*+")
 _BATCH = 2000
 
-Batch = tuple[list[int], list[Any]]
-"""Some JSON values, and the line on which each begins."""
+Values = Iterator[tuple[int, Any]]
+"""Each record's line, and what it holds."""
 
 
-def is_json(start: str) -> bool:
-    return bool(_START.match(start) or _LATER_LINES.match(start))
-
-
-def read_json(content: bytes, path: Path, encoding: str | None) -> Sheet:
-    damaged, lists, undecoded = list[int](), set[str](), 0
-    parts, lines = list[dict[str, Texts]](), [np.empty(0, np.int64)]
+def read_records(text: str, path: Path) -> Sheet | None:
+    """None for text of another kind."""
+    sheet, start = Sheet([], [], np.empty(0, np.int64), separator=","), text[:100_000]
+    points = filter(None, map(POINT.fullmatch, start.split("\n", 20)[:20]))
+    if _LINES.match(start) and not re.match(rf"(?:\s|{_REMARK}\n)*+[\[{{](?!.*\}}\]?[ \t]*\n)", start):
+        values = _by_line(text, _line_value, "JSON", sheet.lost)
+    elif _START.match(start):
+        values = _by_value(text, path)
+    elif any(point[2] or point[4] for point in points):
+        values = _by_line(text, point_rows, "InfluxDB's line protocol", sheet.lost)
+    else:
+        return None
     try:
-        for numbers, values in _batches(content, path, encoding, damaged):
-            if len(values) == 1 or set(map(type, values)) != {dict} or any(map(holds_rows, values[:50])):
-                _check_plane(values[0])
-                found = [[value] if value is UNDECODED else rows_in(value) for value in values]
-                numbers = np.repeat(numbers, [len(rows) for rows in found]).tolist()
-                values = [as_reading(row) for rows in found for row in rows]
-            decoded = [value is not UNDECODED for value in values]
-            undecoded += decoded.count(False)
-            parts.append(columns_of(list(compress(values, decoded)), lists))
-            lines.append(np.fromiter(compress(numbers, decoded), np.int64))
-        check_size(path, rows=sum(map(len, lines)), columns=len(set().union(*parts)))
+        return _tabulate(values, sheet, path)
     except InputError as error:
         error.file = path
         raise
+
+
+def _tabulate(values: Values, sheet: Sheet, path: Path) -> Sheet:
+    parts, lines, names, skipped, total = list[dict[str, Texts]](), [sheet.lines], set[str](), 0, 0
+    while batch := list(islice(values, _BATCH)):
+        _check_plane(batch[0][1])
+        rows = [
+            (line, row)
+            for line, value in batch
+            for row in (rows_in(value) if len(batch) == 1 or holds_rows(value) else [value])
+        ]
+        uplinks = any(type(row) is Uplink for _, row in rows)
+        kept = [(line, row) for line, row in rows if row is not UNDECODED and not (uplinks and is_event(row))]
+        parts.append(columns_of([row for _, row in kept], sheet.lists))
+        lines.append(np.array([line for line, _ in kept], np.int64))
+        skipped, total, names = skipped + len(rows) - len(kept), total + len(kept), names | parts[-1].keys()
+        check_size(path, rows=total, columns=len(names))
+    if {"bn", "v"} <= names:
+        raise InputError("These records of SenML stand in no pack. Export them as one JSON list.")
     columns = stack(parts, [len(numbers) for numbers in lines[1:]])
-    sheet = Sheet(list(columns), list(columns.values()), np.concatenate(lines), separator=",")
-    if undecoded:
+    sheet.names, sheet.columns, sheet.lines = list(columns), list(columns.values()), np.concatenate(lines)
+    if skipped:
         advice = "" if columns else " Give the devices a payload formatter (in ChirpStack, a codec)."
-        sheet.notes.append(f"Skipped {counted(undecoded, 'message')} without a decoded payload.{advice}")
-    if damaged:
-        sheet.notes.append(f"Dropped {counted(len(damaged), 'line')} of no valid JSON: {some(damaged)}.")
-    if lists:
-        sheet.notes.append(f"Left out lists: {some(sorted(lists))}.")
+        sheet.notes.append(f"Skipped {counted(skipped, 'message')} without a decoded payload.{advice}")
     return sheet
 
 
@@ -74,55 +85,42 @@ def _check_plane(document: Any) -> None:
         raise InputError("The `crs` is Web Mercator, which distorts distances. Export it as EPSG:4326.")
 
 
-def _batches(content: bytes, path: Path, encoding: str | None, damaged: list[int]) -> Iterator[Batch]:
-    written = (line for line in lines_of(content, encoding) if not re.fullmatch(rf"\s*|{_REMARK}\n", line))
-    top = list(islice(written, 5))
-    first = _line_value(top[0]) if top and len(top[0]) < 1e6 else None
-    if isinstance(first, dict) or not _START.match("".join(line[:100] for line in top)):
-        return _by_line(lines_of(content, encoding), damaged)
-    values = _by_value(as_text(content, path, encoding), path)
-    return (
-        ([n for n, _ in batch], [v for _, v in batch])
-        for batch in iter(lambda: list(islice(values, _BATCH)), [])
-    )
-
-
 def _line_value(line: str) -> Any:
-    line = line.strip("\ufeff\0\x1a, \t\n")
-    topic = re.match(_TOPIC, line)
     with suppress(ValueError, RecursionError):
-        value = json.loads(line[topic.end() if topic else 0 :])  # Slower than orjson, but it knows NaN.
-        return as_reading({"topic": topic[1]} | value if topic and topic[1] != "data:" else value)
+        if line[0] in "{[" or not (before := _PREFIX.match(line)):
+            return as_reading(json.loads(line.rstrip(",")))
+        value = json.loads(line[before.end() :])
+        about = {"received": before[1], "topic": None if before[2] == "data:" else before[2]}
+        return as_reading(about | (value if isinstance(value, dict) else {"records": value}))
     return None
 
 
-def _by_line(stream: Iterator[str], damaged: list[int]) -> Iterator[Batch]:
-    """A line for each value. A damaged line spoils no other."""
-    first = 1
-    while texts := list(islice(stream, _BATCH)):
-        numbers = [number for number, text in enumerate(texts, first) if text != "\n"]
-        first, texts = first + len(texts), [text for text in texts if text != "\n"]
-        try:
-            # Each uplink is cut down at once: thousands of whole ones keep Python's collector busy.
-            values = [as_reading(orjson.loads(text)) for text in texts]
-        except ValueError:
-            written = ((n, text) for n, text in zip(numbers, texts, strict=True) if text.strip("\x1a \t\n"))
-            read = {number: _line_value(text) for number, text in written}
-            damaged += [number for number, value in read.items() if value is None]
-            numbers = [number for number, value in read.items() if value is not None]
-            values = [read[number] for number in numbers]
-        if values:
-            yield numbers, values
+def _by_line(text: str, parse: Callable[[str], Any], format: str, lost: dict[int, str]) -> Values:
+    """A damaged line spoils no other. What stands before the first record is a title."""
+    begun, cause = False, f"This line is not valid {format}"
+    for number, found in enumerate(re.finditer(r"(.*)\n?", text), 1):
+        line = found[1].strip()
+        if len(line) > MAX_DOCUMENT:
+            raise InputError(f"One line may hold {MAX_DOCUMENT:,} bytes. Cut it down.", line=number)
+        if not line or line.startswith(("#", "//", "```")):
+            continue
+        if isinstance(value := parse(line), dict | list):
+            begun = True
+            yield number, value
+        elif begun or re.match(r'\[?\{"|\S+,\S+=', line):
+            lost[number] = cause
 
 
-def _by_value(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+def _by_value(text: str, path: Path) -> Values:
     """The values of a text, or of its outermost lists, one at a time so that memory stays small."""
     decoder, place, line, inside = json.JSONDecoder(strict=False), 0, 1, False
-    if len(text) > MAX_DOCUMENT and not re.match(r"\s*\[\s*\{", text):
+    # The records of SenML lean on those before them, so a pack is taken whole.
+    packs = re.match(r'[^\[{]*\[\s*\{[^{}]*"b?n"\s*:', text)
+    if len(text) > MAX_DOCUMENT and (packs or not re.match(r"\s*\[\s*\{", text)):
         raise InputError(f"One JSON object may hold {MAX_DOCUMENT:,} bytes. Export JSON Lines instead.")
     counted_to = 0
     while (place := _BETWEEN.match(text, place).end()) < len(text):  # type: ignore[union-attr]
-        if text[place] == ("]" if inside else "["):
+        if not packs and text[place] == ("]" if inside else "["):
             place, inside = place + 1, not inside
             continue
         line, counted_to = line + text.count("\n", counted_to, place), place
@@ -149,29 +147,25 @@ def unfold_cells(sheet: Sheet) -> Sheet:
             columns[name] = texts
             continue
         coded = texts.dictionary_encode()
-        members, lists = _members(name, coded.dictionary, sheet.notes)
+        members = _members(name, coded.dictionary, texts, sheet)
         if not members:
             columns[name] = texts
         for member, cells in members.items():
             taken = member in columns or member in sheet.names
             columns[f"{name}.{member}" if taken and member != name else member] = cells.take(coded.indices)
-        if lists:
-            sheet.notes.append(f"Left out lists in '{name}': {some(sorted(lists))}.")
     sheet.names, sheet.columns = list(columns), list(columns.values())
     return sheet
 
 
-def _members(name: str, cells: Texts, notes: list[str]) -> tuple[dict[str, Texts], set[str]]:
-    parts, sizes, lists, broken = [], [], set[str](), []
-    for start in range(0, len(cells), _BATCH):
-        texts = cells[start : start + _BATCH].to_pylist()
+def _members(name: str, distinct: Texts, cells: Texts, sheet: Sheet) -> dict[str, Texts]:
+    parts, sizes, broken = [], [], list[str]()
+    for start in range(0, len(distinct), _BATCH):
+        texts = distinct[start : start + _BATCH].to_pylist()
         records = [object_in(text) for text in texts]
-        broken += [text for text, record in zip(texts, records, strict=True) if record is None and text]
-        parts.append(columns_of([as_reading(record or {}) for record in records], lists))
+        broken += [text for text, record in zip(texts, records, strict=True) if record is None]
+        parts.append(columns_of([as_reading(record or {}) for record in records], sheet.lists))
         sizes.append(len(texts))
-    members = stack(parts, sizes)
-    if broken:
-        notes.append(
-            f"'{name}' has cells of no valid JSON, taken as missing: {some([t[:40] for t in broken], 1)}."
-        )
-    return members, lists
+    if members := stack(parts, sizes):
+        lines = sheet.lines[mask(pc.is_in(cells, pa.array(broken, TEXT))) & ~matches(cells, MISSING)]
+        sheet.lost |= dict.fromkeys(lines.tolist(), f"'{name}' is not valid JSON here")
+    return members

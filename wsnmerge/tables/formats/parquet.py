@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from wsnmerge.errors import InputError
 from wsnmerge.tables.layout.body import name_columns
 from wsnmerge.tables.layout.grid import TEXT, Sheet
-from wsnmerge.tables.names import some
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import check_size
 
@@ -41,6 +40,6 @@ def read_parquet(content: bytes, path: Path, format: TableFormat) -> Sheet:
     columns = [pa.concat_arrays(part) for part in parts]
     sheet = Sheet([], columns, np.arange(len(columns[0]) if columns else 0) + 1)
     if nested := [name for name in file.schema_arrow.names if name not in names]:
-        sheet.notes.append(f"Left out columns of lists or records: {some(nested)}.")
+        sheet.lists.update(nested)
     name_columns(sheet, names, path, format)
     return sheet

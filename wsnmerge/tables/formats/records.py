@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
-from wsnmerge.tables.formats.uplinks import as_reading
+from wsnmerge.tables.formats.series import MEASUREMENT, array_rows, is_senml, senml_rows
+from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
 from wsnmerge.tables.layout.grid import TEXT, Texts
 from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH
 
@@ -28,32 +29,45 @@ _PAGING = re.compile(
     re.IGNORECASE,
 )
 """What an answer of a web service says about itself."""
-_ASIDE = re.compile(r"rx_?(info|metadata)|gateways?|hotspots|errors|warnings|tags", re.IGNORECASE)
-"""Lists of objects that are no readings."""
+_ASIDE = re.compile(
+    r"rx_?(info|metadata)|gateways?|hotspots|errors|warnings|tags|bytes|raw.*|.*ids|coordinates|bbox",
+    re.IGNORECASE,
+)
+"""Lists that are no readings."""
 
 
 def holds_rows(value: Any) -> bool:
     """Whether one of many JSON values stands for several rows."""
     if not isinstance(value, dict):
         return True
-    return "geometry" not in value and any(_is_table(name, child) for name, child in value.items())
+    lists = (name for name, child in value.items() if type(child) is list)
+    return "geometry" not in value and any(_is_table(name, value[name]) for name in lists)
 
 
 def rows_in(value: Any, depth: int = 0) -> list[Record]:
     """The rows of a document, wherever it keeps them. Each inherits the values around it."""
     if depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
+    if is_senml(value):
+        return senml_rows(value)
     if isinstance(value, list) and any(isinstance(item, _NESTED) for item in value):
-        parts = (rows_in(item, depth + 1) if holds_rows(item) else [item] for item in value)
+        parts = (rows_in(item, depth + 1) if holds_rows(item) else [item] for item in map(as_reading, value))
         return list(chain.from_iterable(parts))
     if isinstance(value, list):
         return [{f"column_{place}": item for place, item in enumerate(value, 1)}] if value else []
+    if value is UNDECODED or (isinstance(value, dict) and "geometry" in value):
+        return [value]  # A feature of a map is one row whatever lists it holds.
     if not isinstance(value, dict) or not value:
         return []
-    if "geometry" in value or as_reading(value) is not value:
-        return [value]  # A feature of a map, or an uplink, is one row whatever lists it holds.
+    if (reading := as_reading(value)) is not value:
+        return rows_in(reading, depth + 1)
     if found := _by_columns(value):
         return found
+    if series := {name: rows for name, child in value.items() if (rows := array_rows(name, child, value))}:
+        around = _around(value, series)
+        if isinstance(around.get("metric"), dict):  # Prometheus's labels.
+            around |= _around(around.pop("metric"), ["__name__"])
+        return [around | row for rows in series.values() for row in rows]
     if _is_keyed(value):
         return [{KEY: name} | row for name, child in value.items() for row in rows_in(child, depth + 1)]
     inner = {
@@ -69,15 +83,15 @@ def rows_in(value: Any, depth: int = 0) -> list[Record]:
 
 
 def _around(wrapper: Record, rows: Container[str]) -> Record:
-    return {
-        name: value for name, value in wrapper.items() if name not in rows and not _PAGING.fullmatch(name)
-    }
+    around = {name: own for name, own in wrapper.items() if name not in rows and not _PAGING.fullmatch(name)}
+    if len(around) > 1000:
+        raise InputError("A list of rows may have 1,000 values beside it; this has more. Export it alone.")
+    return around
 
 
 def _is_table(name: str, value: Any) -> bool:
-    return (
-        isinstance(value, list) and bool(value) and isinstance(value[0], dict) and not _ASIDE.fullmatch(name)
-    )
+    nested = isinstance(value, list) and bool(value) and isinstance(value[0], _NESTED)
+    return nested and not _ASIDE.fullmatch(name)
 
 
 def _is_keyed(record: Record, plain: bool = True) -> bool:
@@ -92,10 +106,15 @@ def _is_keyed(record: Record, plain: bool = True) -> bool:
 
 def _by_columns(record: Record) -> list[Record]:
     """The rows of a table that is stored column by column, or as names and lists of cells."""
-    names, cells = record.get("columns"), record.get("values", record.get("data"))
+    names = record.get("columns", record.get("fields"))
+    cells = record.get("values", record.get("data", record.get("rows")))
     if isinstance(names, list) and isinstance(cells, list) and all(isinstance(row, list) for row in cells):
         tags = record["tags"] if isinstance(record.get("tags"), dict) else {}
-        return [tags | dict(zip(map(str, names), row, strict=False)) for row in cells]
+        beside = _around(record, ("columns", "fields", "values", "data", "rows", "index", "tags"))
+        tags = {MEASUREMENT if name == "name" else name: own for name, own in beside.items()} | tags
+        if odd := [row for row in cells if len(row) != len(names)]:
+            raise InputError(f"{odd[0]!s:.80} does not fit the {len(names)} `columns`. Mend the file.")
+        return [tags | dict(zip(map(str, names), row, strict=True)) for row in cells]
     columns = list(record.values())
     if all(isinstance(column, dict) and column and all(map(str.isdecimal, column)) for column in columns):
         return [{name: column.get(row) for name, column in record.items()} for row in columns[0]]
@@ -135,13 +154,17 @@ def _flatten(
         if isinstance(first, list) or (isinstance(first, dict) and {"type", "coordinates"} <= first.keys()):
             values = list(map(_as_place, values))
             kinds = set(map(type, values))
-        if list in kinds:
+        if list in kinds and not _ASIDE.fullmatch(name) and any(map(_holds_numbers, values)):
             lists.add(path)
         if dict in kinds:
             inner = values if len(kinds) == 1 else [v if type(v) is dict else {} for v in values]
             yield from _flatten(inner, f"{path}.", lists, depth + 1)  # type: ignore[arg-type]
         if kinds - {dict, list, type(None)}:
             yield path, _as_texts(values, kinds)
+
+
+def _holds_numbers(value: Any) -> bool:
+    return type(value) is list and any(type(item) in (int, float, *_NESTED) for item in value)
 
 
 def _as_place(value: Any) -> Any:

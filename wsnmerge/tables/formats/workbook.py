@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -22,6 +23,7 @@ def read_workbook(content: bytes, path: Path, format: TableFormat, all_sheets: b
     import openpyxl
 
     try:
+        check_size(path, sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = [page for page in book.worksheets if page.sheet_state == "visible"]
@@ -35,7 +37,9 @@ def read_workbook(content: bytes, path: Path, format: TableFormat, all_sheets: b
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise.
-        raise InputError(f"The workbook cannot be read ({error}). Save it again as xlsx.", path) from None
+        raise InputError(
+            f"This is no workbook ({error}). Save it as xlsx; an archive needs .zip.", path
+        ) from None
     sheets = {title: tabulate(grids[title], path, format)}
     others = [other for other in grids if other != title and grids[other].filled().any()]
     for other in others:

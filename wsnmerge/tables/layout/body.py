@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
 from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
 from wsnmerge.tables.layout.delimited import SPACES
 from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, mask, matches
@@ -18,6 +20,8 @@ from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import check_size
 from wsnmerge.units import counted
 
+HOME_ASSISTANT = ["entity_id", "state", "last_changed"]
+"""How its history begins. Only the rows of thermostats and the like have further cells."""
 _SUMMARY = (
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum"
     r"|count|std|st\.? ?dev|standard deviation)(?:[ :(].*)?"
@@ -40,8 +44,15 @@ def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) 
     sheet = Sheet([], [], grid.lines, separator=grid.separator)
     if skipped := [int(grid.lines[row]) for row in above if row != top.header]:
         header = "No header" if top.header is None else f"The header is line {grid.lines[top.header]}"
-        sheet.notes.append(f"{header}; skipped as titles or units: {_lines(skipped)}. `skip` decides this.")
+        sheet.notes.append(
+            Note(
+                "titles",
+                advice=f"{header}; skipped as titles or units: {_lines(skipped)}. `skip` decides this.",
+            )
+        )
     other = _not_data(grid, body, above, top)
+    lone = np.flatnonzero(other & (grid.widths[body] == 1))
+    other[lone] = ~_are_remains(grid.column(0, body[lone]), grid.column(0, body[~other][:10_000]), width)
     if other.any():
         where = _lines(grid.lines[body[other]].tolist())
         sheet.notes.append(f"Skipped as titles, repeated headers, comments or totals: {where}.")
@@ -49,13 +60,18 @@ def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) 
     titles = titles[grid.filled()[titles] == 1]
     sheet.titles = {int(grid.lines[row]): "".join(grid.row(row)) for row in titles[:10_000]}
 
-    body = _even_rows(grid, body[~other], width, names, sheet, path, format)
+    body = _even_rows(grid, body[~other], width, names, sheet, format)
     sheet.columns = [grid.column(index, body) for index in range(width)]
     sheet.lines = grid.lines[body]
     if not format.columns:
-        names = _align(names, sheet)
+        names = _align(names, sheet, path, int(grid.lines[top.header or 0]))
         if top.header is None:
-            sheet.notes.append("There is no header. `columns` gives the columns names.")
+            sheet.notes.append(
+                Note("no-header", advice="There is no header. `columns` gives the columns names.")
+            )
+    if len(body) and matches(sheet.columns[0][:50], r"\d{20}\S{20,}.*").all():
+        advice = "These records are packed, with no separator between their fields. Export a table, as CSV."
+        raise InputError(advice, path, int(sheet.lines[0]))
     name_columns(sheet, names, path, format)
     return sheet
 
@@ -109,6 +125,14 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top) -> Bools:
     return other
 
 
+def _are_remains(lone: Texts, firsts: Texts, width: int) -> Bools:
+    """A line of one cell is no title if it has another separator, or is the beginning of a row."""
+    marks = pc.count_substring_regex(lone, r"[,;|\t] ?[-+]?\d").to_numpy()
+    starts = {cell[:size] for cell in pc.unique(firsts).to_pylist() for size in range(5, min(len(cell), 80))}
+    begun = mask(pc.is_in(lone, pa.array(starts, TEXT)))
+    return np.asarray(begun | ((marks > 1) & (2 * marks >= width) & ~matches(lone, f"{COMMENT}.*")))
+
+
 def _footer(grid: Grid, body: Ints, kept: Ints, first: Texts, top: Top) -> list[int]:
     """Totals and closing words stand last, and begin with a word that the first column has nowhere else."""
     found = []
@@ -147,7 +171,7 @@ def _keys(row: list[str]) -> list[str]:
 
 
 def _even_rows(
-    grid: Grid, body: Ints, width: int, names: list[str], sheet: Sheet, path: Path, format: TableFormat
+    grid: Grid, body: Ints, width: int, names: list[str], sheet: Sheet, format: TableFormat
 ) -> Ints:
     """The rows whose cells can be placed in columns."""
     widths = grid.widths[body]
@@ -156,41 +180,39 @@ def _even_rows(
     while width > max(named, len(format.columns or ())) and not grid.filled(width - 1)[body].any():
         width -= 1
     short, long = widths < width, grid.filled(width)[body] > 0
-    if format.ragged == "refuse" and (short | long).any():
-        row = body[np.argmax(short | long)]
-        raise InputError(
-            f"This row has {counted(grid.widths[row], 'cell')}, not {width}. "
-            "Mend it, or write `ragged: drop`.",
-            path,
-            int(grid.lines[row]),
-        )
+    # Between blanks, a name of two words or a lost gap would shift the cells that follow.
+    shifted = grid.separator == SPACES or (grid.separator == " " and short.sum() > 0.9 * len(body))
     # Many writers leave out empty cells at the end. They do so often; a damaged row is rare.
-    habit = short.sum() >= max(2, len(body) * (0.5 if grid.separator == SPACES else 0.1))
+    habit = short.sum() >= max(2, len(body) / 10) and not shifted and _in_place(grid, body, short)
+    habit = habit or [key(name) for name in names[:3]] == HOME_ASSISTANT
     if short.any() and (format.ragged == "pad" or (format.ragged is None and habit)):
-        sheet.notes.append(
-            f"Filled {counted(short.sum(), 'short row')} with missing values at the end: "
-            f"{_lines(grid.lines[body[short]].tolist())}. `ragged: drop` leaves them out."
-        )
+        fact = f"Filled {counted(short.sum(), 'short row')} with missing values at the end"
+        where = _lines(grid.lines[body[short]].tolist())
+        sheet.notes.append(Note("padded", f"{fact}: {where}.", "`ragged: drop` leaves them out."))
         short[:] = False
-    for bad, advice in (
-        (short, "Mend the file, or write `ragged: pad` if the absent cells are the last ones."),
-        (long, "Mend the file, or check `separator`; `ragged: refuse` stops at such a row."),
-    ):
-        if bad.any():
-            found = some(np.unique(widths[bad]).tolist())
-            where = _lines(grid.lines[body[bad]].tolist())
-            sheet.notes.append(
-                f"Dropped {counted(bad.sum(), 'row')} of {found} cells, not {width}: {where}. {advice}"
-            )
+    for cells in np.unique(widths[short | long]).tolist():
+        advice = "`ragged: pad` fills its end" if cells < width else "check `separator`"
+        lines = grid.lines[body[(short | long) & (widths == cells)]].tolist()
+        sheet.lost |= dict.fromkeys(lines, f"This row has {counted(cells, 'cell')}, not {width} ({advice})")
     return body[~(short | long)]
+
+
+def _in_place(grid: Grid, body: Ints, short: Bools) -> bool:
+    """Not so if the last cell of short rows is more like the next column than its own."""
+    last = int(grid.widths[body[short]].max()) - 1
+    own, above, beside = (
+        pd.to_numeric(grid.column(place, body[rows][:1000]).to_pandas(), errors="coerce").median()
+        for place, rows in ((last, short), (last, ~short), (last + 1, ~short))
+    )
+    return not 3 * abs(own - beside) < abs(own - above)
 
 
 def _is_empty(cells: Texts) -> bool:
     return not pc.any(pc.not_equal(cells, "")).as_py()
 
 
-def _align(names: list[str], sheet: Sheet) -> list[str]:
-    """Finds the place of a column that the header does not name."""
+def _align(names: list[str], sheet: Sheet, path: Path, line: int) -> list[str]:
+    """A header may lack the name of a first column that numbers or times the rows, as R writes it."""
     columns = sheet.columns
     used = len(columns) - next((n for n, cells in enumerate(reversed(columns)) if not _is_empty(cells)), 0)
     if not names or used <= len(names) or not len(sheet.lines):
@@ -207,13 +229,19 @@ def _align(names: list[str], sheet: Sheet) -> list[str]:
             return names
     first, called = columns[0], set(words(names[0]))
     counts = matches(first[:50], r"\d{1,8}").all()
-    fits = bool(called & {"id", "node", "mote", "index", "no", "n"} if counts else called & TIME_WORDS)
-    leads = used == len(names) + 1 and not fits and pc.count_distinct(first).as_py() == len(first)
+    fits = called & ({"id", "node", "mote", "index", "no", "n"} if counts else TIME_WORDS)
+    reading = matches(first[:50], r"[-+]?\d{0,8}[.,]\d+").any()
+    if used > len(names) + 1 or fits or reading or pc.count_distinct(first).as_py() < len(first):
+        raise InputError(
+            f"The header has {counted(len(names), 'name')}, but the rows have {used} cells. "
+            "Name each column with `columns`, or check `separator`.",
+            path,
+            line,
+        )
     sheet.notes.append(
-        f"The header has {len(names)} names for {used} columns; the {'first' if leads else 'last'} is taken "
-        "to have none. `columns` decides this."
+        Note("row-names", advice="The first column is taken to have no name. `columns` decides this.")
     )
-    return ["", *names] if leads else names
+    return ["", *names]
 
 
 def name_columns(sheet: Sheet, names: list[str], path: Path, format: TableFormat) -> None:

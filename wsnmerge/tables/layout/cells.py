@@ -48,7 +48,7 @@ RESPELLINGS = (
 """Pairs of a pattern and its replacement that `MOMENT` can read: the date comes first."""
 
 TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "epoch", "unix", "unixtime", "utc", "created"}
-TIME_WORDS |= {"datum", "zeit", "zeitstempel", "fecha"}
+TIME_WORDS |= {"datum", "zeit", "zeitstempel", "fecha", "yyyymmdd", "yyyymmddhh", "yyyymmddhhmm", "yearmoda"}
 """Words in the name of a column that may hold times."""
 
 

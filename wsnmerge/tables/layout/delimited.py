@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsnmerge.tables.layout.aligned import by_position
 from wsnmerge.tables.layout.cells import Look, look
 from wsnmerge.tables.layout.grid import TEXT, Grid, Texts, matches
 
@@ -40,10 +41,19 @@ def split(text: str, separator: str | None, skip: int = 0) -> Grid:
     if separator is not None:
         return _cut(lines, "\t" if separator == "tab" else separator, skip)
     grid = _cut(lines, _sniff(lines), skip)
-    if grid.separator == SPACES and _evenness(grid) < 1 and "  " in text:
-        # Where single spaces separate, two in a row enclose an empty cell.
-        return max(grid, _cut(lines, " ", skip), key=_evenness)
-    return grid
+    if (
+        grid.separator not in _BLANKS
+        or "  " not in text
+        or (grid.separator == SPACES and _evenness(grid) == 1)
+    ):
+        return grid
+    # Where single spaces separate, two in a row enclose an empty cell.
+    single = _cut(lines, " ", skip)
+    if _evenness(single) > _evenness(grid) and np.median(single.widths) <= grid.widths.max():
+        return single
+    gaps = (1, 2) if grid.separator == SPACES else (2, 1)
+    placed = filter(None, (by_position(lines, gap, skip) for gap in gaps))
+    return max(placed, key=_evenness, default=grid)
 
 
 def _evenness(grid: Grid) -> float:
@@ -62,15 +72,7 @@ def _sniff(lines: Texts) -> str:
     named = sample and look(sample[0].strip()) == Look.WORD and not re.search("[\t;|,]", sample[0])
     if named and sample[1:] and all(re.fullmatch(r"\s*[-+]?\d+([.,]\d+)?\s*", row) for row in sample[1:]):
         return _NOTHING  # Numbers under one name have a decimal comma, not a separator.
-    merits = {separator: _merit(rows, separator) for separator in _CANDIDATES}
-    best = max(merits, key=lambda separator: merits[separator])
-    if best == SPACES and merits[_ALIGNED] >= merits[SPACES]:
-        # Rows fit both, so the header decides: it may have names of two words, or single blanks.
-        width = len(_cut_line(rows[-1], _ALIGNED))
-        top = (_cut_line(line[:4000], _ALIGNED) for line in lines[:60].to_pylist())
-        if any(len(row) == width and all(look(cell) == Look.WORD for cell in row) for row in top):
-            return _ALIGNED
-    return best
+    return max(_CANDIDATES, key=lambda separator: _merit(rows, separator))
 
 
 def _merit(sample: list[str], separator: str) -> float:

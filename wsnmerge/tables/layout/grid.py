@@ -110,3 +110,9 @@ class Sheet:
     """Columns that the file declares to be text."""
     page: str = ""
     """Its name in a workbook, if it is one of several that were read."""
+    lost: dict[int, str] = field(default_factory=dict)
+    """The lines of records that could not be read, each with the cause."""
+    lists: set[str] = field(default_factory=set)
+    """The names of lists that no column holds."""
+    unfinished: int | None = None
+    """The last line, if nothing ends it."""

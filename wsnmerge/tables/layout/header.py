@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 import numpy as np
 
 from wsnmerge.arrays import Ints
 from wsnmerge.tables.layout.cells import TIME_WORDS, Look, look
 from wsnmerge.tables.layout.grid import Grid
-from wsnmerge.tables.names import key, words
+from wsnmerge.tables.names import words
 from wsnmerge.tables.options import TableFormat
 
 COMMENT = r"(?:#|//|%)"
@@ -19,7 +19,7 @@ _USUAL_NAMES = TIME_WORDS | {"node", "mote", "id", "x", "y", "temp", "temperatur
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[°º℃℉].{0,2}|%.{0,3}|[a-zµμ]{1,6}/[a-z²³^\d]{1,6}|deg.{0,8}|units?|[ymdh]{2,4}[-/:.].*|-+"
     r"|[mkµμuhc]?(?:m|s|v|a|w|pa|g|l|hz|bar|b)|c|f|k|h|min|sec|lux|lx|pp[mb]|dbm?|volts?|mph|kph|inhg|psi|percent"
-    r"|celsius|fahrenheit|met(?:er|re)s|seconds|utc|ts|rn|avg|smp|max|tot"
+    r"|celsius|fahrenheit|met(?:er|re)s|seconds|yr|mo|dy|hr|mn|nmi|ft|utc|ts|rn|avg|smp|max|tot"
     r"|string|text|double|float\d*|long|int(?:eger|\d*)|bool(?:ean)?|number|numeric",
     re.IGNORECASE,
 )
@@ -42,7 +42,6 @@ class Top:
 
 def find_top(grid: Grid, rows: Ints, format: TableFormat) -> Top:
     """`rows` are those that are not blank."""
-    at_header = format.skip is not None
     sample = [grid.row(row) for row in rows[np.linspace(0, len(rows) - 1, min(len(rows), 200)).astype(int)]]
     width, valued = _shape(sample)
     top = [grid.row(row) for row in rows[:_TOP_ROWS]]
@@ -53,9 +52,9 @@ def find_top(grid: Grid, rows: Ints, format: TableFormat) -> Top:
     )
     if top[0][0] in ("TOA5", "TOACI1") and len(top) > 1:
         header, start = 1, max(start, 2)
-    elif at_header and header is not None:
+    elif format.skip is not None and header is not None:
         header = 0
-    names = [] if header is None else _names(top, header, start, stack=not at_header)
+    names = [] if header is None else _names(top, header, start)
     return Top(names, None if header is None else int(rows[header]), start, width, valued)
 
 
@@ -92,12 +91,18 @@ def _by_values(
     # What stands above the last blank line is more likely a description than a header.
     blanks_before = lines - np.arange(len(lines))
     parted = blanks_before < blanks_before[max(first_run - 1, 0)]
+    # A logger's settings, as `Range = 950 cm` above `[Data]`, name no columns.
+    sections = (index for index in range(first_run) if "".join(top[index]).lower() == "[data]")
     fits = {
         index: _fit(top[index], width) - 1.1 * parted[index]
-        for index in range(first_run)
+        for index in range(max(sections, default=0), first_run)
         # Names may be numbers, such as depths; but with `columns` given, that is a row with a bad cell.
         if worded[index] > (values[index] if named else 0)
-        and 2 * len(set(filter(None, top[index]))) >= min(width, len(valued) + 1)
+        and (
+            2 * len(set(filter(None, top[index]))) >= min(width, len(valued) + 1)
+            or worded[index] == len(valued) > 2
+        )
+        and not any(cell == ":" or "=" in (cell[:1], cell[-1:]) for cell in top[index][:5])
         and (len(top[index]) > 1 or width <= 2)
     }
     if not fits:
@@ -106,11 +111,20 @@ def _by_values(
     best = max(fits, key=lambda index: (fits[index], _familiar(top[index]), index))
     header = top.index(top[best])
     start = header + 1
-    while start < len(top) and (
-        (start < first_run and worded[start] > values[start]) or _only_units(top[start], values[start])
+    while (
+        start < len(top)
+        and not _is_damaged(top[start])
+        and ((start < first_run and worded[start] > values[start]) or _only_units(top[start], values[start]))
     ):
         start += 1
-    return header, start
+    # Below a line of ports, the line that names the time has the quantities.
+    timed = (index for index in range(header, start) if top[index][0].lower() in TIME_WORDS - {"ts", "utc"})
+    return header if _familiar(top[header]) else next(timed, header), start
+
+
+def _is_damaged(row: list[str]) -> bool:
+    """Units have letters. A cell of digits without any was a value."""
+    return any(look(cell) == Look.WORD and re.fullmatch(r"\d[\d\W]+", cell) for cell in row)
 
 
 def _by_repeats(top: list[list[str]], sample: list[list[str]], width: int) -> tuple[int | None, int]:
@@ -137,7 +151,7 @@ def _commented(row: list[str]) -> bool:
 def _fit(row: list[str], width: int) -> float:
     """How well a row would name `width` columns. A title cut at its blanks or commas fits only by chance."""
     cells = row[1:] if row[0] in ("#", "%", "//") and len(row) != width else row
-    names = len({key(cell) for cell in cells if cell and look(cell) != Look.VALUE})
+    names = len({cell for cell in cells if cell and look(cell) != Look.VALUE})
     return (
         min(names, width)
         - 0.75 * (len(cells) != width)
@@ -163,15 +177,21 @@ def _only_units(row: list[str], values: int) -> bool:
     return (not values and _units(row)) or all(re.fullmatch(r"\d+[sdn]", cell) for cell in row)
 
 
-def _names(top: list[list[str]], header: int, start: int, stack: bool) -> list[str]:
+def _names(top: list[list[str]], header: int, start: int) -> list[str]:
+    """A name may be spread over several lines, as "Hi" above "Temp"."""
     names = top[header]
-    filled = [cell for cell in names if cell]
-    if len(set(filled)) < len(filled):
-        # A name may be spread over two lines, as "Hi" above "Temp".
-        for other in (header - 1, header + 1):
-            if (stack or other > header) and 0 <= other < start and len(top[other]) == len(names):
-                upper, lower = top[min(header, other)], top[max(header, other)]
-                joined = [f"{above} {below}".strip() for above, below in zip(upper, lower, strict=True)]
-                if sum(map(bool, top[other])) > 1 and len(set(joined)) > len(set(names)):
-                    return joined
+    for other in (header - 1, header + 1, header - 2):
+        row = top[other] if 0 <= other < start else []
+        filled, words_in_row = [name for name in names if name], sum(look(cell) == Look.WORD for cell in row)
+        if len(row) != len(names) or words_in_row < 2:
+            continue
+        # A merged cell stands over all the columns up to the next.
+        repeated = len(set(filled)) < len(filled)
+        if repeated and other < header and 2 * sum(map(bool, row)) <= len(row):
+            row = list(accumulate(row, lambda left, cell: cell or left, initial=""))[1:]
+        pairs = zip(*((row, names) if other < header else (names, row)), strict=True)
+        joined = [f"{above} {below}".strip() for above, below in pairs]
+        continued = other == header - 1 and not row[0] and 2 * words_in_row >= len(row) and not _units(row)
+        if (repeated and len(set(joined)) > len(set(names))) or continued:
+            names = joined if names[0] in names[1:] else [names[0] or joined[0], *joined[1:]]
     return names

@@ -18,6 +18,7 @@ from wsnmerge.data.table.shaping.nodes import (
 from wsnmerge.data.table.shaping.quantities import are_quantities
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.formats.series import FIELD, MEASUREMENT
 from wsnmerge.tables.names import words
 from wsnmerge.tables.table import Table
 
@@ -25,32 +26,12 @@ MAX_NAMES = 100_000
 UNITS = ("unit", "units", "uom", "unitofmeasure", "unitofmeasurement", "einheit")
 _VALUES = (
     *("value", "val", "wert", "messwert", "valor", "valeur", "valore", "reading", "measurement"),
-    *("samplemeasurement", "state", "result", "dblv", "payload"),
+    *("samplemeasurement", "state", "result", "dblv", "payload", "measurementvalue"),
 )
-_SURE = {
-    "field",
-    "variable",
-    "parameter",
-    "param",
-    "quantity",
-    "metric",
-    "measurand",
-    "pollutant",
-    "messgröße",
-}
-_LIKELY = {
-    "measurement",
-    "measure",
-    "key",
-    "name",
-    "type",
-    "channel",
-    "property",
-    "attribute",
-    "sensor",
-    "tag",
-}
-_LIKELY |= {"topic", "series", "signal", "item", "element", "entity"}
+_SURE = {"field", "variable", "parameter", "param", "quantity", "metric", "measurand", "pollutant"}
+_SURE |= {"messgröße", "measurementid"}
+_LIKELY = {"measurement", "measure", "key", "name", "type", "channel", "property", "attribute", "sensor"}
+_LIKELY |= {"tag", "topic", "series", "signal", "item", "element", "entity"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +39,13 @@ class Long:
     names: Column
     values: Column
     node: Column | None
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether names show it, and not only the pattern of the rows."""
+        return (
+            _last_name(self.values) in _VALUES or _called(self.names, _SURE) or _lists_quantities(self.names)
+        )
 
 
 def find_long(
@@ -69,6 +57,8 @@ def find_long(
     if values is None:
         return _none(table, asked)
     texts = [column for column in free if column is not values and _may_name(column)]
+    if any(column.name == FIELD and len(column.texts) > 1 for column in texts):
+        texts = [column for column in texts if column.name != MEASUREMENT]
     if shaping.quantity:
         texts = [table.column(shaping.quantity, "data.quantity")]
     # A name such as `temperature` says more than a column called `type`, and several names more than one.
@@ -111,10 +101,16 @@ def _values(free: list[Column]) -> Column | None:
 
 def _may_name(column: Column) -> bool:
     named = column.type == "text" or _called(column, _SURE)
-    named = named or (_called(column, {"type", "channel", "key"}) and is_discrete(column, 50))
+    named = named or (
+        (_called(column, {"type", "channel", "key"}) or column.called == "id") and is_discrete(column, 50)
+    )
     usable = len(column.texts) <= min(MAX_NAMES, len(column.codes) // 2 + 1) and column.missing.mean() < 0.5
     named = named and kind_of_node(column) in (None, "sensor", "entity", "probe")
-    return named and usable and column.called not in UNITS and not LABEL_WORDS & set(words(column.name))
+    return (
+        (column.name == FIELD or (named and usable))
+        and column.called not in UNITS
+        and not LABEL_WORDS & set(words(column.name))
+    )
 
 
 def _called(column: Column, names: set[str]) -> bool:

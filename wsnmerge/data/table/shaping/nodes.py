@@ -12,12 +12,10 @@ from wsnmerge.tables.names import words
 from wsnmerge.tables.table import FILE, ORIGIN, SECTION, SHEET, Table
 
 LABEL_WORDS = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
-_KIND = (
-    "node|mote|station|location|site|dev(?:ice)?|logger|sensors?|room|host|entity|thing|asset|probe|serial"
-)
+_KIND = "node|mote|stations?|stn|location|site|dev(?:ice)?|logger|sensors?|room|host|entity|thing|asset"
 _NODE = re.compile(
-    rf"(?:end|friendly)?({_KIND}|standort|gerät|messstelle)(?:id|uid|name|no|nr|number|code|address|eui|sn)?"
-    r"|eui|mac(?:address)?"
+    rf"(?:end|friendly)?({_KIND}|probe|serial|instance|standort|gerät|messstelle)"
+    r"(?:id|uid|name|no|nr|number|code|address|eui|sn)?|eui|mac(?:address)?"
 )
 
 
@@ -78,7 +76,7 @@ def _parts(table: Table, taken: Floats | None) -> list[Column]:
     parts = []
     if table.joins_sheets and (taken is None or _running(table.columns[SHEET], taken) > 1.2 * _span(taken)):
         parts.append(table.columns[SHEET])
-    if len(table.files) > 1 and (origin := table.find(ORIGIN)):
+    if len(table.files) > 1 and FILE in table.columns and (origin := table.find(ORIGIN)):
         file = table.columns[FILE]
         parts.append(file if determines(file, origin) and determines(origin, file) else origin)
     return [

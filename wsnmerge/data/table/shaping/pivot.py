@@ -7,12 +7,15 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.settings import Shaping
+from wsnmerge.data.table.shaping.devices import PART
 from wsnmerge.data.table.shaping.long import UNITS, Long
 from wsnmerge.data.table.shaping.nodes import determines
 from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, without_shared_path
 from wsnmerge.data.table.shaping.timeline import read_times
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.formats.series import MEASUREMENT
 from wsnmerge.tables.layout.grid import TEXT, Texts, matches
 from wsnmerge.tables.names import some
 from wsnmerge.tables.table import Table
@@ -71,10 +74,9 @@ def pivot(
             carried += [name] * bool((before != source).any())
         cells[f"{name}_value" if name in cells else name] = _values(long.values, units, source[shown])
     if carried:
-        notes.append(
-            f"Where a reading lacks {some(carried)}, the last value is carried forward for up to "
-            f"{duration(CARRY if shaping.carry is None else shaping.carry)}. `carry` decides this."
-        )
+        span = duration(CARRY if shaping.carry is None else shaping.carry)
+        fact = f"Where a reading lacks {some(carried)}, the last value is carried forward for up to {span}."
+        notes.append(Note("carry", fact, "`carry` decides this."))
     return table.rearranged(cells, first[shown], notes), node
 
 
@@ -97,7 +99,9 @@ def _series(long: Long, notes: list[str]) -> tuple[Ints, list[str], Ints, list[s
 
 
 def _node_and_quantity(long: Long, names: list[str]) -> list[tuple[str, str] | None] | None:
-    pairs = split_names(names)
+    plain = iter(split_names([name for name in names if PART not in name.partition(".")[2]]))
+    parts = (name.partition(".")[2].partition(PART) for name in names)
+    pairs = [(entity, part) if mark else next(plain) for entity, mark, part in parts]
     found = [pair for pair in pairs if pair]
     nodes, quantities = ({pair[side] for pair in found} for side in (0, 1))
     if 2 * len(found) <= len(names):
@@ -125,12 +129,19 @@ def _told_apart(
     """Where a quantity has two values at a time, as at two depths, what differs joins its name."""
     keys = pd.DataFrame({"series": nodes * len(names) + quantities, "time": taken})
     repeats = keys.duplicated().mean()
-    for column in others if repeats > 0.05 else ():
+    for column in others:
         few = 1 < len(column.texts) <= 32 and column.type != "time" and column.name not in ("table", "file")
-        if few and keys.assign(other=column.codes).duplicated().mean() < repeats / 10:
-            notes.append(f"A quantity has several values at a time, so '{column.name}' is part of its name.")
+        # The temperatures of `air` and of `soil` are two quantities, even at different times.
+        if column.name == MEASUREMENT or (
+            few and repeats > 0.05 and keys.assign(other=column.codes).duplicated().mean() < repeats / 10
+        ):
+            several = (
+                (pd.Series(column.codes).groupby([quantities, nodes]).nunique() > 1).groupby(level=0).any()
+            )
+            if not several.any():
+                continue
+            notes.append(f"A node has a quantity several times, so '{column.name}' is part of its name.")
             parts = column.texts.to_pylist()
-            several = pd.Series(column.codes).groupby(quantities).nunique() > 1
             joined = [
                 f"{name} {part}" if several[n] else name for n, name in enumerate(names) for part in parts
             ]
@@ -152,10 +163,8 @@ def _without_copies(
     if copies.any():
         notes.append(f"Dropped copies of {counted(copies.sum(), 'row')}.")
     if again.any():
-        notes.append(
-            f"In {counted(again.sum(), 'row')}, a quantity has another value at the same time and node. "
-            "These are readings of their own. If they are of other nodes, `node` names their column."
-        )
+        fact = f"A quantity has another value at the same time and node in {counted(again.sum(), 'row')}."
+        notes.append(Note("same-time", fact, "Both are kept. If they are of two nodes, write `node`."))
     places = np.arange(len(again))
     return (
         rows[~copies],
@@ -174,10 +183,8 @@ def _opens_reading(groups: Ints, taken: Floats, quantities: Ints, within: float,
     crowded[runs[pd.Series(runs * (quantities.max() + 1) + quantities).duplicated().to_numpy()]] = True
     opens |= crowded[runs] & (steps > 0)
     if (steps[~opens] > 0).any():
-        notes.append(
-            f"Quantities logged up to {duration(float(f'{within:.3g}'))} apart are one reading, at the "
-            "time of the first. `within` decides this."
-        )
+        fact = f"Quantities logged up to {duration(float(f'{within:.3g}'))} apart are one reading."
+        notes.append(Note("within", fact, "It has the time of the first. `within` decides this."))
     return opens
 
 

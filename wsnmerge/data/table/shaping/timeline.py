@@ -1,6 +1,6 @@
 """When each row was read, and which later row gives it its label."""
 
-from itertools import takewhile
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,15 @@ from wsnmerge.data.table.attributes import reason_to_leave_out
 from wsnmerge.data.table.shaping.nodes import determines, named_as_nodes
 from wsnmerge.data.table.shaping.zones import clock_changes, in_utc, to_utc
 from wsnmerge.errors import InputError
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.tables import times
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import DAY
 
-CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_CALENDAR = ("year|yyyy|yy|yr|jahr", "month|mm|mo|monat", "day|dd|dy|tag")
+_CLOCK = ("hour|hh|hr|hhmm|hourminute|stunde|time", "minute|min|mm2?|mi|mn", "second|sec|ss")
+_DAY_OF_YEAR = "doy|dayofyear|julianday|jday"
 _NEAR = 0.25
 """How far a reading may be from the time asked for, as a share of `ahead`."""
 
@@ -42,7 +45,25 @@ def time_columns(
     finer = (
         c for c in dates[1:] if _has_hours(c) and np.nanmax(np.abs(c.values - dates[0].values)) < 2 * DAY
     )
-    return dates[:1] + clocks[:1] if clocks else [*finer, *dates][:1]
+    date = [*finer, *dates][:1]
+    return dates[:1] + clocks[:1] if clocks else date if date != dates[:1] else _with_clock(table, date)
+
+
+def _part(columns: list[Column], pattern: str) -> list[Column]:
+    """The first column of whole numbers that is called so, if there is one."""
+    called = (
+        column for column in columns if column.type == "number" and re.fullmatch(pattern, column.called)
+    )
+    return [column for column in called if not np.nansum(column.values % 1)][:1]
+
+
+def _with_clock(table: Table, date: list[Column]) -> list[Column]:
+    """A date with its hour, and the minute and second that stand just behind: `mm` may be rain."""
+    columns = list(table.columns.values())
+    found = _part(columns if date else [], _CLOCK[0])
+    for pattern in _CLOCK[1:] if found else ():
+        found += _part(columns[columns.index(found[-1]) + 1 :][:1], pattern)
+    return date + (found if found and np.nanmax(found[0].values, initial=0) <= 240_000 else [])
 
 
 def _has_hours(column: Column) -> bool:
@@ -76,12 +97,16 @@ def guess_time(table: Table) -> list[Column]:
         return []
     if (found := time_columns(table)) and any(len(column.texts) > 1 for column in found):
         return found
-    by_name = {column.called: column for column in table.columns.values() if column.type == "number"}
-    calendar = [by_name[part] for part in takewhile(by_name.__contains__, CALENDAR)]
-    if len(calendar) >= 3 and not np.isnan(_days(calendar)).mean() > 0.5:
-        return calendar
-    stamps = (column for column in by_name.values() if reason_to_leave_out(column) == "a time")
-    return [column for column in stamps if times.from_numbers(column.values) is not None][:1] or found
+    columns = list(table.columns.values())
+    year, month, day = (_part(columns, pattern) for pattern in _CALENDAR)
+    calendar = year + (month + day if month and day else _part(columns, _DAY_OF_YEAR))
+    if year and calendar[1:] and not np.isnan(_days(calendar)).mean() > 0.5:
+        return _with_clock(table, calendar)
+    stamps = (
+        column for column in columns if column.type == "number" and reason_to_leave_out(column) == "a time"
+    )
+    stamp = [column for column in stamps if times.from_numbers(column.values) is not None][:1]
+    return (_with_clock(table, stamp) if stamp and np.nanmax(stamp[0].values) < 1e8 else stamp) or found
 
 
 def read_times(
@@ -94,10 +119,10 @@ def read_times(
 ) -> Floats:
     """Seconds for each row, or NaN. Times that state no zone are in `zone`, or else stay as written."""
     seconds = _as_written(table, columns, nodes, unit, notes)
-    dated = len(columns) > 2 or any(column.type == "time" and not column.clock for column in columns)
+    dated = len(columns) > 1 or any(column.type == "time" and not column.clock for column in columns)
     local = ~in_utc(columns) & ~np.isnan(seconds) if dated else np.zeros(len(seconds), bool)
     if zone and not local.any():
-        notes.append("`zone` has no effect, since these times are not local dates.")
+        notes.append(no_effect("zone", "these times are not local dates"))
     elif zone:
         seconds = seconds.copy()
         seconds[local] = to_utc(seconds[local], nodes[local], zone, notes)
@@ -105,7 +130,7 @@ def read_times(
         notes += clock_changes(seconds[local], nodes[local])
         if local.sum() < (~np.isnan(seconds)).sum():
             text = columns[-1].text(int(np.argmax(local)))
-            notes.append(f"Some times state a known zone, but not '{text}'. `zone` says which it is in.")
+            notes.append(Note("zone", f"Some times state a zone, but not '{text}'.", "Write its `zone`."))
     return seconds
 
 
@@ -128,7 +153,9 @@ def _as_written(
             raise table.error(
                 row, f"'{text}' in '{column.name}' is no time. Write, for example, 2024-01-31 18:00."
             )
-    if len(columns) > 2:
+    if len(columns) > 1 and _part(columns[1:2], _DAY_OF_YEAR):
+        return _days(columns[:2]) + _time_of_day(columns[2:])
+    if len(columns) > 2 and columns[0].type == "number" and times.from_numbers(columns[0].values) is None:
         return _from_calendar(columns)
     date, *rest = sorted(columns, key=lambda column: column.clock)
     if date.clock:
@@ -140,7 +167,7 @@ def _as_written(
     elif date.type == "time":
         seconds = date.values
         if unit is not None:
-            notes.append(f"`time_unit` has no effect, since '{date.name}' holds dates.")
+            notes.append(no_effect("time_unit", f"'{date.name}' holds dates"))
     elif unit is not None:
         seconds = date.values * unit
     elif (stamps := times.from_numbers(date.values, date.elapsed_unit)) is not None:
@@ -148,16 +175,21 @@ def _as_written(
     elif date.elapsed_unit:
         seconds = date.values * date.elapsed_unit
     else:
-        notes.append(f"'{date.name}' is taken to count seconds. `time_unit` decides this.")
+        notes.append(Note("seconds", f"'{date.name}' counts seconds.", "`time_unit` decides this."))
         seconds = date.values
-    return seconds + _time_of_day(rest[0]) if rest else seconds
+    return seconds + _time_of_day(rest)
 
 
-def _time_of_day(column: Column) -> Floats:
+def _time_of_day(columns: list[Column]) -> Floats | float:
+    if len(columns) != 1:
+        return sum(
+            (column.values * scale for column, scale in zip(columns, (3600, 60, 1), strict=False)), 0.0
+        )
+    column = columns[0]
     if column.type == "time":
         return column.values if column.clock else column.values % DAY
     top = np.nanmax(column.values, initial=0)
-    if top <= 24:
+    if top <= 24 and column.called != "hhmm":
         return column.values * 3600
     # 1830 or 183000.
     hhmmss = column.values * (100 if top <= 2400 else 1)
@@ -167,23 +199,23 @@ def _time_of_day(column: Column) -> Floats:
 
 
 def _from_calendar(columns: list[Column]) -> Floats:
-    called = [column.called for column in columns]
-    if sorted(called) == sorted(CALENDAR[: len(columns)]):
-        columns = [columns[called.index(part)] for part in CALENDAR[: len(columns)]]
-    seconds, rest = _days(columns), [column.values for column in columns[3:]]
+    called = [found for pattern in (*_CALENDAR, *_CLOCK) for found in _part(columns, pattern)]
+    columns = called if len(set(called)) == len(called) == len(columns) else columns
+    seconds = _days(columns[:3])
     if np.isnan(seconds).mean() > 0.5:
         raise InputError(
             "Three columns or more must be year, month, day, hour, ... in that order.", key="data.time"
         )
-    if len(rest) == 1:
-        return seconds + _time_of_day(columns[3])
-    return seconds + sum(values * scale for values, scale in zip(rest, (3600, 60, 1), strict=False))
+    return seconds + _time_of_day(columns[3:])
 
 
 def _days(columns: list[Column]) -> Floats:
-    year, month, day = (column.values for column in columns[:3])
-    parts = pd.DataFrame({"year": np.where(year < 100, year + 2000, year), "month": month, "day": day})
-    return times.seconds_of(pd.to_datetime(parts, errors="coerce"))
+    """From year, month and day, or from the year and its day."""
+    year, *rest = (column.values for column in columns)
+    month, day = rest if len(rest) == 2 else np.ones((2, len(year)))
+    year = np.where(year < 100, (year + 31) % 100 + 1969, year)
+    first = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
+    return times.seconds_of(first) + (0 if len(rest) == 2 else (rest[0] - 1) * DAY)
 
 
 def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[Ints, Floats]:

@@ -11,19 +11,28 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
-from wsnmerge.data.table.shaping.long import Long, find_long
+from wsnmerge.data.table.shaping.devices import by_eui, by_station, with_thermostats
+from wsnmerge.data.table.shaping.long import UNITS, Long, find_long
 from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, determines, guess_node
 from wsnmerge.data.table.shaping.pivot import NODE, pivot
-from wsnmerge.data.table.shaping.quantities import are_quantities
+from wsnmerge.data.table.shaping.quantities import are_quantities, split_names
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
 from wsnmerge.errors import InputError
+from wsnmerge.kinds import changed
+from wsnmerge.notes import no_effect
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.error_codes import remove_codes
+from wsnmerge.tables.formats.series import FIELD, VALUE
 from wsnmerge.tables.formats.uplinks import PAYLOAD
-from wsnmerge.tables.names import key, words
+from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import ALL_SHEETS
 from wsnmerge.tables.table import FILE, SHEET, Table, read_table
+from wsnmerge.units import counted
 
 OF_THE_NODE = "describes the node"
+_MEASURE = "[°%].*|.*/.*|cel|deg.*|h?pa|pp[mb]|lu?x"
+"""Units, as a column called `unit` may also name machines."""
 
 
 @dataclass
@@ -50,6 +59,11 @@ class Understood:
         notes: list[str] = []
         if self.timing:
             self.taken = read_times(self.table, self.timing, self.owners, unit, notes, zone)
+            if not self.table.format.tolerates((lost := np.isnan(self.taken)).sum(), len(lost)):
+                advice = "Mend the file, name another column with `time`, or write `ragged: drop`."
+                raise self.table.error(
+                    int(lost.argmax()), f"{counted(lost.sum(), 'row')} without a time. {advice}"
+                )
         return notes
 
     def no_reading(self, column: Column) -> str | None:
@@ -80,7 +94,7 @@ def understand(
 
     Times that can be read in two ways are left unread: `read_times` says why.
     """
-    table = read_table(path, shaping, all_sheets=True)
+    table = _read(path, shaping, node, all_sheets=True)
     given = [table.column(name, "--time") for name in time if name != "none"]
     found = Understood(table, given if time else guess_time(table))
     if table.joins_sheets and shaping.sheet is None:
@@ -92,8 +106,8 @@ def understand(
     if readable or shaping.shape:
         found.read_times()
         _reshape(found, shaping, None, label)
-    if shaping.shape is None and found.taken is None:
-        found.notes += _long_hint(found, shaping, label)
+    if readable:
+        _refuse_mixed(found, shaping, label)
     if node and node != "none":
         found.node = found.table.column(node, "--node")
     elif node:
@@ -106,26 +120,25 @@ def understand(
     if found.timing and shaping.shape is None and (found.node is None or len(found.node.texts) == 1):
         found.notes += [] if "shape" in found.keys else wide.wide_hint(found.free)
     if shaping.zone and not found.timing:
-        found.notes.append("`zone` has no effect on a table without times.")
+        found.notes.append(no_effect("zone", "the table has no times"))
     found.notes += _without_effect(shaping, found)
+    _remove_codes(found, shaping)
     return found
 
 
 def read_readings(path: Path, data: TableSettings) -> Understood:
-    """A table as a scenario asks for it.
-
-    Without `shape`, the table is reshaped only if it lacks a column that the scenario names.
-    """
-    table = read_table(path, data, all_sheets=key(data.node or "") == SHEET)
+    """A table as a scenario asks for it. Only `shape`, or a format that is long by design, reshapes it."""
+    table = _read(path, data, data.node, all_sheets=key(data.node or "") == SHEET)
     found = Understood(table, time_columns(table, data.time, data.time_unit))
     found.node = table.find(data.node) if data.node else None
-    named = [data.label.column, *(data.attributes or ()), *([data.node] if data.node else [])]
-    if len(table) and (data.shape or not all(map(table.find, named))):
+    if len(table) and (data.shape or {FIELD, VALUE} <= table.columns.keys()):
         found.read_times(data.time_unit)
-        _reshape(found, data, data.time_unit, data.label.column)
-    elif len(table) and all(column.type == "time" and not column.doubt for column in found.timing):
-        found.read_times()
-        table.row_notes += _hints(found, data)
+        _reshape(found, data, data.time_unit, data.label_column)
+    elif not all(map(table.find, data.named)) and wide.is_clearly_wide(found.free):
+        raise InputError("The table has a column for each node. Write `shape: wide`.", key="data.shape")
+    elif len(table) and not data.test and (data.split is None or data.split.kind == "time"):
+        found.read_times(data.time_unit)
+    _refuse_mixed(found, data, data.label_column)
     table = found.table
     table.row_notes += _without_effect(data, found)
     part = SHEET if table.joins_sheets else FILE if table.files != [table.path] else ""
@@ -133,7 +146,28 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
         found.node = table.find(data.node)
     else:
         found.node = None if data.deal else found.node or table.columns.get(part)
+    _remove_codes(found, data)
     return found
+
+
+def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> Table:
+    table = read_table(path, shaping, all_sheets)
+    if table.lists and not shaping.tolerates(1, 1):
+        raise InputError(
+            f"No column can hold the lists of values in {some(table.lists)}. Export a row for each reading, "
+            "or write `ragged: drop` to leave them out.",
+            path,
+        )
+    if not len(table) or shaping.shape == "tidy":
+        return table
+    table = with_thermostats(by_eui(table, time_columns(table)))
+    return table if node and key(node) != "location" else by_station(table)
+
+
+def _remove_codes(found: Understood, shaping: Shaping) -> None:
+    for column in found.free if shaping.codes == "missing" else ():
+        if column.type == "number" and not is_place(column) and reason_to_leave_out(column) is None:
+            remove_codes(column)
 
 
 def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str | None) -> None:
@@ -172,38 +206,28 @@ def _pivot_parts(found: Understood, timing: list[str], unit: float | None, shapi
         found.node = found.table.columns[NODE]
 
 
-def _hints(found: Understood, data: TableSettings) -> list[str]:
-    """For a table that a scenario reads as it stands: what else it might be."""
-    if notes := _long_hint(found, data, data.label.column):
-        return notes
-    if data.node or data.deal:
-        return []
-    free = [column for column in found.free if column is not found.table.find(data.label.column)]
-    node = guess_node(found.table, free, found.taken)
-    if node and len(node.texts) > 1:
-        return (
-            [] if node.name in (FILE, SHEET) else [f"'{node.name}' seems to name the nodes. `node` says so."]
-        )
-    return wide.wide_hint(free) if found.timing else []
-
-
-def _long_hint(found: Understood, shaping: Shaping, label: str | None) -> list[str]:
-    taken = np.arange(len(found.table), dtype=float) if found.taken is None else found.taken
-    long = find_long(found.table, found.free, taken, found.node, shaping)
-    if not long or len(long.names.texts) == 1 or (label and long.names is found.table.find(label)):
-        return []
-    needs = " and name the `time`" if found.taken is None else ""
-    return [
-        f"'{long.values.name}' may mix the quantities that '{long.names.name}' names. If so, write "
-        f"`shape: long`{needs} for a column for each; if not, `shape: tidy`."
+def _refuse_mixed(found: Understood, shaping: Shaping, label: str | None) -> None:
+    """One column must not hold several quantities, whether their names show that or their units."""
+    table = found.table
+    if shaping.shape or "shape" in found.keys or not len(table):
+        return
+    taken = np.arange(len(table), dtype=float) if found.taken is None else found.taken
+    long = find_long(table, found.free, taken, found.node, shaping)
+    mixed = [long.names] if long and long.is_sure and long.names is not table.find(label or "") else []
+    if mixed == [found.node]:  # The entities may all measure the same.
+        mixed = mixed if len({pair and pair[1] for pair in split_names(mixed[0].categories()[1])}) > 1 else []
+    mixed += [
+        column for column in found.free if column.called in UNITS and matches(column.texts, _MEASURE).any()
     ]
+    for column in (column for column in mixed if column.distinct > 1):
+        row = int(np.argmax(column.codes != column.codes[0]))
+        seen = f"'{column.name}' is '{column.text(row)}' here, and '{column.text(0)}' above"
+        long_shape = "`shape: long`" if found.timing else "`shape: long` and name the `time`"
+        advice = f"Write {long_shape} for a column for each, or `shape: tidy` to take the table as it stands."
+        raise table.error(row, f"One column mixes quantities: {seen}. {advice}")
 
 
 def _without_effect(shaping: Shaping, found: Understood) -> list[str]:
     shape = found.keys.get("shape")
     idle = [] if shape == "long" else ["value", "within", "carry", *(["quantity"] if shape is None else [])]
-    return [
-        f"`{name}` has no effect without `shape: long`."
-        for name in idle
-        if getattr(shaping, name) is not None
-    ]
+    return [no_effect(name, "the `shape` is not `long`") for name in changed(shaping, idle)]

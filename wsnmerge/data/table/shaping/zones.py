@@ -7,6 +7,7 @@ import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.settings import time_zone
+from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.times import STATED_ZONE, seconds_of, zone_in
@@ -47,11 +48,9 @@ def to_utc(seconds: Floats, series: Ints, zone: str, notes: list[str]) -> Floats
         )
     skipped = np.asarray(local.tz_localize(rules, np.ones(len(local), bool), "NaT").isna())
     if skipped.any():
-        notes.append(
-            f"In {zone}, {_shown(seconds[np.argmax(skipped)])} does not exist, so winter time is assumed for "
-            f"{counted(skipped.sum(), 'row')}. If the logger never changes its clock, write its offset, as "
-            "in `zone: UTC+1`."
-        )
+        fact = f"In {zone}, {_shown(seconds[np.argmax(skipped)])} does not exist, and counts as winter time."
+        advice = "If the logger never changes its clock, write its offset, as in `zone: UTC+1`."
+        notes.append(Note("zone", fact, advice))
     return np.asarray(early + (seconds - whole))
 
 
@@ -89,10 +88,8 @@ def clock_changes(seconds: Floats, series: Ints) -> list[str]:
     )
     for rows, what in ((repeated, "An hour is repeated"), (missing, "An hour is missing")):
         if rows.any() and usual <= _HOUR:
-            return [
-                f"{what} near {_shown(seconds[np.argmax(rows)])}, as when the clocks change. If these "
-                "are local times, name their zone, as in `zone: Europe/Berlin`."
-            ]
+            fact = f"{what} near {_shown(seconds[np.argmax(rows)])}, as when the clocks change."
+            return [Note("zone", fact, "For local times, write a zone, as in `zone: Europe/Berlin`.")]
     return []
 
 

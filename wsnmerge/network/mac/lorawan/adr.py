@@ -1,91 +1,151 @@
-"""Adaptive data rate: the server's rule is ChirpStack's, and the node's is LoRaMac-node's."""
+"""Adaptive data rate: ChirpStack's or The Things Stack's rule at the server, and LoRaMac-node's at a node."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
-from wsnmerge.network.mac.lorawan.regions import Rate
+from wsnmerge.arrays import Floats
+from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.phy.lora import LoRa
 
 HISTORY = 20
-"""The uplinks of which the server takes the best signal."""
-DB_A_STEP, POWER_STEP, LEAST_POWER = 3, 2, 2
+"""The uplinks that the server remembers."""
+POWER_STEP, LEAST_POWER = 2, 2
 ADR_ACK_LIMIT, ADR_ACK_DELAY = 64, 32
+_UNSURE = 0.05
+"""A share of losses that changes nothing, for a history that is too short to tell."""
 REQUEST, ANSWER = 5, 2
 """The bytes of LinkADRReq and LinkADRAns."""
 
 
-class Adr:
-    """Each node's rate and power, as places in `rates` and `powers`. They stay as they are unless `on`."""
+class Setting(NamedTuple):
+    rate: int
+    """A place in `Adr.rates`."""
+    power: int
+    """A place in `Adr.powers`."""
+    nb_trans: int
+    """How often each uplink is sent, unless a downlink comes sooner."""
 
-    def __init__(self, rates: Sequence[Rate], radio: LoRa, nodes: int, margin: float, on: bool) -> None:
-        self.rates, self.margin, self.on = rates, margin, on
+
+class Adr:
+    """Each node's setting. It stays as it is unless `on`."""
+
+    def __init__(self, mac: ClassA, radio: LoRa, nodes: int, on: bool) -> None:
+        self.rates, self.margin, self.on = list(mac.rates(radio).values()), mac.adr_margin, on
+        self.fixed_nb_trans = mac.nb_trans
+        self._rule = self._chirpstack if mac.server == "chirpstack" else self._things_stack
         lowest = max(min(radio.levels()), LEAST_POWER)
         steps = max(int((radio.power - lowest) // POWER_STEP), 0)
         self.powers = [radio.power - POWER_STEP * step for step in range(steps + 1)]
-        self.rate = [[rate.factor for rate in rates].index(radio.spreading_factor)] * nodes
-        self.power = [0] * nodes
-        self.commands: dict[int, tuple[int, int]] = {}
-        """The rate and power that the server has yet to tell a node."""
+        rate = [rate.factor for rate in self.rates].index(radio.spreading_factor)
+        self.settings = [Setting(rate, 0, mac.nb_trans or 1)] * nodes
+        self.commands: dict[int, Setting] = {}
+        """What the server has yet to tell a node."""
         self.answering: set[int] = set()
         """The nodes whose next uplink confirms a command."""
-        self._floors = np.array([rate.floor for rate in rates])
-        self._unanswered, self._heard, self._best = [0] * nodes, [0] * nodes, [-math.inf] * nodes
+        self._unanswered = [0] * nodes
+        self._history: defaultdict[int, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
+        """The frame counters and the signals of a node's last uplinks since its setting changed."""
+
+    def settled(self, signal: float) -> Setting:
+        """Where the server would bring a node from the slowest rate, given its best signal at full power."""
+        setting, before = Setting(len(self.rates) - 1, 0, self.fixed_nb_trans or 1), None
+        while setting != before:
+            setting, before = self._advise(setting, signal - POWER_STEP * setting.power), setting
+        return setting
 
     def settle(self, signals: Floats, rng: np.random.Generator) -> None:
-        """Put nodes where the server would bring them from the slowest rate, given their best signals."""
-        rate, power = np.full(len(signals), len(self.rates) - 1), np.zeros(len(signals), int)
-        for _ in range(len(self.rates) + len(self.powers)):
-            rate, power = self._advise(rate, power, signals - POWER_STEP * power)
-        self.rate, self.power = rate.tolist(), power.tolist()
+        self.settings = [self.settled(signal) for signal in signals.tolist()]
         # Nodes that have run for a while do not all ask for a downlink in the same round.
         self._unanswered = rng.integers(ADR_ACK_LIMIT, size=len(signals)).tolist()
 
-    def is_settled(self, signals: Floats) -> bool:
-        """Whether every node that could be heard is heard, and would be told nothing new."""
-        rate, power = np.array(self.rate), np.array(self.power)
-        present = signals - POWER_STEP * power
-        is_heard = (present >= self._floors[rate]) | (signals < self._floors[-1])
-        return bool(is_heard.all()) and np.array_equal(self._advise(rate, power, present), (rate, power))
+    def is_settled(self, node: int, best: float) -> bool:
+        """Whether a node with this signal at full power keeps its rate and power."""
+        setting = self.settings[node]
+        if (signal := best - POWER_STEP * setting.power) < self.rates[setting.rate].floor:
+            return setting[:2] == (len(self.rates) - 1, 0)
+        return self._advise(setting, signal)[:2] == setting[:2]
+
+    def sees_losses(self) -> bool:
+        return any(counters[-1] - counters[0] >= len(counters) for counters, _ in self._history.values())
 
     def asks(self, node: int) -> bool:
         """Whether a node wants a downlink, to know that it is still heard."""
-        could_reach_farther = self.power[node] or self.rate[node] < len(self.rates) - 1
-        return self._unanswered[node] >= ADR_ACK_LIMIT and bool(could_reach_farther)
+        return self._unanswered[node] >= ADR_ACK_LIMIT
 
-    def server_hears(self, node: int, signal: float) -> None:
-        self._heard[node] += 1
-        if signal > self._best[node]:
-            self._best[node] = signal
-        if self._heard[node] == HISTORY:
-            present = self.rate[node], self.power[node]
-            rate, power = map(int, self._advise(*present, self._best[node]))
-            self._heard[node], self._best[node] = 0, -math.inf
-            if (rate, power) != present:
-                self.commands[node] = rate, power
+    def server_hears(self, node: int, counter: int, signal: float) -> None:
+        counters, signals = self._history[node]
+        if counters and counter <= counters[-1]:  # A repeat.
+            return
+        counters.append(counter)
+        signals.append(signal)
+        del counters[:-HISTORY], signals[:-HISTORY]
+        lost = counter - counters[0] + 1 - len(counters)
+        self.commands[node] = self._advise(self.settings[node], max(signals), len(counters), lost)
+        if self.commands[node] == self.settings[node]:
+            del self.commands[node]
 
-    def node_hears(self, node: int, command: tuple[int, int] | None) -> None:
+    def node_hears(self, node: int, command: Setting | None) -> None:
         self._unanswered[node] = 0
+        self.answering.discard(node)
         if command:
-            self._change(node, *command)
+            self._change(node, command)
             self.answering.add(node)
 
     def node_hears_nothing(self, node: int) -> None:
+        """After an uplink and all its repeats. A node tries full power, and then slower rates."""
         self._unanswered[node] += 1
+        self.answering.discard(node)
         steps, rest = divmod(self._unanswered[node] - ADR_ACK_LIMIT, ADR_ACK_DELAY)
-        if steps > 0 and not rest and self.asks(node):
-            self._change(node, min(self.rate[node] + (steps > 1), len(self.rates) - 1), 0)
+        if steps > 0 and not rest:
+            rate, _, nb_trans = self.settings[node]
+            if steps > 1 and rate < len(self.rates) - 1:
+                rate += 1
+            elif steps > 1:
+                nb_trans = self.fixed_nb_trans or 1
+            self._change(node, Setting(rate, 0, nb_trans))
 
-    def _change(self, node: int, rate: int, power: int) -> None:
-        self.rate[node], self.power[node] = rate, power
-        self._heard[node], self._best[node] = 0, -math.inf
-        self.commands.pop(node, None)
+    def _change(self, node: int, setting: Setting) -> None:
+        if setting != self.settings[node]:
+            self.settings[node] = setting
+            self._history.pop(node, None)
+            self.commands.pop(node, None)
 
-    def _advise(self, rate: Ints | int, power: Ints | int, signal: Floats | float) -> tuple[Ints, Ints]:
-        """Spare dB go to a faster rate first, and then to less power. A deficit only raises the power."""
-        spare = np.maximum(signal - self._floors[rate] - self.margin, -1000)
-        steps = np.trunc(spare / DB_A_STEP).astype(int)
-        faster = np.minimum(np.maximum(steps, 0), rate)
-        return rate - faster, np.minimum(np.maximum(power + steps - faster, 0), len(self.powers) - 1)
+    def _advise(self, now: Setting, signal: float, heard: int = HISTORY, lost: int = 0) -> Setting:
+        spare = max(signal - self.rates[now.rate].floor - self.margin, -1000)
+        rate, power, loss = self._rule(now, spare, heard, lost)
+        if loss < 0.05:
+            nb_trans = max(now.nb_trans - 1, 1)
+        elif loss < 0.3:
+            nb_trans = min(now.nb_trans + 1, 3) if loss >= 0.1 else now.nb_trans
+        else:
+            nb_trans = 3
+        return Setting(rate, min(max(power, 0), len(self.powers) - 1), self.fixed_nb_trans or nb_trans)
+
+    def _chirpstack(self, now: Setting, spare: float, heard: int, lost: int) -> tuple[int, int, float]:
+        """Each 3 dB go to a faster rate first, and then to less power. More power needs a full history."""
+        steps = int(spare / 3) if spare > 0 or heard == HISTORY else 0
+        faster = min(max(steps, 0), now.rate)
+        return now.rate - faster, now.power + steps - faster, lost / heard if heard == HISTORY else _UNSURE
+
+    def _things_stack(self, now: Setting, spare: float, heard: int, lost: int) -> tuple[int, int, float]:
+        """Each 2.5 dB go to a faster rate, from full power, and each 2 dB that are left to less power."""
+        caution = 2.5 if heard < HISTORY else 0
+        faster = min(max(int((spare - caution) / 2.5), 0), now.rate)
+        steps = math.floor((spare - caution - 2.5 * faster) / POWER_STEP)
+        if -caution <= POWER_STEP * steps < 0:
+            steps = 0
+        loss = lost / (heard + lost) if heard >= HISTORY / 2 else _UNSURE
+        return now.rate - faster, steps if faster else now.power + steps, loss
+
+
+def settled_energy(mac: ClassA, radio: LoRa, margins: Floats) -> Floats:
+    """What sending a short frame costs once ADR has settled, on uplinks with these margins."""
+    adr = Adr(mac, radio, 0, on=True)
+    # ADR's steps are all multiples of half a dB.
+    halves, which = np.unique(np.floor(2 * np.clip(margins - adr.margin, 0, 100)), return_inverse=True)
+    settings = [adr.settled(adr.rates[-1].floor + adr.margin + half / 2) for half in halves]
+    draws = [radio.model_copy(update={"power": power}).draw() for power in adr.powers]
+    return np.array([draws[power] * adr.rates[rate].airtime(24) for rate, power, _ in settings])[which]

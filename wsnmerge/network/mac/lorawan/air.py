@@ -1,10 +1,10 @@
 """What frames do to each other, and what a gateway can take at once."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import ClassVar
 
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Environment, to_ticks
 from wsnmerge.network.mac.lorawan.regions import Rate
 
 # The least dB by which a frame must lie above another: a row for its spreading factor from 7, and a
@@ -20,11 +20,13 @@ LEAST_LEAD = (
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class Transmission:
     channel: int
     rate: Rate
-    end: float
-    rivals: list["Frame"] = field(default_factory=list)
+    end: int
+    start: int
+    """Both are ticks."""
+    rivals: list["Transmission"] = field(default_factory=list)
     """Those that it has overlapped."""
     signals: list[float] = field(default_factory=list)
     """For an uplink, its dBm at each gateway."""
@@ -40,22 +42,21 @@ class GatewayAir:
     Only a frame that holds a demodulator notes its rivals, so even a flood costs work in proportion.
     """
 
-    totals: ClassVar[tuple[str, ...]] = ("missed",)
-
-    def __init__(self, gateways: int, demodulators: int, capture: bool, clock: Clock) -> None:
-        self.demodulators, self.capture, self.clock = demodulators, capture, clock
+    def __init__(self, gateways: int, demodulators: int, capture: bool, env: Environment) -> None:
+        self.demodulators, self.capture, self.env = demodulators, capture, env
         self.missed = {"sending": 0, "full": 0}
-        """The uplinks that no gateway got, by `Frame.missed`."""
-        self._on_air: defaultdict[int, dict[Frame, None]] = defaultdict(dict)
-        self._wanted: defaultdict[int, dict[Frame, None]] = defaultdict(dict)
+        """The uplinks that no gateway got, by `Transmission.missed`."""
+        self._on_air: defaultdict[int, dict[Transmission, None]] = defaultdict(dict)
+        self._wanted: defaultdict[int, dict[Transmission, None]] = defaultdict(dict)
         """By channel, those of the uplinks on air that a gateway has begun to receive."""
-        self._receiving: list[dict[Frame, None]] = [{} for _ in range(gateways)]
-        self._sending: dict[int, Frame] = {}
+        self._receiving: list[dict[Transmission, None]] = [{} for _ in range(gateways)]
+        self._sending: dict[int, Transmission] = {}
         """Each gateway's last downlink."""
-        clock.on_border(self._shift)
 
-    def start_uplink(self, channel: int, rate: Rate, airtime: float, signals: list[float]) -> Frame:
-        frame = Frame(channel, rate, self.clock.now + airtime, signals=signals)
+    def start_uplink(self, channel: int, rate: Rate, airtime: float, signals: list[float]) -> Transmission:
+        frame = Transmission(
+            channel, rate, self.env.ticks + to_ticks(airtime), self.env.ticks, signals=signals
+        )
         for gateway, signal in enumerate(signals):
             if signal < rate.floor:
                 continue
@@ -74,17 +75,14 @@ class GatewayAir:
             wanted[frame] = None
         return frame
 
-    def end_uplink(self, frame: Frame) -> list[int]:
+    def end_uplink(self, frame: Transmission) -> list[int]:
         """The gateways at which it has survived, the one with the strongest signal first."""
         del self._on_air[frame.channel][frame]
         self._wanted[frame.channel].pop(frame, None)
         survived = []
         for gateway in frame.gateways:
             del self._receiving[gateway][frame]
-            for rival in frame.rivals:
-                if self._spoils(rival, rival.signals[gateway], frame, frame.signals[gateway]):
-                    break
-            else:
+            if not self._is_spoilt(frame, frame.signals[gateway], (r.signals[gateway] for r in frame.rivals)):
                 survived.append(gateway)
         frame.rivals.clear()  # Or each frame would keep all earlier ones in memory.
         if len(survived) > 1:
@@ -94,15 +92,17 @@ class GatewayAir:
         return survived
 
     def is_sending(self, gateway: int) -> bool:
-        return gateway in self._sending and self._sending[gateway].end > self.clock.now
+        return gateway in self._sending and self._sending[gateway].end > self.env.ticks
 
-    def start_downlink(self, gateway: int, channel: int, rate: Rate, airtime: float) -> Frame:
+    def start_downlink(self, gateway: int, channel: int, rate: Rate, airtime: float) -> Transmission:
         """It ends every reception at its gateway."""
         for uplink in self._receiving[gateway]:
             uplink.gateways.remove(gateway)
             uplink.missed = "sending"
         self._receiving[gateway].clear()
-        frame = Frame(channel, rate, self.clock.now + airtime, gateways=[gateway])
+        frame = Transmission(
+            channel, rate, self.env.ticks + to_ticks(airtime), self.env.ticks, gateways=[gateway]
+        )
         if last := self._sending.pop(gateway, None):
             last.rivals = []
         for other in self._sending.values():
@@ -111,29 +111,36 @@ class GatewayAir:
         self._sending[gateway] = frame
         return frame
 
-    def spoils_downlink(self, frame: Frame, signals: list[float]) -> bool:
+    def spoils_downlink(self, frame: Transmission, signals: list[float]) -> bool:
         """`signals` has that of each gateway at the node."""
-        own = signals[frame.gateways[0]]
-        return any(self._spoils(rival, signals[rival.gateways[0]], frame, own) for rival in frame.rivals)
+        own, *others = (signals[each.gateways[0]] for each in (frame, *frame.rivals))
+        return self._is_spoilt(frame, own, others)
 
-    def _meet(self, earlier: Frame, later: Frame) -> None:
+    def _meet(self, earlier: Transmission, later: Transmission) -> None:
         grace = min(earlier.rate.grace, later.rate.grace) if self.capture else 0.0
-        if earlier.end - self.clock.now > grace:
+        if earlier.end - self.env.ticks > to_ticks(grace):
             if earlier.gateways:
                 earlier.rivals.append(later)
             if later.gateways:
                 later.rivals.append(earlier)
 
-    def _spoils(self, rival: Frame, rivals_signal: float, frame: Frame, signal: float) -> bool:
-        if self.capture:
-            return signal - rivals_signal < LEAST_LEAD[frame.rate.factor - 7][rival.rate.factor - 7]
-        return rival.rate.factor == frame.rate.factor and rivals_signal >= rival.rate.floor
-
-    def _shift(self, seconds: float) -> None:
-        groups = [*self._on_air.values(), *self._wanted.values(), *self._receiving]
-        for frame in [*self._sending.values(), *(each for on in self._on_air.values() for each in on)]:
-            frame.end -= seconds
-        if not self.clock.continuous:  # Their ends have lapsed with the round.
-            for group in groups:
-                group.clear()
-            self._sending.clear()
+    def _is_spoilt(self, frame: Transmission, signal: float, rivals_signals: Iterable[float]) -> bool:
+        """A rival of the same spreading factor counts by its power, as in LoRaSim. Those of each other
+        factor count by the energy that they put into the frame together, as in ns-3."""
+        own, energies = frame.rate.factor, dict[int, float]()
+        for rival, theirs in zip(frame.rivals, rivals_signals, strict=True):
+            if (factor := rival.rate.factor) == own:
+                if (
+                    signal - theirs < LEAST_LEAD[own - 7][own - 7]
+                    if self.capture
+                    else theirs >= rival.rate.floor
+                ):
+                    return True
+            elif self.capture:
+                share = (min(rival.end, frame.end) - max(rival.start, frame.start)) / (
+                    frame.end - frame.start
+                )
+                energies[factor] = energies.get(factor, 0) + share * 10 ** ((theirs - signal) / 10)
+                if energies[factor] > 10 ** (-LEAST_LEAD[own - 7][factor - 7] / 10):
+                    return True
+        return False

@@ -2,26 +2,32 @@
 
 from dataclasses import dataclass, field
 
-from wsnmerge.network.clock import Timer
-from wsnmerge.network.mac.lorawan.air import Frame
-from wsnmerge.network.messages import ALARM, Message
+import simpy
+
+from wsnmerge.network.mac.lorawan.air import Transmission
+from wsnmerge.network.messages import Message
 
 
 @dataclass(slots=True, eq=False)
-class Parcel:
+class Pending:
     """A message, and how far it has come. It is cut as it goes, since the rate may change on the way."""
 
     message: Message | None
     """None for an empty uplink, which opens windows for the rest of a downlink."""
     size: int = 0
-    is_alarm: bool = False
+    urgent: bool = False
     confirmed: bool = False
     sent: int = 0
     """The bytes that the node is done with."""
     received: int = 0
     """The bytes that the server has without a gap."""
     arrived: bool = False
-    failures: int = 0
+    attempts: int = 0
+    """How often its present frame has been sent."""
+    counter: int = 0
+    """That frame's number among the node's, from whose gaps the server learns of losses."""
+    port: int = -1
+    """Where its energy is booked."""
     cause: str = "channel"
     """Why its last lost frame was lost."""
 
@@ -29,16 +35,16 @@ class Parcel:
 @dataclass(slots=True, eq=False)
 class Outbox:
     node: int
-    parcels: list[Parcel] = field(default_factory=list)
-    timer: Timer | None = None
+    parcels: list[Pending] = field(default_factory=list)
+    timer: simpy.Event | None = None
     """The wait for the next frame."""
-    on_air: Parcel | None = None
+    on_air: Pending | None = None
     """The parcel whose frame or windows are under way."""
 
-    def add(self, parcel: Parcel, capacity: int) -> Parcel | None:
-        """Alarms go ahead of all else. Returns the parcel that is pushed out, if any."""
+    def add(self, parcel: Pending, capacity: int) -> Pending | None:
+        """Urgent ones go ahead of all else. Returns the parcel that is pushed out, if any."""
         parcels = self.parcels
-        parcels.insert(sum(each.is_alarm for each in parcels) if parcel.is_alarm else len(parcels), parcel)
+        parcels.insert(sum(each.urgent for each in parcels) if parcel.urgent else len(parcels), parcel)
         # The messages that a node composed at once take one place.
         if len(parcels) > capacity and sum(_ends_a_message(each) for each in parcels[:-1]) >= capacity:
             return parcels.pop(-2 if parcels[-1] is self.on_air else -1)
@@ -46,11 +52,11 @@ class Outbox:
 
 
 @dataclass(slots=True, eq=False)
-class Uplink:
+class Attempt:
     """One frame of a parcel, and the two windows after it."""
 
     outbox: Outbox
-    parcel: Parcel
+    parcel: Pending
     part: int
     """The bytes of the parcel that it carries."""
     size: int
@@ -58,17 +64,21 @@ class Uplink:
     channel: int
     rate: int
     """Its place among the rates."""
-    frame: Frame | None = None
+    frame: Transmission | None = None
     gateways: list[int] | None = None
     """Those that got it, while the server has yet to reply."""
 
 
-def parcel_of(message: Message, confirmed: bool | str) -> Parcel:
-    is_alarm = message.port == ALARM
-    return Parcel(
-        message, len(message.payload), is_alarm, is_alarm if confirmed == "alarms" else bool(confirmed)
+def parcel_of(message: Message, confirmed: bool | str) -> Pending:
+    urgent = message.urgent
+    return Pending(
+        message,
+        len(message.payload),
+        urgent,
+        urgent if confirmed == "alarms" else bool(confirmed),
+        port=message.port,
     )
 
 
-def _ends_a_message(parcel: Parcel) -> bool:
+def _ends_a_message(parcel: Pending) -> bool:
     return parcel.message is not None and parcel.message.last

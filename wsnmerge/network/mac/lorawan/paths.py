@@ -6,7 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.network.mac.base import Medium
+from wsnmerge.network.mac.base import Context
+from wsnmerge.network.phy.links import Links
+
+
+def both_ways(links: Links, lead: float) -> tuple[Floats, Floats]:
+    """A row for each node, with its spare dB to each gateway, and from it. `lead` is the downlink's."""
+    nodes, sinks = np.arange(links.nodes), np.arange(links.nodes, len(links.points))[:, None]
+    up = np.column_stack([links.margin(nodes, sink) for sink in sinks])
+    return up, np.column_stack([links.margin(np.full_like(nodes, sink), nodes) for sink in sinks]) + lead
 
 
 class Paths:
@@ -15,10 +23,11 @@ class Paths:
     On a channel that knows no signals, a link that exists has 0 dBm, and loses frames by its chance.
     """
 
-    def __init__(self, medium: Medium, random: Callable[[], float]) -> None:
-        self.links, self.conditions, self.random = medium.links, medium.conditions, random
+    def __init__(self, context: Context, random: Callable[[], float]) -> None:
+        self.links, self.conditions, self.random = context.links, context.conditions, random
+        self._running = context.ledger.up
         self.nodes, self.gateways = self.links.nodes, len(self.links.points) - self.links.nodes
-        self.has_signals = hasattr(self.links, "signal")
+        self.has_signals = not np.isnan(self.links.margin(np.array([0]), np.array([self.nodes]))).any()
         self._chance = self.links.cached(self.links.chance)
         self.links.on_move.append(self._forget)
 
@@ -34,6 +43,8 @@ class Paths:
 
     def carries(self, sender: int, receiver: int) -> bool:
         """Whether a frame that is strong enough, and undisturbed, arrives. Sinks have their usual numbers."""
+        if not (self._running[sender] and self._running[receiver]):
+            return False
         chance = 1.0 if self.has_signals else self._chance(sender, receiver, 1)
         if self.conditions:
             chance *= self.conditions.factor(sender, receiver)
@@ -43,8 +54,8 @@ class Paths:
         return np.arange(self.nodes, self.nodes + self.gateways)[:, None]
 
     def _signals(self, senders: Ints, receivers: Ints) -> Floats:
-        if signal := getattr(self.links, "signal", None):
-            return np.asarray(signal(senders, receivers))
+        if self.has_signals:
+            return self.links.strength(senders, receivers)
         return np.where(self.links.audible(senders, receivers), 0.0, -np.inf)
 
     def _forget(self) -> None:

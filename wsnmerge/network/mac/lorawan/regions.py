@@ -2,67 +2,99 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from wsnmerge.network.phy.lora import LoRa
 
 NARROW, WIDE = 125e3, 500e3
-TIMING_ERROR = 20e-3
-"""What a receive window allows for the drift of a node's clock."""
+_USUAL = {7: 242, 8: 242, 9: 115, 10: 51, 11: 51, 12: 51}
+_ASIA = _USUAL | {10: 115}
 
 
 @dataclass(frozen=True)
-class Region:
+class ChannelPlan:
     bands: tuple[int, ...]
     """For each uplink channel, the band whose duty cycle it shares."""
-    duty_cycles: tuple[float, ...]
-    """For each band. The last is that of the second window."""
     usual_channels: int
-    payloads: Mapping[int, int]
+    gateway_powers: tuple[float, float]
+    """In the first and in the second window."""
+    most_power: float = 30
+    duty_cycles: tuple[float, ...] = (1,)
+    """For each band. The last is that of the second window."""
+    payloads: Mapping[int, int] = field(default_factory=_USUAL.copy)
     """The most that an uplink carries at each spreading factor, before the dwell time cuts it."""
-    dwell: float
-    """The longest frame on a channel under 500 kHz."""
-    reply_payloads: Mapping[int, int]
-    reply_bandwidth: float | None
-    """None if the first window is on the uplink's own channel."""
-    wide_rate: tuple[int, float]
+    dwell: float = math.inf
+    """The longest uplink on a channel under 500 kHz."""
+    may_lift_dwell: bool = False
+    wide_rate: tuple[int, float] | None = None
     """The one spreading factor and bandwidth that it has beside those at 125 kHz."""
-    most_power: float
-    gateway_power: float
+    reply_payloads: Mapping[int, int] = field(default_factory=_USUAL.copy)
+    reply_channels: int = 64
+    """The first window is on the uplink's channel, modulo this."""
+    reply_bandwidth: float | None = None
+    """None if the first window has the uplink's."""
+    rx2_factor: int = 12
+    rx2_channel: int = 0
 
     def reply_channel(self, uplink: int, second: bool) -> int:
-        if self.reply_bandwidth:
-            return 0 if second else uplink % 8
-        return len(self.bands) if second else uplink
+        return self.rx2_channel if second else uplink % self.reply_channels
 
 
-_EUROPE = {7: 242, 8: 242, 9: 115, 10: 51, 11: 51, 12: 51}
+# LoRaMac-node's tables, with ChirpStack's powers for gateways.
+_EU868 = ChannelPlan(
+    bands=(0, 0, 0, 1, 1, 1, 1, 1),
+    duty_cycles=(0.01, 0.01, 0.1),
+    usual_channels=3,
+    wide_rate=(7, 250e3),
+    gateway_powers=(16, 29),
+    most_power=16,
+    rx2_channel=8,
+)
+_US915 = ChannelPlan(
+    bands=(0,) * 64,
+    usual_channels=8,
+    payloads=dict.fromkeys(range(7, 11), 242),
+    dwell=0.4,
+    wide_rate=(8, WIDE),
+    reply_payloads={7: 242, 8: 242, 9: 242, 10: 242, 11: 129, 12: 53},
+    reply_channels=8,
+    reply_bandwidth=WIDE,
+    gateway_powers=(21, 21),
+)
+_AU915 = replace(_US915, payloads=_USUAL, gateway_powers=(30, 30), may_lift_dwell=True)
+_AS923 = ChannelPlan(
+    bands=(0,) * 16,
+    duty_cycles=(0.01,),
+    usual_channels=2,
+    payloads=_ASIA,
+    dwell=0.4,
+    may_lift_dwell=True,
+    wide_rate=(7, 250e3),
+    reply_payloads=_ASIA,
+    gateway_powers=(16, 16),
+    most_power=16,
+    rx2_factor=10,
+)
+_IN865 = ChannelPlan(
+    bands=(0,) * 16, usual_channels=3, gateway_powers=(30, 30), rx2_factor=10, rx2_channel=16
+)
+REGIONS = {"EU868": _EU868, "US915": _US915, "AU915": _AU915, "AS923": _AS923, "IN865": _IN865}
 
-REGIONS = {
-    "EU868": Region(
-        bands=(0, 0, 0, 1, 1, 1, 1, 1),
-        duty_cycles=(0.01, 0.01, 0.1),
-        usual_channels=3,
-        payloads=_EUROPE,
-        dwell=math.inf,
-        reply_payloads=_EUROPE,
-        reply_bandwidth=None,
-        wide_rate=(7, 250e3),
-        most_power=16,
-        gateway_power=14,
-    ),
-    "US915": Region(
-        bands=(0,) * 64,
-        duty_cycles=(1,),
-        usual_channels=8,
-        payloads=dict.fromkeys(range(7, 11), 242),
-        dwell=0.4,
-        reply_payloads={7: 242, 8: 242, 9: 242, 10: 242, 11: 129, 12: 53},
-        reply_bandwidth=WIDE,
-        wide_rate=(8, WIDE),
-        most_power=30,
-        gateway_power=20,
+
+@dataclass(frozen=True)
+class ServerDefaults:
+    """What a network server sets, unless it is told otherwise."""
+
+    margin: float
+    rx1_delay: float
+    regions: Mapping[str, ChannelPlan]
+
+
+SERVERS = {
+    "chirpstack": ServerDefaults(10, 1, REGIONS),
+    "things-stack": ServerDefaults(
+        15, 5, REGIONS | {"EU868": replace(_EU868, usual_channels=8, rx2_factor=9)}
     ),
 }
 
@@ -76,14 +108,16 @@ class Rate:
         self.airtime = cache(lambda size: radio.airtime(size - radio.ack_saving * down))
         self.floor = radio.weakest_signal() - radio.sink_gain() * (not down)
         """The weakest signal that its receiver takes."""
-        symbol: float = 2**factor / bandwidth
-        self.grace = (radio.preamble - 5) * symbol
+        self.symbol: float = 2**factor / bandwidth
+        self.grace = (radio.preamble - 5) * self.symbol
         """The start of a frame that a receiver can do without, since five symbols of preamble suffice."""
-        self.window = max(math.ceil(4 + TIMING_ERROR / symbol), 6) * symbol
-        """How long a node listens for a frame that does not come."""
+
+    def window(self, error: float) -> float:
+        """How long a node listens for a frame that does not come, if its clock may be off by `error`."""
+        return max(math.ceil(4 + 2 * error / self.symbol), 6) * self.symbol
 
 
-def uplink_rates(region: Region, radio: LoRa, overhead: int) -> dict[int, Rate]:
+def uplink_rates(region: ChannelPlan, radio: LoRa, overhead: int) -> dict[int, Rate]:
     """By spreading factor, the fastest first. One at which no byte fits the dwell time is left out."""
     rates, dwell = {}, region.dwell if radio.bandwidth < WIDE else math.inf
     for factor, payload in region.payloads.items():
@@ -95,11 +129,12 @@ def uplink_rates(region: Region, radio: LoRa, overhead: int) -> dict[int, Rate]:
     return rates
 
 
-def window_rates(region: Region, radio: LoRa, factor: int) -> tuple[Rate, Rate]:
+def window_rates(region: ChannelPlan, radio: LoRa, factor: int) -> tuple[Rate, Rate]:
     """The rates of the two receive windows after an uplink at this spreading factor."""
     if region.reply_bandwidth == radio.bandwidth:
         factor = max(factor - 1, 7)
     first = Rate(
         radio, factor, region.reply_bandwidth or radio.bandwidth, region.reply_payloads[factor], True
     )
-    return first, Rate(radio, 12, region.reply_bandwidth or NARROW, region.reply_payloads[12], True)
+    second = region.rx2_factor
+    return first, Rate(radio, second, region.reply_bandwidth or NARROW, region.reply_payloads[second], True)

@@ -1,15 +1,16 @@
 """The network server: it keeps each node's downlink until a window opens, and picks a gateway for it."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from wsnmerge.network.mac.base import Medium
-from wsnmerge.network.mac.lorawan.adr import REQUEST, Adr
-from wsnmerge.network.mac.lorawan.air import Frame, GatewayAir
+from wsnmerge.network.mac.base import Context
+from wsnmerge.network.mac.lorawan.adr import REQUEST, Adr, Setting
+from wsnmerge.network.mac.lorawan.air import GatewayAir, Transmission
 from wsnmerge.network.mac.lorawan.credit import HOUR, Credit
 from wsnmerge.network.mac.lorawan.regions import Rate
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.messages import Message
+
+DOWNLINK_RETRIES = 7
 
 
 @dataclass(slots=True, eq=False)
@@ -24,9 +25,9 @@ class Held:
 
 @dataclass(slots=True, eq=False)
 class Reply:
-    frame: Frame
+    frame: Transmission
     size: int
-    command: tuple[int, int] | None
+    command: Setting | None
     held: Held | None
     part: int
     """The bytes of `held` that it carries."""
@@ -38,21 +39,18 @@ def frame_size(part: int, overhead: int, options: int) -> int:
 
 
 class NetworkServer:
-    totals: ClassVar[tuple[str, ...]] = ("downlinks", "unanswered")
-
-    def __init__(self, settings: ClassA, medium: Medium, air: GatewayAir, adr: Adr, overhead: int) -> None:
-        self.region, self.retries, self.overhead = settings.plan, settings.retries, overhead
-        self.air, self.adr, self.traffic, self.clock = air, adr, medium.traffic, medium.clock
-        self.nodes, self.receivers = medium.links.nodes, medium.receivers
-        gateways, lifted = len(medium.links.points) - self.nodes, medium.radio.duty_cycle == 1
+    def __init__(self, settings: ClassA, context: Context, air: GatewayAir, adr: Adr, overhead: int) -> None:
+        self.region, self.overhead, self.up = settings.plan, overhead, context.ledger.up
+        self.retries = DOWNLINK_RETRIES if settings.retries is None else settings.retries
+        self.air, self.adr, self.traffic, self.env = air, adr, context.traffic, context.clock.env
+        self.nodes = context.links.nodes
+        gateways, lifted = len(context.links.points) - self.nodes, context.radio.duty_cycle == 1
         self.credits = [
-            Credit(1 if lifted else share, HOUR, gateways, self.clock) for share in self.region.duty_cycles
+            Credit(1 if lifted else share, HOUR, gateways, self.env) for share in self.region.duty_cycles
         ]
         self.held: dict[int, list[Held]] = {}
-        self.downlinks = [0] * self.nodes
-        """The frames sent to each node."""
-        self.unanswered = 0
-        """The uplinks whose reply no gateway was free to send."""
+        self.counts = self.traffic.counters.take(downlinks=[0] * self.nodes, unanswered=0)
+        """The frames sent to each node, and the uplinks whose reply no gateway was free to send."""
 
     def hold(self, node: int, message: Message) -> None:
         """It takes the place of one that has not begun to arrive."""
@@ -70,9 +68,10 @@ class NetworkServer:
         size = frame_size(part, self.overhead, options)
         airtime, credit = rate.airtime(size), self.credits[-1 if second else self.region.bands[channel]]
         for gateway in gateways:
-            if not self.air.is_sending(gateway) and credit.ready_at(gateway, airtime) <= self.clock.now:
+            is_free = self.up[self.nodes + gateway] and not self.air.is_sending(gateway)
+            if is_free and credit.ready_at(gateway, airtime) <= self.env.ticks:
                 credit.spend(gateway, airtime)
-                self.downlinks[node] += 1
+                self.counts.downlinks[node] += 1
                 self.adr.commands.pop(node, None)
                 if held:
                     held.on_air = True
@@ -80,7 +79,7 @@ class NetworkServer:
                     gateway, self.region.reply_channel(channel, second), rate, airtime
                 )
                 return Reply(frame, size, command, held, part)
-        self.unanswered += second
+        self.counts.unanswered += second
         return None
 
     def settle(self, node: int, reply: Reply, failure: str) -> None:
@@ -98,7 +97,7 @@ class NetworkServer:
                 self.traffic.lose(held.message.origin, held.message, failure)
             else:
                 sink = self.nodes + reply.frame.gateways[0]
-                self.receivers[held.message.port](node, sink, held.message)
+                self.traffic.arrive(node, sink, held.message)
 
     def forget_progress(self, node: int) -> None:
         """A node has gone down, and with it the part of a message that it had."""

@@ -1,12 +1,14 @@
 """The settings of `mac: lorawan`."""
 
+import math
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.mac.base import Mac
-from wsnmerge.network.mac.lorawan.regions import REGIONS, WIDE, Rate, Region, uplink_rates
+from wsnmerge.network.mac.lorawan.regions import SERVERS, WIDE, ChannelPlan, Rate, uplink_rates, window_rates
 from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.units import DecibelMilliwatts, Decibels, Seconds
@@ -17,23 +19,31 @@ WIDE_CHANNELS = 8
 class ClassA(Mac):
     star: ClassVar[bool] = True
 
-    region: Literal["EU868", "US915"] = "EU868"
+    region: Literal["EU868", "US915", "AU915", "AS923", "IN865"] = "EU868"
     """Decides the channels, the data rates, the duty cycle and the dwell time."""
+    server: Literal["chirpstack", "things-stack"] = "chirpstack"
+    """Whose rule for ADR is followed, and whose defaults for `margin`, the windows and the channels."""
     channels: Annotated[PositiveInt | None, OrNone] = None
-    """The channels among which each uplink chooses at random; `none` is 3 in EU868 and 8 in US915."""
+    """The channels among which each uplink chooses at random; `none` is the region's usual number."""
+    dwell_time: bool = True
+    """Whether uplinks keep to 400 ms in AS923 and AU915. A server may lift that where the law allows."""
     capture: bool = True
     """Whether a frame survives weaker ones. Without it, all that overlap on one channel and spreading factor
     are lost, and other spreading factors do no harm."""
     adr: bool = True
     """Adaptive data rate: the server chooses each node's spreading factor, and lowers its power."""
-    margin: Decibels = 10.0
-    """What ADR keeps in hand above a gateway's sensitivity."""
+    margin: Annotated[Decibels | None, OrNone] = None
+    """What ADR keeps in hand above a gateway's sensitivity; `none` is 10 dB, or The Things Stack's 15."""
     settled: bool = True
     """Whether ADR has done its work before the run. If not, nodes start with the radio's settings."""
     confirmed: bool | Literal["alarms"] = False
-    """Whether uplinks are acknowledged, and repeated if not: all, none, or those of `alarms` alone."""
-    retries: Annotated[int, Field(ge=0, le=255)] = 7
-    """How often a confirmed uplink, or a frame of a downlink, is sent again."""
+    """Whether uplinks are acknowledged: all, none, or those of `alarms` alone."""
+    nb_trans: Annotated[Annotated[int, Field(ge=1, le=15)] | None, OrNone] = None
+    """How often each uplink is sent, unless a downlink comes sooner; `none` is once, or up to three times
+    when ADR sees losses."""
+    retries: Annotated[Annotated[int, Field(ge=0, le=255)] | None, OrNone] = None
+    """How often a node repeats a confirmed uplink, and the server a frame of a downlink. With `none`, the
+    node goes by `nb_trans`, and the server repeats 7 times."""
     queue: PositiveInt = 64
     """The most messages that a node holds for sending. Further ones are lost."""
     spread: Annotated[Seconds | None, OrNone] = None
@@ -45,17 +55,46 @@ class ClassA(Mac):
     demodulators: PositiveInt = 8
     """The frames that a gateway can receive at once."""
     gateway_power: Annotated[DecibelMilliwatts | None, OrNone] = None
-    """The power of a downlink; `none` is 14 dBm in EU868 and 20 dBm in US915."""
+    """The power of a downlink; `none` is the region's, which in EU868 is 16 dBm, and 29 in the second
+    window."""
+    rx2_power: Annotated[DecibelMilliwatts | None, OrNone] = None
+    """The power in the second window alone; `none` leaves it to `gateway_power`."""
+    rx2_spreading_factor: Annotated[Annotated[int, Field(ge=7, le=12)] | None, OrNone] = None
+    """The rate of the second window; `none` is the region's, or under The Things Stack 9 in EU868."""
+    rx1_delay: Annotated[Annotated[Seconds, Field(ge=1, le=15)] | None, OrNone] = None
+    """From an uplink's end to the first window; `none` is 1 s, or The Things Stack's 5 s."""
+    rx_error: Annotated[Seconds, Field(le=0.25)] = 0.01
+    """How far off a node allows its clock to be. A window opens that much sooner, and closes later."""
 
     @model_validator(mode="after")
     def _the_region_has_the_channels(self) -> Self:
         if self.channel_count > (most := len(self.plan.bands)):
             raise ValueError(f"{self.region} has at most {most} channels here, not {self.channels}.")
+        if not (self.dwell_time or self.plan.may_lift_dwell):
+            raise ValueError(
+                f"{self.region} has no dwell time that a server may lift. Leave out `dwell_time`."
+            )
         return self
 
     @property
-    def plan(self) -> Region:
-        return REGIONS[self.region]
+    def plan(self) -> ChannelPlan:
+        """The region as this server runs it."""
+        region = SERVERS[self.server].regions[self.region]
+        first, second = region.gateway_powers if self.gateway_power is None else [self.gateway_power] * 2
+        return replace(
+            region,
+            gateway_powers=(first, second if self.rx2_power is None else self.rx2_power),
+            rx2_factor=self.rx2_spreading_factor or region.rx2_factor,
+            dwell=region.dwell if self.dwell_time else math.inf,
+        )
+
+    @property
+    def adr_margin(self) -> float:
+        return SERVERS[self.server].margin if self.margin is None else self.margin
+
+    @property
+    def first_delay(self) -> float:
+        return self.rx1_delay or SERVERS[self.server].rx1_delay
 
     @property
     def channel_count(self) -> int:
@@ -85,3 +124,10 @@ class ClassA(Mac):
 
     def farthest_reaching(self, radio: Radio) -> Radio:
         return radio.model_copy(update={"spreading_factor": max(self.rates(radio))}) if self.adr else radio
+
+    def downlink_lead(self, radio: Radio) -> float:
+        """The dB by which a reply in the first window gains on a frame between nodes at the slowest rate."""
+        slowest = self.farthest_reaching(radio)
+        assert isinstance(slowest, LoRa)
+        window = window_rates(self.plan, slowest, slowest.spreading_factor)[0]
+        return self.plan.gateway_powers[0] - radio.power + slowest.weakest_signal() - window.floor

@@ -1,9 +1,10 @@
 """Who may send, and who listens, in which slot. A slot is known by its number since the run began."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 
 from wsnmerge.network.messages import BROADCAST
-from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.network.routing.tree import NO_PARENT
 
 
 class Schedule(ABC):
@@ -16,8 +17,8 @@ class Schedule(ABC):
     beacon_slots: int
     """The number of slots that hold one cell in which a beacon may be sent, on average."""
 
-    def follow(self, tree: RoutingTree) -> None:  # noqa: B027
-        """These are the nodes' parents."""
+    def follow(self, node: int, parent: int) -> None:  # noqa: B027
+        """A node has a new parent, or NO_PARENT."""
 
     @abstractmethod
     def cell(self, to: int, slot: int) -> tuple[int, int]:
@@ -63,12 +64,14 @@ class Orchestra(Schedule):
         # The first sink has the address 1.
         self.addresses = [*range(2, nodes + 2), 1, *range(nodes + 2, nodes + sinks + 1)]
         self.listening = 1 - (1 - 1 / self.BEACONS) * (1 - 1 / length) * (1 - 1 / self.COMMON)
+        self.parents, self.beacon_cells = [NO_PARENT] * (nodes + sinks), [-1] * (nodes + sinks)
+        self.children: defaultdict[int, set[int]] = defaultdict(set)
 
-    def follow(self, tree: RoutingTree) -> None:
-        self.tree = tree
-        self.beacon_cells = [
-            -1 if parent == NO_PARENT else self.addresses[parent] % self.BEACONS for parent in tree.parents
-        ]
+    def follow(self, node: int, parent: int) -> None:
+        self.children[self.parents[node]].discard(node)
+        self.children[parent].add(node)
+        self.parents[node] = parent
+        self.beacon_cells[node] = -1 if parent == NO_PARENT else self.addresses[parent] % self.BEACONS
 
     def cell(self, to: int, slot: int) -> tuple[int, int]:
         if to == BROADCAST:
@@ -85,7 +88,7 @@ class Orchestra(Schedule):
 
     def after_backoff(self, node: int, slot: int, cells: int) -> int:
         """The cells toward the parent and the children count, and the common one."""
-        peers = [peer for peer in (self.tree.parents[node], *self.tree.children[node]) if peer != NO_PARENT]
+        peers = [peer for peer in (self.parents[node], *self.children[node]) if peer != NO_PARENT]
         places = {self.addresses[peer] % self.length for peer in peers}
         while cells:
             slot += 1

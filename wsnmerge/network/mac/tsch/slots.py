@@ -1,17 +1,19 @@
 """The settings of `tsch`, and its slots at work. A slot is an event only if somebody sends data in it."""
 
-import math
 from collections import defaultdict
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import simpy
 from pydantic import Field, PositiveInt, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.environment import Story, to_ticks
+from wsnmerge.network.events import Rerouted
 from wsnmerge.network.mac.acknowledged import Parcel
-from wsnmerge.network.mac.base import LinkLayer, Medium
+from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.mac.duty_cycled import DutyCycledLayer, DutyCycledMac
 from wsnmerge.network.mac.tsch.schedules import Minimal, Orchestra, Schedule
 from wsnmerge.network.mac.tsch.timings import (
@@ -26,8 +28,9 @@ from wsnmerge.network.mac.tsch.timings import (
 )
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.radios import Radio
-from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.units import Seconds
+
+SLOT_TICKS = to_ticks(SLOT)
 
 Exponent = Annotated[int, Field(ge=0, le=8)]
 Rarely = Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone]
@@ -52,9 +55,11 @@ class Tsch(DutyCycledMac, kind="tsch"):
     queue: PositiveInt = 16
     """The most messages that a node holds for sending. Further ones are lost."""
     min_exponent: Exponent = 1
-    """Each failure raises an exponent by 1 from this, and up to 2 to its power cells are let pass."""
+    """Each failure raises an exponent by 1 from this, and fewer than 2 to its power cells are let pass."""
     max_exponent: Exponent = 5
     """The most that the exponent becomes."""
+    least_backoff: Annotated[int, Field(ge=0, le=1)] = 0
+    """The cells that are let pass on top of those: 0 as in Contiki-NG, or 1 as in TSCH-Sim."""
     beacons: Rarely = 14.0
     """The mean time between two beacons of a node."""
     keep_alive: Rarely = 60.0
@@ -80,13 +85,13 @@ class Tsch(DutyCycledMac, kind="tsch"):
                 f"{1000 * MAX_FRAME:.1f} ms. Write a smaller mac.payload, or a faster radio."
             )
 
-    def start(self, medium: Medium) -> LinkLayer:
-        return _TschLayer(self, medium)
+    def start(self, context: Context) -> LinkLayer:
+        return _TschLayer(self, context)
 
 
 class _TschLayer(DutyCycledLayer):
-    def __init__(self, settings: Tsch, medium: Medium) -> None:
-        super().__init__(settings, medium)
+    def __init__(self, settings: Tsch, context: Context) -> None:
+        super().__init__(settings, context)
         self.settings, self.hopping, self.ack = settings, settings.hopping, ACK
         self.cells: Schedule = (
             Minimal(settings.slotframe or 7)
@@ -97,10 +102,10 @@ class _TschLayer(DutyCycledLayer):
         self.attempt_time = self.turn * (1 + 2**settings.max_exponent / 8)
         self.listen_power = self.radio.listen
         self._pay_for_upkeep()
-        self.first_slot, self.epoch = 0, 0.0
-        """The number of a slot near the start of the round, and when it began."""
-        self.booked: dict[int, list[tuple[Parcel, int]]] = {}
-        """The frames of each slot to come, with their channels."""
+        self.booked: dict[int, tuple[simpy.Event, dict[Parcel, int]]] = {}
+        """For each slot to come, its event, and its frames with their channels."""
+        self.acknowledged: set[Parcel] = set()
+        """Those of the slot that has just ended."""
         self.exponents = [settings.min_exponent] * len(self.up)
         self.ready_in = [0] * len(self.up)
         """The first slot in which each node may send again."""
@@ -111,17 +116,24 @@ class _TschLayer(DutyCycledLayer):
         self.bystanders = self.links.cached(self._bystanders)
         self.hears = self.links.cached_for_hearers(self._hearers)
         self.beacon_loss = self.links.cached(self._beacon_loss)
+        self.events.on(Rerouted, lambda route: self.cells.follow(route.node, route.parent))
 
-    def schedule(self, tree: RoutingTree) -> None:
-        self.cells.follow(tree)
+    def drop_queue(self, node: int, cause: str) -> None:
+        for _, frames in self.booked.values():
+            frames.pop(self.queues[node][0], None)
+        super().drop_queue(node, cause)
+
+    def reset_times(self) -> None:
+        super().reset_times()
+        self.spared = [0.0] * len(self.up)
 
     def end_round(self) -> None:
         # A neighbour in the same cell learns only from a frame that it is not for it.
         for (node, to, size), frames in self.unicasts.items():
             _, joules, airtime, _ = self.usual_cost(node, to, size)
             for other in self.bystanders(node, to):
-                self._receive(other, joules, airtime, frames)
-        super().end_round()
+                self._receive(other, joules, airtime, -1, frames)
+        self.unicasts.clear()
 
     def idle_time(self) -> Floats:
         return np.asarray(
@@ -150,60 +162,50 @@ class _TschLayer(DutyCycledLayer):
         same_channel = 1 if isinstance(self.cells, Minimal) else 1 / len(self.hopping)
         return 1 - (1 - each) * (1 - each * same_channel) ** max(len(self.hears(node)) - 1, 0)
 
-    def _shift(self, seconds: float) -> None:
-        super()._shift(seconds)
-        slots, into_slot = divmod(seconds - self.epoch, SLOT)
-        self.first_slot, self.epoch = self.first_slot + int(slots), -into_slot
-        self.spared = [0.0] * len(self.up)
-        self.unicasts.clear()
-        if not self.clock.continuous:
-            self.booked.clear()
-
-    def _attempt(self, parcel: Parcel) -> None:
-        now = self.clock.now
-        soonest = self.first_slot + math.floor((now - self.epoch) / SLOT) + 1
-        slot, offset = self.cells.cell(parcel.to, max(soonest, self.ready_in[parcel.node]))
-        booking = parcel, self.hopping[(slot + offset) % len(self.hopping)]
-        if slot in self.booked:
-            self.booked[slot].append(booking)
-        else:
-            self.booked[slot] = [booking]
-            end = TX_OFFSET + parcel.frames[parcel.acknowledged] * self.byte_time
-            self.clock.after(self.epoch + (slot - self.first_slot) * SLOT + end - now, self._use_slot, slot)
+    def _attempt(self, parcel: Parcel) -> Story:
+        soonest = max(self.env.ticks // SLOT_TICKS + 1, self.ready_in[parcel.node])
+        slot, offset = self.cells.cell(parcel.to, soonest)
+        if slot not in self.booked:
+            end = to_ticks(TX_OFFSET + parcel.frames[parcel.acknowledged] * self.byte_time)
+            event = self.env.until(slot * SLOT_TICKS + end)
+            event.callbacks.append(lambda _: self._use_slot(slot))
+            self.booked[slot] = event, {}
+        event, frames = self.booked[slot]
+        frames[parcel] = self.hopping[(slot + offset) % len(self.hopping)]
+        yield event
+        return parcel in self.acknowledged
 
     def _use_slot(self, slot: int) -> None:
-        bookings = self.booked.pop(slot)
-        on_air = {parcel.node: channel for parcel, channel in bookings if self._radiate(parcel, slot)}
-        for parcel, channel in bookings:
-            node, acknowledged = parcel.node, False
-            if node not in on_air:
-                pass
-            elif parcel.to == BROADCAST:
+        frames, self.acknowledged = self.booked.pop(slot)[1], set()
+        on_air = {parcel.node: channel for parcel, channel in frames.items() if self._radiate(parcel, slot)}
+        for parcel, channel in frames.items():
+            if (node := parcel.node) not in on_air:
+                continue
+            if parcel.to == BROADCAST:
                 hearers = self.audience(node)[0]
                 self._accept_broadcast(
                     parcel, [to for to in hearers if not self._fault(parcel, to, slot, on_air)]
                 )
-                acknowledged = True
-            else:
-                self.unicasts[node, parcel.to, parcel.frames[parcel.acknowledged]] += 1
-                parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
-                if not parcel.cause:
-                    self._accept(parcel)
-                acknowledged = self._acknowledge(parcel, channel)
-                self._back_off(node, slot, acknowledged)
-            self._conclude(parcel, acknowledged)
+                self.acknowledged.add(parcel)
+                continue
+            self.unicasts[node, parcel.to, parcel.frames[parcel.acknowledged]] += 1
+            parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
+            if not parcel.cause:
+                self._accept(parcel)
+            if self._acknowledge(parcel, channel):
+                self.acknowledged.add(parcel)
+            self._back_off(node, slot, parcel in self.acknowledged)
 
     def _radiate(self, parcel: Parcel, slot: int) -> bool:
         node, size = parcel.node, parcel.frames[parcel.acknowledged]
         peer = self.audience(node)[1] if parcel.to == BROADCAST else parcel.to
         joules, _, airtime, _ = self.usual_cost(node, peer, size)
-        if not self.pay(node, SEND, joules):
+        if not self._spend(node, SEND, joules, airtime, parcel.message.port):
             return False
-        self.on_time[node] += airtime
         if self.cells.tuned(node, slot) is not None:
             self.spared[node] += RX_WAIT
-        self.traffic.transmissions += 1
-        self._count_frame(node, peer, size, airtime, self.clock.now)
+        self.traffic.on_air.transmissions += 1
+        self._count_frame(node, peer, size, airtime, self.env.ticks)
         return True
 
     def _listens(self, node: int, slot: int, channel: int) -> bool:
@@ -211,11 +213,8 @@ class _TschLayer(DutyCycledLayer):
         return offset is not None and self.hopping[(slot + offset) % len(self.hopping)] == channel
 
     def _is_disturbed(self, node: int, sender: int, on_air: dict[int, int]) -> bool:
-        channel = on_air[sender]
-        for other, used in on_air.items():
-            if used == channel and other != sender and node in self.hears(other):
-                return True
-        return False
+        rivals = (other for other, used in on_air.items() if used == on_air[sender] and other != sender)
+        return any(node in self.hears(other) for other in rivals)
 
     def _fault(self, parcel: Parcel, to: int, slot: int, on_air: dict[int, int]) -> str:
         """Why a neighbour does not receive the frame; empty if it does."""
@@ -234,12 +233,12 @@ class _TschLayer(DutyCycledLayer):
             return "collision"
         if luck >= beacon_loss + chance * (1 - beacon_loss):
             return "channel"
-        return "" if self._receive(to, joules, airtime) else "dead"
+        return "" if self._receive(to, joules, airtime, parcel.message.port) else "dead"
 
-    def _receive(self, node: int, joules: float, airtime: float, frames: int = 1) -> bool:
+    def _receive(self, node: int, joules: float, airtime: float, port: int, frames: int = 1) -> bool:
         self.on_time[node] += frames * airtime
         self.spared[node] += frames * RX_WAIT / 2
-        return self.pay(node, RECEIVE, frames * joules)
+        return self.pay(node, RECEIVE, frames * joules, port)
 
     def _bystanders(self, node: int, to: int) -> list[int]:
         """The other neighbours that listen in the same cell, and on the same channel."""
@@ -255,13 +254,12 @@ class _TschLayer(DutyCycledLayer):
         send, receive, airtime, chance = self.usual_cost(to, node, ACK)
         if self.conditions:
             chance *= self.conditions.factor(to, node, channel)
-        if not parcel.cause and self.pay(to, SEND, send):
-            self.on_time[to] += airtime
-            self._count_frame(to, node, ACK, airtime, self.clock.now)
+        if not parcel.cause and self._spend(to, SEND, send, airtime, parcel.message.port):
+            self._count_frame(to, node, ACK, airtime, self.env.ticks)
             if chance == 1 or self.random() < chance:
                 self.on_time[node] += ACK_WAIT / 2 + airtime
                 self.pay(node, LISTEN, ACK_WAIT / 2 * self.listen_power)
-                return self.pay(node, RECEIVE, receive)
+                return self.pay(node, RECEIVE, receive, parcel.message.port)
         parcel.cause = parcel.cause or "channel"
         self.on_time[node] += ACK_WAIT
         self.pay(node, LISTEN, ACK_WAIT * self.listen_power)
@@ -272,4 +270,6 @@ class _TschLayer(DutyCycledLayer):
             self.exponents[node] = self.settings.min_exponent
         else:
             exponent = self.exponents[node] = min(self.exponents[node] + 1, self.settings.max_exponent)
-            self.ready_in[node] = self.cells.after_backoff(node, slot, 1 + int(self.random() * 2**exponent))
+            self.ready_in[node] = self.cells.after_backoff(
+                node, slot, self.settings.least_backoff + int(self.random() * 2**exponent)
+            )

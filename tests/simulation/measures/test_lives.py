@@ -1,0 +1,70 @@
+import math
+
+import pytest
+
+import wsnmerge as wm
+from tests.simulation.worlds import Census, line, run
+
+DAY, YEAR = 86_400, 31_557_600
+
+
+def test_each_node_has_its_life_and_the_first_is_named():
+    mote = {"kind": "telosb", "sleep": "1 mW"}
+    battery = {"capacity": "100 J", "nodes": {"2": "9 J"}}
+    failures = {"kind": "scripted", "nodes": [3], "round": 2}
+    record = run(Census(sends=False), 5, 3600, **line(mote=mote, battery=battery, failures=failures))
+    assert record.nodes["life_days"].tolist() == pytest.approx([1e5 / DAY, 9e3 / DAY, 1 / 24])
+    assert (record.summary["first_to_die"], record.summary["first_to_die_of"]) == ("3", "crash")
+    record = run(Census(sends=False), 5, 3600, **line(mote=mote, battery=battery))
+    assert (record.summary["first_to_die"], record.summary["first_to_die_of"]) == ("2", "sleep")
+
+
+@pytest.mark.parametrize("timing", ["rounds", "continuous"])
+def test_self_discharge_is_a_share_of_the_full_capacity(timing):
+    battery = {"capacity": "100 J", "self_discharge": 0.5, "derating": 0.2}
+    record = run(Census(sends=False), 3, YEAR, timing=timing, **line(1, battery=battery))
+    assert record.rounds["remaining_j"].tolist() == pytest.approx([30, 0, 0])
+    assert record.summary["first_death_days"] == record.summary["ceiling_days"] == pytest.approx(1.6 * 365.25)
+    assert record.nodes["self_discharge_j"][0] == record.nodes["energy_j"][0] == pytest.approx(80)
+
+
+@pytest.mark.parametrize(("written", "unlucky_sleep"), [({}, 63e-6), ({"sleep": "3.2 µW"}, 3.2e-6)])
+def test_the_range_of_life_by_hand(written, unlucky_sleep):
+    mote = {"kind": "stm32wl"} | written
+    summary = run(Census(sends=False), **line(1, mote=mote, battery={"cell": "li-socl2-aa"})).summary
+    joules = 2.6 * 3600 * 3.6
+    leak = 0.01 * joules / YEAR
+    assert summary["first_death_shortest_days"] == pytest.approx(
+        0.8 * joules / (unlucky_sleep + 2 * leak) / DAY
+    )
+    assert summary["first_death_longest_days"] == pytest.approx(
+        1.1 * joules / (3.2e-6 + leak / 2) / DAY, rel=0.002
+    )
+
+
+def test_charging_loses_its_share_and_dark_hours_are_counted():
+    cell = {"kind": "custom", "capacity": "9 J", "voltage": "3 V", "charging_efficiency": 0.5}
+    network = line(1, mote={"kind": "telosb", "sleep": "1 mW"}, harvest={"kind": "solar", "peak": "1 mW"})
+    big = run(Census(sends=False), 24, 3600, **network, battery={"cell": cell | {"capacity": "200 J"}})
+    assert big.nodes["harvested_j"][0] == pytest.approx(0.5 * 1e-3 * DAY / math.pi)
+    assert big.summary["lowest_charge"] == pytest.approx(1 - 1e-3 * DAY * (1 - 0.5 / math.pi) / 200)
+    small = run(Census(sends=False), 6, 3600, **network, battery={"cell": cell})
+    assert (small.summary["days_without_power"], small.summary["lowest_charge"]) == pytest.approx(
+        (3.5 / 24, 0)
+    )
+
+
+def test_a_short_run_in_summer_foresees_the_winter_and_the_panel_that_would_do():
+    pytest.importorskip("pvlib")
+
+    def summary(panel, **top):
+        sky = {"kind": "weather", "panel": f"{panel} W", "latitude": 55, "cloudiness": 0.4, "start": "07-01"}
+        network = line(1, mote={"kind": "cc2652", "sleep": "1 mW"}, battery="500 J", harvest=sky)
+        return wm.run({"network": network, "strategies": {"it": "packets"}, **top}).summary.iloc[0]
+
+    years = {"duration": "1 year", "skip": "auto", "until": "first-death"}
+    short, long = summary(0.02), summary(0.02, **years)
+    assert short["first_death_days"] == pytest.approx(long["first_death_days"], rel=0.001)
+    assert 120 < long["first_death_days"] < 180
+    assert summary(1.01 * short["smallest_panel_w"], **years)["days_without_power"] == 0
+    assert summary(0.97 * short["smallest_panel_w"], **years)["days_without_power"] > 0

@@ -1,0 +1,170 @@
+"""No verdict on life is contradicted by the run played out in full."""
+
+import math
+import random
+
+import pytest
+
+import wsnmerge as wm
+from wsnmerge.results.verdicts import with_verdicts
+from wsnmerge.scenario.inputs import build_world, read_inputs
+from wsnmerge.scenario.load import load
+from wsnmerge.simulation.run import simulate
+
+DAY = 86_400
+
+
+def packets(network, **top):
+    return {"network": network, "strategies": {"sent": {"kind": "packets", "size": "100 B"}}, **top}
+
+
+def row(scenario, changes=None):
+    return wm.run(scenario, changes).summary.iloc[0]
+
+
+NIGHT = {
+    "layout": {"kind": "line", "count": 1},
+    "mote": {"kind": "nrf52840", "sleep": "0.6 mW"},
+    "battery": "20 J",
+    "harvest": {"kind": "solar", "peak": "100 mW"},
+}
+YEARS = {"demands": {"lifetime": "5 years"}, "replications": 2}
+
+
+@pytest.mark.parametrize("top", [{"rounds": 3}, {"rounds": 3, "period": "1 d"}])
+def test_a_store_that_cannot_last_a_night_is_not_met(top):
+    # It is full at dusk, 18 h after the start, and 20 J last 9.26 h.
+    found = row(packets(NIGHT, sweep=YEARS, **top))
+    assert found["first_death_days"] == pytest.approx((18 + 20 / 0.6e-3 / 3600) / 24, rel=0.001)
+    assert found["verdict"] == "not met"
+
+
+@pytest.mark.parametrize("round_", [3, 1000])
+def test_nodes_that_are_gone_for_good_end_the_life_even_after_the_run(round_):
+    failure = {"kind": "scripted", "nodes": ["1", "2"], "round": round_}
+    result = wm.sweep(
+        packets({"layout": {"kind": "grid", "count": 2}, "failures": [failure]}, sweep=YEARS), jobs=1
+    )
+    found = result.summary.iloc[0]
+    assert (found["first_death_days"], found["verdict"]) == (pytest.approx((round_ - 1) / 24), "not met")
+    assert "none meets the demands" in result.finding
+    assert "a crash" in result.finding
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(["sink 1"], "met"), (["sink 1", "sink 2"], "not met")])
+def test_a_life_ends_with_the_last_sink(lost, verdict):
+    network = {"layout": {"kind": "line", "count": 1}, "sinks": [["0 m", "5 m"], ["0 m", "9 m"]]}
+    network["failures"] = [{"kind": "scripted", "nodes": lost, "round": 3}]
+    assert row(packets(network, sweep=YEARS))["verdict"] == verdict
+
+
+def test_rounds_after_the_last_report_buy_no_life():
+    scenario = packets({"layout": {"kind": "line", "count": 1}})
+    lives = [row(scenario, {"strategies.sent.period": "4 h", "rounds": rounds}) for rounds in (4, 7)]
+    assert lives[0]["first_death_days"] == pytest.approx(lives[1]["first_death_days"])
+
+
+def test_a_crash_by_chance_is_foreseen_in_the_round_in_which_it_comes():
+    scenario = packets(
+        {"layout": {"kind": "grid", "count": 4}, "failures": [{"kind": "random", "chance": 0.005}]}
+    )
+    rounds = wm.run(scenario, {"rounds": 300}).rounds
+    whole = int((rounds["alive"] == 4).sum())
+    assert 2 < whole < 300
+    assert row(scenario, {"rounds": 2})["first_death_days"] == pytest.approx(whole / 24)
+
+
+ROTATING = {
+    "layout": {"kind": "random", "count": 12},
+    "sink": ["50 m", "50 m"],
+    "channel": {"kind": "disk", "range": "50 m"},
+    "routing": "energy-aware",
+    "battery": {"capacity": "0.15 J", "spread": 0.4},
+}
+
+
+def test_a_life_under_rotating_routes_is_that_of_a_full_run():
+    full = row(packets(ROTATING, rounds=5000, until="first-death"))
+    short = wm.run(packets(ROTATING))
+    assert full["rounds_run"] > 600
+    assert short.summary["first_death_days"][0] == pytest.approx(full["first_death_days"], rel=0.1)
+    assert short.nodes["life_days"].min() == short.summary["first_death_days"][0]
+    assert not any("No life" in note for note in short.notes)
+
+
+def test_a_life_that_would_take_long_to_find_is_left_out_with_the_reason():
+    data = {"kind": "fire", "readings_per_round": 5, "test_rows": 5}
+    result = wm.run({"rounds": 2, "data": data, "network": ROTATING, "strategies": {"means": "averages"}})
+    assert math.isnan(result.summary["first_death_days"][0])
+    assert any("No life is given: the routes rotate" in note for note in result.notes)
+
+
+def test_an_scd41_draws_between_its_shots():
+    mote = {"kind": "nrf52840", "sensors": "scd41"}
+    found = row(packets({"layout": {"kind": "line", "count": 1}, "mote": mote, "battery": "li-socl2-aa"}))
+    joules = 2.6 * 3600 * 3.6
+    watts = 0.243 / 3600 + 0.15e-3 * 3.3 + 9.48e-6 + 0.01 * joules / (365.25 * DAY)
+    assert found["first_death_days"] == pytest.approx(joules / watts / DAY, rel=0.001)
+
+
+def test_the_shortest_life_of_an_sx1276_has_the_strong_amplifier():
+    quiet = {"kind": "lora", "listen": "1 nW", "sleep": "0 W"}
+    network = {"layout": {"kind": "line", "count": 1}, "mote": {"kind": "stm32wl", "sleep": "0 W"}}
+    for radio, factor in ((quiet, 82 / 29), (quiet | {"send": "96 mW"}, 1)):
+        found = row(packets(network | {"radio": radio}))
+        shortest = found["first_death_days"] * 0.8 / 1.2 / factor
+        assert found["first_death_shortest_days"] == pytest.approx(shortest, rel=0.001)
+
+
+def random_scenario(rng):
+    """A few nodes that live for some days, with a life demanded that they may or may not reach."""
+    network = {
+        "layout": {"kind": "grid", "count": 4, "area": ["60 m", "60 m"]},
+        "sink": ["0 m", "0 m"],
+        "channel": {"kind": "disk", "range": "45 m"},
+        "radio": {"kind": "nrf52840", "send": "1 W"},
+        "mote": {"kind": "nrf52840", "sleep": f"{rng.choice([0.1, 1, 3])} µW"},
+        "battery": {"capacity": f"{rng.choice([0.1, 0.5, 1, 2])} J", "spread": rng.choice([0, 0.4])},
+        "routing": rng.choice(["min-hop", "min-hop", "energy-aware", {"kind": "leach", "heads": 0.25}]),
+    }
+    if rng.random() < 0.4:
+        network["harvest"] = {"kind": "solar", "peak": f"{rng.choice([3, 30, 100])} µW", "shade": 0.5}
+    failures = [
+        {"kind": "random", "chance": 0.002},
+        {"kind": "random", "chance": 0.03, "rounds": rng.choice([1, 20])},
+        {"kind": "scripted", "nodes": [rng.choice("1234")], "round": rng.choice([2, 50])},
+        {"kind": "scripted", "nodes": [rng.choice("1234")], "round": rng.choice([1, 30]), "rounds": 60},
+        {"kind": "scripted", "nodes": ["sink"], "round": rng.choice([1, 3]), "rounds": rng.choice([5, 30])},
+    ]
+    network["failures"] = rng.sample(failures, rng.choice([0, 0, 1]))
+    top = {
+        "seed": rng.randrange(1000),
+        "rounds": rng.choice([1, 6, 14, 40]),
+        "skip": rng.choice(["none", "auto"]),
+    }
+    return packets(network, **top)
+
+
+def assert_no_met_is_contradicted(seeds):
+    """Each demand is the largest that is called met. It gives how many reached beyond the short run."""
+    beyond = 0
+    for seed in seeds:
+        scenario = random_scenario(random.Random(seed))
+        short = wm.run(scenario, {"sweep.demands.lifetime": "1 h"}).summary
+        if not (rounds := min(math.floor(24 * short["first_death_days_at_worst"][0] - 1e-6), 150)) > 0:
+            continue
+        demands = {"first_death_days": rounds / 24}
+        assert with_verdicts(short.drop(columns="verdict"), demands)["meets_demands"][0]
+        settings = load(scenario, {"rounds": rounds, "skip": "none"})
+        full = simulate(
+            build_world(settings, read_inputs(settings), settings.seed), settings.strategies["sent"]
+        )
+        assert full.nodes["death_round"].isna().all(), seed
+        if any("rounds" not in failure for failure in scenario["network"]["failures"]):
+            assert (full.rounds["alive"] == 4).all(), seed
+        beyond += rounds > scenario["rounds"]
+    return beyond
+
+
+def test_no_met_is_contradicted_by_the_run_played_out_in_full():
+    assert assert_no_met_is_contradicted(range(12)) >= 6

@@ -1,0 +1,1 @@
+"""What follows from the order of one node's readings: derived attributes, and events."""

@@ -1,0 +1,128 @@
+"""Attributes that a node works out from its own earlier readings."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field, WrapValidator
+
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.compiled import compiled
+from wsnmerge.conditions import column_of
+from wsnmerge.errors import InputError
+from wsnmerge.kinds import Settings
+from wsnmerge.rows import Attribute, Derivation, Schema
+from wsnmerge.units import DAY, Seconds, duration
+
+SLACK = 1e-6
+"""Seconds. Times this near are the same, whatever the rounding."""
+_FORMS = "Write `time-of-day`, or one of `change`, `mean`, `min` and `max` as in {change: T, over: 3 h}."
+
+
+class Span(Settings):
+    """One of `change`, `mean`, `min` and `max`, with the attribute that it is of."""
+
+    change: str | None = None
+    """The reading less the one nearest to `over` before; missing if none is within a quarter of `over`."""
+    mean: str | None = None
+    """The mean of the readings that are less than `over` old, this one included."""
+    min: str | None = None
+    """The lowest of them."""
+    max: str | None = None
+    """The highest of them."""
+    over: Annotated[Seconds, Field(gt=0)]
+    """The span."""
+
+    @property
+    def chosen(self) -> list[tuple[Any, str]]:
+        return [(how, name) for how, name in self if how != "over" and name is not None]
+
+
+def _one_form(value: object, _: Any) -> Any:
+    if value == "time-of-day":
+        return value
+    if not isinstance(value, dict | Span) or len((span := Span.model_validate(value)).chosen) != 1:
+        raise ValueError(_FORMS)
+    return span
+
+
+Derived: TypeAlias = dict[str, Annotated[Literal["time-of-day"] | Span, WrapValidator(_one_form)]]
+
+
+def derived_attributes(derived: Derived, sensed: Schema, step: float) -> tuple[Attribute, ...]:
+    """With the ranges that follow from those of the sensors. `step` is the usual time between readings."""
+    attributes: list[Attribute] = []
+    for name, span in derived.items():
+        key = f"data.derived.{name}"
+        if name.casefold() in [each.name.casefold() for each in (*sensed.attributes, *attributes)]:
+            raise InputError(f"There is an attribute '{name}' already. Write another name.", key=key)
+        if not isinstance(span, Span):
+            attributes.append(Attribute(name, 0.0, 24.0, 12.0, unit="h", derived=Derivation(span)))
+            continue
+        ((how, of),) = span.chosen
+        source = sensed.attributes[column := column_of(of, sensed, key)]
+        if source.values:
+            raise InputError(f"'{of}' holds names, which have no {how}. Name a number.", key=key)
+        if span.over < 0.99 * step:
+            usual = duration(float(f"{step:.3g}") if step < 60 else round(step))
+            raise InputError(f"Readings are {usual} apart. Write a span of that or more.", key=f"{key}.over")
+        low, high, typical = source.low, source.high, source.typical
+        if how == "change":
+            low, high, typical = (low - high) / 4, (high - low) / 4, 0.0
+        attributes.append(
+            Attribute(name, low, high, typical, (), source.unit, Derivation(how, column, span.over))
+        )
+    return tuple(attributes)
+
+
+def derive(derivations: Sequence[Derivation], x: Floats, node: Ints, at: Floats) -> Floats:
+    """A column for each. Rows are sorted by node and then by time, and each uses only those before it."""
+    columns = np.full((len(derivations), len(at)), np.nan)
+    for column, each in zip(columns, derivations, strict=True):
+        if each.how == "time-of-day":
+            column[:] = at % DAY / 3600
+            continue
+        values = np.ascontiguousarray(x[:, each.source])
+        if each.how == "change":
+            _change(values, node, at, each.over, column)
+        else:
+            _window(values, node, at, each.over, {"mean": 0.0, "min": -1.0, "max": 1.0}[each.how], column)
+    return columns.T
+
+
+@compiled
+def _change(values: Floats, node: Ints, at: Floats, over: float, out: Floats) -> None:
+    kept, first, stop = np.empty(len(at), np.int64), 0, 0
+    for row in range(len(at)):
+        if row and node[row] != node[row - 1]:
+            first = stop
+        if np.isnan(values[row]):
+            continue
+        wanted = at[row] - over
+        # Of two that are equally near, the older counts; of two at one time, the later.
+        while first + 1 < stop and at[kept[first]] + at[kept[first + 1]] < 2 * wanted - SLACK:
+            first += 1
+        if first < stop and abs(at[kept[first]] - wanted) <= over / 4 + SLACK:
+            out[row] = values[row] - values[kept[first]]
+        kept[stop] = row
+        stop += 1
+
+
+@compiled
+def _window(values: Floats, node: Ints, at: Floats, over: float, sign: float, out: Floats) -> None:
+    """The mean for a `sign` of 0. Else the extreme: `kept` then holds only what can still become it."""
+    kept, first, stop, total = np.empty(len(at), np.int64), 0, 0, 0.0
+    for row in range(len(at)):
+        while first < stop and (node[kept[first]] != node[row] or at[kept[first]] <= at[row] - over + SLACK):
+            total -= values[kept[first]]
+            first += 1
+        if first == stop:
+            total = 0.0
+        if not np.isnan(values[row]):
+            while sign and first < stop and sign * values[kept[stop - 1]] <= sign * values[row]:
+                stop -= 1
+            kept[stop] = row
+            stop += 1
+            total += values[row]
+        if first < stop:
+            out[row] = values[kept[first]] if sign else total / (stop - first)

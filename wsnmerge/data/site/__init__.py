@@ -1,0 +1,1 @@
+"""A site from files: where its nodes stand or move, and how well they hear each other."""

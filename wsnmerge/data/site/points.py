@@ -1,0 +1,92 @@
+"""Both coordinates of a place in one cell: `POINT (7.3 46.2)`, or `46.2, 7.3`."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import shapely
+
+from wsnmerge.arrays import Floats
+from wsnmerge.notes import Note
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.names import words
+from wsnmerge.tables.table import Table
+
+PLACE = r"pos(?:ition)?s?|co+rd\w*|loc(?:ation)?|geo\w*|gps|point|place|standort|lat\w*|lo?ng?\w*|xy"
+"""Words for a place, in the name of a column."""
+_GEOMETRY = r"(?:srid=\d+;)?point ?[zm]* ?(?:\(.*\)|empty)|0[01]0[01]0000[0-9a-f]{34,}"
+"""Well-known text, or the hexadecimal that PostGIS exports."""
+_ANGLE = re.compile(
+    r"([nsew])?\s*(-)?([\d.]+)\s*[°º: ]?\s*"
+    r"(?:([\d.]+)\s*['′’: ]?\s*(?:([\d.]+)\s*(?:[\"″”]|'')?)?)?\s*([nsew])?"
+)
+
+
+def degrees(text: str) -> float:
+    """36.07 S, or 36°04'08"S; NaN for other texts."""
+    found = _ANGLE.fullmatch(text.lower().replace(",", ".")) if len(text) < 40 else None
+    if found is None:
+        return np.nan
+    before, minus, *parts, after = found.groups()
+    try:
+        size = sum(float(part or 0) / 60**place for place, part in enumerate(parts))
+    except ValueError:
+        return np.nan
+    return -size if minus or (before or after) in ("s", "w") else size
+
+
+def find_points(table: Table, notes: list[str]) -> tuple[Column, Floats, bool] | None:
+    """The first column of such cells; each row's place, or NaN; and whether that is on the globe."""
+    for column in table.columns.values():
+        texts = column.texts.to_pylist() if column.type == "text" else []
+        geometric = bool(texts) and matches(column.texts, _GEOMETRY).any()
+        places = np.array([(_point if geometric else _pair)(text) for text in texts]).reshape(-1, 2)
+        read = ~np.isnan(places).any(axis=1)
+        if not read.any() or not (geometric or 2 * read.sum() > column.present.sum()):
+            continue
+        # Two numbers may be anything, unless the name says so or they are as precise as degrees are.
+        precise = matches(column.texts, r".*\d[.,]\d{3}.*\d[.,]\d{3}.*|.*[nsew°].*").any()
+        precise = precise and np.abs(places[read]).max() <= 180
+        named = any(re.fullmatch(PLACE, word) for word in words(column.name))
+        if not (geometric or precise or named):
+            continue
+        # GIS formats and JSON's lists put east first; people write north first.
+        listed = column.called.endswith("coordinates") and texts[int(np.argmax(read))].startswith("[")
+        east_first = geometric or listed or bool(re.search("(lon|lng|long)(gitude)?lat", column.called))
+        first, second = np.abs(places[read]).max(axis=0)
+        if max(first, second) > 180 or min(first, second) > 90 or "xy" in column.called:
+            notes.append(Note("axes", f"'{column.name}' is read as x and y in metres."))
+            return column, places[column.codes], False
+        if not geometric and max(first, second) > 90:
+            east_first = bool(first > 90)
+        order = "longitude, then latitude" if east_first else "latitude, then longitude"
+        if not geometric:
+            notes.append(
+                Note(
+                    "axes",
+                    f"'{column.name}' is read as {order}.",
+                    "A name such as lon_lat, or xy, decides this.",
+                )
+            )
+        return column, places[column.codes][:, ::-1] if east_first else places[column.codes], True
+    return None
+
+
+def _point(text: str) -> tuple[float, float]:
+    with suppress(shapely.errors.ShapelyError):
+        if re.fullmatch(_GEOMETRY, text, re.IGNORECASE):
+            point = shapely.from_wkb(text) if text[0] == "0" else shapely.from_wkt(text.rpartition(";")[2])
+            if point.geom_type == "Point" and not point.is_empty and np.isfinite(point.coords).all():
+                return point.x, point.y
+    return np.nan, np.nan
+
+
+def _pair(text: str) -> tuple[float, float]:
+    text = text.removeprefix("geo:").strip("()[] ")
+    # The first mark that cuts it in two or three, since a comma or a blank may also stand inside a number.
+    for mark in (r"\s*[;/]\s*", r",\s+", r"(?<=[nsNS])[ ,]+", r"\s+", ","):
+        parts = re.split(mark, text)
+        if len(parts) in (2, 3) and not np.isnan(pair := (degrees(parts[0]), degrees(parts[1]))).any():
+            return pair
+    return np.nan, np.nan

@@ -1,0 +1,254 @@
+"""Where nodes stand: x and y or latitude and longitude, from a table, a map or a Cooja simulation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.globe import to_metres
+from wsnmerge.data.site.points import PLACE, degrees, find_points
+from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.formats.records import KEY
+from wsnmerge.tables.formats.xml_text import parse_xml
+from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.names import key, match, some, words
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import Table, read_table
+from wsnmerge.tables.times import from_numbers
+from wsnmerge.tables.unpack import as_text, read_bytes
+
+NODE_NAMES = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
+_PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
+_GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge", "laenge"))
+_METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
+_BESIDE_AXIS = "|".join([PLACE, *_METRES, *NODE_NAMES, "gateway|sink|st|utm|map|grid|local|properties"])
+_BESIDE_AXIS += "|met(?:er|re)s|in"
+"""The words that may stand beside x and y. Others, as in `accel_x`, make it no coordinate."""
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    names: tuple[str, ...]
+    metres: Floats
+    notes: list[str] = field(default_factory=list)
+    centre: tuple[float, float] | None = None
+    """The latitude and longitude of x = y = 0, if the file gave those."""
+    other_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """What each other column that tells the nodes apart calls them."""
+
+    def named_like(self, nodes: Sequence[str]) -> "Positions":
+        """Under the column of names that most of the readings' `nodes` are in."""
+
+        def found(names: tuple[str, ...]) -> tuple[int, int]:
+            alike = len({key(name) for name in names} & {key(node) for node in nodes})
+            return sum(place >= 0 for place in match(nodes, names)), alike
+
+        best = max(self.other_names, key=lambda column: found(self.other_names[column]), default=None)
+        if best is None or found(self.other_names[best]) <= found(self.names):
+            return self
+        fact = f"The positions are named by '{best}', which matches the readings' nodes."
+        note = Note("naming-column", fact, "`node` decides this.")
+        return replace(self, names=self.other_names[best], notes=[*self.notes, note])
+
+    def project(self, latitude: float, longitude: float) -> tuple[float, float]:
+        """A place on the globe, in the metres of these nodes."""
+        assert self.centre
+        x, y = to_metres(np.array([[latitude, longitude]]), self.centre)[0]
+        return float(x), float(y)
+
+
+def read_positions(path: Path | str, format: TableFormat | None = None, node: str | None = None) -> Positions:
+    """`node` is the column of names; by default, one with a name such as node, name or id."""
+    path = Path(path)
+    if re.search(r"\.(csc|xml)(\.|$)", path.name.lower()):
+        root = parse_xml(as_text(read_bytes(path), path), path)
+        if not root.tag.endswith(("kml", "gpx")):
+            return _read_cooja(root, path)
+    table = read_table(path, format)
+    if not len(table):
+        raise InputError("The file has no positions.", path)
+    notes = list(table.row_notes)
+    axes, places, on_globe = read_places(table, notes)
+    others = [column for column in table.columns.values() if column not in axes]
+    placed = ~np.isnan(places.sum(axis=1))
+    if not placed.any():
+        raise InputError("No row has both coordinates.", path)
+    naming = table.column(node, "network.layout.node") if node else _naming(table, others, places[placed])
+    names, rows = _name_places(table, naming, places, placed)
+    lacking = [naming.text(row) if naming else table.place(row) for row in np.flatnonzero(~placed).tolist()]
+    if lacking := [name or "one without a name" for name in dict.fromkeys(lacking) if name not in names]:
+        notes.append(Note("unplaced", f"{path.name}: Left out for lack of coordinates: {some(lacking, 10)}."))
+    spellings = {column.name: tuple(column.cells(rows).to_pylist()) for column in ([] if node else others)}
+    aliases = {name: own for name, own in spellings.items() if len({*map(key, own)} - {""}) == len(rows)}
+    places = places[rows]
+    if not on_globe:
+        if _like_degrees(places):
+            notes.append(
+                Note(
+                    "small-field",
+                    f"The nodes of {path.name} lie within {np.ptp(places, axis=0).max():.2g} m.",
+                    "If x and y are degrees, call them longitude and latitude, in the file or by `columns`.",
+                )
+            )
+        return Positions(names, places, notes, None, aliases)
+
+    unfixed = (places == 0).all(axis=1)
+    if unfixed.any() and not unfixed.all() and np.abs(places[~unfixed]).max(axis=1).min() > 5:
+        raise InputError(
+            f"'{names[np.argmax(unfixed)]}' is at latitude and longitude 0, far from the others, as if it "
+            "had no GPS fix. Write its position, or remove it.",
+            path,
+        )
+    if (beyond := (np.abs(places) > [90, 360]).any(axis=1)).any():
+        raise InputError(f"'{names[np.argmax(beyond)]}' is not on the globe. Are the columns swapped?", path)
+    latitude, longitude = np.radians(places.T)
+    # The mean direction, which also holds across the date line.
+    x, y = (np.cos(latitude) * np.cos(longitude)).mean(), (np.cos(latitude) * np.sin(longitude)).mean()
+    centre = (
+        float(np.degrees(np.arctan2(np.sin(latitude).mean(), np.hypot(x, y)))),
+        float(np.degrees(np.arctan2(y, x))),
+    )
+    origin = f"{centre[0]:.5f}, {centre[1]:.5f}"
+    notes.append(Note("centre", f"Positions are metres east and north of {origin}, the nodes' centre."))
+    return Positions(names, to_metres(places, centre), notes, centre, aliases)
+
+
+def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
+    """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
+    columns = list(table.columns.values())
+    plane = [_axis(columns, names, _BESIDE_AXIS) for names in _PLANE]
+    globe = [_axis(columns, names, ".*") for names in _GLOBE]
+    if all(globe) and any(column and column.type == "text" for column in plane):
+        plane = [None, None]
+    if all(name.startswith("column_") or name == KEY for name in table.columns) and len(columns) in (2, 3):
+        plane = list(columns[-2:])
+        notes[:] = [note for note in notes if Note.of(note).code != "no-header"]
+        fact = (
+            f"{table.path.name} has no header, and is read as {'node, ' * (len(columns) - 2)}x, y in metres."
+        )
+        notes.append(Note("axes", fact))
+    axes = list(dict.fromkeys(column for column in (plane if all(plane) else globe) if column))
+    if len(axes) == 2:
+        places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
+        return [column for column in plane + globe if column], places, not all(plane)
+    if found := find_points(table, notes):
+        column, places, on_globe = found
+        _refuse_unread(table, column, places[:, 0])
+        return [column], places, on_globe
+    raise InputError(
+        f"Positions need columns x and y, or latitude and longitude, or one that holds both; there are "
+        f"{some(list(table.columns), 10)}. `columns` gives them other names.",
+        table.path,
+    )
+
+
+def _axis(columns: list[Column], names: tuple[str, ...], beside: str) -> Column | None:
+    """The column of one coordinate. A device's own goes before its gateway's, and numbers before text."""
+    ranks = {}
+    for column in columns:
+        parts = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
+        others = [] if column.called in names else [part for part in parts if part not in names]
+        if len(others) < len(parts) and all(re.fullmatch(rf"{beside}|\d+\w?", part) for part in others):
+            ranks[column] = (
+                bool({"gateway", "gw", "rx", "hotspot"} & {*others}),
+                column.type == "text",
+                len(others),
+            )
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def _like_degrees(places: Floats) -> bool:
+    """A field of a few metres, far from its origin and measured to the millimetre, is more likely a map."""
+    width, sizes = np.ptp(places, axis=0).max(), np.abs(places).max(axis=0)
+    precise = (np.abs(places - places.round(2)) > 1e-9).mean() > 0.5
+    small = width < 40 and sizes.max() <= 180 and sizes.min() <= 90 and sizes.max() > 1.2 * width
+    return bool(width > 0 and (width < 1 or (small and (precise or sizes.max() > 10 * width))))
+
+
+def named(table: Table, names: tuple[str, ...], among: list[Column] | None = None) -> Column | None:
+    """The column called by the first of `names` that is there; failing that, one with it as a word."""
+    columns = list(table.columns.values()) if among is None else among
+    exact = (column for name in names for column in columns if column.called == name)
+    loose = (column for name in names for column in columns if name in words(column.name))
+    return next(exact, None) or next(loose, None)
+
+
+def _naming(table: Table, others: list[Column], places: Floats) -> Column | None:
+    """The column of names. One that tells the places apart goes before, say, the site of them all."""
+    count = len(np.unique(places, axis=0))
+    telling = [column for column in others if 2 * len(column.texts) > count]
+    if found := named(table, NODE_NAMES, telling) or named(table, NODE_NAMES, others):
+        return found
+    first = next(iter(table.columns.values()))
+    return others[0] if others and (others[0] is first or others[0].type == "text") else None
+
+
+def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
+    written = column.texts.to_pylist()
+    if angle and (column.type != "number" or column.bare[1]):
+        values = np.array([degrees(text) for text in written])[column.codes]
+    elif angle:
+        values = table.sure(column).values
+    else:
+        units = [unit.lower() for unit in column.bare[1]] or [w for w in words(column.name) if w in _METRES]
+        values = table.sure(column).values * (_METRES.get(units[0], np.nan) if units else 1.0)
+    dated = column.type == "time" or from_numbers(column.values) is not None
+    _refuse_unread(table, column, np.full(len(table), np.nan) if dated else values)
+    return values
+
+
+def _refuse_unread(table: Table, column: Column, values: Floats) -> None:
+    """An empty cell is a device without a place; anything else is a slip."""
+    empty = ~column.present | column.absent | matches(column.texts, r".*\bempty")
+    if (unread := np.isnan(values) & ~empty[column.codes]).any():
+        row = int(np.argmax(unread))
+        raise table.error(row, f"'{column.text(row)}' in '{column.name}' is no coordinate. Write a number.")
+
+
+def _name_places(
+    table: Table, column: Column | None, places: Floats, placed: Bools
+) -> tuple[tuple[str, ...], Ints]:
+    """The nodes' names and rows. One may be listed again, as in a log, but only at the same place."""
+    rows = np.flatnonzero(placed)
+    if column is None:
+        return tuple(str(row + 1) for row in rows), rows
+    codes, names = column.categories()
+    if (nameless := placed & (codes < 0)).any():
+        raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
+    _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)
+    first = rows[starts]
+    if (moved := (places[rows] != places[first[which]]).any(axis=1)).any():
+        row, earlier = int(rows[np.argmax(moved)]), first[which[np.argmax(moved)]]
+        raise table.error(
+            row, f"'{names[codes[row]]}' has another position in {table.place(earlier)}. Keep one."
+        )
+    first.sort()
+    return tuple(names[code] for code in codes[first]), first
+
+
+def _read_cooja(root: Element, path: Path) -> Positions:
+    # Older versions write <x> and <y>, newer ones <pos x y>. Plugins list motes too, without contents.
+    motes = [mote for mote in root.iterfind(".//{*}mote") if len(mote)]
+    names, places = dict[str, str](), []
+    for number, mote in enumerate(motes, 1):
+        name = mote.findtext(".//{*}id", "").strip() or str(number)
+        position = mote.find(".//{*}pos")
+        written = [
+            mote.findtext(f".//{{*}}{axis}") if position is None else position.get(axis) for axis in "xy"
+        ]
+        try:
+            places.append([float(text or "") for text in written])
+        except ValueError:
+            places.append([np.nan, np.nan])
+        if not np.isfinite(places[-1]).all() or key(name) in names:
+            raise InputError(f"Mote {name} needs a position, and an ID of its own.", path)
+        names[key(name)] = name
+    if not motes:
+        raise InputError("The file has no motes. Give a simulation saved by Cooja.", path)
+    return Positions(tuple(names.values()), np.array(places))

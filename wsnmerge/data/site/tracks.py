@@ -1,0 +1,71 @@
+"""Where nodes were at which times, from a table with a row for each position."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.data.site.positions import NODE_NAMES, Positions, named, read_places
+from wsnmerge.data.table.shaping.timeline import guess_time, read_times
+from wsnmerge.errors import InputError
+from wsnmerge.notes import Note
+from wsnmerge.tables.names import some
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import read_table
+from wsnmerge.units import counted
+
+_TIME_NAMES = ("time", "seconds", "t")
+
+
+@dataclass(frozen=True, eq=False)
+class TimedPlaces:
+    nodes: tuple[str, ...]
+    times: Floats
+    """Seconds since the run began."""
+    places: Floats
+    on_globe: bool
+    """Whether the places are latitude and longitude, and not metres."""
+    notes: list[str]
+
+    def metres(self, layout: Positions | None) -> list[tuple[float, float]]:
+        if not self.on_globe:
+            return [(x, y) for x, y in self.places.tolist()]
+        if layout is None or layout.centre is None:
+            raise InputError(
+                "The tracks are in latitude and longitude, so the layout must be a `file` in those too.",
+                key="network.mobility",
+            )
+        return [layout.project(*place) for place in self.places.tolist()]
+
+
+def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: str | None) -> TimedPlaces:
+    table = read_table(path, format)
+    notes = list(table.row_notes)
+    axes, places, on_globe = read_places(table, notes)
+    others = [column for column in table.columns.values() if column not in axes]
+    if time:
+        timing = [table.column(time, "network.mobility.time")]
+    else:
+        timing = guess_time(table) or [column for column in [named(table, _TIME_NAMES, others)] if column]
+    others = [column for column in others if column not in timing]
+    naming = table.column(node, "network.mobility.node") if node else named(table, NODE_NAMES, others)
+    if naming is None or not timing:
+        lacking = "time" if naming else "node"
+        advice = (
+            f"Name the column of each row's {lacking} as `{lacking}`: one of {some(list(table.columns), 10)}."
+        )
+        raise InputError(advice, table.path)
+    codes, names = naming.categories()
+    times = read_times(table, timing, codes, None, notes)
+    usable = (codes >= 0) & ~np.isnan(times) & ~np.isnan(places).any(axis=1)
+    if not usable.any():
+        raise InputError("No row has a node, a time and both coordinates.", table.path)
+    if lost := int((~usable).sum()):
+        fact = f"{table.path.name}: Dropped {counted(lost, 'row')} without a node, a time or a place."
+        notes.append(Note("dropped-rows", fact))
+    times = times[usable]
+    if times.min() < 0 or times.min() > 1e8 or any(column.type == "time" for column in timing):
+        times = times - times.min()
+        notes.append(Note("first-time", f"{table.path.name}: Its first time is the start of the run."))
+    return TimedPlaces(tuple(names[code] for code in codes[usable]), times, places[usable], on_globe, notes)

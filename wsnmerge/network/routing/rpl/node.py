@@ -1,0 +1,199 @@
+"""One RPL node from a boot until it goes down, after Contiki-NG's RPL Lite."""
+
+import math
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import simpy
+
+from wsnmerge.network.environment import Story
+from wsnmerge.network.events import Rerouted
+from wsnmerge.network.mac.base import LinkLayer
+from wsnmerge.network.messages import BROADCAST, ROUTING, Message
+from wsnmerge.network.routing.rpl.mrhof import ROOT_RANK, Mrhof, Neighbour
+from wsnmerge.network.routing.rpl.trickle import Trickle
+from wsnmerge.network.routing.tree import NO_PARENT
+
+# A solicitation asks for routes, an information object offers one, and an advertisement tells the sink.
+DIS, DIO, DAO, DAO_ACK = range(4)
+SIZES = {DIS: 8, DIO: 76, DAO: 50, DAO_ACK: 16}
+"""An acknowledgement also has 4 B for each relay on its way down."""
+RANK_UNIT, INFINITE_RANK = 128, 0xFFFF
+SIGNIFICANT_CHANGE = 4.0
+SOLICIT_EVERY, URGENT_PROBE, LEAVE_AFTER = 30.0, 4.0, 300.0
+DAO_DELAY, DAO_TIMEOUT, DAO_ATTEMPTS = 4.0, 5.0, 5
+REFRESH_JITTER = 30 / 1710
+
+
+@dataclass(eq=False)
+class Dag:
+    """What all nodes of the network have in common. The times are those of `Rpl`."""
+
+    mac: LinkLayer
+    random: Callable[[], float]
+    hysteresis: float
+    interval: float
+    doublings: int
+    redundancy: int | None
+    probing: float | None
+    refresh: float | None
+    parents: dict[int, int] = field(default_factory=dict)
+    """What the server behind the sinks has been told."""
+    messages: int = 0
+
+
+class RplNode:
+    def __init__(self, number: int, dag: Dag) -> None:
+        self.number, self.dag, self.env, self.random = number, dag, dag.mac.env, dag.random
+        self.mrhof = Mrhof(dag.hysteresis, probes=dag.probing is not None)
+        self.is_root = self.is_reachable = number >= dag.mac.nodes
+        """A node offers routes only once the sink has acknowledged its own."""
+        redundancy = math.inf if self.is_root or not dag.redundancy else dag.redundancy
+        longest = dag.interval * 2**dag.doublings
+        self.trickle = Trickle(self.env, self.random, self._announce, dag.interval, longest, redundancy)
+        self.announced = math.inf
+        """The rank in its last broadcast."""
+        self.untried = NO_PARENT
+        """The neighbour that would be the best parent, but whose link is stale."""
+        self.acknowledged = self.env.event()
+        self.chores: dict[str, simpy.Process] = {}
+        if self.is_root:
+            self.mrhof.rank = ROOT_RANK
+            self.trickle.reset()
+        else:
+            self._begin("solicit", self._solicit())
+            self._begin("probe", self._probe())
+
+    def stop(self) -> None:
+        self.trickle.stop()
+        for chore in self.chores.values():
+            self.env.stop(chore)
+
+    def receive(self, sender: int, message: Message) -> None:
+        kind, count = message.payload[:2]
+        numbers = struct.unpack_from(f"<{count}I", message.payload, 2)
+        if kind == DIS and self.is_reachable:
+            self.trickle.reset()
+        elif kind == DIO and not self.is_root:
+            rank = math.inf if numbers[0] == INFINITE_RANK else numbers[0] / RANK_UNIT
+            self.trickle.heard += rank < math.inf
+            self.mrhof.neighbours.setdefault(sender, Neighbour()).rank = rank
+            self._choose()
+        elif kind == DAO and self.is_root:
+            self._acknowledge(*numbers)
+        elif kind == DAO and (parent := self.mrhof.parent) != NO_PARENT:
+            if numbers[0] == self.number:  # Its own advertisement has come round a loop.
+                self.mrhof.neighbours[parent].rank = math.inf
+                self._choose()
+            elif message.hops < self.dag.mac.nodes:
+                self._send(parent, DAO, *numbers, hops=message.hops + 1)
+        elif kind == DAO_ACK and numbers:
+            self._send(numbers[0], DAO_ACK, *numbers[1:])
+        elif kind == DAO_ACK and not self.acknowledged.triggered:
+            self.acknowledged.succeed()
+
+    def sent(self, peer: int, acknowledged: bool, attempts: float) -> None:
+        """The MAC is done with a message for a neighbour."""
+        if peer in self.mrhof.neighbours:
+            self.mrhof.neighbours[peer].sample(acknowledged, attempts, self.env.now)
+            if peer == self.untried:
+                self.untried = NO_PARENT
+            self._choose()
+
+    def _solicit(self) -> Story:
+        leaves = self.env.now + LEAVE_AFTER
+        while True:
+            yield self._about(SOLICIT_EVERY)
+            if self.mrhof.parent != NO_PARENT:
+                return
+            self.mrhof.lowest_rank = math.inf  # Its former children have been told by now.
+            if self.env.now >= leaves:  # Or a link that once failed would be shunned for hours.
+                self.mrhof.neighbours.clear()
+                leaves = self.env.now + LEAVE_AFTER
+            self._send(BROADCAST, DIS)
+
+    def _probe(self) -> Story:
+        while self.dag.probing:
+            if self.untried == NO_PARENT:
+                yield self._about(self.dag.probing)
+            else:
+                yield self.env.timeout(URGENT_PROBE * self.random())
+            target, self.untried = self.untried, NO_PARENT
+            if target == NO_PARENT:
+                target = self.mrhof.to_probe(self.env.now, oldest=self.random() < 1 / 3)
+            if target != NO_PARENT:
+                self._offer(target)
+
+    def _advertise(self) -> Story:
+        """Tell the sink the parent, and again before it forgets. If it never answers, start afresh."""
+        yield self._about(DAO_DELAY)
+        while True:
+            self.acknowledged = self.env.event()
+            for _ in range(DAO_ATTEMPTS):
+                self._send(self.mrhof.parent, DAO, self.number, self.mrhof.parent)
+                yield self.acknowledged | self._about(DAO_TIMEOUT)
+                if self.acknowledged.triggered:
+                    break
+            else:
+                self.mrhof.neighbours.clear()
+                self._choose()
+                return
+            if not self.is_reachable:
+                self.is_reachable = True
+                self.trickle.reset()
+            if not self.dag.refresh:
+                return
+            yield self.env.timeout(self.dag.refresh * (1 + REFRESH_JITTER * (2 * self.random() - 1)))
+
+    def _acknowledge(self, node: int, parent: int) -> None:
+        """The answer carries its way down, as far as the nodes' advertisements have shown that."""
+        parents, way = self.dag.parents, [node]
+        parents[node] = parent
+        while parents.get(way[-1]) in parents and len(way) <= min(len(parents), 255):
+            way.append(parents[way[-1]])
+        if parents[way[-1]] == self.number:
+            self._send(way.pop(), DAO_ACK, *reversed(way))
+
+    def _choose(self) -> None:
+        mrhof, before = self.mrhof, self.mrhof.parent
+        untried = mrhof.choose(self.env.now)
+        if untried != NO_PARENT and self.untried == NO_PARENT:
+            self._begin("probe", self._probe())
+        self.untried = untried
+        if self.is_reachable and SIGNIFICANT_CHANGE < abs(mrhof.rank - self.announced) < math.inf:
+            self.announced = mrhof.rank
+            self.trickle.reset()
+        if mrhof.parent == before:
+            return
+        self.dag.mac.events.emit(Rerouted(self.number, mrhof.parent))
+        if mrhof.parent == NO_PARENT:
+            self.is_reachable = False
+            self.trickle.reset()  # So that its children hear of it.
+            self.env.stop(self.chores["advertise"])
+            self._begin("solicit", self._solicit())
+            return
+        if before == NO_PARENT:
+            self.trickle.stop()
+        self._begin("advertise", self._advertise())
+
+    def _begin(self, name: str, chore: Story) -> None:
+        self.env.stop(self.chores.get(name))
+        self.chores[name] = self.env.start(chore)
+
+    def _about(self, seconds: float) -> simpy.Event:
+        return self.env.timeout(seconds * (0.5 + self.random()))
+
+    def _announce(self) -> None:
+        self.announced = self.mrhof.rank
+        self._offer(BROADCAST)
+
+    def _offer(self, to: int) -> None:
+        self._send(to, DIO, round(min(self.mrhof.rank * RANK_UNIT, INFINITE_RANK)))
+
+    def _send(self, to: int, kind: int, *numbers: int, hops: int = 0) -> None:
+        """Zeros stand for the fields that are not modelled."""
+        size = SIZES[kind] + (4 * len(numbers) if kind == DAO_ACK else 0)
+        payload = struct.pack(f"<BB{len(numbers)}I", kind, len(numbers), *numbers).ljust(size, b"\0")
+        self.dag.messages += 1
+        self.dag.mac.send(self.number, to, Message(self.number, payload, ROUTING, hops=hops))

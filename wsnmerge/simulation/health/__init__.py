@@ -1,0 +1,1 @@
+"""Finding silent, stuck and stray nodes from their heartbeats, without labels."""

@@ -1,0 +1,108 @@
+"""The application: nodes send heartbeats, and the server judges them beat by beat."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, InstanceOf
+from scipy.sparse import csr_array
+
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.network.environment import Story
+from wsnmerge.simulation.application import Application
+from wsnmerge.simulation.health.heartbeat import Heartbeat
+from wsnmerge.simulation.health.judges import Absence, Stillness, Straying
+from wsnmerge.simulation.node import Node, Server
+from wsnmerge.units import Seconds
+from wsnmerge.work import BYTES_A_REAL, Work
+
+_CLOSES, _SPREAD, _JUDGED = 0.75, 0.2, 0.999
+"""In shares of a beat: when nodes close their sums, over how long they send, and when the server judges."""
+
+
+class HealthRules(Settings):
+    """The server watches for silent, stuck and stray nodes, without labels."""
+
+    heartbeat: Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone] = None
+    """The time between a node's heartbeats; by default 6 h, or a twelfth of a run shorter than 3 d."""
+    patience: int = Field(3, ge=1, le=1000)
+    """How many heartbeats in a row must look wrong, or be missed, before a node is flagged."""
+
+    def interval(self, duration: float) -> float:
+        return self.heartbeat or min(6 * 3600, duration / 12)
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """What is known from the deployment on. Nodes come first in each list, then the sinks."""
+
+    numbers: dict[str, int]
+    positions: Floats
+    attributes: int
+    parents: Ints
+    """Each node's first parent, or -1."""
+    detours: csr_array
+    """For each node, those through which the routing would lead it if its parent failed."""
+    delays: Floats
+    """When in the time for sending each node sends, from 0 to 1."""
+    sinks_up: Callable[[], Bools]
+    """The server has a line of its own to each sink."""
+    readings: Callable[[int, float], Floats]
+    """What a node has read up to a time, since it was last asked, in shares of the ranges."""
+
+
+class Heartbeats(Application):
+    """The server records each flag under its node's name."""
+
+    kind: ClassVar[str] = "health"
+
+    interval: float
+    start: float
+    """When the first beat begins."""
+    patience: int
+    site: InstanceOf[Site]
+
+    def run(self, node: Node) -> Story:
+        site, number = self.site, self.site.numbers[node.name]
+        last = np.full(site.attributes, np.nan)
+        for beat in count(max(math.ceil((node.env.now - self.start) / self.interval - _CLOSES), 0)):
+            closes = self.start + (beat + _CLOSES) * self.interval
+            yield node.env.timeout(
+                max(closes + _SPREAD * self.interval * site.delays[number] - node.env.now, 0)
+            )
+            x = site.readings(number, closes)
+            # Whole-number sums of each value and its square, as the readings come; then a root for each.
+            yield node.compute(Work(4 * x.size, 4 * len(last) * BYTES_A_REAL, real_operations=20 * len(last)))
+            heartbeat = Heartbeat.of(site.numbers.get(node.parent or "", number), x, last)
+            last = np.where(np.isnan(x[-1]), last, x[-1]) if len(x) else last
+            node.send_up(heartbeat.encode())
+
+    def serve(self, server: Server) -> Story:
+        site, nodes, names = self.site, len(self.site.positions), list(self.site.numbers)
+        absence, stillness = Absence(nodes, self.patience), Stillness(nodes, site.attributes, self.patience)
+        straying, parents = Straying(site.positions, site.attributes, self.patience), site.parents.copy()
+        flagged = {flag: np.zeros(nodes, bool) for flag in ("silent", "stuck", "stray")}
+        for beat in count():
+            yield server.env.timeout(self.start + (beat + _JUDGED) * self.interval - server.env.now)
+            heard, readings = np.zeros(nodes, bool), np.zeros(nodes)
+            mean, spread = np.full((2, nodes, site.attributes), np.nan)
+            while server.inbox.items:
+                message = yield server.inbox.get()
+                node = site.numbers[message.sender]
+                heard[node] = True
+                parents[node], readings[node], mean[node], spread[node] = Heartbeat.decode(message.payload)
+            alive = np.append(heard, site.sinks_up())
+            reachable = (alive[parents] & (parents >= 0)) | (site.detours @ alive)
+            silent = absence.unheard(heard, reachable) | absence.idle(heard, readings)
+            stuck = stillness.stuck(readings, spread)
+            mean[(spread == 0) & (readings[:, None] > 2)] = np.nan  # What stands still is not for this judge.
+            stray = straying.stray(readings, mean, spread, stillness.lively)
+            for flag, found in zip(flagged, (silent, stuck, stray), strict=True):
+                for node in np.flatnonzero(found & ~flagged[flag]).tolist():
+                    server.record(names[node], flag)
+                flagged[flag] |= found
+            flagged["silent"] = silent  # A node that has come back can fall silent again.

@@ -1,0 +1,109 @@
+"""The server's three judges. Each is shown one beat after another, with a row for each node."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wsnmerge.arrays import Bools, Floats
+
+_CHANCE = 1e-4
+"""How unlikely a row of missed heartbeats must be, as lost messages, before its node is called silent."""
+_READINGS = 24
+"""The fewest equal readings that make a sensor stuck."""
+_RESTING = 0.15
+"""An attribute that stands still in more of the other nodes' heartbeats does so by nature, as light does."""
+_NEIGHBOURS, _USUAL_GAPS, _LEAST_GAP = 8, 3, 0.12
+"""A stray node is so many of the usual gaps from its nearest nodes, and at least this share of the range."""
+
+
+class Absence:
+    def __init__(self, nodes: int, patience: int) -> None:
+        self._patience = patience
+        self._missed, self._lost, self._heard, self._empty, self._read = np.zeros((5, nodes))
+        self._silent = np.zeros(nodes, bool)
+
+    def unheard(self, heard: Bools, reachable: Bools) -> Bools:
+        """A missed heartbeat counts only while it had a way to come. Lossy links earn more patience."""
+        self._lost += self._missed * (heard & ~self._silent)
+        self._heard += heard
+        self._missed = np.where(heard, 0, self._missed + reachable)
+        sent = self._lost + self._heard
+        loss = (self._lost + 5 * self._lost.sum() / max(sent.sum(), 1)) / (sent + 5)
+        self._silent = (self._missed >= self._patience) & (loss**self._missed < _CHANCE)
+        return np.asarray(self._silent)
+
+    def idle(self, heard: Bools, readings: Floats) -> Bools:
+        """Nodes that still report, but whose readings have stopped while most others' go on."""
+        self._read += readings
+        others_read = 2 * np.count_nonzero(readings) > np.count_nonzero(self._read[heard])
+        self._empty = np.where(readings, 0, self._empty + heard * others_read)
+        missing = self._empty * self._read / np.maximum(self._heard - self._empty, 1)
+        return (self._empty >= self._patience) & (missing >= 5)
+
+
+class Stillness:
+    def __init__(self, nodes: int, attributes: int, patience: int) -> None:
+        self._patience = patience
+        self._readings, self._beats, self._rested, self._seen = np.zeros((4, nodes, attributes))
+        self._longest = np.zeros(attributes)
+        """The most readings for which any node's attribute has stood still, and then moved again."""
+        self.lively = np.ones((nodes, attributes), bool)
+        """Whether an attribute seldom stands still at the other nodes."""
+
+    def stuck(self, readings: Floats, spread: Floats) -> Bools:
+        moved, still, has = spread > 0, spread == 0, spread >= 0
+        awake = moved.any(axis=1, keepdims=True)
+        self._longest = np.maximum(self._longest, (self._readings * moved).max(axis=0))
+        self._readings = np.where(moved, 0, self._readings + still * readings[:, None])
+        self._beats = np.where(moved, 0, self._beats + still)
+        self._rested += still & awake
+        self._seen += has & awake
+        rested, seen = (each.sum(axis=0) - each for each in (self._rested, self._seen))
+        self.lively = rested <= _RESTING * seen
+        long = (self._beats >= self._patience) & (self._readings > _READINGS)
+        # A node whose every value stands still needs no other proof, unless the whole field does so.
+        frozen = (long | ~has).all(axis=1) & has.any(axis=1) & (has.sum(axis=1) > 1)
+        suspect = long & self.lively & (self._readings > _READINGS + 2 * self._longest)
+        return np.asarray((frozen & awake.any()) | (suspect & moved.any(axis=0)).any(axis=1))
+
+
+class Straying:
+    """It compares nodes twice: as they read, and less the lead that each has had over the others so far."""
+
+    def __init__(self, positions: Floats, attributes: int, patience: int) -> None:
+        self._positions, self._patience = positions, patience
+        self._streak = np.zeros((2, len(positions), attributes))
+        self._leads, self._beats = np.zeros((2, len(positions), attributes))
+        self._squares, self._samples = np.zeros((2, 2, attributes))
+
+    def stray(self, readings: Floats, mean: Floats, spread: Floats, lively: Bools) -> Bools:
+        has = ~np.isnan(mean)
+        found, nodes = np.zeros(len(mean), bool), np.flatnonzero(has.any(axis=1))
+        if len(nodes) < 4:
+            return found
+        places = self._positions[nodes]
+        near = nodes[KDTree(places).query(places, min(_NEIGHBOURS + 1, len(nodes)))[1]]
+        itself = near == nodes[:, None]
+        # Something that happened for a part of the time widens the spread as much as it moves the mean.
+        unrest = np.maximum(spread - _quantile(spread, 0.5), 0)[nodes]
+        lead = self._leads / np.where(self._beats >= self._patience, self._beats, np.nan)
+        for view, values in enumerate((mean, mean - lead)):
+            apart = np.sort(np.where(itself[:, :, None], np.nan, abs(values[near] - values[nodes, None])), 1)
+            usual = _quantile(apart[:, (near.shape[1] - 1) // 2], 0.75)
+            self._squares[view] += np.nan_to_num(usual) ** 2
+            self._samples[view] += usual >= 0
+            usual = np.sqrt(self._squares[view] / np.maximum(self._samples[view], 1))
+            # To the second closest: what two neighbours see too has really happened.
+            gap = (apart[:, 1] - unrest) * lively[nodes] / np.maximum(_USUAL_GAPS * usual, _LEAST_GAP)
+            streak = self._streak[view, nodes] = (self._streak[view, nodes] + 1) * (gap > 1)
+            glaring = (gap > 1.5) & (readings[nodes, None] >= 10)
+            found[nodes] |= ((streak >= self._patience) | glaring).any(axis=1)
+        calm = has & (self._streak[1] == 0)
+        self._leads += np.where(calm, mean - _quantile(mean, 0.5), 0)
+        self._beats += calm
+        return found
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """Of each column, without its NaN."""
+    place = share * np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)
+    return np.asarray(np.sort(values, axis=0)[place.astype(int), np.arange(values.shape[1])])

@@ -1,0 +1,60 @@
+"""What failures mean for a life, also those that strike after the run."""
+
+import math
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
+from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
+from wsnmerge.network.network import Network
+from wsnmerge.seeds import random_stream
+
+NOTABLE_SHARE = 0.1
+"""Outages that take less of the time move a life by less than its range allows for."""
+_DRAWS_AT_ONCE = 1_000_000
+
+
+def gone_for_good(network: Network, horizon: float) -> Floats:
+    """When each node crashes for ever in this world, or the last sink does.
+
+    Chance is followed to the first loss, or to the `horizon`.
+    """
+    period, first = network.clock.period, np.full(len(network.field.points), np.inf)
+    nodes, sinks = np.split(first, [network.count])
+    for number, failure in enumerate(network.settings.failures):
+        if failure.rounds:
+            continue
+        rng = random_stream(network.seed, "failures", number)  # That of `outages`.
+        if isinstance(failure, Scripted | Region):
+            struck = failure.struck(failure.round, network.field, rng)
+            first[struck] = np.minimum(first[struck], failure.round - 1)
+        elif isinstance(failure, RandomFailure) and failure.chance:
+            done, size = 0, max(_DRAWS_AT_ONCE // network.count, 1)
+            while done < max(min(horizon / period, nodes.min()), network.clock.round):
+                hits = rng.random((size, network.count)) < failure.chance
+                nodes[:] = np.minimum(nodes, np.where(hits.any(axis=0), done + hits.argmax(axis=0), np.inf))
+                done += size
+    return np.asarray(np.minimum(nodes, sinks.max() if network.routes else np.inf) * period)
+
+
+def _long_outages(network: Network) -> list[Scripted | Region]:
+    appointed = (each for each in network.settings.failures if isinstance(each, Scripted | Region))
+    return [each for each in appointed if (each.rounds or math.inf) > NOTABLE_SHARE * network.clock.round]
+
+
+def unseen_outage(network: Network) -> float:
+    """From when on a long outage may shift the load in a way that the run has not seen."""
+    now = network.clock.round
+    # The return from an outage is a change too.
+    starts = [each.round - 1 for each in _long_outages(network) if each.round - 1 + (each.rounds or 0) >= now]
+    return max(min(starts, default=math.inf), now) * network.clock.period
+
+
+def often_down(network: Network) -> bool:
+    """Whether outages shift the load for much of the time."""
+    by_chance = (each for each in network.settings.failures if isinstance(each, RandomFailure))
+    return (
+        bool(_long_outages(network))
+        or network.ledger.uptime.min() < (1 - NOTABLE_SHARE) * network.clock.round * network.clock.period
+        or sum(each.chance * (each.rounds or 0) for each in by_chance) > NOTABLE_SHARE
+    )

@@ -1,0 +1,1 @@
+"""`cells`: merging in whole numbers. firmware/c/cells does the same steps, and gives the same bytes."""

@@ -1,0 +1,1 @@
+"""Guards limit what one node can do to a merged model."""

@@ -1,0 +1,1 @@
+"""The strategies whose messages are decision spaces, or the footprints of their elements."""

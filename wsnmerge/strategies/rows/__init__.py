@@ -1,0 +1,1 @@
+"""Strategies that send the readings themselves, and their codes. docs/wire.md gives the formats."""
