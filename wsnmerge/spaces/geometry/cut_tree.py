@@ -80,23 +80,22 @@ class CutTree(Partition):
         order = row[self.leaves]
         return lows[order], highs[order]
 
-    def boxes(self, domain: Domain) -> tuple[Floats, Floats]:
+    def boxes(self, domain: Domain, group: Ints | None = None) -> tuple[Floats, Floats]:
         """The low and high corner of the least box around each leaf, within the domain.
 
-        The box of a leaf that lies outside the domain is flat on some attribute.
+        The box of a leaf that lies outside the domain is flat on some attribute. Given each leaf's `group`,
+        only the union of a group's projections is exact.
         """
-        return self._boxes(domain, self.leaves)
-
-    def _boxes(self, domain: Domain, group: Ints) -> tuple[Floats, Floats]:
         low, high = self.bounds(domain.low, domain.high)
         if len(self.normals):
+            group = self.leaves if group is None else group
             low, high = polytopes.least_boxes(low, high, self.normals, domain, group)
         low = np.minimum(low, domain.high)
         return low, np.maximum(high, low)
 
     def lengths(self, domain: Domain, count: int) -> Floats:
         element = self.element[self.leaves]
-        low, high = self._boxes(domain, element)
+        low, high = self.boxes(domain, element)
         if self.is_boxes:
             lengths = np.zeros((count, len(domain)))
             lengths[element] = high - low
@@ -158,7 +157,8 @@ class CutTree(Partition):
             return Overlay(partition, first, second)
         if len(self.normals) + len(other.normals) > 1:
             limit = min(limit, polytopes.MAX_POLYTOPES)
-        tree, first, second = self._grafted(other, self.leaves, len(domain), limit)
+        tree, first = self._grafted(other, self.leaves, len(domain), limit)
+        second = tree.element[tree.leaves]
         base = int(second.max()) + 2
         pair = (first + 1) * base + second + 1
         if len(tree.normals):
@@ -173,20 +173,16 @@ class CutTree(Partition):
     def filled(self, other: "CutTree", attributes: int) -> "CutTree":
         """With the cuts and elements of `other` wherever this tree is uncovered."""
         gaps = self.leaves[self.element[self.leaves] == UNCOVERED]
-        tree, _, element = self._grafted(other, gaps, attributes, MAX_ELEMENTS)
-        tree.element[tree.leaves] = element
-        return tree
+        return self._grafted(other, gaps, attributes, MAX_ELEMENTS)[0]
 
-    def _grafted(
-        self, other: "CutTree", hosts: Ints, attributes: int, limit: int
-    ) -> tuple["CutTree", Ints, Ints]:
-        """`other` under the leaves `hosts`; and for each new leaf, its host's element and its own."""
+    def _grafted(self, other: "CutTree", hosts: Ints, attributes: int, limit: int) -> tuple["CutTree", Ints]:
+        """`other` under the leaves `hosts`; and for each new leaf, its host's element."""
         start = len(self.axis)
         normals, axes = self.normals.reshape(-1, attributes), [self.axis, other.axis]
         if len(self.normals) or len(other.normals):
             # Equal directions become one axis, so that the walk itself sees that their cuts never cross.
-            both = np.concatenate([normals, other.normals.reshape(-1, attributes)])
-            normals, direction = np.unique(both, axis=0, return_inverse=True)
+            joined = np.concatenate([normals, other.normals.reshape(-1, attributes)])
+            normals, direction = np.unique(joined, axis=0, return_inverse=True)
             axes = [
                 rows_at(np.concatenate([np.arange(attributes), attributes + own]), axis, LEAF)
                 for own, axis in zip(np.split(direction.ravel(), [len(self.normals)]), axes, strict=True)
@@ -195,19 +191,28 @@ class CutTree(Partition):
         threshold = np.concatenate([self.threshold, other.threshold], dtype=np.float64)
         left = np.concatenate([self.left, other.left + start], dtype=np.int64)
         right = np.concatenate([self.right, other.right + start], dtype=np.int64)
+        element = np.concatenate([self.element, other.element], dtype=np.int64)
         onto = np.full(len(axis), -1)
         onto[hosts] = start
-        bounds = np.tile([-np.inf, np.inf], (attributes + len(normals), 1))
-        out = np.empty((2 * min(limit, len(self.leaves) * len(other.leaves)) - 1, 3), dtype=np.int64)
-        stack, saved = np.empty(len(axis), dtype=np.int64), np.empty(len(axis))
-        size = kernels.graft(axis, threshold, left, right, onto, bounds, stack, saved, out)
+        both = CutTree(axis, threshold, left, right, element, normals)
+        return both.walked(onto, attributes, min(limit, len(self.leaves) * len(other.leaves)))
+
+    def walked(self, onto: Ints, attributes: int, limit: int) -> tuple["CutTree", Ints]:
+        """The tree of all ways that points can take, where a leaf leads on to the node `onto` it, if any.
+
+        Also gives, for each of its leaves, the element of the leaf that led on to it.
+        """
+        bounds = np.tile([-np.inf, np.inf], (attributes + len(self.normals), 1))
+        out = np.empty((2 * limit - 1, 3), dtype=np.int64)
+        stack = np.empty(len(onto), dtype=np.int64), np.empty(len(onto))
+        size = kernels.graft(self.axis, self.threshold, self.left, self.right, onto, bounds, *stack, out)
         if size < 0:
             raise TooLargeError(limit)
         source, host, right = out[:size].T
         left = np.where(right < 0, LEAF, np.arange(1, size + 1))
-        tree = CutTree(axis[source], threshold[source], left, right.copy(), np.full(size, UNCOVERED), normals)
-        element = np.concatenate([self.element, other.element], dtype=np.int64)
-        return tree, element[host[tree.leaves]], element[source[tree.leaves]]
+        axis, threshold, element = self.axis[source], self.threshold[source], self.element[source]
+        tree = CutTree(axis, threshold, left, right.copy(), element, self.normals)
+        return tree, self.element[host[tree.leaves]]
 
 
 def _thick(low: Floats, high: Floats, domain: Domain) -> Bools:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.spaces.geometry import kernels
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError, rows_at
 
@@ -94,34 +93,19 @@ class Flowchart:
             both, threshold = cuts.axis[node] == CHANCE, cuts.threshold[node]
             coordinate = np.where(both, -np.inf, coordinates[row, np.maximum(cuts.axis[node], 0)])
             side = np.where(coordinate <= threshold, cuts.left[node], cuts.right[node])
-            following = np.append(
-                np.where(np.isnan(coordinate), self.gap[node], side), cuts.right[node[both]]
-            )
+            side = np.where(np.isnan(coordinate), self.gap[node], side)
+            ways = np.append(row, row[both]) * len(self.gap) + np.append(side, cuts.right[node[both]])
             shares = np.append(share * np.where(both, threshold, 1), share[both] * (1 - threshold[both]))
-            # Ways that meet again go on as one.
-            places, place = np.unique(
-                np.append(row, row[both]) * len(self.gap) + following, return_inverse=True
-            )
-            (row, node), share = (
-                np.divmod(places, len(self.gap)),
-                np.asarray(np.bincount(place, shares), np.float64),
-            )
+            ways, way = np.unique(ways, return_inverse=True)  # Those that meet again go on as one.
+            row, node = np.divmod(ways, len(self.gap))
+            share = np.asarray(np.bincount(way, shares), np.float64)
         return Spread(*(np.concatenate(column) for column in zip(*ended, strict=True)))
 
     def unfolded(self, attributes: int) -> CutTree:
         """The partition that it gives to rows without gaps."""
-        cuts, count = self.cuts, len(self.gap)
-        threshold = np.where(cuts.left == cuts.right, np.inf, cuts.threshold)
-        bounds = np.tile([-np.inf, np.inf], (attributes + len(cuts.normals), 1))
-        out = np.empty((2 * MAX_ELEMENTS - 1, 3), dtype=np.int64)
-        onto, stack, saved = np.full(count, -1), np.empty(count, dtype=np.int64), np.empty(count)
-        size = kernels.graft(cuts.axis, threshold, cuts.left, cuts.right, onto, bounds, stack, saved, out)
-        if size < 0:
-            raise TooLargeError(MAX_ELEMENTS)
-        source, _, right = out[:size].T
-        left = np.where(right < 0, LEAF, np.arange(1, size + 1))
-        axis, element = cuts.axis[source], cuts.element[source]
-        return CutTree(axis, cuts.threshold[source], left, right.copy(), element, cuts.normals).pruned()
+        cuts = self.cuts
+        cuts = replace(cuts, threshold=np.where(cuts.left == cuts.right, np.inf, cuts.threshold))
+        return cuts.walked(np.full(len(self.gap), -1), attributes, MAX_ELEMENTS)[0].pruned()
 
 
 class FlowchartBuilder:

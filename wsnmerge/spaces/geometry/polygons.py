@@ -1,6 +1,7 @@
 """A partition of two attributes into shapely polygons, for maps."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -38,9 +39,8 @@ class Polygons(Partition):
             return partition
         assert isinstance(partition, CutTree)
         element = partition.element[partition.leaves]
-        pieces = _shapes(
-            [_leaf(low, high, partition.normals) for low, high in _leaf_bounds(partition, domain)]
-        )
+        bounds = zip(*partition.bounds(domain.low, domain.high), strict=True)
+        pieces = np.array([_leaf(low, high, partition.normals) for low, high in bounds], object)
         return Polygons(_joined(pieces, element, int(element.max()) + 1 if count is None else count))
 
     @staticmethod
@@ -58,10 +58,11 @@ class Polygons(Partition):
             except (ShapelyError, ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
                 raise InputError(f"Geometry {index} is not a GeoJSON polygon: {error}") from None
             shapes.append(read)
-        return Polygons(_shapes(shapes))
+        return Polygons(np.array(shapes, object))
 
     def geometries(self) -> list[dict[str, Any]]:
-        return [_listed(mapping(polygon)) for polygon in self.shapes]
+        """With lists for tuples, as JSON gives them back."""
+        return [json.loads(json.dumps(mapping(polygon))) for polygon in self.shapes]
 
     def disjoint(self) -> "Polygons":
         """With each overlap left to the earlier element."""
@@ -95,13 +96,9 @@ class Polygons(Partition):
         if len(first) > limit:
             raise TooLargeError(limit)
         common = shapely.intersection(self.shapes[first], theirs.shapes[second])
-        shapes = np.concatenate(
-            [
-                _shapes([_solid_parts(piece) for piece in common]),
-                _without(self.shapes, first, theirs.shapes[second]),
-                _without(theirs.shapes, second, self.shapes[first]),
-            ]
-        )
+        my_rest = _without(self.shapes, first, theirs.shapes[second])
+        their_rest = _without(theirs.shapes, second, self.shapes[first])
+        shapes = np.array([*map(_solid_parts, common), *my_rest, *their_rest], object)
         mine, others = np.arange(len(self.shapes)), np.arange(len(theirs.shapes))
         first = np.concatenate([first, mine, np.full_like(others, UNCOVERED)])
         second = np.concatenate([second, np.full_like(mine, UNCOVERED), others])
@@ -115,10 +112,9 @@ class Polygons(Partition):
         """Element e becomes 2e inside its own box, and 2e + 1 outside it. An infinite box is none."""
         boxes = shapely.box(*np.where(np.isfinite(low), low, 0).T, *np.where(np.isfinite(high), high, 0).T)
         boxes[shapely.area(boxes) == 0] = shapely.Polygon()
-        halves = np.column_stack(
-            [shapely.intersection(self.shapes, boxes), shapely.difference(self.shapes, boxes)]
-        )
-        return type(self)(_shapes([_solid_parts(half) for half in halves.ravel()]))
+        inside, outside = shapely.intersection(self.shapes, boxes), shapely.difference(self.shapes, boxes)
+        halves = np.column_stack([inside, outside]).ravel()
+        return type(self)(np.array([_solid_parts(half) for half in halves], object))
 
     def lengths(self, domain: Domain, count: int) -> Floats:
         parts, element = shapely.get_parts(self.shapes, return_index=True)
@@ -140,19 +136,6 @@ def _require_two(domain: Domain) -> None:
         )
 
 
-def _shapes(shapes: Sequence[Any]) -> np.ndarray:
-    array = np.empty(len(shapes), dtype=object)
-    array[:] = shapes
-    return array
-
-
-def _listed(item: Any) -> Any:
-    """With lists for tuples, as JSON gives it back."""
-    if isinstance(item, dict):
-        return {key: _listed(value) for key, value in item.items()}
-    return [_listed(part) for part in item] if isinstance(item, list | tuple) else item
-
-
 def _solid_parts(geometry: Any) -> Any:
     """Without points, lines, and the slivers that rounding leaves along a shared border."""
     parts = shapely.get_parts(shapely.get_parts(geometry))
@@ -167,7 +150,8 @@ def _joined(pieces: np.ndarray, owner: Ints, count: int) -> np.ndarray:
     order = np.argsort(owner, kind="stable")
     starts = np.searchsorted(owner[order], np.arange(count + 1))
     groups = (pieces[order[start:end]] for start, end in pairwise(starts))
-    return _shapes([own[0] if len(own) == 1 else _solid_parts(shapely.union_all(own)) for own in groups])
+    unions = [own[0] if len(own) == 1 else _solid_parts(shapely.union_all(own)) for own in groups]
+    return np.array(unions, object)
 
 
 def _without(shapes: np.ndarray, which: Ints, holes: np.ndarray) -> np.ndarray:
@@ -176,10 +160,6 @@ def _without(shapes: np.ndarray, which: Ints, holes: np.ndarray) -> np.ndarray:
     for index, hole in zip(which, holes, strict=True):
         rest[index] = _solid_parts(shapely.difference(rest[index], hole))
     return rest
-
-
-def _leaf_bounds(tree: CutTree, domain: Domain) -> Iterator[tuple[Floats, Floats]]:
-    return zip(*tree.bounds(domain.low, domain.high), strict=True)
 
 
 def _leaf(low: Floats, high: Floats, normals: Floats) -> Any:

@@ -4,7 +4,6 @@ Both take the bounds of `CutTree.bounds`. A leaf with one oblique face has a clo
 linear programs, which are solved many in one call, since a call costs far more than a small program.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,30 +20,73 @@ _VARIABLES_A_CALL = 4000
 
 
 @dataclass(frozen=True)
-class _Polytope:
-    """`faces @ x <= limits` and `low <= x <= high`, where x counts in shares of the ranges."""
+class _Polytopes:
+    """For each row, `faces @ x <= limits` and `low <= x <= high`, where x counts in shares of the ranges."""
 
     faces: Floats
     limits: Floats
+    """Infinite at the faces that a polytope does not have."""
     low: Floats
     high: Floats
 
     @staticmethod
-    def of(low: Floats, high: Floats, normals: Floats, domain: Domain) -> "_Polytope":
+    def of(low: Floats, high: Floats, normals: Floats, domain: Domain) -> "_Polytopes":
         size, span = len(domain), domain.span
-        limits = np.concatenate([high[size:], -low[size:]])
-        used = np.isfinite(limits)
-        faces = np.concatenate([normals, -normals])[used]
+        faces, limits = _faces(low, high, normals)
         length = np.maximum(np.linalg.norm(faces * span, axis=1), 1e-300)
-        limits = (limits[used] - faces @ domain.low) / length
+        limits = (limits - faces @ domain.low) / length
         # The solver takes a huge bound for an infinite one, which is wrong on the inner side.
-        start, end = ((corner[:size] - domain.low) / span for corner in (low, high))
-        return _Polytope(faces * span / length[:, None], limits, start.clip(max=1e9), end.clip(min=-1e9))
+        start, end = ((corner[:, :size] - domain.low) / span for corner in (low, high))
+        return _Polytopes(faces * span / length[:, None], limits, start.clip(max=1e9), end.clip(min=-1e9))
 
-    def with_margin(self) -> "_Polytope":
-        """With one more variable: the distance to the nearest face, up to 1."""
-        faces = np.column_stack([self.faces, np.ones(len(self.faces))])
-        return _Polytope(faces, self.limits, np.append(self.low, -np.inf), np.append(self.high, 1.0))
+    def margins(self) -> Floats:
+        """How far a point can lie from all faces of each, up to 1. That distance is one more variable."""
+        rows, size = self.low.shape
+        faces, low = np.insert(self.faces, size, 1, axis=1), np.insert(self.low, size, -np.inf, axis=1)
+        wider = _Polytopes(faces, self.limits, low, np.insert(self.high, size, 1, axis=1))
+        return wider.corners(np.arange(rows), size, -1)[:, size]
+
+    def extremes(self, wanted: Bools) -> Floats:
+        """The least and the greatest coordinates of each where `wanted`, and elsewhere of its box."""
+        reached, open_ = np.array([self.low, self.high]), np.array([wanted, wanted])
+        for column in range(wanted.shape[1]):
+            for side, sign in enumerate((1, -1)):
+                todo = np.flatnonzero(open_[side, :, column])
+                corners = self.corners(todo, column, sign)
+                reached[side, todo, column] = corners[:, column]
+                # A corner mostly shows that other sides of the box are reached as well.
+                open_[:, todo] &= corners != reached[:, todo]
+        return reached
+
+    def corners(self, which: Ints, column: int, sign: int) -> Floats:
+        """For each of these polytopes, a point where `sign` times the coordinate `column` is least."""
+        size = self.low.shape[1]
+        points, step = np.empty((len(which), size)), max(1, _VARIABLES_A_CALL // size)
+        for start in range(0, len(which), step):
+            from scipy.optimize import linprog  # Slow to import, and most runs have no oblique cut.
+            from scipy.sparse import csr_array
+
+            batch = which[start : start + step]
+            owner, face = np.nonzero(np.isfinite(self.limits[batch]))
+            rows, columns = np.nonzero(self.faces[face])
+            entries = self.faces[face[rows], columns], (rows, owner[rows] * size + columns)
+            solution = linprog(
+                np.tile(sign * np.eye(size)[column], len(batch)),
+                csr_array(entries, (len(face), len(batch) * size)),
+                self.limits[batch[owner], face],
+                bounds=np.column_stack([self.low[batch].ravel(), self.high[batch].ravel()]),
+                options={"presolve": False},
+            )
+            if not solution.success:
+                raise ArithmeticError(f"An oblique element could not be measured: {solution.message}")
+            points[start : start + step] = solution.x.reshape(len(batch), size)
+        return points
+
+
+def _faces(low: Floats, high: Floats, normals: Floats) -> tuple[Floats, Floats]:
+    """The oblique bounds of each leaf as `faces @ x <= limits`."""
+    size = normals.shape[1]
+    return np.concatenate([normals, -normals]), np.concatenate([high[:, size:], -low[:, size:]], axis=1)
 
 
 def inhabited(low: Floats, high: Floats, normals: Floats, domain: Domain) -> Bools:
@@ -54,10 +96,8 @@ def inhabited(low: Floats, high: Floats, normals: Floats, domain: Domain) -> Boo
     face, limit, faces = _first_faces(low, high, normals)
     least = _least_terms(face, low[:, :size], high[:, :size]).sum(axis=1)
     found &= (faces != 1) | (limit - least > _THINNEST * np.linalg.norm(face * domain.span, axis=1))
-    hard = np.flatnonzero(found & (faces > 1))
-    programs = [_Polytope.of(low[leaf], high[leaf], normals, domain).with_margin() for leaf in hard]
-    widest = -np.eye(size + 1)[np.full(len(hard), size)]
-    found[hard] = _minimise(programs, widest)[:, size] > _THINNEST
+    hard = found & (faces > 1)
+    found[hard] = _Polytopes.of(low[hard], high[hard], normals, domain).margins() > _THINNEST
     return found
 
 
@@ -83,14 +123,13 @@ def least_boxes(
     box_high[single] = np.where(face > 0, np.minimum(end, start + reach), end)
 
     hard = np.flatnonzero(found & (faces > 1))
-    shapes = [_Polytope.of(low[leaf], high[leaf], normals, domain) for leaf in hard]
+    shapes = _Polytopes.of(low[hard], high[hard], normals, domain)
     _, first, own = np.unique(group[hard], return_index=True, return_inverse=True)
-    leading = _extremes([shapes[leaf] for leaf in first.tolist()], np.ones((len(first), size), dtype=bool))
-    wanted = ((leading[0] > 0) | (leading[1] < 1))[own]
-    wanted[first] = False
-    reached = _extremes(shapes, wanted)
-    reached[:, first] = leading
-    reached = domain.low + domain.span * reached
+    leads = np.zeros((len(hard), size), dtype=bool)
+    leads[first] = True
+    leading = shapes.extremes(leads)
+    wanted = ((leading[0] > 0) | (leading[1] < 1))[first[own]] & ~leads
+    reached = domain.low + domain.span * np.where(leads, leading, shapes.extremes(wanted))
     box_low[hard], box_high[hard] = np.clip(reached, box_low[hard], box_high[hard])
     box_high[~found] = box_low[~found]
     return box_low, box_high
@@ -98,56 +137,9 @@ def least_boxes(
 
 def _first_faces(low: Floats, high: Floats, normals: Floats) -> tuple[Floats, Floats, np.ndarray]:
     """One oblique face of each leaf, as `face @ x <= limit`, and how many it has."""
-    size = normals.shape[1]
-    limits = np.concatenate([high[:, size:], -low[:, size:]], axis=1)
-    first = limits.argmin(axis=1)
-    return np.concatenate([normals, -normals])[first], limits.min(axis=1), np.isfinite(limits).sum(axis=1)
+    faces, limits = _faces(low, high, normals)
+    return faces[limits.argmin(axis=1)], limits.min(axis=1), np.isfinite(limits).sum(axis=1)
 
 
 def _least_terms(face: Floats, low: Floats, high: Floats) -> Floats:
     return face * np.where(face > 0, low, np.where(face < 0, high, 0.0))
-
-
-def _extremes(shapes: Sequence[_Polytope], wanted: Bools) -> Floats:
-    """The least and the greatest coordinates of each polytope where `wanted`, and elsewhere of its box."""
-    size = wanted.shape[1]
-    reached = np.array([[shape.low for shape in shapes], [shape.high for shape in shapes]])
-    reached = reached.reshape(2, len(shapes), size)
-    # Each solution is a corner, which mostly shows that other sides of the box are reached as well.
-    open_ = np.array([wanted, wanted])
-    for column in range(size):
-        for side, sign in enumerate((1.0, -1.0)):
-            todo = np.flatnonzero(open_[side, :, column])
-            costs = sign * np.eye(size)[np.full(len(todo), column)]
-            corners = _minimise([shapes[leaf] for leaf in todo.tolist()], costs)
-            reached[side, todo, column] = corners[:, column]
-            open_[:, todo] &= corners != reached[:, todo]
-    return reached
-
-
-def _minimise(shapes: Sequence[_Polytope], costs: Floats) -> Floats:
-    """For each polytope, a point of least cost."""
-    points = np.empty(costs.shape)
-    step = max(1, _VARIABLES_A_CALL // costs.shape[1])
-    for start in range(0, len(shapes), step):
-        from scipy.optimize import linprog  # Slow to import, and most runs have no oblique cut.
-        from scipy.sparse import csr_array
-
-        batch = shapes[start : start + step]
-        faces = np.concatenate([shape.faces for shape in batch])
-        owner = np.repeat(np.arange(len(batch)), [len(shape.faces) for shape in batch])
-        rows, columns = np.nonzero(faces)
-        size = faces.shape[1]
-        solution = linprog(
-            costs[start : start + step].ravel(),
-            csr_array(
-                (faces[rows, columns], (rows, owner[rows] * size + columns)), (len(faces), len(batch) * size)
-            ),
-            np.concatenate([shape.limits for shape in batch]),
-            bounds=np.concatenate([np.column_stack([shape.low, shape.high]) for shape in batch]),
-            options={"presolve": False},
-        )
-        if not solution.success:
-            raise ArithmeticError(f"An element with oblique cuts could not be measured: {solution.message}")
-        points[start : start + step] = solution.x.reshape(len(batch), size)
-    return points
