@@ -10,14 +10,14 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.converted import constant
-from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.learners.converted import constant, named
+from wsnmerge.learning.learners.probed import ProbedModel
 from wsnmerge.learning.learners.rescaling import Rescaling
 from wsnmerge.learning.learners.tree import finite
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import mapped
-from wsnmerge.spaces.space import DecisionSpace, Space, widened
+from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
 
 
@@ -51,7 +51,8 @@ class SklearnLearner(Learner):
         weights = self.row_weights(rows, schema)
         classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
         operations = self.operations(len(x), x.shape[1], len(schema.classes))
-        return ClassifierModel(classifier, rows, schema, seed, operations, self.real_share())
+        a_query = operations / len(x)
+        return ClassifierModel(rows, schema, seed, operations, a_query, classifier, self.real_share())
 
     def _weight_keyword(self, classifier: Any) -> str:
         from sklearn.pipeline import Pipeline
@@ -80,10 +81,6 @@ def _in_any_unit(classifier: Any, schema: Schema) -> Any:
 @dataclass(eq=False)
 class ClassifierModel(ProbedModel):
     classifier: Any
-    rows: Rows
-    schema: Schema
-    seed: int
-    operations: float
     real_share: float
 
     def training_work(self) -> Work:
@@ -99,25 +96,10 @@ class ClassifierModel(ProbedModel):
         return shares
 
     @cached_property
-    def _exact(self) -> Space | None:
+    def exact(self) -> Space | None:
         from wsnmerge.spaces.convert.estimators import lossless
 
-        seen = tuple(self.schema.classes[label] for label in self.classifier.classes_)
-        return lossless(self.classifier, Domain.of(self.schema.ranges), seen)
-
-    def space_work(self) -> Work:
-        if self._exact is not None:
-            return Work()
-        return probing_work(self.rows, self.schema, a_query=self.operations / len(self.rows))
-
-    def space(self) -> Space:
-        if self._exact is None:
-            return probed_space(self, self.rows, self.schema, self.seed)
-        classes = self.schema.classes
-
-        def over_all_classes(flat: DecisionSpace) -> DecisionSpace:
-            if flat.support is None:
-                flat = flat.measured(self.schema.numeric(self.rows.x), footprints=False)
-            return replace(flat, classes=classes, values=widened(flat.values, flat.classes, classes))
-
-        return mapped(self._exact, over_all_classes)
+        seen = named(self.classifier.classes_, self.schema)
+        space = lossless(self.classifier, Domain.of(self.schema.ranges), seen)
+        # Gaps were filled before training, so the classifier has learnt no rule for them.
+        return space and mapped(space, lambda flat: replace(flat, gaps=None))

@@ -14,6 +14,7 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.files import write_whole
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, one_box
@@ -22,8 +23,8 @@ from wsnmerge.spaces.geometry.flowchart import Flowchart, Located
 from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
 from wsnmerge.spaces.output.rule_text import as_rules
-from wsnmerge.spaces.output.saving import save_space
-from wsnmerge.spaces.output.to_json import to_dict
+from wsnmerge.spaces.output.saving import file_content
+from wsnmerge.spaces.output.to_json import FORMAT, flat
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,11 +94,11 @@ class Space(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in it, as versioned JSON data."""
-        return to_dict(self.expand())
+        return {"format": FORMAT, **flat(self.expand())}
 
     def save(self, path: Path | str) -> None:
         """Write it as the suffix says: .json (whole), .geojson, .txt (rules), .png, .pdf or .svg."""
-        save_space(self, Path(path))
+        write_whole(Path(path), file_content(self, Path(path)))
 
     def rules(self, digits: int | None = None) -> str:
         """An IF ... THEN rule for each element, exact or with so many significant digits."""
@@ -215,6 +216,10 @@ class DecisionSpace(Space):
         return self.locate(self.domain.points(points)).rows(self.values, np.nan)
 
     @property
+    def is_boxes(self) -> bool:
+        return isinstance(self.partition, CutTree) and self.partition.is_boxes
+
+    @property
     def tagged(self) -> bool:
         return self.guaranteed is not None
 
@@ -260,6 +265,10 @@ class DecisionSpace(Space):
             readings=None if self.readings is None else 1.0,
         )
 
+    def widened(self, classes: tuple[str, ...]) -> "DecisionSpace":
+        """Over all these classes, with a share of 0 for those that it lacks."""
+        return replace(self, classes=classes, values=widened(self.values, self.classes, classes))
+
     def measured(self, readings: Floats, footprints: bool = True) -> "DecisionSpace":
         """With the support, and the footprints, that these readings give its elements."""
         element, count = self.partition.locate(readings), len(self.values)
@@ -272,6 +281,10 @@ class DecisionSpace(Space):
         box = one_box(just_below(low), np.asarray(high, dtype=float), 0)
         partition, inside, own = box.overlay(self.partition, self.domain)
         return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
+
+    def only(self, kept: Bools) -> "DecisionSpace":
+        """Uncovered where an element is not `kept`."""
+        return self.cut_to(self.partition, np.where(kept, np.arange(len(kept)), UNCOVERED), self.domain)
 
     def cut_to(
         self, partition: Partition, own: Ints, domain: Domain, guaranteed: Bools | None = None

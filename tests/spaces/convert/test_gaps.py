@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
@@ -88,6 +90,14 @@ def test_trees_send_gaps_where_scikit_learn_does(kind, trained_with_gaps):
     model.fit(gapped if trained_with_gaps else x, y)
     space = reloaded(wm.from_sklearn(model, RANGES, readings=x))
     np.testing.assert_allclose(space.values_at(gapped), model.predict_proba(gapped), atol=1e-12)
+
+
+def test_a_tree_keeps_its_side_for_gaps_unless_a_step_before_it_may_fill_them():
+    x, y = np.array([[0], [1], [2], [3], [GAP]]), [0, 0, 0, 1, 1]
+    alone = make_pipeline("passthrough", DecisionTreeClassifier()).fit(x, y)
+    assert wm.from_sklearn(alone, {"a": (0, 4)}).values_at([GAP]).tolist() == [[0, 1]]
+    scaled = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(x, y)
+    assert wm.from_sklearn(scaled, {"a": (0, 4)}).values_at([GAP])[0] == pytest.approx([3 / 5, 2 / 5])
 
 
 def test_without_a_rule_a_gap_goes_both_ways_by_readings_or_gets_no_answer():

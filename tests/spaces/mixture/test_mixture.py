@@ -9,7 +9,7 @@ from tests.spaces.samples import assert_same, halves, line, patchwork, probes, t
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.algebra.operators import combine, merge, merge_all, stream
 from wsnmerge.spaces.geometry.cut_tree import CutTree
-from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.mixture.mixture import Mixture, mapped
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.base import Equal, Weights
 
@@ -94,7 +94,7 @@ def test_a_long_history_neither_expands_nor_overflows_the_stack(weights, no_over
 def test_a_long_history_saves_maps_and_expands():
     history = combine([line((0, 4, 0)), line((0, 4, 1))] * 600, "chain", "equal")
     loaded = Space.from_dict(json.loads(json.dumps(history.to_dict())))
-    assert loaded.map(lambda space: space).expand().values[0] == pytest.approx([1 / 3, 2 / 3])
+    assert mapped(loaded, lambda space: space).expand().values[0] == pytest.approx([1 / 3, 2 / 3])
 
 
 def test_parts_scale_counts_as_the_resets_do():

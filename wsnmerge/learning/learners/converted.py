@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
-from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.geometry.building import one_box
+from wsnmerge.spaces.mixture.mixture import flat_spaces_in
+from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.work import Work
 
 
@@ -40,18 +40,21 @@ class SpaceModel(Model):
     def query_operations(self) -> float:
         """A walk down each tree, taken as balanced, with a dot product at an oblique cut; then the shares."""
         space = self.converted
-        trees = [part.expand().tree for part in (space.operands if isinstance(space, Mixture) else [space])]
         return sum(
-            math.log2(len(tree.leaves)) * (2 * len(space.domain) if len(tree.normals) else 1)
+            math.log2(len(part.tree.leaves)) * (2 * len(space.domain) if len(part.tree.normals) else 1)
             + len(space.classes)
-            for tree in trees
+            for part in flat_spaces_in(space)
         )
 
 
 def constant(rows: Rows, schema: Schema) -> SpaceModel:
     """The model of rows that are all of one class."""
     domain = Domain.of(schema.ranges)
-    unbounded = np.full((1, len(domain)), np.inf)
+    unbounded = np.full(len(domain), np.inf)
     shares, support = np.eye(len(schema.classes))[rows.y[:1]], np.array([float(len(rows))])
-    space = from_rule_list(-unbounded, unbounded, shares, domain, schema.classes, support)
+    space = DecisionSpace(domain, schema.classes, one_box(-unbounded, unbounded, 0), shares, support=support)
     return SpaceModel(space, schema, len(rows))
+
+
+def named(labels: Ints, schema: Schema) -> tuple[str, ...]:
+    return tuple(schema.classes[label] for label in labels)

@@ -8,12 +8,14 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.converted import SpaceModel, named
 from wsnmerge.learning.learners.rescaling import Rescaling
 from wsnmerge.learning.learners.tree import tree_operations
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.trees import from_forest
 from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.mixture.mixture import mapped
+from wsnmerge.spaces.space import DecisionSpace
 
 
 class _Ensemble(Learner):
@@ -35,9 +37,12 @@ class _Ensemble(Learner):
         operations = sum(
             self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_
         )
-        space = from_forest(forest, Domain.of(schema.ranges), schema.classes, forest.classes_)
-        restored = space.map(lambda tree: replace(tree, partition=rescaling.restored(tree.tree)))
-        return SpaceModel(restored, schema, operations)
+
+        def restored(tree: DecisionSpace) -> DecisionSpace:
+            return replace(tree.widened(schema.classes), partition=rescaling.restored(tree.tree), gaps=None)
+
+        space = from_forest(forest, Domain.of(schema.ranges), named(forest.classes_, schema))
+        return SpaceModel(mapped(space, restored), schema, operations)
 
 
 class Forest(_Ensemble, kind="forest"):

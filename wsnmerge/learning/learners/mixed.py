@@ -65,30 +65,21 @@ class Mixed(Learner, kind="mixed"):
             learner.check(schema)
 
     def assign(self, nodes: Sequence[str], seed: int) -> list[Learner]:
-        place = {name: index for index, name in enumerate(nodes)}
-        generation_of = np.full(len(nodes), -1)
-        for index, generation in enumerate(self.generations):
-            for name in generation.nodes:
-                require_known(name, place, "node", "learner")
-                generation_of[place[name]] = index
-        unnamed = np.flatnonzero(generation_of < 0)
-        if len(unnamed):
-            if not any(generation.part for generation in self.generations):
+        generation_of = {name: index for index, own in enumerate(self.generations) for name in own.nodes}
+        for name in generation_of:
+            require_known(name, nodes, "node", "learner")
+        if unnamed := [name for name in nodes if name not in generation_of]:
+            parts = [generation.part for generation in self.generations]
+            if not any(parts):
                 advice = "Name it in a generation, or give one a `share`."
-                raise InputError(f"Node '{nodes[unnamed[0]]}' has no learner. {advice}", key="learner")
-            counts = apportion(len(unnamed), [generation.part for generation in self.generations])
-            dealt = np.repeat(np.arange(len(counts)), counts)
-            generation_of[unnamed] = random_stream(seed, "generations").permutation(dealt)
-        # A generation may be mixed itself.
-        assigned = [
-            iter(
-                learner.assign(
-                    [nodes[node] for node in np.flatnonzero(generation_of == index).tolist()], seed + 1
-                )
-            )
-            for index, learner in enumerate(self._learners())
-        ]
-        return [next(assigned[index]) for index in generation_of]
+                raise InputError(f"Node '{unnamed[0]}' has no learner. {advice}", key="learner")
+            dealt = np.repeat(np.arange(len(parts)), apportion(len(unnamed), parts))
+            generation_of |= zip(unnamed, random_stream(seed, "generations").permutation(dealt), strict=True)
+        learner_of: dict[str, Learner] = {}
+        for index, learner in enumerate(self._learners()):  # A generation may be mixed itself.
+            members = [name for name in nodes if generation_of[name] == index]
+            learner_of |= zip(members, learner.assign(members, seed + 1), strict=True)
+        return [learner_of[name] for name in nodes]
 
     def _learners(self) -> list[Learner]:
         """Each generation's learner, with this one's class weights unless it has its own."""

@@ -12,10 +12,11 @@ from wsnmerge.learning.learners.converted import SpaceModel
 from wsnmerge.learning.learners.rescaling import Rescaling
 from wsnmerge.learning.learners.tree import grow, shares_of, tree_operations
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.convert.rules import from_rule_list
 from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.mimic import cuts_of
 from wsnmerge.spaces.geometry.partition import TooLargeError
+from wsnmerge.spaces.space import DecisionSpace
 
 
 class Rules(Learner, kind="rules"):
@@ -50,13 +51,12 @@ class Rules(Learner, kind="rules"):
         rules.append((-unbounded, unbounded, rest / rest.sum(), len(y)))
         low, high, shares, support = (np.array(column, float) for column in zip(*rules, strict=True))
         try:
-            space = from_rule_list(low, high, shares, Domain.of(schema.ranges), schema.classes, support)
+            partition = tree_of_boxes(low, high, np.arange(len(rules)))
         except TooLargeError:
-            advice = "Write fewer `rules` or `conditions`."
-            raise InputError(
-                f"The rules cut the ranges into too many pieces. {advice}", key="learner"
-            ) from None
-        return SpaceModel(space, schema, operations)
+            message = "The rules cut the ranges into too many pieces. Write fewer `rules` or `conditions`."
+            raise InputError(message, key="learner") from None
+        space = DecisionSpace(Domain.of(schema.ranges), schema.classes, partition, shares, support=support)
+        return SpaceModel(space.only(np.isin(np.arange(len(rules)), partition.element)), schema, operations)
 
 
 def _best_leaf(tree: Any, leaves: Ints) -> int:

@@ -7,12 +7,11 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.learners.probed import ProbedModel
 from wsnmerge.learning.theory.ib1 import Neighbours
 from wsnmerge.learning.theory.nb import Bayes
 from wsnmerge.learning.theory.theories import Answer
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
 
 
@@ -22,7 +21,8 @@ class _Star(Learner):
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         weights = self.class_weights(rows, schema)
         weights = np.ones(len(schema.classes)) if weights is None else weights
-        return StarModel(self.algorithm.fit(rows, value_counts(schema), weights), rows, schema, seed)
+        fitted = self.algorithm.fit(rows, value_counts(schema), weights)
+        return StarModel(rows, schema, seed, fitted.training_operations, fitted.query_operations, fitted)
 
 
 class Nb(_Star, kind="nb"):
@@ -44,26 +44,14 @@ def value_counts(schema: Schema) -> tuple[int, ...]:
 @dataclass(eq=False)
 class StarModel(ProbedModel):
     fitted: Bayes | Neighbours
-    rows: Rows
-    schema: Schema
-    seed: int
-
-    def __post_init__(self) -> None:
-        self.operations = self.fitted.training_operations
 
     def training_work(self) -> Work:
         """Sorting and counting are on whole numbers; entropies and the tables are not."""
         whole = self.fitted.bins.whole_operations(len(self.rows))
         return Work(whole, real_operations=self.operations - whole)
 
-    def space_work(self) -> Work:
-        return probing_work(self.rows, self.schema, self.fitted.query_operations)
-
     def answer(self, x: Floats) -> Answer:
         return self.fitted.answer(x)
 
     def predict_proba(self, x: Floats) -> Floats:
         return self.fitted.answer(x)[0]
-
-    def space(self) -> Space:
-        return probed_space(self, self.rows, self.schema, self.seed)

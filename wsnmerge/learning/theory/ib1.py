@@ -37,10 +37,15 @@ class Neighbours:
     def _profiles(self) -> tuple[Floats, Floats]:
         """P(class | value) for each slot, NaN where no row has the value; and its attribute's largest
         difference between two values."""
+        from scipy.spatial.distance import pdist  # Slow to import.
+
         counts = self.bins.count(self._slots, self.rows.y, len(self.weights)) * self.weights
         total = counts.sum(axis=1, keepdims=True)
-        profiles = counts / np.where(total > 0, total, np.nan)
-        return profiles, _largest_differences(profiles, self.bins.starts)
+        profiles, largest = counts / np.where(total > 0, total, np.nan), np.zeros(len(counts))
+        for attribute in self.bins.telling:
+            own = slice(*self.bins.starts[attribute : attribute + 2])
+            largest[own] = np.fmax.reduce(pdist(profiles[own], "cityblock"), initial=0)
+        return profiles, largest
 
     def answer(self, x: Floats) -> tuple[Floats, Floats]:
         """A share of 1 for the class of the nearest row, and the query's typicality of that class."""
@@ -68,30 +73,6 @@ class Neighbours:
 
 
 @compiled
-def _difference(profiles: Floats, one: int, other: int) -> float:
-    total = 0.0
-    for label in range(profiles.shape[1]):
-        total += abs(profiles[one, label] - profiles[other, label])
-    return total
-
-
-@compiled
-def _largest_differences(profiles: Floats, starts: Ints) -> Floats:
-    largest = np.zeros(len(profiles))
-    for attribute in range(len(starts) - 1):
-        first, stop = starts[attribute], starts[attribute + 1]
-        most = 0.0
-        for one in range(first, stop):
-            for other in range(first, one):
-                difference = _difference(profiles, one, other)
-                if difference > most:  # Never so for NaN.
-                    most = difference
-        for slot in range(first, stop):
-            largest[slot] = most
-    return largest
-
-
-@compiled
 def _search(
     queries: Ints, rows: Ints, y: Ints, profiles: Floats, largest: Floats, first: Ints, stop: Ints
 ) -> tuple[Ints, Floats]:
@@ -110,7 +91,9 @@ def _search(
         for attribute in range(attributes):
             for slot in range(first[attribute], stop[attribute]):
                 for query in range(size):
-                    difference = _difference(profiles, slot, queries[start + query, attribute])
+                    asked, difference = queries[start + query, attribute], 0.0
+                    for label in range(classes):
+                        difference += abs(profiles[slot, label] - profiles[asked, label])
                     squares[slot, query] = (largest[slot] if np.isnan(difference) else difference) ** 2
         least = np.full(_BLOCK, np.inf, np.float32)
         best = np.zeros(_BLOCK, np.int32)

@@ -9,7 +9,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.spaces.algebra.operators import checked
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.partition import UNCOVERED
-from wsnmerge.spaces.space import DecisionSpace, Space, united_classes, widened
+from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,8 @@ def changes(spaces: Iterable[Space]) -> Changes:
         common = (first != UNCOVERED) & (second != UNCOVERED)
         partition = overlay.relabelled(np.where(common, common.cumsum() - 1, UNCOVERED))
         sources = np.vstack([sources[:, first[common]], second[common]])
-    return Changes(
-        tuple(
-            DecisionSpace(
-                domain,
-                classes,
-                partition,
-                widened(space.values[own], space.classes, classes),
-                guaranteed=space.tags[own] if space.tagged else None,
-                fuzzy=space.fuzzy,
-            )
-            for space, own in zip(flat, sources, strict=True)
-        )
-    )
+    parts = []
+    for space, own in zip(flat, sources, strict=True):
+        values, tags = space.widened(classes).values[own], space.tags[own] if space.tagged else None
+        parts.append(DecisionSpace(domain, classes, partition, values, guaranteed=tags, fuzzy=space.fuzzy))
+    return Changes(tuple(parts))

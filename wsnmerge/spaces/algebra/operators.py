@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
 from wsnmerge.spaces.core.domain import Domain
@@ -48,9 +48,9 @@ def merge(
     operands = checked([x, y])
     if beta is not None and not (isinstance(beta, Real) and 0 < beta < 1):
         raise InputError(f"`beta` is {beta!r}. Write the share of the first operand, between 0 and 1.")
-    chosen = weights_of(weights or ("extent" if beta is None and _by(by) == "mean" else "equal"))
+    chosen = weights_of(weights or ("extent" if beta is None and by == "mean" else "equal"))
     shares = None if beta is None else (beta, 1 - beta)
-    mixture = Mixture(operands, chosen, shares, "merge", _factor(conjectured), _by(by))
+    mixture = Mixture(operands, chosen, shares, "merge", _factor(conjectured), by)
     if not (chosen.varies or isinstance(x, Mixture) or isinstance(y, Mixture)):
         with suppress(TooLargeError):
             return mixture.expand()
@@ -65,8 +65,8 @@ def merge_all(
         merge_all(item, weights, conjectured=conjectured, by=by) if isinstance(item, list | tuple) else item
         for item in _listed(spaces)
     ]
-    chosen = weights_of(weights or ("extent" if _by(by) == "mean" else "equal"))
-    return Mixture(checked(operands), chosen, None, "merge_all", _factor(conjectured), _by(by))
+    chosen = weights_of(weights or ("extent" if by == "mean" else "equal"))
+    return Mixture(checked(operands), chosen, None, "merge_all", _factor(conjectured), by)
 
 
 def stream(
@@ -90,7 +90,7 @@ def combine(
 def restrict(x: Space, y: Space) -> Space:
     """Definition 12: `x` where `y` covers it too. It stays guaranteed only where `y` is."""
     checked([x, y])
-    if _guarantees_everything(y):
+    if any(part.partition.covers_everything and part.tags.all() for part in flat_spaces_in(y)):
         if isinstance(x, Mixture):
             return Mixture([x], x.weights, operator="merge_all") if x.carries else x
         return replace(x.expand(), mass=None)
@@ -185,13 +185,3 @@ def _factor(conjectured: object) -> float:
             f"`conjectured` is {conjectured!r}. Write how much such an element counts, from 0 to 1."
         )
     return float(conjectured)
-
-
-def _by(by: By) -> By:
-    if by not in get_args(By):
-        raise InputError(f"Unknown `by` {by!r}. {suggest(str(by), get_args(By))}")
-    return by
-
-
-def _guarantees_everything(space: Space) -> bool:
-    return any(part.partition.covers_everything and part.tags.all() for part in flat_spaces_in(space))

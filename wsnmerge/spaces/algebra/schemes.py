@@ -76,25 +76,31 @@ def merge_impacts(operands: Sequence[Floats], shares: Sequence[float] | None) ->
     return np.asarray(np.dot(shares, [operand / operand.sum() for operand in operands]))
 
 
-def _evenly(operands: Sequence[T], merge: MergeFunction[T]) -> T | None:
-    if len(operands) < 2:
-        return operands[0] if operands else None
-    return merge(tuple(operands), [1 / len(operands)] * len(operands))
+class _Last(Collector[T]):
+    """Holds the last `size` operands, and answers with their even merge."""
+
+    def __init__(self, merge: MergeFunction[T], size: int) -> None:
+        self.held, self.merge, self.size = [], merge, size
+
+    def add(self, operand: T) -> None:
+        self.held = [*self.held, operand][-self.size :]
+
+    def result(self) -> T | None:
+        if len(self.held) < 2:
+            return self.held[0] if self.held else None
+        return self.merge(tuple(self.held), [1 / len(self.held)] * len(self.held))
 
 
-class _Buffer(Collector[T]):
-    """Merges what it holds whenever that is `arity` operands."""
+class _Buffer(_Last[T]):
+    """Merges what it holds whenever that is `size` operands."""
 
-    def __init__(self, merge: MergeFunction[T], arity: int, shares: Sequence[float] | None) -> None:
-        self.held, self.merge, self.arity, self.shares = [], merge, arity, shares
+    def __init__(self, merge: MergeFunction[T], size: int, shares: Sequence[float] | None) -> None:
+        self.held, self.merge, self.size, self.shares = [], merge, size, shares
 
     def add(self, operand: T) -> None:
         self.held.append(operand)
-        if len(self.held) == self.arity:
+        if len(self.held) == self.size:
             self.held = [self.merge(self.held, self.shares)]
-
-    def result(self) -> T | None:
-        return _evenly(self.held, self.merge)
 
 
 class _Pairs(Collector[T]):
@@ -114,17 +120,6 @@ class _Pairs(Collector[T]):
         for older in reversed(self.held):
             merged = older if merged is None else self.merge([older, merged], [0.5, 0.5])
         return merged
-
-
-class _Last(Collector[T]):
-    def __init__(self, merge: MergeFunction[T], size: int) -> None:
-        self.held, self.merge, self.size = [], merge, size
-
-    def add(self, operand: T) -> None:
-        self.held = [*self.held, operand][-self.size :]
-
-    def result(self) -> T | None:
-        return _evenly(self.held, self.merge)
 
 
 class Stream(Scheme, kind="stream"):

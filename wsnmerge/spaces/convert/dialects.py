@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from wsnmerge.conditions import NUMBER, Condition, masked, name_of, read_alternatives, read_conditions, split
@@ -78,11 +79,12 @@ def read_listing(text: str) -> Listing:
 
 
 @contextmanager
-def at_line(number: int) -> Iterator[None]:
+def placed(line: int | None = None, file: Path | None = None) -> Iterator[None]:
+    """Says where an InputError lies."""
     try:
         yield
     except InputError as error:
-        raise InputError(error.message, line=error.line or number) from None
+        raise InputError(error.message, file, error.line or line) from None
 
 
 def _if_then(lines: Lines) -> Listing:
@@ -105,7 +107,7 @@ def _if_then(lines: Lines) -> Listing:
     for index, (number, statement) in enumerate(statements, 1):
         if statement.lower() == "else" and index < len(statements):  # The first half of ELSE IF.
             continue
-        with at_line(number):
+        with placed(number):
             if listing.rules and listing.rules[-1].alternatives == [[]]:
                 raise InputError(
                     "This rule follows the default, so it can never apply. Move the default last."
@@ -150,7 +152,7 @@ def _weka(lines: Lines) -> Listing:
             begun += f"{line} "
             continue
         depth, line, begun = *_indented(begun + line), ""
-        with at_line(number):
+        with placed(number):
             counts = _WEKA_COUNTS.search(line)
             if counts is None:
                 path = _descend(path, depth, line)
@@ -181,7 +183,7 @@ def _scikit_learn(lines: Lines) -> Listing:
     counts: list[list[float]] = []
     branches = [(number, *_indented(line)) for number, line in lines if line.startswith("|")]
     for number, depth, line in branches:
-        with at_line(number):
+        with placed(number):
             if line.startswith("truncated branch"):
                 raise InputError("The tree is cut short here. Print it with a larger `max_depth`.")
             if line.startswith("value:"):

@@ -16,7 +16,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.convert.gaps import as_in_scikit_learn
 from wsnmerge.spaces.convert.linear import from_linear, from_one_against_one
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.convert.trees import from_forest, from_tree
@@ -64,8 +63,6 @@ def from_sklearn(
             f"The {type(model).__name__} was converted by probing, into {len(space.values):,} elements that "
             f"agree with it at {space.agreement:.1%} of fresh probes."
         )
-    elif (trees := _trees_of(model)) and cover == "everywhere":
-        space = mapped(space, lambda flat: as_in_scikit_learn(flat, trees.pop(0).tree_))
     members = len(space.operands) if isinstance(space, Mixture) else 1
 
     def finish(flat: DecisionSpace) -> Space:
@@ -79,14 +76,6 @@ def from_sklearn(
         return replace(flat, support=flat.support / members, footprints=flat.footprints.scaled(1 / members))
 
     return mapped(space, finish)
-
-
-def _trees_of(model: Any) -> list[Any]:
-    """The trees of a tree or a forest. A pipeline has none, since its steps may fill the gaps."""
-    model = getattr(model, "best_estimator_", model)
-    if isinstance(model, RandomForestClassifier | ExtraTreesClassifier):
-        return list(model.estimators_)
-    return [model] if isinstance(model, DecisionTreeClassifier) else []
 
 
 def _classes(model: Any, domain: Domain) -> tuple[str, ...]:
@@ -152,7 +141,7 @@ def _pipeline(model: Pipeline, domain: Domain, classes: tuple[str, ...]) -> Spac
 
 
 def _before(space: DecisionSpace, matrix: Floats, offset: Floats, domain: Domain) -> DecisionSpace:
-    """A space over `matrix @ x + offset` as one over x."""
+    """A space over `matrix @ x + offset` as one over x, without a rule for gaps: the steps may fill them."""
     tree = space.tree
     axes = np.vstack([np.eye(len(matrix)), tree.normals])
     directions = axes @ matrix
@@ -164,7 +153,7 @@ def _before(space: DecisionSpace, matrix: Floats, offset: Floats, domain: Domain
     tree = replace(
         tree, axis=rows_at(axis, tree.axis, LEAF), threshold=threshold, normals=directions[oblique]
     )
-    return replace(space, domain=domain, partition=tree)
+    return replace(space, domain=domain, partition=tree, gaps=None)
 
 
 def _dense(array: Any) -> Floats:

@@ -1,8 +1,7 @@
 """What the tools that models come from do with a missing reading, as flowcharts."""
 
-from dataclasses import replace
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.flowchart import Flowchart, FlowchartBuilder
-from wsnmerge.spaces.space import DecisionSpace
 
 Boxes: TypeAlias = list[tuple[int, list[tuple[int, float, float]]]]
 """In order, a rule's number with tests that must all hold: `low < x <= high` as (axis, low, high)."""
@@ -56,9 +54,3 @@ def branching_on_gaps(boxes: Boxes, readings: Floats, normals: Floats) -> Flowch
         return rest
 
     return builder.finish(unwind(branch(boxes, 0)), normals)
-
-
-def as_in_scikit_learn(space: DecisionSpace, tree: Any) -> DecisionSpace:
-    """The space of a fitted `tree_`, with the side to which that sends a gap at each cut."""
-    cuts = space.tree
-    return replace(space, gaps=Flowchart(cuts, np.where(tree.missing_go_to_left, cuts.left, cuts.right)))

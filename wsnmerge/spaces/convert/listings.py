@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from wsnmerge.conditions import Condition, is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import Rule, bound, position_of
-from wsnmerge.spaces.convert.dialects import Listing, at_line, read_listing
+from wsnmerge.spaces.convert.conditions import bound, position_of
+from wsnmerge.spaces.convert.dialects import Listing, placed, read_listing
 from wsnmerge.spaces.convert.gaps import Boxes, branching_on_gaps, deciding_with_gaps, failing_on_gaps
 from wsnmerge.spaces.convert.pmml import Pmml, read_pmml
 from wsnmerge.spaces.core.domain import Domain, Ranges
@@ -45,7 +45,8 @@ def shared_domain(listings: Sequence[Listing], known: Ranges) -> Domain:
     ranges = dict(known)
     if declared := [Domain.checked(listing.ranges) for listing in listings if listing.ranges]:
         ranges |= {name: ends for name, ends in Domain.union(declared).ranges.items() if name not in known}
-    conditions = [item for listing in listings for rule in listing.rules for item in _conditions(rule)]
+    alternatives = [each for listing in listings for rule in listing.rules for each in rule.alternatives]
+    conditions = [condition for alternative in alternatives for condition in alternative]
     numeric = {name for item in conditions if item.comparison not in ("=", "!=") for name, _ in item.terms}
     thresholds: dict[str, list[float]] = {}
     for condition in conditions:
@@ -59,7 +60,7 @@ def shared_domain(listings: Sequence[Listing], known: Ranges) -> Domain:
     for name in sorted(numeric - {*ranges, *thresholds}):
         if position_of(name, known) is None:
             raise InputError(f"Give the range of '{name}', which only appears in sums.")
-    guessed = {name: _guess(name, found, listings) for name, found in thresholds.items()}
+    guessed = {name: _guess(name, found, alternatives) for name, found in thresholds.items()}
     if guessed:
         # A misspelt name becomes a further attribute, and leaves the real one to be guessed.
         mentioned = {name for condition in conditions for name, _ in condition.terms}
@@ -107,7 +108,7 @@ def _flat(listing: Listing, domain: Domain, classes: tuple[str, ...]) -> Decisio
     normals: dict[tuple[float, ...], int] = {}
     boxes: Boxes = []
     for index, rule in enumerate(rules):
-        with at_line(rule.line):
+        with placed(rule.line):
             boxes += [(index, [bound(item, domain, normals) for item in all_]) for all_ in rule.alternatives]
     low = np.full((len(boxes), size + len(normals)), -np.inf)
     high = -low
@@ -129,32 +130,18 @@ def _flat(listing: Listing, domain: Domain, classes: tuple[str, ...]) -> Decisio
         gaps = failing_on_gaps(boxes, directions)
     elif listing.on_gap == "both" and support is not None:
         gaps = branching_on_gaps(boxes, support, directions)
-    space = DecisionSpace(
-        domain,
-        classes,
-        tree,
-        values,
-        support=support,
-        guaranteed=None if tags.all() else tags,
-        fuzzy=listing.fuzzy,
-    )
-    space = space.cut_to(tree, np.where(deciding, np.arange(len(rules)), UNCOVERED), domain)
+    space = DecisionSpace(domain, classes, tree, values, support=support, fuzzy=listing.fuzzy)
+    space = replace(space, guaranteed=None if tags.all() else tags).only(deciding)
     return replace(space, gaps=gaps and gaps.relabelled(np.where(deciding, deciding.cumsum() - 1, UNCOVERED)))
 
 
-def _conditions(rule: Rule) -> Iterator[Condition]:
-    return (condition for alternative in rule.alternatives for condition in alternative)
-
-
-def _guess(name: str, thresholds: list[float], listings: Sequence[Listing]) -> tuple[float, float]:
+def _guess(name: str, thresholds: list[float], alternatives: list[list[Condition]]) -> tuple[float, float]:
     """From the least to the greatest threshold, and a margin on each side that some rule leaves open."""
     low, high = min(thresholds), max(thresholds)
     margin = (high - low) / 4 or abs(low) or 1.0
     signs = [
         "".join(condition.comparison[0] for condition in alternative if condition.terms == ((name, 1.0),))
-        for listing in listings
-        for rule in listing.rules
-        for alternative in rule.alternatives
+        for alternative in alternatives
     ]
     below, above = (any(sign not in found for found in signs) for sign in "><")
     return low - margin * below, high + margin * above

@@ -74,10 +74,9 @@ class Pmml(Listing):
 
     def _needed(self, spaces: list[Space]) -> set[int]:
         """The attributes without which a forest has no answer. A mixture skips members that have none."""
-        charts = [flat.gaps for space in spaces for flat in flat_spaces_in(space) if flat.gaps]
-        trees = (chart.unfolded(len(spaces[0].domain)) for chart in charts)
-        holes = any((tree.element[tree.leaves] == UNCOVERED).any() for tree in trees)
-        needed = {axis for chart in charts for axis in _axes_without_answer(chart)}
+        flats = [flat for space in spaces for flat in flat_spaces_in(space)]
+        holes = not all(flat.partition.covers_everything for flat in flats)
+        needed = {axis for flat in flats if flat.gaps for axis in _axes_without_answer(flat.gaps)}
         rules = next((part.attrib for part in self.model.iterfind("Segmentation")), {})
         treatment = rules.get("missingPredictionTreatment", "continue")
         if (holes or needed) and self.model.find(".//TargetValue[@priorProbability]") is not None:
@@ -317,9 +316,7 @@ class _Converter:
         used = np.setdiff1d(chart.cuts.element, [UNCOVERED])
         chart = chart.relabelled(np.searchsorted(used, np.arange(len(self.outcomes))))
         outcomes = [self.outcomes[index] for index in used]
-        values = np.array([outcome.value(self.classes) for outcome in outcomes]).reshape(
-            -1, len(self.classes)
-        )
+        values = np.reshape([outcome.value(self.classes) for outcome in outcomes], (-1, len(self.classes)))
         if self.votes:
             values = np.eye(len(self.classes))[values.argmax(axis=1)]
         counts = [outcome.readings for outcome in outcomes]

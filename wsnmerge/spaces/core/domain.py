@@ -99,9 +99,8 @@ class Domain:
 
     def points(self, given: Any) -> Floats:
         """A row for each point, from an array in the order of the attributes, a DataFrame or dicts."""
-        if isinstance(given, Mapping) or (
-            isinstance(given, list) and given and isinstance(given[0], Mapping)
-        ):
+        first = given[0] if isinstance(given, list) and given else given
+        if isinstance(first, Mapping):
             given = as_table(given)
         if hasattr(given, "columns"):
             return from_table(given, self.attributes)

@@ -3,14 +3,13 @@
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.notes import no_effect
-from wsnmerge.spaces.convert.dialects import Listing
+from wsnmerge.spaces.convert.dialects import Listing, placed
 from wsnmerge.spaces.convert.geojson import from_geojson
 from wsnmerge.spaces.convert.listings import read_model, shared_domain, space_of
 from wsnmerge.spaces.core.domain import Domain, Ranges
@@ -34,7 +33,7 @@ def load_spaces(
     """Files to be merged. Rule texts share their ranges: those given, else those of the other files."""
     models = []
     for path in paths:
-        with _in_file(path):
+        with placed(file=path):
             models.append(_read(path, class_property))
     listings = [model for model in models if isinstance(model, Listing)]
     if not listings:
@@ -44,21 +43,13 @@ def load_spaces(
     known = Domain.checked(ranges).ranges if ranges else {}
     if others := [model.domain for model in models if isinstance(model, Space)]:
         known |= {name: ends for name, ends in Domain.union(others).ranges.items() if name not in known}
-    with _in_file(paths[models.index(listings[0])] if len(listings) == 1 else None):
+    with placed(file=paths[models.index(listings[0])] if len(listings) == 1 else None):
         domain = shared_domain(listings, known)
     spaces = []
     for path, model in zip(paths, models, strict=True):
-        with _in_file(path):
+        with placed(file=path):
             spaces.append(space_of(model, domain) if isinstance(model, Listing) else model)
     return spaces
-
-
-@contextmanager
-def _in_file(path: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.message, path, error.line) from None
 
 
 def _read(path: Path, class_property: str | Sequence[str] | None) -> Space | Listing:

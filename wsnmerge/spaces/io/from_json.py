@@ -107,15 +107,10 @@ def _from_arrays(spec: SavedFlat) -> DecisionSpace:
             raise InputError("The `covariance` of a footprint has a negative variance.")
     mass = None if spec.mass is None else array_of(spec, "mass", count)
     support = None if spec.support is None else array_of(spec, "support", count)
-    space = DecisionSpace(
-        domain, classes, partition, values, mass, support, footprints, spec.readings, spec.agreement
-    )
-    return replace(
-        space,
-        guaranteed=None if spec.guaranteed is None else array_of(spec, "guaranteed", count) > 0,
-        fuzzy=spec.fuzzy,
-        gaps=None if spec.gaps is None else _flowchart(checked(SavedGaps, spec.gaps), size, count),
-    )
+    tags = None if spec.guaranteed is None else array_of(spec, "guaranteed", count) > 0
+    gaps = None if spec.gaps is None else _flowchart(checked(SavedGaps, spec.gaps), size, count)
+    space = DecisionSpace(domain, classes, partition, values, mass, support, footprints, spec.readings)
+    return replace(space, agreement=spec.agreement, guaranteed=tags, fuzzy=spec.fuzzy, gaps=gaps)
 
 
 def _cuts(spec: SavedCuts, attributes: int, elements: int, least_axis: int = LEAF) -> CutTree:
@@ -165,26 +160,17 @@ def _from_boxes(spec: SavedBoxes) -> DecisionSpace:
         tags.append(element.guaranteed)
     low, high = np.array(corners).reshape(-1, 2, len(domain)).transpose(1, 0, 2)
     owner = np.array(owners, dtype=np.int64)
+    for box in range(1, len(owner)):
+        meets = np.all((low[:box] < high[box]) & (low[box] < high[:box]), axis=1)
+        if len(others := owner[:box][meets & (owner[:box] != owner[box])]):
+            raise InputError(
+                f"Elements {others[0]} and {owner[box]} overlap. Make them disjoint, or write them as "
+                "ordered rules for `from_rules`."
+            )
     # A box is open above, except at the end of a range.
     tree = tree_of_boxes(just_below(low), np.where(high == domain.high, high, just_below(high)), owner)
-    space = DecisionSpace(
-        domain,
-        classes,
-        tree,
-        np.array(values).reshape(-1, len(classes)),
-        guaranteed=None if all(tags) else np.array(tags),
-        fuzzy=spec.fuzzy,
-    )
-    for box in range(1, len(owner)):
-        meets = np.all((low[:box] < high[box]) & (low[box] < high[:box]), axis=1) & (
-            owner[:box] != owner[box]
-        )
-        if meets.any():
-            raise InputError(
-                f"Elements {owner[meets.argmax()]} and {owner[box]} overlap. Make them disjoint, or write "
-                "them as ordered rules for `from_rules`."
-            )
-    return space
+    space = DecisionSpace(domain, classes, tree, np.reshape(values, (-1, len(classes))), fuzzy=spec.fuzzy)
+    return space if all(tags) else replace(space, guaranteed=np.array(tags))
 
 
 def _box(box: Mapping[str, tuple[float, float]], domain: Domain) -> Floats:

@@ -1,18 +1,19 @@
 """What a mixture is made of. `voting` and `expansion` work on this, and `Mixture` offers their results."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, suggest
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 from wsnmerge.spaces.weights.base import Weights
 
 Operator: TypeAlias = Literal["stream", "merge_all", "merge"]
 By: TypeAlias = Literal["mean", "least", "greatest"]
+Operand: TypeAlias = "DecisionSpace | Composite"
 
 _OMITTED = 1e-120
 """Stands in for a `conjectured` of 0, so that such elements still decide where no guaranteed one does."""
@@ -30,16 +31,8 @@ class Composite(Space):
         conjectured: float = 1.0,
         by: By = "mean",
     ) -> None:
-        self.operands = tuple(operands)
-        self.weights = weights
-        self.shares = None if shares is None else tuple(float(share) for share in shares)
-        self.operator: Operator = operator
-        self.domain = Domain.union([operand.domain for operand in operands])
-        self.classes = united_classes(operands)
-        self.conjectured = float(conjectured)
-        self.by: By = by
-        self.fuzzy = by != "mean" or any(operand.fuzzy for operand in operands)
-        self._tagged = any(operand.tagged for operand in operands)
+        if by not in get_args(By):
+            raise InputError(f"Unknown `by` {by!r}. {suggest(str(by), get_args(By))}")
         if conjectured != 1 and weights.varies:
             raise InputError(f"The weights '{weights.kind}' take no `conjectured`. Choose other weights.")
         if by != "mean" and (conjectured not in (0, 1) or weights.kind != "equal" or shares is not None):
@@ -47,6 +40,21 @@ class Composite(Space):
                 f"The {by} value needs no masses. Leave out `weights` and `beta`, and write a "
                 "`conjectured` of 0 or 1."
             )
+        self.operands: tuple[Operand, ...] = tuple(
+            each if isinstance(each, Composite) else each.expand() for each in operands
+        )
+        self.weights = weights
+        self.operator = operator
+        self.conjectured = float(conjectured)
+        self.by = by
+        self.shares = None if shares is None else tuple(float(share) for share in shares)
+        self.domain = Domain.union([operand.domain for operand in operands])
+        self.classes = united_classes(operands)
+        self.fuzzy = by != "mean" or any(operand.fuzzy for operand in operands)
+        self._tagged = any(operand.tagged for operand in operands)
+        whole = operator != "merge" and not weights.varies
+        self.is_boxes: bool = whole and all(operand.is_boxes for operand in self.operands)
+        """Whether its every element is the box where some leaves meet."""
 
     @property
     def tagged(self) -> bool:
@@ -56,7 +64,7 @@ class Composite(Space):
         points = self.domain.points(points)
         sure = np.zeros(len(points), dtype=bool)
         for space in self.walk():
-            if not isinstance(space, Composite):
+            if isinstance(space, DecisionSpace):
                 sure |= space.guaranteed_at(self.domain.select(points, space.domain))
         return sure
 
@@ -76,13 +84,17 @@ class Composite(Space):
         """Whether masses pass through it, from its operands to a later stream."""
         return self.operator == "stream" and self.shares is None and self.by == "mean"
 
-    def walk(self) -> Iterator[Space]:
+    def shared(self) -> Iterator[tuple[Operand, float]]:
+        """Each operand with its share, which is 1 where there are none."""
+        return zip(self.operands, self.shares or [1.0] * len(self.operands), strict=True)
+
+    def walk(self) -> Iterator[Operand]:
         """Every space in it and, last, itself: each mixture comes after its operands."""
-        found, todo = [], list[Space]([self])
+        found, todo = [], list[Operand]([self])
         while todo:
-            found.append(todo.pop())
-            if isinstance(found[-1], Composite):
-                todo += found[-1].operands
+            found.append(space := todo.pop())
+            if isinstance(space, Composite):
+                todo += space.operands
         return reversed(found)
 
     def parts(self, total: Callable[[DecisionSpace], float]) -> list[tuple[DecisionSpace, float]]:
@@ -90,23 +102,22 @@ class Composite(Space):
 
         `total` gives the sum of a space's counts. Spaces whose factor has faded to nothing are left out.
         """
-        totals: dict[int, float] = {}
+        totals: dict[Operand, float] = {}
         for space in self.walk():
-            if not isinstance(space, Composite):
-                totals[id(space)] = float(total(space.expand()))
+            if isinstance(space, DecisionSpace):
+                totals[space] = float(total(space))
             elif space.shares is None:
-                totals[id(space)] = sum(totals[id(operand)] for operand in space.operands)
+                totals[space] = sum(totals[operand] for operand in space.operands)
             else:
-                pairs = zip(space.operands, space.shares, strict=True)
-                totals[id(space)] = sum(share for operand, share in pairs if totals[id(operand)])
-        parts, todo = [], list[tuple[Space, float]]([(self, 1.0)])
+                totals[space] = sum(share for operand, share in space.shared() if totals[operand])
+        parts, todo = [], list[tuple[Operand, float]]([(self, 1.0)])
         while todo:
             space, factor = todo.pop()
-            if not isinstance(space, Composite):
-                parts.append((space.expand(), factor))
+            if isinstance(space, DecisionSpace):
+                parts.append((space, factor))
                 continue
-            for index, operand in enumerate(space.operands):
-                scale = 1.0 if space.shares is None else space.shares[index] / (totals[id(operand)] or 1.0)
+            for operand, share in space.shared():
+                scale = 1.0 if space.shares is None else share / (totals[operand] or 1.0)
                 if factor * scale > 0:
                     todo.append((operand, factor * scale))
         return parts[::-1]

@@ -9,9 +9,9 @@ from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Overlay, Partition, rows_at
-from wsnmerge.spaces.mixture.base import Composite
+from wsnmerge.spaces.mixture.base import Composite, Operand
 from wsnmerge.spaces.mixture.voting import weighed
-from wsnmerge.spaces.space import DecisionSpace, Space, widened
+from wsnmerge.spaces.space import DecisionSpace, widened
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
     layers: list[_Layer] = []
     readings, counted = 0.0, True
     for operand, parent, share in _operands(mixture):
-        flat = (yield _expand(operand, limit)) if isinstance(operand, Composite) else operand.expand()
+        flat = operand if isinstance(operand, DecisionSpace) else (yield _expand(operand, limit))
         space, mass = weighed(flat, parent)
         values = widened(space.values, space.classes, mixture.classes)
         support = np.zeros(len(mass)) if space.support is None else space.support
@@ -64,7 +64,7 @@ def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
     )
 
 
-def _operands(mixture: Composite) -> list[tuple[Space, Composite, float]]:
+def _operands(mixture: Composite) -> list[tuple[Operand, Composite, float]]:
     """Each operand with the mixture that weighs it and its share. Streams within a stream are opened."""
     found = []
     todo = [mixture]
@@ -75,7 +75,7 @@ def _operands(mixture: Composite) -> list[tuple[Space, Composite, float]]:
                 f"The weights '{parent.weights.kind}' vary inside an element, so no partition holds this "
                 "merge exactly. Approximate it within a `budget`: `expand(budget=1000)`, or --budget 1000."
             )
-        for index, operand in enumerate(parent.operands):
+        for operand, share in parent.shared():
             if (
                 isinstance(operand, Composite)
                 and operand.carries
@@ -84,7 +84,7 @@ def _operands(mixture: Composite) -> list[tuple[Space, Composite, float]]:
             ):
                 todo.append(operand)
             else:
-                found.append((operand, parent, 1.0 if parent.shares is None else parent.shares[index]))
+                found.append((operand, parent, share))
     return found
 
 
@@ -129,5 +129,4 @@ def _without_contained(overlay: Overlay, one: _Layer, other: _Layer, domain: Dom
 def _is_all_of(source: Ints, solid: Bools) -> Bools:
     """Whether each element of an overlay is the whole of its `source` element."""
     pieces = np.bincount(source + 1, solid)
-    whole: Bools = solid & (pieces[source + 1] == 1)
-    return whole
+    return np.asarray(solid & (pieces[source + 1] == 1))

@@ -1,13 +1,13 @@
 """A merge that keeps its operands, and so answers without building their overlay."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from wsnmerge.arrays import Floats
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
-from wsnmerge.spaces.mixture.base import Composite
+from wsnmerge.spaces.mixture.base import Composite, Operand
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.voting import vote
 from wsnmerge.spaces.output.to_json import FORMAT, flat, heading
@@ -41,12 +41,10 @@ class Mixture(Composite):
         if budget is None:
             return self._expanded
         if not any(isinstance(space, Mixture) and space.weights.varies for space in self.walk()):
-            try:
+            with suppress(TooLargeError):
                 exact = expand(self, min(MAX_ELEMENTS, max(budget, 1) * _PIECES_AN_ELEMENT))
                 if len(exact.values) <= budget:
                     return exact
-            except TooLargeError:
-                pass
         return self._approximated(budget)
 
     @cached_property
@@ -55,42 +53,27 @@ class Mixture(Composite):
 
     def to_dict(self) -> dict[str, Any]:
         # A list in postfix order, not a nest: JSON readers refuse the depth of a long history.
-        steps = [part._step() if isinstance(part, Mixture) else flat(part.expand()) for part in self.walk()]
+        steps = [flat(part) if isinstance(part, DecisionSpace) else _step(part) for part in self.walk()]
         return {"format": FORMAT, **heading(self), "mixture": steps}
 
-    def _step(self) -> dict[str, Any]:
-        step: dict[str, Any] = {"operator": self.operator, "operands": len(self.operands)}
-        step["weights"] = self.weights.dump()
-        if self.conjectured != 1:
-            step["conjectured"] = self.conjectured
-        if self.by != "mean":
-            step["by"] = self.by
-        return step if self.shares is None else {**step, "shares": list(self.shares)}
-
     def _listed(self) -> list[Sequence[str]]:
-        shares = (
-            [f"{share:.3g}" for share in self.shares] if self.shares else ["by mass"] * len(self.operands)
-        )
+        shares = [f"{share:.3g}" for share in self.shares or ()] or ["by mass"] * len(self.operands)
         return [("Operand", "Share"), *zip(map(repr, self.operands), shares, strict=True)]
 
-    def map(self, change: Callable[[DecisionSpace], Space]) -> "Mixture":
-        """The same merge of changed decision spaces."""
 
-        def rebuild(space: Space) -> Steps[Any]:
-            if not isinstance(space, Mixture):
-                return change(space.expand())
-            operands = []
-            for operand in space.operands:
-                operands.append((yield rebuild(operand)))
-            return Mixture(operands, space.weights, space.shares, space.operator, space.conjectured, space.by)
-
-        mixture: Mixture = unwind(rebuild(self))
-        return mixture
+def _step(part: Composite) -> dict[str, Any]:
+    step: dict[str, Any] = {"operator": part.operator, "operands": len(part.operands)}
+    step["weights"] = part.weights.dump()
+    if part.conjectured != 1:
+        step["conjectured"] = part.conjectured
+    if part.by != "mean":
+        step["by"] = part.by
+    return step if part.shares is None else {**step, "shares": list(part.shares)}
 
 
-def spaces_in(space: Space) -> Iterator[Space]:
+def spaces_in(space: Space) -> Iterator[Operand]:
     """`Mixture.walk`, for any space."""
-    return space.walk() if isinstance(space, Mixture) else iter([space])
+    return space.walk() if isinstance(space, Mixture) else iter([space.expand()])
 
 
 def flat_spaces_in(space: Space) -> list[DecisionSpace]:
@@ -98,8 +81,15 @@ def flat_spaces_in(space: Space) -> list[DecisionSpace]:
 
 
 def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
-    """`Mixture.map`, for any space."""
-    return space.map(change) if isinstance(space, Mixture) else change(space.expand())
+    """The same merge of changed decision spaces."""
+    stack: list[Space] = []
+    for part in spaces_in(space):
+        if isinstance(part, DecisionSpace):
+            stack.append(change(part))
+        else:
+            count, settings = len(part.operands), (part.shares, part.operator, part.conjectured, part.by)
+            stack[-count:] = [Mixture(stack[-count:], part.weights, *settings)]
+    return stack[0]
 
 
 class FixedShares(tuple[float, ...]):

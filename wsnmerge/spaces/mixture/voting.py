@@ -13,10 +13,9 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
-from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
-from wsnmerge.spaces.mixture.base import Composite
-from wsnmerge.spaces.space import DecisionSpace, Space, widened
+from wsnmerge.spaces.mixture.base import Composite, Operand
+from wsnmerge.spaces.space import DecisionSpace, widened
 
 
 @dataclass
@@ -44,41 +43,25 @@ class _Cells:
 
 
 def vote(mixture: Composite, points: Floats) -> Floats:
-    cells = unwind(_mixed(mixture, points, _made_of_boxes(mixture), corners=False))
+    cells = unwind(_mixed(mixture, points, corners=False))
     return np.where(cells.mass[:, None] > 0, cells.values, np.nan)
 
 
-def _made_of_boxes(mixture: Composite) -> set[int]:
-    """The ids of the spaces in it whose every element is the box where some leaves meet."""
-    found: set[int] = set()
-    for space in mixture.walk():
-        if isinstance(space, Composite):
-            whole = space.operator != "merge" and not space.weights.varies
-            if whole and all(id(operand) in found for operand in space.operands):
-                found.add(id(space))
-        elif isinstance(tree := space.expand().partition, CutTree) and tree.is_boxes:
-            found.add(id(space))
-    return found
-
-
-def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -> Steps[_Cells]:
+def _mixed(mixture: Composite, points: Floats, corners: bool) -> Steps[_Cells]:
     total: _Cells | None = None
-    for index, operand in enumerate(mixture.operands):
+    for operand, share in mixture.shared():
         own = mixture.domain.select(points, operand.domain)
-        cells: _Cells = yield _operand(operand, mixture, own, boxes, corners)
+        cells: _Cells = yield _operand(operand, mixture, own, corners)
         if total is None:  # Only now, so that a deep history does not hold arrays at every level.
             total = _nothing(mixture, len(points), corners)
-        share = 1.0 if mixture.shares is None else mixture.shares[index]
         mass = share * cells.mass
         values = widened(cells.values, operand.classes, mixture.classes)
         if mixture.by == "mean":
             total.values += mass[:, None] * values
             total.mass += mass
         else:
-            one, other = (
-                np.where(total.mass[:, None], total.values, np.nan),
-                np.where(mass[:, None], values, np.nan),
-            )
+            one = np.where(total.mass[:, None], total.values, np.nan)
+            other = np.where(mass[:, None], values, np.nan)
             total.values = np.nan_to_num(mixture.extreme(one, other, total.guaranteed, cells.guaranteed))
             total.mass = 1.0 * (total.mass + mass > 0)
         total.guaranteed |= cells.guaranteed
@@ -88,10 +71,9 @@ def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -
         if total.corners is not None and cells.corners is not None:
             same = operand.attributes == mixture.attributes
             columns = slice(None) if same else mixture.domain.columns(operand.domain)
-            for corner, part, inner in zip(
-                total.corners, cells.corners, (np.maximum, np.minimum), strict=True
-            ):
-                corner[:, columns] = inner(corner[:, columns], part)
+            low, high = total.corners
+            low[:, columns] = np.maximum(low[:, columns], cells.corners[0])
+            high[:, columns] = np.minimum(high[:, columns], cells.corners[1])
     assert total is not None
     total.values /= np.where(total.mass > 0, total.mass, 1.0)[:, None]
     total.mass /= mixture.factors(total.guaranteed)  # A later stream applies its own.
@@ -99,32 +81,21 @@ def _mixed(mixture: Composite, points: Floats, boxes: set[int], corners: bool) -
 
 
 def _nothing(mixture: Composite, count: int, corners: bool) -> _Cells:
-    cells = _Cells(
-        mixture.domain,
-        np.zeros((count, len(mixture.classes))),
-        np.zeros(count),
-        np.zeros(count),
-        0,
-        np.zeros(count, dtype=bool),
-    )
-    if corners:
-        shape = (count, len(mixture.domain))
-        cells.corners = (np.full(shape, -np.inf), np.full(shape, np.inf))
-    return cells
+    values, shape = np.zeros((count, len(mixture.classes))), (count, len(mixture.domain))
+    box = (np.full(shape, -np.inf), np.full(shape, np.inf)) if corners else None
+    return _Cells(mixture.domain, values, np.zeros(count), np.zeros(count), 0, np.zeros(count, bool), box)
 
 
-def _operand(
-    space: Space, parent: Composite, points: Floats, boxes: set[int], corners: bool
-) -> Steps[_Cells]:
+def _operand(space: Operand, parent: Composite, points: Floats, corners: bool) -> Steps[_Cells]:
     """An operand with the masses that it has in `parent`, before its share."""
     weights = parent.weights
-    if not isinstance(space, Composite):
-        return _located(space.expand(), parent, points, corners)
+    if isinstance(space, DecisionSpace):
+        return _located(space, parent, points, corners)
     if space.carries and parent.carries and not space.weights.varies:
-        cells: _Cells = yield _mixed(space, points, boxes, corners)
+        cells: _Cells = yield _mixed(space, points, corners)
         cells.mass *= parent.factors(cells.guaranteed)
         return cells
-    if weights.geometric and id(space) not in boxes:
+    if weights.geometric and not space.is_boxes:
         try:
             return _located(space.expand(), parent, points, corners)
         except TooLargeError:
@@ -138,7 +109,7 @@ def _operand(
         sure = space.guaranteed_at(points) if space.tagged else covered
         cells = _Cells(space.domain, np.nan_to_num(values), covered * 1.0, None, 0, sure)
     else:
-        cells = yield _mixed(space, points, boxes, corners or weights.geometric)
+        cells = yield _mixed(space, points, corners or weights.geometric)
     if parent.shares is not None and cells.support is not None and cells.readings:
         cells.support, cells.readings = cells.support / cells.readings, 1.0
     covered = cells.mass > 0

@@ -65,10 +65,8 @@ def plot(
         if borders.mean() < 0.25:
             image[borders] = (0.15, 0.15, 0.15, 1)
 
-    (left, right), (bottom, top) = [
-        *((domain.low[i], domain.low[i] + domain.span[i]) for i in shown),
-        (0, 1),
-    ][:2]
+    ends = [(domain.low[column], domain.low[column] + domain.span[column]) for column in shown]
+    (left, right), (bottom, top) = ends if len(shown) == 2 else (ends[0], (0, 1))
     ax.imshow(image.clip(0, 1), origin="lower", extent=(left, right, bottom, top), aspect="auto")
     ax.set_xlabel(_text(domain.attributes[shown[0]]))
     if len(shown) == 2:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnmerge.errors import InputError
-from wsnmerge.files import write_whole
 from wsnmerge.spaces.output.to_geojson import to_geojson
 
 if TYPE_CHECKING:
@@ -15,17 +14,13 @@ if TYPE_CHECKING:
 SUFFIXES = (".json", ".geojson", ".txt", ".png", ".pdf", ".svg")
 
 
-def save_space(space: "Space", path: Path) -> None:
-    write_whole(path, _content(space, path))
-
-
 def checked_suffix(path: Path) -> str:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"The name must end in one of: {', '.join(SUFFIXES)}.", path)
     return path.suffix.lower()
 
 
-def _content(space: "Space", path: Path) -> bytes:
+def file_content(space: "Space", path: Path) -> bytes:
     suffix = checked_suffix(path)
     if suffix == ".json":
         return f"{json.dumps(space.to_dict(), allow_nan=False)}\n".encode()

@@ -19,22 +19,14 @@ def to_geojson(space: "DecisionSpace") -> dict[str, Any]:
     """A feature for each element, with its likeliest `class` and its `shares`."""
     polygons = Polygons.of(space.partition, space.domain, len(space.values))
     geometries = Polygons(shapely.orient_polygons(polygons.shapes)).geometries()
-    features = [
-        {
-            "type": "Feature",
-            "properties": {
-                "class": space.classes[value.argmax()],
-                "shares": {
-                    space.classes[index]: float(value[index])
-                    for index in np.flatnonzero((value != 0) | space.fuzzy)
-                },
-                **({"guaranteed": bool(sure)} if space.tagged else {}),
-            },
-            "geometry": geometry,
-        }
-        for value, sure, geometry in zip(space.values, space.tags, geometries, strict=True)
-        if geometry["coordinates"]
-    ]
+    features = []
+    for value, sure, geometry in zip(space.values, space.tags, geometries, strict=True):
+        shares = {space.classes[i]: float(value[i]) for i in np.flatnonzero((value != 0) | space.fuzzy)}
+        properties: dict[str, Any] = {"class": space.classes[value.argmax()], "shares": shares}
+        if space.tagged:
+            properties["guaranteed"] = bool(sure)
+        if geometry["coordinates"]:
+            features.append({"type": "Feature", "properties": properties, "geometry": geometry})
     collection: dict[str, Any] = {"type": "FeatureCollection", "wsnmerge_attributes": list(space.attributes)}
     if space.fuzzy:
         collection["wsnmerge_fuzzy"] = True

@@ -13,10 +13,6 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-def to_dict(space: "DecisionSpace") -> dict[str, Any]:
-    return {"format": FORMAT, **flat(space)}
-
-
 def heading(space: "Space") -> dict[str, Any]:
     # A list as well as the ranges by name, since some JSON tools sort keys.
     ranges = {name: list(ends) for name, ends in space.domain.ranges.items()}

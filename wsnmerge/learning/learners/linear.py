@@ -1,8 +1,9 @@
-"""The linear support vector machine."""
+"""Linear learners: the support vector machine, and logistic regression."""
 
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +11,8 @@ from pydantic import Field
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.converted import constant
-from wsnmerge.learning.learners.probed import ProbedModel, probed_space, probing_work
+from wsnmerge.learning.learners.converted import constant, named
+from wsnmerge.learning.learners.probed import ProbedModel
 from wsnmerge.learning.learners.tree import finite
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.linear import from_linear
@@ -27,7 +28,7 @@ _PASSES_A_STEP = 10
 """The solver counts its Newton steps, but not the passes over the rows inside each: this is an estimate."""
 
 
-class LinearLearner(Learner):
+class _Linear(Learner):
     score_share: ClassVar[float] = 1
     """What each of two classes gets of their one score."""
 
@@ -51,18 +52,16 @@ class LinearLearner(Learner):
         intercept = machine.intercept_ - coef @ centre
         operations = x.size * (6 + 4 * len(coef) * _PASSES_A_STEP * max(int(np.max(machine.n_iter_)), 1))
         if len(coef) == 1:
-            coef, intercept = (
-                np.vstack([-coef, coef]) * self.score_share,
-                np.append(-intercept, intercept) * self.score_share,
-            )
-        return LinearModel(coef, intercept, machine.classes_, rows, schema, seed, operations)
+            sides = np.array([-self.score_share, self.score_share])
+            coef, intercept = sides[:, None] * coef, sides * intercept
+        return LinearModel(rows, schema, seed, operations, 2 * coef.size, coef, intercept, machine.classes_)
 
     def working_bytes(self, rows: Rows, schema: Schema) -> int:
         """A margin for each row, and the centre, the spread and the solver's six vectors."""
         return (len(rows) + 8 * len(schema.ranges)) * BYTES_A_REAL
 
 
-class Svm(LinearLearner, kind="svm"):
+class Svm(_Linear, kind="svm"):
     """A linear support vector machine, one class against the rest, on standardised readings."""
 
     cost: float = Field(1, ge=1e-6, le=1e6)
@@ -72,6 +71,21 @@ class Svm(LinearLearner, kind="svm"):
         from sklearn.svm import LinearSVC
 
         return LinearSVC(C=self.cost, dual=False, tol=1e-3, max_iter=100)
+
+
+class Logistic(_Linear, kind="logistic"):
+    """Logistic regression on standardised readings. Its straight borders need few rows, and its shares are
+    calibrated."""
+
+    score_share = 0.5
+
+    cost: float = Field(1, ge=1e-6, le=1e6)
+    """The inverse of the penalty on large weights (C). A lower one suits fewer rows."""
+
+    def _unfitted(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(C=self.cost, solver="newton-cg", tol=1e-3)
 
 
 def _sound(y: Ints, wild: Bools) -> Bools:
@@ -87,18 +101,9 @@ class LinearModel(ProbedModel):
     intercept: Floats
     seen: Ints
     """The class of each row of `coef`."""
-    rows: Rows
-    schema: Schema
-    seed: int
-    operations: float
 
     def training_work(self) -> Work:
         return Work(real_operations=self.operations, peak_bytes=self.coef.size * BYTES_A_REAL)
-
-    def space_work(self) -> Work:
-        if len(self.seen) <= _MOST_EXACT_CLASSES:
-            return Work()
-        return probing_work(self.rows, self.schema, 2 * self.coef.size)
 
     def predict_proba(self, x: Floats) -> Floats:
         """The softmax of the scores: an SVM's ranks predictions, but is not calibrated."""
@@ -108,9 +113,9 @@ class LinearModel(ProbedModel):
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
-    def space(self) -> DecisionSpace:
+    @cached_property
+    def exact(self) -> DecisionSpace | None:
         if len(self.seen) > _MOST_EXACT_CLASSES:
-            return probed_space(self, self.rows, self.schema, self.seed)
+            return None
         domain = Domain.of(self.schema.ranges)
-        space = from_linear(self.coef, self.intercept, domain, self.schema.classes, self.seen)
-        return space.measured(self.schema.numeric(self.rows.x), footprints=False)
+        return from_linear(self.coef, self.intercept, domain, named(self.seen, self.schema))
