@@ -39,8 +39,8 @@ def site(mac="ideal", routing="direct", sinks=(0,), reach=60, **failure):
 
 def delivered(trace=None, **network):
     record = run(Census(8, back=8), 8, 1800.0, trace=trace, timing="continuous", **network)
-    if trace:  # A downlink is composed by the server, whether its sink runs or not.
-        check_balances(record, [each for each in trace if each.get("port") != "downlink"])
+    if trace:
+        check_balances(record, trace)
     return record, record.rounds["delivery_ratio"].tolist()
 
 
@@ -50,7 +50,8 @@ def test_an_outage_of_the_only_sink_for_half_the_run_halves_delivery(mac, routin
     _, rounds = delivered(trace, **site(mac, routing, round=2, rounds=4))
     # Routes are repaired in round 6.
     assert rounds[:5] == [1, 0, 0, 0, 0] and set(rounds[6:]) == {1}
-    assert not [each for each in events(trace, "send", "sink") if 2 <= each["round"] <= 5]
+    acts = events(trace, "compose", "sink") + events(trace, "send", "sink")
+    assert not [each for each in acts if 2 <= each["round"] <= 5]
     assert [each["round"] for kind in ("crash", "recover") for each in events(trace, kind, "sink")] == [2, 6]
 
 

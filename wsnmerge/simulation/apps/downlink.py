@@ -57,7 +57,8 @@ class DownlinkApp(App):
             self.mac.expect(node, [parent])
         window = self.env.timeout(self.window)
         for sink in tree.sinks:
-            self._pass_on(sink, payload)
+            if self.network.ledger.up[sink]:  # The tree keeps one that has failed until it is repaired.
+                self._pass_on(sink, payload)
         yield window
         while self._listening:
             node, parent = self._listening.popitem()
