@@ -157,6 +157,16 @@ def test_projected_rounds_keep_the_books(name):
     assert any("are estimates" in note for note in short.notes)
 
 
+@pytest.mark.parametrize("aim", [{"event_recall": 0.7}, {"false_alarms_per_week": 0.2}])
+def test_a_learned_threshold_is_scored_from_the_round_in_which_a_full_run_sets_it(aim):
+    rule, data = {"kind": "rule", "when": "smoke > ?", **aim}, FIRES | {"fires_per_year": 20}
+    written = scenario(rule, 220, {"battery": "1 kJ"}, data=data, **WATCH)
+    full, short = (wm.run(written, {"skip": skip}).summary.iloc[0] for skip in ("none", "auto"))
+    assert 0.2 < full["accuracy"] < 0.8  # The rounds without a threshold count as wrong.
+    assert short["accuracy"] == pytest.approx(full["accuracy"], abs=0.01)
+    assert short["rounds_projected"] > 50
+
+
 def test_shelf_life_by_hand():
     network = {
         "layout": {"kind": "line", "count": 1, "spacing": "10 m"},

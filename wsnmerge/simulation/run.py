@@ -163,7 +163,7 @@ class Simulation:
 
     def project(self, skipping: Skipping) -> None:
         """After a round, leave out as many as can be foreseen."""
-        skipping.observe(self.card.silence.is_typical(self.clock.round))
+        skipping.observe(self.card.silence.is_typical(self.clock.round), self.card.has_model)
         if leap := skipping.leap():
             self.exchange.repeat(skipping.cycle, len(leap.rounds))
             if self.collect.reuse:

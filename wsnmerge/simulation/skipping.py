@@ -77,6 +77,7 @@ class Skipping:
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period
         self._busy = Busy(world, rhythm, exchange)
+        self._wants_rate = exchange.false_alarms_per_week is not None
         self._samples: dict[int, _Sample] = {}
         self._state: tuple[object, ...] = ()
         self._before = network.ledger.spent.copy(), self.counters.read()
@@ -86,12 +87,14 @@ class Skipping:
         self._squares = np.zeros(network.count)
         """Each node's squared difference in joules, summed over successive samples of one place."""
 
-    def observe(self, typical: bool) -> None:
+    def observe(self, typical: bool, has_model: bool) -> None:
         network, round_ = self.network, self.network.clock.round
         (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.counters.read())
-        state = (network.tree.parents, bytes(network.ledger.up), self._busy.last_drift(round_))
+        state = (network.tree.parents, bytes(network.ledger.up), self._busy.last_drift(round_), has_model)
         settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
-        if state != self._state or not typical or not settled:
+        # A level for a rate of false alarms is first set once enough quiet rounds have been seen.
+        waits = self._wants_rate and not has_model
+        if state != self._state or waits or not typical or not settled:
             self._state, self._samples = state, {}
         elif self._busy.quiet_rounds(round_, 1):
             gains = self._before[1] - totals

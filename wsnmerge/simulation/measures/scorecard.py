@@ -41,7 +41,7 @@ class Scorecard:
         self.lifetime = Lifetime(network, self.unlogged.ratios if self.unlogged else np.zeros(network.count))
         self.scores = Scores(feed.schema if feed else _NO_DATA, self.exchange.threshold, network.counters)
         self.silence = Silence(coverage, network.count, network.counters)
-        self.learns = False
+        self.learns = self.has_model = False
         self.rounds: list[tuple[int, float, float, int, float]] = []
         self.projected: list[int] = []
         """The rounds that were not simulated."""
@@ -51,7 +51,7 @@ class Scorecard:
         """Returns the round's accuracy."""
         if self.world.feed is None or not (predictors := self.exchange.predictors()):
             return math.nan
-        self.learns = True
+        self.learns, self.has_model = True, any(each is not None for each in predictors)
         if not self.silence.scores(round_):
             return math.nan
         return self.scores.add(predictors, self.world.feed.test(round_))
