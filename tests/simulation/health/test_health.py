@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.simulation.health.heartbeat import Heartbeat
+from wsnmerge.simulation.health.message import Heartbeat
 
 HOUR = 3600
 CHAIN = {

@@ -14,7 +14,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.environment import Story
 from wsnmerge.simulation.application import Application
-from wsnmerge.simulation.health.heartbeat import Heartbeat
+from wsnmerge.simulation.health.message import Heartbeat
 from wsnmerge.simulation.health.judges import Absence, Stillness, Straying
 from wsnmerge.simulation.node import Node, Server
 from wsnmerge.units import Seconds
