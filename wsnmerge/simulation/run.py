@@ -181,5 +181,5 @@ class Simulation:
                 rate = self.alarms.detection.summary()["false_alarms_per_week"]
                 columns["false_alarms_per_week_at_most"] = self.skipping.weekly_bound(rate or 0)
         if self.health:
-            extras["health"] = self.health.table()
+            extras["health"] = self.health.table
         return self.card.record(self.apps, columns, extras)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,7 @@ class HealthApp(OwnApp):
         if restarted.node < len(self.hosts):  # The server learns of it from the next heartbeat.
             self._truths[restarted.node][-1].end = self.env.now + self._interval
 
+    @cached_property
     def table(self) -> pd.DataFrame:
         """Rows of health.csv: one for each flag, and one for each fault that got none."""
         names, rows, flagged = self.traffic.names, list[tuple[Any, ...]](), set[_Truth]()
@@ -126,7 +128,7 @@ class HealthApp(OwnApp):
         return pd.DataFrame(rows, columns=["node", "fault", "start_s", "flag", "flagged_s"])
 
     def summary(self) -> dict[str, Any]:
-        table, ledger = self.table(), self.network.ledger
+        table, ledger = self.table, self.network.ledger
         faults = table[table["fault"].notna() & (table["fault"] != _GAP)]
         # A battery's life is the inverse of its drain, and the network's that of its greatest.
         spent, time = ledger.spent.sum(axis=0), np.maximum(ledger.uptime, 1e-9) * ledger.capacities
