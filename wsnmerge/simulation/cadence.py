@@ -17,9 +17,6 @@ class Cadence(NamedTuple):
     waves: int = 1
     rounds: int = 1
 
-    def waves_in(self, round_: int) -> int:
-        return 0 if round_ % self.rounds else self.waves
-
 
 def cadence_of(own: float | None, exchange: Exchange, period: float, rounds: int) -> Cadence:
     """`own` is the strategy's period."""

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from wsnmerge.data.recording import Taken
 from wsnmerge.network.messages import Message
+from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.simulation.senses import Batch
 
 
 class RoundBegan(NamedTuple):
     round: int
 
 
-class WaveBegan(NamedTuple):
-    """Nodes are about to train on these readings."""
+class Wave(NamedTuple):
+    """Nodes are about to train. They keep to the tree on which parents wait, even if a route is newer."""
 
-    taken: Taken
-    due: Taken
+    tree: RoutingTree
     start: int
-    """A tick."""
-    length: float
+    end: int
+    """Both are ticks."""
+    batch: Batch | None = None
 
 
 class Trained(NamedTuple):

@@ -10,11 +10,6 @@ from wsnmerge.work import Work
 
 
 class Host:
-    __slots__ = (
-        *("active", "feed", "longest_step", "model_bytes", "mote", "network", "number"),
-        *("peak_bytes", "_job", "_processes"),
-    )
-
     def __init__(self, number: int, network: Network, feed: Feed | None) -> None:
         self.number, self.network, self.feed, self.mote = number, network, feed, network.settings.mote
         self.active = True

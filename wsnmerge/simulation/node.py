@@ -1,6 +1,7 @@
 """A node and the server, as the processes of an application see them."""
 
 import math
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -56,13 +57,10 @@ class Node:
     Each method that takes time gives an event to yield. Once the node is down, that never happens.
     """
 
-    __slots__ = ("_inbox", "_network", "_port", "_records", "env", "host", "number", "up")
-
     def __init__(self, host: Host, port: int, records: Records) -> None:
         self.host, self.number, self.env = host, host.number, host.network.env
         self._network, self._port, self._records = host.network, port, records
         self.up = host.up
-        self._inbox: simpy.Store | None = None
 
     def __repr__(self) -> str:
         return f"<Node {self.name}>"
@@ -96,12 +94,10 @@ class Node:
         star = network.settings.mac.star
         return [network.traffic.names[other] for other in near if other >= network.count or not star]
 
-    @property
+    @cached_property
     def inbox(self) -> simpy.Store:
         """This application's messages for this node, each with `payload` and `sender`."""
-        if self._inbox is None:
-            self._inbox = simpy.Store(self.env)
-        return self._inbox
+        return simpy.Store(self.env)
 
     @property
     def active(self) -> bool:

@@ -5,27 +5,27 @@ from collections.abc import Callable
 import numpy as np
 
 from wsnmerge.data.labelled import Labelled
-from wsnmerge.data.labels import Labelling, Labels
-from wsnmerge.data.source import Rhythm
 from wsnmerge.network.clock import Clock
-from wsnmerge.network.events import Restarted, Stopped
+from wsnmerge.network.events import Stopped
 from wsnmerge.network.messages import COLLECT, PORTS
 from wsnmerge.network.network import Network
-from wsnmerge.notes import no_effect
+from wsnmerge.simulation.apps.alarms import NodeAlarms, Watching
 from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.apps.downlink import DownlinkApp
 from wsnmerge.simulation.apps.gossip import GossipApp
-from wsnmerge.simulation.apps.own import OwnApp, WatchedEnvironment, own_columns, records_table
+from wsnmerge.simulation.apps.own import OwnApp, WatchedEnvironment
+from wsnmerge.simulation.apps.sink_alarms import SinkAlarms
 from wsnmerge.simulation.cadence import Cadence, cadence_of
+from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import RoundBegan, RoundEnded
 from wsnmerge.simulation.health.app import HealthApp
 from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scorecard import Scorecard
 from wsnmerge.simulation.senses import Senses
-from wsnmerge.simulation.skipping import NO_LEAP, Skipping, skipping_note
-from wsnmerge.simulation.watching import require_relays_awake, start_alarms
+from wsnmerge.simulation.skipping import start_skipping
+from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.strategies.detection.equip import equip
@@ -42,12 +42,10 @@ def simulate(world: World, strategy: Strategy, *watchers: Callable[["Simulation"
 
 class Simulation:
     def __init__(self, world: World, strategy: Strategy) -> None:
-        equipped = equip(strategy, world.deployment_for(strategy))
-        exchange = equipped.exchange
-        self.world, self.exchange = world, exchange
+        exchange, reporting, notes = equip(strategy, world.deployment_for(strategy))
+        self.world, self.exchange, feed = world, exchange, world.feed
         ports = [*world.applications, "health"] if world.health else list(world.applications)
-        env = WatchedEnvironment(len(world.field.names)) if ports else None
-        self.clock = Clock(world.period, env)
+        self.clock = Clock(world.period, WatchedEnvironment(len(world.field.names)) if ports else None)
         routes = exchange.sends or world.alarms is not None or bool(ports)
         network = self.network = Network(
             world.network,
@@ -61,53 +59,58 @@ class Simulation:
         )
         require_relays_awake(network, world.alarms is not None, world.health is not None)
         self.events = network.events
-        hosts = self.hosts = [Host(number, network, world.feed) for number in range(network.count)]
         self.events.on(Stopped, self._go_down)
-        self.events.on(Restarted, lambda restarted: self._boot(restarted.node))
-        self.senses = None
-        """Present where what a node takes is not simply what it learns from."""
-        self.cadence = cadence_of(strategy.period, exchange, world.period, world.rounds)
-        if isinstance(feed := world.feed, Labelled):
-            self.senses = Senses(feed.labelling, feed.schema, network, exchange, self.cadence)
-        elif feed and self.cadence != Cadence():
-            labelling = Labelling(Labels(), feed.recording, world.field.names, world.seed)
-            self.senses = Senses(labelling, feed.schema, network, exchange, self.cadence)
-        self.downlink = DownlinkApp(network, hosts, exchange)
-        self.collect = Collect(network, hosts, exchange, world, self.senses, self.downlink, self.cadence)
-        self.alarms = start_alarms(world, self.collect, equipped.reporting) if world.alarms else None
-        self.own_apps = [OwnApp(network, hosts, *named) for named in world.applications.items()]
-        self.health = HealthApp(network, hosts, world, exchange.sense_every) if world.health else None
-        self._started = [*self.own_apps, self.health] if self.health else self.own_apps
-        """The applications whose processes start at each boot."""
+        self.hosts = [Host(number, network, feed) for number in range(network.count)]
+        cadence = cadence_of(strategy.period, exchange, world.period, world.rounds)
+        timed = isinstance(feed, Labelled) or cadence != Cadence()
+        self.senses = Senses(feed, network, exchange, cadence) if feed and timed else None
+        context = Context(world, network, self.hosts, exchange, cadence, self.senses)
+
+        self.downlink = DownlinkApp(context)
+        self.collect = Collect(context, self.downlink)
+        self.alarms: Watching | None = None
+        if world.alarms:
+            self.alarms = SinkAlarms(context, reporting) if reporting else NodeAlarms(context)
+        gossip = GossipApp(context) if isinstance(exchange, PeerExchange) else None
+        self._own_apps = [OwnApp(context, *named) for named in world.applications.items()]
+        if world.health:
+            self._own_apps.append(HealthApp(context))
         # Nodes take up their detectors before they train on the round's readings, which are yet to come.
-        self.apps: list[App] = [app for app in (self.downlink, self.alarms, self.collect) if app]
-        if isinstance(exchange, PeerExchange):
-            self.apps.append(GossipApp(network, hosts, exchange, world.faulty))
-        self.apps += self._started
-        self.card = Scorecard(world, self.collect)
-        self.card.notes += equipped.notes
-        self.skipping: Skipping | None = None
+        apps = self.downlink, self.alarms, self.collect, gossip, *self._own_apps
+        self.apps: list[App] = [app for app in apps if app]
+        self.card = Scorecard(self.collect, notes)
 
     def run(self) -> Record:
         world = self.world
-        if world.skip:
-            self.start_skipping()
+        skipping = start_skipping(self.collect, self.card) if world.skip else None
         while (round_ := self.clock.round + 1) <= world.rounds:
             self.events.emit(RoundBegan(round_))
-            self.events.emit(RoundEnded(round_, self.play(round_)))
+            self.events.emit(RoundEnded(round_, self._play(round_)))
             if world.until in self.card.lifetime.reached:
                 self.card.forfeit(range(round_ + 1, world.rounds + 1))
                 break
-            if self.skipping:
-                self.project(self.skipping)
-        return self.record()
+            if skipping:
+                skipping.observe()
+                skipping.leap()
+        self.network.close()
+        record = self.card.record()
+        for app in self.apps:
+            app.report(record)
+        if world.skip:
+            self.card.report_projected(record)
+        if skipping:
+            skipping.report(record)
+        return record
 
-    def play(self, round_: int) -> float:
+    def _play(self, round_: int) -> float:
         """Returns the round's accuracy."""
         network, collect, card = self.network, self.collect, self.card
         network.begin_round()
         if round_ == 1:
-            self._start()
+            card.first_tree = network.tree
+            for own in self._own_apps:
+                own.start()
+            network.env.settle()
         if card.unlogged and self.world.network.mote:
             missing = card.unlogged.between(self.clock.start(), round_ * self.world.period)
             for node in np.flatnonzero(missing * [host.active for host in self.hosts]).tolist():
@@ -125,61 +128,13 @@ class Simulation:
         collect.absorb(keeps_model)
         accuracy = card.score(round_)
         self.downlink.next = None if keeps_model or not collect.reports else self.exchange.downlink()
-
-        reported = round_ <= self.world.rounds - self.world.rounds % self.cadence.rounds
-        card.add_round(round_, accuracy, network.end_round(), reported)
+        card.add_round(round_, accuracy, network.end_round())
         return accuracy
-
-    def _start(self) -> None:
-        self.card.first_tree = self.network.tree
-        for app in self._started:
-            app.serve()
-        for host in self.hosts:
-            if host.up:
-                self._boot(host.number)
-        self.network.env.settle()
-
-    def _boot(self, node: int) -> None:
-        if node < len(self.hosts):
-            for app in self._started:
-                app.boot(node)
 
     def _go_down(self, stopped: Stopped) -> None:
         if stopped.node < len(self.hosts):
             self.hosts[stopped.node].go_down()
-
-    def start_skipping(self) -> None:
-        network, feed, notes = self.network, self.world.feed, self.card.notes
-        # Nodes that have stood still so far may yet set off.
-        moves = network.settings.mobility and network.radios_on
-        if self._started:
-            notes.append(no_effect("skip", "the processes of `applications` and `health` run in every round"))
-        elif self.cadence.rounds > 1:
-            notes.append(no_effect("skip", "this strategy's `period` is longer than a round"))
-        elif moves or (rhythm := feed.rhythm() if feed else Rhythm()) is None:
-            notes.append(NO_LEAP)
-        else:
-            self.skipping = Skipping(self.world, rhythm, network, self.exchange)
-
-    def project(self, skipping: Skipping) -> None:
-        """After a round, leave out as many as can be foreseen."""
-        skipping.observe(self.card.silence.is_typical(self.clock.round), self.card.has_model)
-        if leap := skipping.leap():
-            self.exchange.repeat(skipping.cycle, len(leap.rounds))
-            if self.collect.reuse:
-                self.collect.reuse.leap(len(leap.rounds))
-            self.card.add_leap(leap.rounds, leap.energy, leap.remaining)
-
-    def record(self) -> Record:
-        self.network.close()
-        columns, extras = own_columns(self.own_apps), records_table(self.own_apps)
-        if self.skipping:
-            self.card.notes.append(skipping_note(len(self.card.projected), self.alarms is not None))
-        if self.alarms:
-            extras |= self.alarms.detection.tables()
-            if self.skipping and self.card.projected:
-                rate = self.alarms.detection.summary()["false_alarms_per_week"]
-                columns["false_alarms_per_week_at_most"] = self.skipping.weekly_bound(rate or 0)
-        if self.health:
-            extras["health"] = self.health.table
-        return self.card.record(self.apps, columns, extras)
+            if self.senses:
+                self.senses.forget(stopped.node)
+            for app in self.apps:
+                app.forget(stopped.node, stopped.time)

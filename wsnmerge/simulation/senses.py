@@ -1,24 +1,25 @@
 """What nodes take and may learn from, where readings have times or labels are few or late."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.labels import Labelling
+from wsnmerge.data.labelled import Labelled
+from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.recording import NO_EVENT, Taken
-from wsnmerge.network.events import Stopped
+from wsnmerge.data.source import Feed
 from wsnmerge.network.network import Network
-from wsnmerge.rows import Schema, TimedRows
+from wsnmerge.rows import TimedRows
 from wsnmerge.simulation.cadence import Cadence
 from wsnmerge.simulation.recent import Recent
 from wsnmerge.strategies.base import Exchange
 from wsnmerge.work import BYTES_A_READING, Work
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
+class Batch(NamedTuple):
     """What one wave is about."""
 
     taken: Taken
@@ -27,22 +28,22 @@ class Batch:
 
 
 class Senses:
-    def __init__(
-        self, labelling: Labelling, schema: Schema, network: Network, exchange: Exchange, cadence: Cadence
-    ) -> None:
-        self.labelling, self.recording, self._warning = labelling, labelling.recording, schema.warning
+    def __init__(self, feed: Feed, network: Network, exchange: Exchange, cadence: Cadence) -> None:
+        if isinstance(feed, Labelled):
+            self._labelling = feed.labelling
+        else:
+            self._labelling = Labelling(Labels(), feed.recording, network.field.names, network.seed)
+        self.recording, self._warning = feed.recording, feed.schema.warning
         self._network, self._every, self._cadence = network, exchange.sense_every, cadence
         self._up_since = np.zeros(network.count)
         self._sat_out: set[tuple[int, int]] = set()
         """Each round and node in which that was not `active`."""
+        delay = self._labelling.labels.delay
         self._recent = Recent(
-            schema, self._offer, network.clock.period, labelling.labels.delay + self.recording.longest_wait
+            feed.schema, self._offer, network.clock.period, delay + self.recording.longest_wait
         )
-        self._wait = labelling.labels.delay + (
-            self._warning.lead[1] if self._warning and not exchange.is_fixed else 0
-        )
-        self._unsent: list[tuple[Taken, Taken]] = []
-        network.events.on(Stopped, self._forget)
+        self._wait = delay + (self._warning.lead[1] if self._warning and not exchange.is_fixed else 0)
+        self._unsent: list[Batch] = []
 
     def begin_round(self, inactive: list[int]) -> None:
         clock, count = self._network.clock, self._network.count
@@ -53,33 +54,29 @@ class Senses:
         misses = self._every > 1 or not self.recording.is_whole or bool(self._up_since.any() or self._sat_out)
         self.taken = self._recent.take(clock.round, self._up_since, misses)
         """The readings that nodes take if they run."""
-        due = self._recent.as_taken(self._held(self._thinned(self.labelling.due(clock.round))))
+        due = self._recent.as_taken(self._held(self._thinned(self._labelling.due(clock.round))))
         if self._warning:
             numbers = self.recording.events.starting(due.node, due.at, due.at)[0]
             due = replace(due, event=np.where(due.event == NO_EVENT, NO_EVENT, numbers))
-        self._due = due
-        """Those that they learn from."""
         self._taken_at = np.searchsorted(self.taken.node, np.arange(count + 1)).tolist()
-        self.due_counts = np.bincount(self._due.node, minlength=count).tolist()
+        self.due_counts = np.bincount(due.node, minlength=count).tolist()
+        self._unsent.append(Batch(self.taken, due))
 
     def batches(self) -> list[Batch]:
-        """One for each wave of this round. Call it once in every round."""
-        clock, cadence = self._network.clock, self._cadence
-        taken, due = self.taken, self._due
-        if cadence.rounds > 1:
-            self._unsent.append((taken, due))
-            if not cadence.waves_in(clock.round):
-                return []
-            taken, due = (self._held(Taken.join(list(parts))) for parts in zip(*self._unsent, strict=True))
-            self._unsent = []
-        if cadence.waves == 1:
+        """One for each wave of this round, with all readings since the last."""
+        clock, waves = self._network.clock, self._cadence.waves
+        taken, due = (Taken.join(list(parts)) for parts in zip(*self._unsent, strict=True))
+        if len(self._unsent) > 1:
+            taken, due = self._held(taken), self._held(due)
+        self._unsent = []
+        if waves == 1:
             return [Batch(taken, due)]
-        starts = clock.start() + np.arange(cadence.waves) * clock.period / cadence.waves
-        parts = (
-            _by_wave(taken, taken.at, starts),
-            _by_wave(due, due.known + self.labelling.labels.delay, starts),
-        )
-        return list(map(Batch, *parts))
+        starts = clock.start() + np.arange(waves) * clock.period / waves
+        comes = due.known + self._labelling.labels.delay
+        return list(map(Batch, _by_wave(taken, taken.at, starts), _by_wave(due, comes, starts)))
+
+    def forget(self, node: int) -> None:
+        self._up_since[node] = math.inf
 
     def taken_by(self, node: int) -> slice:
         return slice(self._taken_at[node], self._taken_at[node + 1])
@@ -103,7 +100,7 @@ class Senses:
 
     def waiting_bytes(self, node: int) -> int:
         """The readings that wait for late labels. A node cannot know which will get one, so it keeps all."""
-        rounds = self._wait / self._network.clock.period * self.labelling.at_nodes[node]
+        rounds = self._wait / self._network.clock.period * self._labelling.at_nodes[node]
         readings = math.ceil(rounds * (self._taken_at[node + 1] - self._taken_at[node]))
         return int(readings * self.taken.x.shape[1] * BYTES_A_READING) + self.deriving(node).peak_bytes
 
@@ -122,15 +119,8 @@ class Senses:
         """Without the readings that their node never took, or lost in a crash."""
         return taken if (held := self.running(taken)).all() else taken[held]
 
-    def _forget(self, stopped: Stopped) -> None:
-        if stopped.node < self._network.count:
-            self._up_since[stopped.node] = math.inf
-
 
 def _by_wave(taken: Taken, times: Floats, starts: Floats) -> list[Taken]:
     wave = starts[1:].searchsorted(times + 1e-6)
-    ordered, borders = (
-        taken[wave.argsort(kind="stable")],
-        np.bincount(wave, minlength=len(starts)).cumsum().tolist(),
-    )
-    return [ordered[first:stop] for first, stop in zip([0, *borders], borders, strict=False)]
+    borders = np.bincount(wave, minlength=len(starts)).cumsum()[:-1]
+    return [taken[rows] for rows in np.split(wave.argsort(kind="stable"), borders)]

@@ -15,11 +15,11 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
 from wsnmerge.network.energy.ledger import Projection
 from wsnmerge.network.energy.sunlight import capped
-from wsnmerge.network.network import Network
 from wsnmerge.notes import Note, no_effect
+from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.busy import Busy
-from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange
+from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.measures.scorecard import Scorecard
 from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.units import DAY
 
@@ -30,7 +30,7 @@ SETTLING = 2
 """After the start or a drift, a model is still changing: a leap is at most so many times the time since."""
 CELLS_AT_ONCE = 50_000
 """Rounds times nodes."""
-NO_LEAP = no_effect(
+_NO_LEAP = no_effect(
     "skip", "it projected no round: that needs a generator, and quiet stretches on steady routes"
 )
 
@@ -47,28 +47,30 @@ class _Sample:
     """The rounds that it stands for, its own among them."""
 
 
-@dataclass(frozen=True, eq=False)
-class Leap:
-    rounds: range
-    energy: Floats
-    remaining: Floats
-    """Of all nodes together, for each round."""
-
-
-def skipping_note(projected: int, alarms: bool) -> str:
-    if not projected:
-        return NO_LEAP
-    fact = f"{projected:,} quiet rounds were not simulated, but booked as copies of nearby ones."
-    if alarms:
-        fact += " Every event was simulated in full, but a model's rare false alarms may be missed."
-    return Note("skipped", f"{fact} So the figures are estimates.", "`skip: none` simulates them all.")
+def start_skipping(collect: Collect, card: Scorecard) -> "Skipping | None":
+    """None, and a note on the reason, where no round can stand for another."""
+    world = collect.world
+    # Nodes that have stood still so far may yet set off.
+    moves = world.network.mobility and collect.network.radios_on
+    if world.applications or world.health:
+        note = no_effect("skip", "the processes of `applications` and `health` run in every round")
+    elif collect.cadence.rounds > 1:
+        note = no_effect("skip", "this strategy's `period` is longer than a round")
+    elif moves or (rhythm := world.feed.rhythm() if world.feed else Rhythm()) is None:
+        note = _NO_LEAP
+    else:
+        return Skipping(collect, card, rhythm)
+    card.notes.append(note)
+    return None
 
 
 class Skipping:
     """Call `observe` after each simulated round, and then `leap`."""
 
-    def __init__(self, world: World, rhythm: Rhythm, network: Network, exchange: Exchange) -> None:
-        self.world, self.network, self.counters = world, network, network.counters
+    def __init__(self, collect: Collect, card: Scorecard, rhythm: Rhythm) -> None:
+        world, network, exchange = collect.world, collect.network, collect.exchange
+        self.world, self.network, self.exchange, self.counters = world, network, exchange, network.counters
+        self._reuse, self._card = collect.reuse, card
         day = max(round(rhythm.cycle / world.period), 1)
         silence = world.network.max_silence + 1 if exchange.sends_on_change else 1
         self.stride = math.lcm(silence, exchange.gap if isinstance(exchange, Disseminating) else 1)
@@ -77,7 +79,6 @@ class Skipping:
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period
         self._busy = Busy(world, rhythm, exchange)
-        self._wants_rate = exchange.false_alarms_per_week is not None
         self._samples: dict[int, _Sample] = {}
         self._state: tuple[object, ...] = ()
         self._before = network.ledger.spent.copy(), self.counters.read()
@@ -87,14 +88,14 @@ class Skipping:
         self._squares = np.zeros(network.count)
         """Each node's squared difference in joules, summed over successive samples of one place."""
 
-    def observe(self, typical: bool, has_model: bool) -> None:
-        network, round_ = self.network, self.network.clock.round
+    def observe(self) -> None:
+        network, round_, has_model = self.network, self.network.clock.round, self._card.has_model
         (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.counters.read())
         state = (network.tree.parents, bytes(network.ledger.up), self._busy.last_drift(round_), has_model)
         settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
         # A level for a rate of false alarms is first set once enough quiet rounds have been seen.
-        waits = self._wants_rate and not has_model
-        if state != self._state or waits or not typical or not settled:
+        waits = self.exchange.false_alarms_per_week and not has_model
+        if state != self._state or waits or not settled or not self._card.silence.is_typical(round_):
             self._state, self._samples = state, {}
         elif self._busy.quiet_rounds(round_, 1):
             gains = self._before[1] - totals
@@ -106,18 +107,18 @@ class Skipping:
             self._samples[round_ % self.cycle] = sample
             self._sampled += 1
 
-    def leap(self) -> Leap | None:
+    def leap(self) -> None:
         """Book as many of the next rounds as can be foreseen, if any."""
         network, first = self.network, self.network.clock.round + 1
         if len(self._samples) < self.cycle or self._pairs < self.cycle or network.traffic.is_under_way():
-            return None
+            return
         bills = np.array([self._samples[place].spent.sum(axis=0) for place in range(self.cycle)])
         most = self._busy.quiet_rounds(first, self._trusted(bills.mean(axis=0))) // self.stride * self.stride
         left = network.ledger.remaining()
         projection = Projection(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
         rows = list(self._foresee(projection, range(first, first + most), bills))
         if not rows:
-            return None
+            return
         rounds, gains = range(first, first + projection.rounds), np.zeros_like(self._before[1])
         for round_ in rounds[: self.cycle]:
             sample, times = self._samples[round_ % self.cycle], len(range(round_, rounds.stop, self.cycle))
@@ -128,9 +129,24 @@ class Skipping:
         self.counters.add(gains)
         network.leap(projection)
         self._before = network.ledger.spent.copy(), self.counters.read()
-        return Leap(rounds, *np.concatenate(rows, axis=1))
+        self.exchange.repeat(self.cycle, len(rounds))
+        if self._reuse:
+            self._reuse.leap(len(rounds))
+        self._card.add_leap(rounds, *np.concatenate(rows, axis=1))
 
-    def weekly_bound(self, rate: float) -> float:
+    def report(self, record: Record) -> None:
+        if not (projected := len(self._card.projected)):
+            record.notes.append(_NO_LEAP)
+            return
+        fact = f"{projected:,} quiet rounds were not simulated, but booked as copies of nearby ones."
+        if self.world.alarms:
+            fact += " Every event was simulated in full, but a model's rare false alarms may be missed."
+            rate = record.summary["false_alarms_per_week"]
+            record.summary["false_alarms_per_week_at_most"] = self._weekly_bound(rate)
+        fact += " So the figures are estimates."
+        record.notes.append(Note("skipped", fact, "`skip: none` simulates them all."))
+
+    def _weekly_bound(self, rate: float) -> float:
         """The upper end of a 95% interval for the weekly rate of something rare, such as false alarms.
 
         Few samples that stand for many rounds show as little as a short run would.

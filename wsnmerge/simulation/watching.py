@@ -1,4 +1,4 @@
-"""Setting up a scenario's alarms, and refusing alarms and heartbeats that could not work."""
+"""Refusing alarms and heartbeats that could not work."""
 
 import numpy as np
 
@@ -6,11 +6,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.field.failures import Scripted
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT
-from wsnmerge.simulation.apps.alarms import NodeAlarms, Watching
-from wsnmerge.simulation.apps.collect import Collect
-from wsnmerge.simulation.apps.sink_alarms import SinkAlarms
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.detection.reports import Reporting
 
 
 def require_alarm_inputs(world: World) -> None:
@@ -54,11 +50,3 @@ def _may_relay(network: Network) -> bool:
     up = np.array([True] * count + [sink not in failing for sink in network.field.sinks])
     strays = up[count:].any() and not up.all() and NO_PARENT in network.topology.best_sinks(up)[:count]
     return bool(network.tree.depth > 1 or settings.mobility or not network.router.is_settled() or strays)
-
-
-def start_alarms(world: World, collect: Collect, reporting: Reporting | None) -> Watching:
-    assert world.feed
-    common = collect.network, collect.hosts, collect.exchange, collect.senses, world.alarms, world.feed.schema
-    if reporting:
-        return SinkAlarms(reporting, *common)
-    return NodeAlarms(*common)

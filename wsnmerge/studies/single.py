@@ -128,8 +128,7 @@ def run_once(
             if trace:
                 trace_events(simulation.network, partial(_write_event, trace, name))
             if replay:
-                recorders[name] = recorder_for(world, len(scenario.strategies))
-                recorders[name].attach(simulation)
+                recorders[name] = recorder_for(simulation, len(scenario.strategies))
             records[name] = evidence.with_life(scenario, inputs, world, strategy, simulation.run())
             if handover:
                 handover.add(name, strategy, simulation.exchange, world.deployment)

@@ -5,9 +5,8 @@ of the simulation grows with the alarms, and not with the readings.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import simpy
@@ -15,20 +14,17 @@ import simpy
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.environment import Story
 from wsnmerge.network.messages import ALARM, Message
-from wsnmerge.network.network import Network
-from wsnmerge.notes import coded
-from wsnmerge.rows import Schema
-from wsnmerge.simulation.alarm_rules import AlarmRules, next_alarm
+from wsnmerge.simulation.alarm_rules import next_alarm
 from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.events import AlarmRaised, Heard, RoundEnded
-from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.events import AlarmRaised, Heard
 from wsnmerge.simulation.measures.detection import Alarm, Detection
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Node
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.strategies.answers import answers
-from wsnmerge.strategies.base import Detector, Exchange, Predictor
+from wsnmerge.strategies.base import Detector, Predictor
 from wsnmerge.strategies.detection.costs import linear_work
-from wsnmerge.strategies.rule import NO_THRESHOLD
 from wsnmerge.work import Work
 
 
@@ -61,57 +57,35 @@ class Watching(App):
     """What alarms at the nodes and at the sink have in common."""
 
     place: ClassVar[str]
+    senses: Senses
 
-    def __init__(
-        self,
-        network: Network,
-        hosts: Sequence[Host],
-        exchange: Exchange,
-        senses: Senses,
-        rules: AlarmRules,
-        schema: Schema,
-    ) -> None:
-        super().__init__(network, hosts, ALARM)
-        self.exchange, self.senses, self.rules, self.schema = exchange, senses, rules, schema
-        self.detection = Detection(
-            senses.recording, rules, network.field.names, schema, exchange.threshold, network.counters
-        )
-        self.events.on(RoundEnded, lambda _: self.detection.count_false_alarms())
-        self.watches = [AlarmState() for _ in hosts]
-        self.first_classified = math.inf
-        """When the first reading that any model saw was taken."""
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, ALARM)
+        assert self.world.alarms and self.world.feed
+        self.rules, self.schema = self.world.alarms, self.world.feed.schema
+        self.detection = Detection(self.world.feed, self.rules, self.network, self.exchange)
+        self.watches = [AlarmState() for _ in self.hosts]
 
     def end_round(self) -> None:
-        self.detection.add_round(self.clock.round)
-        self.detection.add_offered(
-            self.senses.taken, self.senses.running(self.senses.taken), self.place == "sink"
-        )
+        taken = self.senses.taken
+        self.detection.add_round(self.clock.round, taken, self.senses.running(taken), self.place == "sink")
 
     def decide(self, predictor: Predictor, x: Floats) -> tuple[Floats, Bools]:
         """The positive class's share, and whether that is an alarm. No answer is none."""
         shares, positive = predictor(x), self.schema.positive
         return shares[:, positive], answers(shares, positive, self.exchange.threshold) == positive
 
-    def summary(self) -> dict[str, Any]:
-        detection = "rule" if self.exchange.is_fixed else self.place
-        energy = self.network.ledger.by_port[ALARM]
-        last, judged = (
-            next(iter(self.exchange.predictors()), None),
-            not coded(self.exchange.notes, NO_THRESHOLD),
-        )
-        return self.detection.summary(last, judged) | {"alarm_energy_j": energy, "detection": detection}
-
-    def notes(self) -> list[str]:
-        if coded(self.exchange.notes, NO_THRESHOLD):
-            return []
-        return self.detection.notes(self.first_classified, self.exchange.false_alarms_per_week)
+    def report(self, record: Record) -> None:
+        self.detection.report(record)
+        record.summary["alarm_energy_j"] = self.network.ledger.by_port[ALARM]
+        record.summary["detection"] = "rule" if self.exchange.is_fixed else self.place
 
 
 class NodeAlarms(Watching):
     place = "node"
 
-    def __init__(self, *common: Any) -> None:
-        super().__init__(*common)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._segments: dict[int, _Segment] = {}
         self._plain_work = linear_work(len(self.schema.ranges), len(self.schema.classes))
         self._round = 0
@@ -128,7 +102,8 @@ class NodeAlarms(Watching):
             if host.up:
                 self._start(host.number, self.senses.taken_by(host.number).start)
 
-    def forget(self, node: int) -> None:
+    def forget(self, node: int, time: float) -> None:
+        super().forget(node, time)
         if node in self._segments:
             self._stop(node)
         self.watches[node] = AlarmState()
@@ -145,7 +120,7 @@ class NodeAlarms(Watching):
             self.network.send_up(node, message)
             return
         self.traffic.deliver(node, message)
-        message.tag.arrived = min(self.clock.time(), message.tag.arrived)  # NaN, if this is the first.
+        self.detection.arrives(message.tag, self.clock.time())
 
     def _renew(self, heard: Heard) -> None:
         """A node has a new model, for the readings that are still to come."""
@@ -161,7 +136,7 @@ class NodeAlarms(Watching):
             return
         self._share[own], self._positive[own] = self._answer(detector, own)
         self._positive[own] &= ~self._silent[own]
-        self.detection.uses(node, detector)
+        self.detection.uses(node, detector, self.senses.taken.at[first])
         work = detector.work if isinstance(detector, Detector) else self._plain_work
         segment = self._segments[node] = _Segment(work, first, first, own.stop)
         segment.alarm_at, _ = self._scan(node, segment, own.stop)
@@ -195,13 +170,11 @@ class NodeAlarms(Watching):
             alarm = Alarm(number, int(taken.event[segment.alarm_at]), time, time)
             self.detection.add(alarm)
             self.events.emit(AlarmRaised(number))
-            self.watches[number], segment.next = (
-                AlarmState(streak, time + self.rules.hold_off),
-                segment.alarm_at + 1,
-            )
-            node.start(self._report(node, alarm, segment.work))
+            self.watches[number] = AlarmState(streak, time + self.rules.hold_off)
+            segment.next = segment.alarm_at + 1
+            node.start(self._send(node, alarm, segment.work))
 
-    def _report(self, node: Node, alarm: Alarm, classifying: Work) -> Story:
+    def _send(self, node: Node, alarm: Alarm, classifying: Work) -> Story:
         # Classifying a reading interrupts whatever else the processor does.
         yield self.env.timeout(node.host.seconds(classifying))
         yield node.send_up(bytes(self.rules.size), urgent=True, tag=alarm)
@@ -217,9 +190,6 @@ class NodeAlarms(Watching):
         self.watches[node].streak = self._scan(node, segment, reached)[1]
         self._share[reached : segment.stop] = np.nan
         each, count = segment.work, reached - segment.first
-        if count and self.first_classified >= self.clock.start():
-            self.first_classified = min(self.first_classified, self.senses.taken.at[segment.first])
-        self.hosts[node].charge(
-            Work(count * each.operations, each.peak_bytes, 0, count * each.real_operations), ALARM
-        )
+        work = Work(count * each.operations, each.peak_bytes, real_operations=count * each.real_operations)
+        self.hosts[node].charge(work, ALARM)
         return int(reached)

@@ -1,29 +1,25 @@
 """What the simulation asks of an application at work."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from wsnmerge.network.events import Stopped
 from wsnmerge.network.messages import Message
-from wsnmerge.network.network import Network
-from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Node, Records
 
 
-class App(ABC):
+class App:
     """One kind of traffic, on all nodes and the sinks. A node may act only on what it sensed or received."""
 
     node_class: ClassVar[type[Node]] = Node
 
-    def __init__(self, network: Network, hosts: Sequence[Host], port: int) -> None:
-        self.network, self.hosts, self.port = network, hosts, port
-        self.clock, self.env, self.events = network.clock, network.env, network.events
-        self.traffic, self.mac = network.traffic, network.mac
+    def __init__(self, context: Context, port: int) -> None:
+        self.world, network, self.hosts, self.exchange, self.cadence, self.senses = context
+        self.network, self.clock, self.env, self.events = network, network.clock, network.env, network.events
+        self.traffic, self.mac, self.port = network.traffic, network.mac, port
         self.records = Records()
         self._nodes: dict[int, Node] = {}
         network.traffic.receivers[port] = self.receive
-        network.events.on(Stopped, self._stopped)
 
     def node(self, number: int) -> Node:
         """A running node. Each boot has a fresh one, or a dead process could swallow a message."""
@@ -33,28 +29,27 @@ class App(ABC):
                 self._nodes[number] = node
         return node
 
-    def begin_round(self) -> None:  # noqa: B027
+    def send_to_each(
+        self, node: int, peers: list[int], payload: bytes, born: int = 0, round_: int = 0
+    ) -> None:
+        if copies := [Message(node, payload, self.port, born=born, round=round_) for _ in peers]:
+            for copy in copies:
+                self.traffic.create(copy)
+            self.mac.send_to_each(node, peers, copies)
+
+    def begin_round(self) -> None:
         """Start this round's processes. The clock stands at its start."""
 
-    @abstractmethod
     def receive(self, node: int, sender: int, message: Message) -> None:
         """A message has reached a node, or a sink. Pass it on, or settle it with `traffic`."""
 
-    def forget(self, node: int) -> None:  # noqa: B027
+    def forget(self, node: int, time: float) -> None:
         """A node has gone down, and its processes with it. Forget what it held, and send nothing."""
+        if stopped := self._nodes.pop(node, None):
+            stopped.up = False
 
-    def end_round(self) -> None:  # noqa: B027
+    def end_round(self) -> None:
         """Before the sink absorbs the round's messages."""
 
-    def summary(self) -> dict[str, Any]:
-        """The application's own columns of summary.csv."""
-        return {}
-
-    def notes(self) -> list[str]:
-        return []
-
-    def _stopped(self, event: Stopped) -> None:
-        if node := self._nodes.pop(event.node, None):
-            node.up = False
-        if event.node < len(self.hosts):
-            self.forget(event.node)
+    def report(self, record: Record) -> None:
+        """The run is over. Add the application's own columns, tables and notes."""

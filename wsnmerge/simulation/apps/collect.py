@@ -10,8 +10,7 @@ import simpy
 from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.events import Rerouted
 from wsnmerge.network.messages import COLLECT, Message
-from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
@@ -19,30 +18,19 @@ from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.apps.downlink import DownlinkApp
 from wsnmerge.simulation.apps.intake import Intake
 from wsnmerge.simulation.apps.reuse import Reuse
-from wsnmerge.simulation.cadence import Cadence
-from wsnmerge.simulation.events import Absorbed, Combined, Trained, WaveBegan
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.events import Absorbed, Combined, Trained, Wave
 from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Node
 from wsnmerge.simulation.senses import Batch, Senses
-from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Exchange, Work
+from wsnmerge.work import Work
 
 NO_RELAYS = Note(
     "star",
     "The network is a star, so nothing is merged on the way: each node's message goes whole to the server. "
     "Any saving comes from a message being smaller than its readings.",
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Wave:
-    """It keeps to the tree on which parents wait, even if the router has a newer route."""
-
-    tree: RoutingTree
-    start: int
-    end: int
-    """Both are ticks."""
-    batch: Batch | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -63,20 +51,10 @@ class _Turn:
 class Collect(App):
     """It runs any `Exchange`."""
 
-    def __init__(
-        self,
-        network: Network,
-        hosts: Sequence[Host],
-        exchange: Exchange,
-        world: World,
-        senses: Senses | None,
-        downlink: DownlinkApp,
-        cadence: Cadence,
-    ) -> None:
-        super().__init__(network, hosts, COLLECT)
-        self.exchange, self.feed, self.senses, self.downlink = exchange, world.feed, senses, downlink
-        self._faulty = world.faulty
-        self._cadence = cadence
+    def __init__(self, context: Context, downlink: DownlinkApp) -> None:
+        super().__init__(context, COLLECT)
+        world, network, hosts, exchange, *_ = context
+        self.feed, self._faulty, self._downlink = world.feed, world.faulty, downlink
         self.reports = True
         """False in a round that lies between two of the strategy's reports."""
         self._in_waves = exchange.arrivals == "round"
@@ -108,12 +86,10 @@ class Collect(App):
         self.taken, self.contributing = {}, set()
         self._active = [host.active for host in self.hosts]
         self.collects = [all(both) for both in zip(self._collectors, self._active, strict=True)]
-        count = self._cadence.waves_in(self.clock.round)
-        self.reports = count > 0
-        if count:
-            self.env.start(self._waves(self.senses.batches() if self.senses else [None] * count))
+        self.reports = self.clock.round % self.cadence.rounds == 0
+        if self.reports:
+            self.env.start(self._waves(self.senses.batches() if self.senses else [None] * self.cadence.waves))
         elif self.senses:
-            self.senses.batches()
             for host in self.hosts:
                 if host.up and host.active:
                     self._take(host, self.senses)
@@ -155,21 +131,24 @@ class Collect(App):
             if not turn.awaited:
                 turn.reported.succeed()
 
-    def forget(self, node: int) -> None:
+    def forget(self, node: int, time: float) -> None:
+        super().forget(node, time)
         self._turns[node] = None
+
+    def report(self, record: Record) -> None:
+        record.summary.update(self.traffic.tallies[COLLECT].columns(), max_message_bytes=self._largest())
+        self.intake.report(record)
 
     def _waves(self, batches: Sequence[Batch | None]) -> Story:
         began, length = self.clock.began, self.clock.period / len(batches)
-        if self.downlink.window and self._in_waves:  # Nodes train on the model that is coming down.
-            yield self.env.timeout(min(self.downlink.window, length / 2))
+        if self._downlink.window and self._in_waves:  # Nodes train on the model that is coming down.
+            yield self.env.timeout(min(self._downlink.window, length / 2))
         for place, batch in enumerate(batches, 1):
-            wave = self.wave = Wave(
-                self.network.tree, self.env.ticks, began + to_ticks(place * length), batch
-            )
+            end = began + to_ticks(place * length)
+            wave = self.wave = Wave(self.network.tree, self.env.ticks, end, batch)
             if self.reuse:
                 self.reuse.begin_wave(wave.tree, self.collects)
-            if batch:
-                self.events.emit(WaveBegan(batch.taken, batch.due, wave.start, length))
+            self.events.emit(wave)
             if self._in_waves:
                 for node in [self.node(host.number) for host in self.hosts if host.up]:
                     node.start(self._turn(node, wave))
@@ -296,9 +275,8 @@ class Collect(App):
         return payloads, work
 
     def _screened(self, received: Sequence[Message], work: Work) -> list[bytes]:
-        return self.exchange.screen(
-            [each.payload for each in received], [each.nodes for each in received], work
-        )
+        payloads = [each.payload for each in received]
+        return self.exchange.screen(payloads, [each.nodes for each in received], work)
 
     def _send(self, node: Node, turn: _Turn, payloads: list[bytes]) -> Story:
         number, tree = node.number, turn.wave.tree

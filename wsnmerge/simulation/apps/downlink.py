@@ -1,26 +1,19 @@
 """The sink's message on its way down the tree."""
 
-from collections.abc import Sequence
-
 from wsnmerge.network.environment import Story
 from wsnmerge.network.messages import DOWNLINK, Message
-from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.simulation.apps.base import App
+from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import Heard
-from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.node import Node
-from wsnmerge.strategies.base import Exchange, Work
+from wsnmerge.work import Work
 
 
 class DownlinkApp(App):
     """It opens the round after the one in which the sink wrote it, and keeps to the tree of that moment."""
 
-    _tree: RoutingTree
-
-    def __init__(self, network: Network, hosts: Sequence[Host], exchange: Exchange) -> None:
-        super().__init__(network, hosts, DOWNLINK)
-        self.exchange = exchange
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, DOWNLINK)
         self.next: bytes | None = None
         """What the sink has to say."""
         self.window = 0.0
@@ -40,36 +33,30 @@ class DownlinkApp(App):
             families[level] = max(families[level], len(tree.children[tree.parents[node]]))
         needed = sum(self.mac.time_to_reach(peers, len(payload)) for peers in families)
         self.window = min(needed, self.clock.period / 2)
-        self.env.start(self._descend(tree, payload))
+        self.env.start(self._descend(payload))
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         self.traffic.deliver(node, message)
-        self._pass_on(node, message.payload)
+        self.send_to_each(node, self._tree.children[node], message.payload)
         if node in self._listening:
             self.mac.release(node, [self._listening.pop(node)])
         hearer = self.node(node)
         hearer.start(self._take_in(hearer, message.payload))
 
-    def _descend(self, tree: RoutingTree, payload: bytes) -> Story:
+    def _descend(self, payload: bytes) -> Story:
         """Nodes listen for it until they have it, or the window ends."""
+        tree = self._tree
         self._listening = {node: tree.parents[node] for node in tree.order if self.hosts[node].up}
         for node, parent in self._listening.items():
             self.mac.expect(node, [parent])
         window = self.env.timeout(self.window)
         for sink in tree.sinks:
             if self.network.ledger.up[sink]:  # The tree keeps one that has failed until it is repaired.
-                self._pass_on(sink, payload)
+                self.send_to_each(sink, tree.children[sink], payload)
         yield window
         while self._listening:
             node, parent = self._listening.popitem()
             self.mac.release(node, [parent])
-
-    def _pass_on(self, node: int, payload: bytes) -> None:
-        if children := self._tree.children[node]:
-            copies = [Message(node, payload, DOWNLINK) for _ in children]
-            for copy in copies:
-                self.traffic.create(copy)
-            self.mac.send_to_each(node, children, copies)
 
     def _take_in(self, node: Node, payload: bytes) -> Story:
         work = Work()

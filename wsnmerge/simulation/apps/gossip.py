@@ -1,21 +1,18 @@
 """Messages between neighbours, for a `PeerExchange`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from wsnmerge.data.faulty import Faulty
 from wsnmerge.errors import InputError
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import GOSSIP, Message
-from wsnmerge.network.network import Network
 from wsnmerge.network.routing.central import CONTROL_PAYLOAD
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.simulation.node import Node
 from wsnmerge.strategies.base import Work
@@ -34,19 +31,18 @@ def require_reachable(mac: LinkLayer) -> None:
 class GossipApp(App):
     """The steps share the round evenly, and one more is left for the last messages to arrive."""
 
-    def __init__(
-        self, network: Network, hosts: Sequence[Host], exchange: PeerExchange, faulty: Faulty | None
-    ) -> None:
-        super().__init__(network, hosts, GOSSIP)
+    exchange: PeerExchange
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, GOSSIP)
         require_reachable(self.mac)
-        self.exchange, self._faulty = exchange, faulty
-        self.neighbours: list[list[int]] = [[] for _ in hosts]
+        self.neighbours: list[list[int]] = [[] for _ in self.hosts]
         """The running nodes with which each has a usable link in both directions."""
-        self._met: list[bool] | None = None
-        """The nodes that were up when the neighbours were found; None once some have moved."""
-        self._times = random_stream(network.seed, "gossip")
-        self._counts = network.counters.take(latency=0.0)
-        self.events.on(Moved, self._moved)
+        self._met: list[bool] = []
+        """The nodes that were up when the neighbours were found; empty once some have moved."""
+        self._times = random_stream(self.world.seed, "gossip")
+        self._counts = self.network.counters.take(latency=0.0)
+        self.events.on(Moved, lambda _: self._met.clear())
 
     def begin_round(self) -> None:
         if self._met != self.network.ledger.up:
@@ -67,17 +63,12 @@ class GossipApp(App):
         self.exchange.listen(node, sender, message.payload, work)
         self.node(node).compute(work)
 
-    def summary(self) -> dict[str, float | int | None]:
+    def report(self, record: Record) -> None:
+        """In place of the columns of the wave, which carries nothing."""
         tally = self.traffic.tallies[GOSSIP]
-        return {
-            "max_message_bytes": self.traffic.largest[GOSSIP],
-            "delivery_ratio": ratio(tally.delivered, tally.messages),
-            "latency_s": ratio(self._counts.latency, tally.delivered),
-            **tally.columns(),
-        }
-
-    def _moved(self, _: Moved) -> None:
-        self._met = None
+        record.summary.update(tally.columns(), max_message_bytes=self.traffic.largest[GOSSIP])
+        record.summary["delivery_ratio"] = ratio(tally.delivered, tally.messages)
+        record.summary["latency_s"] = ratio(self._counts.latency, tally.delivered)
 
     def _meet(self) -> None:
         """Each node whose neighbours have changed greets them, as it would for a new route."""
@@ -108,12 +99,8 @@ class GossipApp(App):
         for peers, payload in said:
             if not set(peers) <= set(neighbours) or not isinstance(payload, bytes):
                 raise TypeError("`speak` must give pairs of some of the node's neighbours, and bytes.")
-        if self._faulty:
-            said = [(peers, self._faulty.sent(number, round_, payload)) for peers, payload in said]
+        if faulty := self.world.faulty:
+            said = [(peers, faulty.sent(number, round_, payload)) for peers, payload in said]
         yield node.compute(work)
         for peers, payload in said:
-            copies = [Message(number, payload, GOSSIP, born=born, round=round_) for _ in peers]
-            for copy in copies:
-                self.traffic.create(copy)
-            if copies:
-                self.mac.send_to_each(number, peers, copies)
+            self.send_to_each(number, peers, payload, born, round_)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
 from wsnmerge.simulation.apps.reuse import Reuse
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 
 
@@ -53,15 +54,11 @@ class Intake:
             self._count(self.clock.round, len(contributors(received) & contributing))
         return received
 
-    def delivery_ratio(self, round_: int | None = None) -> float:
-        """The share of a round's contributions that are in, or of all."""
-        if round_ is None:
-            return ratio(self._all.delivered, self._all.made)
-        return ratio(self.delivered[round_], self.made[round_])
-
-    def latency(self) -> float:
-        """The mean seconds from a contribution's birth to its arrival."""
-        return ratio(self._all.latency, self._all.arrivals)
+    def report(self, record: Record) -> None:
+        record.summary["delivery_ratio"] = ratio(self._all.delivered, self._all.made)
+        record.summary["latency_s"] = ratio(self._all.latency, self._all.arrivals)
+        rounds = record.rounds["round"].tolist()
+        record.rounds["delivery_ratio"] = [ratio(self.delivered[each], self.made[each]) for each in rounds]
 
     def _count(self, round_: int, delivered: int) -> None:
         self.delivered[round_] += delivered

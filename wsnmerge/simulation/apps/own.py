@@ -1,7 +1,6 @@
 """Users' applications at work. Their processes are watched, so that a mistake is named and ends the run."""
 
 import traceback
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +11,12 @@ from simpy.events import NORMAL, EventPriority
 
 from wsnmerge.errors import InputError
 from wsnmerge.network.environment import Environment, Story
+from wsnmerge.network.events import Restarted
 from wsnmerge.network.messages import Message
-from wsnmerge.network.network import Network
 from wsnmerge.simulation.application import Application
 from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.host import Host
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Node, Received, Server
 
 STEPS_AT_ONCE, STEPS_A_NODE = 1_000_000, 200
@@ -114,8 +114,6 @@ def failure(error: BaseException, owner: _Owner, time: float) -> InputError:
 
 
 class _WatchedNode(Node):
-    __slots__ = ()
-
     def __getattribute__(self, name: str) -> Any:
         if name in ("parent", "battery", "active", "neighbours", "position", "inbox", "compute"):
             super().__getattribute__("env").count_step()
@@ -126,18 +124,21 @@ class OwnApp(App):
     node_class = _WatchedNode
     env: WatchedEnvironment
 
-    def __init__(self, network: Network, hosts: Sequence[Host], name: str, settings: Application) -> None:
-        super().__init__(network, hosts, network.traffic.ports.index(name))
+    def __init__(self, context: Context, name: str, settings: Application) -> None:
+        super().__init__(context, context.network.traffic.ports.index(name))
         self.name, self.settings = name, settings
         self.server = Server(self.env, self.records)
+        self.events.on(Restarted, lambda restarted: self._boot(restarted.node))
 
-    def boot(self, number: int) -> None:
-        """A node starts, at the beginning of the run or again."""
-        node = self.node(number)
-        self.env.start_for(_Owner(self.name, node), self.settings.run(node))
-
-    def serve(self) -> None:
+    def start(self) -> None:
+        """At the beginning of the run."""
         self.env.start_for(_Owner(self.name, None), self.settings.serve(self.server))
+        for host in self.hosts:
+            self._boot(host.number)
+
+    def _boot(self, number: int) -> None:
+        if number < len(self.hosts) and (node := self.node(number)).up:
+            self.env.start_for(_Owner(self.name, node), self.settings.run(node))
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if message.hops and node < len(self.hosts):
@@ -147,19 +148,14 @@ class OwnApp(App):
         reader = self.node(node) if node < len(self.hosts) else self.server
         reader.inbox.put(Received(message.payload, self.traffic.names[message.origin]))
 
-
-def own_columns(apps: Sequence[OwnApp]) -> dict[str, float]:
-    """Those of summary.csv, for all applications together."""
-    tallies = [app.traffic.tallies[app.port] for app in apps]
-    columns = {
-        "application_energy_j": sum(app.network.ledger.by_port[app.port] for app in apps),
-        "application_messages": sum(tally.messages for tally in tallies),
-        "application_messages_delivered": sum(tally.delivered for tally in tallies),
-    }
-    return columns if apps else {}
-
-
-def records_table(apps: Sequence[OwnApp]) -> dict[str, pd.DataFrame]:
-    rows = [(app.name, *record) for app in apps for record in app.records]
-    table = pd.DataFrame(rows, columns=["application", "node", "time_s", "name", "value"])
-    return {"records": table.sort_values("time_s", kind="stable")} if apps else {}
+    def report(self, record: Record) -> None:
+        """The columns and the table are those of all applications together."""
+        tally, summary = self.traffic.tallies[self.port], record.summary
+        energy = self.network.ledger.by_port[self.port]
+        own = {"energy_j": energy, "messages": tally.messages, "messages_delivered": tally.delivered}
+        for name, value in own.items():
+            summary[f"application_{name}"] = summary.get(f"application_{name}", 0) + value
+        rows = record.extras["records"].to_numpy().tolist() if "records" in record.extras else []
+        rows += [(self.name, *row) for row in self.records]
+        table = pd.DataFrame(rows, columns=["application", "node", "time_s", "name", "value"])
+        record.extras["records"] = table.sort_values("time_s", kind="stable")

@@ -5,18 +5,19 @@ So a report counts as arriving that much later, and only if its node has lasted 
 """
 
 from bisect import bisect_right
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.recording import Taken
 from wsnmerge.network.events import Delivered
-from wsnmerge.network.messages import COLLECT, Message
+from wsnmerge.network.messages import COLLECT
 from wsnmerge.rows import Rows
 from wsnmerge.simulation.alarm_rules import next_alarm
 from wsnmerge.simulation.apps.alarms import Watching
-from wsnmerge.simulation.events import WaveBegan
+from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.events import Wave
 from wsnmerge.simulation.measures.detection import Alarm
 from wsnmerge.strategies.detection.reports import NO_LABEL, Reporting
 
@@ -25,6 +26,7 @@ class _Arrival(NamedTuple):
     taken: Taken
     decoded: Floats
     time: float
+    node: int
     complete: float
     """When the time that its wave covers ends."""
 
@@ -32,60 +34,56 @@ class _Arrival(NamedTuple):
 class SinkAlarms(Watching):
     place = "sink"
 
-    def __init__(self, reporting: Reporting, *common: Any) -> None:
-        super().__init__(*common)
+    def __init__(self, context: Context, reporting: Reporting) -> None:
+        super().__init__(context)
         self.reporting = reporting
+        self._length = self.clock.period / self.cadence.waves
         self._starts: list[int] = []
         """The tick at which each wave began."""
         self._arrivals: list[_Arrival] = []
         self._went_down: dict[int, float] = {}
-        self.events.on(WaveBegan, self._hand_over)
+        self.events.on(Wave, self._hand_over)
         self.events.on(Delivered, self._read)
 
     def begin_round(self) -> None:
         self._went_down = {}
         self.reporting.begin_round()
 
-    def forget(self, node: int) -> None:
-        self._went_down[node] = self.clock.time()
+    def forget(self, node: int, time: float) -> None:
+        super().forget(node, time)
+        self._went_down[node] = time
 
-    def _hand_over(self, wave: WaveBegan) -> None:
-        taken, due = wave.taken, wave.due
+    def _hand_over(self, wave: Wave) -> None:
+        assert wave.batch
+        (taken, due), end = wave.batch, self.clock.time() + self._length
         self._starts.append(wave.start)
         self.reporting.begin_wave(wave.start)
         # Labels are those that the node holds, right or wrong. What a liar repeats is sent again.
         _, labelled, first = np.intersect1d(taken.keys, due.keys, return_indices=True)
         y, late = np.full(len(taken), NO_LABEL), due[np.delete(np.arange(len(due)), first)]
         y[labelled] = due.y[first]
-        for host in self.hosts:
-            if host.up:
-                own = np.r_[taken.of(host.number)]  # A copy, or a lost report would keep all others alive.
-                fresh, tag = taken[own], (wave.length, self.clock.time() + wave.length)
-                self.reporting.take(
-                    host.number, Rows(fresh.x, y[own]), late.rows[late.of(host.number)], (fresh, *tag)
-                )
+        for node in np.flatnonzero(self.network.ledger.running()).tolist():
+            own = np.r_[taken.of(node)]  # A copy, or a lost report would keep all others alive.
+            fresh = taken[own]
+            self.reporting.take(node, Rows(fresh.x, y[own]), late.rows[late.of(node)], (fresh, end))
 
     def _read(self, delivered: Delivered) -> None:
         if (message := delivered.message).port != COLLECT or delivered.node < len(self.hosts):
             return
         start = self._starts[bisect_right(self._starts, message.born) - 1]
         if (report := self.reporting.read(message.payload, start)) and len(report.x):
-            taken, length, end = report.tag
+            taken, end = report.tag
             # One that has waited for a route goes when the route is there, and its readings are complete.
-            time = max(self.clock.time(), end) if message.kept else self.clock.time() + length
-            self._arrivals.append(_Arrival(taken[report.places], report.x, time, end))
+            time = max(self.clock.time(), end) if message.kept else self.clock.time() + self._length
+            self._arrivals.append(_Arrival(taken[report.places], report.x, time, taken.node[0], end))
 
     def end_round(self) -> None:
         super().end_round()
-        lasted = [
-            each
-            for each in self._arrivals
-            if self._went_down.get(each.taken.node[0], np.inf) >= each.complete
-        ]
+        lasted = [each for each in self._arrivals if self._went_down.get(each.node, np.inf) >= each.complete]
         self._arrivals = []
         if not lasted:
             return
-        lasted.sort(key=lambda each: each.taken.node[0])
+        lasted.sort(key=lambda each: each.node)
         taken = Taken.join([each.taken for each in lasted])
         times = np.repeat([each.time for each in lasted], [len(each.taken) for each in lasted])
         share, positive = np.full(len(taken), np.nan), np.zeros(len(taken), bool)
@@ -94,10 +92,10 @@ class SinkAlarms(Watching):
             share, positive = self.decide(predictor, np.concatenate([each.decoded for each in lasted]))
             silent = self.senses.silent(taken)
             share, positive = np.where(silent, np.nan, share), positive & ~silent
-            self.first_classified = min(self.first_classified, taken.at.min())
             for node in np.unique(taken.node).tolist():
-                self.detection.uses(node, predictor)
-                self._raise(taken[own := taken.of(node)], positive[own], times[own])
+                own = taken.of(node)
+                self.detection.uses(node, predictor, taken.at[own].min())
+                self._raise(taken[own], positive[own], times[own])
         self.detection.add_shares(taken, share, positive, times)
 
     def _raise(self, own: Taken, positive: Bools, times: Floats) -> None:
@@ -111,8 +109,7 @@ class SinkAlarms(Watching):
             if (first := first + index + 1) > len(own):
                 return
             taken, now = float(own.at[first - 1]), float(times[first - 1])
-            self.detection.add(Alarm(node, int(own.event[first - 1]), taken, now, now))
+            alarm = Alarm(node, int(own.event[first - 1]), taken, now)
+            self.detection.add(alarm)
+            self.detection.arrives(alarm, now)
             watch.free_at = taken + rules.hold_off
-
-    def receive(self, node: int, sender: int, message: Message) -> None:
-        """No alarm travels: they are raised where they are needed."""

@@ -2,9 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,16 +11,16 @@ from scipy.sparse import csr_array
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault
-from wsnmerge.network.events import Restarted, Stopped
-from wsnmerge.network.network import Network
+from wsnmerge.network.events import Restarted
 from wsnmerge.network.routing.metrics import Direct
 from wsnmerge.network.routing.own import Given
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.own import OwnApp
+from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.health.heartbeats import Heartbeats, Site
-from wsnmerge.simulation.host import Host
-from wsnmerge.simulation.world import World
+from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.spaces.core.coordinates import tame
 from wsnmerge.tables.names import some
 
@@ -36,13 +34,12 @@ class _Truth:
     start: float
     shows_as: tuple[str, ...]
     end: float = math.inf
-    flags: list[tuple[str, float]] = field(default_factory=list)
 
 
 class HealthApp(OwnApp):
-    def __init__(self, network: Network, hosts: Sequence[Host], world: World, sense_every: int) -> None:
+    def __init__(self, context: Context) -> None:
+        world, network, count = context.world, context.network, context.network.count
         assert world.health
-        self._feed, self._every, count = world.feed, sense_every, network.count
         attributes = world.feed.schema.attributes if world.feed else ()
         self._columns = [at for at, each in enumerate(attributes) if not (each.values or each.derived)]
         self._ranges = np.array([(each.low, each.high - each.low) for each in attributes]).reshape(-1, 2)
@@ -72,47 +69,42 @@ class HealthApp(OwnApp):
         beats = world.rounds * world.period / self._interval
         start = max(beats - math.floor(beats + 1e-9), 0) * self._interval
         heartbeats = Heartbeats(interval=self._interval, start=start, patience=self._patience, site=site)
-        super().__init__(network, hosts, "health", heartbeats)
+        super().__init__(context, "health", heartbeats)
         network.ledger.itemised_port = self.port
         self._truths: defaultdict[int, list[_Truth]] = defaultdict(list)
         for node in range(count):
             for _, fault in world.faulty.at(node, world.rounds) if world.faulty else ():
                 shows_as = () if type(fault).sense is Fault.sense else ("stuck", "stray")
                 self._truths[node].append(_Truth(fault.kind, (fault.round - 1) * world.period, shows_as))
-        self.events.on(Stopped, self._stop)
         self.events.on(Restarted, self._restart)
 
     def begin_round(self) -> None:
-        if self._feed is None:
+        if self.world.feed is None:
             return
-        taken = self._feed.recording.taken(self.clock.round)
-        taken = taken[taken.serial % self._every == 0]
+        taken = self.world.feed.recording.taken(self.clock.round)
+        taken = taken[taken.serial % self.exchange.sense_every == 0]
         rows = np.column_stack([taken.at, tame(taken.x, *self._ranges.T)[:, self._columns]])
-        for host in self.hosts:
+        for node, host in enumerate(self.hosts):
             if host.up and host.active:
-                self._unsent[host.number] = np.vstack(
-                    [self._unsent[host.number], rows[taken.of(host.number)]]
-                )
+                self._unsent[node] = np.vstack([self._unsent[node], rows[taken.of(node)]])
 
     def _readings(self, node: int, until: float) -> Floats:
-        told, self._unsent[node] = np.split(
-            self._unsent[node], [self._unsent[node][:, 0].searchsorted(until)]
-        )
+        unsent = self._unsent[node]
+        told, self._unsent[node] = np.split(unsent, [unsent[:, 0].searchsorted(until)])
         if len(told):
             self._last_readings[node].append(told[-1, 0])
         return told[:, 1:]
 
-    def _stop(self, stopped: Stopped) -> None:
-        if stopped.node < len(self.hosts):
-            self._truths[stopped.node].append(_Truth("silent", stopped.time, ("silent",)))
-            self._unsent[stopped.node] = self._unsent[stopped.node][:0]
+    def forget(self, node: int, time: float) -> None:
+        super().forget(node, time)
+        self._truths[node].append(_Truth("silent", time, ("silent",)))
+        self._unsent[node] = self._unsent[node][:0]
 
     def _restart(self, restarted: Restarted) -> None:
         if restarted.node < len(self.hosts):  # The server learns of it from the next heartbeat.
             self._truths[restarted.node][-1].end = self.env.now + self._interval
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
+    def _table(self) -> pd.DataFrame:
         """Rows of health.csv: one for each flag, and one for each fault that got none."""
         names, rows, flagged = self.traffic.names, list[tuple[Any, ...]](), set[_Truth]()
         for _, time, name, flag in self.records:
@@ -127,23 +119,24 @@ class HealthApp(OwnApp):
             rows += [(names[node], t.fault, t.start, None, math.nan) for t in truths if t not in flagged]
         return pd.DataFrame(rows, columns=["node", "fault", "start_s", "flag", "flagged_s"])
 
-    def summary(self) -> dict[str, Any]:
-        table, ledger = self.table, self.network.ledger
+    def report(self, record: Record) -> None:
+        table = record.extras["health"] = self._table()
+        ledger = self.network.ledger
         faults = table[table["fault"].notna() & (table["fault"] != _GAP)]
         # A battery's life is the inverse of its drain, and the network's that of its greatest.
         spent, time = ledger.spent.sum(axis=0), np.maximum(ledger.uptime, 1e-9) * ledger.capacities
         without, whole = ((spent - ledger.itemised) / time).max(), (spent / time).max()
-        return {
-            "faults": sum(map(len, self._truths.values())),
-            "faults_flagged": len(faults.dropna().drop_duplicates(["node", "fault", "start_s"])),
-            "false_flags": int(table["fault"].isna().sum()),
-            "health_energy_j": ledger.by_port[self.port],
-            "health_life_cost": 1 - without / whole if whole else math.nan,
-        }
-
-    def notes(self) -> list[str]:
-        if self.env.now >= self._patience * self._interval * 0.999:
-            flags = [f"{name} ({flag})" for _, _, name, flag in self.records]
-            return [Note("flags", f"`health` flags {some(flags, 10)}.")] if flags else []
-        fact = f"The run is shorter than {self._patience} heartbeats, so `health` cannot find most faults."
-        return [Note("short-health", fact, "Write a shorter `health.heartbeat`.")]
+        record.summary.update(
+            faults=sum(map(len, self._truths.values())),
+            faults_flagged=len(faults.dropna().drop_duplicates(["node", "fault", "start_s"])),
+            false_flags=int(table["fault"].isna().sum()),
+            health_energy_j=ledger.by_port[self.port],
+            health_life_cost=1 - ratio(without, whole),
+        )
+        if self.env.now < self._patience * self._interval * 0.999:
+            fact = (
+                f"The run is shorter than {self._patience} heartbeats, so `health` cannot find most faults."
+            )
+            record.notes.append(Note("short-health", fact, "Write a shorter `health.heartbeat`."))
+        elif flags := [f"{name} ({flag})" for _, _, name, flag in self.records]:
+            record.notes.append(Note("flags", f"`health` flags {some(flags, 10)}."))

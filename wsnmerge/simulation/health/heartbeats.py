@@ -14,8 +14,8 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.environment import Story
 from wsnmerge.simulation.application import Application
-from wsnmerge.simulation.health.message import Heartbeat
 from wsnmerge.simulation.health.judges import Absence, Stillness, Straying
+from wsnmerge.simulation.health.message import Heartbeat
 from wsnmerge.simulation.node import Node, Server
 from wsnmerge.units import Seconds
 from wsnmerge.work import BYTES_A_REAL, Work
@@ -71,9 +71,8 @@ class Heartbeats(Application):
         last = np.full(site.attributes, np.nan)
         for beat in count(max(math.ceil((node.env.now - self.start) / self.interval - _CLOSES), 0)):
             closes = self.start + (beat + _CLOSES) * self.interval
-            yield node.env.timeout(
-                max(closes + _SPREAD * self.interval * site.delays[number] - node.env.now, 0)
-            )
+            sends = closes + _SPREAD * self.interval * site.delays[number]
+            yield node.env.timeout(max(sends - node.env.now, 0))
             x = site.readings(number, closes)
             # Whole-number sums of each value and its square, as the readings come; then a root for each.
             yield node.compute(Work(4 * x.size, 4 * len(last) * BYTES_A_REAL, real_operations=20 * len(last)))

@@ -35,11 +35,8 @@ class Heartbeat(NamedTuple):
     def encode(self) -> bytes:
         mean = np.where(np.isnan(self.mean), _NO_VALUE, to_codes(np.nan_to_num(self.mean), _TOP))
         spread = np.rint(np.nan_to_num(self.spread) / _SPREAD_STEP).clip(0, 255)
-        return (
-            write_count(self.parent)
-            + write_count(self.readings)
-            + np.array([mean, spread], np.uint8).tobytes()
-        )
+        values = np.array([mean, spread], np.uint8).tobytes()
+        return write_count(self.parent) + write_count(self.readings) + values
 
     @staticmethod
     def decode(payload: bytes) -> "Heartbeat":

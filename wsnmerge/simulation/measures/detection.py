@@ -1,6 +1,7 @@
 """Events against alarms: what was caught, how late or how early, how often wrongly, and why not."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -10,13 +11,15 @@ from scipy.special import expit
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Criterion
-from wsnmerge.data.recording import NO_EVENT, Recording, Taken
-from wsnmerge.network.counters import Counters
-from wsnmerge.notes import Note
-from wsnmerge.rows import Schema
+from wsnmerge.data.recording import NO_EVENT, Taken
+from wsnmerge.data.source import Feed
+from wsnmerge.network.network import Network
+from wsnmerge.notes import Note, coded
 from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
-from wsnmerge.strategies.base import Detector, Gauge, Predictor
+from wsnmerge.strategies.base import Detector, Exchange, Gauge, Predictor
+from wsnmerge.strategies.rule import NO_THRESHOLD
 from wsnmerge.units import DAY, counted, duration, number
 
 WEEK = 7 * DAY
@@ -47,20 +50,26 @@ class Alarm:
     """The rule's at that time."""
 
 
+class _Levels:
+    """What the alarm rules would catch, and raise falsely, at each of several levels."""
+
+    def __init__(self, levels: Floats, nodes: int, events: int, confirm: int, hold_off: float) -> None:
+        self._levels, self._rules, by_node = levels, (confirm, hold_off), (nodes, len(levels))
+        self.caught, self.false = np.zeros((events, len(levels)), bool), np.zeros(len(levels), int)
+        self._state = np.zeros(by_node, np.int64), np.full(by_node, -np.inf), self.caught, self.false
+
+    def add(self, taken: Taken, share: Floats, spans: tuple[Ints, Ints], false: Bools) -> None:
+        alarms_at_levels(
+            (taken.node, taken.at, share, *spans, false), self._levels, self._state, *self._rules
+        )
+
+
 class Detection:
-    def __init__(
-        self,
-        recording: Recording,
-        rules: AlarmRules,
-        names: tuple[str, ...],
-        schema: Schema,
-        level: float | None,
-        counters: Counters,
-    ) -> None:
-        """`level` is the positive class's share from which a model raises alarms."""
-        self._recording, self._events, self._rules = recording, recording.events, rules
-        self._names, self._level, count = np.array(names, object), level, len(recording.events)
-        self._lead = schema.warning.lead if schema.warning else None
+    def __init__(self, feed: Feed, rules: AlarmRules, network: Network, exchange: Exchange) -> None:
+        self._recording, self._events, self._rules = feed.recording, feed.recording.events, rules
+        self._names, self._exchange = np.array(network.field.names, object), exchange
+        warning, counters, count = feed.schema.warning, network.counters, len(self._events)
+        self._lead = warning.lead if warning else None
         self._order = self._events.by_node if self._lead else np.arange(count)
         """The events, in an order in which those that one alarm counts for lie together."""
         self._early = int(np.searchsorted(self._events.start, rules.warm_up))
@@ -68,36 +77,21 @@ class Detection:
         self.alarms: list[Alarm] = []
         self._counts = counters.take(watched=0.0, false_alarms=0)
         """The seconds for which readings were simulated or projected, and the false alarms that arrived."""
-        self._false_under_way: list[Alarm] = []
+        self._first_classified = math.inf
+        """When the first reading that any model saw was taken."""
         self._gauges: dict[int, Gauge | None] = {}
         self._stages = np.zeros(count, int)
-        by_node = (len(names), len(LEVELS))
-        self._streak, self._free_at = np.zeros(by_node, np.int64), np.full(by_node, -np.inf)
-        self._caught, self._false = (
-            np.zeros((count, len(LEVELS)), bool),
-            counters.keep(np.zeros(len(LEVELS), int)),
-        )
-        self._confirming = np.zeros((len(names), 1), np.int64), np.full((len(names), 1), -np.inf)
-        self._confirmed = np.zeros((count, 1), bool)
-        when = schema.warning and schema.warning.when
-        self._sign = Criterion(when, schema).groups[0][0] if when else None
+        self._levels = _Levels(LEVELS, network.count, count, rules.confirm, rules.hold_off)
+        counters.keep(self._levels.false)
+        self._confirmed = _Levels(np.ones(1), network.count, count, rules.confirm, 0.0)
+        """The answers without a hold-off, to tell the events that only it has cost."""
+        self._sign = Criterion(warning.when, feed.schema).groups[0][0] if warning and warning.when else None
         self._shown: list[pd.DataFrame] = []
 
-    def count_false_alarms(self) -> None:
-        """After a round, those that have arrived in it."""
-        waiting = [alarm for alarm in self._false_under_way if math.isnan(alarm.arrived)]
-        self._counts.false_alarms += len(self._false_under_way) - len(waiting)
-        self._false_under_way = waiting
-
-    def add_round(self, round_: int) -> None:
-        counted_share = min(max(round_ - self._rules.warm_up / self._recording.period, 0), 1)
-        self._counts.watched += counted_share * (
-            self._recording.watched(round_) - self._recording.watched(round_ - 1)
-        )
-
-    def uses(self, node: int, detector: Predictor) -> None:
-        """A node's readings are classified by this from now on."""
+    def uses(self, node: int, detector: Predictor, first: float) -> None:
+        """A node's readings are classified by this, from the one that was taken at `first`."""
         self._gauges[node] = detector.gauge if isinstance(detector, Detector) else None
+        self._first_classified = min(self._first_classified, first)
 
     def add(self, alarm: Alarm) -> None:
         if gauge := self._gauges.get(alarm.node):
@@ -108,20 +102,24 @@ class Detection:
             alarm.event = int(self._order[first[0]]) if stop[0] > first[0] else NO_EVENT
         if alarm.event != NO_EVENT or alarm.taken >= self._rules.warm_up:
             self.alarms.append(alarm)
-            if alarm.event == NO_EVENT:
-                self._false_under_way.append(alarm)
 
-    def _counts_for(
-        self, node: Ints, at: Floats, event: Ints, least: float | None = None
-    ) -> tuple[Ints, Ints]:
+    def arrives(self, alarm: Alarm, time: float) -> None:
+        if math.isnan(alarm.arrived):  # A lost acknowledgement can bring a second copy.
+            alarm.arrived = time
+            self._counts.false_alarms += alarm.event == NO_EVENT and alarm.taken >= self._rules.warm_up
+
+    def _counts_for(self, node: Ints, at: Floats, event: Ints, any_lead: bool = False) -> tuple[Ints, Ints]:
         """The places in `_order` of the events that alarms would detect, if they arrived at these times."""
         if self._lead:
-            least = self._lead[0] if least is None else least
-            return self._events.starting(node, at + least, at + self._lead[1])
+            return self._events.starting(node, at + (0 if any_lead else self._lead[0]), at + self._lead[1])
         return event, event + ((event >= 0) & (event < len(self._events)))
 
-    def add_offered(self, taken: Taken, running: Bools, at_sink: bool) -> None:
+    def add_round(self, round_: int, taken: Taken, running: Bools, at_sink: bool) -> None:
         """All readings of a round, and whether their nodes ran."""
+        watched = self._recording.watched(round_) - self._recording.watched(round_ - 1)
+        self._counts.watched += watched * min(
+            max(round_ - self._rules.warm_up / self._recording.period, 0), 1
+        )
         rows, places = _pairs(*self._counts_for(taken.node, taken.at, taken.event))
         stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
         np.maximum.at(self._stages, places, stages)
@@ -137,14 +135,8 @@ class Detection:
         np.maximum.at(self._stages, seen, _Stage.MODEL)
         in_time = spans if arrived is None else self._counts_for(taken.node, arrived, taken.event)
         false = (taken.event == NO_EVENT) & (taken.at >= self._rules.warm_up)
-        state, confirm = (self._streak, self._free_at, self._caught, self._false), self._rules.confirm
-        alarms_at_levels(
-            (taken.node, taken.at, share, *in_time, false), LEVELS, state, confirm, self._rules.hold_off
-        )
-        # Without a hold-off, to tell the events that only it has cost.
-        answers = np.where(np.isnan(share), 0.0, positive)
-        state = (*self._confirming, self._confirmed, np.zeros(1, int))
-        alarms_at_levels((taken.node, taken.at, answers, *spans, false), np.ones(1), state, confirm, 0.0)
+        self._levels.add(taken, share, in_time, false)
+        self._confirmed.add(taken, np.where(np.isnan(share), 0.0, positive), spans, false)
         self._show(taken, share)
 
     def _show(self, taken: Taken, share: Floats) -> None:
@@ -157,7 +149,8 @@ class Detection:
         near = (taken.node == node) & (abs(taken.at - start) <= span)
         if not (own := taken[near & (taken.serial % math.ceil(2 * span / step / _SHOWN_READINGS) == 0)]):
             return
-        table = {"event": event + 1, "time_s": own.at, "quantity": None, "threshold": self._level or 0.5}
+        level = self._exchange.threshold or 0.5
+        table = {"event": event + 1, "time_s": own.at, "quantity": None, "threshold": level}
         table["value"] = share[near][np.isin(taken.serial[near], own.serial)]
         if gauge := self._gauges.get(node):
             table |= {"quantity": gauge.name, "threshold": gauge.threshold, "value": gauge.read(own.x)}
@@ -167,20 +160,41 @@ class Detection:
             table |= {"sign": sign.written, "reading": sign.side(own.x), "limit": sign.value}
         self._shown.append(pd.DataFrame(table))
 
-    def _alarm_table(self) -> pd.DataFrame:
+    def report(self, record: Record) -> None:
         rows = [(a.node, a.event, a.taken, a.raised, a.arrived, a.threshold) for a in self.alarms]
-        table = pd.DataFrame(rows, columns=["node", "event", "taken", "raised_s", "arrived_s", "threshold"])
-        return table.astype(float).astype({"node": int, "event": int})
+        alarms = pd.DataFrame(rows, columns=["node", "event", "taken", "raised_s", "arrived_s", "threshold"])
+        alarms = alarms.astype(float).astype({"node": int, "event": int})
+        events, summary = self._event_table(alarms), record.summary
+        record.extras.update(self._tables(events, alarms.drop(columns="taken")))
+        delays, false = (events["arrived_s"] - events["start_s"]).dropna(), self._counts.false_alarms
+        summary.update(
+            events=len(events),
+            events_detected=len(delays),
+            event_recall=ratio(len(delays), len(events)),
+            detection_delay_s=math.nan if self._lead else float(delays.quantile(0.5)),
+            detection_delay_p95_s=math.nan if self._lead else float(delays.quantile(0.95)),
+            false_alarms=false,
+            false_alarms_per_week=ratio(false * WEEK, self._counts.watched),
+            watched_days=self._counts.watched / DAY,
+        )
+        if coded(self._exchange.notes, NO_THRESHOLD):  # Such a rule is not judged.
+            summary.update(event_recall=math.nan, false_alarms_per_week=math.nan, threshold=math.nan)
+        else:
+            record.notes.extend(self._notes(events, summary["false_alarms_per_week"]))
+        if self._lead:
+            summary["lead_s"] = -float(delays.quantile(0.5))
+        last = next(iter(self._exchange.predictors()), None)
+        if isinstance(last, Detector) and last.gauge:
+            summary["threshold"] = last.gauge.threshold
 
-    def _event_table(self) -> pd.DataFrame:
+    def _event_table(self, alarms: pd.DataFrame) -> pd.DataFrame:
         """With the first alarm to arrive in time, or else with the first that was raised for it."""
-        alarms, stages = self._alarm_table(), self._stages.copy()
         node, event, taken, raised, arrived = (alarms[name].to_numpy() for name in alarms.columns[:5])
-        lost = np.isnan(arrived)
-        stages[self._confirmed[:, 0]] = _Stage.HOLD_OFF
+        lost, stages = np.isnan(arrived), self._stages.copy()
+        stages[self._confirmed.caught[:, 0]] = _Stage.HOLD_OFF
         rows, places = _pairs(*self._counts_for(node, taken, event))
         np.maximum.at(stages, places, np.where(lost[rows], _Stage.LOST, _Stage.LATE))
-        rows, places = _pairs(*self._counts_for(node, taken, event, least=0))
+        rows, places = _pairs(*self._counts_for(node, taken, event, any_lead=True))
         stages[places[stages[places] == _Stage.MODEL]] = _Stage.AFTER_THE_LEAD
         first = pd.Series(raised[rows]).groupby(places).min().reindex(range(len(stages)))
         rows, places = _pairs(*self._counts_for(node[~lost], arrived[~lost], event[~lost]))
@@ -199,77 +213,49 @@ class Detection:
         )
         return table.sort_values("event").iloc[self._early :].reset_index(drop=True)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        alarms, events = self._alarm_table().drop(columns="taken"), self._event_table()
-        alarms = alarms[(alarms["event"] == NO_EVENT) | (alarms["event"] >= self._early)].reset_index(
-            drop=True
-        )
+    def _tables(self, events: pd.DataFrame, alarms: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        counts = (alarms["event"] == NO_EVENT) | (alarms["event"] >= self._early)
+        alarms = alarms[counts].reset_index(drop=True)
         alarms["node"] = self._names[alarms["node"]]
         alarms["event"] = (alarms["event"] + 1).where(alarms["event"] != NO_EVENT).astype("Int64")
         if (origin := self._events.origin) is not None:
             for table, column in ((events, "start"), (alarms, "raised")):
                 moments = np.rint(origin + table[f"{column}_s"].to_numpy()).astype("datetime64[s]")
                 table[column] = [str(moment).replace("T", " ") for moment in moments]
-        caught = self._caught[self._order >= self._early]
+        caught = self._levels.caught[self._order >= self._early]
         levels = {
             "level": LEVELS,
             "event_recall": [ratio(count, len(caught)) for count in caught.sum(axis=0)],
-            "false_alarms_per_week": [ratio(count * WEEK, self._counts.watched) for count in self._false],
+            "false_alarms_per_week": [ratio(n * WEEK, self._counts.watched) for n in self._levels.false],
         }
         tables = {"events": events, "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
         return tables | ({"one_event": pd.concat(self._shown, ignore_index=True)} if self._shown else {})
 
-    def summary(self, last: Predictor | None = None, judged: bool = True) -> dict[str, float | int | None]:
-        """`last` is the sink's model at the end."""
-        events = self._event_table()
-        delays, false = (events["arrived_s"] - events["start_s"]).dropna(), self._counts.false_alarms
-        summary: dict[str, float | int | None] = {
-            "events": len(events),
-            "events_detected": len(delays),
-            "event_recall": ratio(len(delays), len(events)),
-            "detection_delay_s": math.nan if self._lead else float(delays.quantile(0.5)),
-            "detection_delay_p95_s": math.nan if self._lead else float(delays.quantile(0.95)),
-            "false_alarms": false,
-            "false_alarms_per_week": ratio(false * WEEK, self._counts.watched),
-            "watched_days": self._counts.watched / DAY,
-        }
-        if not judged:
-            summary |= dict.fromkeys(("event_recall", "false_alarms_per_week", "threshold"), math.nan)
-        if self._lead:
-            summary["lead_s"] = -float(delays.quantile(0.5))
-        if isinstance(last, Detector) and last.gauge:
-            summary["threshold"] = last.gauge.threshold
-        return summary
-
-    def notes(self, first_classified: float, wanted_rate: float | None) -> list[str]:
-        notes, events, period = list[str](), self._event_table(), self._recording.period
+    def _notes(self, events: pd.DataFrame, rate: float) -> Iterator[Note]:
         if not len(events):
             fact = "No event starts in the simulated time, so only false alarms can be judged."
-            notes.append(Note("no-events", fact))
+            yield Note("no-events", fact)
         elif len(events) < _FEW_EVENTS:
             fact = "There are fewer than ten events, so the share caught and the delay are rough."
-            notes.append(Note("few-events", fact))
-        causes = events["missed_because"].value_counts()
+            yield Note("few-events", fact)
+        causes, period = events["missed_because"].value_counts(), self._recording.period
         if set(causes.index) - {"model"}:
             listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
-            notes.append(Note("missed", f"Why events were missed: {listed}."))
-        if math.isinf(first_classified):
+            yield Note("missed", f"Why events were missed: {listed}.")
+        if math.isinf(self._first_classified):
             fact = "No reading was ever classified: there is a model only after the first round with labels."
-            notes.append(Note("no-model", fact, "A plugin needs the method `detector`, or `detect: sink`."))
-        elif (rounds := int(first_classified // period)) * period > self._rules.warm_up:
+            yield Note("no-model", fact, "A plugin needs the method `detector`, or `detect: sink`.")
+        elif (rounds := int(self._first_classified // period)) * period > self._rules.warm_up:
             fact = f"For {counted(rounds, 'round')} there was no model yet, and so no alarm, true or false."
-            advice = (
-                f"To leave that time out of the scores, write `alarms.warm_up: {duration(rounds * period)}`."
-            )
-            notes.append(Note("late-model", fact, advice))
-        rate = ratio((count := self._counts.false_alarms) * WEEK, self._counts.watched)
-        if wanted_rate and rate > 2 * wanted_rate and count >= _FEW_EVENTS:
+            setting = f"alarms.warm_up: {duration(rounds * period)}"
+            yield Note("late-model", fact, f"To leave that time out of the scores, write `{setting}`.")
+        wanted = self._exchange.false_alarms_per_week
+        if wanted and rate > 2 * wanted and self._counts.false_alarms >= _FEW_EVENTS:
             fact = (
-                f"The level was set for {number(wanted_rate)} false alarms a week, but {number(rate)} came: "
+                f"The level was set for {number(wanted)} false alarms a week, but {number(rate)} came: "
                 "quiet readings stray further than the sink can tell."
             )
-            notes.append(Note("rate-missed", fact, "Ask for fewer, or raise `confirm`."))
-        return notes
+            yield Note("rate-missed", fact, "Ask for fewer, or raise `confirm`.")
 
 
 def _pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:

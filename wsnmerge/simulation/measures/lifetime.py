@@ -7,17 +7,23 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE
-from wsnmerge.network.energy.sunlight import HOUR, YearOfLight
+from wsnmerge.network.energy.sunlight import HOUR, Outlook, YearOfLight
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.base import RoutingProtocol
 from wsnmerge.network.routing.central import Central
 from wsnmerge.notes import Note
 from wsnmerge.simulation.measures.losses import gone_for_good, often_down, unseen_outage
-from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left, smallest_panel
+from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left
+from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.world import Until
 from wsnmerge.units import DAY, YEAR, duration
 
 LEFT_OUT = "life-left-out"
+_ROTATING = Note(
+    LEFT_OUT,
+    "No life is given: the routes rotate, so the rounds that were simulated do not show it.",
+    "Write more `rounds` with `until: first-death`.",
+)
 _AGED = 20 * YEAR
 
 
@@ -45,7 +51,6 @@ class Lifetime:
         self._without_power = np.zeros_like(ledger.uptime)
         self._peak: Floats = np.zeros(len(CAUSES))
         """The watts, by cause, of the busiest node in its busiest round."""
-        self._left_out = False
 
     def update(self, typical: bool = True, rounds: int = 1, reported: bool = True) -> None:
         """End a round, or so many that were projected.
@@ -53,20 +58,18 @@ class Lifetime:
         Rounds after the last report have not paid their share of the next, and enter no projection.
         """
         network, ledger = self.network, self.network.ledger
+        (spent, uptime, remaining), seconds = self._before, rounds * network.clock.period
         if network.settings.harvest:
-            self._without_power += ledger.empty * (
-                rounds * network.clock.period - ledger.uptime + self._before[1]
-            )
+            self._without_power += ledger.empty * (seconds - ledger.uptime + uptime)
         if typical:
             self._last_typical = network.clock.round
         if typical and reported:
             self._rounds += rounds
-            bills: Floats = ledger.spent - self._before[0]
+            bills: Floats = ledger.spent - spent
             bills = self._without_set_up(bills) if network.clock.round == 1 else bills
-            busiest = bills[:, bills.sum(axis=0).argmax()] / (rounds * network.clock.period)
+            busiest = bills[:, bills.sum(axis=0).argmax()] / seconds
             self._peak = np.asarray(busiest) if busiest.sum() > self._peak.sum() else self._peak
         else:
-            spent, uptime, remaining = self._before
             self._idle_spent += ledger.spent - spent
             self._idle_uptime += ledger.uptime - uptime
             self._idle_drain += remaining - ledger.remaining()
@@ -121,75 +124,60 @@ class Lifetime:
         shortest = lives_in(UNLUCKY, self.network, least, heavy)
         return np.minimum(shortest, unseen_outage(self.network)), lives_in(LUCKY, self.network, lives, watts)
 
-    def columns(self) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        """Those of summary.csv, those to append to it, and those of nodes.csv."""
-        network, ledger = self.network, self.network.ledger
+    def report(self, record: Record) -> None:
+        network, ledger, summary, nodes = self.network, self.network.ledger, record.summary, record.nodes
         lives, died = self._lives(watts := self._draws())
         rotating = network.routes and rotates(network.settings.routing)
         moves = network.settings.mobility is not None and network.radios_on
-        shortest, longest = self._range(
-            watts, lives, not died.any() and (rotating or moves or often_down(network))
-        )
+        shifts = not died.any() and (rotating or moves or often_down(network))
+        shortest, longest = self._range(watts, lives, shifts)
         gone = gone_for_good(network, min(lives.min(), _AGED))
         crashed = gone.min() < lives.min()
         seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]
-        self._left_out = bool(rotating and not seen and shortest.min() < gone.min())
+        left_out = rotating and not seen and shortest.min() < gone.min()
         lives, shortest, longest = np.minimum([lives, shortest, longest], gone)
-        if self._left_out:
+        if left_out:
             lives = longest = np.full(network.count, np.inf)
-        first = int(lives.argmin()) if np.isfinite(lives).any() else None
+            record.notes.append(_ROTATING)
+        first, ends = int(lives.argmin()), np.isfinite(lives).any()
+        cause = "crash" if crashed else CAUSES[watts[:, first].argmax()]
         listening = (network.mac.idle_power() + network.mac.upkeep_power) * network.radios_on
         quiet_power = network.sleep_power + network.leak + listening + watts[SENSE]
-        summary = {
-            "first_death_days": _days(lives.min()),
-            "first_death_projected": not (seen or self._left_out),
-            "ceiling_days": _days(seconds_left(network, ledger.capacities, quiet_power).min()),
-            "first_death_round": self.reached.get("first-death"),
-            "half_dead_round": self.reached.get("half-dead"),
-            "last_death_round": self.reached.get("last-death"),
-        }
-        more: dict[str, Any] = {
-            "first_to_die": None if first is None else network.field.names[first],
-            "first_to_die_of": None
-            if first is None
-            else "crash"
-            if crashed
-            else CAUSES[watts[:, first].argmax()],
-            "first_death_shortest_days": _days(shortest.min()),
-        }
-        nodes = {"life_days": _days(lives)}
+        summary.update(
+            first_death_days=_days(lives.min()),
+            first_death_projected=not (seen or left_out),
+            ceiling_days=_days(seconds_left(network, ledger.capacities, quiet_power).min()),
+            first_death_round=self.reached.get("first-death"),
+            half_dead_round=self.reached.get("half-dead"),
+            last_death_round=self.reached.get("last-death"),
+            first_to_die=network.field.names[first] if ends else None,
+            first_to_die_of=cause if ends else None,
+            first_death_shortest_days=_days(shortest.min()),
+        )
+        nodes["life_days"] = _days(lives)
         if network.settings.mote:
-            more["first_death_longest_days"] = _days(longest.min())
-            nodes |= {"life_shortest_days": _days(shortest), "life_longest_days": _days(longest)}
-        if network.settings.harvest:
+            summary["first_death_longest_days"] = _days(longest.min())
+            nodes["life_shortest_days"], nodes["life_longest_days"] = _days(shortest), _days(longest)
+        if harvest := network.settings.harvest:
             dark, lowest = self._without_power / DAY, ledger.lowest / ledger.capacities
-            nodes |= {"days_without_power": dark, "lowest_charge": lowest}
-            more |= {"days_without_power": float(dark.max()), "lowest_charge": float(lowest.min())}
-        if (panel := smallest_panel(network, watts.sum(axis=0))) is not None:
-            more["smallest_panel_w"] = panel if panel < math.inf else math.nan
-        return summary, more, nodes
+            nodes["days_without_power"], nodes["lowest_charge"] = dark, lowest
+            summary.update(days_without_power=float(dark.max()), lowest_charge=float(lowest.min()))
+        if isinstance(harvest, YearOfLight):
+            self._report_year(record, harvest, watts.sum(axis=0))
 
-    def notes(self) -> list[str]:
-        """After `columns`."""
-        clock, notes = self.network.clock, list[str]()
-        if self._left_out:
-            notes.append(
-                Note(
-                    LEFT_OUT,
-                    "No life is given: the routes rotate, so the rounds that were simulated do not show it.",
-                    "Write more `rounds` with `until: first-death`.",
-                )
+    def _report_year(self, record: Record, light: YearOfLight, watts: Floats) -> None:
+        """With the least rating of a panel that keeps every node running; empty if none would."""
+        network, clock = self.network, self.network.clock
+        shares = network.settings.battery.efficiency() * light.shares(network.count, network.seed)
+        panel = Outlook(light, 0.0).smallest_panel(network.ledger.capacities, watts, shares)
+        record.summary["smallest_panel_w"] = panel if panel < math.inf else math.nan
+        if clock.round * clock.period < 365 * DAY:
+            fact = (
+                f"Days without power and the lowest charge cover only {duration(clock.time())}. "
+                "Life and the smallest panel are projected through the whole year's light."
             )
-        if isinstance(self.network.settings.harvest, YearOfLight) and clock.round * clock.period < 365 * DAY:
-            notes.append(
-                Note(
-                    "part-of-a-year",
-                    f"Days without power and the lowest charge cover only {duration(clock.time())}. "
-                    "Life and the smallest panel are projected through the whole year's light.",
-                    "To simulate that, write `duration: 2 years` and `skip: auto`.",
-                )
-            )
-        return notes
+            advice = "To simulate that, write `duration: 2 years` and `skip: auto`."
+            record.notes.append(Note("part-of-a-year", fact, advice))
 
 
 def _days(seconds: Any) -> Any:

@@ -86,11 +86,3 @@ def lives_in(case: Case, network: Network, lives: Floats, watts: Floats) -> Floa
     known = np.isfinite(usual) & np.isfinite(lives) & (usual > 0)
     scaled = other * np.divide(lives, usual, out=np.ones(len(lives)), where=known)
     return np.minimum(scaled, lives) if case.capacity < 1 else np.maximum(scaled, lives)
-
-
-def smallest_panel(network: Network, watts: Floats) -> float | None:
-    """Under a year of light, the least rating that keeps every node running; infinite if none would."""
-    if not isinstance(harvest := network.settings.harvest, YearOfLight):
-        return None
-    shares = network.settings.battery.efficiency() * harvest.shares(network.count, network.seed)
-    return Outlook(harvest, 0.0).smallest_panel(network.ledger.capacities, watts, shares)

@@ -10,7 +10,7 @@ import pandas as pd
 class Record:
     """The tables have no `strategy` column yet. A score that does not apply is NaN."""
 
-    summary: dict[str, float | int | str | None]
+    summary: dict[str, Any]
     """A row of summary.csv."""
     rounds: pd.DataFrame
     """Rows of rounds.csv: `round`, `accuracy`, `energy_j`, `alive`, `remaining_j` (of all batteries), ..."""

@@ -1,7 +1,6 @@
 """What is measured of one simulation, round by round, and the record that it makes."""
 
 import math
-from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
@@ -9,20 +8,19 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
+from wsnmerge.contracts import is_ours
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
-from wsnmerge.network.messages import COLLECT
 from wsnmerge.notes import Note
 from wsnmerge.rows import Schema
-from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.measures.lifetime import Lifetime
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import Scores, ratio
 from wsnmerge.simulation.measures.silence import Silence
-from wsnmerge.simulation.measures.tables import degree_columns, node_table, warnings
-from wsnmerge.simulation.world import World
+from wsnmerge.simulation.measures.tables import node_table, warnings
 from wsnmerge.units import DAY
 
+_OF_ROUNDS = ["round", "accuracy", "energy_j", "alive", "remaining_j"]
 _NO_DATA = Schema((), ("",))
 _SENT_NOTHING = Note(
     "sent-nothing",
@@ -32,10 +30,10 @@ _SENT_NOTHING = Note(
 
 
 class Scorecard:
-    def __init__(self, world: World, collect: Collect) -> None:
-        self.world, self.collect, self.exchange, self.hosts = world, collect, collect.exchange, collect.hosts
-        network, feed = collect.network, world.feed
-        self.network, self.first_tree = network, network.tree
+    def __init__(self, collect: Collect, notes: list[str]) -> None:
+        network, feed = collect.network, collect.feed
+        self.collect, self.world, self.exchange = collect, collect.world, collect.exchange
+        self.network, self.first_tree, self.notes = network, network.tree, notes
         coverage = feed.coverage if feed else None
         self.unlogged = coverage.unlogged if coverage else None
         self.lifetime = Lifetime(network, self.unlogged.ratios if self.unlogged else np.zeros(network.count))
@@ -45,7 +43,6 @@ class Scorecard:
         self.rounds: list[tuple[int, float, float, int, float]] = []
         self.projected: list[int] = []
         """The rounds that were not simulated."""
-        self.notes: list[str] = []
 
     def score(self, round_: int) -> float:
         """Returns the round's accuracy."""
@@ -56,8 +53,9 @@ class Scorecard:
             return math.nan
         return self.scores.add(predictors, self.world.feed.test(round_))
 
-    def add_round(self, round_: int, accuracy: float, energy: float, reported: bool) -> None:
-        ledger = self.network.ledger
+    def add_round(self, round_: int, accuracy: float, energy: float) -> None:
+        ledger, last = self.network.ledger, self.world.rounds
+        reported = round_ <= last - last % self.collect.cadence.rounds
         self.lifetime.update(self.silence.is_typical(round_), reported=reported)
         alive, remaining = sum(ledger.up[: ledger.count]), sum(ledger.left[: ledger.count])
         self.rounds.append((round_, accuracy, energy, alive, remaining))
@@ -77,63 +75,47 @@ class Scorecard:
             scored = f"Scores are over all {self.world.rounds:,} rounds, and count the rest as wrong."
             self.notes.append(Note("ended-early", f"{ended} {scored}"))
 
-    def record(self, apps: Sequence[App], columns: dict[str, Any], extras: dict[str, pd.DataFrame]) -> Record:
-        """With these further `columns` of the summary, and these further tables."""
-        network, exchange = self.network, self.exchange
-        if self.learns and not network.radios_on and not type(exchange).__module__.startswith("wsnmerge."):
-            self.notes.append(_SENT_NOTHING)
-        rounds = pd.DataFrame(self.rounds, columns=["round", "accuracy", "energy_j", "alive", "remaining_j"])
-        rounds["delivery_ratio"] = [self.collect.intake.delivery_ratio(row[0]) for row in self.rounds]
-        lives, appended, node_lives = self.lifetime.columns()
-        if self.world.skip:
-            rounds["projected"] = rounds["round"].isin(self.projected)
-            appended["rounds_projected"] = len(self.projected)
-            appended["scores_projected"] = bool(self.projected) and self.learns and not exchange.is_fixed
-        summary = self._summary(lives)
-        for app in apps:
-            summary |= app.summary()
-        nodes = node_table(network, self.hosts, self.first_tree)
-        return Record(
-            summary=summary | self.scores.persistence() | network.router.summary() | appended | columns,
-            rounds=rounds,
-            nodes=nodes.assign(**node_lives, **degree_columns(self.world)),
+    def record(self) -> Record:
+        """Without what the applications have to report."""
+        world, network, exchange, hosts = self.world, self.network, self.exchange, self.collect.hosts
+        notes = [*warnings(network, hosts), *self.silence.notes(self.learns, bool(world.applications))]
+        record = Record(
+            summary=self._summary() | network.router.summary(),
+            rounds=pd.DataFrame(self.rounds, columns=_OF_ROUNDS),
+            nodes=node_table(network, hosts, self.first_tree, world.centre),
             confusion=self.scores.confusion(),
             precision_recall=self.scores.precision_recall(),
             model=exchange.model_json(),
-            notes=[
-                *warnings(network, self.hosts),
-                *self.silence.notes(self.learns, may_sit_out=bool(self.world.applications)),
-                *self.lifetime.notes(),
-                *self.notes,
-                *exchange.notes,
-                *(note for app in apps for note in app.notes()),
-            ],
-            extras=extras,
+            notes=notes,
         )
+        self.lifetime.report(record)
+        if self.learns and not network.radios_on and not is_ours(type(exchange)):
+            self.notes.append(_SENT_NOTHING)
+        record.notes.extend([*self.notes, *exchange.notes])
+        return record
 
-    def _summary(self, lives: dict[str, float | None]) -> dict[str, float | int | str | None]:
-        network, mote, intake = self.network, self.world.network.mote, self.collect.intake
-        ledger, traffic, tally = network.ledger, network.traffic, network.traffic.tallies[COLLECT]
-        readings_per_node_day = ratio(sum(self.collect.readings), ledger.uptime.sum() / DAY)
-        duty_cycles = network.duty_cycles()
+    def report_projected(self, record: Record) -> None:
+        record.rounds["projected"] = record.rounds["round"].isin(self.projected)
+        record.summary["rounds_projected"] = len(self.projected)
+        learned = self.learns and not self.exchange.is_fixed
+        record.summary["scores_projected"] = bool(self.projected) and learned
+
+    def _summary(self) -> dict[str, Any]:
+        network, mote, hosts = self.network, self.world.network.mote, self.collect.hosts
+        ledger, duty_cycles = network.ledger, network.duty_cycles()
         return {
-            **self.scores.summary(readings_per_node_day),
+            **self.scores.summary(ratio(sum(self.collect.readings), ledger.uptime.sum() / DAY)),
             "split": self.world.feed.split if self.world.feed else None,
             "energy_j": float(ledger.spent.sum()),
             "radio_energy_j": float(ledger.spent[[SEND, RECEIVE, LISTEN]].sum()),
-            **lives,
             "rounds_run": len(self.rounds),
-            "bytes_sent": traffic.on_air.bytes,
-            "max_message_bytes": traffic.largest[COLLECT],
-            "delivery_ratio": intake.delivery_ratio(),
-            "latency_s": intake.latency(),
-            "peak_memory_bytes": max(host.peak_bytes for host in self.hosts),
-            "ram_bytes": mote.ram if mote else None,
-            **tally.columns(),
             "live_nodes": int(ledger.running().sum()),
             "node_count": network.count,
+            "bytes_sent": network.traffic.on_air.bytes,
+            "transmissions": network.traffic.on_air.transmissions,
             "duty_cycle": ratio(float(np.nansum(duty_cycles)), int(np.isfinite(duty_cycles).sum())),
-            "transmissions": traffic.on_air.transmissions,
-            "model_memory_bytes": max(host.model_bytes for host in self.hosts) or None,
+            "peak_memory_bytes": max(host.peak_bytes for host in hosts),
+            "ram_bytes": mote.ram if mote else None,
+            "model_memory_bytes": max(host.model_bytes for host in hosts) or None,
             "sink_memory_bytes": self.exchange.sink_bytes(),
         }

@@ -58,9 +58,8 @@ class Scores:
             part = slice(None) if predictor is None else slice(turn % stride, None, stride)
             truth = actual[part]
             weight = copies[key] / len(predictors) * len(rows) / len(truth)
-            predicted = (
-                size - 1 if predictor is None else self._decide(predictor(rows.x[part]), truth, weight)
-            )
+            shares = None if predictor is None else predictor(rows.x[part])
+            predicted = size - 1 if shares is None else self._decide(shares, truth, weight)
             confusion += weight * np.bincount(truth * size + predicted, minlength=size * size)
         self._confusion += confusion.reshape(size, size)
         accuracy = min(float(confusion[:: size + 1][:-1].sum() / len(rows)), 1.0)
@@ -91,6 +90,8 @@ class Scores:
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
             "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._sums.rounds),
         }
+        if self._persistence is not None:  # The accuracy of answering "the same class as now".
+            scores["persistence_rate"] = self._persistence / self._sums.rounds
         if self.positive is None:
             return scores
         hits, events = right[self.positive], rows[self.positive]
@@ -102,12 +103,6 @@ class Scores:
             "average_precision": float(precision @ np.diff(recall, prepend=0)) if events else math.nan,
             "false_alarms_per_node_day": ratio(alarms - hits, rows.sum()) * readings_per_node_day,
         }
-
-    def persistence(self) -> dict[str, float]:
-        """Where the label lies ahead, the accuracy of answering "the same class as now"."""
-        return (
-            {} if self._persistence is None else {"persistence_rate": self._persistence / self._sums.rounds}
-        )
 
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """Thresholds from high to low, with precision and recall. An unanswered event is never recalled."""
@@ -127,10 +122,6 @@ class Scores:
 
     def confusion(self) -> pd.DataFrame:
         actual, predicted = np.nonzero(self._confusion)
-        return pd.DataFrame(
-            {
-                "actual": np.array([*self.classes, "(unknown)"])[actual],
-                "predicted": np.array([*self.classes, ""])[predicted],
-                "rows": self._confusion[actual, predicted],
-            }
-        )
+        known, given = np.array([*self.classes, "(unknown)"]), np.array([*self.classes, ""])
+        rows = self._confusion[actual, predicted]
+        return pd.DataFrame({"actual": known[actual], "predicted": given[predicted], "rows": rows})

@@ -51,9 +51,8 @@ class Silence:
             fact = f"{outside:,} {of_all} come before the log's first label or after its end."
             yield Note("outside-log", f"{fact} They are not scored, and life is projected without them.")
         if gaps := sum(not self.is_typical(round_) for round_ in rounds) - outside:
-            yield Note(
-                "log-gaps", f"Gaps in the log cover {gaps:,} {of_all}. Life is projected without them."
-            )
+            fact = f"Gaps in the log cover {gaps:,} {of_all}."
+            yield Note("log-gaps", f"{fact} Life is projected without them.")
         if scored and (counts.all_down or counts.down > _NOTABLE_SHARE_DOWN * self._count * counts.rounds):
             state = "down or inactive" if may_sit_out else "down"
             whole = f", and all of them in {counts.all_down:,} {of_all}" if counts.all_down else ""

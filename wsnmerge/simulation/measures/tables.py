@@ -13,7 +13,6 @@ from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.notes import Note
 from wsnmerge.simulation.host import Host
-from wsnmerge.simulation.world import World
 
 NOTABLE_LOSS = 0.05
 REMEDIES = {
@@ -24,42 +23,34 @@ REMEDIES = {
 }
 
 
-def node_table(network: Network, nodes: Sequence[Host], tree: RoutingTree) -> pd.DataFrame:
-    ledger, field = network.ledger, network.field
+def node_table(
+    network: Network, nodes: Sequence[Host], tree: RoutingTree, centre: tuple[float, float] | None
+) -> pd.DataFrame:
+    ledger, field, names = network.ledger, network.field, network.traffic.names
     causes = {f"{cause}_j": joules for cause, joules in zip(CAUSES, ledger.spent, strict=True)}
     if not network.leak.any():
         del causes["self_discharge_j"]
-    return pd.DataFrame(
-        {
-            "node": field.names,
-            "energy_j": ledger.spent.sum(axis=0),
-            **causes,
-            "remaining_j": ledger.remaining(),
-            "battery_j": ledger.capacities,
-            "harvested_j": ledger.harvested,
-            "death_round": pd.array(network.death_rounds, dtype="Int64"),
-            "peak_memory_bytes": [node.peak_bytes for node in nodes],
-            "x_m": field.positions[:, 0],
-            "y_m": field.positions[:, 1],
-            "parent": [
-                "" if each == NO_PARENT else network.traffic.names[each]
-                for each in tree.parents[: network.count]
-            ],
-            "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
-            "duty_cycle": network.duty_cycles(),
-            **_link_columns(network, tree),
-            **({"only_sink": network.only_sinks} if len(field.sinks) > 1 else {}),
-            **network.mac.node_columns(),
-        }
-    )
-
-
-def degree_columns(world: World) -> dict[str, Floats]:
-    if world.centre is None:
-        return {}
-    return dict(
-        zip(("latitude", "longitude"), to_degrees(world.field.positions, world.centre).T, strict=True)
-    )
+    columns = {
+        "node": field.names,
+        "energy_j": ledger.spent.sum(axis=0),
+        **causes,
+        "remaining_j": ledger.remaining(),
+        "battery_j": ledger.capacities,
+        "harvested_j": ledger.harvested,
+        "death_round": pd.array(network.death_rounds, dtype="Int64"),
+        "peak_memory_bytes": [node.peak_bytes for node in nodes],
+        "x_m": field.positions[:, 0],
+        "y_m": field.positions[:, 1],
+        "parent": ["" if each == NO_PARENT else names[each] for each in tree.parents[: network.count]],
+        "hops": pd.array([hops or None for hops in tree.hops[: network.count]], dtype="Int64"),
+        "duty_cycle": network.duty_cycles(),
+        **_link_columns(network, tree),
+        **({"only_sink": network.only_sinks} if len(field.sinks) > 1 else {}),
+        **network.mac.node_columns(),
+    }
+    if centre:
+        columns["latitude"], columns["longitude"] = to_degrees(field.positions, centre).T
+    return pd.DataFrame(columns)
 
 
 def _link_columns(network: Network, tree: RoutingTree) -> dict[str, Floats]:

@@ -4,14 +4,16 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.network.messages import Message
-from wsnmerge.simulation.replay.recorder import Hop, Part, Recorder, Scene
-from wsnmerge.simulation.replay.steps import causal_steps, joined, written
+from wsnmerge.simulation.replay.recorder import Hop, Recorder, Scene
+from wsnmerge.simulation.replay.steps import causal_steps, written
+from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.world import World
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in
 from wsnmerge.spaces.space import Space
@@ -28,10 +30,10 @@ TRAFFIC_BYTES, MOST_SPACES, MOST_ELEMENTS = 1_800_000, 2400, 120_000
 """All strategies share these."""
 
 
-def recorder_for(world: World, strategies: int) -> Recorder:
+def recorder_for(simulation: Simulation, strategies: int) -> Recorder:
     """One that holds about as many rounds as can be shown. A node takes some 100 B a round."""
-    affordable = TRAFFIC_BYTES // (100 * strategies * len(world.field.names))
-    return Recorder(world.rounds, min(max(affordable, 3), MOST_ROUNDS))
+    affordable = TRAFFIC_BYTES // (100 * strategies * simulation.network.count)
+    return Recorder(simulation, min(max(affordable, 3), MOST_ROUNDS))
 
 
 def edited(world: World, recorders: Mapping[str, Recorder]) -> tuple[dict[str, Any], dict[str, list[str]]]:
@@ -39,9 +41,11 @@ def edited(world: World, recorders: Mapping[str, Recorder]) -> tuple[dict[str, A
     field = world.field
     nearest = np.sort(np.argsort(field.sink_distances, kind="stable")[:MOST_NODES]).tolist()
     shown = [*nearest, *range(len(field.names), len(field.points))]
+    place, room = {node: index for index, node in enumerate(shown)}, TRAFFIC_BYTES // len(recorders)
     with_spaces = sum(recorder.source is not None for recorder in recorders.values())
-    editors = {name: _Editor(recorder, shown) for name, recorder in recorders.items()}
-    strategies = {name: editor.edit(len(recorders), with_spaces or 1) for name, editor in editors.items()}
+    strategies, notes = {}, {}
+    for name, recorder in recorders.items():
+        strategies[name], notes[name] = _edit(recorder, place, room, with_spaces)
     names = (*field.names, *field.sinks)
     capacities = next(iter(recorders.values())).network.ledger.capacities
     data = {
@@ -52,7 +56,7 @@ def edited(world: World, recorders: Mapping[str, Recorder]) -> tuple[dict[str, A
         "capacity_j": _joules(capacities[nearest]),
         "strategies": strategies,
     }
-    return data, {name: editor.notes for name, editor in editors.items()}
+    return data, notes
 
 
 def _metres(points: Floats) -> list[list[float]]:
@@ -69,120 +73,94 @@ def _evenly(items: Sequence[T], count: int) -> list[T]:
     return [items[index] for index in chosen]
 
 
-class _Editor:
-    """One strategy's part of a replay."""
+def _edit(recorder: Recorder, place: dict[int, int], room: int, sharing: int) -> tuple[Any, list[str]]:
+    """One strategy's part of a replay, in `room` bytes of traffic. So many strategies share the spaces."""
+    rounds = [_Round(scene, recorder, place, room) for scene in recorder.scenes]
+    kept = _evenly(rounds, len(rounds) * room // sum(own.size for own in rounds))
+    played, count, notes = rounds[-1].data["round"], recorder.network.count, []
+    spaces, whole = _add_spaces(kept, sharing) if recorder.source else ([], len(kept))
+    if count > MOST_NODES:
+        notes.append(f"The replay shows the {MOST_NODES:,} of {count:,} nodes nearest to a sink.")
+    if len(kept) < played:
+        notes.append(f"The replay shows {len(kept):,} of the {played:,} rounds.")
+    if any(own.is_joined for own in rounds):
+        notes.append("In busy rounds of the replay, one step shows several hops that followed each other.")
+    if not whole:
+        notes.append("The replay has spaces only for the last round, and for nodes near the sink.")
+    elif whole < len(kept):
+        notes.append(f"The replay has all spaces for {whole} of the {len(kept)} rounds that it shows.")
+    return {"rounds_run": played, "rounds": [own.data for own in kept], "spaces": spaces}, notes
 
-    def __init__(self, recorder: Recorder, shown: list[int]) -> None:
-        self.recorder, self.network, self.source = recorder, recorder.network, recorder.source
-        self.place = {node: index for index, node in enumerate(shown)}
-        self.nodes = [node for node in shown if node < self.network.count]
-        self.notes: list[str] = []
-        self.spaces: list[dict[str, Any]] = []
-        self._elements = 0
-        self._joined = False
 
-    def edit(self, strategies: int, with_spaces: int) -> dict[str, Any]:
-        scenes, room = self.recorder.scenes, TRAFFIC_BYTES // strategies
-        rounds = [self._round(scene, room) for scene in scenes]
-        kept = _evenly(rounds, len(rounds) * room // sum(own.size for own in rounds))
-        played = scenes[-1].number
-        if len(self.nodes) < self.network.count:
-            self.notes.append(
-                f"The replay shows the {MOST_NODES:,} of {self.network.count:,} nodes nearest to a sink."
-            )
-        if len(kept) < played:
-            self.notes.append(f"The replay shows {len(kept):,} of the {played:,} rounds.")
-        if self._joined:
-            self.notes.append(
-                "In busy rounds of the replay, one step shows several hops that followed each other."
-            )
-        if self.source:
-            self._add_spaces(kept, MOST_SPACES // with_spaces, MOST_ELEMENTS // with_spaces)
-        return {"rounds_run": played, "rounds": [own.data for own in kept], "spaces": self.spaces}
-
-    def _round(self, scene: Scene, room: int) -> "_Round":
-        place, nodes = self.place, self.nodes
-        events = [
-            event
-            for event in scene.events
-            if event.node in place and (not isinstance(event, Hop) or event.sender in place)
-        ]
-        groups = causal_steps(events, self.network.clock.period)
-        size = max(math.ceil(len(groups) / MOST_STEPS), 1)
-        steps = [written(step, place) for step in joined(groups, size)]
-        while len(steps) > 1 and len(json.dumps(steps)) > room / 2:
-            size *= 2
-            steps = [written(step, place) for step in joined(groups, size)]
-        self._joined |= size > 1
-        down = [node for node in place if not scene.running_before[node]]
-        empty = np.flatnonzero(scene.empty_before)
-        data: dict[str, Any] = {
-            "round": scene.number,
-            "accuracy": None if math.isnan(scene.accuracy) else scene.accuracy,
-            "parents": [place.get(scene.tree.parents[node], -1) for node in nodes],
-            "down": [[place[node], "empty" if node in empty else "crash"] for node in down],
-            "before_j": _joules(scene.energy_before[nodes]),
-            "after_j": _joules(scene.energy_after[nodes]),
-            "spent_j": _joules(scene.spent[nodes]),
-            "steps": steps,
-        }
-        if not np.array_equal(scene.points, self.network.field.points):
-            data["points"] = _metres(scene.points[list(place)])
-        return _Round(scene, data, self)
-
-    def _add_spaces(self, rounds: Sequence["_Round"], most: int, most_elements: int) -> None:
-        """For as many whole rounds as fit, or else for the nodes nearest the sink in the last."""
-        whole = 0
-        affordable = most // max(len(own.wanted) for own in rounds)
-        for own in reversed(_evenly(rounds, affordable)):
-            for holder, key, make in own.wanted:
-                if len(self.spaces) >= most or self._elements >= most_elements:
-                    break
-                if (space := make()) is not None:
-                    self._elements += sum(len(part.values) for part in flat_spaces_in(space))
-                    holder[key] = len(self.spaces)
-                    self.spaces.append(space.to_dict())
-            else:
-                whole += 1
-        if not whole:
-            self.notes.append("The replay has spaces only for the last round, and for nodes near the sink.")
-        elif whole < len(rounds):
-            self.notes.append(
-                f"The replay has all spaces for {whole} of the {len(rounds)} rounds that it shows."
-            )
+def _add_spaces(rounds: Sequence["_Round"], sharing: int) -> tuple[list[dict[str, Any]], int]:
+    """Those of as many whole rounds as fit, or else of the nodes nearest the sink in the last; and how many
+    rounds are whole."""
+    spaces, most, elements = list[dict[str, Any]](), MOST_SPACES // sharing, 0
+    chosen = _evenly(rounds, most // max(len(own.wanted) for own in rounds))
+    for whole, own in enumerate(reversed(chosen)):
+        for holder, key, make in own.wanted:
+            if len(spaces) >= most or elements >= MOST_ELEMENTS // sharing:
+                return spaces, whole
+            if (space := make()) is not None:
+                elements += sum(len(part.values) for part in flat_spaces_in(space))
+                holder[key] = len(spaces)
+                spaces.append(space.to_dict())
+    return spaces, len(chosen)
 
 
 class _Round:
     """A round's data, with what each node received and sent, and the spaces that could go with it."""
 
-    def __init__(self, scene: Scene, data: dict[str, Any], editor: _Editor) -> None:
-        self.data, self._editor = data, editor
+    def __init__(self, scene: Scene, recorder: Recorder, place: dict[int, int], room: int) -> None:
+        self._scene, self._recorder, network = scene, recorder, recorder.network
         self.wanted: list[tuple[dict[str, Any], str, Callable[[], Space | None]]] = []
         """Where a space's number goes, and how to get that space. Those nearest the sink come first."""
         self._numbers: dict[Message, int] = {}
-        sink, hops = editor.network.count, scene.tree.hops
-        data["messages"], data["parts"] = [], {}
-        for node in sorted(
-            {sink, *scene.parts} & editor.place.keys(),
-            key=lambda node: (node != sink, hops[node] or math.inf, node),
-        ):
-            data["parts"][str(editor.place[node])] = self._part(scene, node, scene.parts[node])
-        self.size = len(json.dumps(data, separators=(",", ":")))
+        sink, hops, nodes = network.count, scene.tree.hops, [node for node in place if node < network.count]
+        self.data: dict[str, Any] = {
+            "round": scene.number,
+            "accuracy": None if math.isnan(scene.accuracy) else scene.accuracy,
+            "parents": [place.get(scene.tree.parents[node], -1) for node in nodes],
+            "down": [[place[node], cause] for node, cause in scene.down.items() if node in place],
+            "before_j": _joules(scene.energy_before[nodes]),
+            "after_j": _joules(scene.energy_after[nodes]),
+            "spent_j": _joules(scene.spent[nodes]),
+            "steps": self._steps(place, room),
+            "messages": [],
+        }
+        if not np.array_equal(scene.points, network.field.points):
+            self.data["points"] = _metres(scene.points[list(place)])
+        others = sorted(scene.parts.keys() & nodes, key=lambda node: (hops[node] or math.inf, node))
+        self.data["parts"] = {str(place[node]): self._part(node) for node in (sink, *others)}
+        self.size = len(json.dumps(self.data, separators=(",", ":")))
 
-    def _part(self, scene: Scene, node: int, part: Part) -> dict[str, Any]:
-        editor = self._editor
-        at_sink = node == editor.network.count
-        saved: dict[str, Any] = {}
-        if at_sink:
-            newest, known = scene.at_sink
+    def _steps(self, place: dict[int, int], room: int) -> list[dict[str, Any]]:
+        events = [
+            event
+            for event in self._scene.events
+            if event.node in place and (not isinstance(event, Hop) or event.sender in place)
+        ]
+        groups = causal_steps(events, self._recorder.network.clock.period)
+        size = max(math.ceil(len(groups) / MOST_STEPS), 1)
+        while True:
+            joined = (chain(*groups[start : start + size]) for start in range(0, len(groups), size))
+            steps, self.is_joined = [written(list(step), place) for step in joined], size > 1
+            if len(steps) < 2 or len(json.dumps(steps)) <= room / 2:
+                return steps
+            size *= 2
+
+    def _part(self, node: int) -> dict[str, Any]:
+        part, source, saved = self._scene.parts[node], self._recorder.source, dict[str, Any]()
+        if node == self._recorder.network.count:
+            newest, known = self._scene.at_sink
             self.wanted.append((saved, "merged", lambda: newest))
             if known is not None:
                 self.wanted.append((saved, "model", lambda: known))
-        elif not editor.recorder.collect.collects[node]:
+        elif not self._recorder.collect.collects[node]:
             saved["relays"] = True
-        if editor.source and (own := editor.recorder.own_in(part)) is not None:
-            saved["own_bytes"] = editor.source.memory_of(own)
-            self.wanted.append((saved, "own", partial(editor.source.space_of, own)))
+        if source and part.own is not None:
+            saved["own_bytes"] = source.memory_of(part.own)
+            self.wanted.append((saved, "own", partial(source.space_of, part.own)))
         for key, messages in (("sent", part.sent), ("received", part.combined or part.heard)):
             if messages:
                 saved[key] = [self._message(message) for message in messages[:MOST_LISTED]]
@@ -191,10 +169,11 @@ class _Round:
 
     def _message(self, message: Message) -> int:
         if message not in self._numbers:
-            editor, listed = self._editor, self.data["messages"]
+            source, collect, listed = self._recorder.source, self._recorder.collect, self.data["messages"]
             self._numbers[message] = len(listed)
-            name = editor.network.traffic.names[message.origin]
+            name = collect.traffic.names[message.origin]
             listed.append({"origin": name, "round": message.round, "bytes": len(message.payload)})
-            if editor.source and (payload := editor.recorder.payload_in(message)) is not None:
-                self.wanted.append((listed[-1], "space", partial(editor.source.space_in, payload)))
+            # A message that only reports readings has no space.
+            if source and (payload := collect.exchange.unwrapped_payload(message.payload)) is not None:
+                self.wanted.append((listed[-1], "space", partial(source.space_in, payload)))
         return self._numbers[message]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
 from wsnmerge.data.recording import NO_EVENT
 from wsnmerge.network.events import Arrived, Lost, Restarted, Stopped
 from wsnmerge.network.messages import COLLECT, ROUTING, Message
@@ -14,8 +14,6 @@ from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.simulation.events import Absorbed, Combined, RoundBegan, RoundEnded, Trained
 from wsnmerge.simulation.run import Simulation
 from wsnmerge.spaces.space import Space
-from wsnmerge.strategies.detection.reports import Reporting
-from wsnmerge.strategies.detection.wrapper import Wrapper
 from wsnmerge.strategies.merge.exchange import SpaceExchange
 
 
@@ -54,8 +52,8 @@ class Scene:
 
     number: int
     energy_before: Floats
-    running_before: Bools
-    empty_before: Bools
+    down: dict[int, str]
+    """The nodes and sinks that do not run as it begins, with the cause."""
     spent: Floats
     events: list[Hop | Mark] = field(default_factory=list)
     parts: defaultdict[int, Part] = field(default_factory=lambda: defaultdict(Part))
@@ -85,24 +83,18 @@ class _Spaced:
 class Recorder:
     """Of a long run it keeps some evenly spaced rounds, some with deaths or alarms, and the last."""
 
-    def __init__(self, rounds: int, most: int) -> None:
-        some = max(most // 3, 1)
+    def __init__(self, simulation: Simulation, most: int) -> None:
+        some, rounds = max(most // 3, 1), simulation.world.rounds
         self._regular = _Spaced(rounds if rounds <= most else some)
-        self._notable = {"empty": _Spaced(some), "alarm": _Spaced(some)}
-
-    def attach(self, simulation: Simulation) -> None:
+        self._with_deaths, self._with_alarms = _Spaced(some), _Spaced(some)
         self.collect, self.network, self._alarms = simulation.collect, simulation.network, simulation.alarms
-        self._exchange = wrapper = simulation.exchange
-        exchange, self._reports = wrapper.unwrapped, False
-        while isinstance(wrapper, Wrapper):
-            self._reports |= isinstance(wrapper, Reporting)
-            wrapper = wrapper.inner
+        exchange = simulation.exchange.unwrapped
         self.source: SpaceExchange[Any] | None = exchange if isinstance(exchange, SpaceExchange) else None
         """The strategy's own exchange, if its messages are spaces."""
         self._open = False
         on = self.network.events.on
         on(RoundBegan, self._begin_round)
-        on(Trained, self._trained)
+        on(Trained, lambda event: self._keep_own(event.node, event.own))
         on(Combined, self._combined)
         on(Arrived, self._arrived)
         on(Lost, self._lost)
@@ -113,27 +105,15 @@ class Recorder:
 
     @property
     def scenes(self) -> list[Scene]:
-        kept = [scene for spaced in (self._regular, *self._notable.values()) for scene in spaced.kept]
-        by_number = {scene.number: scene for scene in (*kept, self._scene)}
+        kept = *self._regular.kept, *self._with_deaths.kept, *self._with_alarms.kept, self._scene
+        by_number = {scene.number: scene for scene in kept}
         return [by_number[number] for number in sorted(by_number)]
-
-    def own_in(self, part: Part) -> Any:
-        """The contribution without any readings that go with it for the sink's alarms."""
-        return part.own[0] if self._reports and part.own else part.own
-
-    def payload_in(self, message: Message) -> bytes | None:
-        """What `source` wrote of a message; None for one that only reports readings."""
-        return self._exchange.unwrapped_payload(message.payload)
 
     def _begin_round(self, began: RoundBegan) -> None:
         ledger = self.network.ledger
-        self._scene = Scene(
-            began.round,
-            ledger.remaining(),
-            np.array(ledger.up),
-            ledger.empty.copy(),
-            ledger.spent.sum(axis=0),
-        )
+        empty = set(np.flatnonzero(ledger.empty).tolist())
+        down = {node: "empty" if node in empty else "crash" for node, up in enumerate(ledger.up) if not up}
+        self._scene = Scene(began.round, ledger.remaining(), down, ledger.spent.sum(axis=0))
         self._open = True
         self._alarms_seen = len(self._alarms.detection.alarms) if self._alarms else 0
 
@@ -151,18 +131,21 @@ class Recorder:
                 time = min(alarm.raised - start, network.clock.period)
                 scene.events.append(Mark(time, kind, alarm.node, self._alarms.place))
         self._regular.add(scene)
-        for kind in self._notable.keys() & {
-            event.kind.split()[-1] for event in scene.events if isinstance(event, Mark)
-        }:
-            self._notable[kind].add(scene)
+        marks = {event.kind for event in scene.events if isinstance(event, Mark)}
+        if "empty" in marks:
+            self._with_deaths.add(scene)
+        if marks & {"alarm", "false alarm"}:
+            self._with_alarms.add(scene)
         self._open = False
 
-    def _trained(self, event: Trained) -> None:
-        self._scene.parts[event.node].own = event.own
+    def _keep_own(self, node: int, own: Any) -> None:
+        """Without any readings that go with it for the sink's alarms."""
+        reports = self._alarms and self._alarms.place == "sink"
+        self._scene.parts[node].own = own[0] if reports and own else own
 
     def _combined(self, event: Combined) -> None:
+        self._keep_own(event.message.origin, event.own)
         part = self._scene.parts[event.message.origin]
-        part.own = event.own
         part.sent.append(event.message)
         if event.message.last:
             part.combined += event.received
@@ -170,10 +153,8 @@ class Recorder:
     def _arrived(self, event: Arrived) -> None:
         network, (node, sender, message) = self.network, event
         if message.port != ROUTING:
-            port = network.traffic.ports[message.port]
-            self._scene.events.append(
-                Hop(network.clock.into_round(), sender, node, port, len(message.payload))
-            )
+            time, port = network.clock.into_round(), network.traffic.ports[message.port]
+            self._scene.events.append(Hop(time, sender, node, port, len(message.payload)))
         if message.port == COLLECT:
             self._scene.parts[min(node, network.count)].heard.append(message)
 

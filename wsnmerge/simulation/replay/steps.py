@@ -5,7 +5,6 @@ Real time would not do: a wave takes a second of a round that lasts an hour.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 from wsnmerge.simulation.replay.recorder import Hop, Mark
@@ -32,10 +31,6 @@ def causal_steps(events: Iterable[Hop | Mark], period: float) -> list[list[Hop |
         if isinstance(event, Hop) or event.kind != "lose":
             touched.add(event.node)
     return steps
-
-
-def joined(steps: Sequence[list[Hop | Mark]], size: int) -> list[list[Hop | Mark]]:
-    return [list(chain.from_iterable(steps[start : start + size])) for start in range(0, len(steps), size)]
 
 
 def written(step: Sequence[Hop | Mark], place: Mapping[int, int]) -> dict[str, Any]:
