@@ -324,11 +324,9 @@ def united_classes(spaces: Sequence[Space]) -> tuple[str, ...]:
     names = list(dict.fromkeys(name for classes in lists for name in classes))
     if len(lists) > 1:
         for key in (float, str):
-            try:
+            with suppress(ValueError):
                 if all(sorted(classes, key=key) == list(classes) for classes in lists):
                     return tuple(sorted(names, key=key))
-            except ValueError:
-                continue
     return tuple(names)
 
 

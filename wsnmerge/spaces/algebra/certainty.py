@@ -30,10 +30,7 @@ def guarantee(space: Space, readings: Any, margin: float = 0.05) -> Space:
     checked([space])
     if not (isinstance(margin, Real) and 0 <= margin < np.inf):
         raise InputError(f"The `margin` is {margin!r}. Write a share of the ranges, such as 0.05.")
-    points = space.domain.points(readings)
-    points = points[np.isfinite(points).all(axis=1)]
-    if not len(points):
-        raise InputError("Give `readings` with at least one row that lacks no value.")
+    points = space.domain.whole_rows(readings)
 
     def near_readings(flat: DecisionSpace) -> DecisionSpace:
         own = space.domain.select(points, flat.domain)

@@ -49,11 +49,7 @@ def from_sklearn(
     classes = _classes(model, domain)
     if cover not in get_args(Cover):
         raise InputError(f"Unknown cover {cover!r}. {suggest(str(cover), get_args(Cover))}")
-    rows = None if readings is None else domain.points(readings)
-    if rows is not None:
-        rows = rows[np.isfinite(rows).all(axis=1)]
-    if (rows is None and cover == "readings") or (rows is not None and not len(rows)):
-        raise InputError("Give `readings` with at least one row that lacks no value.")
+    rows = None if readings is None and cover != "readings" else domain.whole_rows(readings)
 
     space = lossless(model, domain, classes) if budget is None else None
     if space is None:

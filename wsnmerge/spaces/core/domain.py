@@ -97,6 +97,13 @@ class Domain:
     def sample(self, count: int, random: np.random.Generator) -> Floats:
         return random.uniform(self.low, self.high, (count, len(self)))
 
+    def whole_rows(self, readings: Any) -> Floats:
+        """The `points` that lack no value."""
+        rows = np.empty((0, len(self))) if readings is None else self.points(readings)
+        if not (whole := np.isfinite(rows).all(axis=1)).any():
+            raise InputError("Give `readings` with at least one row that lacks no value.")
+        return np.asarray(rows[whole])
+
     def points(self, given: Any) -> Floats:
         """A row for each point, from an array in the order of the attributes, a DataFrame or dicts."""
         first = given[0] if isinstance(given, list) and given else given

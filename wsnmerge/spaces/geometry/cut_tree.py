@@ -204,15 +204,15 @@ class CutTree(Partition):
         """
         bounds = np.tile([-np.inf, np.inf], (attributes + len(self.normals), 1))
         out = np.empty((2 * limit - 1, 3), dtype=np.int64)
-        stack = np.empty(len(onto), dtype=np.int64), np.empty(len(onto))
-        size = kernels.graft(self.axis, self.threshold, self.left, self.right, onto, bounds, *stack, out)
+        stack, saved = np.empty(len(onto), dtype=np.int64), np.empty(len(onto))
+        axis, threshold, element = self.axis, self.threshold, self.element
+        size = kernels.graft(axis, threshold, self.left, self.right, onto, bounds, stack, saved, out)
         if size < 0:
             raise TooLargeError(limit)
         source, host, right = out[:size].T
         left = np.where(right < 0, LEAF, np.arange(1, size + 1))
-        axis, threshold, element = self.axis[source], self.threshold[source], self.element[source]
-        tree = CutTree(axis, threshold, left, right.copy(), element, self.normals)
-        return tree, self.element[host[tree.leaves]]
+        tree = CutTree(axis[source], threshold[source], left, right.copy(), element[source], self.normals)
+        return tree, element[host[tree.leaves]]
 
 
 def _thick(low: Floats, high: Floats, domain: Domain) -> Bools:
