@@ -172,7 +172,8 @@ class Criterion:
 
     def __init__(self, text: str, schema: Schema, key: str = "when") -> None:
         self.groups = [[Comparison(each, schema, key) for each in group] for group in read_alternatives(text)]
-        self.columns = [column for group in self.groups for each in group for column in each.columns]
+        self.comparisons = [each for group in self.groups for each in group]
+        self.columns = [column for each in self.comparisons for column in each.columns]
 
     def margin(self, x: Floats) -> Floats:
         """Above 0 where it holds."""

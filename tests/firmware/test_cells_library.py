@@ -56,7 +56,10 @@ def test_both_give_the_same_bytes_and_answers(columns, classes, size, scheme, tm
         assert node.play(rows, heard) == (sent or b"") and len(sent or b"") <= exchange.form.longest
         waiting += [sent] if sent else []
     exchange.absorb([message(exchange, clouds(1, columns, 400, classes))])
-    tree, x = exchange.pack(232), np.vstack([awkward(random, columns, classes).x[:200] for _ in range(5)])
+    tree, x = (
+        exchange.learned.pack(232),
+        np.vstack([awkward(random, columns, classes).x[:200] for _ in range(5)]),
+    )
     assert node.classify(tree, x) == exchange.unpack(tree, Work())(x).argmax(axis=1).tolist()
 
 
@@ -107,7 +110,7 @@ def test_both_refuse_the_same_bytes_and_the_library_stays_within_its_memory(colu
     exchange, random = deploy("cells", schema_of(columns, positive=1)), np.random.default_rng(2)
     exchange.absorb([sent := message(exchange, clouds(1, columns, 12))])
     messages = []
-    for sound in [sent, exchange.pack(40)] * 1000:
+    for sound in [sent, exchange.learned.pack(40)] * 1000:
         changed = np.frombuffer(sound[:-1], np.uint8)[: random.choice([99, 99, random.integers(20)])].copy()
         changed ^= np.packbits(random.random(8 * len(changed)) < random.choice([0.01, 0.05, 0.5]))
         # Most get a checksum that fits, or they would never reach the decoder.

@@ -9,7 +9,8 @@ from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy, Work
-from wsnmerge.strategies.rows.row_code import RowCode, thinning_merge
+from wsnmerge.strategies.history import thinned
+from wsnmerge.strategies.rows.row_code import RowCode
 
 SCHEMA = Schema((Attribute("a", 0, 10, 5), Attribute("b", -1, 1, 0)), ("low", "high"))
 SENDING = ["readings", "sample", "averages", "forward", "merge", "footprints", "fedavg"]
@@ -107,7 +108,7 @@ def test_rows_take_two_bytes_an_attribute_and_keep_gaps_and_names():
 
 
 def test_thinning_gives_each_batch_its_share():
-    merged = thinning_merge(np.random.default_rng(0))([batch(1, 500), batch(2, 100)], [0.75, 0.25])
+    merged = thinned([batch(1, 500), batch(2, 100)], [0.75, 0.25], np.random.default_rng(0))
     assert len(merged) == 300 + 100
 
 

@@ -47,7 +47,9 @@ def test_histories_that_fade_never_meet_the_bound(history):
 
 def test_an_exact_history_starts_again_from_its_last_rounds():
     notes = []
-    memory = RestartedMemory(Scheme.choose("stream"), lambda lists, _: lists[0] + lists[1], len, 0, notes)
+    memory = RestartedMemory(
+        Scheme.choose("stream"), lambda lists, _: lists[0] + lists[1], len, most=0, notes=notes
+    )
     known = [memory.update([n]) for n in range(1, 53)]
     assert known[49] == list(range(1, 51)) and known[51] == list(range(27, 53))
     assert "last 25 rounds" in notes[0]

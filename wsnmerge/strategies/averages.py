@@ -15,12 +15,12 @@ from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
-from wsnmerge.strategies.detection.bounds import bounded
-from wsnmerge.strategies.detection.costs import bells_work
+from wsnmerge.strategies.detection.detectors import bells_work, bounded
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
-from wsnmerge.strategies.guards.parts import drawn
+from wsnmerge.strategies.guards.judging import drawn
 from wsnmerge.strategies.history import Memory, stored_bytes
+from wsnmerge.strategies.learning_base import Learned, described
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1
@@ -72,7 +72,7 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         super().__init__(settings, deployment)
         self._shape = (len(self.schema.classes), len(self.domain.attributes))
         self._memory = Memory(settings.history, _pool)
-        self._known: _Moments | None = None
+        self.smallest_pack = self._shape[0] * (3 + 3 * self._shape[1])
         self._min_change = settings.min_change
         self.sends_on_change = settings.min_change > 0
 
@@ -135,52 +135,41 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         work.real_operations += 20 * self._shape[0] * self._shape[1]
         return moments_change(self.part_in(last), self.part_in(new)) >= self._min_change
 
-    def absorb(self, received: Sequence[bytes]) -> None:
-        parts = [self.part_in(payload) for payload in received]
-        known = self._memory.update(_pool(parts) if parts else None)
-        if known and (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
+    def learn(self, parts: list[_Moments]) -> None:
+        self.learned = None
+        if not (known := self._memory.update(_pool(parts) if parts else None)):
+            return
+        if (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
             known = known._replace(readings=known.readings * weights)
-        self._known = self._widened(known) if known else None
-        self.predictor = partial(self._naive_bayes, self._known) if self._known else None
+        known = self._widened(known)
+        evidence, pack = Evidence(known.sketch(), known.readings), partial(self._pack, known)
+        self.learned = Learned(partial(self._naive_bayes, known), partial(self._saved, known), evidence, pack)
 
     def _widened(self, moments: _Moments) -> _Moments:
         return moments._replace(variance=moments.variance + self.schema.indicators * NOMINAL_SPREAD**2)
 
-    def evidence(self) -> Evidence | None:
-        return self._known and Evidence(self._known.sketch(), self._known.readings)
-
     def detector_of(self, own: _Moments) -> Detector:
         return self.unpack(self._encode(self._widened(own)), Work())
 
-    def smallest_pack(self) -> int:
-        return self._shape[0] * (3 + 3 * self._shape[1])
-
-    def pack(self, budget: int) -> bytes:
-        assert self._known
+    def _pack(self, moments: _Moments, budget: int) -> bytes:
         # Only the classes' shares matter now, and a history may have left less than one reading of some.
-        count = self._known.readings
-        return self._encode(self._known._replace(readings=np.ceil(count / count.max() * _MOST_READINGS)))
+        count = moments.readings
+        return self._encode(moments._replace(readings=np.ceil(count / count.max() * _MOST_READINGS)))
 
     def unpack(self, payload: bytes, work: Work) -> Detector:
         moments = self.part_in(payload)
         work.real_operations += 4 * moments.mean.size
-        bells = int((moments.readings > 0).sum())
-        each = bells_work(bells, self._shape[1], 1, False)
-        saved = partial(self.describe, "naive-bayes", **moments._asdict())
-        made = Detector(partial(self._naive_bayes, moments), each, saved=saved)
+        each = bells_work(int((moments.readings > 0).sum()), self._shape[1], 1, oblique=False)
+        made = Detector(partial(self._naive_bayes, moments), each, saved=partial(self._saved, moments))
         return bounded(made, moments.sketch(), self.schema)
 
     def _naive_bayes(self, moments: _Moments, x: Floats) -> Floats:
         x = self.domain.tamed(self.schema.numeric(x))
         log_odds = np.full((len(x), self._shape[0]), -np.inf)
-        for label, (count, mean, variance) in enumerate(zip(*moments, strict=True)):
-            if count > 0:
-                log_odds[:, label] = (
-                    np.log(count) - ((x - mean) ** 2 / variance + np.log(variance)).sum(1) / 2
-                )
+        for label in np.flatnonzero(moments.readings):
+            count, mean, variance = (field[label] for field in moments)
+            log_odds[:, label] = np.log(count) - ((x - mean) ** 2 / variance + np.log(variance)).sum(1) / 2
         return np.asarray(softmax(log_odds, axis=1))
 
-    def model_json(self) -> dict[str, Any] | None:
-        if self._known is None:
-            return None
-        return self.describe("naive-bayes", **self._known._asdict())
+    def _saved(self, moments: _Moments) -> dict[str, Any]:
+        return described(self.schema, "naive-bayes", **moments._asdict())

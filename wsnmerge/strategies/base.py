@@ -179,6 +179,18 @@ class Exchange(ABC):
         return None
 
 
+class Sinkless(Exchange):
+    """An exchange whose nodes send nothing toward the sink."""
+
+    sends = False
+
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> None:
+        return None
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        """The round is over."""
+
+
 class Strategy(Kind, family="strategy"):
     """The settings of what nodes send and how it is combined."""
 

@@ -1,7 +1,8 @@
 """`fedavg`: federated averaging of a linear softmax model."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,10 +13,11 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.detection.costs import linear_work
+from wsnmerge.strategies.detection.detectors import linear_work
 from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
-from wsnmerge.strategies.guards.parts import probed
+from wsnmerge.strategies.guards.judging import probed
 from wsnmerge.strategies.history import Memory, stored_bytes
+from wsnmerge.strategies.learning_base import Learned, described
 from wsnmerge.work import BYTES_A_REAL
 
 FEATURE_SPAN = 4
@@ -65,11 +67,14 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         self._own: dict[int, Floats] = {}
         self._detectors: dict[bytes, Detector] = {}
         self._memory = Memory(settings.history, _average)
-        self._known: _Weights | None = None
+        self._down: bytes | None = None
 
     def _features(self, x: Floats) -> Floats:
         tamed = self.domain.tamed(self.schema.numeric(x))
         return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
+
+    def _shares(self, matrix: Floats, x: Floats) -> Floats:
+        return np.asarray(softmax(self._features(x) @ matrix, axis=1))
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
         x, wanted = self._features(rows.x) - self._centre, np.eye(len(self.schema.classes))[rows.y]
@@ -89,10 +94,8 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
     def _encode(self, weights: _Weights) -> bytes:
         # Softmax sees only differences between classes, so the first class's column need not travel.
         relative = (weights.matrix[:, 1:] - weights.matrix[:, :1]).clip(-6e4, 6e4)
-        return (
-            write_count(min(max(1, round(weights.readings)), LARGEST_COUNT))
-            + relative.astype("<f2").tobytes()
-        )
+        count = write_count(min(max(1, round(weights.readings)), LARGEST_COUNT))
+        return count + relative.astype("<f2").tobytes()
 
     def part_in(self, payload: bytes) -> _Weights:
         reader, matrix = Reader(payload), self._start.copy()
@@ -119,14 +122,16 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         work.hold_models(3 * self._start.size * BYTES_A_REAL)
         return self._encode(_average(parts))
 
-    def absorb(self, received: Sequence[bytes]) -> None:
+    def learn(self, parts: list[_Weights]) -> None:
         self._detectors.clear()
-        parts = [self.part_in(payload) for payload in received]
-        known = self._known = self._memory.update(_average(parts) if parts else None)
-        self.predictor = (lambda x: softmax(self._features(x) @ known.matrix, axis=1)) if known else None
+        self.learned = self._down = None
+        if known := self._memory.update(_average(parts) if parts else None):
+            saved = partial(described, self.schema, "softmax", weights=known.matrix)
+            self.learned = Learned(partial(self._shares, known.matrix), saved)
+            self._down = self._encode(known)
 
     def downlink(self) -> bytes | None:
-        return self._encode(self._known) if self._known else None
+        return self._down
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
         self._heard[node] = self.part_in(payload).matrix
@@ -136,8 +141,5 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         if (matrix := self._heard.get(node, self._own.get(node))) is None:
             return None
         work = linear_work(len(self.domain), len(self.schema.classes))
-        made = Detector(lambda x: softmax(self._features(x) @ matrix, axis=1), work)
+        made = Detector(partial(self._shares, matrix), work)
         return self._detectors.setdefault(matrix.tobytes(), made)  # Nodes with one model share a call.
-
-    def model_json(self) -> dict[str, Any] | None:
-        return self.describe("softmax", weights=self._known.matrix) if self._known else None

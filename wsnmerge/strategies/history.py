@@ -2,24 +2,35 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from wsnmerge.arrays import Ints
 from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.algebra.schemes import Collector, History, MergeFunction, Stream
-from wsnmerge.strategies.rows.row_code import thinning_merge
+from wsnmerge.spaces.algebra.schemes import History, MergeFunction, Stream
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 T = TypeVar("T")
+Batch = TypeVar("Batch", Rows, np.ndarray)
 
 ROUNDS_WORTH = 50
 """A history may always hold as much as this many of its largest round."""
 _HISTORY_ROWS = 20_000
 _FORGOTTEN = 1e-100
 _MOST_LAYERS = 32
+_THINNED = Note(
+    "history-thinned",
+    f"The history outgrew {ROUNDS_WORTH} rounds' worth, and from then on kept a random part of every round.",
+)
+_RESTARTED = Note(
+    "history-restarted",
+    f"The exact history outgrew {ROUNDS_WORTH} rounds' worth, and each time forgot all but its last "
+    f"{ROUNDS_WORTH // 2} rounds.",
+    "`merge` with a budget pools old rounds instead.",
+)
 
 
 def stored_bytes(rows: Rows) -> int:
@@ -63,126 +74,91 @@ class Holdings(Generic[T]):
         self._most_merged = max(self._most_merged, merged)
 
 
+@dataclass(eq=False)
 class Memory(Generic[T]):
     """Results of rounds, combined by a strategy's `history`. Its merge must keep the size bounded."""
 
-    def __init__(
-        self, history: History, merge: MergeFunction[T], bytes_of: Callable[[T], int] = _plain_bytes
-    ) -> None:
-        self.holdings = Holdings(history, bytes_of)
-        self._history, self._merge = history, merge
-        self._collector = self._start()
-        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
+    history: History
+    merge: MergeFunction[T]
+    bytes_of: Callable[[T], int] = _plain_bytes
 
-    def _start(self) -> Collector[T] | None:
-        return self._history.start(self._merge) if self._history else None
+    def __post_init__(self) -> None:
+        self.holdings = Holdings(self.history, self.bytes_of)
+        self._collector = (self.history or Stream()).start(self.merge)
+        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
 
     def update(self, newest: T | None) -> T | None:
         """Take in a round's result, None if it had none, and give what is known after it."""
         if newest is not None:
-            self.holdings.arrives(newest, self._collector.held if self._collector else ())
-        if self._collector is None:
+            self.holdings.arrives(newest, self._collector.held)
+        if self.history is None:
             return newest
         if newest is not None:
             self._recent.append(newest)
-            self._add(self._collector, newest)
+            self._add(newest)
         if (known := self._collector.result()) is not None:
             self.holdings.holds([known])
         return known
 
     def repeat(self, cycle: int, rounds: int) -> None:
         """Let rounds pass whose results are like the last `cycle`, so that the past fades as it would."""
-        if self._collector is None or not (recent := list(self._recent)[-cycle:]):
+        if not (recent := list(self._recent)[-cycle:]):
             return
-        if isinstance(self._history, Stream) and self._history.beta:
-            past = self._history.beta**rounds
-            shares = [(1 - past) / len(recent)] * len(recent)
+        if isinstance(self.history, Stream) and self.history.beta:
+            past = self.history.beta**rounds
             held = self._collector.held if past > _FORGOTTEN else []
-            self._collector.held = [
-                self._merge([*held, *recent], self._history.shares([*[past] * len(held), *shares]))
-            ]
+            shares = [past] * len(held) + [(1 - past) / len(recent)] * len(recent)
+            self._collector.held = [self.merge([*held, *recent], self.history.shares(shares))]
             return
         for turn in range(min(rounds, ROUNDS_WORTH)):
             self.update(recent[turn % len(recent)])
 
-    def _add(self, collector: Collector[T], newest: T) -> None:
-        collector.add(newest)
+    def _add(self, newest: T) -> None:
+        self._collector.add(newest)
 
 
+@dataclass(eq=False, kw_only=True)
 class _Bounded(Memory[T]):
     """For results that only pile up. `notes` is told, once, when the bound takes effect."""
 
-    def __init__(
-        self,
-        history: History,
-        merge: MergeFunction[T],
-        size: Callable[[T], int],
-        most: int,
-        notes: list[str],
-        bytes_of: Callable[[T], int] = _plain_bytes,
-    ) -> None:
-        super().__init__(history, merge, bytes_of)
-        self._size, self._most, self._notes = size, most, notes
+    most: int
+    notes: list[str]
+    size: Callable[[Any], int] = len
 
-    def _is_overgrown(self, collector: Collector[T], newest: T) -> bool:
-        self._most = max(self._most, ROUNDS_WORTH * self._size(newest))
-        return sum(map(self._size, collector.held)) > self._most
-
-    def _note(self, text: str) -> None:
-        if text not in self._notes:
-            self._notes.append(text)
+    def _outgrows(self, newest: T, note: Note) -> bool:
+        self.most = max(self.most, ROUNDS_WORTH * self.size(newest))
+        is_full = sum(map(self.size, self._collector.held)) > self.most
+        if is_full and note not in self.notes:
+            self.notes.append(note)
+        return is_full
 
 
-class ThinnedMemory(_Bounded[T]):
+@dataclass(eq=False, kw_only=True)
+class ThinnedMemory(_Bounded[Batch]):
     """Drops a random half whenever it is full, and as much of each later round, so no round gains weight."""
 
-    def __init__(
-        self,
-        history: History,
-        merge: MergeFunction[T],
-        size: Callable[[T], int],
-        most: int,
-        notes: list[str],
-        take: Callable[[T, Ints], T],
-        random: np.random.Generator,
-        bytes_of: Callable[[T], int] = _plain_bytes,
-    ) -> None:
-        super().__init__(history, merge, size, most, notes, bytes_of)
-        self._take, self._random, self._kept = take, random, 1.0
+    random: np.random.Generator
+    kept: float = 1.0
 
-    def _add(self, collector: Collector[T], newest: T) -> None:
-        size = self._size(newest)
-        count = size if self._kept == 1 else int(self._random.binomial(size, self._kept))
+    def _add(self, newest: Batch) -> None:
+        collector, size = self._collector, len(newest)
+        count = size if self.kept == 1 else int(self.random.binomial(size, self.kept))
         if count:
-            collector.add(newest if count == size else self._draw(newest, count))
-        if self._is_overgrown(collector, newest):
-            self._kept /= 2
-            collector.held[:] = [self._draw(each, (self._size(each) + 1) // 2) for each in collector.held]
-            fact = (
-                f"The history outgrew {ROUNDS_WORTH} rounds' worth, and from then on kept a random part of "
-                "every round."
-            )
-            self._note(Note("history-thinned", fact))
-
-    def _draw(self, batch: T, count: int) -> T:
-        return self._take(batch, np.sort(self._random.permutation(self._size(batch))[:count]))
+            collector.add(newest if count == size else some_of(newest, count, self.random))
+        if self._outgrows(newest, _THINNED):
+            self.kept /= 2
+            collector.held[:] = [some_of(each, (len(each) + 1) // 2, self.random) for each in collector.held]
 
 
 class RestartedMemory(_Bounded[T]):
     """For exact merges, which cannot be thinned. When it is full, it starts again from its newest rounds."""
 
-    def _add(self, collector: Collector[T], newest: T) -> None:
-        collector.add(newest)
-        if self._is_overgrown(collector, newest):
-            self._collector = fresh = self._start()
-            assert fresh is not None
+    def _add(self, newest: T) -> None:
+        self._collector.add(newest)
+        if self.history and self._outgrows(newest, _RESTARTED):
+            self._collector = self.history.start(self.merge)
             for each in self._recent:
-                fresh.add(each)
-            fact = (
-                f"The exact history outgrew {ROUNDS_WORTH} rounds' worth, and each time forgot all but its "
-                f"last {len(self._recent)} rounds."
-            )
-            self._note(Note("history-restarted", fact, "`merge` with a budget pools old rounds instead."))
+                self._collector.add(each)
 
 
 class LayeredMemory(Memory[list[tuple[float, T]]]):
@@ -207,9 +183,23 @@ class LayeredMemory(Memory[list[tuple[float, T]]]):
         return layers
 
 
+def some_of(batch: Batch, count: int, random: np.random.Generator) -> Batch:
+    """So many at random, in their order."""
+    return batch[np.sort(random.permutation(len(batch))[:count])]
+
+
+def thinned(batches: Sequence[Rows], shares: Sequence[float] | None, random: np.random.Generator) -> Rows:
+    """Joins batches of rows. Learners take no weights, so a batch whose share is low for its size is
+    thinned at random instead. The newest batch always stays whole."""
+    if shares is not None:
+        counts = [max(1, round(share * (len(batches[-1]) / shares[-1]))) for share in shares]
+        batches = [some_of(batch, count, random) for batch, count in zip(batches, counts, strict=True)]
+    return Rows.join(batches)
+
+
 def row_memory(
     history: History, random: np.random.Generator, notes: list[str], keepers: int = 1
 ) -> Memory[Rows]:
     """A history of rows, for one of so many `keepers`."""
-    most = _HISTORY_ROWS // keepers
-    return ThinnedMemory(history, thinning_merge(random), len, most, notes, Rows.__getitem__, random)
+    merge = partial(thinned, random=random)
+    return ThinnedMemory(history, merge, most=_HISTORY_ROWS // keepers, notes=notes, random=random)

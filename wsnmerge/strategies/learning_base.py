@@ -1,8 +1,8 @@
 """What all learning strategies share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -16,8 +16,10 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.schemes import History, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.wire import cut_code
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
 from wsnmerge.strategies.detection.draws import Evidence
+from wsnmerge.strategies.detection.mimic import unpack_mimic
 from wsnmerge.strategies.detection.settings import SendsDown
 from wsnmerge.strategies.history import Memory, stored_bytes
 
@@ -38,6 +40,11 @@ class LearningStrategy(SendsDown, Strategy):
     threshold: float | None = Field(None, ge=0, le=1)
     """Raise an alarm from this share of `data.positive` on, rather than where it is the likeliest class."""
 
+    def schema_in(self, deployment: Deployment) -> Schema:
+        if deployment.schema is None:
+            raise InputError(f"`{self.kind}` learns from readings. Add, for example, `data: fire`.")
+        return deployment.schema
+
     def for_alarms(self) -> Self:
         if self.trains_on or self.history or "history" in self.model_fields_set:
             return self
@@ -47,22 +54,31 @@ class LearningStrategy(SendsDown, Strategy):
         return not self.learner and super().depends_on(shared, class_weights)
 
 
+class Learned(NamedTuple):
+    """The sink's model after a round."""
+
+    predict: Predictor
+    saved: Callable[[], dict[str, Any] | None]
+    evidence: Evidence | None = None
+    pack: Callable[[int], bytes] | None = None
+    """It within so many bytes, for the way down. Without such a short form, a tree mimics it."""
+
+
 class LearningExchange(Exchange):
-    """An exchange whose nodes take readings and whose sink ends each round with a `predictor`."""
+    """An exchange whose nodes take readings, and whose sink ends each round with what it has `learned`."""
 
     sends_down = True
     """False if nodes come by their detectors without the common downlink."""
     has_evidence = False
-    """Whether `evidence` answers, once there is a predictor."""
-
+    """Whether what it learns comes with `evidence`."""
+    nodes_train = True
+    """False if a node's contribution is no model, so that `detector_of` gives none."""
     merges_spaces = False
 
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
-        if deployment.schema is None:
-            raise InputError(f"`{settings.kind}` learns from readings. Add, for example, `data: fire`.")
-        if settings.threshold is not None and deployment.schema.positive is None:
+        self.settings, self.schema = settings, settings.schema_in(deployment)
+        if settings.threshold is not None and self.schema.positive is None:
             raise InputError("A threshold needs an event class. Set `data.positive`.", key="threshold")
-        self.settings, self.schema = settings, deployment.schema
         self.domain = Domain.of(self.schema.ranges)
         self.sense_every = settings.sense_every
         self.threshold, self.false_alarms_per_week = settings.threshold, settings.false_alarms_per_week
@@ -74,7 +90,9 @@ class LearningExchange(Exchange):
             self.notes.append(no_effect("learner.class_weight", why))
         if is_fixed(settings.history) and not self.merges_spaces:
             self.notes.append(no_effect("fixed", "only decision spaces have masses that could scale β"))
-        self.predictor: Predictor | None = None
+        self.learned: Learned | None = None
+        self.smallest_pack = cut_code.smallest_budget(len(self.schema.classes))
+        """The fewest bytes that its model takes on the way down."""
         self.random = random_stream(deployment.seed, "strategy")
         self._learners = self.learner.assign(deployment.nodes, deployment.seed)
         self._seed = int(random_stream(deployment.seed, "learners").integers(2**31))
@@ -123,7 +141,10 @@ class LearningExchange(Exchange):
         return self.learner.fit(rows, self.schema, self._seed)
 
     def predictors(self) -> Sequence[Predictor | None]:
-        return [self.predictor]
+        return [self.learned.predict if self.learned else None]
+
+    def model_json(self) -> dict[str, Any] | None:
+        return self.learned.saved() if self.learned else None
 
     def memories(self) -> list[Memory[Any]]:
         return [held for held in vars(self).values() if isinstance(held, Memory)]
@@ -135,31 +156,25 @@ class LearningExchange(Exchange):
         for memory in self.memories():
             memory.repeat(cycle, rounds)
 
-    def evidence(self) -> Evidence | None:
-        """What the sink knows of where the readings lie."""
-        return None
-
     def detector_of(self, own: Any) -> Detector | None:
         """A node's own contribution as a model, for as long as none has come down."""
         return None
 
-    def smallest_pack(self) -> int:
-        """The fewest bytes that `pack` needs; 0 if the model has no short form, so that a tree mimics it."""
-        return 0
-
-    def pack(self, budget: int) -> bytes:
-        """The sink's model, for the way down."""
-        raise NotImplementedError
-
     def unpack(self, payload: bytes, work: Work) -> Detector:
-        raise NotImplementedError
+        """The reverse of `Learned.pack`."""
+        return unpack_mimic(payload, self.schema, work)
 
-    def describe(self, kind: str, **arrays: Floats) -> dict[str, Any]:
-        """The saved form of a model that is no decision space. Its arrays are in tamed coordinates."""
-        return {
-            "format": f"wsnmerge-{kind}",
-            "version": 1,
-            "attributes": {name: list(limits) for name, limits in self.schema.ranges.items()},
-            "classes": list(self.schema.classes),
-            **{name: array.tolist() for name, array in arrays.items()},
-        }
+
+def saved_space(model: Model) -> dict[str, Any] | None:
+    return space.to_dict() if (space := space_if_any(model)) else None
+
+
+def described(schema: Schema, kind: str, **arrays: Floats) -> dict[str, Any]:
+    """The saved form of a model that is no decision space. Its arrays are in tamed coordinates."""
+    return {
+        "format": f"wsnmerge-{kind}",
+        "version": 1,
+        "attributes": {name: list(limits) for name, limits in schema.ranges.items()},
+        "classes": list(schema.classes),
+        **{name: array.tolist() for name, array in arrays.items()},
+    }

@@ -6,8 +6,8 @@ from typing import Any
 
 from wsnmerge.learning.base import Model, space_if_any
 from wsnmerge.rows import Rows
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
-from wsnmerge.strategies.detection.costs import model_work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Sinkless, Work
+from wsnmerge.strategies.detection.detectors import model_work
 from wsnmerge.strategies.history import Memory, row_memory
 from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
 
@@ -19,8 +19,8 @@ class Local(LearningStrategy, kind="local"):
         return _LocalExchange(self, deployment)
 
 
-class _LocalExchange(LearningExchange):
-    sends = sends_down = has_sink_model = False
+class _LocalExchange(LearningExchange, Sinkless):
+    sends_down = has_sink_model = False
 
     def __init__(self, settings: Local, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
@@ -40,9 +40,6 @@ class _LocalExchange(LearningExchange):
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> None:
         self._fresh[node] = self.fit(node, round_, rows, work)
-
-    def compose(self, node: int, own: None, received: Sequence[bytes], work: Work) -> None:
-        return None
 
     def absorb(self, received: Sequence[bytes]) -> None:
         self._last, self._fresh = self._fresh, {}

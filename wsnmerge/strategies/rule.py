@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
@@ -18,7 +19,7 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Rows, Schema, TimedRows
 from wsnmerge.spaces.algebra.schemes import History, Scheme, Stream
 from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Gauge, Predictor, Strategy
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Gauge, Predictor, Sinkless, Strategy
 from wsnmerge.strategies.histogram import FAR, Histogram, merge
 from wsnmerge.strategies.history import Memory
 from wsnmerge.units import counted, number
@@ -97,14 +98,13 @@ def _detector(criterion: Criterion, schema: Schema, gauged: Comparison | None) -
     return Detector(shares, Work(operations, operations * BYTES_A_READING), gauge)
 
 
-class _Fixed(Exchange):
-    sends = False
+class _Fixed(Sinkless):
     threshold = 0.5
     is_fixed = True
 
     def __init__(self, settings: FixedRule, schema: Schema) -> None:
         self.sense_every, criterion = settings.sense_every, Criterion(settings.when, schema)
-        first, *others = (each for group in criterion.groups for each in group)
+        first, *others = criterion.comparisons
         self._detector = _detector(criterion, schema, None if others or first.sign in ("=", "!=") else first)
         if len(schema.classes) > 2:
             fact = "A rule tells only events from the rest, so its accuracy over all classes is low."
@@ -117,12 +117,6 @@ class _Fixed(Exchange):
         return [self._detector]
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
-        return None
-
-    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> None:
-        return None
-
-    def absorb(self, received: Sequence[bytes]) -> None:
         return None
 
 
@@ -156,12 +150,14 @@ class _Learned(Exchange):
         self._settings, self._schema, self._deployment = settings, schema, deployment
         self.sense_every, self.false_alarms_per_week = settings.sense_every, settings.false_alarms_per_week
         self._criterion = Criterion(_filled(settings.when, _STAND_IN), schema)
-        if (asked := _marked(self._criterion)) is None or asked.sign in ("=", "!="):
+        asked = next((each for each in self._criterion.comparisons if each.value == float(_STAND_IN)), None)
+        if asked is None or asked.sign in ("=", "!="):
             raise InputError("`?` stands alone after < or >, as in `T + 0.3*fall < ?`.", key="when")
-        self._asked = asked
-        self._step = (1 if "<" in asked.sign else -1) * 10.0 ** math.floor(
-            math.log10(asked.scale / _FEWEST_BINS)
-        )
+        self._asked, width = asked, 10.0 ** math.floor(math.log10(asked.scale / _FEWEST_BINS))
+        self._step = width if "<" in asked.sign else -width
+        self._share = share = settings.event_recall or 1
+        self._needed = max(math.ceil(min(share / (1 - share + 1e-9), _ENOUGH_EVENTS)), _FEWEST_EVENTS)
+        """The fewest events that can show the wanted share."""
         self._open = [_Open() for _ in deployment.nodes]
         self._memories = [Memory(settings.history, merge, lambda each: each.memory) for _ in range(2)]
         self._bin: int | None = None
@@ -246,18 +242,11 @@ class _Learned(Exchange):
             self._bin = min(last, catching_all or 0) if is_known else last
         elif events.basis >= self._needed and catching_all is not None:
             # The next event is as likely to fall into any of the n + 1 gaps between those so far.
-            share = self._settings.event_recall or 1
-            wanted = share * (events.basis + 1)
+            share, wanted = self._share, self._share * (events.basis + 1)
             # Where too many events cannot be caught, one freak among the others must not set the threshold.
             catchable = sum(count for place, count in events.counts.items() if place < FAR)
             most = max(share * (catchable + 1), math.floor((1 + share) / 2 * catchable))
             self._bin = min(events.reaching(min(wanted, most)), catching_all)
-
-    @property
-    def _needed(self) -> int:
-        """The fewest events that can show the wanted share."""
-        share = self._settings.event_recall or 1
-        return max(math.ceil(min(share / (1 - share + 1e-9), _ENOUGH_EVENTS)), _FEWEST_EVENTS)
 
     def downlink(self) -> bytes | None:
         self._silent_for += 1
@@ -276,9 +265,7 @@ class _Learned(Exchange):
 
     def _at(self, last: int) -> Detector:
         if last not in self._detectors:
-            criterion = Criterion(_filled(self._settings.when, _STAND_IN), self._schema)
-            asked = _marked(criterion)
-            assert asked
+            criterion, asked = deepcopy((self._criterion, self._asked))
             asked.value = float(self._level(last))
             self._detectors[last] = _detector(criterion, self._schema, asked)
         return self._detectors[last]
@@ -304,9 +291,3 @@ class _Learned(Exchange):
             lack = f"The sink heard of {counted(events, 'event')}, too few: it needs {self._needed}"
         advice = "Use a longer log, or write a number in place of `?`."
         return Note(NO_THRESHOLD, f"{lack}. So no threshold was set, and the rule is not judged.", advice)
-
-
-def _marked(criterion: Criterion) -> Comparison | None:
-    return next(
-        (each for group in criterion.groups for each in group if each.value == float(_STAND_IN)), None
-    )

@@ -14,12 +14,12 @@ from wsnmerge.learning.theory.ib1 import Neighbours
 from wsnmerge.learning.theory.nb import Bayes
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Rows
+from wsnmerge.strategies import theory_code
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.codes import theory as theory_code
-from wsnmerge.strategies.codes.theory import Theory
-from wsnmerge.strategies.detection.costs import model_work
-from wsnmerge.strategies.history import ThinnedMemory, stored_bytes
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
+from wsnmerge.strategies.detection.detectors import model_work
+from wsnmerge.strategies.history import ThinnedMemory, some_of, stored_bytes
+from wsnmerge.strategies.learning_base import Learned, LearningExchange, LearningStrategy, described
+from wsnmerge.strategies.theory_code import Theory
 
 _HISTORY_MODELS = 200
 _BYTES_A_RESULT = 4
@@ -39,11 +39,11 @@ class TheoryExchange(LearningExchange):
 
     def __init__(self, settings: LearningStrategy, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
-        self._memory = ThinnedMemory[list[Theory]](
-            settings.history, self._join, len, _HISTORY_MODELS, self.notes, _take, self.random, self._bytes_of
+        history, notes, random = settings.history, self.notes, self.random
+        self._memory = ThinnedMemory(
+            history, self._join, self._bytes_of, most=_HISTORY_MODELS, notes=notes, random=random
         )
         self._received = self._received_bytes = 0
-        self._theories: list[Theory] = []
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> bytes:
         def answer(train: Ints, test: Ints) -> Answer:
@@ -73,41 +73,36 @@ class TheoryExchange(LearningExchange):
     def compose(self, node: int, own: bytes | None, received: Sequence[bytes], work: Work) -> bytes | None:
         return own
 
-    def _bytes_of(self, theories: list[Theory]) -> int:
+    def _bytes_of(self, theories: np.ndarray) -> int:
         """Each is taken to be as long as the mean message."""
         return len(theories) * self._received_bytes // self._received
 
     def absorb(self, received: Sequence[bytes]) -> None:
         self._received += len(received)
         self._received_bytes += sum(map(len, received))
-        arrived = [theory_code.decode(payload, self.schema) for payload in received]
-        self._theories = self._memory.update(arrived or None) or []
-        ties = int(self.random.integers(2**31))
-        self.predictor = partial(_ask, self._theories, ties) if self._theories else None
+        arrived = np.array([theory_code.decode(payload, self.schema) for payload in received])
+        known = self._memory.update(arrived if received else None)
+        ties, self.learned = int(self.random.integers(2**31)), None
+        if known is not None:
+            self.learned = Learned(partial(_ask, list(known), ties), partial(self._saved, list(known)))
 
     def detector_of(self, own: bytes) -> Detector:
         model = theory_code.decode(own, self.schema).model
         return Detector(lambda x: model.answer(x)[0], model_work(model, self.schema))
 
-    def _join(self, rounds: Sequence[list[Theory]], shares: Sequence[float] | None) -> list[Theory]:
+    def _join(self, rounds: Sequence[np.ndarray], shares: Sequence[float] | None) -> np.ndarray:
         """A model answers or it does not, so an earlier round counts for less by keeping fewer of them."""
         if shares is None:
-            return [theory for theories in rounds for theory in theories]
+            return np.concatenate(rounds)
         kept = []
         for theories, share in zip(rounds, shares, strict=True):
             # Rounded at random, so that the one model of a small network can fade too.
             count = int(share / shares[-1] * len(rounds[-1]) + self.random.random() * (share != shares[-1]))
-            kept += _take(theories, np.sort(self.random.permutation(len(theories))[:count]))
-        return kept
+            kept.append(some_of(theories, count, self.random))
+        return np.concatenate(kept)
 
-    def model_json(self) -> dict[str, Any] | None:
-        if not self._theories:
-            return None
-        return {**self.describe("theories"), "theories": [_described(theory) for theory in self._theories]}
-
-
-def _take(theories: list[Theory], which: Ints) -> list[Theory]:
-    return [theories[index] for index in which]
+    def _saved(self, theories: Sequence[Theory]) -> dict[str, Any]:
+        return described(self.schema, "theories") | {"theories": [_as_json(theory) for theory in theories]}
 
 
 def _ask(theories: Sequence[Theory], seed: int, x: Floats) -> Floats:
@@ -120,18 +115,18 @@ def _ask(theories: Sequence[Theory], seed: int, x: Floats) -> Floats:
     return np.concatenate(chosen)
 
 
-def _described(theory: Theory) -> dict[str, Any]:
+def _as_json(theory: Theory) -> dict[str, Any]:
     model = theory.model
     graphs = [{"confidence": x.tolist(), "accuracy": y.tolist()} for x, y in theory.graphs.points]
-    described = {"overall_accuracy": theory.graphs.overall, "graphs": graphs}
+    common = {"overall_accuracy": theory.graphs.overall, "graphs": graphs}
     if isinstance(model, SpaceModel):
-        return {**described, "space": model.space().to_dict()}
+        return {**common, "space": model.space().to_dict()}
     own: dict[str, Any] = {
         "weights": model.weights.tolist(),
         "cuts": [cuts.tolist() for cuts in model.bins.cuts],
     }
     if isinstance(model, Bayes):
         counts = [model.counts[model.bins.slots_of(index)].tolist() for index in range(len(model.bins.cuts))]
-        return {**described, "nb": {**own, "class_counts": model.class_counts.tolist(), "counts": counts}}
+        return {**common, "nb": {**own, "class_counts": model.class_counts.tolist(), "counts": counts}}
     readings = np.where(np.isnan(model.rows.x), np.array(None), model.rows.x).tolist()
-    return {**described, "ib1": {**own, "readings": readings, "labels": model.rows.y.tolist()}}
+    return {**common, "ib1": {**own, "readings": readings, "labels": model.rows.y.tolist()}}

@@ -35,7 +35,7 @@ def body(bits):
 
 def readings_at_sink(exchange, messages):
     exchange.absorb(messages)
-    return exchange.evidence().totals
+    return exchange.learned.evidence.totals
 
 
 def test_the_checksum_is_that_of_autosar():
@@ -102,7 +102,7 @@ def test_a_history_fades_by_beta_and_stays_bounded(columns):
     totals = readings_at_sink(exchange, [new])
     assert totals / totals.sum() == pytest.approx([0.75, 0.25])
     exchange.absorb([])
-    assert exchange.predictor and exchange.evidence().source.size <= 256
+    assert exchange.learned and exchange.learned.evidence.source.size <= 256
 
 
 @pytest.mark.parametrize("columns", [1, 3, 6])
@@ -112,7 +112,10 @@ def test_one_reading_of_a_class_reaches_the_sink(columns):
         quiet = Rows(clouds(seed, columns, 3000).x / 2, np.zeros(3000, int))
         sent = [message(exchange, Rows.join([quiet, alike([7.0] * columns, 1, int(seed == 0))]), sent)]
     exchange.absorb(sent)
-    assert exchange.predictor(np.array([[1.2] * columns, [0.3] * columns])).argmax(axis=1).tolist() == [1, 0]
+    assert exchange.learned.predict(np.array([[1.2] * columns, [0.3] * columns])).argmax(axis=1).tolist() == [
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("numbers", [1, 4])
@@ -129,7 +132,7 @@ def test_nominal_attributes_and_gaps(numbers):
 
     exchange = deploy("cells", schema)
     exchange.absorb([message(exchange, rows(1), [message(exchange, rows(2))])])
-    assert accuracy(exchange.predictor, rows(3)) > 0.95
+    assert accuracy(exchange.learned.predict, rows(3)) > 0.95
 
 
 def test_the_sink_finds_a_slanted_border():
@@ -141,7 +144,7 @@ def test_the_sink_finds_a_slanted_border():
     exchange = deploy("cells", schema_of(5))
     exchange.absorb([message(exchange, rows(seed)) for seed in range(8)])
     # The best upright bells, which are those of naive Bayes, score about 80% on so few rows.
-    assert accuracy(exchange.predictor, rows(99, 2000)) > 0.9
+    assert accuracy(exchange.learned.predict, rows(99, 2000)) > 0.9
 
 
 @pytest.mark.parametrize("columns", [3, 6])
@@ -163,7 +166,7 @@ def test_the_tree_that_comes_down_fits_its_budget():
     exchange = deploy("cells", Schema(SCHEMA.attributes, SCHEMA.classes, positive=1))
     exchange.absorb([message(exchange, batch(seed)) for seed in range(4)])
     for budget in (7, 60):
-        tree = exchange.pack(budget)
+        tree = exchange.learned.pack(budget)
         assert len(tree) <= budget and accuracy(exchange.unpack(tree, Work()), batch(9)) > 0.95
 
 

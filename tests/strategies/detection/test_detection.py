@@ -20,7 +20,7 @@ from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.level import level_for
-from wsnmerge.strategies.detection.linear import Linear
+from wsnmerge.strategies.detection.linear import pack_linear, unpack_linear
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 
 SKY = Attribute("sky", values=("clear", "fog"))
@@ -50,9 +50,9 @@ def test_the_linear_detector_finds_the_bayes_rule_of_two_bells_though_one_is_rar
     evidence = Evidence(
         Sketch(counts, np.array([[0.4], [0.6]]), np.full((2, 1, 1), 0.01)), counts.sum(axis=0)
     )
-    fitted = Linear.fit(evidence.balanced(20_000, schema, np.random.default_rng(0)), evidence.totals, schema)
+    packed = pack_linear(evidence.balanced(20_000, schema, np.random.default_rng(0)), evidence.totals, schema)
     x = np.array([[0.7], [0.85], [1.0]])
-    shares = Linear.decode(fitted.encode(), schema).detector()(x)
+    shares = unpack_linear(packed, schema, Work())(x)
     np.testing.assert_allclose(shares[:, 2], expit(20 * (x[:, 0] - 0.5) + np.log(10 / 9990)), atol=0.04)
     assert not shares[:, 1].any()
 
@@ -60,7 +60,7 @@ def test_the_linear_detector_finds_the_bayes_rule_of_two_bells_though_one_is_rar
 @pytest.mark.parametrize("payload", [b"", b"\x00", b"\xc0\x00", b"\xc0" + b"\x00\x7c" * 5])
 def test_a_broken_linear_message_is_refused(payload):
     with pytest.raises(DecodeError):
-        Linear.decode(payload, SCHEMA)
+        unpack_linear(payload, SCHEMA, Work())
 
 
 def test_the_level_is_the_quantile_and_errs_on_the_quiet_side_beyond_the_draws():

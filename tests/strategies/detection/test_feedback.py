@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 import wsnmerge as wm
 from wsnmerge.scenario.load import load
-from wsnmerge.strategies.detection import feedback
+from wsnmerge.strategies.detection import level as levels
 
 FOREST = {
     "duration": "15 d",
@@ -69,18 +69,18 @@ def test_the_feedback_travels_and_is_paid_for_and_a_replay_sees_through_it():
 
 def test_a_tail_counts_the_false_alarms_at_each_level():
     scores = np.array([9.0, 9, 5, 5, 5, 0, 7, 0, 5, 5])
-    tail = feedback.tail_of(scores, np.arange(10) > 1, confirm=2, hold_off=3)
+    tail = levels.tail_of(scores, np.arange(10) > 1, confirm=2, hold_off=3)
     # At 4, the event's alarm silences two readings; then the fifth and the last raise one each.
-    assert [tail[int(feedback.step_of(level))] for level in (4, 6, 10)] == [2, 0, 0] and tail[0] == 10
+    assert [tail[int(levels.step_of(level))] for level in (4, 6, 10)] == [2, 0, 0] and tail[0] == 10
 
 
 def test_a_tail_keeps_its_shape_along_a_chain():
-    random, payload, scores = np.random.default_rng(0), bytes(feedback.TAIL_BYTES), []
+    random, payload, scores = np.random.default_rng(0), bytes(levels.TAIL_BYTES), []
     for _ in range(20):
         scores.append(random.normal(-8, 2, 500))
-        own = feedback.tail_of(scores[-1], np.ones(500, bool), 1, 1)
-        payload = feedback.encode(own + feedback.decode(payload))
-    tail = feedback.decode(payload)
+        own = levels.tail_of(scores[-1], np.ones(500, bool), 1, 1)
+        payload = levels.encode(own + levels.decode(payload))
+    tail = levels.decode(payload)
     assert tail[0] == pytest.approx(10_000, rel=0.002)
     for share in (0.002, 0.02, 0.2):
-        assert 0.5 < tail[int(feedback.step_of(norm.isf(share, -8, 2)))] / (share * 10_000) < 2
+        assert 0.5 < tail[int(levels.step_of(norm.isf(share, -8, 2)))] / (share * 10_000) < 2

@@ -224,7 +224,7 @@ def test_by_class_keeps_a_rare_class_and_tells_its_true_share(frames):
             sent = message(exchange, rows(seed), sent)
             sent = sent if isinstance(sent, list) else [sent]
         exchange.absorb(sent)
-        evidence = exchange.evidence()
+        evidence = exchange.learned.evidence
         kept[by] = np.bincount(evidence.source.y)
     # By the roots of 2% and 98%, the rare class gets an eighth of the sample.
     assert kept["class"].sum() == pytest.approx(1000, rel=0.1)

@@ -24,7 +24,7 @@ from wsnmerge.simulation.node import Node
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.strategies.answers import answers
 from wsnmerge.strategies.base import Detector, Predictor
-from wsnmerge.strategies.detection.costs import linear_work
+from wsnmerge.strategies.detection.detectors import linear_work
 from wsnmerge.work import Work
 
 

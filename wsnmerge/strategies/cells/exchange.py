@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,12 @@ from wsnmerge.strategies.cells.centres import Pool
 from wsnmerge.strategies.cells.counts import Grid
 from wsnmerge.strategies.cells.form import Form, Tally
 from wsnmerge.strategies.cells.plan import Plan
-from wsnmerge.strategies.detection.costs import space_work
+from wsnmerge.strategies.detection.detectors import space_detector
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.guards.exchange import Guarded, GuardedExchange
-from wsnmerge.strategies.guards.parts import drawn
+from wsnmerge.strategies.guards.judging import drawn
 from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import Learned
 
 STACK_BYTES = 300
 _FORGOTTEN = 1e-6
@@ -48,9 +50,6 @@ class Cells(Guarded, kind="cells"):
     def deploy(self, deployment: Deployment) -> Exchange:
         if is_fixed(self.scheme):
             raise InputError("`cells` has no masses that could scale β. Leave out `fixed`.", key="scheme")
-        if deployment.alarms and self.downlink is None and self.detect != "sink":
-            advice = "These nodes train no model of their own. Remove this, or write `detect: sink`."
-            raise InputError(advice, key="downlink")
         return CellsExchange(self, deployment)
 
 
@@ -72,17 +71,17 @@ def newcomers(scheme: Scheme, count: int) -> list[int]:
 
 class CellsExchange(GuardedExchange[Any]):
     has_evidence = True
+    nodes_train = False
     rounding = 2
 
     def __init__(self, settings: Cells, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._scheme, self.plan = settings.scheme, Plan(self.schema, settings.size)
         self.form = form_of(self.plan)
-        self._nothing = self.form.summarise(
-            np.zeros((0, self.plan.columns), int), np.zeros(0, int), Counter()
-        )
+        no_rows = np.zeros((0, self.plan.columns), int)
+        self._nothing = self.form.summarise(no_rows, np.zeros(0, int), Counter())
         self._memory = Memory(settings.history, self._remembered)
-        self._known: tuple[Sketch, Space] | None = None
+        self.smallest_pack = tree.SMALLEST
 
     def _charge(self, tally: Tally, work: Work) -> None:
         work.operations += sum(self.form.operations[loop] * turns for loop, turns in tally.items())
@@ -115,9 +114,8 @@ class CellsExchange(GuardedExchange[Any]):
             return None
         form, tally, first = self.form, Counter[str](), int(own is not None)
         held = own if first else self._nothing
-        for message, share in zip(
-            received, newcomers(self._scheme, first + len(received))[first:], strict=True
-        ):
+        shares = newcomers(self._scheme, first + len(received))[first:]
+        for message, share in zip(received, shares, strict=True):
             held = form.merge(held, form.decode(message, tally), share, tally)
         message = form.encode(held, tally)
         self._charge(tally, work)
@@ -129,35 +127,24 @@ class CellsExchange(GuardedExchange[Any]):
         counts = np.where(counts > np.maximum(_FORGOTTEN * counts.sum(axis=0), 1e-100), counts, 0)
         return Sketch(counts, mean, covariance).take(np.flatnonzero(counts.any(axis=1)))
 
-    def absorb(self, received: Sequence[bytes]) -> None:
-        arrived = [self.form.sketch(self.form.decode(message, Counter())) for message in received]
+    def learn(self, parts: list[Any]) -> None:
+        arrived = [self.form.sketch(part) for part in parts]
         shares = None if self._scheme == Stream() else (self._scheme.impact(len(arrived)) + 1e-12).tolist()
-        known = self._memory.update(self.form.join(arrived, shares) if arrived else None)
-        self._known = self.predictor = None
-        if known is not None:
-            weights = self.learner.weights_of_counts(known.counts.sum(axis=0), self.schema)
-            known = known if weights is None else known._replace(counts=known.counts * weights)
-            self._known = known, self.form.space(known, self._seed)
-            self.predictor = SpaceModel(self._known[1], self.schema, 0).predict_proba
+        self.learned = None
+        if not (known := self._memory.update(self.form.join(arrived, shares) if arrived else None)):
+            return
+        weights = self.learner.weights_of_counts(known.counts.sum(axis=0), self.schema)
+        known = known if weights is None else known._replace(counts=known.counts * weights)
+        space, evidence = self.form.space(known, self._seed), Evidence(known, known.counts.sum(axis=0))
+        predict = SpaceModel(space, self.schema, 0).predict_proba
+        self.learned = Learned(predict, space.to_dict, evidence, partial(self._pack, space, evidence))
 
-    def evidence(self) -> Evidence | None:
-        return self._known and Evidence(self._known[0], self._known[0].counts.sum(axis=0))
-
-    def smallest_pack(self) -> int:
-        return tree.SMALLEST
-
-    def pack(self, budget: int) -> bytes:
-        evidence = self.evidence()
-        assert self._known and evidence
+    def _pack(self, space: Space, evidence: Evidence, budget: int) -> bytes:
         # The same draws in every round, so that an unchanged model gives an unchanged tree.
         near = evidence.balanced(1000, self.schema, np.random.default_rng(self._seed)).x
-        return tree.pack_tree(self._known[1], near, self.plan, budget)
+        return tree.pack_tree(space, near, self.plan, budget)
 
     def unpack(self, payload: bytes, work: Work) -> Detector:
-        space = tree.unpack_tree(payload, self.plan)
+        made = space_detector(tree.unpack_tree(payload, self.plan), self.schema)
         work.operations += 2 * len(payload)
-        walk = Work(4 * space_work(space, self.schema).operations, peak_bytes=3 * len(payload) // 2)
-        return Detector(SpaceModel(space, self.schema, 0).predict_proba, walk, saved=space.to_dict)
-
-    def model_json(self) -> dict[str, Any] | None:
-        return self._known and self._known[1].to_dict()
+        return replace(made, work=Work(4 * made.work.operations, peak_bytes=3 * len(payload) // 2))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +12,19 @@ from wsnmerge.errors import InputError
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor
 from wsnmerge.strategies.change import values_change
-from wsnmerge.strategies.detection import feedback
-from wsnmerge.strategies.detection.bounds import bounded
+from wsnmerge.strategies.detection import level
+from wsnmerge.strategies.detection.detectors import bounded, lowered
 from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.detection.feedback import TAIL_BYTES
-from wsnmerge.strategies.detection.level import level_for, lowered
-from wsnmerge.strategies.detection.linear import Linear
-from wsnmerge.strategies.detection.mimic import pack_mimic, unpack_mimic
+from wsnmerge.strategies.detection.level import TAIL_BYTES
+from wsnmerge.strategies.detection.linear import linear_size, pack_linear, unpack_linear
+from wsnmerge.strategies.detection.mimic import pack_mimic
 from wsnmerge.strategies.detection.reports import Reporting
 from wsnmerge.strategies.detection.settings import Downlink
 from wsnmerge.strategies.detection.wrapper import Wrapper
-from wsnmerge.strategies.fedavg import FEATURE_SPAN
-from wsnmerge.strategies.learning_base import LearningExchange
+from wsnmerge.strategies.learning_base import Learned, LearningExchange
 from wsnmerge.units import DAY
 from wsnmerge.work import Work
 
@@ -42,16 +39,12 @@ class _Made(NamedTuple):
     """None for a model that stays at the sink."""
     detector: Detector
     """What a node makes of the payload."""
-    reading: Work
-    """What that costs it."""
-    knows_events: bool = False
+    knows_events: bool
 
 
 def _closed(parts: Sequence[bytes], tail: Floats) -> list[bytes]:
     """The first message carries the tail, and any others an empty one."""
-    return [
-        bytes(part) + (bytes(TAIL_BYTES) if at else feedback.encode(tail)) for at, part in enumerate(parts)
-    ]
+    return [bytes(part) + (bytes(TAIL_BYTES) if at else level.encode(tail)) for at, part in enumerate(parts)]
 
 
 class Disseminating(Wrapper):
@@ -63,8 +56,8 @@ class Disseminating(Wrapper):
         super().__init__(inner)
         settings = source.settings
         self._source, self._schema, self._downlink = source, source.schema, downlink
-        self._seed, self._linear = deployment.seed, settings.detector == "linear"
-        self._deployment, self._tuner = deployment, feedback.Tuner()
+        self._deployment, self._linear = deployment, settings.detector == "linear"
+        self._positive, self._tuner = source.schema.positive or 0, level.Tuner()
         self._chance = None
         """How often a quiet reading may pass the level."""
         if settings.false_alarms_per_week and deployment.readings_per_week:
@@ -77,6 +70,7 @@ class Disseminating(Wrapper):
         self._silent_for, self._due = 0, False
         self._heard: dict[int, Detector] = {}
         self._own: dict[int, Any] = {}
+        self._read = lru_cache(maxsize=2)(self._decoded)  # The same bytes decode alike at every node.
         self._span = max(settings.period or deployment.period, 0 if downlink else deployment.period)
         """The seconds that one tail covers."""
         self._feeds_back = bool(self._chance and downlink)
@@ -94,17 +88,13 @@ class Disseminating(Wrapper):
 
     def _room(self, upward: int | None) -> int:
         """The bytes for the model, without the level."""
-        level = _LEVEL.itemsize * (self._chance is not None)
-        least = level + (
-            Linear.size(self._schema)
-            if self._linear
-            else self._source.smallest_pack() or cut_code.smallest_budget(len(self._schema.classes))
-        )
+        lead = _LEVEL.itemsize * (self._chance is not None)
+        least = lead + (linear_size(self._schema) if self._linear else self._source.smallest_pack)
         written = self._downlink.budget if self._downlink else None
         if written is not None and written < least:
             advice = f"{written} B is too small for this detector. Write {least} B or more."
             raise InputError(advice, key="downlink.budget")
-        return (written or max(upward or _USUAL_BUDGET, least)) - level
+        return (written or max(upward or _USUAL_BUDGET, least)) - lead
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
         own = self.inner.train(node, round_, rows, work)
@@ -115,7 +105,7 @@ class Disseminating(Wrapper):
             taken = self._deployment.readings_per_week * self._span / WEEK / self.sense_every
             self._tails[node] = self._tail(held, rows, taken)
             if held:
-                work.operations += len(rows) * (held.work.operations + feedback.STEPS)
+                work.operations += len(rows) * (held.work.operations + level.STEPS)
                 work.real_operations += len(rows) * held.work.real_operations
         return own
 
@@ -124,17 +114,17 @@ class Disseminating(Wrapper):
 
         `classified` are the round's readings of all nodes.
         """
-        known, positive = self._deployment, self._schema.positive or 0
-        scores = feedback.scores_of(detector, rows.x, positive) if detector else np.full(len(rows), -np.inf)
+        known, positive = self._deployment, self._positive
+        scores = level.scores_of(detector, rows.x, positive) if detector else np.full(len(rows), -np.inf)
         # The fewer readings have labels, the fewer of them lie within `confirm` and `hold_off`.
         confirm = round(known.confirm * min(len(rows) * len(known.nodes) / classified, 1))
         hold_off = math.ceil(known.hold_off * len(rows) / self._span - 1e-9)
-        return feedback.tail_of(scores, rows.y != positive, max(confirm, 1), max(hold_off, 1))
+        return level.tail_of(scores, rows.y != positive, max(confirm, 1), max(hold_off, 1))
 
     def _opened(self, received: Sequence[bytes]) -> tuple[list[bytes], Floats]:
         """The messages of the exchange inside, and the sum of their tails."""
-        tails = (feedback.decode(each[-TAIL_BYTES:]) for each in received)
-        return [each[:-TAIL_BYTES] for each in received], sum(tails, np.zeros(feedback.STEPS))
+        tails = (level.decode(each[-TAIL_BYTES:]) for each in received)
+        return [each[:-TAIL_BYTES] for each in received], sum(tails, np.zeros(level.STEPS))
 
     def unwrapped_payload(self, payload: bytes) -> bytes | None:
         return self.inner.unwrapped_payload(payload[:-TAIL_BYTES] if self._feeds_back else payload)
@@ -152,7 +142,7 @@ class Disseminating(Wrapper):
             return self.inner.compose(node, own, received, work)
         parts, tail = self._opened(received)
         tail += self._tails.pop(node, 0)
-        work.operations += 4 * feedback.STEPS * (1 + len(received))
+        work.operations += 4 * level.STEPS * (1 + len(received))
         self._composed_at = self._heard[node].log_odds if node in self._heard else 0.0
         made = self.inner.compose(node, own, parts, work)
         if isinstance(made, list):
@@ -164,9 +154,7 @@ class Disseminating(Wrapper):
             return self.inner.differs(last, new, work)
         # A false alarm must be told, and only once.
         (last, new), tail = self._opened([last, new])
-        return bool(tail[max(int(feedback.step_of(self._composed_at)), 1)]) or self.inner.differs(
-            last, new, work
-        )
+        return level.passing(tail, self._composed_at) > 0 or self.inner.differs(last, new, work)
 
     def _tune(self, received: Sequence[bytes]) -> Sequence[bytes]:
         """Learn how the last level did. Gives the messages for the exchange inside."""
@@ -176,121 +164,99 @@ class Disseminating(Wrapper):
         elif isinstance(self.inner, Reporting) and self.false_alarms_per_week:
             labelled, fresh = self.inner.by_node(received)
             tails = (self._tail(held and held.detector, rows, fresh or 1) for rows in labelled if rows)
-            tail = sum(tails, np.zeros(feedback.STEPS))
+            tail = sum(tails, np.zeros(level.STEPS))
             if fresh:  # Only the readings that reach the sink can raise alarms.
                 self._chance = self.false_alarms_per_week * self._span / WEEK / fresh
         else:
             return received
-        self._tuner.add(
-            tail, self._chance or 0, held.detector.log_odds if held and held.knows_events else None
-        )
+        in_force = held.detector.log_odds if held and held.knows_events else None
+        self._tuner.add(tail, self._chance or 0, in_force)
         return received
 
     def absorb(self, received: Sequence[bytes]) -> None:
         self.inner.absorb(self._tune(received))
         self._silent_for += 1
-        downlink, last = self._downlink, self._sent
-        if not self._makes:
-            return
-        if self._source.predictor is None or (downlink and last and self._silent_for < downlink.every):
-            return
-        evidence = self._source.evidence()
-        made = self._make(self._source.predictor, evidence)
-        if evidence:
-            made = made._replace(knows_events=bool(evidence.totals[self._schema.positive or 0]))
-        is_urgent = last and self._tuner.credit < 0 and made.detector.log_odds > last.detector.log_odds
-        if (
-            downlink
-            and last
-            and downlink.min_change
-            and self._silent_for <= downlink.max_silence
-            and not is_urgent
-        ):
-            points = self._points(evidence)
-            if values_change(last.detector(points), made.detector(points)) < downlink.min_change:
-                return
-        self._sent, self._silent_for, self._due = made, 0, True
+        too_soon = self._downlink and self._sent and self._silent_for < self._downlink.every
+        if self._makes and (learned := self._source.learned) and not too_soon:
+            knows_events = bool(learned.evidence and learned.evidence.totals[self._positive])
+            payload = self._pack(learned)
+            detector = self._at_sink(learned) if payload is None else self._read(payload)[0]
+            if self._is_news(detector, learned.evidence):
+                self._sent, self._silent_for, self._due = _Made(payload, detector, knows_events), 0, True
+
+    def _is_news(self, new: Detector, evidence: Evidence | None) -> bool:
+        downlink, last = self._downlink, self._sent and self._sent.detector
+        if not (downlink and last and downlink.min_change) or self._silent_for > downlink.max_silence:
+            return True
+        if self._tuner.credit < 0 and new.log_odds > last.log_odds:  # Too many false alarms have come.
+            return True
+        points = self._points(evidence)
+        return values_change(last(points), new(points)) >= downlink.min_change
 
     def _random(self) -> np.random.Generator:
         """The same in every round, so that an unchanged model gives an unchanged detector."""
-        return random_stream(self._seed, "detector")
+        return random_stream(self._deployment.seed, "detector")
 
     def _points(self, evidence: Evidence | None) -> Floats:
         if evidence:
             return evidence.balanced(_CHANGE_POINTS, self._schema, self._random()).x
         return self._schema.as_taken(self._source.domain.sample(_CHANGE_POINTS, self._random()))
 
-    def _make(self, predictor: Predictor, evidence: Evidence | None) -> _Made:
-        schema, reading = self._schema, Work()
+    def _pack(self, learned: Learned) -> bytes | None:
+        """The level, if a rate is wanted, and then the model."""
+        schema, evidence = self._schema, learned.evidence
         if self._linear:
             assert evidence
-            rows = evidence.balanced(_DRAWS, schema, self._random())
-            payload = Linear.fit(rows, evidence.totals, schema).encode()
-        elif self._downlink:
-            payload = self._pack(predictor, evidence)
+            model = pack_linear(evidence.balanced(_DRAWS, schema, self._random()), evidence.totals, schema)
+        elif not self._downlink:
+            return None
+        elif learned.pack:
+            model = learned.pack(self._budget)
         else:
-            made = Detector(predictor)
-            if self._chance is not None:
-                made = lowered(made, schema.positive or 0, self._tuner.level(self._level_at_sink(evidence)))
-            if evidence and isinstance(evidence.source, Sketch):
-                made = bounded(made, evidence.source, schema)
-            return _Made(None, made, reading)
-        if self._chance is not None:
-            level = self._tuner.level(self._level(self._unpack(payload, Work()), evidence))
-            payload = np.array(level, _LEVEL).tobytes() + payload
-        return _Made(payload, self._read(payload, reading), reading)
+            model = pack_mimic(learned.predict, evidence and self._points(evidence), schema, self._budget)
+        if self._chance is None or evidence is None:
+            return model
+        return np.array(self._level(self._unpack(model, Work()), evidence), _LEVEL).tobytes() + model
 
-    def _pack(self, predictor: Predictor, evidence: Evidence | None) -> bytes:
-        if self._source.smallest_pack():
-            return self._source.pack(self._budget)
-        return pack_mimic(predictor, self._points(evidence) if evidence else None, self._schema, self._budget)
+    def _unpack(self, model: bytes, work: Work) -> Detector:
+        return unpack_linear(model, self._schema, work) if self._linear else self._source.unpack(model, work)
 
-    def _unpack(self, payload: bytes, work: Work) -> Detector:
-        if self._linear:
-            work.real_operations += len(payload) // 2
-            rule = Linear.decode(payload, self._schema)
-            return replace(rule.detector(), saved=lambda: self._softmax(rule.matrix))
-        if self._source.smallest_pack():
-            return self._source.unpack(payload, work)
-        return unpack_mimic(payload, self._schema, work)
-
-    def _read(self, payload: bytes, work: Work) -> Detector:
+    def _decoded(self, payload: bytes) -> tuple[Detector, Work]:
+        """What a node makes of a message, and what that costs it."""
+        reader, work = Reader(payload), Work()
         if self._chance is None:
-            return self._unpack(payload, work)
-        reader = Reader(payload)
-        level = float(reader.array(_LEVEL, 1)[0])
-        return lowered(self._unpack(reader.take(reader.remaining), work), self._schema.positive or 0, level)
+            return self._unpack(payload, work), work
+        log_odds = float(reader.array(_LEVEL, 1)[0])
+        return lowered(self._unpack(reader.take(reader.remaining), work), self._positive, log_odds), work
 
-    def _level(self, predictor: Predictor, evidence: Evidence | None) -> float:
+    def _at_sink(self, learned: Learned) -> Detector:
+        """The whole model, since it need not travel."""
+        made, judged, evidence = Detector(learned.predict), learned.predict, learned.evidence
         assert evidence
-        assert self._chance is not None
-        quiet = np.where(np.arange(len(evidence.totals)) == self._schema.positive, 0, evidence.totals)
+        source = evidence.source
+        if self._chance is not None:
+            if isinstance(source, Rows) and len(source) > 1:
+                # A model is too sure of its own rows, so one half of them judges a model of the other.
+                judged = self._source.fit_at_sink(source[::2]).predict_proba
+                evidence = evidence._replace(source=source[1::2])
+            made = lowered(made, self._positive, self._level(judged, evidence))
+        return bounded(made, source, self._schema) if isinstance(source, Sketch) else made
+
+    def _level(self, predictor: Predictor, evidence: Evidence) -> float:
+        quiet, drawn = np.where(np.arange(len(evidence.totals)) == self._positive, 0, evidence.totals), 0.0
         # Without both kinds of reading, there is nothing to tell apart.
-        if not 0 < quiet.sum() < evidence.totals.sum():
-            return 0.0
-        x = evidence.draw(_QUIET_DRAWS * quiet / quiet.sum(), self._schema, self._random()).x
-        return level_for(predictor(x)[:, self._schema.positive], self._chance) if len(x) else 0.0
-
-    def _level_at_sink(self, evidence: Evidence | None) -> float:
-        assert evidence
-        assert self._source.predictor
-        rows = evidence.source
-        if not isinstance(rows, Rows) or len(rows) < 2:
-            return self._level(self._source.predictor, evidence)
-        # A model is too sure of the rows that it was trained on, so one half judges a model of the other.
-        model = self._source.fit_at_sink(rows[::2])
-        return self._level(model.predict_proba, evidence._replace(source=rows[1::2]))
+        if self._chance and 0 < quiet.sum() < evidence.totals.sum():
+            x = evidence.draw(_QUIET_DRAWS * quiet / quiet.sum(), self._schema, self._random()).x
+            drawn = level.level_for(predictor(x)[:, self._positive], self._chance) if len(x) else 0.0
+        return self._tuner.level(drawn)
 
     def downlink(self) -> bytes | None:
         due, self._due = self._due, False
         return self._sent.payload if due and self._downlink and self._sent else None
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
-        if self._sent and payload == self._sent.payload:  # The same bytes decode to the same at every node.
-            self._heard[node] = self._sent.detector
-            work.add(self._sent.reading)
-        else:
-            self._heard[node] = self._read(payload, work)
+        self._heard[node], reading = self._read(payload)
+        work.add(reading)
         self._own.pop(node, None)
 
     def detector(self, node: int) -> Detector | None:
@@ -301,7 +267,7 @@ class Disseminating(Wrapper):
     def predictors(self) -> Sequence[Predictor | None]:
         if not self._makes:
             return self.inner.predictors()
-        return [self._sent.detector if self._sent and self._source.predictor else None]
+        return [self._sent.detector if self._sent and self._source.learned else None]
 
     def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
         if self._makes:
@@ -313,10 +279,5 @@ class Disseminating(Wrapper):
         if not (self._linear and self._sent and self._sent.detector.saved):
             return self.inner.model_json()
         saved = self._sent.detector.saved()
-        saved["weights"][-1][self._schema.positive or 0] -= self._sent.detector.log_odds
+        saved["weights"][-1][self._positive] -= self._sent.detector.log_odds
         return saved
-
-    def _softmax(self, matrix: Floats) -> dict[str, Any]:
-        """Saved as `fedavg` saves its model, whose features are centred and stretched."""
-        weights = np.vstack([matrix[:-1] / FEATURE_SPAN, matrix[-1] + matrix[:-1].sum(axis=0) / 2])
-        return self._source.describe("softmax", weights=weights)

@@ -92,7 +92,7 @@ def _check_sink(strategy: Strategy, exchange: Exchange) -> None:
 
 
 def _check_own_models(exchange: LearningExchange) -> None:
-    if isinstance(exchange, ReadingsExchange):
+    if not exchange.nodes_train:
         advice = "These nodes train no model of their own. Remove this, or write `detect: sink`."
         raise InputError(advice, key="downlink")
     if exchange.settings.detector == "linear" or exchange.settings.false_alarms_per_week:

@@ -1,13 +1,12 @@
 """A small tree that answers like a model which has no short form of its own, such as a forest."""
 
 from wsnmerge.arrays import Floats
-from wsnmerge.learning.learners.converted import SpaceModel
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.strategies.base import Detector, Predictor
-from wsnmerge.strategies.detection.costs import space_work
+from wsnmerge.strategies.detection.detectors import space_detector
 from wsnmerge.work import Work
 
 _PROBES = 5000
@@ -35,7 +34,4 @@ def pack_mimic(predictor: Predictor, near: Floats | None, schema: Schema, budget
 
 def unpack_mimic(payload: bytes, schema: Schema, work: Work) -> Detector:
     work.real_operations += 100 * len(payload)
-    space = cut_code.decode(payload, Domain.of(schema.ranges), schema.classes)
-    return Detector(
-        SpaceModel(space, schema, 0).predict_proba, space_work(space, schema), saved=space.to_dict
-    )
+    return space_detector(cut_code.decode(payload, Domain.of(schema.ranges), schema.classes), schema)

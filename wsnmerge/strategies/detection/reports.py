@@ -95,16 +95,12 @@ class Reporting(Wrapper):
         if self.inner.sends and not self._rows:
             inner = self.inner.compose(node, own, inner_parts(received), work)
         parts = [] if inner is None else inner if isinstance(inner, list) else [inner]
-        relayed = [payload for payload in received if payload[0] != _INNER]
-        return [*relayed, *reports, *(bytes([_INNER]) + part for part in parts)] or None
+        return _beside_reports(received, reports, parts) or None
 
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
         behind = [count for payload, count in zip(received, nodes, strict=True) if payload[0] == _INNER]
         parts = self.inner.screen(inner_parts(received), behind, work)
-        return [
-            *(each for each in received if each[0] != _INNER),
-            *(bytes([_INNER]) + part for part in parts),
-        ]
+        return _beside_reports(received, [], parts)
 
     def read(self, payload: bytes, wave: int) -> Report | None:
         """A message of that wave which has reached the sink, if it is a report."""
@@ -122,8 +118,12 @@ class Reporting(Wrapper):
         for payload in (each for each in received if each[0] != _INNER):
             rows = self._rows_in(payload)
             fresh += int((rows.y <= self._classes).sum())
-            parts[Reader(payload).count()].append(rows[rows.y != self._classes])
-        return [Rows(own.x, own.y % (self._classes + 1)) for own in map(Rows.join, parts.values())], fresh
+            parts[Reader(payload).count()].append(rows)
+        return [self._labelled(own) for own in parts.values()], fresh
+
+    def _labelled(self, parts: Sequence[Rows]) -> Rows:
+        rows = Rows.join(parts)
+        return Rows(rows.x, rows.y % (self._classes + 1))[rows.y != self._classes]
 
     def unwrapped_payload(self, payload: bytes) -> bytes | None:
         return next(iter(inner_parts([payload])), None)
@@ -137,14 +137,17 @@ class Reporting(Wrapper):
 
     def absorb(self, received: Sequence[bytes]) -> None:
         """Where reports came, but nothing to learn from, the sink keeps its model."""
-        if not received or not self._rows:
-            if (parts := inner_parts(received)) or not received:
-                self.inner.absorb(parts)
-            return
-        rows = Rows.join([self._rows_in(payload) for payload in received])
-        if labelled := rows[rows.y != self._classes]:
-            self._rows.retrain(replace(labelled, y=labelled.y % (self._classes + 1)))
+        if received and self._rows:
+            if labelled := self._labelled([self._rows_in(payload) for payload in received]):
+                self._rows.retrain(labelled)
+        elif (parts := inner_parts(received)) or not received:
+            self.inner.absorb(parts)
 
 
 def inner_parts(received: Sequence[bytes]) -> list[bytes]:
     return [payload[1:] for payload in received if payload[0] == _INNER]
+
+
+def _beside_reports(received: Sequence[bytes], own: list[bytes], parts: Sequence[bytes]) -> list[bytes]:
+    relayed = [payload for payload in received if payload[0] != _INNER]
+    return [*relayed, *own, *(bytes([_INNER]) + part for part in parts)]

@@ -59,6 +59,13 @@ class GuardedExchange(LearningExchange, Generic[T]):
     def draw_from(self, part: T, count: int) -> Rows:
         """As `Claim.draw`."""
 
+    @abstractmethod
+    def learn(self, parts: list[T]) -> None:
+        """`absorb`, of decoded messages."""
+
+    def absorb(self, received: Sequence[bytes]) -> None:
+        self.learn([self.part_in(payload) for payload in received])
+
     def heaviest(self) -> float:
         """The most that one sound node can weigh."""
         return float(self.most_readings)

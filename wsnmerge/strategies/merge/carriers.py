@@ -1,15 +1,16 @@
 """The form in which a decision space is merged and sent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.arrays import Floats
+from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.base import Weights
-from wsnmerge.strategies.base import Work
+from wsnmerge.strategies.base import Detector, Predictor, Work
 
 T = TypeVar("T")
 
@@ -24,18 +25,18 @@ class Carrier(ABC, Generic[T]):
     has_footprints: ClassVar[bool] = False
     """Whether it carries sketches, which tell the sink where the readings lie."""
 
-    domain: Domain
-    classes: tuple[str, ...]
-    nominal: Bools
-    """Which attributes are the 0/1 columns of nominal ones."""
+    schema: Schema
     weights: Weights
     budget: int | None
     """None sends a node's own space whole."""
     own_ranges: bool = field(default=False, kw_only=True)
     """Whether a node's space ends where its readings do."""
 
+    def __post_init__(self) -> None:
+        self.domain, self.classes = Domain.of(self.schema.ranges), self.schema.classes
+
     @abstractmethod
-    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> T:
+    def own(self, space: Space, rows: Rows, class_weights: Floats, work: Work) -> T:
         """A node's own contribution, from its model's space and the readings behind it."""
 
     @abstractmethod
@@ -68,15 +69,21 @@ class Carrier(ABC, Generic[T]):
     @abstractmethod
     def smallest_budget(self) -> int: ...
 
+    @abstractmethod
+    def predictor(self, item: T) -> Predictor: ...
+
+    @abstractmethod
+    def detector(self, item: T) -> Detector: ...
+
+    def saved(self, item: T) -> dict[str, Any]:
+        return self.space(item).to_dict()
+
     def read(self, payload: bytes, work: Work) -> T:
         """`decode` at a node, which pays for it."""
         item = self.decode(payload)
         work.real_operations += 100 * len(payload)
         work.hold(len(payload) + CODER_BYTES + self.memory(item))
         return item
-
-    def values_at(self, item: T, x: Floats) -> Floats:
-        return self.space(item).values_at(x)
 
     def merge_at_node(self, operands: Sequence[T], shares: Sequence[float] | None, work: Work) -> T:
         """A node keeps somewhat more than its message can hold, so each child costs it the same."""
@@ -86,15 +93,7 @@ class Carrier(ABC, Generic[T]):
     def merge_at_sink(self, operands: Sequence[T], shares: Sequence[float] | None) -> T:
         return self.merge(operands, shares)
 
-    def model(self, item: T) -> T:
-        """What classifies readings for it."""
-        return item
-
     def merge_history(self, operands: Sequence[T], shares: Sequence[float] | None) -> T:
         merged = self.merge(operands, shares)
         overgrown = self.elements(merged) > 1.5 * _HISTORY_ELEMENTS
         return self.shrink(merged, _HISTORY_ELEMENTS, Work()) if overgrown else merged
-
-
-CarrierFactory: TypeAlias = Callable[[Domain, tuple[str, ...], Bools], Carrier[T]]
-"""A carrier, given the ranges, the classes and the nominal columns."""

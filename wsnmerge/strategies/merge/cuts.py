@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
+from wsnmerge.rows import Rows
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.partition import TooLargeError
@@ -17,8 +19,9 @@ from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.refit import refitted
-from wsnmerge.strategies.base import Work
+from wsnmerge.strategies.base import Detector, Predictor, Work
 from wsnmerge.strategies.change import values_change
+from wsnmerge.strategies.detection.detectors import space_work
 from wsnmerge.strategies.merge.carriers import CODER_BYTES, Carrier
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
@@ -32,10 +35,26 @@ def _streamed(space: Space) -> Sequence[Space]:
     return space.operands if isinstance(space, Mixture) and space.carries else [space]
 
 
+def _reaching_on(space: Space) -> Space:
+    """A reading beyond every node's ranges still needs an answer: there the outer elements reach on."""
+    if any(part.tree.covers_everything for part in flat_spaces_in(space)):
+        return space
+    unbounded = mapped(space, lambda part: replace(part, partition=part.tree.unbounded()))
+    return Mixture([space, unbounded], Equal(), (1, LEAST_MASS)) if isinstance(space, Mixture) else unbounded
+
+
 class CutCarrier(Carrier[Space]):
     """Under weights that give each element one mass."""
 
-    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
+    def own(self, space: Space, rows: Rows, class_weights: Floats, work: Work) -> Space:
+        x = self.schema.numeric(rows.x)
+        space = self._sendable(space, x, work)
+        if not self.own_ranges:
+            return space
+        low, high = cut_code.box_around(x, self.domain)
+        return mapped(space, partial(DecisionSpace.within, low=low, high=high))
+
+    def _sendable(self, space: Space, x: Floats, work: Work) -> Space:
         if self.budget is None:
             return space
         if any(len(part.tree.normals) for part in flat_spaces_in(space)):
@@ -94,17 +113,18 @@ class CutCarrier(Carrier[Space]):
                 self._overlay(each, _SINK_ELEMENTS // 2, Work()) or refitted(each, _SINK_ELEMENTS)[0]
                 for each in operands
             )
-            operands = [self.model(tree) for tree in trees]
+            operands = [_reaching_on(tree) for tree in trees]
         return self.shrink(self.merge(operands, shares), _SINK_ELEMENTS, Work())
 
-    def model(self, item: Space) -> Space:
-        """A reading beyond every node's ranges still needs an answer: there the outer elements reach on."""
-        if any(part.tree.covers_everything for part in flat_spaces_in(item)):
-            return item
-        unbounded = mapped(item, lambda part: replace(part, partition=part.tree.unbounded()))
-        return (
-            Mixture([item, unbounded], Equal(), (1, LEAST_MASS)) if isinstance(item, Mixture) else unbounded
-        )
+    def predictor(self, item: Space) -> Predictor:
+        model = _reaching_on(item)
+        return lambda x: model.values_at(self.schema.numeric(x))
+
+    def detector(self, item: Space) -> Detector:
+        return Detector(self.predictor(item), space_work(item, self.schema), saved=partial(self.saved, item))
+
+    def saved(self, item: Space) -> dict[str, Any]:
+        return _reaching_on(item).to_dict()
 
     def _refit_memory(self, item: Space) -> int:
         """The space, and each of its elements as a box with its masses."""

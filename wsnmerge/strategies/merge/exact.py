@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Floats
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import exact_code
@@ -17,7 +17,7 @@ class ExactCarrier(CutCarrier):
     fixed: bool = False
     """Whether collectors merge with fixed shares."""
 
-    def own(self, space: Space, x: Floats, y: Ints, class_weights: Floats, work: Work) -> Space:
+    def _sendable(self, space: Space, x: Floats, work: Work) -> Space:
         if self.weights.varies:
             measured = flat_spaces_in(space)[0].measured(x)
             work.operations += x.size * (x.shape[1] + 4)

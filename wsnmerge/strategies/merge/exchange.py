@@ -6,24 +6,20 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar, cast
 
-from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream
-from wsnmerge.spaces.mixture.mixture import exact_merge, mapped
+from wsnmerge.spaces.mixture.mixture import exact_merge
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import marks
-from wsnmerge.spaces.wire.cut_code import box_around
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Detector, Predictor, Work
-from wsnmerge.strategies.detection.bounds import bounded
-from wsnmerge.strategies.detection.costs import bells_work, space_work
+from wsnmerge.strategies.base import Deployment, Detector, Work
 from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.guards import parts
+from wsnmerge.strategies.guards import judging
 from wsnmerge.strategies.guards.exchange import GuardedExchange
 from wsnmerge.strategies.history import Holdings, RestartedMemory
-from wsnmerge.strategies.learning_base import LARGEST_BUDGET
-from wsnmerge.strategies.merge.carriers import Carrier, CarrierFactory
+from wsnmerge.strategies.learning_base import LARGEST_BUDGET, Learned
+from wsnmerge.strategies.merge.carriers import Carrier
 from wsnmerge.strategies.merge.settings import Merging, Sending
 
 T = TypeVar("T")
@@ -35,10 +31,9 @@ _EXACT_ELEMENTS = 3000
 class SpaceExchange(GuardedExchange[T]):
     merges_spaces = True
 
-    def __init__(self, settings: Sending, deployment: Deployment, carrier: CarrierFactory[T]) -> None:
+    def __init__(self, settings: Sending, deployment: Deployment, carrier: Carrier[T]) -> None:
         super().__init__(settings, deployment)
-        self._carrier = carrier(self.domain, self.schema.classes, self.schema.indicators)
-        self._min_change = settings.min_change
+        self.carrier, self._min_change = carrier, settings.min_change
         self._scheme: Scheme = Stream()
         self._growth, self._mark = 0.0, b""
         self.combines &= isinstance(settings, Merging)
@@ -46,21 +41,16 @@ class SpaceExchange(GuardedExchange[T]):
             self._scheme, self._growth = settings.scheme, settings.growth
             if settings.schema_mark:
                 self._mark = marks.mark_of(self.domain, self.schema.classes)
-        if self._carrier.budget is not None:
+        if carrier.budget is not None:
             head = (self._growth > 0) + len(self._mark)
-            self.require_budget(self._carrier.budget, self._carrier.smallest_budget() + head)
+            self.require_budget(carrier.budget, carrier.smallest_budget() + head)
         # A refit keeps counts of readings, but other masses only roughly.
-        counts = parts.counts_readings(self._carrier.weights)
-        self.rounding = 1.25 if counts or self._carrier.budget is None else 4
-        self.has_evidence = self._carrier.has_footprints
+        self.rounding = 1.25 if judging.counts_readings(carrier.weights) or carrier.budget is None else 4
+        self.has_evidence, self.smallest_pack = carrier.has_footprints, carrier.smallest_budget()
         self.sends_on_change = settings.min_change > 0
+        merge, size = carrier.merge_history, carrier.elements
         self._memory = RestartedMemory(
-            settings.history,
-            self._carrier.merge_history,
-            self._carrier.elements,
-            _EXACT_ELEMENTS,
-            self.notes,
-            self._carrier.memory,
+            settings.history, merge, carrier.memory, most=_EXACT_ELEMENTS, notes=self.notes, size=size
         )
         self._newest: T | None = None
         self._known: T | None = None
@@ -76,28 +66,23 @@ class SpaceExchange(GuardedExchange[T]):
         return None if self._known is None or self._known is self._newest else self.space_of(self._known)
 
     def space_of(self, contribution: T) -> Space:
-        return self._carrier.space(contribution)
+        return self.carrier.space(contribution)
 
     def merge_traced(self, operands: Sequence[Space], shares: Sequence[float] | None) -> Space:
         """The merge by which impacts are measured: exact, or the sink's where an overlay would explode."""
-        if self._carrier.own_ranges:
-            return self.space_of(self._carrier.merge_history(cast(Sequence[T], operands), shares))
-        return exact_merge(self._carrier.weights)(operands, shares)
+        if self.carrier.own_ranges:
+            return self.space_of(self.carrier.merge_history(cast(Sequence[T], operands), shares))
+        return exact_merge(self.carrier.weights)(operands, shares)
 
     def space_in(self, payload: bytes) -> Space:
         return self.space_of(self.part_in(payload))
 
     def memory_of(self, contribution: T) -> int:
-        return self._carrier.memory(contribution)
+        return self.carrier.memory(contribution)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> T:
-        x, model = self.schema.numeric(rows.x), self.fit(node, round_, rows, work)
-        space = self.space_of_model(model, rows, work)
-        own: Any = self._carrier.own(space, x, rows.y, self.class_weights(node, rows), work)
-        if self._carrier.own_ranges:
-            low, high = box_around(x, self.domain)
-            own = mapped(own, partial(DecisionSpace.within, low=low, high=high))
-        return cast(T, own)
+        space = self.space_of_model(self.fit(node, round_, rows, work), rows, work)
+        return self.carrier.own(space, rows, self.class_weights(node, rows), work)
 
     def _opened(self, payload: bytes) -> tuple[int, bytes]:
         """The number of nodes that a message stands for, which travels only under `growth`, and the rest."""
@@ -107,31 +92,31 @@ class SpaceExchange(GuardedExchange[T]):
 
     def _grown(self, nodes: int) -> tuple[bytes, Carrier[T]]:
         """How a message for so many nodes begins, and the carrier for the rest of it."""
-        budget, growth = self._carrier.budget, self._growth
+        budget, growth = self.carrier.budget, self._growth
         if budget is None or not (growth or self._mark):
-            return b"", self._carrier
+            return b"", self.carrier
         head = (write_count(nodes) if growth else b"") + self._mark
         allowed = min(int(budget * max(nodes, 1) ** growth), LARGEST_BUDGET)
-        return head, replace(self._carrier, budget=max(allowed - len(head), self._carrier.smallest_budget()))
+        return head, replace(self.carrier, budget=max(allowed - len(head), self.carrier.smallest_budget()))
 
     def part_in(self, payload: bytes) -> T:
-        return self._carrier.decode(self._opened(payload)[1])
+        return self.carrier.decode(self._opened(payload)[1])
 
     def heaviest(self) -> float:
-        return parts.heaviest(self._carrier.weights, self.domain, self.most_readings)
+        return judging.heaviest(self.carrier.weights, self.domain, self.most_readings)
 
     def weight_of(self, part: Any) -> float:
-        return parts.weight_of(part, self._carrier.weights, self._carrier.budget is not None)
+        return judging.weight_of(part, self.carrier.weights, self.carrier.budget is not None)
 
     def lightened(self, part: Any, factor: float, payload: bytes) -> bytes:
         head = payload[: -len(self._opened(payload)[1])]
-        lighter = cast(T, parts.scaled(part, factor, self._carrier.weights))
-        return head + replace(self._carrier, budget=None).encode(lighter, Work())
+        return head + self._within(cast(T, judging.scaled(part, factor, self.carrier.weights)), None)
 
     def draw_from(self, part: T, count: int) -> Rows:
         if isinstance(part, Sketch):
-            return parts.drawn(part, count, self.draws)
-        return parts.probed(self.detector_of(part), self.schema, count, self.draws, self.space_of(part))
+            return judging.drawn(part, count, self.draws)
+        predict = self.carrier.predictor(part)
+        return judging.probed(predict, self.schema, count, self.draws, self.space_of(part))
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
         opened = [self._opened(payload) for payload in received]
@@ -149,55 +134,35 @@ class SpaceExchange(GuardedExchange[T]):
         return head + carrier.encode(merged, work)
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
-        old, fresh = (self._carrier.read(self._opened(payload)[1], work) for payload in (last, new))
-        return self._carrier.change(old, fresh, work) >= self._min_change
+        old, fresh = (self.carrier.read(self._opened(payload)[1], work) for payload in (last, new))
+        return self.carrier.change(old, fresh, work) >= self._min_change
 
-    def _decoded(self, received: Sequence[bytes]) -> list[T]:
-        return [self.part_in(payload) for payload in received]
-
-    def _numbers(self, x: Floats) -> Floats:
-        """Readings as the sink's model takes them."""
-        return self.schema.numeric(x)
-
-    def absorb(self, received: Sequence[bytes]) -> None:
-        carrier, scheme, arrived = self._carrier, self._scheme, self._decoded(received)
-        if arrived and scheme == Stream():
+    def learn(self, parts: list[T]) -> None:
+        if parts and self._scheme == Stream():
             # The same as one by one, without copying the first message again for each further one.
-            self._newest = carrier.merge(arrived, None)
+            self._newest = self.carrier.merge(parts, None)
         else:
-            self._newest = scheme.combine(arrived, carrier.merge_at_sink)
+            self._newest = self._scheme.combine(parts, self.carrier.merge_at_sink)
         self._remember()
 
     def _remember(self) -> None:
         self._known = self._memory.update(self._newest)
-        self.predictor = None if self._known is None else self._predictor_of(self._known)
+        self.learned = None if self._known is None else self._learned(self._known)
 
-    def _predictor_of(self, item: T) -> Predictor:
-        model = self._carrier.model(item)
-        return lambda x: self._carrier.values_at(model, self._numbers(x))
+    def _learned(self, known: T) -> Learned:
+        learned = Learned(self.carrier.predictor(known), partial(self.carrier.saved, known))
+        if not isinstance(known, Sketch):
+            return learned
+        evidence = Evidence(known, known.counts.sum(axis=0))
+        return learned._replace(evidence=evidence, pack=partial(self._within, known))
 
-    def evidence(self) -> Evidence | None:
-        known = self._known
-        return Evidence(known, known.counts.sum(axis=0)) if isinstance(known, Sketch) else None
+    def _within(self, item: T, budget: int | None) -> bytes:
+        return replace(self.carrier, budget=budget).encode(item, Work())
 
     def detector_of(self, own: T) -> Detector:
-        made = Detector(self._predictor_of(own), saved=partial(self._saved, own))
-        if not isinstance(own, Sketch):
-            return replace(made, work=space_work(self.space_of(own), self.schema))
-        work = bells_work(own.size, len(self.domain), len(self.schema.classes), oblique=True)
-        return bounded(replace(made, work=work), own, self.schema)
-
-    def smallest_pack(self) -> int:
-        return self._carrier.smallest_budget() if self.has_evidence else 0
-
-    def pack(self, budget: int) -> bytes:
-        return replace(self._carrier, budget=budget).encode(cast(T, self._known), Work())
+        return self.carrier.detector(own)
 
     def unpack(self, payload: bytes, work: Work) -> Detector:
-        return self.detector_of(self._carrier.read(payload, work))
-
-    def model_json(self) -> dict[str, Any] | None:
-        return None if self._known is None else self._saved(self._known)
-
-    def _saved(self, item: T) -> dict[str, Any]:
-        return self.space_of(self._carrier.model(item)).to_dict()
+        if self.carrier.has_footprints:
+            return self.carrier.detector(self.carrier.read(payload, work))
+        return super().unpack(payload, work)

@@ -1,22 +1,21 @@
 """`spaces`, `merge`, `footprints` and `forward`: each chooses a carrier and an exchange by its settings."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Annotated, ClassVar, TypeAlias
 
 from pydantic import Field
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone, changed
 from wsnmerge.notes import no_effect
+from wsnmerge.rows import Schema
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.weights.base import Extent, Weights
-from wsnmerge.spaces.weights.competence import Competence
+from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.strategies.base import Deployment, Exchange
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET
 from wsnmerge.strategies.merge.bounded import BoundedExchange
-from wsnmerge.strategies.merge.carriers import CarrierFactory
 from wsnmerge.strategies.merge.cuts import CutCarrier
 from wsnmerge.strategies.merge.exact import ExactCarrier
 from wsnmerge.strategies.merge.exchange import SpaceExchange
@@ -44,15 +43,14 @@ class Spaces(Merging, kind="spaces"):
                 "borders and class shares. Write `weights: extent`, or `kind: merge`.",
                 key="weights",
             )
-        if self.budget is not None:
-            return SpaceExchange(self, deployment, _carrier_for(self.weights, self.budget, own_ranges=True))
-        if self.weights.geometric and self.history not in (None, Stream()) and not is_fixed(self.history):
+        weighs_elements = self.history not in (None, Stream()) and not is_fixed(self.history)
+        if self.budget is None and self.weights.geometric and weighs_elements:
             raise InputError(
                 "This history weighs the elements of an exact merge, whose number multiplies with every "
                 "round. Write a `budget` such as 232 B, or a `stream` with `beta` and `fixed: true`.",
                 key="history",
             )
-        return _exact_exchange(self, deployment, self.weights, own_ranges=True)
+        return _with_borders(self, deployment, own_ranges=True)
 
 
 class Merge(Weighted, Pooling, kind="merge"):
@@ -62,15 +60,10 @@ class Merge(Weighted, Pooling, kind="merge"):
     """The most payload in a message; `none` is exact and unrounded."""
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        if self.budget is None:
-            _refuse(self, _OF_FOOTPRINTS, "a `budget`")
-            return _exact_exchange(
-                self, deployment, self.weights, self.cover == "own" and not self.weights.varies
-            )
-        if isinstance(self.weights, Competence):
-            return _sketch_exchange(self, deployment, self.weights, self.budget, by_class=False)
-        _refuse(self, _OF_FOOTPRINTS, "the weights `competence`")
-        return SpaceExchange(self, deployment, _carrier_for(self.weights, self.budget, self.cover == "own"))
+        if self.budget is not None and isinstance(self.weights, Competence):
+            return _with_footprints(self, deployment, self.weights, by_class=False)
+        _refuse(self, _OF_FOOTPRINTS, "a `budget`" if self.budget is None else "the weights `competence`")
+        return _with_borders(self, deployment, own_ranges=self.cover == "own" and not self.weights.varies)
 
 
 class Forward(Weighted, Sending, kind="forward"):
@@ -79,7 +72,10 @@ class Forward(Weighted, Sending, kind="forward"):
     scheme: ClassVar[Scheme] = Stream()
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        return SpaceExchange(self, deployment, _carrier_for(self.weights, None, self.cover == "own"))
+        schema, weights = self.schema_in(deployment), self.weights
+        if isinstance(weights, Competence):
+            return SpaceExchange(self, deployment, SketchCarrier(schema, weights, None, Voting(weights)))
+        return SpaceExchange(self, deployment, _cuts(schema, weights, None, self.cover == "own"))
 
 
 class PooledFootprints(Pooling, kind="footprints"):
@@ -91,7 +87,7 @@ class PooledFootprints(Pooling, kind="footprints"):
     weights: ClassVar[Competence] = Competence()
 
     def deploy(self, deployment: Deployment) -> Exchange:
-        return _sketch_exchange(self, deployment, self.weights, self.budget, by_class=True)
+        return _with_footprints(self, deployment, self.weights, by_class=True)
 
 
 def _refuse(settings: Merging, keys: Sequence[str], needs: str) -> None:
@@ -99,28 +95,29 @@ def _refuse(settings: Merging, keys: Sequence[str], needs: str) -> None:
         raise InputError(no_effect(key, f"it needs {needs}"), key=key)
 
 
-def _exact_exchange(
-    settings: Merging, deployment: Deployment, weights: Weights, own_ranges: bool
-) -> Exchange:
+def _with_borders(settings: Spaces | Merge, deployment: Deployment, own_ranges: bool) -> Exchange:
+    schema, weights = settings.schema_in(deployment), settings.weights
+    if settings.budget is not None:
+        return SpaceExchange(settings, deployment, _cuts(schema, weights, settings.budget, own_ranges))
     _refuse(settings, ["growth", "schema_mark"], "a `budget`")
-    fixed = is_fixed(settings.scheme)
-    carrier = partial(ExactCarrier, weights=weights, budget=None, own_ranges=own_ranges, fixed=fixed)
+    carrier = ExactCarrier(schema, weights, None, is_fixed(settings.scheme), own_ranges=own_ranges)
     return SpaceExchange(settings, deployment, carrier)
 
 
-def _sketch_exchange(
-    settings: Pooling, deployment: Deployment, weights: Competence, budget: int, by_class: bool
+def _with_footprints(
+    settings: Merge | PooledFootprints, deployment: Deployment, weights: Competence, by_class: bool
 ) -> Exchange:
+    voting = Voting(Student() if settings.votes == "student" else weights, settings.widen)
+    schema, skips = settings.schema_in(deployment), settings.missing == "skip"
+    carrier = SketchCarrier(schema, weights, settings.budget, voting, by_class, skips)
     exchange = SketchExchange if settings.max_elements is None else BoundedExchange
-    return exchange(settings, deployment, weights, budget, by_class)
+    return exchange(settings, deployment, carrier)
 
 
-def _carrier_for(weights: Weights, budget: int | None, own_ranges: bool) -> CarrierFactory[Any]:
-    if isinstance(weights, Competence):
-        return partial(SketchCarrier, weights=weights, budget=budget, voting=Voting(weights))
+def _cuts(schema: Schema, weights: Weights, budget: int | None, own_ranges: bool) -> CutCarrier:
     if weights.varies:
         raise InputError(
             f"The weights '{weights.kind}' vary inside an element, so they need `merge` with `budget: none`.",
             key="weights",
         )
-    return partial(CutCarrier, weights=weights, budget=budget, own_ranges=own_ranges)
+    return CutCarrier(schema, weights, budget, own_ranges=own_ranges)

@@ -2,16 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from wsnmerge.strategies.base import Exchange, Work
+from wsnmerge.strategies.base import Sinkless, Work
 
 
-class PeerExchange(Exchange):
+class PeerExchange(Sinkless):
     """A round calls `train` at each node, then `speak` and `listen` in turns, then `absorb` with no
     messages, and `predictors`, which gives a model for each node. Nothing goes to a sink."""
 
-    sends = has_sink_model = False
+    has_sink_model = False
     steps: int = 1
     """How often each node speaks in a round. It does so at a random time within each step."""
 
@@ -24,9 +23,3 @@ class PeerExchange(Exchange):
     @abstractmethod
     def listen(self, node: int, sender: int, payload: bytes, work: Work) -> None:
         """A neighbour's message of this round has reached a node."""
-
-    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> None:
-        return None
-
-    def absorb(self, received: Sequence[bytes]) -> None:
-        """The round is over."""

@@ -6,7 +6,6 @@ reading once, however often it goes round a cycle.
 
 import struct
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
@@ -17,9 +16,7 @@ from wsnmerge.spaces.algebra.schemes import is_fixed
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.weights.competence import Competence, Student
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Work
-from wsnmerge.strategies.detection.bounds import bounded
-from wsnmerge.strategies.detection.costs import bells_work
+from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
 from wsnmerge.strategies.merge.sketch import SketchCarrier
@@ -52,15 +49,13 @@ class Gossip(LearningStrategy, kind="gossip"):
 
 
 class GossipExchange(LearningExchange, PeerExchange):
-    sends_down = has_sink_model = False
+    sends_down = False
 
     def __init__(self, settings: Gossip, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self.steps, weights = settings.steps, Student() if settings.votes == "student" else Competence()
-        budget, schema = settings.budget - _MASS.size, self.schema
-        self._carrier = SketchCarrier(
-            self.domain, schema.classes, schema.indicators, weights, budget, True, Voting(weights)
-        )
+        budget = settings.budget - _MASS.size
+        self._carrier = SketchCarrier(self.schema, weights, budget, voting=Voting(weights), by_class=True)
         self.require_budget(settings.budget, self._carrier.smallest_budget() + _MASS.size)
         self.held: dict[int, Sketch] = {}
         """Each node's part of the network's readings in this round."""
@@ -72,18 +67,16 @@ class GossipExchange(LearningExchange, PeerExchange):
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
         self._running.add(node)
-        if rows or node in self._pasts:
-            if node not in self._pasts:
-                self._pasts[node] = Memory(self.settings.history, self._merge_past, self._carrier.memory)
+        if rows and node not in self._pasts:
+            self._pasts[node] = Memory(self.settings.history, self._merge_past, self._carrier.memory)
+        if node in self._pasts:
             self._work = work
             if (own := self._pasts[node].update(super().train(node, round_, rows, work))) is not None:
                 self.held[node] = own
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
         space = self.space_of_model(self.fit(node, round_, rows, work), rows, work)
-        return self._carrier.own(
-            space, self.schema.numeric(rows.x), rows.y, self.class_weights(node, rows), work
-        )
+        return self._carrier.own(space, rows, self.class_weights(node, rows), work)
 
     def speak(self, node: int, neighbours: Sequence[int], work: Work) -> Iterator[tuple[list[int], bytes]]:
         if (held := self.held.get(node)) is None or not neighbours or held.counts.sum() < _LEAST_MASS:
@@ -108,24 +101,18 @@ class GossipExchange(LearningExchange, PeerExchange):
     def memories(self) -> list[Memory[Sketch]]:
         return list(self._pasts.values())
 
+    def _predictor(self, model: Sketch) -> Predictor:
+        return self._carrier.detector(model) if self._raises_alarms else self._carrier.predictor(model)
+
     def predictors(self) -> Sequence[Predictor | None]:
         return [self.detector(node) for node in self._pasts] or [None]
 
-    def detector(self, node: int) -> Detector | None:
-        if (model := self._models.get(node)) is None:
-            return None
-        predict, schema = partial(self._carrier.values_at, model), self.schema
-        work = bells_work(model.size, len(self.domain), len(schema.classes), oblique=True)
-        made = Detector(lambda x: predict(schema.numeric(x)), work)
-        return bounded(made, model, schema) if self._raises_alarms else made
+    def detector(self, node: int) -> Predictor | None:
+        return self._predictor(self._models[node]) if node in self._models else None
 
     def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
-        detectors = ((node, self.detector(node)) for node in sorted(self._models)[:most])
-        return [
-            (node, detector, self._carrier.space(self._models[node]).to_dict())
-            for node, detector in detectors
-            if detector
-        ]
+        models = sorted(self._models.items())[:most]
+        return [(node, self._predictor(model), self._carrier.saved(model)) for node, model in models]
 
     def _merge_past(self, operands: Sequence[Sketch], shares: Sequence[float] | None) -> Sketch:
         return self._carrier.merge_at_node(operands, shares, self._work)

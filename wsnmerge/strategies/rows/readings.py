@@ -1,17 +1,17 @@
 """`readings`: every row goes to the sink."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.learning.base import Model, space_if_any
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import row_memory
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
+from wsnmerge.strategies.learning_base import Learned, LearningExchange, LearningStrategy, saved_space
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 from wsnmerge.strategies.rows.row_code import RowCode
 
@@ -24,7 +24,7 @@ class Readings(LearningStrategy, kind="readings"):
 
 
 class ReadingsExchange(LearningExchange):
-    combines = False
+    combines = nodes_train = False
     has_evidence = True
     by_class = False
     """Whether nodes choose their rows by class."""
@@ -32,9 +32,7 @@ class ReadingsExchange(LearningExchange):
     def __init__(self, settings: LearningStrategy, deployment: Deployment, width: int = 2) -> None:
         super().__init__(settings, deployment)
         self.code, self._width = RowCode(self.schema, width), width
-        self._evidence: Evidence | None = None
         self._memory = row_memory(settings.history, self.random, self.notes)
-        self._model: Model | None = None
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:
         return rows
@@ -52,18 +50,14 @@ class ReadingsExchange(LearningExchange):
 
     def retrain(self, newest: Rows | None) -> Rows | None:
         """Train on the newest rows and those that the history keeps, and give them."""
-        rows = self._memory.update(newest or None)
-        self._model = self.fit_at_sink(rows) if rows else None
-        self.predictor = self._model.predict_proba if self._model else None
-        self._evidence = None
-        if rows:
+        self.learned = None
+        if rows := self._memory.update(newest or None):
             counts = np.bincount(rows.y, minlength=len(self.schema.classes)).astype(np.float64)
             weights = self.learner.weights_of_counts(counts, self.schema)
-            self._evidence = Evidence(rows, counts if weights is None else counts * weights)
+            evidence = Evidence(rows, counts if weights is None else counts * weights)
+            model = self.fit_at_sink(rows)
+            self.learned = Learned(model.predict_proba, partial(saved_space, model), evidence)
         return rows
-
-    def evidence(self) -> Evidence | None:
-        return self._evidence
 
     def chosen(self, count: int, work: Work) -> Ints:
         """Which of so many rows a node sends for the sink to classify."""
@@ -72,7 +66,3 @@ class ReadingsExchange(LearningExchange):
     def ordered_code(self, schema: Schema, lead: int) -> RowCode | OrderedCode:
         """The code for those rows, which keeps their order. `lead` bytes will go before each piece."""
         return RowCode(schema, self._width)
-
-    def model_json(self) -> dict[str, Any] | None:
-        space = self._model and space_if_any(self._model)
-        return space.to_dict() if space else None

@@ -1,12 +1,9 @@
-"""Readings as bytes, and as a history."""
-
-from collections.abc import Sequence
+"""Readings as bytes."""
 
 import numpy as np
 
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.algebra.schemes import MergeFunction
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.work import Work
 
@@ -51,21 +48,3 @@ class RowCode:
             raise DecodeError("The message names a class or a value that does not exist.")
         x = np.where(nominal, codes, untame(from_codes(codes, self._missing - 1), self._low, self._span))
         return Rows(np.where(missing, np.nan, x), packed["y"].astype(np.int64))
-
-
-def thinning_merge(random: np.random.Generator) -> MergeFunction[Rows]:
-    """Joins batches of rows. Learners take no weights, so a batch whose share is low for its size is
-    thinned at random instead. The newest batch always stays whole."""
-
-    def merge(batches: Sequence[Rows], shares: Sequence[float] | None) -> Rows:
-        if shares is None:
-            return Rows.join(batches)
-        rows_a_share = len(batches[-1]) / shares[-1]
-        return Rows.join(
-            [
-                batch[np.sort(random.permutation(len(batch))[: max(1, round(share * rows_a_share))])]
-                for batch, share in zip(batches, shares, strict=True)
-            ]
-        )
-
-    return merge

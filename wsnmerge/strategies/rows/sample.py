@@ -11,7 +11,7 @@ from wsnmerge.spaces.algebra.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import Memory
-from wsnmerge.strategies.learning_base import LearningStrategy
+from wsnmerge.strategies.learning_base import Learned, LearningStrategy
 from wsnmerge.strategies.rows.readings import ReadingsExchange
 from wsnmerge.strategies.rows.strata import read_counts, write_sum
 from wsnmerge.units import Bytes
@@ -99,14 +99,13 @@ class _SampleExchange(ReadingsExchange):
         newest = np.sum([part.population for part in parts], axis=0, dtype=float) if parts else None
         population = self._populations.update(newest)
         by_class = self._strata > 1 and self.learner.class_weight != "balanced"  # Or shares are to be equal.
-        if rows and self.predictor and population is not None and by_class:
-            sampled = np.bincount(rows.y, minlength=self._strata)
-            correction, uncorrected = population / np.maximum(sampled, 1), self.predictor
+        if rows and (learned := self.learned) and learned.evidence and population is not None and by_class:
+            correction = population / np.maximum(np.bincount(rows.y, minlength=self._strata), 1)
 
             def corrected(x: Floats) -> Floats:
-                shares: Floats = uncorrected(x) * correction
+                shares: Floats = learned.predict(x) * correction
                 return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-            self.predictor, self.class_factors = corrected, correction.tolist()
-            if self._evidence:
-                self._evidence = Evidence(rows, self._evidence.totals * correction)
+            evidence = Evidence(rows, learned.evidence.totals * correction)
+            self.learned = Learned(corrected, learned.saved, evidence)
+            self.class_factors = correction.tolist()

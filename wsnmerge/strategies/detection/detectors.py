@@ -1,5 +1,11 @@
-"""What it costs a node to classify one reading. docs/processor.md lists these counts."""
+"""Models as detectors: what a reading costs a node (docs/processor.md lists that), their bounds and level."""
 
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
 from wsnmerge.learning.learners.converted import SpaceModel
 from wsnmerge.learning.learners.stars import StarModel
@@ -7,11 +13,15 @@ from wsnmerge.learning.learners.tree import TreeModel
 from wsnmerge.learning.theory.ib1 import Neighbours
 from wsnmerge.learning.theory.nb import Bayes
 from wsnmerge.rows import Schema
+from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in
+from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import Space
+from wsnmerge.strategies.base import Detector
 from wsnmerge.work import BYTES_A_REAL, Work
 
 _EXPONENTIAL = 10
+_DEVIATIONS = 3
 
 
 def linear_work(attributes: int, classes: int) -> Work:
@@ -46,3 +56,33 @@ def model_work(model: Model | Bayes | Neighbours, schema: Schema) -> Work:
     if isinstance(model, SpaceModel | TreeModel):
         return space_work(model.space(), schema)
     return linear_work(len(schema.ranges), len(schema.classes))
+
+
+def space_detector(space: Space, schema: Schema) -> Detector:
+    return Detector(
+        lambda x: space.values_at(schema.numeric(x)), space_work(space, schema), saved=space.to_dict
+    )
+
+
+def bounded(detector: Detector, sketch: Sketch, schema: Schema) -> Detector:
+    """It takes a reading beyond the footprints as if it lay at their edge.
+
+    Far from them all the broadest one wins, so that a record frost would otherwise count as mild.
+    """
+    seen, domain = sketch.take(sketch.counts.sum(axis=1) > 0), Domain.of(schema.ranges)
+    reach = _DEVIATIONS * np.sqrt(seen.variance)
+    edges = np.array([(seen.mean - reach).min(axis=0), (seen.mean + reach).max(axis=0)])
+    bounds = schema.as_taken(domain.untamed(edges))
+    bounds[:, schema.nominal] = [[-1e9], [1e9]]
+    return replace(detector, predict=lambda x: detector(x.clip(*bounds)), bounds=bounds)
+
+
+def lowered(detector: Detector, label: int, log_odds: float) -> Detector:
+    """With a class made less likely, so that its share is a half where its log-odds were these."""
+
+    def predict(x: Floats) -> Floats:
+        shares = detector(x).copy()
+        shares[:, label] *= math.exp(-log_odds)
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    return replace(detector, predict=predict, log_odds=log_odds)

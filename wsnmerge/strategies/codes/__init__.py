@@ -1,1 +1,0 @@
-"""The bytes of messages that hold no space. docs/wire.md gives the formats."""
