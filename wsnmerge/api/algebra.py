@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import require_new
 from wsnmerge.notes import no_effect
-
-if TYPE_CHECKING:
-    from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.algebra import operators
+from wsnmerge.spaces.io.files import load_spaces
+from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.output.saving import checked_suffix
+from wsnmerge.spaces.space import Space
 
 OPERATORS = {
     "merge": ("scheme", "beta", "weights", "conjectured", "by"),
@@ -41,14 +43,9 @@ def merge_files(
     `merge` takes any number of models, oldest first: all at once, by a `scheme`, or with the past's share
     `beta` at each step. `ranges` are texts such as "age=0:100". `budget` limits the result's elements.
     """
-    from wsnmerge.spaces.io.files import load_spaces
-    from wsnmerge.spaces.mixture.mixture import Mixture
-    from wsnmerge.spaces.output.saving import checked_suffix
-
-    out, paths = Path(out), [Path(model) for model in models]
     suffix = checked_suffix(out)
     require_new([out], force)
-    spaces = load_spaces(paths, dict(map(_range, ranges)), class_property)
+    spaces = load_spaces(models, dict(map(_range, ranges)), class_property)
     if conjectured != 1 and not any(space.tagged for space in spaces):
         logging.getLogger("wsnmerge").warning(no_effect("--conjectured", "no element is conjectured"))
     options = {"scheme": scheme, "weights": weights, "beta": beta}
@@ -70,10 +67,8 @@ def merge_files(
     return f"Wrote {out}: {what}, over {len(result.attributes)} attributes and {len(result.classes)} classes."
 
 
-def _apply(operator: str, spaces: list["Space"], options: dict[str, Any]) -> "Space":
+def _apply(operator: str, spaces: list[Space], options: dict[str, Any]) -> Space:
     """`options` are those that were given."""
-    from wsnmerge.spaces.algebra import operators
-
     operator = operator.replace("_", "-")
     if operator not in OPERATORS:
         raise InputError(f"Unknown operator '{operator}'. {suggest(operator, OPERATORS)}")

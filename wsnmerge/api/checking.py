@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from wsnmerge.api.estimate import roughly, seconds
 from wsnmerge.errors import InputError
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.network import Network
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -20,6 +20,7 @@ from wsnmerge.scenario.inputs import (
 from wsnmerge.scenario.load import Overrides, Source, located, read_document, validate
 from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.scenario.text.document import Document
 from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
@@ -93,7 +94,7 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         with verdict.gathering():
             require_strategies(scenario)
     nodes = world = None
-    hops = 1.0
+    hops, points = 1.0, list[Point]()
     if "network" not in broken and (scenario.strategies or scenario.learning_curves is None):
         with verdict.gathering(), located(scenario):
             alone = scenario.model_copy(update={"data": None, "alarms": None})
@@ -122,59 +123,40 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
             # A learner that is assigned by name cannot be judged without the nodes.
             if nodes or "learner" not in str(error.key):
                 raise
-    if world and not verdict.errors:
-        verdict.size |= _size(scenario, world)
-        each = _readings(scenario, world)
-        verdict.seconds = sum(seconds(world, own, each, hops) for own in scenario.strategies.values())
-        verdict.size["time"] = _in_words(verdict.seconds, scenario)
     if scenario.sweep and not broken:
         with verdict.gathering(), located(scenario):
-            _examine_sweep(scenario, world, hops, verdict)
+            points = _examine_sweep(scenario, scenario.sweep, verdict)
+    if world and not verdict.errors:
+        _count(scenario, world, points, hops, verdict)
     if curves := scenario.learning_curves:
         verdict.size["learning curves"] = f"{counted(len(curves.sizes), 'size')} x {curves.trials:,} trials"
 
 
-def _hops_unrouted(world: World) -> float | None:
-    """For a field that is too large to route, the checks that need no routes, and a guess at the mean hops.
-
-    None for any other field, and where no node hears a sink, which the survey then explains.
-    """
-    field, count = world.field, len(world.field.names)
-    if count <= MOST_ROUTED:
-        return None
-    world.network.collecting(field, world.seed)
-    next(outages(world.network.failures, field, world.seed))
-    links = world.network.connect(field, world.seed)
-    heard = any(len(links.hearers(count + sink)) for sink in range(len(field.sinks)))
-    return 1 + float(field.sink_distances.mean()) / links.reach if heard else None
-
-
 def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float:
-    """Gives the mean number of hops to a sink."""
+    """Gives the mean number of hops to a sink, which is a guess for a field that is too large to route."""
     field, count = world.field, len(world.field.names)
-    if (guess := _hops_unrouted(world)) is not None:
-        verdict.size["nodes"] = f"{count:,}"
-        verdict.notes.append(
-            f"The routes of over {MOST_ROUTED:,} nodes are left to the run, which names any that are cut off."
-        )
-        return guess
-    network = _survey(scenario, world)
+    if count > MOST_ROUTED:
+        world.network.collecting(field, world.seed)
+        next(outages(world.network.failures, field, world.seed))
+        links = world.network.connect(field, world.seed)
+        # Where no node hears a sink, the survey explains that.
+        if any(len(links.hearers(count + sink)) for sink in range(len(field.sinks))):
+            verdict.size["nodes"] = f"{count:,}"
+            left = "are left to the run, which names any that are cut off"
+            verdict.notes.append(f"The routes of over {MOST_ROUTED:,} nodes {left}.")
+            return 1 + float(field.sink_distances.mean()) / links.reach
+    try:
+        network = survey(world)
+    except InputError:  # As in a run, no sink need be in reach if nothing is sent to one.
+        if scenario.alarms or scenario.health or scenario.applications or _sends(scenario, world):
+            raise
+        network = survey(world, routes=False)
     require_relays_awake(network, scenario.alarms is not None, scenario.health is not None)
     verdict.notes += network.notes
     hops = network.tree.hops[:count]
     goal = "the sink" if len(field.sinks) == 1 else f"one of {len(field.sinks)} sinks"
     verdict.size["nodes"] = f"{count:,}, at most {counted(max(hops), 'hop')} from {goal}"
     return sum(hops) / count
-
-
-def _survey(scenario: Scenario, world: World) -> Network:
-    """As in a run, no sink need be in reach if nothing is sent to one."""
-    try:
-        return survey(world)
-    except InputError:
-        if scenario.alarms or scenario.health or scenario.applications or _sends(scenario, world):
-            raise
-    return survey(world, routes=False)
 
 
 def _sends(scenario: Scenario, world: World) -> bool:
@@ -187,28 +169,38 @@ def _sends(scenario: Scenario, world: World) -> bool:
         return True
 
 
-def _examine_sweep(scenario: Scenario, world: World | None, hops: float, verdict: Verdict) -> None:
-    assert scenario.sweep is not None
-    points = plan(scenario, scenario.sweep)
-    replications = scenario.sweep.replications
-    verdict.size["sweep"] = (
-        f"{counted(len(points), 'point')} x {counted(replications, 'replication')} = "
-        f"{counted(len(points) * replications, 'simulation')}"
-    )
-    # One world for each value of each key finds a wrong value, without building thousands.
-    seen: set[tuple[str, str, object]] = set()
+def _examine_sweep(scenario: Scenario, sweep: Sweep, verdict: Verdict) -> list[Point]:
+    """One world for each value of each key finds a wrong value, without building thousands."""
+    points, seen = plan(scenario, sweep), set[tuple[str, str, object]]()
     for point in points if not verdict.errors else ():
         cells = {(point.strategy, *cell) for cell in point.cells.items()}
         if not cells <= seen:
             seen |= cells
-            with verdict.gathering(), located(point.scenario):
-                own = build_world(point.scenario, read_inputs(point.scenario), point.scenario.seed)
-                if _hops_unrouted(own) is None:
-                    _survey(point.scenario, own)
-    if world and not verdict.errors:
-        each = _readings(scenario, world)
+            with verdict.gathering(), located(own := point.scenario):
+                _examine_routes(own, build_world(own, read_inputs(own), own.seed), Verdict())
+    return points
+
+
+def _count(scenario: Scenario, world: World, points: list[Point], hops: float, verdict: Verdict) -> None:
+    """The size of a run and of its sweep, and a guess at their time."""
+    nodes, rounds, strategies = len(world.field.names), scenario.rounds, scenario.strategies.values()
+    size, days, each = verdict.size, rounds * scenario.period / DAY, _readings(world)
+    span = f"{days:,.1f} days" if days >= 1 else f"{days * 24:.3g} h"
+    size["rounds"] = f"{rounds:,}, which cover {span}" + (f", or until {world.until}" if world.until else "")
+    in_all = len(strategies) * nodes * rounds
+    size["run"] = f"{counted(len(strategies), 'simulation')}, {in_all:,} node-rounds in all"
+    if feed := world.feed:
+        size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
+        size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
+    verdict.seconds = sum(seconds(world, own, each, hops) for own in strategies)
+    unless = " if every round is simulated" if world.until or world.skip else ""
+    size["time"] = f"a run takes {roughly(verdict.seconds)}{unless}"
+    if scenario.sweep:
+        replications = scenario.sweep.replications
         total = replications * sum(_seconds_of(point, scenario, world, each, hops) for point in points)
-        verdict.size["time"] += f"; the sweep, {roughly(total)} on one core"
+        size["time"] += f"; the sweep, {roughly(total)} on one core"
+        factors = f"{counted(len(points), 'point')} x {counted(replications, 'replication')}"
+        size["sweep"] = f"{factors} = {counted(len(points) * replications, 'simulation')}"
 
 
 def _seconds_of(point: Point, written: Scenario, world: World, readings: float, hops: float) -> float:
@@ -219,37 +211,15 @@ def _seconds_of(point: Point, written: Scenario, world: World, readings: float, 
     return seconds(varied, own.strategies[point.strategy], readings, hops) * nodes / nodes_written
 
 
-def _in_words(time: float, scenario: Scenario) -> str:
-    unless = " if every round is simulated" if scenario.until or scenario.skip != "none" else ""
-    return f"a run takes {roughly(time)}{unless}"
-
-
-def _readings(scenario: Scenario, world: World) -> float:
+def _readings(world: World) -> float:
     """For a node and round, on average."""
-    nodes, rounds, feed = len(world.field.names), scenario.rounds, world.feed
+    nodes, rounds, feed = len(world.field.names), world.rounds, world.feed
     if feed is None:
         return 0
     if feed.total:
         return feed.total / (nodes * rounds)
-    sample = [
+    return fmean(
         len(feed.readings(node, round_))
         for round_ in range(1, rounds + 1, -(-rounds // SAMPLED_ROUNDS))
         for node in range(0, nodes, -(-nodes // SAMPLED_NODES))
-    ]
-    return sum(sample) / len(sample)
-
-
-def _size(scenario: Scenario, world: World) -> dict[str, str]:
-    nodes, rounds, strategies = len(world.field.names), scenario.rounds, len(scenario.strategies)
-    days = rounds * scenario.period / DAY
-    span = f"{days:,.1f} days" if days >= 1 else f"{days * 24:.3g} h"
-    size = {
-        "rounds": f"{rounds:,}, which cover {span}"
-        + (f", or until {scenario.until}" if scenario.until else ""),
-        "run": f"{counted(strategies, 'simulation')}, {strategies * nodes * rounds:,} node-rounds in all",
-    }
-    if feed := world.feed:
-        each = _readings(scenario, world)
-        size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
-        size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
-    return size
+    )

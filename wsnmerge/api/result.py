@@ -27,9 +27,8 @@ def inches(width: str | float | None) -> float | None:
     except ValueError as error:
         raise InputError(str(error), key="width") from None
     if not _LEAST_INCHES <= found <= _MOST_INCHES:
-        raise InputError(
-            f"{width} is out of range. Write {_LEAST_INCHES}in to {_MOST_INCHES}in.", key="width"
-        )
+        advice = f"Write {_LEAST_INCHES}in to {_MOST_INCHES}in."
+        raise InputError(f"{width} is out of range. {advice}", key="width")
     return found
 
 

@@ -38,11 +38,8 @@ def load_results(folder: str | PathLike[str]) -> "Result":
 
 def choices() -> dict[str, dict[str, str]]:
     """The bundled scenarios and the kinds of each family, each with a sentence about it."""
-    found = {
-        "scenario": {
-            name: _first_sentence(examples.describe(file)) for name, file in examples.bundled().items()
-        }
-    }
+    files = examples.bundled()
+    found = {"scenario": {name: _first_sentence(examples.describe(file)) for name, file in files.items()}}
     for family, kinds in sorted(FAMILIES.items()):
         found[family] = {name: _first_sentence(summary(kind)) for name, kind in kinds.items()}
     return found

@@ -17,6 +17,7 @@ from wsnmerge.scenario.text import yaml_text
 from wsnmerge.scenario.text.document import Document
 
 BUDGETS = [58 * 2**doublings for doublings in range(10)]
+_OF_BUDGETS = ("strategies.merged.budget", "strategies.spaces.budget")
 _OPTIONS: dict[str | None, str] = {"alarms.lead": "--lead", "data.events": "--warn"}
 
 
@@ -67,10 +68,7 @@ def _runnable(made: Draft, table: Path, folder: Path) -> str:
                 return _runnable(replace(made, suits_cells=False), table, folder)
             if option := _OPTIONS.get(error.key):
                 raise InputError(error.message, key=option) from None
-            if (
-                error.key not in ("strategies.merged.budget", "strategies.spaces.budget")
-                or budget == BUDGETS[-1]
-            ):
+            if error.key not in _OF_BUDGETS or budget == BUDGETS[-1]:
                 tried = f" (Tried {', '.join(made.guesses)}. --label, --node and --time decide these.)"
                 raise InputError(error.message + tried, error.file or table, error.line) from None
     return text

@@ -55,8 +55,6 @@ def tidy(
         raise InputError("This is the table that is read. Name another file with --out.", out)
     content, notes = as_csv(found, shaping.zone)
     write_whole(out, content)
-    roles = (
-        f"node: {found.node.name if found.node else 'none'}, "
-        f"time: {' and '.join(column.name for column in found.timing) or 'none'}"
-    )
+    timing = " and ".join(column.name for column in found.timing)
+    roles = f"node: {found.node.name if found.node else 'none'}, time: {timing or 'none'}"
     return f"{counted(len(found.table), 'row')}, with {roles}", [*found.table.notes, *found.notes, *notes]
