@@ -6,17 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from wsnmerge.cli.options import (
-    Force,
-    Node,
-    Plugins,
-    Reading,
-    Tables,
-    Time,
-    as_options,
-    reader_options,
-    reads_tables,
-)
+from wsnmerge.cli.options import Force, Node, Plugins, Tables, Time, as_options, reads_tables
 from wsnmerge.cli.terminal import say, show, show_table
 
 
@@ -98,33 +88,24 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     node: Node = None,
     time: Time = None,
-    **reading: Any,
+    **settings: Any,
 ) -> None:
     """Show how a table is understood.
 
     The options are also keys of a scenario's `data` block.
     """
-    settings = Reading.given(reading)
     from wsnmerge.api import tables
 
-    with reader_options():
-        found = tables.inspect(tables.one_path(files), node=node, time=time or (), **settings)
+    found = tables.inspect(tables.one_path(files), node=node, time=time or (), **settings)
     for note in found.notes:
         say(f"Note: {note}")
     if as_json:
         show(json.dumps(found.as_dict(), indent=1))
         return
-    rows: list[list[Any]] = [
-        [
-            each.name,
-            each.type,
-            f"{each.missing:,}",
-            "" if each.mean is None else f"{each.mean:.6g}",
-            each.span,
-            each.role,
-        ]
-        for each in found.columns
-    ]
+    rows = []
+    for each in found.columns:
+        mean = "" if each.mean is None else f"{each.mean:.6g}"
+        rows.append([each.name, each.type, f"{each.missing:,}", mean, each.span, each.role])
     show_table(["column", "type", "missing", "mean", "values", "role"], rows)
     show(f"\n{found.rows:,} rows")
     show(f"shape: {found.shape}, node: {found.node or 'none'}, time: {' and '.join(found.time) or 'none'}")
@@ -137,17 +118,15 @@ def tidy(
     force: Annotated[bool, Option("--force", help="Overwrite it if it exists.")] = False,
     node: Node = None,
     time: Time = None,
-    **reading: Any,
+    **settings: Any,
 ) -> None:
     """Write a table as it is understood: time, node, and a column for each quantity.
 
     Columns that you do not name are guessed.
     """
-    settings = Reading.given(reading)
     from wsnmerge.api import tables
 
-    with reader_options():
-        written, notes = tables.tidy(tables.one_path(files), out, node, time or (), force, **settings)
+    written, notes = tables.tidy(tables.one_path(files), out, node, time or (), force, **settings)
     for note in notes:
         say(f"Note: {as_options(note)}")
     say(f"Wrote {out}: {written}.")
@@ -172,10 +151,7 @@ def export(
     plugins: Plugins = None,
 ) -> None:
     """Write a model, or a node's work, as C for a device."""
-    from wsnmerge.api import exporting
+    from wsnmerge.api.exporting import export
 
-    show(
-        exporting.export(
-            source, out, strategy=strategy, node=node, budget=budget, library=library, force=force
-        ).text
-    )
+    done = export(source, out, strategy=strategy, node=node, budget=budget, library=library, force=force)
+    show(done.text)

@@ -1,8 +1,8 @@
 """The arguments that several commands share."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -49,52 +49,51 @@ Tables = Annotated[
 ]
 
 
-class Reading:
-    """The table reader's settings, each for what a file leaves open."""
-
-    Columns = Annotated[str | None, Option(metavar="A,B,...", help="Names for the columns, in order.")]
-    Separator = Annotated[str | None, Option(metavar="CHAR", help="Between cells; or tab, or spaces.")]
-    Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")]
-    Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as cp1250.")]
-    Skip = Annotated[int | None, Option(metavar="N", help="The lines above the header.")]
-    Missing = Annotated[list[str] | None, Option(metavar="MARK", help="A further mark of a missing value.")]
-    Codes = Annotated[
-        str | None, Option(metavar="ACTION", help="Error codes such as -9999: missing or keep.")
-    ]
-    Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first, month-first or year-first.")]
-    Ragged = Annotated[str | None, Option(metavar="ACTION", help="For damaged rows: drop, pad or refuse.")]
-    Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-    Shape = Annotated[
-        str | None, Option(metavar="NAME", help="long: a row a quantity; wide: a column a node; or tidy.")
-    ]
-    Quantity = Annotated[str | None, Option(metavar="NAME", help="Long: the column of names. Wide: a name.")]
-    Value = Annotated[str | None, Option(metavar="COLUMN", help="Long: the column of values.")]
-    Within = Annotated[str | None, Option(metavar="TIME", help="Long: the most between rows of a reading.")]
-    Carry = Annotated[str | None, Option(metavar="TIME", help="Long: how long a value holds.")]
-    Zone = Annotated[str | None, Option(metavar="NAME", help="Of local times, such as Europe/Berlin.")]
-
-    @staticmethod
-    def given(reading: dict[str, Any]) -> dict[str, Any]:
-        """The options that were given, as a scenario would write them."""
-        given = dict(reading)
-        if given["columns"]:
-            given["columns"] = [name.strip() for name in given["columns"].split(",")]
-        return {name: value for name, value in given.items() if value is not None}
+def _setting(metavar: str, about: str, kind: Any = str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=about)]
 
 
 _READING = {
-    name.lower(): option for name, option in vars(Reading).items() if name.istitle() and name.isalpha()
+    "columns": _setting("A,B,...", "Names for the columns, in order."),
+    "separator": _setting("CHAR", "Between cells; or tab, or spaces."),
+    "decimal": _setting("CHAR", "The decimal mark: . or ,"),
+    "encoding": _setting("NAME", "The text encoding, such as cp1250."),
+    "skip": _setting("N", "The lines above the header.", int),
+    "missing": _setting("MARK", "A further mark of a missing value.", list[str]),
+    "codes": _setting("ACTION", "Error codes such as -9999: missing or keep."),
+    "dates": _setting("ORDER", "day-first, month-first or year-first."),
+    "ragged": _setting("ACTION", "For damaged rows: drop, pad or refuse."),
+    "sheet": _setting("NAME", "The sheet of a workbook."),
+    "shape": _setting("NAME", "long: a row a quantity; wide: a column a node; or tidy."),
+    "quantity": _setting("NAME", "Long: the column of names. Wide: a name."),
+    "value": _setting("COLUMN", "Long: the column of values."),
+    "within": _setting("TIME", "Long: the most between rows of a reading."),
+    "carry": _setting("TIME", "Long: how long a value holds."),
+    "zone": _setting("NAME", "Of local times, such as Europe/Berlin."),
 }
+"""The table reader's settings, each for what a file leaves open."""
 _KEYS = "|".join(["node", "time", *_READING])
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the reader's options, which it takes as `**reading`."""
+    """Gives a command the reader's options. It takes those that were given as `**settings`."""
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        if given["columns"]:
+            given["columns"] = [name.strip() for name in given["columns"].split(",")]
+        try:
+            command(**{name: value for name, value in given.items() if value is not None})
+        except InputError as error:
+            error.message = as_options(error.message)
+            error.key = error.key and re.sub(rf"^(?:data\.)?({_KEYS})$", r"--\1", error.key)
+            raise
+
     *own, _ = signature(command).parameters.values()
     added = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in _READING)
-    command.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
-    command.__annotations__ |= _READING
-    return command
+    with_options.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ |= _READING
+    return with_options
 
 
 def as_options(advice: str) -> str:
@@ -105,13 +104,3 @@ def as_options(advice: str) -> str:
         return "`" + " ".join(f"--{found[1]} {value}".strip() for value in values) + "`"
 
     return re.sub(rf"`({_KEYS})(?:: (?:\[([^`]*)\]|([^`]*)))?`", options, advice)
-
-
-@contextmanager
-def reader_options() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        error.message = as_options(error.message)
-        error.key = error.key and re.sub(rf"^(?:data\.)?({_KEYS})$", r"--\1", error.key)
-        raise

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from wsnmerge.cli.options import Node, Plugins, Reading, Sets, Source, Time, reader_options, reads_tables
+from wsnmerge.cli.options import Node, Plugins, Sets, Source, Time, reads_tables
 from wsnmerge.cli.terminal import say, show, show_prose, show_table
 from wsnmerge.errors import InputError, suggest
 
@@ -28,20 +28,17 @@ def init(
     lead: Annotated[
         str | None, Option(metavar="FROM,TO", help="Warn so long before them, such as 1h,6h.")
     ] = None,
-    **reading: Any,
+    **settings: Any,
 ) -> None:
     """Write a commented scenario for a table.
 
     Columns that you do not name are guessed. An existing file is never overwritten.
     """
-    settings = Reading.given(reading)
     from wsnmerge.api import starting, tables
 
     file = out / "scenario.yaml" if out.is_dir() else out
-    with reader_options():
-        roles = starting.init(
-            tables.one_path(files) if files else None, file, label, node, time or (), warn, lead, **settings
-        )
+    table = tables.one_path(files) if files else None
+    roles = starting.init(table, file, label, node, time or (), warn, lead, **settings)
     say(f"Wrote {file}" + (f", with {', '.join(roles)}." if roles else "."))
     say(f"Next: wsnmerge run {shlex.quote(str(file))}")
 

@@ -1,6 +1,7 @@
 """The commands that simulate, and write a results folder."""
 
 import re
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,46 +29,29 @@ def run(
     _study("run", scenario, out, sets, force, trace=trace, replay=replay)
 
 
-def sweep(
-    scenario: Source,
-    out: Out = None,
-    sets: Sets = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    plugins: Plugins = None,
-) -> None:
-    """Vary settings, with replications and intervals.
+def _with_workers(command: str, about: str) -> Callable[..., None]:
+    def study(
+        scenario: Source,
+        out: Out = None,
+        sets: Sets = None,
+        jobs: Jobs = None,
+        scheduler: Scheduler = None,
+        force: Force = False,
+        plugins: Plugins = None,
+    ) -> None:
+        _study(command, scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
 
-    A sweep that was stopped or extended does only what is missing.
-    """
-    _study("sweep", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
-
-
-def decay(
-    scenario: Source,
-    out: Out = None,
-    sets: Sets = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    plugins: Plugins = None,
-) -> None:
-    """Measure how a model's impact fades with its age."""
-    _study("decay", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
+    study.__name__, study.__doc__ = command, about
+    return study
 
 
-def learning_curves(
-    scenario: Source,
-    out: Out = None,
-    sets: Sets = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    force: Force = False,
-    plugins: Plugins = None,
-) -> None:
-    """Compare combining models with pooling data."""
-    _study("learning-curves", scenario, out, sets, force, jobs=jobs, scheduler=scheduler)
+sweep = _with_workers(
+    "sweep",
+    "Vary settings, with replications and intervals.\n\n"
+    "A sweep that was stopped or extended does only what is missing.",
+)
+decay = _with_workers("decay", "Measure how a model's impact fades with its age.")
+learning_curves = _with_workers("learning-curves", "Compare combining models with pooling data.")
 
 
 def report(

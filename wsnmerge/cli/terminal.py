@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import deepcopy
 from shutil import get_terminal_size
 from textwrap import fill, wrap
 from time import monotonic
@@ -46,11 +46,11 @@ def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], labels:
     from rich.text import Text
 
     width = Console().width
-    columns = [_Column.of(header, [row[i] for row in rows], i >= labels) for i, header in enumerate(headers)]
-    parts = [columns[:labels]]
+    columns = [_Column(header, [row[i] for row in rows], i >= labels) for i, header in enumerate(headers)]
+    parts = [deepcopy(columns[:labels])]
     for column in columns[labels:]:
         if len(parts[-1]) > labels and _span([*parts[-1], column]) > width:
-            parts.append(columns[:labels])
+            parts.append(deepcopy(columns[:labels]))
         parts[-1].append(column)
     for part in parts:
         _widen(part, width)
@@ -66,25 +66,14 @@ def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], labels:
         if part is not parts[0]:
             print()
         print(re.sub(r" +\n", "\n", capture.get()), end="")
-        for column in part:
-            column.width = column.least
 
 
-@dataclass
 class _Column:
-    header: str
-    cells: list[str]
-    figures: bool
-    least: int
-    width: int
-
-    @staticmethod
-    def of(header: str, values: list[object], may_be_figures: bool) -> "_Column":
-        cells = [_printable(value) for value in values]
-        figures = may_be_figures and all(map(_FIGURE.match, cells))
-        longest = max([1, *map(len, [*header.split(), *cells])])
-        least = longest if figures else min(longest, PROSE_WIDTH)
-        return _Column(_printable(header), cells, figures, least, least)
+    def __init__(self, header: str, values: list[object], may_be_figures: bool) -> None:
+        self.header, self.cells = _printable(header), [_printable(value) for value in values]
+        self.figures = may_be_figures and all(map(_FIGURE.match, self.cells))
+        longest = max([1, *map(len, [*header.split(), *self.cells])])
+        self.width = longest if self.figures else min(longest, PROSE_WIDTH)
 
 
 def _span(columns: list[_Column]) -> int:
@@ -94,9 +83,8 @@ def _span(columns: list[_Column]) -> int:
 def _widen(columns: list[_Column], width: int) -> None:
     """Spare room goes to wrapped cells first, and then to the header with the most lines."""
     for column in columns:
-        column.width += max(
-            0, min(max(map(len, column.cells), default=0) - column.width, width - _span(columns))
-        )
+        wanted = max(map(len, column.cells), default=0) - column.width
+        column.width += max(min(wanted, width - _span(columns)), 0)
     while _span(columns) < width:
         tallest = max(columns, key=lambda column: len(wrap(column.header, column.width)))
         if len(wrap(tallest.header, tallest.width)) <= 2:
