@@ -39,11 +39,10 @@ def layout_geojson(result: Result) -> dict[str, Any]:
     """Points for gateways and nodes, and a line from each node to its parent."""
     strategy, nodes = shown_nodes(result)
     world = result.facts["worlds"][strategy]
-    on_globe = "centre" in world
-    gateways = (
-        {name: place[::-1] for name, place in world["sink_degrees"].items()} if on_globe else world["sinks"]
-    )
-    columns = ["longitude", "latitude"] if on_globe else ["x_m", "y_m"]
+    gateways, columns, units = world["sinks"], ["x_m", "y_m"], "metres"
+    if "centre" in world:
+        gateways = {name: place[::-1] for name, place in world["sink_degrees"].items()}
+        columns, units = ["longitude", "latitude"], "degrees"
     places = gateways | dict(zip(nodes["node"], nodes[columns].to_numpy().tolist(), strict=True))
     features = [_feature("Point", place, role="gateway", name=name) for name, place in gateways.items()]
     plain = nodes.assign(weak=weak_links(nodes)).astype(object)
@@ -55,17 +54,9 @@ def layout_geojson(result: Result) -> dict[str, Any]:
             link = {column: row[column] for column in (*_OF_LINKS, "weak") if column in row}
             line = [places[name], places[parent]]
             features.append(_feature("LineString", line, role="link", name=name, parent=parent, **link))
-    return {
-        "type": "FeatureCollection",
-        "strategy": strategy,
-        "units": "degrees" if on_globe else "metres",
-        "features": features,
-    }
+    return {"type": "FeatureCollection", "strategy": strategy, "units": units, "features": features}
 
 
 def _feature(kind: str, coordinates: Any, **properties: Any) -> dict[str, Any]:
-    return {
-        "type": "Feature",
-        "geometry": {"type": kind, "coordinates": coordinates},
-        "properties": properties,
-    }
+    geometry = {"type": kind, "coordinates": coordinates}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}

@@ -38,6 +38,8 @@ REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
 HANDOVER = "export.json"
+_AS_THEY_ARE = ("command", "name", "finding", "failures", "facts", "inputs", "scope")
+"""What a result and its manifest have in common."""
 PACKAGES = ("simpy", "networkx", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
 
 
@@ -127,16 +129,10 @@ def write(result: Result, stage: Path) -> None:
     if is_deployment(result):
         (stage / LAYOUT).write_bytes(to_json(layout_geojson(result)).encode())
     manifest = Manifest(
-        command=result.command,
-        name=result.name,
-        finding=result.finding,
+        **{name: getattr(result, name) for name in _AS_THEY_ARE},
         notes=result.notes,
         note_parts=[Note.of(note).parts for note in result.notes],
-        failures=result.failures,
-        facts=result.facts,
         versions=versions(),
-        inputs=result.inputs,
-        scope=result.scope,
         tables={name: column_types(table) for name, table in result.tables.items()},
         rows={name: len(table) for name, table in result.tables.items()},
         models=models,
@@ -199,11 +195,8 @@ def load(folder: Path) -> Result:
     if REPLAY_DATA in manifest.files and (path := folder / REPLAY_DATA).exists():  # It is large, and may go.
         with _reading(path):
             replay = Replay(path.read_bytes(), path)
-    described = manifest.model_dump(
-        include={"command", "name", "finding", "failures", "facts", "inputs", "scope"}
-    )
     return Result(
-        **described,
+        **{name: getattr(manifest, name) for name in _AS_THEY_ARE},
         notes=[Note.of(parts) for parts in manifest.note_parts],
         tables=tables,
         models=models,

@@ -78,8 +78,11 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "delivery_ratio": ("Delivered", _share),
 }
 """The columns that people see first, with their headings."""
-_OF_TEST_ROWS = ("accuracy", "recall", "precision", "false_alarms_per_node_day")
+_OF_TEST_ROWS = {"accuracy", "recall", "precision", "false_alarms_per_node_day"}
 """These judge a model on rows that nobody took, and give way to what the alarms really did."""
+_OF_DECAY = ["model_memory_bytes", "sink_memory_bytes"]
+"""Memory matters most where schemes are compared, and has a figure everywhere."""
+_NOT_OF_DECAY = ["max_message_bytes", "delivery_ratio", "pareto"]
 _WITHOUT_A_MODEL = {"commonest_class_rate": "Commonest class", "persistence_rate": "Same class as now"}
 
 
@@ -97,8 +100,8 @@ def split_of(table: pd.DataFrame) -> str:
     return f"split: {' or '.join(splits)}" if len(splits) else ""
 
 
-def heading(figure: str, table: pd.DataFrame) -> str:
-    name = FIGURES[figure][0]
+def _heading(figure: str, table: pd.DataFrame) -> str:
+    name = FIGURES[figure][0] if figure in FIGURES else figure.replace("_", " ").capitalize()
     return f"{name} ({split_of(table)})" if figure == "accuracy" and split_of(table) else name
 
 
@@ -145,40 +148,32 @@ def readable(
         for key, name in short_keys(keys).items():
             columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
     for name in chosen:
-        title = heading(name, split_from) if name in FIGURES else name.replace("_", " ").capitalize()
-        columns[title] = [figure_text(row, name) for row in rows]
-    if chosen:
-        return pd.DataFrame(columns)
+        columns[_heading(name, split_from)] = [figure_text(row, name) for row in rows]
+    return pd.DataFrame(columns if chosen else columns | _usual_columns(table, rows, split_from))
+
+
+def _usual_columns(table: pd.DataFrame, rows: list[pd.Series], split_from: pd.DataFrame) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
     radio_only = "radio_energy_j" in table and np.allclose(table["radio_energy_j"], table["energy_j"], atol=0)
+    shown = set(table.dropna(axis=1, how="all").columns) - ({"radio_energy_j"} if radio_only else set())
+    if "false_alarms_per_week" in table:
+        shown -= _OF_TEST_ROWS
     for figure in FIGURES:
-        if (
-            figure in table
-            and table[figure].notna().any()
-            and not (radio_only and figure == "radio_energy_j")
-            and not (figure in _OF_TEST_ROWS and "false_alarms_per_week" in table)
-        ):
+        if figure in shown:
             texts = [figure_text(row, figure) for row in rows]
             # A life that counts the radio alone can be centuries, and must not pass for a mote's.
             marks = ["radio only"] * (radio_only and figure == "first_death_days")
             if figure == "first_death_days" and any(row.get("first_death_projected", 0) > 0 for row in rows):
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
-            columns[heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
+            columns[_heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
         if figure == "event_recall" and has_alarms(table):
-            missed = zip(
-                table["events"] - table["events_detected"],
-                table["events"].where(table["false_alarms_per_week"].notna()),
-                strict=True,
-            )
-            columns["Missed"] = [
-                f"{number(few)} of {number(all_)}" if all_ >= 0 else "–" for few, all_ in missed
-            ]
+            judged = table["events"].where(table["false_alarms_per_week"].notna())
+            columns["Missed"] = list(map(_out_of, judged - table["events_detected"], judged))
     if "persistence_rate" in table:
         for figure, name in _WITHOUT_A_MODEL.items():
             columns[name] = ["–" if pd.isna(rate) else f"{rate:.1%}" for rate in table[figure]]
     if "live_nodes" in table and (table["live_nodes"] < table["node_count"]).any():
-        columns["Live nodes at the end"] = [
-            f"{number(row['live_nodes'])} of {number(row['node_count'])}" for row in rows
-        ]
+        columns["Live nodes at the end"] = list(map(_out_of, table["live_nodes"], table["node_count"]))
     if "round_accuracy_p5" in table and not has_alarms(table):
         spans = zip(table["round_accuracy_p5"], table["round_accuracy_p95"], strict=True)
         texts = ["–" if pd.isna(low) else f"{100 * low:.0f} to {high:.0%}" for low, high in spans]
@@ -189,7 +184,11 @@ def readable(
         columns["Pareto"] = ["yes" if value else "" for value in table["pareto"]]
     if "verdict" in table:
         columns["Demands"] = list(table["verdict"])
-    return pd.DataFrame(columns)
+    return columns
+
+
+def _out_of(part: float, whole: float) -> str:
+    return "–" if pd.isna(whole) else f"{number(part)} of {number(whole)}"
 
 
 def overview(
@@ -198,14 +197,8 @@ def overview(
     """Every point of a sweep, or each strategy's chosen one where there are too many to read."""
     if "curves" in tables:
         return errors_overview(tables, facts["batches"])
-    table = tables["summary"]
-    if "points" in tables and len(tables["points"]) <= MAX_ROWS:
-        table = tables["points"]
-    table = with_verdicts(table, facts.get("demands", {}))
-    if chosen:
-        return readable(table, facts.get("keys", ()), table, [name for name in chosen if name in table])
-    if "decay" in tables:
-        table = table.drop(columns=["max_message_bytes", "delivery_ratio", "pareto"])
-    else:  # Memory matters most where schemes are compared, and has a figure everywhere.
-        table = table.drop(columns=["model_memory_bytes", "sink_memory_bytes"], errors="ignore")
-    return readable(table, facts.get("keys", ()), table)
+    few = "points" in tables and len(tables["points"]) <= MAX_ROWS
+    table = with_verdicts(tables["points" if few else "summary"], facts.get("demands", {}))
+    if not chosen:
+        table = table.drop(columns=_NOT_OF_DECAY if "decay" in tables else _OF_DECAY, errors="ignore")
+    return readable(table, facts.get("keys", ()), table, [name for name in chosen if name in table])

@@ -1,19 +1,20 @@
 """What a command found."""
 
+import math
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import networkx as nx
+import numpy as np
 import pandas as pd
 
-from wsnmerge.results import graphs
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.graphs import EDGE_COLUMNS, site_graph
 from wsnmerge.results.overview import overview
 from wsnmerge.results.replay import Replay
 from wsnmerge.results.tables import plain_table
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 @dataclass(eq=False, repr=False)
@@ -68,11 +69,29 @@ class Result:
     def topology(self) -> "nx.DiGraph[str]":
         """The usable links at the start. Nodes have `pos` and `sink`; edges have `distance` in metres,
         `delivery`, `etx`, and the `energy` in joules that a full frame takes."""
-        return graphs.topology(self)
+        if "links" not in self.tables:
+            advice = "Use `run`, or a sweep that keeps to one network."
+            raise InputError(f"These results have no links.csv. {advice}")
+        return self._site(next(iter(self.facts["worlds"])), self.links)
 
     def tree(self, strategy: str | None = None) -> "nx.DiGraph[str]":
         """A strategy's routes in the first round, with an edge from each child to its parent."""
-        return graphs.tree(self, strategy)
+        names, ends = list(self.facts.get("worlds", ())), ["sender", "receiver"]
+        name = names[0] if strategy is None and len(names) == 1 else str(strategy)
+        if name not in names:
+            raise InputError(f"Name one of the strategies that these results have. {suggest(name, names)}")
+        routes = self.nodes.loc[self.nodes["strategy"] == name, ["node", "parent"]]
+        routes = routes.dropna().set_axis(ends, axis=1).astype(str)
+        links = self.tables.get("links", pd.DataFrame(columns=[*ends, *EDGE_COLUMNS.values()]))
+        graph = self._site(name, routes.merge(links.astype(dict.fromkeys(ends, str)), "left", ends))
+        for child, parent, edge in graph.edges(data=True):
+            edge["distance"] = math.dist(graph.nodes[child]["pos"], graph.nodes[parent]["pos"])
+        return graph
+
+    def _site(self, strategy: str, links: pd.DataFrame) -> "nx.DiGraph[str]":
+        nodes, sinks = self.nodes[self.nodes["strategy"] == strategy], self.facts["worlds"][strategy]["sinks"]
+        points = np.vstack([nodes[["x_m", "y_m"]].to_numpy(), *sinks.values()])
+        return site_graph([*nodes["node"], *sinks], points, len(nodes), links)
 
     def labelled(self) -> Self:
         """A copy for people to read, in which each strategy goes by its label."""

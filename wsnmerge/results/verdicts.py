@@ -98,9 +98,7 @@ def ranked(table: pd.DataFrame, demands: Demands) -> pd.DataFrame:
     table = with_verdicts(table, demands)
     values = pd.DataFrame({figure: reached(table, figure) for figure in demands})
     wanted = pd.Series(demands, dtype=float)
-    missed = (values - wanted).mul([-1 if figure in AT_MOST else 1 for figure in demands]).lt(
-        0
-    ) | values.isna()
+    missed = ~((values - wanted).mul([-1 if figure in AT_MOST else 1 for figure in demands]) >= 0)
     gaps = ((values - wanted).abs() / values.clip(lower=wanted, axis=1)).fillna(1)
     order = pd.DataFrame(
         {
