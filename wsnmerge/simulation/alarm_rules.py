@@ -1,7 +1,10 @@
 """When positive readings become an alarm: the `alarms` block, and the loops that apply it."""
 
+import math
+from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats, Ints
@@ -38,17 +41,35 @@ class AlarmRules(Settings):
         return lead
 
 
-@compiled
-def next_alarm(positive: Bools, at: Floats, streak: int, free_at: float, confirm: int) -> tuple[int, int]:
-    """The first of a node's readings that raises an alarm, or else their number; and the streak after it.
+@dataclass
+class AlarmState:
+    """How one node's readings stand with the rules."""
 
-    `streak` counts the positive readings in a row before these, and `free_at` ends the hold-off.
-    """
+    rules: AlarmRules
+    streak: int = 0
+    """The positive readings in a row so far."""
+    free_at: float = -math.inf
+    """When its hold-off ends."""
+
+    def take(self, positive: Bools, at: Floats) -> tuple[Bools, Bools]:
+        """Count the node's next readings. Gives which are confirmed, and which of those raise an alarm."""
+        confirmed, raises, self.streak, self.free_at = _scan(
+            positive, at, self.streak, self.free_at, self.rules.confirm, self.rules.hold_off
+        )
+        return confirmed, raises
+
+
+@compiled
+def _scan(
+    positive: Bools, at: Floats, streak: int, free_at: float, confirm: int, hold_off: float
+) -> tuple[Bools, Bools, int, float]:
+    confirmed, raises = np.zeros_like(positive), np.zeros_like(positive)
     for index in range(len(at)):
         streak = streak + 1 if positive[index] else 0
-        if streak >= confirm and at[index] >= free_at - _SLACK:
-            return index, streak
-    return len(at), streak
+        confirmed[index] = streak >= confirm
+        if confirmed[index] and at[index] >= free_at - _SLACK:
+            raises[index], free_at = True, at[index] + hold_off
+    return confirmed, raises, streak, free_at
 
 
 @compiled

@@ -4,7 +4,7 @@ A node's whole round is classified in one call, and it then sleeps until its nex
 of the simulation grows with the alarms, and not with the readings.
 """
 
-import math
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ import simpy
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.environment import Story
 from wsnmerge.network.messages import ALARM, Message
-from wsnmerge.simulation.alarm_rules import next_alarm
+from wsnmerge.simulation.alarm_rules import AlarmState
 from wsnmerge.simulation.apps.base import App
 from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import AlarmRaised, Heard
@@ -29,27 +29,17 @@ from wsnmerge.work import Work
 
 
 @dataclass(slots=True)
-class AlarmState:
-    """How one node's readings stand with the alarm rules."""
-
-    streak: int = 0
-    """The positive readings in a row so far."""
-    free_at: float = -math.inf
-    """When its hold-off ends."""
-
-
-@dataclass(slots=True)
 class _Segment:
     """The readings that a node classifies with one model, as places in the round's `Taken`."""
 
     work: Work
     """For one reading."""
     first: int
-    next: int
-    """The first that its `AlarmState` has not counted."""
     stop: int
-    alarm_at: int = 0
-    """The reading that raises its next alarm, or else `stop`."""
+    alarms: list[int]
+    """Those that raise one."""
+    raised: int = 0
+    """How many of them have done so."""
     process: simpy.Process | None = None
 
 
@@ -64,7 +54,7 @@ class Watching(App):
         assert self.world.alarms and self.world.feed
         self.rules, self.schema = self.world.alarms, self.world.feed.schema
         self.detection = Detection(self.world.feed, self.rules, self.network, self.exchange)
-        self.watches = [AlarmState() for _ in self.hosts]
+        self.watches = [AlarmState(self.rules) for _ in self.hosts]
 
     def end_round(self) -> None:
         taken = self.senses.taken
@@ -93,8 +83,8 @@ class NodeAlarms(Watching):
 
     def begin_round(self) -> None:
         count, self._round = len(self.senses.taken), self.clock.round
-        self._active = [host.active for host in self.hosts]
-        self._share, self._positive = np.full(count, np.nan), np.zeros(count, bool)
+        self._share = np.full(count, np.nan)
+        self._positive, self._confirmed = np.zeros((2, count), bool)
         self._silent = self.senses.silent(self.senses.taken)
         self._offsets = self.senses.taken.at - self.clock.start()
         self._answers: dict[int, tuple[Predictor, tuple[Floats, Bools] | None]] = {}
@@ -106,14 +96,14 @@ class NodeAlarms(Watching):
         super().forget(node, time)
         if node in self._segments:
             self._stop(node)
-        self.watches[node] = AlarmState()
+        self.watches[node] = AlarmState(self.rules)
 
     def end_round(self) -> None:
         super().end_round()
         for node in list(self._segments):
             self._stop(node)
         self._share[self._silent] = np.nan
-        self.detection.add_shares(self.senses.taken, self._share, self._positive)
+        self.detection.add_shares(self.senses.taken, self._share, self._confirmed)
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if node < len(self.hosts):
@@ -129,7 +119,7 @@ class NodeAlarms(Watching):
 
     def _start(self, node: int, first: int) -> None:
         own = slice(first, self.senses.taken_by(node).stop)
-        if own.start == own.stop or not (self.hosts[node].up and self._active[node]):
+        if own.start == own.stop or not self.hosts[node].up:
             return
         if (detector := self.exchange.detector(node)) is None:
             self.watches[node].streak = 0
@@ -138,9 +128,10 @@ class NodeAlarms(Watching):
         self._positive[own] &= ~self._silent[own]
         self.detection.uses(node, detector, self.senses.taken.at[first])
         work = detector.work if isinstance(detector, Detector) else self._plain_work
-        segment = self._segments[node] = _Segment(work, first, first, own.stop)
-        segment.alarm_at, _ = self._scan(node, segment, own.stop)
-        if segment.alarm_at < own.stop:
+        _, raises = copy(self.watches[node]).take(self._positive[own], self.senses.taken.at[own])
+        segment = _Segment(work, first, own.stop, (first + np.flatnonzero(raises)).tolist())
+        self._segments[node] = segment
+        if segment.alarms:
             segment.process = self.node(node).start(self._watch(self.node(node), segment))
 
     def _answer(self, detector: Predictor, own: slice) -> tuple[Floats, Bools]:
@@ -153,25 +144,14 @@ class NodeAlarms(Watching):
         self._answers[id(detector)] = detector, (share, positive)
         return share[own], positive[own]
 
-    def _scan(self, node: int, segment: _Segment, stop: int) -> tuple[int, int]:
-        own, watch = slice(segment.next, stop), self.watches[node]
-        at = self.senses.taken.at[own]
-        index, streak = next_alarm(self._positive[own], at, watch.streak, watch.free_at, self.rules.confirm)
-        return segment.next + index, streak
-
     def _watch(self, node: Node, segment: _Segment) -> Story:
-        number, taken = node.number, self.senses.taken
-        while True:
-            segment.alarm_at, streak = self._scan(number, segment, segment.stop)
-            if segment.alarm_at == segment.stop:
-                return
-            yield self.env.timeout(max(float(self._offsets[segment.alarm_at]) - self.clock.into_round(), 0.0))
-            time = float(taken.at[segment.alarm_at])
-            alarm = Alarm(number, int(taken.event[segment.alarm_at]), time, time)
-            self.detection.add(alarm)
-            self.events.emit(AlarmRaised(number))
-            self.watches[number] = AlarmState(streak, time + self.rules.hold_off)
-            segment.next = segment.alarm_at + 1
+        taken = self.senses.taken
+        for index in segment.alarms:
+            yield self.env.timeout(max(float(self._offsets[index]) - self.clock.into_round(), 0.0))
+            time = float(taken.at[index])
+            self.detection.add(alarm := Alarm(node.number, int(taken.event[index]), time, time))
+            self.events.emit(AlarmRaised(node.number))
+            segment.raised += 1
             node.start(self._send(node, alarm, segment.work))
 
     def _send(self, node: Node, alarm: Alarm, classifying: Work) -> Story:
@@ -186,8 +166,11 @@ class NodeAlarms(Watching):
         if (segment := self._segments.pop(node, None)) is None:
             return int(reached)
         self.env.stop(segment.process)
-        reached = min(max(reached, segment.next), segment.alarm_at)
-        self.watches[node].streak = self._scan(node, segment, reached)[1]
+        # An alarm that is due at this very moment counts only if it has been raised.
+        borders = [segment.first - 1, *segment.alarms, segment.stop]
+        reached = min(max(reached, borders[segment.raised] + 1), borders[segment.raised + 1])
+        done = slice(segment.first, reached)
+        self._confirmed[done], _ = self.watches[node].take(self._positive[done], self.senses.taken.at[done])
         self._share[reached : segment.stop] = np.nan
         each, count = segment.work, reached - segment.first
         work = Work(count * each.operations, each.peak_bytes, real_operations=count * each.real_operations)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
 from wsnmerge.data.recording import Taken
 from wsnmerge.network.events import Delivered
 from wsnmerge.network.messages import COLLECT
 from wsnmerge.rows import Rows
-from wsnmerge.simulation.alarm_rules import next_alarm
 from wsnmerge.simulation.apps.alarms import Watching
 from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import Wave
@@ -86,7 +85,7 @@ class SinkAlarms(Watching):
         lasted.sort(key=lambda each: each.node)
         taken = Taken.join([each.taken for each in lasted])
         times = np.repeat([each.time for each in lasted], [len(each.taken) for each in lasted])
-        share, positive = np.full(len(taken), np.nan), np.zeros(len(taken), bool)
+        share, confirmed = np.full(len(taken), np.nan), np.zeros(len(taken), bool)
         # The model is still that of the round before, so it has not seen these readings' labels.
         if predictor := next(iter(self.exchange.predictors()), None):
             share, positive = self.decide(predictor, np.concatenate([each.decoded for each in lasted]))
@@ -95,21 +94,10 @@ class SinkAlarms(Watching):
             for node in np.unique(taken.node).tolist():
                 own = taken.of(node)
                 self.detection.uses(node, predictor, taken.at[own].min())
-                self._raise(taken[own], positive[own], times[own])
-        self.detection.add_shares(taken, share, positive, times)
-
-    def _raise(self, own: Taken, positive: Bools, times: Floats) -> None:
-        """The hold-off runs in the time of the readings, since those of a report all come at once."""
-        node, first, rules = int(own.node[0]), 0, self.rules
-        watch = self.watches[node]
-        while True:
-            index, watch.streak = next_alarm(
-                positive[first:], own.at[first:], watch.streak, watch.free_at, rules.confirm
-            )
-            if (first := first + index + 1) > len(own):
-                return
-            taken, now = float(own.at[first - 1]), float(times[first - 1])
-            alarm = Alarm(node, int(own.event[first - 1]), taken, now)
-            self.detection.add(alarm)
-            self.detection.arrives(alarm, now)
-            watch.free_at = taken + rules.hold_off
+                # The hold-off runs in the time of the readings, since those of a report all come at once.
+                confirmed[own], raises = self.watches[node].take(positive[own], taken.at[own])
+                for index in (own.start + np.flatnonzero(raises)).tolist():
+                    alarm = Alarm(node, int(taken.event[index]), float(taken.at[index]), float(times[index]))
+                    self.detection.add(alarm)
+                    self.detection.arrives(alarm, alarm.raised)
+        self.detection.add_shares(taken, share, confirmed, times)

@@ -50,20 +50,6 @@ class Alarm:
     """The rule's at that time."""
 
 
-class _Levels:
-    """What the alarm rules would catch, and raise falsely, at each of several levels."""
-
-    def __init__(self, levels: Floats, nodes: int, events: int, confirm: int, hold_off: float) -> None:
-        self._levels, self._rules, by_node = levels, (confirm, hold_off), (nodes, len(levels))
-        self.caught, self.false = np.zeros((events, len(levels)), bool), np.zeros(len(levels), int)
-        self._state = np.zeros(by_node, np.int64), np.full(by_node, -np.inf), self.caught, self.false
-
-    def add(self, taken: Taken, share: Floats, spans: tuple[Ints, Ints], false: Bools) -> None:
-        alarms_at_levels(
-            (taken.node, taken.at, share, *spans, false), self._levels, self._state, *self._rules
-        )
-
-
 class Detection:
     def __init__(self, feed: Feed, rules: AlarmRules, network: Network, exchange: Exchange) -> None:
         self._recording, self._events, self._rules = feed.recording, feed.recording.events, rules
@@ -81,10 +67,10 @@ class Detection:
         """When the first reading that any model saw was taken."""
         self._gauges: dict[int, Gauge | None] = {}
         self._stages = np.zeros(count, int)
-        self._levels = _Levels(LEVELS, network.count, count, rules.confirm, rules.hold_off)
-        counters.keep(self._levels.false)
-        self._confirmed = _Levels(np.ones(1), network.count, count, rules.confirm, 0.0)
-        """The answers without a hold-off, to tell the events that only it has cost."""
+        self._caught = np.zeros((count, len(LEVELS)), bool)
+        self._false = counters.keep(np.zeros(len(LEVELS), int))
+        by_node = (network.count, len(LEVELS))
+        self._at_levels = np.zeros(by_node, np.int64), np.full(by_node, -np.inf), self._caught, self._false
         self._sign = Criterion(warning.when, feed.schema).groups[0][0] if warning and warning.when else None
         self._shown: list[pd.DataFrame] = []
 
@@ -124,19 +110,23 @@ class Detection:
         stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
         np.maximum.at(self._stages, places, stages)
 
-    def add_shares(self, taken: Taken, share: Floats, positive: Bools, arrived: Floats | None = None) -> None:
+    def add_shares(
+        self, taken: Taken, share: Floats, confirmed: Bools, arrived: Floats | None = None
+    ) -> None:
         """The positive class's share on readings, each node's in their order; NaN for one not classified.
 
-        `arrived` is when they reached the sink, if that classifies them.
+        Those `confirmed` raise an alarm but for a hold-off. `arrived` is when they reached a sink that
+        classifies them.
         """
         spans = self._counts_for(taken.node, taken.at, taken.event)
         rows, places = _pairs(*spans)
         seen = places if arrived is not None else places[~np.isnan(share[rows])]
         np.maximum.at(self._stages, seen, _Stage.MODEL)
+        np.maximum.at(self._stages, places[confirmed[rows]], _Stage.HOLD_OFF)
         in_time = spans if arrived is None else self._counts_for(taken.node, arrived, taken.event)
         false = (taken.event == NO_EVENT) & (taken.at >= self._rules.warm_up)
-        self._levels.add(taken, share, in_time, false)
-        self._confirmed.add(taken, np.where(np.isnan(share), 0.0, positive), spans, false)
+        readings = taken.node, taken.at, share, *in_time, false
+        alarms_at_levels(readings, LEVELS, self._at_levels, self._rules.confirm, self._rules.hold_off)
         self._show(taken, share)
 
     def _show(self, taken: Taken, share: Floats) -> None:
@@ -191,7 +181,6 @@ class Detection:
         """With the first alarm to arrive in time, or else with the first that was raised for it."""
         node, event, taken, raised, arrived = (alarms[name].to_numpy() for name in alarms.columns[:5])
         lost, stages = np.isnan(arrived), self._stages.copy()
-        stages[self._confirmed.caught[:, 0]] = _Stage.HOLD_OFF
         rows, places = _pairs(*self._counts_for(node, taken, event))
         np.maximum.at(stages, places, np.where(lost[rows], _Stage.LOST, _Stage.LATE))
         rows, places = _pairs(*self._counts_for(node, taken, event, any_lead=True))
@@ -222,11 +211,11 @@ class Detection:
             for table, column in ((events, "start"), (alarms, "raised")):
                 moments = np.rint(origin + table[f"{column}_s"].to_numpy()).astype("datetime64[s]")
                 table[column] = [str(moment).replace("T", " ") for moment in moments]
-        caught = self._levels.caught[self._order >= self._early]
+        caught = self._caught[self._order >= self._early]
         levels = {
             "level": LEVELS,
             "event_recall": [ratio(count, len(caught)) for count in caught.sum(axis=0)],
-            "false_alarms_per_week": [ratio(n * WEEK, self._counts.watched) for n in self._levels.false],
+            "false_alarms_per_week": [ratio(n * WEEK, self._counts.watched) for n in self._false],
         }
         tables = {"events": events, "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
         return tables | ({"one_event": pd.concat(self._shown, ignore_index=True)} if self._shown else {})
