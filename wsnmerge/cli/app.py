@@ -23,7 +23,7 @@ app = Typer(
 )
 for command in (studies.run, studies.sweep, studies.decay, studies.learning_curves, studies.report):
     app.command()(command)
-for command in (files.merge, files.inspect, files.tidy, files.export, scenarios.init, scenarios.check):  # type: ignore[assignment]
+for command in (files.merge, files.inspect, files.tidy, files.export, scenarios.init, scenarios.check):
     app.command()(command)
 app.command()(scenarios.plan)
 app.command()(files.paper)
