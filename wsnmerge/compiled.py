@@ -16,6 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 CONSTANTS = (int, float, tuple, np.generic, np.ndarray)
 """The kinds of global value that a compiled function may read. They become part of its machine code."""
+_OPTIONS = {"no_cpython_wrapper": False, "no_cfunc_wrapper": True}
+"""Alike for callers and callees: numba compiles a callee anew for each set of options that calls it."""
 
 
 def compiled(function: Function) -> Function:
@@ -33,11 +35,11 @@ def compiled(function: Function) -> Function:
     # numba names a cache file after the function, and by itself notices changes in that one's file alone.
     function.__qualname__ += f"_{checksum:08x}"
     try:
-        machine_code = numba.njit(cache=True)(function)
+        machine_code = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        machine_code = numba.njit(function)
+        machine_code = numba.njit(**_OPTIONS)(function)
     # Compiled callers get an overload: a plain `njit` is compiled anew for each constant that they pass it.
-    overload(call, strict=False)(lambda *types, **named: function)
+    overload(call, _OPTIONS, strict=False)(lambda *types, **named: function)
     return cast(Function, call)
 
 

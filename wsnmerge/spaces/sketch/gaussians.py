@@ -2,7 +2,7 @@
 
 Attribute i is its own residual plus `links[i, j]` times the residual of each earlier attribute j. Few links
 matter, so this form is short where a covariance matrix is long. Sizes are coded as *levels*: quarters of a
-doubling. The loops here are compiled, and written out because array expressions compile slowly.
+doubling. The loops here are compiled, and written out because array methods compile slowly.
 """
 
 import math
@@ -95,7 +95,7 @@ def to_common_residuals(
 ) -> None:
     """Factor the typical covariance of some Gaussians, and take its links out of each, in place."""
     count, size = mean.shape
-    usual, typical, total = np.zeros(size), np.zeros((size, size)), importance.sum()
+    usual, typical, total = np.zeros(size), np.zeros((size, size)), sum(importance)
     for k in range(count):
         for i in range(size):
             usual[i] += importance[k] / total * covariance[k, i, i]

@@ -64,7 +64,7 @@ def _pool(counts: Floats, mean: Floats, covariance: Floats, pairs: Ints) -> tupl
     size, gone = mean.shape[1], np.zeros(len(mean), np.int64)
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
-        share = counts[b].sum() / (counts[a].sum() + counts[b].sum())
+        share = sum(counts[b]) / (sum(counts[a]) + sum(counts[b]))
         for i in range(size):
             for j in range(size):
                 apart = (mean[b, i] - mean[a, i]) * (mean[b, j] - mean[a, j])

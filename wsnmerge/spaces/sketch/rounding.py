@@ -96,7 +96,7 @@ def _round_counts(
     steps: Ints,
 ) -> None:
     steps[0] = max(step + 2 - round(2 * math.log2(len(counts))), FINEST_STEP)
-    first, average = 0, importance.sum() / len(counts)
+    first, average = 0, sum(importance) / len(counts)
     for lead in range(len(sizes)):
         if not sizes[lead]:
             continue
@@ -106,8 +106,8 @@ def _round_counts(
         )
         total = 0.0
         for k in range(first, first + sizes[lead]):
-            total += counts[k].sum()
-            drops[k] = min(round(2 * math.log2(counts[first].sum() / counts[k].sum())), LARGEST_DROP)
+            total += sum(counts[k])
+            drops[k] = min(round(2 * math.log2(sum(counts[first]) / sum(counts[k]))), LARGEST_DROP)
             if k > first:  # Counts of one rank are in any order.
                 drops[k] = max(drops[k], drops[k - 1])
             steps[k + 1] = min(finest + drops[k], COARSEST_STEP)
@@ -133,7 +133,7 @@ def _restore_counts(sizes: Ints, totals: Ints, drops: Ints, shares: Ints) -> Flo
                 code = shares[k, label]
                 counts[k, label] = 1.0 if label == lead else ((code + 0.25) / SHARE_CODES) ** 2 * (code > 0)
             readings = _LEAST_TOTAL * 2.0 ** (totals[lead] / _TOTAL_STEPS) * size_of(-2 * drops[k]) / parts
-            scale = readings / counts[k].sum()
+            scale = readings / sum(counts[k])
             for label in range(len(sizes)):
                 counts[k, label] *= scale
         first += sizes[lead]

@@ -59,7 +59,7 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
 @compiled
 def _heading(coder: Ints, sent: Ints, sizes: Ints) -> int:
     tag = plain(coder, 4, TAG)
-    if plain(coder, 1, int(sent.sum() < len(sent))):
+    if plain(coder, 1, int(sum(sent) < len(sent))):
         for i in range(len(sent)):
             sent[i] = flag(coder, _SENT, sent[i])
     for lead in range(len(sizes)):
@@ -76,10 +76,10 @@ def _links(coder: Ints, context: int, columns: int, links: Ints, i: int) -> None
 
 
 @compiled
-def _any_link(links: Ints) -> int:
-    for i in range(len(links)):
-        for j in range(i):
-            if links[i, j]:
+def _any(codes: Ints) -> int:
+    for i in range(codes.shape[0]):
+        for j in range(codes.shape[1]):
+            if codes[i, j]:
                 return 1
     return 0
 
@@ -99,7 +99,7 @@ def _body(
 ) -> bool:
     """Write or read all but the heading, and tell whether the numbers are possible."""
     size = len(reach)
-    mixed = plain(coder, 1, int(shares.sum() > 0))
+    mixed = plain(coder, 1, _any(shares))
     steps[0] = FINEST_STEP + plain(coder, 5, steps[0] - FINEST_STEP)
     for i in range(size):
         levels[0, i] = 2 * signed(coder, _COMMON_LEVEL, 2, levels[0, i] // 2 + 8) - 16
@@ -125,7 +125,7 @@ def _body(
                     shares[k, label] = natural(coder, _SHARE, 0, shares[k, label])
                 if shares[k, label] >= SHARE_CODES or drops[k] > LARGEST_DROP:
                     return False
-            linked = flag(coder, _LINKED, _any_link(links[row]))
+            linked = flag(coder, _LINKED, _any(links[row]))
             grain, context = grain_of(steps[row]), _LEVEL
             for i in range(size):
                 expected = (2 * usual[i] + grain) // (2 * grain)
