@@ -95,6 +95,14 @@ def test_median_leaves_out_the_liars_alone(strategy):
     assert exchange.screen(messages[1:3], [1] * 2, wm.Work()) == messages[1:3]
 
 
+@pytest.mark.parametrize("strategy", ["averages", "cells", "merge"])
+def test_the_sink_decodes_a_sound_message_once(strategy, monkeypatch):
+    exchange, decoded = deployed(strategy, "median"), []
+    messages, part_in = [message(exchange, node) for node in range(8)], exchange.part_in
+    monkeypatch.setattr(exchange, "part_in", lambda payload: decoded.append(payload) or part_in(payload))
+    assert accuracy(exchange, messages) > 0.85 and decoded == messages
+
+
 def inflated(payload, factor):
     space = wm.from_message(payload, SCHEMA)
     if isinstance(space, wm.Mixture):

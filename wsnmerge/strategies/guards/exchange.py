@@ -43,6 +43,8 @@ class GuardedExchange(LearningExchange, Generic[T]):
         self.combines = not self.guard.at_sink
         self.most_readings = np.ceil(deployment.most_readings / self.sense_every)
         self._reads_all = deployment.tampered or self.guard != Unguarded()
+        self._passed: dict[bytes, T] = {}
+        """What `screen` has just decoded and let pass, so that the sink need not decode it again."""
         self.draws = random_stream(deployment.seed, "guard")
 
     @abstractmethod
@@ -64,7 +66,7 @@ class GuardedExchange(LearningExchange, Generic[T]):
         """`absorb`, of decoded messages."""
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        self.learn([self.part_in(payload) for payload in received])
+        self.learn([self._passed.pop(bytes(payload), None) or self.part_in(payload) for payload in received])
 
     def heaviest(self) -> float:
         """The most that one sound node can weigh."""
@@ -84,10 +86,11 @@ class GuardedExchange(LearningExchange, Generic[T]):
         factors = self.guard.weigh(claims, work) if claims else []
         if len(factors) != len(claims) or not all(0 <= factor <= 1 for factor in factors):
             raise InputError(f"The guard '{self.guard.kind}' must give each message a factor from 0 to 1.")
-        passed = []
+        passed, self._passed = [], {}
         for part, claim, factor in zip(parts, claims, factors, strict=True):
             if math.isclose(factor, 1):
                 passed.append(claim.payload)
+                self._passed[bytes(claim.payload)] = part
             elif factor:
                 work.real_operations += len(claim.payload)  # It holds fewer weights than bytes.
                 passed.append(self.lightened(part, factor, claim.payload))

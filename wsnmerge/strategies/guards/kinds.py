@@ -70,7 +70,8 @@ class Median(Cap, kind="median"):
             # The second look is without those left out, which had pulled their neighbours down.
             for _ in range(2):
                 agreement = _agreement(drawn, kept)
-                kept = agreement >= np.median(agreement) / 2
+                if (kept := agreement >= np.median(agreement) / 2).all():
+                    break
         return list(kept * super().weigh(claims, work))
 
 
