@@ -38,7 +38,7 @@ class Forwarding:
     def drop_queues(self, of_all: bool) -> None:
         """Nodes that are down lose what they hold, and with `of_all` the others do too."""
         up = self.mac.up
-        for node in [node for node in self.mac.queuing() if of_all or not up[node]]:
+        for node in [node for node, queue in self.mac.queues.items() if queue and (of_all or not up[node])]:
             self.mac.drop_queue(node, "unsent" if up[node] else "dead")
         for node in [node for node in self._kept if of_all or not up[node]]:
             self._drop(node, "no_route" if up[node] else "dead")

@@ -1,8 +1,6 @@
 """What MACs with acknowledgements share: queues, fragments, retries and the duplicate filter."""
 
 from abc import abstractmethod
-from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,7 +9,6 @@ from pydantic import Field, PositiveInt
 
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import FrameReceived
-from wsnmerge.network.mac import sixlowpan
 from wsnmerge.network.mac.base import Context, LinkLayer, Mac
 from wsnmerge.network.messages import BROADCAST, Message
 
@@ -49,6 +46,11 @@ class Parcel:
     following: list[int] | None = None
     """For a broadcast, those who have had every frame so far."""
 
+    @property
+    def size(self) -> int:
+        """That of the present frame."""
+        return self.frames[self.acknowledged]
+
 
 class AcknowledgedLayer(LinkLayer):
     """A subclass decides when an attempt is made and what becomes of it."""
@@ -58,14 +60,14 @@ class AcknowledgedLayer(LinkLayer):
 
     def __init__(self, settings: AcknowledgedMac, context: Context) -> None:
         super().__init__(settings, context)
-        self.retries, self.capacity = settings.retries, settings.queue
+        self.retries, self.capacity, self.buffers = settings.retries, settings.queue, settings.buffers
         self.idle_listening = settings.idle_listening
         self.ack = self.radio.frame()[2]
         self.byte_time = self.frame_time / (self.payload + self.overhead)
         turnaround = min(TURNAROUND, self.radio.longest_turnaround / self.byte_time)
         self.turnaround = turnaround * self.byte_time
         self.ack_wait = (turnaround + ACK_SLACK) * self.byte_time + self.radio.airtime(self.priced(self.ack))
-        self.queues: dict[int, deque[Parcel]] = {}
+        self.queues: dict[int, list[Parcel]] = {}
         """Those that are not empty. The first parcel of each is in an attempt."""
         self.senders: dict[int, simpy.Process] = {}
         """The process that works off each queue."""
@@ -76,22 +78,16 @@ class AcknowledgedLayer(LinkLayer):
             return
         parcel = Parcel(node, to, message, self.frames(len(message.payload)))
         if (queue := self.queues.get(node)) is None:
-            queue = self.queues[node] = deque([parcel])
+            queue = self.queues[node] = [parcel]
             self.senders[node] = self.env.start(self._work_off(node, queue))
             return
         if self._is_6lowpan and message.origin != node and not self._has_buffers(queue, parcel):
             self._drop(parcel, "queue")
             return
-        queue.insert(_after_urgent(queue, 1) if message.urgent else len(queue), parcel)
+        queue.insert(_after_urgent(queue) if message.urgent else len(queue), parcel)
         # The messages that a node composed at once take one place.
-        if (
-            len(queue) > self.capacity
-            and sum(each.message.last for each in queue) - queue[-1].message.last >= self.capacity
-        ):
+        if len(queue) > self.capacity and sum(each.message.last for each in queue[:-1]) >= self.capacity:
             self._drop(queue.pop(), "queue")
-
-    def queuing(self) -> Iterable[int]:
-        return self.queues
 
     def drop_queue(self, node: int, cause: str) -> None:
         self.env.stop(self.senders[node])
@@ -107,7 +103,7 @@ class AcknowledgedLayer(LinkLayer):
     def _attempt(self, parcel: Parcel) -> Story:
         """Send the first unacknowledged frame, `_accept` it if it arrives, and return if it was answered."""
 
-    def _work_off(self, node: int, queue: deque[Parcel]) -> Story:
+    def _work_off(self, node: int, queue: list[Parcel]) -> Story:
         if not queue:  # It was dropped before this process began.
             return
         while queue:
@@ -119,11 +115,17 @@ class AcknowledgedLayer(LinkLayer):
                 self._abandon(queue, "dead")
         self._rest(node)
 
-    def _has_buffers(self, queue: deque[Parcel], parcel: Parcel) -> bool:
+    def _has_buffers(self, queue: list[Parcel], parcel: Parcel) -> bool:
         """For a message to relay. A node's own wait in its application until the stack has room."""
         relayed = (each for each in queue if each.message.origin != each.node)
         taken = sum(len(each.frames) - each.acknowledged for each in relayed)
-        return taken + sixlowpan.buffers(len(parcel.frames)) <= self.buffers
+        return (
+            taken + len(parcel.frames) + (len(parcel.frames) > 1) <= self.buffers
+        )  # Fragments need a spare.
+
+    def _aim(self, parcel: Parcel) -> int:
+        """The neighbour that the sender's power must reach."""
+        return self.audience(parcel.node)[1] if parcel.to == BROADCAST else parcel.to
 
     def _rest(self, node: int) -> None:
         """A node has nothing more to send."""
@@ -133,7 +135,7 @@ class AcknowledgedLayer(LinkLayer):
         """The neighbour has received the frame, perhaps not for the first time."""
         self.last_heard[parcel.to] = self.env.ticks
         if FrameReceived in self.events:
-            self.events.emit(FrameReceived(parcel.to, parcel.node, parcel.frames[parcel.acknowledged]))
+            self.events.emit(FrameReceived(parcel.to, parcel.node, parcel.size))
         if parcel.received == parcel.acknowledged:
             parcel.received += 1
             if parcel.received == len(parcel.frames):
@@ -143,7 +145,7 @@ class AcknowledgedLayer(LinkLayer):
         """These nodes have received the frame. It counts as acknowledged, since none is repeated."""
         if FrameReceived in self.events:
             for hearer in hearers:
-                self.events.emit(FrameReceived(hearer, parcel.node, parcel.frames[parcel.received]))
+                self.events.emit(FrameReceived(hearer, parcel.node, parcel.size))
         earlier = parcel.following
         parcel.following = hearers if earlier is None else [each for each in hearers if each in earlier]
         parcel.received += 1
@@ -151,7 +153,7 @@ class AcknowledgedLayer(LinkLayer):
             for hearer in parcel.following:
                 self.traffic.arrive(hearer, parcel.node, parcel.message)
 
-    def _conclude(self, queue: deque[Parcel], parcel: Parcel, acknowledged: bool) -> None:
+    def _conclude(self, queue: list[Parcel], parcel: Parcel, acknowledged: bool) -> None:
         """Go on to the next attempt, frame or message."""
         parcel.attempts += 1
         if acknowledged:
@@ -160,23 +162,20 @@ class AcknowledgedLayer(LinkLayer):
         else:
             parcel.failures += 1
         if parcel.acknowledged == len(parcel.frames) or parcel.failures > self.retries:
-            self._finish(parcel, acknowledged)
-            queue.popleft()
+            if parcel.message.origin == parcel.node:
+                parcel.message.acknowledged = acknowledged
+            self._drop(parcel, parcel.cause)
+            if self.feedback and parcel.to != BROADCAST:
+                frames = parcel.acknowledged + (not acknowledged)
+                self.feedback(parcel.node, parcel.to, acknowledged, parcel.attempts / frames)
+            queue.pop(0)
         elif len(queue) > 1 and queue[1].message.urgent and not parcel.message.urgent:
-            queue.popleft()
-            queue.insert(_after_urgent(queue, 0), parcel)
+            queue.insert(_after_urgent(queue), parcel)
+            queue.pop(0)
 
-    def _finish(self, parcel: Parcel, acknowledged: bool) -> None:
-        if parcel.message.origin == parcel.node:
-            parcel.message.acknowledged = acknowledged
-        self._drop(parcel, parcel.cause)
-        if self.feedback and parcel.to != BROADCAST:
-            frames = parcel.acknowledged + (not acknowledged)
-            self.feedback(parcel.node, parcel.to, acknowledged, parcel.attempts / frames)
-
-    def _abandon(self, queue: deque[Parcel], cause: str) -> None:
+    def _abandon(self, queue: list[Parcel], cause: str) -> None:
         while queue:
-            self._drop(queue.popleft(), cause)
+            self._drop(queue.pop(0), cause)
 
     def _drop(self, parcel: Parcel, cause: str) -> None:
         """It is lost unless it has arrived, with only an acknowledgement missing."""
@@ -186,8 +185,6 @@ class AcknowledgedLayer(LinkLayer):
             parcel.message.sent()
 
 
-def _after_urgent(queue: deque[Parcel], start: int) -> int:
-    """The first place from `start` on that holds no urgent message."""
-    while start < len(queue) and queue[start].message.urgent:
-        start += 1
-    return start
+def _after_urgent(queue: list[Parcel]) -> int:
+    """The place behind the first parcel and the urgent ones that follow it."""
+    return 1 + sum(each.message.urgent for each in queue[1:])

@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from pydantic import Field, PositiveInt
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.kinds import Kind, OrNone, changed
 from wsnmerge.network.clock import Clock
-from wsnmerge.network.energy.ledger import RECEIVE, SEND, Ledger
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND, Ledger
 from wsnmerge.network.environment import to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
 from wsnmerge.network.mac import sixlowpan
@@ -102,6 +102,8 @@ class LinkLayer(ABC):
 
     remedies: ClassVar[Mapping[str, tuple[str, str]]] = {}
     """By cause, what became of lost messages and what to do, in place of the usual words."""
+    queues: Mapping[int, object]
+    """What each node has yet to send. An entry may be empty."""
     ack = 0
     """The size of an acknowledgement; 0 if there are none."""
     retries = 0
@@ -113,20 +115,22 @@ class LinkLayer(ABC):
     """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
     idle_sending = 0.0
     """The share of all time for which a radio sends the MAC's own recurring frames, such as beacons."""
+    upkeep_power: Floats | float = 0.0
+    """The watts of that."""
     feedback: Feedback | None = None
     """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
 
     def __init__(self, settings: Mac, context: Context) -> None:
         self.radio, self.links, self.traffic = context.radio, context.links, context.traffic
         self.env, self.events, self.conditions = context.clock.env, context.traffic.events, context.conditions
+        self.clock, self.seed = context.clock, context.seed
         self.ledger, self._is_6lowpan = context.ledger, settings.headers == "6lowpan"
-        self.buffers = settings.buffers if self._is_6lowpan else math.inf
         self.largest = sixlowpan.largest(settings.buffers) if self._is_6lowpan else math.inf
         """The largest message that is sent at all."""
         self._refused = 0
         self.pay, self.up, self.nodes = context.ledger.pay, context.ledger.up, context.ledger.count
         self.payload, self.overhead = settings.frame(self.radio)
-        self.star = settings.star
+        self.star, self.listen_power = settings.star, self.radio.listen
         self.period, self.duty_cycle = context.clock.period, self.radio.duty_cycle
         self.random = random_draws(context.seed, "channel")
         self.free_at = [0] * len(self.up)
@@ -147,8 +151,6 @@ class LinkLayer(ABC):
         self.usual_cost = self.links.cached(self._frame_cost)
         self.frame_cost = self._present_cost if self.conditions else self.usual_cost
         self.audience = self.links.cached_for_hearers(self._audience)
-        self._locate()
-        self.links.on_move.append(self._locate)
 
     @abstractmethod
     def send(self, node: int, to: int, message: Message) -> None:
@@ -157,10 +159,6 @@ class LinkLayer(ABC):
         One for a neighbour is given either to `traffic.arrive` or to `traffic.lose`, once. Its frames are
         booked to its port, and `message.sent` is called when the node is done with it.
         """
-
-    @abstractmethod
-    def queuing(self) -> Iterable[int]:
-        """The nodes that have something to send."""
 
     @abstractmethod
     def drop_queue(self, node: int, cause: str) -> None:
@@ -176,9 +174,9 @@ class LinkLayer(ABC):
         for peer, copy in zip(peers, copies, strict=True):
             self.send(node, peer, copy)
 
-    @abstractmethod
     def time_to_reach(self, peers: int, size: int) -> float:
         """The seconds to allow for `send_to_each`; 0 if waiting for it is of no use."""
+        return 0.0
 
     def expect(self, node: int, peers: Sequence[int]) -> None:  # noqa: B027
         """A node stays reachable for these neighbours until it releases them, and pays for that."""
@@ -227,17 +225,7 @@ class LinkLayer(ABC):
 
     def idle_power(self) -> Floats | float:
         """The watts of listening while there is no traffic."""
-        return self.idle_listening * self.radio.listen
-
-    @cached_property
-    def upkeep_power(self) -> Floats | float:
-        """The watts of `idle_sending`, at the power that reaches each node's farthest neighbour."""
-        if not self.idle_sending:
-            return 0.0
-        costs = np.array(
-            [self.usual_cost(node, self.audience(node)[1], self.overhead) for node in range(self.nodes)]
-        )
-        return np.asarray(self.idle_sending * costs[:, 0] / costs[:, 2])
+        return self.idle_listening * self.listen_power
 
     def idle_time(self) -> Floats:
         """How long each node listened in the idle part of the round that has ended."""
@@ -260,24 +248,35 @@ class LinkLayer(ABC):
         """The size to ask the radio about. Only an acknowledgement is shorter than the headers."""
         return size - self.radio.ack_saving * (size < self.overhead)
 
-    def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> list[int]:
-        """Send to several nodes in no time and without contention. Returns those that got all.
+    def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> None:
+        """Pay for a message that is sent in no time and without contention.
 
-        If `confirmed`, each frame is repeated within the MAC's retries until all have acknowledged it.
+        If `confirmed`, there is one listener, and each frame is repeated within the MAC's retries.
         """
         farthest = self._farthest(node, listeners)
-        confirmed = confirmed and self.ack > 0
-        complete = list(listeners)
         for frame in self.frames(size):
-            missing, reached = complete, set()
             for _ in range(1 + self.retries * confirmed):
-                if missing and self._emit(node, farthest, frame):
-                    heard = [listener for listener in missing if self._catch(node, listener, frame)]
-                    reached.update(heard)
-                    done = {listener for listener in heard if confirmed and self._confirm(listener, node)}
-                    missing = [listener for listener in missing if listener not in done]
-            complete = [listener for listener in complete if listener in reached]
-        return complete
+                heard = self._flash(node, farthest, listeners, frame)
+                if confirmed and heard and self._flash(farthest, node, [node], self.ack):
+                    break
+            listeners = heard
+
+    def _flash(self, node: int, farthest: int, listeners: Sequence[int], size: int) -> list[int]:
+        """One frame of a `multicast`. Returns those who get it."""
+        joules, _, airtime, _ = self.usual_cost(node, farthest, size)
+        if not (listeners and self.pay(node, SEND, joules)):
+            return []
+        self.multicast_time[node] += airtime
+        self._count_frame(node, farthest, size, airtime, self.env.ticks)
+        heard = []
+        for listener in listeners:
+            _, joules, _, chance = self.frame_cost(node, listener, size)
+            if self.pay(listener, RECEIVE, joules):
+                self.multicast_time[listener] += airtime
+                if self.random() < chance:
+                    self.events.emit(FrameReceived(listener, node, size))
+                    heard.append(listener)
+        return heard
 
     def _spend(self, node: int, cause: int, joules: float, seconds: float, port: int) -> bool:
         """Whether a node could pay for having its radio on."""
@@ -286,26 +285,17 @@ class LinkLayer(ABC):
         self.on_time[node] += seconds
         return True
 
-    def _confirm(self, node: int, peer: int) -> bool:
-        return self._emit(node, peer, self.ack) and self._catch(node, peer, self.ack)
+    def _stay_on(self, node: int, seconds: float) -> None:
+        """A node listens in vain."""
+        self.on_time[node] += seconds
+        self.pay(node, LISTEN, seconds * self.listen_power)
 
-    def _emit(self, node: int, peer: int, size: int) -> bool:
-        joules, _, airtime, _ = self.frame_cost(node, peer, size)
-        if not self.pay(node, SEND, joules):
-            return False
-        self.multicast_time[node] += airtime
-        self._count_frame(node, peer, size, airtime, self.env.ticks)
-        return True
-
-    def _catch(self, sender: int, node: int, size: int) -> bool:
-        _, joules, airtime, chance = self.frame_cost(sender, node, size)
-        if not self.pay(node, RECEIVE, joules):
-            return False
-        self.multicast_time[node] += airtime
-        caught = self.random() < chance
-        if caught:
-            self.events.emit(FrameReceived(node, sender, size))
-        return caught
+    def _put_on_air(self, node: int, peer: int, size: int, port: int, start: int) -> bool:
+        """Whether a node could pay for sending a frame."""
+        joules, _, airtime, _ = self.usual_cost(node, peer, size)
+        if sent := self._spend(node, SEND, joules, airtime, port):
+            self._count_frame(node, peer, size, airtime, start)
+        return sent
 
     def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: int) -> None:
         """A frame has gone on air."""
@@ -324,24 +314,18 @@ class LinkLayer(ABC):
         return hearers, self._farthest(node, hearers)
 
     def _farthest(self, node: int, peers: Sequence[int]) -> int:
-        return max(peers, key=lambda peer: self._distance(node, peer), default=node)
-
-    def _locate(self) -> None:
-        self._points = self.links.points.tolist()
+        return max(peers, key=partial(self.links.span, node), default=node)
 
     def _present_cost(self, sender: int, receiver: int, size: int) -> tuple[float, float, float, float]:
         assert self.conditions
         send, receive, airtime, chance = self.usual_cost(sender, receiver, size)
         return send, receive, airtime, chance * self.conditions.factor(sender, receiver)
 
-    def _distance(self, node: int, peer: int) -> float:
-        return math.dist(self._points[node], self._points[peer])
-
     def _frame_cost(self, sender: int, receiver: int, size: int) -> tuple[float, float, float, float]:
         """The joules of sender and receiver, the time on air, and the chance of arriving."""
         priced = self.priced(size)
         return (
-            self.radio.send_energy(priced, self._distance(sender, receiver)),
+            self.radio.send_energy(priced, self.links.span(sender, receiver)),
             self.radio.receive_energy(priced),
             self.radio.airtime(priced),
             self.links.chance(sender, receiver, size),

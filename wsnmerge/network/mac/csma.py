@@ -9,8 +9,9 @@ from simpy import Timeout
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
-from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
+from wsnmerge.network.mac.acknowledged import Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.contending import ContendingLayer, ContendingMac
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.air import Air, AnyOverlap
 from wsnmerge.network.phy.capture import Capture
@@ -22,16 +23,15 @@ BACKOFF_SLOT = 10  # aUnitBackoffPeriod
 ASSESSMENT = 4  # aCcaTime
 LONG_SPACE, SHORT_SPACE = 20, 6  # macLifsPeriod, macSifsPeriod
 SHORT_FRAME = 18 + PHY_HEADER  # aMaxSifsFrameSize
-# In the time that a full frame takes.
-SPREAD = 100
 PAUSE = 10
+"""In the time that a full frame takes."""
 
 Exponent = Annotated[int, Field(ge=0, le=16)]
 _OnAir: TypeAlias = tuple[Any, float, float, float, int, int]
 """A frame as the air knows it, its airtime, what receiving it costs, its chance, its start and its end."""
 
 
-class Csma(AcknowledgedMac, kind="csma"):
+class Csma(ContendingMac, kind="csma"):
     """Nodes back off at random and send when they hear nothing. Parents listen until their children are
     done. Frames that overlap at a receiver are lost, unless `capture` is on."""
 
@@ -41,8 +41,6 @@ class Csma(AcknowledgedMac, kind="csma"):
     """Each busy channel raises the exponent by 1, up to this."""
     backoffs: Annotated[int, Field(ge=0, le=255)] = 4
     """How often a node backs off again from a busy channel, before the attempt has failed."""
-    spread: Annotated[Seconds | None, OrNone] = None
-    """Leaves start at random within this time; `none` is 100 times the longest message's time on air."""
     pause: Annotated[Seconds | None, OrNone] = None
     """The n-th retry first sleeps at random up to n² times this, so that hidden terminals do not collide
     again. `none` is 10 full frames; 0 s is the plain standard."""
@@ -71,7 +69,7 @@ class Csma(AcknowledgedMac, kind="csma"):
         return _CsmaLayer(self, context)
 
 
-class _CsmaLayer(AcknowledgedLayer):
+class _CsmaLayer(ContendingLayer):
     def __init__(self, settings: Csma, context: Context) -> None:
         super().__init__(settings, context)
         self.backoff_slot, self.assessment = BACKOFF_SLOT * self.byte_time, ASSESSMENT * self.byte_time
@@ -79,10 +77,9 @@ class _CsmaLayer(AcknowledgedLayer):
             2 ** min(settings.min_exponent + tries, settings.max_exponent)
             for tries in range(settings.backoffs + 1)
         ]
-        self.spread = settings.spread
+        self.turn = self.frame_time
         self.pause = PAUSE * self.frame_time if settings.pause is None else settings.pause
         self.attempt_time = self.frame_time / self.pace + self.pause + self.frame_time
-        self.listen_power = self.radio.listen
         self.always_reachable = settings.idle_listening == 1
         self.drops, self.keeps_spaces = settings.on_busy == "drop", settings.interframe_spaces
         self.air: Air[Any] = (
@@ -100,7 +97,7 @@ class _CsmaLayer(AcknowledgedLayer):
         """Up to when each radio is paid for; None while it is off."""
 
     def stagger(self, node: int, levels: int, size: int) -> float:
-        delay = self._spread(levels, size) * self.random()
+        delay = super().stagger(node, levels, size)
         if self.always_reachable:  # Other traffic must not wait behind the wave's.
             return delay
         self.free_at[node] = max(self.free_at[node], self.env.ticks + to_ticks(delay))
@@ -109,10 +106,6 @@ class _CsmaLayer(AcknowledgedLayer):
     def usual_wait(self, levels: int, size: int) -> float:
         frames = (self.frame_count(size) + 1) * self.attempt_time
         return self._spread(levels, size) + frames + self.retries**2 * self.pause
-
-    def _spread(self, levels: int, size: int) -> float:
-        spread = SPREAD * self.frame_count(size) * self.frame_time if self.spread is None else self.spread
-        return min(spread, self.period / levels / 2)
 
     def expect(self, node: int, peers: Sequence[int]) -> None:
         if not self.always_reachable:
@@ -135,13 +128,12 @@ class _CsmaLayer(AcknowledgedLayer):
             self._stop_contending(node)
             pause = 0.0
             yield env.until(self.free_at[node])
-        if (
-            parcel.failures
-            and (pause := parcel.failures**2 * self.pause * self.random()) > self.radio.wake_up
-        ):
-            self._stop_contending(node)
-            yield Timeout(env, pause)
-            pause = 0.0
+        if parcel.failures:
+            pause = parcel.failures**2 * self.pause * self.random()
+            if pause > self.radio.wake_up:
+                self._stop_contending(node)
+                yield Timeout(env, pause)
+                pause = 0.0
         self.contending[node] = True
         self._switch_on(node)
 
@@ -157,15 +149,19 @@ class _CsmaLayer(AcknowledgedLayer):
             return False
 
         yield Timeout(env, self.turnaround)
-        size = parcel.frames[parcel.acknowledged]
-        if not (frame := self._radiate(node, self.audience(node)[1] if to == BROADCAST else to, size, port)):
+        size = parcel.size
+        if not (frame := self._radiate(node, self._aim(parcel), size, port)):
             return False
         self.traffic.on_air.transmissions += 1
         yield Timeout(env, frame[1])
         if to == BROADCAST:
-            self._accept_broadcast(parcel, self._hearers(node, size, frame, port))
+            listening = filter(self._listens, self.audience(node)[0])
+            chances = {each: self.frame_cost(node, each, size)[3] for each in listening}
+            heard = [each for each, chance in chances.items() if not self._fault(each, frame, chance, port)]
+            self._accept_broadcast(parcel, heard)
             return True
-        parcel.cause = self._fault(to, frame, port) if self._listens(to) or not self.up[to] else "late"
+        asleep = self.up[to] and not self._listens(to)
+        parcel.cause = "late" if asleep else self._fault(to, frame, frame[3], port)
         if parcel.cause:
             yield Timeout(env, self.ack_wait)
             return False
@@ -179,7 +175,7 @@ class _CsmaLayer(AcknowledgedLayer):
         if ack := self._radiate(to, node, self.ack, port):
             yield Timeout(env, ack[1])
             waited += ack[1]
-        parcel.cause = self._fault(node, ack, port) if ack else "dead"
+        parcel.cause = self._fault(node, ack, ack[3], port) if ack else "dead"
         if parcel.cause:
             yield Timeout(env, self.ack_wait - waited)
             return False
@@ -210,20 +206,9 @@ class _CsmaLayer(AcknowledgedLayer):
     def _listens(self, node: int) -> bool:
         return self.always_reachable or node >= self.nodes or bool(self.expected[node])
 
-    def _hearers(self, node: int, size: int, frame: _OnAir, port: int) -> list[int]:
-        """Those who receive the broadcast that ends now."""
-        return [
-            hearer
-            for hearer in self.audience(node)[0]
-            if self._listens(hearer)
-            and not self._fault(
-                hearer, (*frame[:3], self.frame_cost(node, hearer, size)[3], *frame[4:]), port
-            )
-        ]
-
-    def _fault(self, node: int, on_air: _OnAir, port: int) -> str:
+    def _fault(self, node: int, on_air: _OnAir, chance: float, port: int) -> str:
         """Why the frame that ends now is not received; empty if it is."""
-        frame, _, joules, chance, start, end = on_air
+        frame, _, joules, _, start, end = on_air
         if not self.up[node]:
             return "dead"
         if self.air.spoils(frame, node):
@@ -236,8 +221,7 @@ class _CsmaLayer(AcknowledgedLayer):
     def _use(self, node: int, start: int, end: int) -> None:
         """A frame takes up a radio. Pay for the listening before it."""
         if self.paid_until[node] is None:  # It has gone to rest, but still owes an acknowledgement.
-            self.on_time[node] += self.turnaround
-            self.pay(node, LISTEN, self.turnaround * self.listen_power)
+            self._stay_on(node, self.turnaround)
         else:
             self._listen_until(node, start)
             self.paid_until[node] = end

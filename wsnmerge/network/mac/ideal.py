@@ -1,7 +1,8 @@
 """The MAC that costs only the frames themselves."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -57,8 +58,8 @@ class _IdealLayer(LinkLayer):
         super().__init__(settings, context)
         self.hop = self.links.cached(self._hop)
         self.urgent_free_at = [0] * len(self.up)
-        self.turns: defaultdict[int, dict[simpy.Event, _Turn]] = defaultdict(dict)
-        """Those that each node has booked, by the events at their ends."""
+        self.queues: defaultdict[int, dict[simpy.Event, _Turn]] = defaultdict(dict)
+        """The turns that each node has booked, by the events at their ends."""
 
     def send(self, node: int, to: int, message: Message, copies: _Copies | None = None) -> None:
         """Take a node's next turn."""
@@ -80,16 +81,13 @@ class _IdealLayer(LinkLayer):
         free_at[node] = start + occupied
         end = Timeout(self.env, (start + duration - now) / TICKS, turn)
         end.callbacks.append(self._transmit)
-        self.turns[node][end] = turn
+        self.queues[node][end] = turn
 
     def send_to_each(self, node: int, peers: Sequence[int], copies: Sequence[Message]) -> None:
         self.send(node, self._farthest(node, peers), copies[0], [*zip(peers, copies, strict=True)])
 
-    def queuing(self) -> Iterable[int]:
-        return [node for node, turns in self.turns.items() if turns]
-
     def drop_queue(self, node: int, cause: str) -> None:
-        turns = self.turns.pop(node)
+        turns = self.queues.pop(node)
         *_, self.free_at[node], self.paid_off[node] = next(iter(turns.values()))
         self.urgent_free_at[node] = 0
         for end, (_, to, _, message, copies, _, _) in turns.items():
@@ -104,13 +102,12 @@ class _IdealLayer(LinkLayer):
         """A hop's `duration` and `occupied`, as far as the credit shortens them."""
         owed, airtime = max(self.paid_off[node] - start, 0), to_ticks(hop.airtime)
         self.paid_off[node] = start + owed + hop.occupied
-        return max(hop.duration + owed - self.credit, airtime), max(
-            hop.occupied + owed - self.credit, airtime
-        )
+        saved = self.credit - owed
+        return max(hop.duration - saved, airtime), max(hop.occupied - saved, airtime)
 
     def _transmit(self, end: Any) -> None:
         node, to, hop, message, copies, _, _ = end.value
-        del self.turns[node][end]
+        del self.queues[node][end]
         if sent := self.pay(node, SEND, hop.send, message.port):
             traffic = self.traffic
             traffic.on_air.bytes += hop.size
@@ -151,17 +148,9 @@ class _IdealLayer(LinkLayer):
         return ""
 
     def _hop(self, node: int, to: int, payload: int) -> _Hop:
-        *full, last = self.frames(payload)
-        send, receive, airtime, chance = self._frame_cost(node, to, last)
-        lead = 0.0
-        if full:
-            each, count = self._frame_cost(node, to, full[0]), len(full)
-            send, receive, chance = (
-                send + count * each[0],
-                receive + count * each[1],
-                chance * each[3] ** count,
-            )
-            lead = count * each[2]
-        paced = lead / self.duty_cycle
-        times = to_ticks(paced + airtime), to_ticks(paced + airtime / self.duty_cycle)
-        return _Hop(*times, lead + airtime, send, receive, len(full) + 1, sum(full) + last, chance)
+        frames = self.frames(payload)
+        costs = (self.usual_cost(node, to, size) for size in frames)
+        send, receive, airtimes, chances = zip(*costs, strict=True)
+        airtime, paced = sum(airtimes), sum(airtimes[:-1]) / self.duty_cycle
+        times = to_ticks(paced + airtimes[-1]), to_ticks(airtime / self.duty_cycle)
+        return _Hop(*times, airtime, sum(send), sum(receive), len(frames), sum(frames), math.prod(chances))

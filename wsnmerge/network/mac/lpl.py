@@ -10,7 +10,7 @@ from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.mac.acknowledged import Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.duty_cycled import DutyCycledLayer, DutyCycledMac, next_after
+from wsnmerge.network.mac.contending import ContendingLayer, DutyCycledMac
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.air import AnyOverlap
 from wsnmerge.seeds import random_stream
@@ -50,7 +50,7 @@ class Lpl(DutyCycledMac, kind="lpl"):
         return _LplLayer(self, context)
 
 
-class _LplLayer(DutyCycledLayer):
+class _LplLayer(ContendingLayer):
     def __init__(self, settings: Lpl, context: Context) -> None:
         super().__init__(settings, context)
         self.interval, self.guard, self.phase_lock = settings.interval, settings.guard, settings.phase_lock
@@ -69,16 +69,16 @@ class _LplLayer(DutyCycledLayer):
     def frames(self, size: int) -> list[int]:
         return [max(frame, SHORTEST_FRAME) for frame in super().frames(size)]
 
-    def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> list[int]:
+    def multicast(self, node: int, listeners: Sequence[int], size: int, confirmed: bool) -> None:
         # The listeners wake at different times, so the first frame is repeated for a whole interval.
         first = self.frames(size)[0]
         copies = math.ceil(self.interval / (self.radio.airtime(first) + GAP))
         self._strobe(node, self._farthest(node, listeners), first, copies, -1)
-        return super().multicast(node, listeners, size, confirmed)
+        super().multicast(node, listeners, size, confirmed)
 
     def _attempt(self, parcel: Parcel) -> Story:
         env, node, to = self.env, parcel.node, parcel.to
-        airtime = self.radio.airtime(parcel.frames[parcel.acknowledged])
+        airtime = self.radio.airtime(parcel.size)
         each = airtime + GAP
         most = math.ceil(self.interval / each) + 1
         if self.bursts.pop(node, None) == to:
@@ -91,9 +91,7 @@ class _LplLayer(DutyCycledLayer):
             yield env.timeout(most * each)
             if frame is not None:
                 hearers = self.audience(node)[0]
-                reached = [
-                    hearer for hearer in hearers if not self._fault(parcel, hearer, frame, airtime / 2)
-                ]
+                reached = [other for other in hearers if not self._fault(parcel, other, frame, airtime / 2)]
                 self._accept_broadcast(parcel, reached)
             return frame is not None
         else:
@@ -137,7 +135,7 @@ class _LplLayer(DutyCycledLayer):
             pause = to_ticks(intervals * self.interval * self.random())
             start = max(env.ticks + pause, self.free_at[node]) + to_ticks(assessing)
             if (node, parcel.to) in self.misses:
-                start = next_after(start, self.phases[parcel.to] - to_ticks(self.guard), self.cycle)
+                start += (self.phases[parcel.to] - to_ticks(self.guard) - start) % self.cycle
             yield env.until(start)
             if not self._listen(parcel, node, assessing):
                 return False
@@ -157,7 +155,7 @@ class _LplLayer(DutyCycledLayer):
     def _fault(self, parcel: Parcel, to: int, frame: int, listened: float) -> str:
         """Why a neighbour does not receive the copy that ends now; empty if it does."""
         port = parcel.message.port
-        _, joules, airtime, chance = self.frame_cost(parcel.node, to, parcel.frames[parcel.acknowledged])
+        _, joules, airtime, chance = self.frame_cost(parcel.node, to, parcel.size)
         if not (self._listen(parcel, to, listened) and self._spend(to, RECEIVE, joules, airtime, port)):
             return "dead"
         if self.air.spoils(frame, to):
@@ -166,18 +164,16 @@ class _LplLayer(DutyCycledLayer):
 
     def _acknowledge(self, parcel: Parcel) -> bool:
         node, to, port = parcel.node, parcel.to, parcel.message.port
-        send, receive, airtime, chance = self.frame_cost(to, node, self.ack)
-        if not (self._listen(parcel, to, self.turnaround) and self._spend(to, SEND, send, airtime, port)):
+        _, receive, airtime, chance = self.frame_cost(to, node, self.ack)
+        self._listen(parcel, to, self.turnaround)
+        if not self._put_on_air(to, node, self.ack, port, self.env.ticks):
             return False
-        self._count_frame(to, node, self.ack, airtime, self.env.ticks)
         return (chance == 1 or self.random() < chance) and self._spend(node, RECEIVE, receive, airtime, port)
 
     def _radiate(self, parcel: Parcel, copies: int) -> int | None:
         """Put copies of the frame on air. Returns them as the air knows them, if they are sent."""
-        node, to, size = parcel.node, parcel.to, parcel.frames[parcel.acknowledged]
-        if not copies or not self._strobe(
-            node, self.audience(node)[1] if to == BROADCAST else to, size, copies, parcel.message.port
-        ):
+        node, to, size = parcel.node, parcel.to, parcel.size
+        if not (copies and self._strobe(node, self._aim(parcel), size, copies, parcel.message.port)):
             return None
         self.traffic.on_air.transmissions += copies
         airtime = self.radio.airtime(size)
@@ -189,15 +185,11 @@ class _LplLayer(DutyCycledLayer):
         return self.air.start(node, duration)
 
     def _strobe(self, node: int, peer: int, size: int, copies: int, port: int) -> bool:
-        send, _, airtime, _ = self.frame_cost(node, peer, size)
-        if not (
-            self.pay(node, LISTEN, copies * GAP * self.radio.listen, port)
-            and self.pay(node, SEND, copies * send, port)
-        ):
-            return False
-        self.on_time[node] += copies * (airtime + GAP)
-        self._count_frame(node, peer, copies * size, copies * airtime, self.env.ticks)
-        return True
+        send, _, airtime, _ = self.usual_cost(node, peer, size)
+        self.pay(node, LISTEN, copies * GAP * self.listen_power, port)
+        if sent := self._spend(node, SEND, copies * send, copies * (airtime + GAP), port):
+            self._count_frame(node, peer, copies * size, copies * airtime, self.env.ticks)
+        return sent
 
     def _listen(self, parcel: Parcel, node: int, seconds: float) -> bool:
-        return self._spend(node, LISTEN, seconds * self.radio.listen, seconds, parcel.message.port)
+        return self._spend(node, LISTEN, seconds * self.listen_power, seconds, parcel.message.port)

@@ -24,11 +24,6 @@ def frames(size: int) -> list[int]:
     return [LINK + FIRST_FRAGMENT + first, *(LINK + LATER_FRAGMENT + part for part in later)]
 
 
-def buffers(frames: int) -> int:
-    """The queue buffers that must be free for a message. Fragments need a spare one."""
-    return frames if frames == 1 else frames + 1
-
-
 def largest(buffers: int) -> int:
     """The largest message that a stack with so many queue buffers sends."""
     return min(max((buffers - 1) * FRAGMENT - NETWORK, PAYLOAD), DATAGRAM)

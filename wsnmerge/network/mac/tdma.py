@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.ledger import RECEIVE
 from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
@@ -100,49 +100,31 @@ class _TdmaLayer(AcknowledgedLayer):
     def _pay_empty_slots(self, node: int, peer: int, before: int) -> None:
         self._stay_on(node, max(before - self.expected[node, peer], 0) * self.lead)
 
-    def _stay_on(self, node: int, seconds: float) -> None:
-        self.on_time[node] += seconds
-        self.pay(node, LISTEN, seconds * self.radio.listen)
-
     def _attempt(self, parcel: Parcel) -> Story:
         link, now = self._link(parcel.node, parcel.to), self.env.ticks
         cycle = max(self._next_cycle(link, max(now, self.free_at[parcel.node])), self.booked[link] + 1)
         self.booked[link] = cycle
         yield self.env.until(self.epoch + (cycle - self.passed) * self.cycle + self.offsets[link] + self.slot)
-        port = parcel.message.port
-        node, to, size = parcel.node, parcel.to, parcel.frames[parcel.acknowledged]
-        send, receive, airtime, chance = self.frame_cost(node, to, size)
+        node, to, port, start = parcel.node, parcel.to, parcel.message.port, self.env.ticks - self.slot
         self._stay_on(node, self.radio.wake_up)
-        if not self._radiate(node, to, size, send, airtime, port):
+        if not self._put_on_air(node, to, parcel.size, port, start):
             return False
         self.traffic.on_air.transmissions += 1
-        parcel.cause = "channel"
+        _, receive, airtime, chance = self.frame_cost(node, to, parcel.size)
         listening = to >= self.nodes and self.up[to]
         if (to, node) in self.expected:
             self._pay_empty_slots(to, node, cycle + 1)
             self.expected[to, node] = cycle + 1
             listening = self.pay(to, RECEIVE, receive, port)
             self.on_time[to] += airtime
-        if not listening:
-            parcel.cause = "late" if self.up[to] else "dead"
-        arrived = listening and self.random() < chance
-        if arrived:
+        parcel.cause = "channel" if listening else "late" if self.up[to] else "dead"
+        if listening and self.random() < chance:
             self._accept(parcel)
-        return self._acknowledge(node, to, arrived, port)
-
-    def _acknowledge(self, node: int, to: int, arrived: bool, port: int) -> bool:
-        send, receive, airtime, chance = self.frame_cost(to, node, self.ack)
-        if arrived:
             self._stay_on(to, self.turnaround)
-            if self._radiate(to, node, self.ack, send, airtime, port) and self.random() < chance:
+            _, receive, airtime, chance = self.frame_cost(to, node, self.ack)
+            if self._put_on_air(to, node, self.ack, port, start) and self.random() < chance:
                 self._stay_on(node, self.turnaround)
                 self.on_time[node] += airtime
                 return self.pay(node, RECEIVE, receive, port)
         self._stay_on(node, self.ack_wait)
         return False
-
-    def _radiate(self, node: int, peer: int, size: int, joules: float, airtime: float, port: int) -> bool:
-        if not self._spend(node, SEND, joules, airtime, port):
-            return False
-        self._count_frame(node, peer, size, airtime, self.env.ticks - self.slot)
-        return True

@@ -61,14 +61,9 @@ class Disk(Channel, kind="disk"):
 
     @staticmethod
     def reaching(field: Placement, reach: int) -> Links:
-        links = _DiskLinks(field, reach)
-        links.notes = [
-            Note(
-                "default-range",
-                f"No radio range is given, so it is {reach} m, which connects all nodes.",
-                "`network.channel.range` decides this.",
-            )
-        ]
+        links, fact = _DiskLinks(field, reach), f"No radio range is given, so it is {reach} m"
+        advice = "`network.channel.range` decides this."
+        links.notes.append(Note("default-range", f"{fact}, which connects all nodes.", advice))
         return links
 
 
@@ -80,11 +75,9 @@ def _connecting_range(field: Placement) -> int:
         # What a shorter range has joined counts as one node, which keeps the graph small.
         one, other = (groups[ends] for ends in _DiskLinks(field, reach).pairs())
         joins = np.unique(np.minimum(one, other) * len(groups) + np.maximum(one, other))
-        graph: nx.Graph[int] = nx.Graph(
-            zip(*(ends.tolist() for ends in np.divmod(joins, len(groups))), strict=True)
-        )
+        edges = np.column_stack(np.divmod(joins, len(groups))).tolist()
         joined = np.arange(len(groups))
-        for component in nx.connected_components(graph):
+        for component in nx.connected_components(nx.from_edgelist(edges)):
             joined[list(component)] = max(component)
         groups = joined[groups]
         if (groups == len(field.names)).all():
@@ -104,7 +97,7 @@ class _DiskLinks(Links):
         return self.distance(senders, receivers) <= self.reach
 
     def chance(self, sender: int, receiver: int, size: int) -> float:
-        return float(math.dist(self.points[sender], self.points[receiver]) <= self.range)
+        return float(self.span(sender, receiver) <= self.range)
 
 
 class LogNormal(Channel, kind="log-normal"):
@@ -124,6 +117,8 @@ class LogNormal(Channel, kind="log-normal"):
 
 
 class _ShadowedLinks(Links):
+    has_signals = True
+
     def __init__(self, field: Placement, channel: LogNormal, radio: Radio, seed: int) -> None:
         self.channel, self.radio = channel, radio
         gain = radio.sink_gain()
@@ -158,7 +153,7 @@ class _ShadowedLinks(Links):
         return chances
 
     def audible(self, senders: Ints, receivers: Ints) -> Bools:
-        return np.asarray(self.strength(senders, receivers) + self.gains[receivers] >= self.faintest)
+        return self.margin(senders, receivers) >= 0
 
     def margin(self, senders: Ints, receivers: Ints) -> Floats:
         return np.asarray(self.strength(senders, receivers) + self.gains[receivers] - self.faintest)

@@ -1,9 +1,10 @@
 """Who hears whom in one field, and how well."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -19,6 +20,7 @@ TABLE, ALL_TABLES = 32, 600_000
 MAX_CACHED_HEARERS = 10_000_000
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Measure: TypeAlias = Callable[[Ints, Ints], Floats]
 
 
 class Links(ABC):
@@ -26,6 +28,9 @@ class Links(ABC):
 
     Arrays of senders and receivers broadcast against each other. The sinks are the last points.
     """
+
+    has_signals = False
+    """Whether a frame has a strength, and not only a chance."""
 
     def __init__(self, field: Placement, reach: float) -> None:
         self.points, self.nodes = field.points, len(field.names)
@@ -68,15 +73,27 @@ class Links(ABC):
         return float(self.success(np.array([sender]), np.array([receiver]), size)[0])
 
     def strength(self, senders: Ints, receivers: Ints) -> Floats:
-        """In dBm. On a channel that knows no signals, all are equally strong."""
-        return np.zeros(np.broadcast(senders, receivers).shape)
+        """In dBm. On a channel that knows no signals, all that are audible have 0 dBm."""
+        return np.where(self.audible(senders, receivers), 0.0, -np.inf)
 
     def margin(self, senders: Ints, receivers: Ints) -> Floats:
         """The further dB of loss at which each link would vanish; NaN where signals have no level."""
-        return np.full(len(senders), np.nan)
+        return np.full(np.broadcast(senders, receivers).shape, np.nan)
 
     def distance(self, senders: Ints, receivers: Ints) -> Floats:
         return np.asarray(np.hypot(*(self.points[senders] - self.points[receivers]).T))
+
+    def span(self, one: int, other: int) -> float:
+        """`distance` for one link."""
+        return math.dist(self.points[one].tolist(), self.points[other].tolist())
+
+    def to_sinks(self, measure: Measure) -> Floats:
+        """A row for each node, with a measure of its link to each sink."""
+        nodes, sinks = np.arange(self.nodes), np.arange(self.nodes, len(self.points))
+        return np.column_stack([measure(nodes, sink) for sink in sinks[:, None]])
+
+    def from_sinks(self, measure: Measure) -> Floats:
+        return self.to_sinks(lambda nodes, sink: measure(sink, nodes))
 
     def nearby(self, node: int) -> Ints:
         """All that may be in reach of a node, itself included."""

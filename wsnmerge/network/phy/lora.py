@@ -7,7 +7,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.phy.radios import Chip, DutyCycle
+from wsnmerge.network.phy.radios import Chip, DutyCycle, in_watts
 from wsnmerge.units import Bytes, DecibelMilliwatts, Decibels, Seconds, Unit, Watts
 
 Gain = Annotated[Decibels | None, OrNone]
@@ -20,6 +20,8 @@ class LoRa(Chip, kind="lora"):
         "Quotations of Semtech's SX1276 data sheet, and LoRaSim's currents from 14 to 16 dBm. Sensitivities "
         "from The Things Network, the gateway's from ns-3; frames and waking from LoRaMac-node."
     )
+    # The chip changes to its stronger amplifier at 15 dBm, so the draw jumps there.
+    levels = in_watts(3.3e-3, {7: 20, 13: 29, 14: 44, 15: 82, 16: 85, 17: 87, 20: 120})
     gains: ClassVar[dict[int, float]] = {7: 0.0, 8: 3.0, 9: 6.0, 10: 9.0, 11: 11.5, 12: 14.0}
     """By how many dB a node hears better than at spreading factor 7. A gateway gains 2.5 dB at each step."""
     longest_turnaround = 1e-3
@@ -34,26 +36,16 @@ class LoRa(Chip, kind="lora"):
     preamble: Annotated[int, Field(ge=6)] = 8
     """The symbols of the preamble."""
     power: DecibelMilliwatts = 13.0
-    """The power radiated, which the `log-normal` channel weakens."""
     sensitivity: DecibelMilliwatts = -123.0
     """The weakest signal received at spreading factor 7 and 125 kHz; other settings shift it."""
     gateway_gain: Gain = 7.0
     """How much better the sink hears at spreading factor 7; `none` if it has a node's radio."""
     listen: Watts = 37.95e-3
-    """The draw while listening or receiving."""
     sleep: Watts = 0.66e-6
-    """The draw while asleep."""
     wake_up: Seconds = 1e-3
-    """The time to switch on, which is paid as listening."""
     duty_cycle: DutyCycle = 0.01
-    """The largest share of time on air."""
     payload: Annotated[Annotated[Bytes, Field(ge=1, le=242)] | None, OrNone] = None
     """The most that a frame carries; `none` is 242 B up to spreading factor 8, 115 B at 9, then 51 B."""
-
-    def levels(self) -> dict[float, float]:
-        # The chip changes to its stronger amplifier at 15 dBm, so the draw jumps there.
-        milliamperes = {7: 20, 13: 29, 14: 44, 15: 82, 16: 85, 17: 87, 20: 120}
-        return {power: 3.3e-3 * current for power, current in milliamperes.items()}
 
     def airtime(self, size: int) -> float:
         factor = self.spreading_factor
@@ -76,9 +68,7 @@ class LoRa(Chip, kind="lora"):
 
     def weakest_signal(self) -> float:
         """A node's sensitivity at this spreading factor and bandwidth."""
-        return self.sensitivity - (
-            self.gains[self.spreading_factor] - 10 * math.log10(self.bandwidth / 125e3)
-        )
+        return self.sensitivity - self.gains[self.spreading_factor] + 10 * math.log10(self.bandwidth / 125e3)
 
     def success(self, signal: Floats, size: int) -> Floats:
         return (signal >= self.weakest_signal()).astype(float)
@@ -91,6 +81,7 @@ class SX1262(LoRa, kind="sx1262"):
         "Quotations of Semtech's SX1262 data sheet, with the amplifier set up for 22 dBm; below 14 dBm, a "
         "LoRa-E5 module as measured by a driver's author. Waking from LoRaMac-node, the gateway from ns-3."
     )
+    levels = in_watts(3.3e-3, {2: 41.5, 6: 53.5, 10: 68.3, 14: 90, 22: 118})
     gains: ClassVar[dict[int, float]] = {7: 0.0, 8: 2.6, 9: 5.2, 10: 7.8, 11: 10.4, 12: 13.0}
 
     power: DecibelMilliwatts = 14.0
@@ -99,7 +90,3 @@ class SX1262(LoRa, kind="sx1262"):
     listen: Watts = 15.18e-3
     sleep: Watts = 1.98e-6
     wake_up: Seconds = 3e-3
-
-    def levels(self) -> dict[float, float]:
-        milliamperes = {2: 41.5, 6: 53.5, 10: 68.3, 14: 90, 22: 118}
-        return {power: 3.3e-3 * current for power, current in milliamperes.items()}

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -45,7 +46,7 @@ class Radio(Part, family="radio"):
     listen: Watts = 0.0
     """The draw while listening or receiving."""
     sleep: Watts = 0.0
-    """The draw while switched off."""
+    """The draw while asleep."""
     wake_up: Seconds = 0.0
     """The time to switch on, which is paid as listening."""
     duty_cycle: DutyCycle = 1.0
@@ -128,20 +129,23 @@ class FirstOrder(Radio, kind="first-order"):
         return bits * self.fusion
 
 
+def in_watts(unit: float, draws: Mapping[float, float]) -> Mapping[float, float]:
+    """A chip's `levels`, from draws in a unit of so many watts."""
+    return {power: unit * draw for power, draw in draws.items()}
+
+
 class Chip(Radio):
     """A radio with a fixed draw in each state."""
+
+    levels: ClassVar[Mapping[float, float]]
+    """The draw in watts at each radiated power in dBm, in rising order."""
 
     send: Annotated[Watts | None, OrNone] = None
     """The draw while sending; `none` takes the chip's own at `power`."""
 
-    @abstractmethod
-    def levels(self) -> dict[float, float]:
-        """The draw in watts at each radiated power in dBm, in rising order."""
-
     def model_post_init(self, context: Any) -> None:
-        low, high = min(self.levels()), max(self.levels())
-        if self.send is None and not low <= self.power <= high:
-            known = f"at {low:g} dBm" if low == high else f"from {low:g} to {high:g} dBm"
+        if self.send is None and not min(self.levels) <= self.power <= max(self.levels):
+            known = f"from {min(self.levels):g} to {max(self.levels):g} dBm"
             raise ValueError(
                 f"The draw of the {self.kind} is known {known}, not at {self.power:g} dBm. "
                 "Write it as `send`, for example 70 mW."
@@ -151,8 +155,7 @@ class Chip(Radio):
         """The watts while sending."""
         if self.send is not None:
             return self.send
-        levels = self.levels()
-        return float(np.interp(self.power, list(levels), list(levels.values())))
+        return float(np.interp(self.power, list(self.levels), list(self.levels.values())))
 
     def send_energy(self, size: int, distance: Distance) -> float:
         return self.draw() * self.airtime(size)
@@ -182,12 +185,14 @@ class CC2420(_Ieee802154, kind="cc2420"):
     provenance = (
         "Castalia's figures at 3.3 V; waking from TinyOS; sleep as quoted from TI's CC2420 data sheet."
     )
+    levels = in_watts(
+        1e-3, {-25: 29.04, -15: 32.67, -10: 36.3, -7: 42.24, -5: 46.2, -3: 50.69, -1: 55.18, 0: 57.42}
+    )
 
     sleep_mode: Literal["regulator-off", "power-down", "idle"] = "regulator-off"
     """How deeply it sleeps: as under TinyOS, TinyOS's cc2420x driver, or Contiki-NG. This chooses `sleep`
     and `wake_up`, unless you write them."""
     listen: Watts = 62e-3
-    """The draw while listening or receiving."""
     sleep: Watts = 0.0
     """The draw while asleep: 60 µW under `power-down`, and 1.278 mW under `idle`."""
     wake_up: Seconds = 1.66e-3
@@ -200,27 +205,17 @@ class CC2420(_Ieee802154, kind="cc2420"):
             return value
         return CC2420_MODES.get(str(value.get("sleep_mode")), {}) | value
 
-    def levels(self) -> dict[float, float]:
-        draws = {-25: 29.04, -15: 32.67, -10: 36.3, -7: 42.24, -5: 46.2, -3: 50.69, -1: 55.18, 0: 57.42}
-        return {power: milliwatts / 1000 for power, milliwatts in draws.items()}
-
 
 class CC2538(_Ieee802154, kind="cc2538"):
     """The IEEE 802.15.4 radio of the OpenMote and the Zolertia RE-Mote, at 3 V."""
 
     provenance = "Quotations of TI's feature list. Waking from Contiki-NG. The draw at 7 dBm is assumed."
+    levels = in_watts(1e-3, {0: 72, 7: 102})
 
     sensitivity: DecibelMilliwatts = -97.0
-    """The weakest signal that is still received reliably."""
     listen: Watts = 60e-3
-    """The draw while listening or receiving."""
     sleep: Watts = 3.9e-6
-    """The draw while asleep."""
     wake_up: Seconds = 0.34e-3
-    """The time to switch on, which is paid as listening."""
-
-    def levels(self) -> dict[float, float]:
-        return {0: 72e-3, 7: 102e-3}
 
 
 class Nrf52840(_Ieee802154, kind="nrf52840"):
@@ -230,13 +225,11 @@ class Nrf52840(_Ieee802154, kind="nrf52840"):
         "Quotations of the product specification, for the whole chip and, in sending, for Bluetooth. "
         "Sensitivity from OpenThread's driver; waking from Contiki-NG, with the crystal running."
     )
+    levels = in_watts(1e-3, {0: 19.2, 8: 49.2})
 
     sensitivity: DecibelMilliwatts = -100.0
     listen: Watts = 18.78e-3
     wake_up: Seconds = 0.25e-3
-
-    def levels(self) -> dict[float, float]:
-        return {0: 19.2e-3, 8: 49.2e-3}
 
 
 class CC2652(_Ieee802154, kind="cc2652"):
@@ -246,13 +239,11 @@ class CC2652(_Ieee802154, kind="cc2652"):
         "Quotations of TI's CC2652R data sheet, in sending for Bluetooth. Sensitivity from a driver's "
         "source. Waking is assumed."
     )
+    levels = in_watts(1e-3, {0: 21, 5: 27.6})
 
     sensitivity: DecibelMilliwatts = -100.0
     listen: Watts = 20.7e-3
     wake_up: Seconds = 0.5e-3
-
-    def levels(self) -> dict[float, float]:
-        return {0: 21e-3, 5: 27.6e-3}
 
 
 class CustomRadio(Described, _Ieee802154, kind="custom"):
@@ -261,6 +252,3 @@ class CustomRadio(Described, _Ieee802154, kind="custom"):
     listen: Watts = Field()
     send: Watts = Field()
     """The draw while sending at `power`."""
-
-    def levels(self) -> dict[float, float]:
-        return {self.power: self.send}

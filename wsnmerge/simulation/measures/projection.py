@@ -78,7 +78,7 @@ def lives_in(case: Case, network: Network, lives: Floats, watts: Floats) -> Floa
             draws[SLEEP] += max(mote.worst_sleep - mote.sleep, 0) if mote else TelosB.worst_sleep
         if type(radio) is LoRa and radio.send is None:
             draws[SEND] *= max(
-                radio.levels()[_STRONG_AMPLIFIER] * radio.airtime(1) / radio.send_energy(1, 0), 1
+                radio.levels[_STRONG_AMPLIFIER] * radio.airtime(1) / radio.send_energy(1, 0), 1
             )
     usual = seconds_left(network, full, watts.sum(axis=0))
     other = seconds_left(network, full, draws.sum(axis=0), 0.0, case.capacity, case.light)

@@ -14,7 +14,6 @@ from wsnmerge.data.site.positions import read_positions
 from wsnmerge.errors import InputError
 from wsnmerge.network.field.sinks import MAX_SINKS
 from wsnmerge.network.mac.lorawan.adr import settled_energy
-from wsnmerge.network.mac.lorawan.paths import both_ways
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.phy.channels import Disk, LogNormal
 from wsnmerge.network.phy.lora import LoRa
@@ -195,7 +194,7 @@ def _links(world: World, places: Floats) -> tuple[Floats, Floats, Floats]:
     for each in (channel, channel.model_copy(update={"shadowing": 0.0, "asymmetry": 0.0})):
         links = each.connect(field, network.mac.farthest_reaching(network.radio), world.seed)
         links.reach = math.inf  # To tell by how much a link fails.
-        margins.append(both_ways(links, network.mac.downlink_lead(network.radio)))
+        margins.append(network.mac.margins(links, network.radio))
     up, down = np.min(margins, axis=0)
     return up, down, settled_energy(network.mac, network.radio, up)
 

@@ -45,7 +45,7 @@ def test_empty_windows_are_those_of_loramac_node():
     ],
 )
 def test_channels_and_the_rates_of_the_windows(region, channels, first, second):
-    assert LoRaWan(region=region).channel_count == channels
+    assert LoRaWan(region=region).plan.channels == channels
     rates = window_rates(REGIONS[region], SX1262(), 9)
     assert [(rate.factor, round(2**rate.factor / rate.symbol / 1000)) for rate in rates] == [first, second]
 

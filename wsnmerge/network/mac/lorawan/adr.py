@@ -1,6 +1,7 @@
 """Adaptive data rate: ChirpStack's or The Things Stack's rule at the server, and LoRaMac-node's at a node."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ HISTORY = 20
 """The uplinks that the server remembers."""
 POWER_STEP, LEAST_POWER = 2, 2
 ADR_ACK_LIMIT, ADR_ACK_DELAY = 64, 32
+LOSSES, REPEATS = (0.05, 0.1, 0.3), (-1, 0, 1, 2)
+"""By how much `nb_trans` changes below, between and above these shares of lost uplinks."""
 _UNSURE = 0.05
 """A share of losses that changes nothing, for a history that is too short to tell."""
 REQUEST, ANSWER = 5, 2
@@ -33,12 +36,13 @@ class Adr:
     """Each node's setting. It stays as it is unless `on`."""
 
     def __init__(self, mac: ClassA, radio: LoRa, nodes: int, on: bool) -> None:
-        self.rates, self.margin, self.on = list(mac.rates(radio).values()), mac.adr_margin, on
+        self.rates, self.margin, self.on = list(mac.rates(radio).values()), mac.plan.margin, on
         self.fixed_nb_trans = mac.nb_trans
         self._rule = self._chirpstack if mac.server == "chirpstack" else self._things_stack
-        lowest = max(min(radio.levels()), LEAST_POWER)
+        lowest = max(min(radio.levels), LEAST_POWER)
         steps = max(int((radio.power - lowest) // POWER_STEP), 0)
         self.powers = [radio.power - POWER_STEP * step for step in range(steps + 1)]
+        self.draws = [radio.model_copy(update={"power": power}).draw() for power in self.powers]
         rate = [rate.factor for rate in self.rates].index(radio.spreading_factor)
         self.settings = [Setting(rate, 0, mac.nb_trans or 1)] * nodes
         self.commands: dict[int, Setting] = {}
@@ -116,12 +120,7 @@ class Adr:
     def _advise(self, now: Setting, signal: float, heard: int = HISTORY, lost: int = 0) -> Setting:
         spare = max(signal - self.rates[now.rate].floor - self.margin, -1000)
         rate, power, loss = self._rule(now, spare, heard, lost)
-        if loss < 0.05:
-            nb_trans = max(now.nb_trans - 1, 1)
-        elif loss < 0.3:
-            nb_trans = min(now.nb_trans + 1, 3) if loss >= 0.1 else now.nb_trans
-        else:
-            nb_trans = 3
+        nb_trans = min(max(now.nb_trans + REPEATS[bisect_right(LOSSES, loss)], 1), 3)
         return Setting(rate, min(max(power, 0), len(self.powers) - 1), self.fixed_nb_trans or nb_trans)
 
     def _chirpstack(self, now: Setting, spare: float, heard: int, lost: int) -> tuple[int, int, float]:
@@ -147,5 +146,4 @@ def settled_energy(mac: ClassA, radio: LoRa, margins: Floats) -> Floats:
     # ADR's steps are all multiples of half a dB.
     halves, which = np.unique(np.floor(2 * np.clip(margins - adr.margin, 0, 100)), return_inverse=True)
     settings = [adr.settled(adr.rates[-1].floor + adr.margin + half / 2) for half in halves]
-    draws = [radio.model_copy(update={"power": power}).draw() for power in adr.powers]
-    return np.array([draws[power] * adr.rates[rate].airtime(24) for rate, power, _ in settings])[which]
+    return np.array([adr.draws[power] * adr.rates[rate].airtime(24) for rate, power, _ in settings])[which]

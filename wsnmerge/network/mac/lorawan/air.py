@@ -23,8 +23,8 @@ LEAST_LEAD = (
 class Transmission:
     channel: int
     rate: Rate
-    end: int
     start: int
+    end: int
     """Both are ticks."""
     rivals: list["Transmission"] = field(default_factory=list)
     """Those that it has overlapped."""
@@ -54,9 +54,8 @@ class GatewayAir:
         """Each gateway's last downlink."""
 
     def start_uplink(self, channel: int, rate: Rate, airtime: float, signals: list[float]) -> Transmission:
-        frame = Transmission(
-            channel, rate, self.env.ticks + to_ticks(airtime), self.env.ticks, signals=signals
-        )
+        now = self.env.ticks
+        frame = Transmission(channel, rate, now, now + to_ticks(airtime), signals=signals)
         for gateway, signal in enumerate(signals):
             if signal < rate.floor:
                 continue
@@ -100,9 +99,8 @@ class GatewayAir:
             uplink.gateways.remove(gateway)
             uplink.missed = "sending"
         self._receiving[gateway].clear()
-        frame = Transmission(
-            channel, rate, self.env.ticks + to_ticks(airtime), self.env.ticks, gateways=[gateway]
-        )
+        now = self.env.ticks
+        frame = Transmission(channel, rate, now, now + to_ticks(airtime), gateways=[gateway])
         if last := self._sending.pop(gateway, None):
             last.rivals = []
         for other in self._sending.values():
@@ -127,20 +125,16 @@ class GatewayAir:
     def _is_spoilt(self, frame: Transmission, signal: float, rivals_signals: Iterable[float]) -> bool:
         """A rival of the same spreading factor counts by its power, as in LoRaSim. Those of each other
         factor count by the energy that they put into the frame together, as in ns-3."""
-        own, energies = frame.rate.factor, dict[int, float]()
+        own, energies = frame.rate.factor, defaultdict[int, float](float)
         for rival, theirs in zip(frame.rivals, rivals_signals, strict=True):
-            if (factor := rival.rate.factor) == own:
-                if (
-                    signal - theirs < LEAST_LEAD[own - 7][own - 7]
-                    if self.capture
-                    else theirs >= rival.rate.floor
-                ):
+            factor, lead = rival.rate.factor, signal - theirs
+            least = LEAST_LEAD[own - 7][factor - 7]
+            if factor == own:
+                if (lead < least) if self.capture else (theirs >= rival.rate.floor):
                     return True
             elif self.capture:
-                share = (min(rival.end, frame.end) - max(rival.start, frame.start)) / (
-                    frame.end - frame.start
-                )
-                energies[factor] = energies.get(factor, 0) + share * 10 ** ((theirs - signal) / 10)
-                if energies[factor] > 10 ** (-LEAST_LEAD[own - 7][factor - 7] / 10):
+                overlap = min(rival.end, frame.end) - max(rival.start, frame.start)
+                energies[factor] += overlap / (frame.end - frame.start) * 10 ** (-lead / 10)
+                if energies[factor] > 10 ** (-least / 10):
                     return True
         return False

@@ -8,12 +8,12 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.lorawan import notes
 from wsnmerge.network.mac.lorawan.adr import HISTORY, POWER_STEP
-from wsnmerge.network.mac.lorawan.notes import REMEDIES, deaf_nodes, slow_fallback
-from wsnmerge.network.mac.lorawan.paths import both_ways
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.mac.lorawan.turns import BETWEEN_WINDOWS, Turns
-from wsnmerge.network.messages import Message
+from wsnmerge.network.messages import DOWNLINK, Message
+from wsnmerge.units import DAY
 
 SPREAD = 200
 """ALOHA loses twice its load, so a wave that is spread over so many times its airtime loses 1%."""
@@ -29,11 +29,10 @@ class LoRaWan(ClassA, kind="lorawan"):
 
 class _ClassALayer(Turns):
     free_routing = True
-    remedies = REMEDIES
+    remedies = notes.REMEDIES
 
     def __init__(self, settings: ClassA, context: Context) -> None:
         super().__init__(settings, context)
-        self.clock = context.clock
         self._crowds: Counter[int] = Counter()
         """The nodes at each rate, in this round."""
         self._is_adapting = not settings.settled
@@ -51,14 +50,11 @@ class _ClassALayer(Turns):
         else:
             self._queue(message)
 
-    def time_to_reach(self, peers: int, size: int) -> float:
-        return 0.0
-
     def stagger(self, node: int, levels: int, size: int) -> float:
         airtime, frames = self._time_on_air(node, size)
         if (spread := self.settings.spread) is None:
             self._crowds = self._crowds or Counter(setting.rate for setting in self.adr.settings)
-            spread = SPREAD * (self._crowds[self.adr.settings[node].rate] - 1) * airtime / len(self.channels)
+            spread = SPREAD * (self._crowds[self.adr.settings[node].rate] - 1) * airtime / len(self.bands)
         credit, left = self.credits[0], self.period - self.clock.into_round()
         waits = airtime // (credit.allowance * len(self.credits)) * credit.span
         needed = airtime + waits + frames * (self.delay + BETWEEN_WINDOWS + self.empty[0][1])
@@ -67,44 +63,54 @@ class _ClassALayer(Turns):
     def end_round(self) -> None:
         self._crowds.clear()
         self._is_adapting |= not all(self.up[self.nodes :])
-        for node in self.server.held:
-            if not self.up[node]:
-                self.server.forget_progress(node)
+        self.server.forget_progress()
 
     def is_settled(self) -> bool:
         if self.clock.round <= 2 * HISTORY and self.adr.sees_losses():  # The server may yet ask for repeats.
             return False
         if not (self.adr.on and self._is_adapting):
             return True
-        signals = self.paths.up.max(axis=1, where=self.up[self.nodes :], initial=-np.inf)
-        sending = np.flatnonzero(self.ledger.running() & (self.paths.up.max(axis=1) >= self.rates[-1].floor))
-        return all(self.adr.is_settled(node, signals[node]) for node in sending.tolist())
+        signals = self.at_gateways()
+        best = signals.max(axis=1, where=self.up[self.nodes :], initial=-np.inf)
+        sending = np.flatnonzero(self.ledger.running() & (signals.max(axis=1) >= self.rates[-1].floor))
+        return all(self.adr.is_settled(node, best[node]) for node in sending.tolist())
 
     def notes(self) -> list[str]:
-        if self.links.have_moved or not self.paths.has_signals:
-            return self.usage.notes()
-        rate, power, _ = np.transpose(self.adr.settings)
-        floors = np.array([each.floor for each in self.rates])
-        now = (self.paths.up >= (floors[rate] + POWER_STEP * power)[:, None]).sum(axis=1)
-        later = (self.paths.up >= floors[-1]).sum(axis=1) if self.adr.on else now
-        heard = np.flatnonzero(later)
-        deaf = deaf_nodes(np.array(self.traffic.names)[heard], self.margins(heard, heard)[1])
-        return [*self.usage.notes(), *deaf, *slow_fallback((now == 1) & (later > 1))]
+        found = [
+            *notes.fair_use(*self._daily()),
+            *notes.spent_credit(self.used.waits, self.longest_wait),
+            *notes.busy_gateways(self.used.uplinks, self.server.counts.unanswered, **self.air.missed),
+            *([notes.DOWNLINKS_WAIT] if self.traffic.tallies[DOWNLINK].messages else []),
+        ]
+        if self.links.have_moved or not self.links.has_signals:
+            return found
+        needed = [[self.rates[rate].floor + POWER_STEP * power] for rate, power, _ in self.adr.settings]
+        now = (self.at_gateways() >= needed).sum(axis=1)
+        later = (self.at_gateways() >= self.rates[-1].floor).sum(axis=1) if self.adr.on else now
+        nodes = np.arange(self.nodes)
+        found += notes.deaf_nodes(self.traffic.names, np.where(later, self.margins(nodes, nodes)[1], np.nan))
+        return [*found, *notes.slow_fallback((now == 1) & (later > 1))]
 
     def margins(self, nodes: Ints, parents: Ints) -> tuple[Floats, Floats]:
         """Any gateway may serve a node, so they are those of its best."""
-        up, down = (each[nodes] for each in both_ways(self.links, self.settings.downlink_lead(self.radio)))
+        up, down = (each[nodes] for each in self.settings.margins(self.links, self.radio))
         best = np.arange(len(nodes)), np.where(up < 0, -np.inf, np.minimum(up, down)).argmax(axis=1)
         return up[best], down[best]
 
     def node_columns(self) -> dict[str, Any]:
-        rate, power, nb_trans = np.transpose(self.adr.settings)
+        (rate, power, nb_trans), (airtime, downlinks) = np.transpose(self.adr.settings), self._daily()
         return {
             "spreading_factor": np.array([each.factor for each in self.rates])[rate],
             "power_dbm": np.array(self.adr.powers)[power],
             "nb_trans": nb_trans,
-            **self.usage.daily(),
+            "airtime_s_per_day": airtime,
+            "downlinks_per_day": downlinks,
         }
+
+    def _daily(self) -> tuple[Floats, Floats]:
+        """Each node's time on air and downlinks, for each day on which it ran; NaN if it never did."""
+        days = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan) / DAY
+        return self.used.airtime / days, self.server.counts.downlinks / days
 
     def _time_on_air(self, node: int, size: int) -> tuple[float, int]:
         """The seconds and the frames that a message takes at a node's present rate."""

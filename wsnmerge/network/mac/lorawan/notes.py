@@ -1,22 +1,17 @@
-"""What a LoRaWAN run has used of the air, and what its user should be told."""
+"""What the user of a LoRaWAN run should be told."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import changed
-from wsnmerge.network.mac.base import Context
-from wsnmerge.network.mac.lorawan.air import GatewayAir
 from wsnmerge.network.mac.lorawan.regions import NARROW
-from wsnmerge.network.mac.lorawan.server import NetworkServer
 from wsnmerge.network.mac.lorawan.settings import ClassA
-from wsnmerge.network.messages import DOWNLINK
 from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.tables.names import some
-from wsnmerge.units import DAY, counted, duration, number
+from wsnmerge.units import counted, duration, number
 
 FAIR_AIRTIME, FAIR_DOWNLINKS = 30, 10
 """What The Things Network allows a node in a day."""
@@ -39,74 +34,49 @@ DOWNLINKS_WAIT = Note(
 )
 
 
-class Usage:
-    def __init__(self, context: Context, air: GatewayAir, server: NetworkServer) -> None:
-        self.ledger, self.traffic, self.server = context.ledger, context.traffic, server
-        self.counts = self.traffic.counters.take(
-            airtime=[0.0] * self.ledger.count, uplinks=0, waits=0, missed=air.missed
-        )
-        self.longest_wait = 0.0
-
-    def add_uplink(self, node: int, airtime: float) -> None:
-        self.counts.airtime[node] += airtime
-        self.counts.uplinks += 1
-
-    def wait_for_credit(self, seconds: float) -> None:
-        self.counts.waits += 1
-        self.longest_wait = max(self.longest_wait, seconds)
-
-    def daily(self) -> dict[str, Floats]:
-        """For each day on which a node ran; NaN for one that never did."""
-        days = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan) / DAY
-        return {
-            "airtime_s_per_day": self.counts.airtime / days,
-            "downlinks_per_day": self.server.counts.downlinks / days,
-        }
-
-    def notes(self) -> list[str]:
-        waiting = [DOWNLINKS_WAIT] if self.traffic.tallies[DOWNLINK].messages else []
-        return [*self._fair_use(), *self._limits(), *waiting]
-
-    def _fair_use(self) -> Iterator[str]:
-        limits = (FAIR_AIRTIME, "s of uplink"), (FAIR_DOWNLINKS, "downlinks")
-        for used, (limit, unit) in zip(self.daily().values(), limits, strict=True):
-            if over := int((used > limit).sum()):
-                yield Note(
-                    "fair-use",
-                    f"{over:,} of {len(used):,} nodes pass The Things Network's fair use of {limit} {unit} a "
-                    f"day, with up to {number(float(np.nanmax(used)))}. A private network has no such limit.",
-                )
-
-    def _limits(self) -> Iterator[str]:
-        if self.counts.waits:
+def fair_use(airtimes: Floats, downlinks: Floats) -> Iterator[str]:
+    """Of what each node has used in a day."""
+    for used, limit, unit in (
+        (airtimes, FAIR_AIRTIME, "s of uplink"),
+        (downlinks, FAIR_DOWNLINKS, "downlinks"),
+    ):
+        if over := int((used > limit).sum()):
             yield Note(
-                "duty-cycle",
-                f"Nodes had used up their duty cycle {counted(self.counts.waits, 'time')}, and waited up to "
-                f"{duration(round(self.longest_wait))} to send again. An alarm waits for it too.",
+                "fair-use",
+                f"{over:,} of {len(used):,} nodes pass The Things Network's fair use of {limit} {unit} a "
+                f"day, with up to {number(float(np.nanmax(used)))}. A private network has no such limit.",
             )
-        shares = {
-            "were missed because a gateway was sending": self.counts.missed["sending"],
-            "were missed because a gateway had no demodulator free": self.counts.missed["full"],
-            "went without their reply, since the gateways were sending or had used up their duty cycle": (
-                self.server.counts.unanswered
-            ),
-        }
-        for fate, count in shares.items():
-            if count > NOTABLE * self.counts.uplinks:
-                yield Note("busy-gateway", f"{count / self.counts.uplinks:.0%} of the uplinks {fate}.")
 
 
-def deaf_nodes(names: Any, margins: Floats) -> Iterator[str]:
-    """Of nodes that a gateway hears, with their margins in the first window."""
+def spent_credit(waits: int, longest: float) -> Iterator[str]:
+    if waits:
+        yield Note(
+            "duty-cycle",
+            f"Nodes had used up their duty cycle {counted(waits, 'time')}, and waited up to "
+            f"{duration(round(longest))} to send again. An alarm waits for it too.",
+        )
+
+
+def busy_gateways(uplinks: int, unanswered: int, sending: int, full: int) -> Iterator[str]:
+    limited = "the gateways were sending or had used up their duty cycle"
     fates = {
-        "never hears its gateway, and so gets no acknowledgement or downlink": margins < 0,
-        "barely hears its gateway, and with a little more loss never hears it": (margins >= 0)
-        & (margins < BARELY),
+        "were missed because a gateway was sending": sending,
+        "were missed because a gateway had no demodulator free": full,
+        f"went without their reply, since {limited}": unanswered,
     }
-    for fate, weak in fates.items():
-        if listed := [
-            f"{name} ({margin:+.1f} dB)" for name, margin in zip(names[weak], margins[weak], strict=True)
-        ]:
+    for fate, count in fates.items():
+        if count > NOTABLE * uplinks:
+            yield Note("busy-gateway", f"{count / uplinks:.0%} of the uplinks {fate}.")
+
+
+def deaf_nodes(names: Sequence[str], margins: Floats) -> Iterator[str]:
+    """`margins` are those in the first window, or NaN for a node that no gateway hears."""
+    deaf, weak = margins < 0, (margins >= 0) & (margins < BARELY)
+    for fate, nodes in (
+        ("never hears its gateway, and so gets no acknowledgement or downlink", deaf),
+        ("barely hears its gateway, and with a little more loss never hears it", weak),
+    ):
+        if listed := [f"{names[node]} ({margins[node]:+.1f} dB)" for node in np.flatnonzero(nodes).tolist()]:
             fact = f"A weak link downward: each of these nodes is heard, but {fate}: {some(listed, 10)}."
             yield Note("deaf-nodes", fact, "Move a gateway nearer, or add one.")
 
@@ -125,11 +95,9 @@ def unused_settings(mac: ClassA, radio: LoRa, has_signals: bool) -> Iterator[str
     if mac.wait:
         yield no_effect("network.mac.wait", "under `lorawan` no node waits for another")
     if not has_signals:
-        effects = (
-            "ADR has no effect, and no frame captures another" if mac.adr else "no frame captures another"
-        )
         if mac.adr or mac.capture or changed(mac, ("gateway_power", "rx2_power")):
-            fact = f"This channel has no signal strengths, so {effects}."
+            no_adr = "ADR has no effect, and " if mac.adr else ""
+            fact = f"This channel has no signal strengths, so {no_adr}no frame captures another."
             yield Note("no-signals", fact, "The `log-normal` one has them.")
     elif mac.adr and mac.settled and changed(radio, ["spreading_factor"]):
         yield Note(

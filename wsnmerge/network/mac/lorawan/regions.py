@@ -16,7 +16,8 @@ _ASIA = _USUAL | {10: 115}
 class ChannelPlan:
     bands: tuple[int, ...]
     """For each uplink channel, the band whose duty cycle it shares."""
-    usual_channels: int
+    channels: int
+    """Those that are in use."""
     gateway_powers: tuple[float, float]
     """In the first and in the second window."""
     most_power: float = 30
@@ -36,16 +37,16 @@ class ChannelPlan:
     """None if the first window has the uplink's."""
     rx2_factor: int = 12
     rx2_channel: int = 0
+    rx1_delay: float = 1
+    margin: float = 10
+    """The dB that ADR keeps in hand."""
 
-    def reply_channel(self, uplink: int, second: bool) -> int:
-        return self.rx2_channel if second else uplink % self.reply_channels
 
-
-# LoRaMac-node's tables, with ChirpStack's powers for gateways.
+# LoRaMac-node's tables, with ChirpStack's choices.
 _EU868 = ChannelPlan(
     bands=(0, 0, 0, 1, 1, 1, 1, 1),
     duty_cycles=(0.01, 0.01, 0.1),
-    usual_channels=3,
+    channels=3,
     wide_rate=(7, 250e3),
     gateway_powers=(16, 29),
     most_power=16,
@@ -53,7 +54,7 @@ _EU868 = ChannelPlan(
 )
 _US915 = ChannelPlan(
     bands=(0,) * 64,
-    usual_channels=8,
+    channels=8,
     payloads=dict.fromkeys(range(7, 11), 242),
     dwell=0.4,
     wide_rate=(8, WIDE),
@@ -66,7 +67,7 @@ _AU915 = replace(_US915, payloads=_USUAL, gateway_powers=(30, 30), may_lift_dwel
 _AS923 = ChannelPlan(
     bands=(0,) * 16,
     duty_cycles=(0.01,),
-    usual_channels=2,
+    channels=2,
     payloads=_ASIA,
     dwell=0.4,
     may_lift_dwell=True,
@@ -76,35 +77,23 @@ _AS923 = ChannelPlan(
     most_power=16,
     rx2_factor=10,
 )
-_IN865 = ChannelPlan(
-    bands=(0,) * 16, usual_channels=3, gateway_powers=(30, 30), rx2_factor=10, rx2_channel=16
-)
+_IN865 = ChannelPlan(bands=(0,) * 16, channels=3, gateway_powers=(30, 30), rx2_factor=10, rx2_channel=16)
 REGIONS = {"EU868": _EU868, "US915": _US915, "AU915": _AU915, "AS923": _AS923, "IN865": _IN865}
-
-
-@dataclass(frozen=True)
-class ServerDefaults:
-    """What a network server sets, unless it is told otherwise."""
-
-    margin: float
-    rx1_delay: float
-    regions: Mapping[str, ChannelPlan]
-
-
+_THINGS_STACK = REGIONS | {"EU868": replace(_EU868, channels=8, rx2_factor=9)}
 SERVERS = {
-    "chirpstack": ServerDefaults(10, 1, REGIONS),
-    "things-stack": ServerDefaults(
-        15, 5, REGIONS | {"EU868": replace(_EU868, usual_channels=8, rx2_factor=9)}
-    ),
+    "chirpstack": REGIONS,
+    "things-stack": {name: replace(plan, margin=15, rx1_delay=5) for name, plan in _THINGS_STACK.items()},
 }
 
 
 class Rate:
     """A spreading factor and a bandwidth, for uplinks or for downlinks."""
 
-    def __init__(self, radio: LoRa, factor: int, bandwidth: float, payload: int, down: bool) -> None:
+    def __init__(
+        self, radio: LoRa, factor: int, bandwidth: float, payloads: Mapping[int, int], down: bool
+    ) -> None:
         radio = radio.model_copy(update={"spreading_factor": factor, "bandwidth": bandwidth})
-        self.factor, self.payload = factor, payload
+        self.factor, self.payload = factor, payloads[factor]
         self.airtime = cache(lambda size: radio.airtime(size - radio.ack_saving * down))
         self.floor = radio.weakest_signal() - radio.sink_gain() * (not down)
         """The weakest signal that its receiver takes."""
@@ -120,8 +109,8 @@ class Rate:
 def uplink_rates(region: ChannelPlan, radio: LoRa, overhead: int) -> dict[int, Rate]:
     """By spreading factor, the fastest first. One at which no byte fits the dwell time is left out."""
     rates, dwell = {}, region.dwell if radio.bandwidth < WIDE else math.inf
-    for factor, payload in region.payloads.items():
-        rate = Rate(radio, factor, radio.bandwidth, payload, down=False)
+    for factor in region.payloads:
+        rate = Rate(radio, factor, radio.bandwidth, region.payloads, down=False)
         while rate.payload and rate.airtime(rate.payload + overhead) > dwell:
             rate.payload -= 1
         if rate.payload:
@@ -133,8 +122,7 @@ def window_rates(region: ChannelPlan, radio: LoRa, factor: int) -> tuple[Rate, R
     """The rates of the two receive windows after an uplink at this spreading factor."""
     if region.reply_bandwidth == radio.bandwidth:
         factor = max(factor - 1, 7)
-    first = Rate(
-        radio, factor, region.reply_bandwidth or radio.bandwidth, region.reply_payloads[factor], True
+    return (
+        Rate(radio, factor, region.reply_bandwidth or radio.bandwidth, region.reply_payloads, down=True),
+        Rate(radio, region.rx2_factor, region.reply_bandwidth or NARROW, region.reply_payloads, down=True),
     )
-    second = region.rx2_factor
-    return first, Rate(radio, second, region.reply_bandwidth or NARROW, region.reply_payloads[second], True)

@@ -75,10 +75,8 @@ class NetworkServer:
                 self.adr.commands.pop(node, None)
                 if held:
                     held.on_air = True
-                frame = self.air.start_downlink(
-                    gateway, self.region.reply_channel(channel, second), rate, airtime
-                )
-                return Reply(frame, size, command, held, part)
+                down = self.region.rx2_channel if second else channel % self.region.reply_channels
+                return Reply(self.air.start_downlink(gateway, down, rate, airtime), size, command, held, part)
         self.counts.unanswered += second
         return None
 
@@ -96,10 +94,10 @@ class NetworkServer:
             if failure:
                 self.traffic.lose(held.message.origin, held.message, failure)
             else:
-                sink = self.nodes + reply.frame.gateways[0]
-                self.traffic.arrive(node, sink, held.message)
+                self.traffic.arrive(node, self.nodes + reply.frame.gateways[0], held.message)
 
-    def forget_progress(self, node: int) -> None:
-        """A node has gone down, and with it the part of a message that it had."""
-        for held in self.held[node]:
-            held.received = 0
+    def forget_progress(self) -> None:
+        """A node that has gone down has lost the part of a message that it had."""
+        for node, queue in self.held.items():
+            if not self.up[node]:
+                queue[0].received = 0

@@ -6,9 +6,11 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.lorawan.regions import SERVERS, WIDE, ChannelPlan, Rate, uplink_rates, window_rates
+from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.units import DecibelMilliwatts, Decibels, Seconds
@@ -68,7 +70,7 @@ class ClassA(Mac):
 
     @model_validator(mode="after")
     def _the_region_has_the_channels(self) -> Self:
-        if self.channel_count > (most := len(self.plan.bands)):
+        if self.plan.channels > (most := len(self.plan.bands)):
             raise ValueError(f"{self.region} has at most {most} channels here, not {self.channels}.")
         if not (self.dwell_time or self.plan.may_lift_dwell):
             raise ValueError(
@@ -78,27 +80,18 @@ class ClassA(Mac):
 
     @property
     def plan(self) -> ChannelPlan:
-        """The region as this server runs it."""
-        region = SERVERS[self.server].regions[self.region]
+        """The region as this server runs it, with what the scenario changes."""
+        region = SERVERS[self.server][self.region]
         first, second = region.gateway_powers if self.gateway_power is None else [self.gateway_power] * 2
         return replace(
             region,
+            channels=self.channels or region.channels,
+            margin=region.margin if self.margin is None else self.margin,
+            rx1_delay=self.rx1_delay or region.rx1_delay,
             gateway_powers=(first, second if self.rx2_power is None else self.rx2_power),
             rx2_factor=self.rx2_spreading_factor or region.rx2_factor,
             dwell=region.dwell if self.dwell_time else math.inf,
         )
-
-    @property
-    def adr_margin(self) -> float:
-        return SERVERS[self.server].margin if self.margin is None else self.margin
-
-    @property
-    def first_delay(self) -> float:
-        return self.rx1_delay or SERVERS[self.server].rx1_delay
-
-    @property
-    def channel_count(self) -> int:
-        return self.channels or self.plan.usual_channels
 
     def rates(self, radio: Radio) -> dict[int, Rate]:
         assert isinstance(radio, LoRa)
@@ -114,7 +107,7 @@ class ClassA(Mac):
                 f"{self.region} has no spreading factor {radio.spreading_factor} with these settings: a "
                 f"frame may last {self.plan.dwell * 1000:.0f} ms. Write for the radio {remedy}."
             )
-        if radio.bandwidth >= WIDE and self.channel_count > WIDE_CHANNELS:
+        if radio.bandwidth >= WIDE and self.plan.channels > WIDE_CHANNELS:
             raise ValueError(f"There are {WIDE_CHANNELS} channels of 500 kHz, not {self.channels}.")
 
     def frame(self, radio: Radio) -> tuple[int, int]:
@@ -125,9 +118,11 @@ class ClassA(Mac):
     def farthest_reaching(self, radio: Radio) -> Radio:
         return radio.model_copy(update={"spreading_factor": max(self.rates(radio))}) if self.adr else radio
 
-    def downlink_lead(self, radio: Radio) -> float:
-        """The dB by which a reply in the first window gains on a frame between nodes at the slowest rate."""
+    def margins(self, links: Links, radio: Radio) -> tuple[Floats, Floats]:
+        """For each node and gateway, the dB to spare at the slowest rate: up, and in the first window."""
         slowest = self.farthest_reaching(radio)
         assert isinstance(slowest, LoRa)
         window = window_rates(self.plan, slowest, slowest.spreading_factor)[0]
-        return self.plan.gateway_powers[0] - radio.power + slowest.weakest_signal() - window.floor
+        # What a reply gains on a frame between nodes.
+        lead = self.plan.gateway_powers[0] - radio.power + slowest.weakest_signal() - window.floor
+        return links.to_sinks(links.margin), links.from_sinks(links.margin) + lead

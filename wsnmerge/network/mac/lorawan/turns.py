@@ -1,19 +1,17 @@
 """A class A node's turn: an uplink, a first window after a delay, and a second one a second later."""
 
 import math
-from collections.abc import Iterable
+from functools import partial
 
 from wsnmerge.kinds import changed
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
-from wsnmerge.network.environment import TICKS, cancel, to_ticks
+from wsnmerge.network.environment import TICKS, Story, cancel, to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.mac.lorawan.adr import ANSWER, POWER_STEP, Adr
-from wsnmerge.network.mac.lorawan.air import GatewayAir
+from wsnmerge.network.mac.lorawan.air import GatewayAir, Transmission
 from wsnmerge.network.mac.lorawan.credit import HOUR, Credit
-from wsnmerge.network.mac.lorawan.notes import Usage
-from wsnmerge.network.mac.lorawan.outbox import Attempt, Outbox, Pending, parcel_of
-from wsnmerge.network.mac.lorawan.paths import Paths
+from wsnmerge.network.mac.lorawan.outbox import Attempt, Outbox, Pending
 from wsnmerge.network.mac.lorawan.regions import window_rates
 from wsnmerge.network.mac.lorawan.server import NetworkServer, Reply, frame_size
 from wsnmerge.network.mac.lorawan.settings import ClassA
@@ -26,42 +24,53 @@ ACK_TIMEOUT = (1.0, 3.0)
 
 
 class Turns(LinkLayer):
-    """An uplink without a reply is one event, at its end, where its waking and windows are paid for."""
+    """An uplink without a reply is one event, at its end, where its waking and windows are paid for.
+
+    Gateways are numbered from 0 here, and sinks follow the nodes.
+    """
 
     def __init__(self, settings: ClassA, context: Context) -> None:
         super().__init__(settings, context)
-        radio, region = self.radio, settings.plan
+        radio, links, region = self.radio, self.links, settings.plan
         assert isinstance(radio, LoRa)
-        self.settings, self.channels = settings, range(settings.channel_count)
-        self.random = random_draws(context.seed, "lorawan")
-        self.paths = Paths(context, self.random)
-        self.air = GatewayAir(self.paths.gateways, settings.demodulators, settings.capture, self.env)
-        self.adr = Adr(settings, radio, self.nodes, settings.adr and self.paths.has_signals)
-        self.rates, self.delay = self.adr.rates, settings.first_delay
+        self.settings, self.random = settings, random_draws(self.seed, "lorawan")
+        self.at_gateways = links.cached(partial(links.to_sinks, links.strength))
+        self.at_nodes = links.cached(partial(links.from_sinks, links.strength))
+        """Both give the dBm of each node and gateway, at the radio's full power."""
+        self.air = GatewayAir(len(self.up) - self.nodes, settings.demodulators, settings.capture, self.env)
+        self.adr = Adr(settings, radio, self.nodes, settings.adr and links.has_signals)
+        self.rates, self.delay = self.adr.rates, region.rx1_delay
         self.windows = [window_rates(region, radio, rate.factor) for rate in self.rates]
         self.empty = [[rate.window(settings.rx_error) for rate in both] for both in self.windows]
         """After an uplink at each rate, how long each window stays open if nothing comes."""
         self.room = settings.payload or radio.payload or max(region.payloads.values())
         if self.adr.on and settings.settled:
-            self.adr.settle(self.paths.up.max(axis=1), random_stream(context.seed, "adr"))
-        self.draws = [radio.model_copy(update={"power": power}).draw() for power in self.adr.powers]
+            self.adr.settle(self.at_gateways().max(axis=1), random_stream(self.seed, "adr"))
         self.server = NetworkServer(settings, context, self.air, self.adr, self.overhead)
         self.gateway_leads = [power - radio.power for power in region.gateway_powers]
-        self.bands = region.bands[: len(self.channels)]
+        self.bands = region.bands[: region.channels]
         own = radio.duty_cycle if changed(radio, ["duty_cycle"]) else None
         self.credits = [
             Credit(own or share, radio.duty_window or HOUR, self.nodes, self.env)
             for share in region.duty_cycles[: self.bands[-1] + 1]
         ]
-        self.usage = Usage(context, self.air, self.server)
-        self.outboxes: dict[int, Outbox] = {}
-        self._frame_counters = [0] * self.nodes
+        self.used = self.traffic.counters.take(
+            airtime=[0.0] * self.nodes, uplinks=0, waits=0, missed=self.air.missed
+        )
+        self.queues: dict[int, Outbox] = {}
+        self._frame_counters, self.longest_wait = [0] * self.nodes, 0.0
+
+    def drop_queue(self, node: int, cause: str) -> None:
+        outbox = self.queues.pop(node)
+        cancel(outbox.timer)
+        for parcel in outbox.parcels:
+            self._drop(node, parcel, cause)
 
     def _queue(self, message: Message) -> None:
-        node = message.origin
-        if (outbox := self.outboxes.get(node)) is None:
-            outbox = self.outboxes[node] = Outbox(node)
-        parcel = parcel_of(message, self.settings.confirmed)
+        node, confirmed = message.origin, self.settings.confirmed
+        if (outbox := self.queues.get(node)) is None:
+            outbox = self.queues[node] = Outbox(node)
+        parcel = Pending(message, message.urgent if confirmed == "alarms" else confirmed)
         if pushed_out := outbox.add(parcel, self.settings.queue):
             self._drop(node, pushed_out, "queue")
         if not outbox.on_air and outbox.parcels[0] is parcel:
@@ -72,12 +81,11 @@ class Turns(LinkLayer):
         node, parcel, now = outbox.node, outbox.parcels[0], self.env.ticks
         cancel(outbox.timer)
         place, options = self.adr.settings[node].rate, ANSWER if node in self.adr.answering else 0
-        rate, part = self.rates[place], parcel.size - parcel.sent
-        if part > self.room or part + options > rate.payload:
-            part = min(part, self.room, max(rate.payload - options, 1))
+        rate, left = self.rates[place], len(parcel.message.payload) - parcel.sent
+        part = min(left, self.room, max(rate.payload - options, 1))
         size = frame_size(part, self.overhead, options)
-        airtime, start = rate.airtime(size), self.free_at[node] if self.free_at[node] > now else now
-        channel = int(self.random() * len(self.channels))
+        airtime, start = rate.airtime(size), max(self.free_at[node], now)
+        channel = int(self.random() * len(self.bands))
         if self.credits[self.bands[channel]].ready_at(node, airtime) > start:
             channel, start = self._soonest_channel(node, airtime, start)
         uplink = Attempt(outbox, parcel, part, size, airtime, channel, place)
@@ -90,54 +98,52 @@ class Turns(LinkLayer):
         """A channel of a band that still has credit, or is the first to have it again; and from when."""
         ready = [max(self.credits[band].ready_at(node, airtime), free) for band in self.bands]
         start = min(ready)
-        if start > free:
-            self.usage.wait_for_credit((start - free) / TICKS)
-        channels = [channel for channel in self.channels if ready[channel] == start]
+        self.used.waits += start > free
+        self.longest_wait = max(self.longest_wait, (start - free) / TICKS)
+        channels = [channel for channel, time in enumerate(ready) if time == start]
         return channels[int(self.random() * len(channels))], start
 
     def _transmit(self, uplink: Attempt) -> None:
-        outbox, rate, airtime, adr = uplink.outbox, self.rates[uplink.rate], uplink.airtime, self.adr
-        node = outbox.node
-        outbox.timer, outbox.on_air, power = None, uplink.parcel, adr.settings[node].power
-        if not self._draw(uplink, SEND, airtime, self.draws[power]):
-            self.drop_queue(outbox.node, "dead")
+        outbox, parcel, airtime, node = uplink.outbox, uplink.parcel, uplink.airtime, uplink.outbox.node
+        outbox.timer, outbox.on_air, power = None, parcel, self.adr.settings[node].power
+        if not self._spend(node, SEND, airtime * self.adr.draws[power], airtime, parcel.message.port):
+            self.drop_queue(node, "dead")
             return
         self.credits[self.bands[uplink.channel]].spend(node, airtime)
-        self.usage.add_uplink(node, airtime)
-        if not uplink.parcel.attempts:
-            uplink.parcel.counter = self._frame_counters[node] = self._frame_counters[node] + 1
+        self.used.airtime[node] += airtime
+        self.used.uplinks += 1
+        if not parcel.attempts:
+            parcel.counter = self._frame_counters[node] = self._frame_counters[node] + 1
         signals = [
             signal - POWER_STEP * power if self.up[sink] else -math.inf
-            for sink, signal in enumerate(self.paths.up[node].tolist(), self.nodes)
+            for sink, signal in enumerate(self.at_gateways()[node].tolist(), self.nodes)
         ]
-        uplink.frame = self.air.start_uplink(uplink.channel, rate, airtime, signals)
-        self._count(uplink.size, uplink.parcel.message is not None)
-        if FrameSent in self.events:
-            nearest = self.nodes + signals.index(max(signals))
-            self._log_frame(node, nearest, uplink.size, uplink.channel, rate.factor)
-        self.env.after(airtime, self._arrive, uplink)
+        frame = self.air.start_uplink(uplink.channel, self.rates[uplink.rate], airtime, signals)
+        nearest = self.nodes + signals.index(max(signals))
+        self._count(node, nearest, uplink.size, frame, parcel.message.port != DOWNLINK)
+        self.env.after(airtime, partial(self._arrive, uplink), frame)
 
-    def _arrive(self, uplink: Attempt) -> None:
-        node, parcel, frame, adr = uplink.outbox.node, uplink.parcel, uplink.frame, self.adr
-        assert frame
+    def _arrive(self, uplink: Attempt, frame: Transmission) -> None:
+        node, parcel, adr = uplink.outbox.node, uplink.parcel, self.adr
         survived = self.air.end_uplink(frame)
         if not self._goes_on(uplink.outbox):
             return
-        if gateways := [each for each in survived if self.paths.carries(node, self.nodes + each)]:
+        if gateways := [each for each in survived if self._carries(node, self.nodes + each)]:
             self._accept(uplink, self.nodes + gateways[0])
             if adr.on:
                 adr.server_hears(node, parcel.counter, frame.signals[gateways[0]])
             if parcel.confirmed or node in self.server.held or node in adr.commands or adr.asks(node):
-                uplink.gateways = gateways
-                self._listen(uplink, 0)  # The waking for the uplink.
-                self.env.after(self.delay, self._open_window, (uplink, False))
+                self._draw(uplink, LISTEN, self.radio.wake_up)  # For the uplink.
+                self.env.start(self._open_windows(uplink, gateways))
                 return
         elif not survived and (frame.gateways or frame.missed):
             parcel.cause = "collision"
         else:
-            parcel.cause = "channel" if self.up[self.nodes + self.paths.up[node].argmax()] else "no_route"
+            parcel.cause = (
+                "channel" if self.up[self.nodes + self.at_gateways()[node].argmax()] else "no_route"
+            )
         first, second = self.empty[uplink.rate]
-        self._draw(uplink, LISTEN, first + second + 3 * self.radio.wake_up, self.radio.listen)
+        self._draw(uplink, LISTEN, first + second + 3 * self.radio.wake_up)
         self._conclude(uplink, self.delay + BETWEEN_WINDOWS + second, answered=False)
 
     def _accept(self, uplink: Attempt, sink: int) -> None:
@@ -147,51 +153,57 @@ class Turns(LinkLayer):
             self.events.emit(FrameReceived(sink, node, uplink.size))
         if parcel.received >= parcel.sent:
             parcel.received = max(parcel.received, parcel.sent + uplink.part)
-            if parcel.message and parcel.received == parcel.size and not parcel.arrived:
+            if parcel.received == len(parcel.message.payload) and not parcel.arrived:
                 parcel.arrived = True
                 self.traffic.arrive(sink, node, parcel.message)
 
-    def _open_window(self, value: tuple[Attempt, bool]) -> None:
-        uplink, second = value
-        if not self._goes_on(uplink.outbox):
-            return
-        node, rate = uplink.outbox.node, self.windows[uplink.rate][second]
-        if uplink.gateways and (
-            reply := self.server.reply(node, uplink.gateways, uplink.channel, rate, second)
-        ):
-            uplink.gateways, gateway = None, reply.frame.gateways[0]
-            self._count(reply.size, reply.held is not None)
-            self._log_frame(self.nodes + gateway, node, reply.size, reply.frame.channel, rate.factor)
-            strong = self.paths.down[node, gateway] + self.gateway_leads[second] >= rate.floor
-            if strong and self.paths.carries(self.nodes + gateway, node):
-                airtime = rate.airtime(reply.size)
-                if self._listen(uplink, 0):
-                    self._draw(uplink, RECEIVE, airtime, self.radio.listen)
-                self.env.after(airtime, self._hear, (uplink, second, reply))
+    def _open_windows(self, uplink: Attempt, gateways: list[int]) -> Story:
+        """The server tries to reply once, by one of the gateways that got the uplink."""
+        node, pause = uplink.outbox.node, self.delay
+        for window, rate in enumerate(self.windows[uplink.rate]):
+            yield self.env.timeout(pause)
+            if not self._goes_on(uplink.outbox):
                 return
-            self.server.settle(node, reply, "channel")
-        self._listen(uplink, window := self.empty[uplink.rate][second])
-        if second:
-            self._conclude(uplink, window, answered=False)
-        else:
-            self.env.after(BETWEEN_WINDOWS, self._open_window, (uplink, True))
-
-    def _hear(self, value: tuple[Attempt, bool, Reply]) -> None:
-        uplink, second, reply = value
-        node, frame = uplink.outbox.node, reply.frame
-        if not self._goes_on(uplink.outbox):
-            self.server.settle(node, reply, "late" if self.up[node] else "dead")
-        elif self.air.spoils_downlink(frame, (self.paths.down[node] + self.gateway_leads[second]).tolist()):
-            self.server.settle(node, reply, "collision")
-            if not second and (left := BETWEEN_WINDOWS - frame.rate.airtime(reply.size)) > 0:
-                self.env.after(left, self._open_window, (uplink, True))
+            reply = self.server.reply(node, gateways, uplink.channel, rate, window == 1) if gateways else None
+            gateways = [] if reply else gateways
+            if not (reply and self._reaches(node, reply, window)):
+                busy, pause = self.empty[uplink.rate][window], BETWEEN_WINDOWS
+                self._draw(uplink, LISTEN, self.radio.wake_up + busy)
+            elif (yield from self._hear(uplink, reply, window)):
+                self._conclude(uplink, 0.0, answered=True)
+                return
             else:
-                self._conclude(uplink, 0.0, answered=False)
+                busy, pause = 0.0, BETWEEN_WINDOWS - rate.airtime(reply.size)
+                if pause <= 0:  # The second window has passed meanwhile.
+                    break
+        self._conclude(uplink, busy, answered=False)
+
+    def _reaches(self, node: int, reply: Reply, window: int) -> bool:
+        """A reply goes on air. Returns whether its node notices that."""
+        frame, gateway = reply.frame, reply.frame.gateways[0]
+        self._count(self.nodes + gateway, node, reply.size, frame, reply.held is not None)
+        strong = self.at_nodes()[node, gateway] + self.gateway_leads[window] >= frame.rate.floor
+        if strong and self._carries(self.nodes + gateway, node):
+            return True
+        self.server.settle(node, reply, "channel")
+        return False
+
+    def _hear(self, uplink: Attempt, reply: Reply, window: int) -> Story:
+        """Returns whether the node has got the reply."""
+        node, frame, airtime = uplink.outbox.node, reply.frame, reply.frame.rate.airtime(reply.size)
+        self._draw(uplink, LISTEN, self.radio.wake_up)
+        self._draw(uplink, RECEIVE, airtime)
+        yield self.env.timeout(airtime)
+        if not self._goes_on(uplink.outbox):
+            failure = "late" if self.up[node] else "dead"
+        elif self.air.spoils_downlink(frame, (self.at_nodes()[node] + self.gateway_leads[window]).tolist()):
+            failure = "collision"
         else:
+            failure = ""
             self.events.emit(FrameReceived(node, self.nodes + frame.gateways[0], reply.size))
             self.adr.node_hears(node, reply.command)
-            self.server.settle(node, reply, "")
-            self._conclude(uplink, 0.0, answered=True)
+        self.server.settle(node, reply, failure)
+        return not failure
 
     def _conclude(self, uplink: Attempt, busy: float, answered: bool) -> None:
         """Go on to the next attempt, frame or message, once the radio has been busy for so much longer."""
@@ -201,62 +213,59 @@ class Turns(LinkLayer):
             return
         parcel.attempts += 1
         failed, retries = parcel.confirmed and not answered, self.settings.retries
-        allowed = (
-            retries + 1 if parcel.confirmed and retries is not None else self.adr.settings[node].nb_trans
-        )
-        if answered or parcel.attempts >= allowed:
+        most = retries + 1 if parcel.confirmed and retries is not None else self.adr.settings[node].nb_trans
+        if answered or parcel.attempts >= most:
             parcel.sent, parcel.attempts = parcel.sent + uplink.part, 0
             if self.adr.on and not answered:
                 self.adr.node_hears_nothing(node)
-            if failed or parcel.sent == parcel.size:
+            if failed or parcel.sent == len(parcel.message.payload):
                 outbox.parcels.remove(parcel)
-                if parcel.message:  # A node that asks for no acknowledgement takes it that it was heard.
-                    parcel.message.acknowledged = not failed
+                parcel.message.acknowledged = not failed  # A node that asks for none takes it for granted.
                 self._drop(node, parcel, parcel.cause)
         elif failed:
             busy += ACK_TIMEOUT[0] + self.random() * (ACK_TIMEOUT[1] - ACK_TIMEOUT[0])
         self.free_at[node] = self.env.ticks + to_ticks(busy)
-        if answered and node in self.server.held and not outbox.parcels:  # The reply said that more waits.
-            outbox.parcels.append(Pending(None, port=DOWNLINK))
+        if answered and node in self.server.held and not outbox.parcels:
+            # The reply said that more waits. An empty uplink, which is for no application, fetches that.
+            outbox.parcels.append(Pending(Message(node, b"", DOWNLINK, last=False), arrived=True))
         if outbox.parcels:
             self._plan(outbox)
         else:
-            del self.outboxes[node]
+            del self.queues[node]
 
     def _goes_on(self, outbox: Outbox) -> bool:
         """Whether its node has run without a break since the outbox was made."""
-        if self.outboxes.get(outbox.node) is not outbox:
+        if self.queues.get(outbox.node) is not outbox:
             return False
         if not self.up[outbox.node]:
             self.drop_queue(outbox.node, "dead")
         return self.up[outbox.node]
 
-    def queuing(self) -> Iterable[int]:
-        return self.outboxes
-
-    def drop_queue(self, node: int, cause: str) -> None:
-        outbox = self.outboxes.pop(node)
-        cancel(outbox.timer)
-        for parcel in outbox.parcels:
-            self._drop(node, parcel, cause)
-
     def _drop(self, node: int, parcel: Pending, cause: str) -> None:
-        if parcel.message and not parcel.arrived:
-            self.traffic.lose(node, parcel.message, cause)
-        elif parcel.message:
+        if parcel.arrived:
             parcel.message.sent()
+        else:
+            self.traffic.lose(node, parcel.message, cause)
 
-    def _listen(self, uplink: Attempt, seconds: float) -> bool:
-        """Wake the radio, and listen in vain."""
-        return self._draw(uplink, LISTEN, self.radio.wake_up + seconds, self.radio.listen)
+    def _carries(self, sender: int, receiver: int) -> bool:
+        """Whether a frame that is strong enough, and undisturbed, arrives."""
+        if not (self.up[sender] and self.up[receiver]):
+            return False
+        chance = 1.0 if self.links.has_signals else self.usual_cost(sender, receiver, 1)[3]
+        if self.conditions:
+            chance *= self.conditions.factor(sender, receiver)
+        return chance >= 1 or self.random() < chance
 
-    def _draw(self, uplink: Attempt, cause: int, seconds: float, watts: float) -> bool:
-        return self._spend(uplink.outbox.node, cause, seconds * watts, seconds, uplink.parcel.port)
+    def _draw(self, uplink: Attempt, cause: int, seconds: float) -> None:
+        """The node's receiver is on."""
+        self._spend(
+            uplink.outbox.node, cause, seconds * self.listen_power, seconds, uplink.parcel.message.port
+        )
 
-    def _count(self, size: int, carries_message: bool) -> None:
+    def _count(self, sender: int, peer: int, size: int, frame: Transmission, carries_message: bool) -> None:
         self.traffic.on_air.bytes += size
         self.traffic.on_air.transmissions += carries_message
         self.traffic.last_frame = self.env.ticks
-
-    def _log_frame(self, sender: int, peer: int, size: int, channel: int, factor: int) -> None:
-        self.events.emit(FrameSent(sender, peer, size, {"channel": channel, "spreading_factor": factor}))
+        if FrameSent in self.events:
+            details = {"channel": frame.channel, "spreading_factor": frame.rate.factor}
+            self.events.emit(FrameSent(sender, peer, size, details))

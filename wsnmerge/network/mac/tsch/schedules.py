@@ -1,56 +1,41 @@
-"""Who may send, and who listens, in which slot. A slot is known by its number since the run began."""
+"""Who may send, and who listens, in which slot.
 
-from abc import ABC, abstractmethod
+A slot is known by its number since the run began. A *cell* is a slot that recurs, with an offset into the
+sequence of channels.
+"""
+
 from collections import defaultdict
 
+from wsnmerge.network.events import Rerouted
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.routing.tree import NO_PARENT
 
 
-class Schedule(ABC):
-    """A *cell* is a slot that recurs, with an offset into the sequence of channels."""
-
-    length: int
-    """The slots from one cell toward a neighbour to the next."""
-    listening: float
-    """The share of slots in which an idle node listens."""
-    beacon_slots: int
-    """The number of slots that hold one cell in which a beacon may be sent, on average."""
-
-    def follow(self, node: int, parent: int) -> None:  # noqa: B027
-        """A node has a new parent, or NO_PARENT."""
-
-    @abstractmethod
-    def cell(self, to: int, slot: int) -> tuple[int, int]:
-        """The first slot from `slot` on in which to send to a neighbour or BROADCAST, and its offset."""
-
-    @abstractmethod
-    def tuned(self, node: int, slot: int) -> int | None:
-        """The offset on which a node listens for data in a slot, unless it sends."""
-
-    @abstractmethod
-    def after_backoff(self, node: int, slot: int, cells: int) -> int:
-        """The slot that follows the next so many in which the node could send."""
-
-
-class Minimal(Schedule):
-    """RFC 8180: one cell for all, in which a node sends or else listens."""
+class Minimal:
+    """RFC 8180: one cell for all, in which a node sends or else listens. `Orchestra` answers the same."""
 
     def __init__(self, length: int) -> None:
-        self.length = self.beacon_slots = length
+        self.length = length
+        """The slots from one cell toward a neighbour to the next."""
         self.listening = 1 / length
+        """The share of slots in which an idle node listens."""
+        self.beacon_slots = length
+        """The number of slots that hold one cell in which a beacon may be sent, on average."""
 
     def cell(self, to: int, slot: int) -> tuple[int, int]:
+        """The first slot from `slot` on in which to send to a neighbour or BROADCAST, and its offset."""
         return slot + -slot % self.length, 0
 
     def tuned(self, node: int, slot: int) -> int | None:
+        """The offset on which a node listens for data in a slot, unless it sends."""
         return None if slot % self.length else 0
 
     def after_backoff(self, node: int, slot: int, cells: int) -> int:
+        """The slot that follows the next so many in which the node could send."""
         return slot + cells * self.length + 1
 
 
-class Orchestra(Schedule):
+class Orchestra:
     """Each node works its cells out from its own address and its parent's, in three slotframes.
 
     Where cells fall together, it listens for its parent's beacon, else for unicasts, else for broadcasts.
@@ -67,7 +52,8 @@ class Orchestra(Schedule):
         self.parents, self.beacon_cells = [NO_PARENT] * (nodes + sinks), [-1] * (nodes + sinks)
         self.children: defaultdict[int, set[int]] = defaultdict(set)
 
-    def follow(self, node: int, parent: int) -> None:
+    def follow(self, route: Rerouted) -> None:
+        node, parent = route
         self.children[self.parents[node]].discard(node)
         self.children[parent].add(node)
         self.parents[node] = parent

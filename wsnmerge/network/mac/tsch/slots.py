@@ -1,6 +1,7 @@
 """The settings of `tsch`, and its slots at work. A slot is an event only if somebody sends data in it."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -9,29 +10,28 @@ from pydantic import Field, PositiveInt, model_validator
 
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.ledger import RECEIVE
 from wsnmerge.network.environment import Story, to_ticks
 from wsnmerge.network.events import Rerouted
 from wsnmerge.network.mac.acknowledged import Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.duty_cycled import DutyCycledLayer, DutyCycledMac
-from wsnmerge.network.mac.tsch.schedules import Minimal, Orchestra, Schedule
-from wsnmerge.network.mac.tsch.timings import (
-    ACK,
-    ACK_WAIT,
-    BEACON,
-    MAX_FRAME,
-    OVERHEAD,
-    RX_WAIT,
-    SLOT,
-    TX_OFFSET,
-)
+from wsnmerge.network.mac.contending import ContendingLayer, DutyCycledMac
+from wsnmerge.network.mac.tsch.schedules import Minimal, Orchestra
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.units import Seconds
 
+# The default time slot, as in Contiki-NG.
+SLOT = 10e-3  # macTsTimeslotLength
+TX_OFFSET = 2.12e-3  # macTsTxOffset: from the start of a slot to the frame
+RX_WAIT = 2.2e-3  # macTsRxWait: how long a receiver listens in vain; on average half of it before a frame
+ACK_WAIT = 0.4e-3  # macTsAckWait: the same for the acknowledgement
+MAX_FRAME = 4.256e-3  # macTsMaxTx
 SLOT_TICKS = to_ticks(SLOT)
+OVERHEAD, ACK, BEACON = 28, 25, 43
+"""Bytes on air, as in TSCH-Sim."""
 
+Channel = Annotated[int, Field(ge=11, le=26)]
 Exponent = Annotated[int, Field(ge=0, le=8)]
 Rarely = Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone]
 
@@ -43,12 +43,7 @@ class Tsch(DutyCycledMac, kind="tsch"):
     """`minimal` has one cell that all share. Under `orchestra` each node listens in a cell of its own."""
     slotframe: Annotated[Annotated[int, Field(ge=1, le=65_535)] | None, OrNone] = None
     """The slots from one such cell to the next; `none` is 7 under `minimal` and 17 under `orchestra`."""
-    hopping: Annotated[tuple[Annotated[int, Field(ge=11, le=26)], ...], Field(min_length=1)] = (
-        15,
-        25,
-        26,
-        20,
-    )
+    hopping: Annotated[tuple[Channel, ...], Field(min_length=1)] = (15, 25, 26, 20)
     """The channels, in the order in which slots take them."""
     retries: Annotated[int, Field(ge=0, le=255)] = 7
     """How often a frame is sent again for want of an acknowledgement."""
@@ -89,23 +84,19 @@ class Tsch(DutyCycledMac, kind="tsch"):
         return _TschLayer(self, context)
 
 
-class _TschLayer(DutyCycledLayer):
+class _TschLayer(ContendingLayer):
     def __init__(self, settings: Tsch, context: Context) -> None:
         super().__init__(settings, context)
         self.settings, self.hopping, self.ack = settings, settings.hopping, ACK
-        self.cells: Schedule = (
-            Minimal(settings.slotframe or 7)
-            if settings.schedule == "minimal"
-            else Orchestra(settings.slotframe or 17, self.nodes, len(self.up) - self.nodes)
-        )
+        self.cells: Minimal | Orchestra = Minimal(settings.slotframe or 7)
+        if settings.schedule == "orchestra":
+            self.cells = Orchestra(settings.slotframe or 17, self.nodes, len(self.up) - self.nodes)
+            self.events.on(Rerouted, self.cells.follow)
         self.turn = self.cells.length * SLOT
         self.attempt_time = self.turn * (1 + 2**settings.max_exponent / 8)
-        self.listen_power = self.radio.listen
         self._pay_for_upkeep()
         self.booked: dict[int, tuple[simpy.Event, dict[Parcel, int]]] = {}
         """For each slot to come, its event, and its frames with their channels."""
-        self.acknowledged: set[Parcel] = set()
-        """Those of the slot that has just ended."""
         self.exponents = [settings.min_exponent] * len(self.up)
         self.ready_in = [0] * len(self.up)
         """The first slot in which each node may send again."""
@@ -116,7 +107,6 @@ class _TschLayer(DutyCycledLayer):
         self.bystanders = self.links.cached(self._bystanders)
         self.hears = self.links.cached_for_hearers(self._hearers)
         self.beacon_loss = self.links.cached(self._beacon_loss)
-        self.events.on(Rerouted, lambda route: self.cells.follow(route.node, route.parent))
 
     def drop_queue(self, node: int, cause: str) -> None:
         for _, frames in self.booked.values():
@@ -136,23 +126,27 @@ class _TschLayer(DutyCycledLayer):
         self.unicasts.clear()
 
     def idle_time(self) -> Floats:
-        return np.asarray(
-            np.maximum(self.period * self.idle_listening - np.array(self.spared[: self.nodes]), 0)
-        )
+        idle = self.period * self.idle_listening - np.array(self.spared[: self.nodes])
+        return np.asarray(np.maximum(idle, 0))
+
+    @cached_property
+    def upkeep_power(self) -> Floats:  # type: ignore[override]
+        """At the power that reaches each node's farthest neighbour."""
+        costs = [self.usual_cost(node, self.audience(node)[1], self.overhead) for node in range(self.nodes)]
+        return np.array([self.idle_sending * joules / airtime for joules, _, airtime, _ in costs])
 
     def _pay_for_upkeep(self) -> None:
         """Idle cells, beacons and keep-alives recur for ever, so they are a share of the time."""
         settings, airtime = self.settings, self.radio.airtime
         beacons, keep_alives = (1 / gap if gap else 0.0 for gap in (settings.beacons, settings.keep_alive))
         cells = self.cells.listening * RX_WAIT / SLOT
-        self.idle_listening = min(
-            settings.idle_listening + cells + keep_alives * (ACK_WAIT / 2 + airtime(ACK)), 1
-        )
+        answers = keep_alives * (ACK_WAIT / 2 + airtime(ACK))
+        self.idle_listening = min(settings.idle_listening + cells + answers, 1)
         # A node sends its own keep-alives and, on average, acknowledges as many.
         self.idle_sending = beacons * airtime(BEACON) + keep_alives * (airtime(self.overhead) + airtime(ACK))
 
-    def _hearers(self, node: int) -> frozenset[int]:
-        return frozenset(self.links.hearers(node).tolist())
+    def _hearers(self, node: int) -> set[int]:
+        return set(self.links.hearers(node).tolist())
 
     def _beacon_loss(self, node: int) -> float:
         """The chance that a beacon, its own or a neighbour's, keeps a node from receiving in a cell."""
@@ -162,59 +156,55 @@ class _TschLayer(DutyCycledLayer):
         same_channel = 1 if isinstance(self.cells, Minimal) else 1 / len(self.hopping)
         return 1 - (1 - each) * (1 - each * same_channel) ** max(len(self.hears(node)) - 1, 0)
 
+    def _channel(self, slot: int, offset: int) -> int:
+        return self.hopping[(slot + offset) % len(self.hopping)]
+
     def _attempt(self, parcel: Parcel) -> Story:
         soonest = max(self.env.ticks // SLOT_TICKS + 1, self.ready_in[parcel.node])
         slot, offset = self.cells.cell(parcel.to, soonest)
         if slot not in self.booked:
-            end = to_ticks(TX_OFFSET + parcel.frames[parcel.acknowledged] * self.byte_time)
-            event = self.env.until(slot * SLOT_TICKS + end)
+            event = self.env.until(slot * SLOT_TICKS + to_ticks(TX_OFFSET + parcel.size * self.byte_time))
             event.callbacks.append(lambda _: self._use_slot(slot))
             self.booked[slot] = event, {}
         event, frames = self.booked[slot]
-        frames[parcel] = self.hopping[(slot + offset) % len(self.hopping)]
+        frames[parcel] = self._channel(slot, offset)
         yield event
-        return parcel in self.acknowledged
+        return not parcel.cause
 
     def _use_slot(self, slot: int) -> None:
-        frames, self.acknowledged = self.booked.pop(slot)[1], set()
+        """It leaves each frame's fate in the `cause` of its parcel."""
+        _, frames = self.booked.pop(slot)
         on_air = {parcel.node: channel for parcel, channel in frames.items() if self._radiate(parcel, slot)}
         for parcel, channel in frames.items():
             if (node := parcel.node) not in on_air:
                 continue
             if parcel.to == BROADCAST:
-                hearers = self.audience(node)[0]
-                self._accept_broadcast(
-                    parcel, [to for to in hearers if not self._fault(parcel, to, slot, on_air)]
-                )
-                self.acknowledged.add(parcel)
+                heard = [to for to in self.audience(node)[0] if not self._fault(parcel, to, slot, on_air)]
+                self._accept_broadcast(parcel, heard)
+                parcel.cause = ""
                 continue
-            self.unicasts[node, parcel.to, parcel.frames[parcel.acknowledged]] += 1
+            self.unicasts[node, parcel.to, parcel.size] += 1
             parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
             if not parcel.cause:
                 self._accept(parcel)
             if self._acknowledge(parcel, channel):
-                self.acknowledged.add(parcel)
-            self._back_off(node, slot, parcel in self.acknowledged)
+                self.exponents[node] = self.settings.min_exponent
+            else:
+                self._back_off(node, slot)
 
     def _radiate(self, parcel: Parcel, slot: int) -> bool:
-        node, size = parcel.node, parcel.frames[parcel.acknowledged]
-        peer = self.audience(node)[1] if parcel.to == BROADCAST else parcel.to
-        joules, _, airtime, _ = self.usual_cost(node, peer, size)
-        if not self._spend(node, SEND, joules, airtime, parcel.message.port):
-            return False
-        if self.cells.tuned(node, slot) is not None:
-            self.spared[node] += RX_WAIT
-        self.traffic.on_air.transmissions += 1
-        self._count_frame(node, peer, size, airtime, self.env.ticks)
-        return True
+        node = parcel.node
+        if sent := self._put_on_air(
+            node, self._aim(parcel), parcel.size, parcel.message.port, self.env.ticks
+        ):
+            self.traffic.on_air.transmissions += 1
+            if self.cells.tuned(node, slot) is not None:
+                self.spared[node] += RX_WAIT
+        return sent
 
     def _listens(self, node: int, slot: int, channel: int) -> bool:
         offset = self.cells.tuned(node, slot)
-        return offset is not None and self.hopping[(slot + offset) % len(self.hopping)] == channel
-
-    def _is_disturbed(self, node: int, sender: int, on_air: dict[int, int]) -> bool:
-        rivals = (other for other, used in on_air.items() if used == on_air[sender] and other != sender)
-        return any(node in self.hears(other) for other in rivals)
+        return offset is not None and self._channel(slot, offset) == channel
 
     def _fault(self, parcel: Parcel, to: int, slot: int, on_air: dict[int, int]) -> str:
         """Why a neighbour does not receive the frame; empty if it does."""
@@ -223,9 +213,10 @@ class _TschLayer(DutyCycledLayer):
             return "dead"
         if to in on_air or not self._listens(to, slot, channel):
             return "collision"
-        if len(on_air) > 1 and self._is_disturbed(to, node, on_air):
-            return "collision"
-        _, joules, airtime, chance = self.usual_cost(node, to, parcel.frames[parcel.acknowledged])
+        for other, used in on_air.items():
+            if used == channel and other != node and to in self.hears(other):
+                return "collision"
+        _, joules, airtime, chance = self.usual_cost(node, to, parcel.size)
         if self.conditions:
             chance *= self.conditions.factor(node, to, channel)
         luck, beacon_loss = self.random(), self.beacon_loss(to)
@@ -243,33 +234,25 @@ class _TschLayer(DutyCycledLayer):
     def _bystanders(self, node: int, to: int) -> list[int]:
         """The other neighbours that listen in the same cell, and on the same channel."""
         slot, offset = self.cells.cell(to, 0)
-        channel = self.hopping[(slot + offset) % len(self.hopping)]
-        return [
-            other for other in self.audience(node)[0] if other != to and self._listens(other, slot, channel)
-        ]
+        channel, hearers = self._channel(slot, offset), self.audience(node)[0]
+        return [other for other in hearers if other != to and self._listens(other, slot, channel)]
 
     def _acknowledge(self, parcel: Parcel, channel: int) -> bool:
         """Acknowledgements never collide."""
-        node, to = parcel.node, parcel.to
-        send, receive, airtime, chance = self.usual_cost(to, node, ACK)
-        if self.conditions:
-            chance *= self.conditions.factor(to, node, channel)
-        if not parcel.cause and self._spend(to, SEND, send, airtime, parcel.message.port):
-            self._count_frame(to, node, ACK, airtime, self.env.ticks)
+        node, to, port = parcel.node, parcel.to, parcel.message.port
+        if not parcel.cause and self._put_on_air(to, node, ACK, port, self.env.ticks):
+            _, receive, airtime, chance = self.usual_cost(to, node, ACK)
+            if self.conditions:
+                chance *= self.conditions.factor(to, node, channel)
             if chance == 1 or self.random() < chance:
-                self.on_time[node] += ACK_WAIT / 2 + airtime
-                self.pay(node, LISTEN, ACK_WAIT / 2 * self.listen_power)
-                return self.pay(node, RECEIVE, receive, parcel.message.port)
+                self._stay_on(node, ACK_WAIT / 2)
+                self.on_time[node] += airtime
+                return self.pay(node, RECEIVE, receive, port)
         parcel.cause = parcel.cause or "channel"
-        self.on_time[node] += ACK_WAIT
-        self.pay(node, LISTEN, ACK_WAIT * self.listen_power)
+        self._stay_on(node, ACK_WAIT)
         return False
 
-    def _back_off(self, node: int, slot: int, acknowledged: bool) -> None:
-        if acknowledged:
-            self.exponents[node] = self.settings.min_exponent
-        else:
-            exponent = self.exponents[node] = min(self.exponents[node] + 1, self.settings.max_exponent)
-            self.ready_in[node] = self.cells.after_backoff(
-                node, slot, self.settings.least_backoff + int(self.random() * 2**exponent)
-            )
+    def _back_off(self, node: int, slot: int) -> None:
+        exponent = self.exponents[node] = min(self.exponents[node] + 1, self.settings.max_exponent)
+        cells = self.settings.least_backoff + int(self.random() * 2**exponent)
+        self.ready_in[node] = self.cells.after_backoff(node, slot, cells)

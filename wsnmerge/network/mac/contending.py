@@ -1,4 +1,4 @@
-"""What MACs share whose radios wake by themselves, so that a node can be reached at any time."""
+"""What MACs share whose nodes contend for the air: a round's wave is spread out in time."""
 
 from typing import Annotated
 
@@ -12,10 +12,14 @@ SPREAD = 100
 """In turns on the air, for each frame of the longest message."""
 
 
-class DutyCycledMac(AcknowledgedMac):
+class ContendingMac(AcknowledgedMac):
     spread: Annotated[Seconds | None, OrNone] = None
     """The leaves of a round's wave start at random within this time; `none` leaves 100 turns on the air for
     each frame of the longest message."""
+
+
+class DutyCycledMac(ContendingMac):
+    """Radios wake by themselves. Idle wake-ups are never simulated: `idle_listening` pays for them."""
 
     def check(self, radio: Radio) -> None:
         super().check(radio)
@@ -28,14 +32,12 @@ class DutyCycledMac(AcknowledgedMac):
             raise ValueError(f"The MAC {self.kind} keeps to no radio.duty_cycle. Leave that out.")
 
 
-class DutyCycledLayer(AcknowledgedLayer):
-    """Idle wake-ups are never simulated. `idle_listening` pays for them."""
-
+class ContendingLayer(AcknowledgedLayer):
     always_reachable = True
     turn: float
     """How long one frame keeps the neighbours of its sender from sending."""
 
-    def __init__(self, settings: DutyCycledMac, context: Context) -> None:
+    def __init__(self, settings: ContendingMac, context: Context) -> None:
         super().__init__(settings, context)
         self.spread = settings.spread
 
@@ -43,15 +45,9 @@ class DutyCycledLayer(AcknowledgedLayer):
         return self._spread(levels, size) * self.random()
 
     def usual_wait(self, levels: int, size: int) -> float:
-        return (
-            self._spread(levels, size) + (self.frame_count(size) + 1) * (self.retries + 1) * self.attempt_time
-        )
+        attempts = (self.frame_count(size) + 1) * (self.retries + 1)
+        return self._spread(levels, size) + attempts * self.attempt_time
 
     def _spread(self, levels: int, size: int) -> float:
         spread = SPREAD * self.frame_count(size) * self.turn if self.spread is None else self.spread
         return min(spread, self.period / levels / 2)
-
-
-def next_after(time: int, phase: int, interval: int) -> int:
-    """The first of the ticks `phase` + n `interval` that is not before `time`."""
-    return time + (phase - time) % interval
