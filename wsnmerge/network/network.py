@@ -62,7 +62,7 @@ class Network:
         mac = self.mac = settings.mac.start(context)
         frames = mac.payload + mac.overhead, mac.ack
         self.topology = Topology(self.links, settings.radio, *frames, settings.routing.min_delivery)
-        self.router = settings.routing.start(context, mac, self.topology)
+        self.router = settings.routing.start(mac, self.topology)
         self.forwarding = Forwarding(mac, self.router, settings.keep_unrouted)
         self.send_up = self.forwarding.send_up
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
@@ -117,14 +117,13 @@ class Network:
         lasted = (ledger.uptime - before) / self.clock.period
         busy = np.add(mac.on_time, mac.multicast_time)[: self.count]
         mac.reset_times()
-        self.radio_time += (
-            busy * (lasted > 0) + (idle + mac.idle_sending * mac.period * self.radios_on) * lasted
-        )
+        upkeep = mac.idle_sending * mac.period * self.radios_on
+        self.radio_time += busy * (lasted > 0) + (idle + upkeep) * lasted
         return joules
 
     def close(self) -> None:
         """The run is over."""
-        self.forwarding.close()
+        self.forwarding.drop_kept(of_all=True)
         self.traffic.close()
 
     def duty_cycles(self) -> Floats:
@@ -193,7 +192,8 @@ class Network:
             self.events.emit(Restarted(node) if running[node] else Stopped(node, "crash", self.env.now))
 
     def _report_cut_off(self) -> None:
-        names, sink, tree = self.field.names, self.field.a_sink, self.tree
+        names, tree = self.field.names, self.tree
+        sink = "the sink" if len(self.field.sinks) == 1 else "a sink"
         cut_off = [name for name, hops in zip(names, tree.hops, strict=False) if not hops]
         if len(cut_off) == len(names) and not self.settings.mobility:
             remedy = "strengthen its links, or lower network.routing.min_delivery"
@@ -219,7 +219,7 @@ class Network:
     def _report_single_sinks(self) -> None:
         reach = self.topology.sinks_in_reach(relayed=self.settings.routing.kind != "direct")
         listed = []
-        for sink, alone in zip(self.field.sinks, reach & (reach.sum(axis=0) == 1), strict=True):
+        for sink, alone in zip(self.field.sinks, reach.T & (reach.sum(axis=1) == 1), strict=True):
             for node in (nodes := np.flatnonzero(alone).tolist()):
                 self.only_sinks[node] = sink
             if nodes:

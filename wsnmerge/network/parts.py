@@ -5,6 +5,11 @@ from typing import Any, ClassVar
 from wsnmerge.kinds import Kind, Settings
 
 
+def one_or_several(value: Any) -> Any:
+    """For a list that may be written as its only item, or as `none`."""
+    return () if value in (None, "none") else value if isinstance(value, list | tuple) else (value,)
+
+
 class Part(Kind):
     """A subclass that only changes a default need not describe the setting again."""
 

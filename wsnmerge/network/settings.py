@@ -16,6 +16,7 @@ from wsnmerge.network.field.mobility import Mobility
 from wsnmerge.network.field.sinks import Place, refuse_several, several, with_sinks
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
+from wsnmerge.network.parts import one_or_several
 from wsnmerge.network.phy.channels import Channel, Disk, Share
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import FirstOrder, Radio
@@ -73,34 +74,19 @@ class NetworkSettings(Settings):
     """The energy that each node starts with."""
     harvest: Annotated[Harvest | None, OrNone] = None
     """What recharges the batteries."""
-    failures: tuple[Failure, ...] = ()
+    failures: Annotated[tuple[Failure, ...], pydantic.BeforeValidator(one_or_several)] = ()
     """Crashes and recoveries: one kind of failure, or a list."""
     mobility: Annotated[Mobility | None, OrNone] = None
     """How nodes move. Without it they stand still."""
 
-    @pydantic.field_validator("failures", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        if value in (None, "none"):
-            return ()
-        return value if isinstance(value, list | tuple) else (value,)
-
     @pydantic.model_validator(mode="after")
-    def _moving_changes_the_links(self) -> Self:
+    def _the_parts_fit_together(self) -> Self:
         if self.mobility and self.channel.kind in ("links", "file"):
             raise ValueError(
                 "Measured links do not follow moving nodes. Leave out `mobility`, or write another channel."
             )
-        return self
-
-    @pydantic.model_validator(mode="after")
-    def _sink_or_sinks(self) -> Self:
         if self.sinks and self.sink is not None:
             raise ValueError("Both `sink` and `sinks` are given. Leave one out, or write it as `none`.")
-        return self
-
-    @pydantic.model_validator(mode="after")
-    def _a_star_has_no_relays(self) -> Self:
         if self.mac.star and "routing" not in self.model_fields_set:
             vars(self)["routing"] = Direct()
         elif self.mac.star and self.routing.kind != "direct":
@@ -108,33 +94,21 @@ class NetworkSettings(Settings):
                 f"Under `{self.mac.kind}` the network is a star, and no node relays. Write "
                 f"`routing: direct` in place of `{self.routing.kind}`, or leave it out."
             )
-        return self
-
-    @pydantic.model_validator(mode="after")
-    def _frames_fit_the_radio(self) -> Self:
         self.mac.check(self.radio)
-        payload, overhead = self.mac.frame(self.radio)
-        if payload + overhead > (largest := self.radio.largest_frame()):
+        if (size := sum(self.mac.frame(self.radio))) > (largest := self.radio.largest_frame()):
             raise ValueError(
                 f"A frame of the {self.radio.kind} radio is at most {largest} B, but mac.payload and "
-                f"mac.overhead add up to {payload + overhead} B. Write smaller ones, or leave them out."
+                f"mac.overhead add up to {size} B. Write smaller ones, or leave them out."
             )
-        return self
-
-    @pydantic.model_validator(mode="after")
-    def _the_cell_suits_its_load(self) -> Self:
         if self.battery.cell:
-            self.battery.check_load(self.radio.peak_draw(), self.harvest is not None)
+            self.battery.check_load(self.battery.cell, self.radio.peak_draw(), self.harvest is not None)
         return self
 
     @property
     def loses_frames(self) -> bool:
         """Whether a frame between two running nodes can be lost."""
-        return (
-            not isinstance(self.channel, Disk)
-            or self.mac.collides
-            or bool(self.channel.bursts or self.mobility)
-        )
+        changing = bool(self.channel.bursts or self.mobility)
+        return changing or self.mac.collides or not isinstance(self.channel, Disk)
 
     def place(self, seed: int) -> Placement:
         names, positions = self.layout.place(random_stream(seed, "layout"))

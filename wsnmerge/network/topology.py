@@ -43,18 +43,16 @@ class Topology:
     def best_sinks(self, up: Bools) -> Ints:
         """Each node's running sink in one hop, or NO_PARENT: the surest, then strongest, then nearest."""
         chances, strengths, distances = self._to_sinks
-        chances = chances * up[self.links.nodes :, None]
-        best = self.links.nodes + np.lexsort((distances, -strengths, -chances), axis=0)[0]
-        return np.append(np.where(chances.any(axis=0), best, NO_PARENT), [NO_PARENT] * len(chances))
+        chances = chances * up[self.links.nodes :]
+        best = self.links.nodes + np.lexsort((distances, -strengths, -chances))[:, 0]
+        return np.append(np.where(chances.any(axis=1), best, NO_PARENT), [NO_PARENT] * chances.shape[1])
 
     def sinks_in_reach(self, relayed: bool) -> Bools:
-        """A row for each sink, with the nodes that reach it: directly, or also through others."""
+        """A row for each node, with the sinks that it reaches: directly, or also through others."""
         reach = self._to_sinks[0] > 0
         if relayed:
-            for group in map(
-                list, nx.weakly_connected_components(self.graph.subgraph(range(self.links.nodes)))
-            ):
-                reach[:, group] = reach[:, group].any(axis=1, keepdims=True)
+            for group in nx.weakly_connected_components(self.graph.subgraph(range(self.links.nodes))):
+                reach[list(group)] = reach[list(group)].any(axis=0)
         return reach
 
     @cached_property
@@ -69,10 +67,8 @@ class Topology:
 
     def with_sinks(self) -> Usable:
         """The links between the nodes and the sinks alone."""
-        nodes, sinks = np.indices((self.links.nodes, len(self.links.points) - self.links.nodes)).reshape(
-            2, -1
-        )
-        sinks += self.links.nodes
+        count = self.links.nodes
+        nodes, sinks = np.mgrid[:count, count : len(self.links.points)].reshape(2, -1)
         return self.among(np.append(nodes, sinks), np.append(sinks, nodes))
 
     @cached_property
@@ -129,10 +125,7 @@ class Topology:
 
     @cached_property
     def _to_sinks(self) -> tuple[Floats, ...]:
-        links = self.links
-        nodes, sinks = np.arange(links.nodes), np.arange(links.nodes, len(links.points))[:, None]
-        measures = self.delivery, links.strength, links.distance
-        return tuple(np.array([measure(nodes, sink) for sink in sinks]) for measure in measures)
+        return tuple(map(self.links.to_sinks, (self.delivery, self.links.strength, self.links.distance)))
 
     def _forget(self) -> None:
         for name in ("usable", "graph", "_to_sinks"):

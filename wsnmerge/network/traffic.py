@@ -30,7 +30,7 @@ class Traffic:
     ) -> None:
         self.names, self.ports, self.events = (*field.names, *field.sinks), ports, events
         self.numbers = field.number_of
-        self.receivers: list[Receiver] = [_ignore] * len(ports)
+        self.receivers: list[Receiver] = [lambda *_: None] * len(ports)
         """For each port, who takes its messages."""
         self.tallies = [counters.keep(Tally()) for _ in ports]
         self.largest = [0] * len(ports)
@@ -75,7 +75,3 @@ class Traffic:
         """The run is over, and what is still under way never arrives."""
         for message in list(self._under_way):
             self.lose(message.origin, message, "unsent")
-
-
-def _ignore(node: int, sender: int, message: Message) -> None:
-    """A port that nothing listens on."""

@@ -173,3 +173,8 @@ def test_after_a_failure_tsch_lets_up_to_three_cells_pass():
     run(PACKETS, 200, trace=trace, **linked({("a", "sink"): 0.2, ("sink", "a"): 1}, mac=mac))
     gaps = np.diff([each["time_s"] for each in events(trace, "send", "a") if each["time_s"] > 0])
     assert set(np.round(gaps[gaps < 0.5] / 0.07).tolist()) == {1, 2, 3, 4}
+
+
+def test_the_ideal_mac_pays_for_each_fragment_by_its_own_size():
+    network = line(1, mac={"kind": "ideal", "headers": "6lowpan"}, radio=RADIO)
+    assert run(Census(232), **network).nodes["send_j"][0] == pytest.approx((129 + 130 + 97) * BYTE * 57.42e-3)

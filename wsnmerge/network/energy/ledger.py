@@ -94,24 +94,27 @@ class Ledger:
         if not self.up[node]:
             return False
         left = self.left[node]
-        if joules < left - self._reserve[node]:
-            self.left[node] = left - joules
-            self._round[cause][node] += joules
-            if node < self.count:
-                self.by_port[port] += joules
-                if port == self.itemised_port:
-                    self.itemised[node] += joules
+        if is_low := joules >= left - self._reserve[node]:
+            held = self.charge(node)
+            joules = min(joules, held)
+        self.left[node] = left - joules
+        self._round[cause][node] += joules
+        if node < self.count:
+            self.by_port[port] += joules
+            if port == self.itemised_port:
+                self.itemised[node] += joules
+        if not is_low:
             return True
-        return self._pay_when_low(node, cause, joules, port)
+        if joules == held:
+            self._run_out(node, self.clock.into_round())
+        elif self._net_drain[node] > 0:
+            self._foresee_death(node)
+        return joules < held
 
     def charge(self, node: int) -> float:
         """The joules in a battery at this moment."""
         drained = self._net_drain[node] * self.clock.into_round() / self.clock.period if self.up[node] else 0
         return max(min(self.left[node] - drained, float(self.capacities[node])), 0.0)
-
-    def charges(self) -> Floats:
-        drained = np.array(self._net_drain[: self.count]) * self.clock.into_round() / self.clock.period
-        return np.asarray(np.clip(self.remaining() - drained * self.running(), 0, self.capacities))
 
     def remaining(self) -> Floats:
         return np.array(self.left[: self.count])
@@ -159,30 +162,12 @@ class Ledger:
         self.harvested += projection.stored
         self.uptime += projection.rounds * self.clock.period * self.running()
 
-    def _pay_when_low(self, node: int, cause: int, joules: float, port: int) -> bool:
-        held = self.charge(node)
-        self.by_port[port] += min(joules, held)
-        if port == self.itemised_port:
-            self.itemised[node] += min(joules, held)
-        if joules >= held:
-            self._round[cause][node] += held
-            self.left[node] -= held
-            self._run_out(node, self.clock.into_round())
-            return False
-        self.left[node] -= joules
-        self._round[cause][node] += joules
-        if self._net_drain[node] > 0:
-            self._foresee_death(node)
-        return True
-
     def _foresee_death(self, node: int) -> None:
         """The steady drain will empty this battery within the round, unless a payment does so sooner."""
         cancel(self._deaths.get(node))
-        clock = self.clock
-        if (end := clock.period * self.left[node] / self._net_drain[node]) < clock.period:
-            self._deaths[node] = clock.env.after(
-                max(end - clock.into_round(), 0.0), partial(self._run_out, node), end
-            )
+        if (end := self.clock.period * self.left[node] / self._net_drain[node]) < self.clock.period:
+            delay = max(end - self.clock.into_round(), 0.0)
+            self._deaths[node] = self.clock.env.after(delay, partial(self._run_out, node), end)
 
     def _run_out(self, node: int, into_round: float) -> None:
         """The battery is empty now, so the steady flows until now are booked."""

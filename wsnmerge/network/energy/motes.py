@@ -1,12 +1,12 @@
 """What a node costs apart from its radio."""
 
-from typing import Annotated, Any, ClassVar, Self, TypeAlias
+from typing import Annotated, ClassVar, Self, TypeAlias
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from wsnmerge.kinds import OrNone, changed
 from wsnmerge.network.energy.sensors import Sensor
-from wsnmerge.network.parts import Described, Part
+from wsnmerge.network.parts import Described, Part, one_or_several
 from wsnmerge.units import Bytes, Joules, Unit, Watts
 from wsnmerge.work import Work
 
@@ -24,7 +24,7 @@ class Mote(Part, family="mote"):
     """The draw of the board asleep, without its radio."""
     sense: Joules = 0.66e-3
     """The cost of one reading of all attributes, apart from that of `sensors`."""
-    sensors: tuple[Sensor, ...] = ()
+    sensors: Annotated[tuple[Sensor, ...], BeforeValidator(one_or_several)] = ()
     """Sensors that are added to the board, each with its own cost: one, or a list."""
     active: Watts = 5.49e-3
     """The draw of the processor at work."""
@@ -39,11 +39,6 @@ class Mote(Part, family="mote"):
     ram: Bytes = 10_240
     """The memory against which a node's peak use is reported."""
 
-    @field_validator("sensors", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return () if value in (None, "none") else value if isinstance(value, list | tuple) else (value,)
-
     def reading_energy(self, share: float = 1.0) -> float:
         """At a node that senses this share of the attributes."""
         return share * self.sense + sum(sensor.reading for sensor in self.sensors)
@@ -54,10 +49,8 @@ class Mote(Part, family="mote"):
     def cycles(self, work: Work) -> float:
         if self.cycles_per_operation is not None:
             return (work.operations + work.real_operations) * self.cycles_per_operation
-        return (
-            work.operations * self.cycles_per_whole_operation
-            + work.real_operations * self.cycles_per_real_operation
-        )
+        whole = work.operations * self.cycles_per_whole_operation
+        return whole + work.real_operations * self.cycles_per_real_operation
 
     def duration(self, work: Work) -> float:
         """The seconds for which the processor is active."""

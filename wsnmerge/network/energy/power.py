@@ -82,10 +82,8 @@ class Battery(Settings):
         """The share of a harvest that is stored."""
         return (self.cell and self.cell.charging_efficiency) or 1.0
 
-    def check_load(self, watts: float, charged: bool) -> None:
+    def check_load(self, cell: Cell, watts: float, charged: bool) -> None:
         """Refuse a cell that cannot give a radio's peak draw, or cannot take a harvest."""
-        if (cell := self.cell) is None:
-            return
         if charged and cell.charging_efficiency is None:
             raise ValueError(
                 f"The cell {cell.kind} is primary, so no harvest can charge it. Remove `harvest`, or write a "

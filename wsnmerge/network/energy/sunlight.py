@@ -1,7 +1,6 @@
 """A year of sunlight that repeats, and how long a battery lasts in it."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,12 +51,8 @@ class Outlook:
     """A battery's charge, hour by hour, under a steady draw. Two years show all that will ever happen."""
 
     def __init__(self, light: YearOfLight, now: float) -> None:
-        self.light, self.now = light, now
-        self.times = HOUR * np.arange(2 * HOURS + 1)
-
-    @cached_property
-    def gains(self) -> Floats:
-        return np.asarray(self.light.offered(self.now + self.times) - self.light.offered(self.now))
+        self.light, self.times = light, HOUR * np.arange(2 * HOURS + 1)
+        self.gains = light.offered(now + self.times) - light.offered(now)
 
     def life(self, left: float, capacity: float, draw: float, share: float) -> float:
         """The seconds until it is empty, if it stores this share of the unshaded panel's energy."""

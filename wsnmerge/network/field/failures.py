@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.network.field.layouts import Placement, Point
 from wsnmerge.seeds import random_stream
@@ -22,12 +22,8 @@ class Failure(Kind, family="failure"):
     """The rounds for which a node stays down; `none` is for ever."""
 
     @abstractmethod
-    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools | list[int]:
-        """Whether each node crashes, or the numbers of the nodes and sinks that do, as a round starts."""
-
-    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
-        struck = self.strikes(round_, field, rng)
-        return struck if isinstance(struck, list) else np.flatnonzero(struck).tolist()
+    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> Ints | list[int]:
+        """The numbers of the nodes and sinks that crash as a round starts."""
 
 
 class Scripted(Failure, kind="scripted"):
@@ -38,7 +34,7 @@ class Scripted(Failure, kind="scripted"):
     round: pydantic.PositiveInt
     """The first round that they miss."""
 
-    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
+    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> list[int]:
         # Round 1 looks the names up too, so that a wrong one is refused at once.
         nodes = field.numbers(self.nodes, "network.failures", sinks=True) if round_ in (1, self.round) else []
         return nodes if round_ == self.round else []
@@ -50,8 +46,8 @@ class RandomFailure(Failure, kind="random"):
     chance: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.01
     """The chance that a node crashes, in each round."""
 
-    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools:
-        return rng.random(len(field.names)) < self.chance
+    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> Ints:
+        return np.flatnonzero(rng.random(len(field.names)) < self.chance)
 
 
 class Region(Failure, kind="region"):
@@ -64,10 +60,8 @@ class Region(Failure, kind="region"):
     round: pydantic.PositiveInt
     """The first round that they miss."""
 
-    def strikes(self, round_: int, field: Placement, rng: np.random.Generator) -> Bools | list[int]:
-        if round_ != self.round:
-            return []
-        return self.distances(field) <= self.radius
+    def struck(self, round_: int, field: Placement, rng: np.random.Generator) -> Ints | list[int]:
+        return np.flatnonzero(self.distances(field) <= self.radius) if round_ == self.round else []
 
     def distances(self, field: Placement) -> Floats:
         return np.asarray(np.hypot(*(field.positions - self.centre).T))

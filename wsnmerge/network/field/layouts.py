@@ -56,11 +56,6 @@ class Placement:
         """How far each node is from the nearest sink."""
         return np.asarray(np.min([np.hypot(*(self.positions - sink).T) for sink in self.sinks.values()], 0))
 
-    @property
-    def a_sink(self) -> str:
-        """For messages: the sink, or a sink."""
-        return "the sink" if len(self.sinks) == 1 else "a sink"
-
     def numbers(self, names: Iterable[str], key: str, sinks: bool = False) -> list[int]:
         """The numbers of the nodes that the setting `key` names, among which may be `sinks`."""
         known = self.number_of if sinks else {name: self.number_of[name] for name in self.names}

@@ -1,7 +1,7 @@
 """Nodes that move. Where they are depends on the seed and the time alone."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Annotated, Self, TypeAlias
 
@@ -72,17 +72,10 @@ class Waypoints(Mobility, kind="waypoints"):
                 "The layout is under 1 m wide, so there is nowhere to walk.", key="network.mobility"
             )
         walks = {
-            node: _Walk(self, field.points[node], low, high, random_stream(seed, "mobility", node))
+            node: _Walk(self, field.points[node], low, high, random_stream(seed, "mobility", node)).at
             for node in moving
         }
-
-        def whereabouts(time: float) -> Floats:
-            points = field.points.copy()
-            for node, walk in walks.items():
-                points[node] = walk.at(time)
-            return points
-
-        return whereabouts
+        return partial(_whereabouts, field, walks)
 
 
 class _Walk:
@@ -102,7 +95,7 @@ class _Walk:
             spans = np.hypot(*np.diff(self.places, axis=0).T) / self.settings.speed
             spans[1::2] = self.settings.pause
             self.times = self.times[-1] + np.append(0, spans.cumsum())
-        return _between(time, self.times, self.places)
+        return _between(self.times, self.places, time)
 
 
 class Tracks(Mobility, kind="tracks"):
@@ -128,16 +121,16 @@ class Tracks(Mobility, kind="tracks"):
         entries: dict[int, list[int]] = {}
         for entry in np.argsort(times, kind="stable").tolist():
             entries.setdefault(numbers[entry], []).append(entry)
-        tracks = {node: (times[own], places[own]) for node, own in entries.items()}
-
-        def whereabouts(time: float) -> Floats:
-            points = field.points.copy()
-            for node, track in tracks.items():
-                points[node] = _between(time, *track)
-            return points
-
-        return whereabouts
+        tracks = {node: partial(_between, times[own], places[own]) for node, own in entries.items()}
+        return partial(_whereabouts, field, tracks)
 
 
-def _between(time: float, times: Floats, places: Floats) -> Floats:
+def _whereabouts(field: Placement, ways: Mapping[int, Callable[[float], Floats]], time: float) -> Floats:
+    points = field.points.copy()
+    for node, way in ways.items():
+        points[node] = way(time)
+    return points
+
+
+def _between(times: Floats, places: Floats, time: float) -> Floats:
     return np.array([np.interp(time, times, axis) for axis in places.T])

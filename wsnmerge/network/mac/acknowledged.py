@@ -34,6 +34,8 @@ class Parcel:
     to: int
     message: Message
     frames: list[int]
+    size: int = 0
+    """That of the present frame."""
     acknowledged: int = 0
     """The frames that the sender knows to have arrived."""
     received: int = 0
@@ -45,11 +47,6 @@ class Parcel:
     """Why the last attempt failed."""
     following: list[int] | None = None
     """For a broadcast, those who have had every frame so far."""
-
-    @property
-    def size(self) -> int:
-        """That of the present frame."""
-        return self.frames[self.acknowledged]
 
 
 class AcknowledgedLayer(LinkLayer):
@@ -108,6 +105,7 @@ class AcknowledgedLayer(LinkLayer):
             return
         while queue:
             parcel = queue[0]
+            parcel.size = parcel.frames[parcel.acknowledged]
             acknowledged = yield from self._attempt(parcel)
             if self.up[node]:
                 self._conclude(queue, parcel, acknowledged)
@@ -122,10 +120,6 @@ class AcknowledgedLayer(LinkLayer):
         return (
             taken + len(parcel.frames) + (len(parcel.frames) > 1) <= self.buffers
         )  # Fragments need a spare.
-
-    def _aim(self, parcel: Parcel) -> int:
-        """The neighbour that the sender's power must reach."""
-        return self.audience(parcel.node)[1] if parcel.to == BROADCAST else parcel.to
 
     def _rest(self, node: int) -> None:
         """A node has nothing more to send."""

@@ -33,7 +33,7 @@ Feedback: TypeAlias = Callable[[int, int, bool, float], None]
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """All that a MAC or a router works with."""
+    """All that a MAC works with."""
 
     radio: Radio
     links: Links
@@ -41,7 +41,7 @@ class Context:
     traffic: Traffic
     clock: Clock
     seed: int
-    conditions: Conditions | None = None
+    conditions: Conditions | None
     """How the links change with time, if they do."""
 
 
@@ -111,8 +111,8 @@ class LinkLayer(ABC):
     """Whether trees are built and repaired at once, and without traffic."""
     always_reachable = False
     """Whether a node receives without `expect`. A sink always does."""
-    idle_listening: Floats | float = 0.0
-    """The share of its idle time for which a radio listens: one for all nodes, or one for each."""
+    idle_listening: float = 0.0
+    """The share of its idle time for which a radio listens."""
     idle_sending = 0.0
     """The share of all time for which a radio sends the MAC's own recurring frames, such as beacons."""
     upkeep_power: Floats | float = 0.0
@@ -123,7 +123,7 @@ class LinkLayer(ABC):
     def __init__(self, settings: Mac, context: Context) -> None:
         self.radio, self.links, self.traffic = context.radio, context.links, context.traffic
         self.env, self.events, self.conditions = context.clock.env, context.traffic.events, context.conditions
-        self.clock, self.seed = context.clock, context.seed
+        self.clock, self.seed, self.on_air = context.clock, context.seed, context.traffic.on_air
         self.ledger, self._is_6lowpan = context.ledger, settings.headers == "6lowpan"
         self.largest = sixlowpan.largest(settings.buffers) if self._is_6lowpan else math.inf
         """The largest message that is sent at all."""
@@ -223,7 +223,7 @@ class LinkLayer(ABC):
         """The MAC's own columns of nodes.csv."""
         return {}
 
-    def idle_power(self) -> Floats | float:
+    def idle_power(self) -> float:
         """The watts of listening while there is no traffic."""
         return self.idle_listening * self.listen_power
 
@@ -293,13 +293,14 @@ class LinkLayer(ABC):
     def _put_on_air(self, node: int, peer: int, size: int, port: int, start: int) -> bool:
         """Whether a node could pay for sending a frame."""
         joules, _, airtime, _ = self.usual_cost(node, peer, size)
-        if sent := self._spend(node, SEND, joules, airtime, port):
+        if sent := self.pay(node, SEND, joules, port):
+            self.on_time[node] += airtime
             self._count_frame(node, peer, size, airtime, start)
         return sent
 
     def _count_frame(self, node: int, peer: int, size: int, airtime: float, start: int) -> None:
         """A frame has gone on air."""
-        self.traffic.on_air.bytes += size
+        self.on_air.bytes += size
         self.traffic.last_frame = self.env.ticks
         if self.duty_cycle < 1:
             self.paid_off[node] = max(self.paid_off[node], start) + to_ticks(airtime / self.duty_cycle)

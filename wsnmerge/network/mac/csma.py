@@ -82,11 +82,9 @@ class _CsmaLayer(ContendingLayer):
         self.attempt_time = self.frame_time / self.pace + self.pause + self.frame_time
         self.always_reachable = settings.idle_listening == 1
         self.drops, self.keeps_spaces = settings.on_busy == "drop", settings.interframe_spaces
-        self.air: Air[Any] = (
-            Capture(self.links, self.env, self.byte_time, self.random)
-            if settings.capture
-            else AnyOverlap(self.links, self.env)
-        )
+        self.air: Air[Any] = AnyOverlap(self.links)
+        if settings.capture:
+            self.air = Capture(self.links, self.env, self.byte_time, self.random)
         self.spaces: dict[int, float] = {}
         """The pause before each node's next attempt, if that follows an acknowledgement."""
         self.assessed, self.wake_up = to_ticks(self.assessment), to_ticks(self.radio.wake_up)
@@ -150,9 +148,9 @@ class _CsmaLayer(ContendingLayer):
 
         yield Timeout(env, self.turnaround)
         size = parcel.size
-        if not (frame := self._radiate(node, self._aim(parcel), size, port)):
+        if not (frame := self._radiate(node, self.audience(node)[1] if to == BROADCAST else to, size, port)):
             return False
-        self.traffic.on_air.transmissions += 1
+        self.on_air.transmissions += 1
         yield Timeout(env, frame[1])
         if to == BROADCAST:
             listening = filter(self._listens, self.audience(node)[0])
@@ -201,7 +199,7 @@ class _CsmaLayer(ContendingLayer):
         if not self.pay(node, SEND, send, port):
             return None
         self._count_frame(node, peer, size, airtime, now)
-        return self.air.start(node, airtime), airtime, receive, chance, now, end
+        return self.air.start(node, now, end), airtime, receive, chance, now, end
 
     def _listens(self, node: int) -> bool:
         return self.always_reachable or node >= self.nodes or bool(self.expected[node])

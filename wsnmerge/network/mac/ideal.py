@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeAlias
 
 import simpy
@@ -70,16 +70,15 @@ class _IdealLayer(LinkLayer):
         if to == BROADCAST:
             copies, to = (), self.audience(node)[1]
         hop, now = self.hop(node, to, size), self.env.ticks
-        duration, occupied = hop.duration, hop.occupied
         turn = node, to, hop, message, copies, self.free_at[node], self.paid_off[node]
         # An urgent message waits only for the duty cycle and for its like. Turns already booked are kept.
         free_at = self.urgent_free_at if message.urgent and self.duty_cycle == 1 else self.free_at
         if (start := free_at[node]) < now:
             start = now
         if self.credit:
-            duration, occupied = self._on_credit(node, hop, start)
-        free_at[node] = start + occupied
-        end = Timeout(self.env, (start + duration - now) / TICKS, turn)
+            hop = self._on_credit(node, hop, start)
+        free_at[node] = start + hop.occupied
+        end = Timeout(self.env, (start + hop.duration - now) / TICKS, turn)
         end.callbacks.append(self._transmit)
         self.queues[node][end] = turn
 
@@ -98,21 +97,22 @@ class _IdealLayer(LinkLayer):
     def time_to_reach(self, peers: int, size: int) -> float:
         return (len(self.frames(size)) + 1) * self.frame_time / self.pace
 
-    def _on_credit(self, node: int, hop: _Hop, start: int) -> tuple[int, int]:
-        """A hop's `duration` and `occupied`, as far as the credit shortens them."""
+    def _on_credit(self, node: int, hop: _Hop, start: int) -> _Hop:
+        """The hop, as far as the credit shortens it."""
         owed, airtime = max(self.paid_off[node] - start, 0), to_ticks(hop.airtime)
         self.paid_off[node] = start + owed + hop.occupied
-        saved = self.credit - owed
-        return max(hop.duration - saved, airtime), max(hop.occupied - saved, airtime)
+        duration, occupied = (
+            max(each + owed - self.credit, airtime) for each in (hop.duration, hop.occupied)
+        )
+        return replace(hop, duration=duration, occupied=occupied)
 
     def _transmit(self, end: Any) -> None:
         node, to, hop, message, copies, _, _ = end.value
         del self.queues[node][end]
         if sent := self.pay(node, SEND, hop.send, message.port):
-            traffic = self.traffic
-            traffic.on_air.bytes += hop.size
-            traffic.on_air.transmissions += hop.frames
-            traffic.last_frame = self.env.ticks
+            self.on_air.bytes += hop.size
+            self.on_air.transmissions += hop.frames
+            self.traffic.last_frame = self.env.ticks
             self.on_time[node] += hop.airtime
             if FrameSent in self.events:
                 self.events.emit(FrameSent(node, to, hop.size))

@@ -64,7 +64,7 @@ class _LplLayer(ContendingLayer):
         """For each sender and each neighbour whose phase it knows, its failures in a row."""
         self.bursts: dict[int, int] = {}
         """The neighbour that stays awake for each sender, which has told it that more is to come."""
-        self.air = AnyOverlap(self.links, self.env)
+        self.air = AnyOverlap(self.links)
 
     def frames(self, size: int) -> list[int]:
         return [max(frame, SHORTEST_FRAME) for frame in super().frames(size)]
@@ -173,16 +173,17 @@ class _LplLayer(ContendingLayer):
     def _radiate(self, parcel: Parcel, copies: int) -> int | None:
         """Put copies of the frame on air. Returns them as the air knows them, if they are sent."""
         node, to, size = parcel.node, parcel.to, parcel.size
-        if not (copies and self._strobe(node, self._aim(parcel), size, copies, parcel.message.port)):
+        peer = self.audience(node)[1] if to == BROADCAST else to
+        if not (copies and self._strobe(node, peer, size, copies, parcel.message.port)):
             return None
-        self.traffic.on_air.transmissions += copies
+        self.on_air.transmissions += copies
         airtime = self.radio.airtime(size)
         duration = copies * (airtime + GAP) - GAP
         if to != BROADCAST:
             for other in self.audience(node)[0]:
                 if other != to and self._wakes_in(other) < duration + GAP:
                     self._listen(parcel, other, OVERHEARD_COPIES * (airtime + GAP))
-        return self.air.start(node, duration)
+        return self.air.start(node, self.env.ticks, self.env.ticks + to_ticks(duration))
 
     def _strobe(self, node: int, peer: int, size: int, copies: int, port: int) -> bool:
         send, _, airtime, _ = self.usual_cost(node, peer, size)

@@ -109,7 +109,7 @@ class _TdmaLayer(AcknowledgedLayer):
         self._stay_on(node, self.radio.wake_up)
         if not self._put_on_air(node, to, parcel.size, port, start):
             return False
-        self.traffic.on_air.transmissions += 1
+        self.on_air.transmissions += 1
         _, receive, airtime, chance = self.frame_cost(node, to, parcel.size)
         listening = to >= self.nodes and self.up[to]
         if (to, node) in self.expected:

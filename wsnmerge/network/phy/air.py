@@ -3,23 +3,23 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from wsnmerge.network.environment import TICKS, Environment
+from wsnmerge.network.environment import TICKS
 from wsnmerge.network.phy.links import Links
 
 Frame = TypeVar("Frame")
 
 
 class Air(ABC, Generic[Frame]):
-    """The state of the air, for any MAC whose nodes contend. Times are ticks, and lengths seconds."""
+    """The state of the air, for any MAC whose nodes contend. Times are ticks."""
 
-    def __init__(self, links: Links, env: Environment) -> None:
-        self.links, self.env = links, env
+    def __init__(self, links: Links) -> None:
+        self.links = links
         self._busy_until = [-TICKS] * len(links.points)
         """When the last frame that each node hears, or sends, ends."""
 
     @abstractmethod
-    def start(self, sender: int, airtime: float) -> Frame:
-        """A frame goes on air now."""
+    def start(self, sender: int, now: int, end: int) -> Frame:
+        """A frame goes on air."""
 
     @abstractmethod
     def spoils(self, frame: Frame, receiver: int) -> bool:
@@ -40,17 +40,16 @@ class AnyOverlap(Air[int]):
     A frame is its serial number.
     """
 
-    def __init__(self, links: Links, env: Environment) -> None:
-        super().__init__(links, env)
+    def __init__(self, links: Links) -> None:
+        super().__init__(links)
         self._frames = 0
         self._last_clash = [0] * len(links.points)
         """The last frame that began at each node while another was on air there."""
         self.disturbed = links.cached_for_hearers(self._disturbed)
 
-    def start(self, sender: int, airtime: float) -> int:
+    def start(self, sender: int, now: int, end: int) -> int:
         frame = self._frames = self._frames + 1
-        now, busy_until, last_clash = self.env.ticks, self._busy_until, self._last_clash
-        end = now + round(airtime * TICKS)
+        busy_until, last_clash = self._busy_until, self._last_clash
         for hearer in self.disturbed(sender):
             if busy_until[hearer] > now:
                 last_clash[hearer] = frame

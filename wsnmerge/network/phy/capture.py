@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wsnmerge.network.environment import TICKS, Environment, to_ticks
+from wsnmerge.network.environment import TICKS, Environment
 from wsnmerge.network.phy.air import Air
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import frame_success
@@ -27,17 +27,15 @@ class Frame:
 
 class Capture(Air[Frame]):
     def __init__(self, links: Links, env: Environment, byte_time: float, random: Callable[[], float]) -> None:
-        super().__init__(links, env)
-        self.byte_time, self.random = byte_time, random
+        super().__init__(links)
+        self.env, self.byte_time, self.random = env, byte_time, random
         self.strengths = links.cached_for_hearers(self._strengths)
         count = len(links.points)
         self._deaf_until = [0] * count
         self._heard: list[list[tuple[Frame, float]]] = [[] for _ in range(count)]
         self._kept: list[Frame | None] = [None] * count
 
-    def start(self, sender: int, airtime: float) -> Frame:
-        now = self.env.ticks
-        end = now + to_ticks(airtime)
+    def start(self, sender: int, now: int, end: int) -> Frame:
         frame = Frame(now, end)
         self.occupy(sender, end)
         for node, strength in self.strengths(sender):
@@ -46,9 +44,7 @@ class Capture(Air[Frame]):
             self._busy_until[node] = max(self._busy_until[node], end)
             if (kept := self._kept[node]) and kept.end > now:
                 kept.caught[node][1].append((frame, strength))
-            elif self._deaf_until[node] <= now and strength > FAINTEST_LOCK * sum(
-                noise for _, noise in others
-            ):
+            elif self._deaf_until[node] <= now and strength > FAINTEST_LOCK * sum(each[1] for each in others):
                 self._kept[node], frame.caught[node] = frame, (strength, others)
         return frame
 

@@ -3,11 +3,10 @@
 import hashlib
 import math
 import struct
-from abc import ABC, abstractmethod
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import count
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -18,12 +17,6 @@ from wsnmerge.network.clock import Clock
 from wsnmerge.units import Seconds
 
 Stay = Annotated[Seconds, Field(ge=1e-3)]
-
-
-class Conditions(ABC):
-    @abstractmethod
-    def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
-        """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""
 
 
 class Bursts(Settings):
@@ -37,17 +30,18 @@ class Bursts(Settings):
     """The share of those frames that a bad link still delivers."""
 
 
-class Bursting(Conditions):
+class Bursting:
     """The state is drawn anew at the times of a Poisson process, which gives the same two-state chain.
 
     So the last such time decides, and it is found by hashing the link and the stretch of time.
     """
 
-    def __init__(self, bursts: Bursts, clock: Clock, seed: int, under: Conditions | None) -> None:
+    def __init__(self, bursts: Bursts, clock: Clock, seed: int, under: "Replaying | None") -> None:
         self.delivery, self.clock, self.seed, self.under = bursts.delivery, clock, seed, under
         self.rate, self.bad_share = 1 / bursts.good + 1 / bursts.bad, bursts.bad / (bursts.good + bursts.bad)
 
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
+        """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""
         factor = self.under.factor(sender, receiver, channel) if self.under else 1.0
         return factor * self.delivery if self._is_bad(*sorted((sender, receiver))) else factor
 
@@ -80,7 +74,7 @@ class Measurements:
     """The seconds after which the trace starts again."""
 
 
-class Replaying(Conditions):
+class Replaying:
     """`ends` has the sender and the receiver of each link, and `means` the usual chance of each."""
 
     def __init__(self, trace: Measurements, ends: list[tuple[int, int]], means: Floats, clock: Clock) -> None:
@@ -101,3 +95,6 @@ class Replaying(Conditions):
             return 0.0
         times, values = series
         return values[max(bisect_right(times, self.clock.time() % self.length) - 1, 0)]
+
+
+Conditions: TypeAlias = Bursting | Replaying

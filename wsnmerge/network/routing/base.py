@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from wsnmerge.kinds import Kind
-from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.network.topology import Topology
 
@@ -18,7 +18,7 @@ class RoutingProtocol(Kind, family="routing"):
     """A link is used only if a full frame, and its acknowledgement, cross it with this chance."""
 
     @abstractmethod
-    def start(self, context: Context, mac: LinkLayer, topology: Topology) -> "Router":
+    def start(self, mac: LinkLayer, topology: Topology) -> "Router":
         """The protocol at work in one simulation."""
 
 
@@ -44,9 +44,9 @@ class Router(ABC):
     @abstractmethod
     def begin_round(self) -> None: ...
 
+    @abstractmethod
     def next_hop(self, node: int) -> int:
         """The neighbour toward a sink at this moment, or NO_PARENT."""
-        return self.tree.parents[node]
 
     @abstractmethod
     def is_settled(self) -> bool:

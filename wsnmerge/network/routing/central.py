@@ -11,7 +11,7 @@ import simpy
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved, Rerouted, Restarted, Stopped
-from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.routing.base import Router, RoutingProtocol
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.network.topology import Topology
@@ -43,9 +43,8 @@ class Central(RoutingProtocol):
     """How long the old tree stays in use after a node has stopped, started or set off. The `ideal` MAC
     repairs at once."""
 
-    def start(self, context: Context, mac: LinkLayer, topology: Topology) -> Router:
-        """The protocol at work in one simulation."""
-        return _CentralRouter(self, context, mac, topology)
+    def start(self, mac: LinkLayer, topology: Topology) -> Router:
+        return _CentralRouter(self, mac, topology)
 
     @abstractmethod
     def choose_parents(self, now: Situation) -> Ints:
@@ -57,8 +56,8 @@ class Central(RoutingProtocol):
 
 
 class _CentralRouter(Router):
-    def __init__(self, settings: Central, context: Context, mac: LinkLayer, topology: Topology) -> None:
-        self.settings, self.context, self.mac, self.topology = settings, context, mac, topology
+    def __init__(self, settings: Central, mac: LinkLayer, topology: Topology) -> None:
+        self.settings, self.mac, self.topology, self.events = settings, mac, topology, mac.events
         self._repairing: simpy.Process | None = None
         self._is_stale = False
         """Where routing is free, a tree is built only when it is asked for: thousands may die in a round."""
@@ -77,18 +76,15 @@ class _CentralRouter(Router):
         return (self.tree if self._is_stale else self._tree).parents[node]
 
     def set_up(self) -> None:
-        events = self.context.traffic.events
-        events.on(Stopped, lambda _: self._notice())
-        events.on(Restarted, lambda _: self._notice())
-        events.on(Moved, lambda moved: self._notice(moved.seconds))
+        self.events.on(Stopped, lambda _: self._notice())
+        self.events.on(Restarted, lambda _: self._notice())
+        self.events.on(Moved, lambda moved: self._notice(moved.seconds))
         self.mac.schedule(self._tree)
         self._announce(self._tree.order)
 
     def begin_round(self) -> None:
-        round_, every = self.context.clock.round, self.settings.renewal()
+        round_, every = self.mac.clock.round, self.settings.renewal()
         if every and round_ > 1 and (round_ - 1) % every == 0:
-            self.context.clock.env.stop(self._repairing)
-            self._repairing = None
             self._rebuild()
 
     def is_settled(self) -> bool:
@@ -99,23 +95,22 @@ class _CentralRouter(Router):
         if self.mac.free_routing:
             self._is_stale = True
         elif not self._repairing:
-            self._repairing = self.context.clock.env.start(self._repair(max(self.settings.repair - ago, 0)))
+            self._repairing = self.mac.env.start(self._repair(max(self.settings.repair - ago, 0)))
 
     def _repair(self, delay: float) -> Story:
-        yield self.context.clock.env.timeout(delay)
-        self._repairing = None
+        yield self.mac.env.timeout(delay)
         self._rebuild()
 
     def _search(self) -> RoutingTree:
-        context, ledger = self.context, self.context.ledger
-        up = np.array(ledger.up)
-        up[ledger.count :] |= self.mac.star  # In a star, a node cannot tell that its sink is down.
-        state = up, ledger.charges(), max(context.clock.round, 1)
-        now = Situation(self.topology, context.traffic.names, *state, context.seed)
-        return RoutingTree(self.settings.choose_parents(now), ledger.count)
+        mac, up = self.mac, np.array(self.mac.up)
+        up[mac.nodes :] |= mac.star  # In a star, a node cannot tell that its sink is down.
+        charges = np.array([mac.ledger.charge(node) for node in range(mac.nodes)])
+        now = Situation(self.topology, mac.traffic.names, up, charges, max(mac.clock.round, 1), mac.seed)
+        return RoutingTree(self.settings.choose_parents(now), mac.nodes)
 
     def _rebuild(self) -> None:
-        self._is_stale = False
+        self.mac.env.stop(self._repairing)
+        self._repairing, self._is_stale = None, False
         old, new = self._tree, self._search()
         if new.parents != old.parents:
             self._tree = new
@@ -127,14 +122,14 @@ class _CentralRouter(Router):
         """Each node with a new route tells its neighbours, and joins its parent."""
         for node in moved:
             parent = self._tree.parents[node]
-            self.context.traffic.events.emit(Rerouted(node, parent))
+            self.events.emit(Rerouted(node, parent))
             if parent != NO_PARENT and not self.mac.free_routing:
                 if self.settings.beacons:
                     self.mac.multicast(node, self._neighbours(node), CONTROL_PAYLOAD, confirmed=False)
                 self.mac.multicast(node, [parent], CONTROL_PAYLOAD, confirmed=True)
 
     def _neighbours(self, node: int) -> list[int]:
-        links = self.context.links
+        links = self.mac.links
         hearers = links.hearers(node)
         nearest = np.argsort(links.distance(np.array([node]), hearers), kind="stable")[:NEIGHBOURS]
         return list(hearers[nearest].tolist())

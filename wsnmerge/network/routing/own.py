@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import networkx as nx
 import numpy as np
@@ -18,6 +18,9 @@ from wsnmerge.network.routing.tree import NO_PARENT
 
 class Routing(Central):
     """A rule that gives each node its parent. It is asked again whenever the tree needs repair."""
+
+    _is_fixed: ClassVar[bool] = False
+    """Whether the tree stays as it is when nodes stop or move, and so just loses their links."""
 
     renew: Annotated[PositiveInt | None, OrNone] = None
     """The rounds after which the tree is built anew in any case, for a rule that goes by the batteries."""
@@ -49,7 +52,15 @@ class Routing(Central):
         self._check_names(chosen, numbers, count)
         for node, parent in chosen.items():
             parents[numbers[node]] = numbers[parent]
-        self._check_links(parents, now)
+        children = np.flatnonzero(parents != NO_PARENT)
+        broken = children[(topology.delivery(children, parents[children]) == 0) | ~now.up[parents[children]]]
+        has_changed = topology.links.have_moved or not now.up.all()
+        if len(broken) and not (self._is_fixed and has_changed):
+            raise self._error(
+                f"takes the link from '{names[broken[0]]}' to '{names[parents[broken[0]]]}', which does not "
+                "exist or is too weak. Choose another parent, or a channel that reaches farther."
+            )
+        parents[broken] = parents[~now.up] = NO_PARENT
         return parents
 
     def _check_names(self, parents: Mapping[str, str], numbers: Mapping[str, int], count: int) -> None:
@@ -63,21 +74,14 @@ class Routing(Central):
             loop = [child for child, _ in nx.find_cycle(tree)]
             raise self._error(f"has a loop: {' → '.join([*loop, loop[0]])}. Lead it to a sink.")
 
-    def _check_links(self, parents: Ints, now: Situation) -> None:
-        children = np.flatnonzero(parents != NO_PARENT)
-        usable = (now.topology.delivery(children, parents[children]) > 0) & now.up[parents[children]]
-        for child in children[~usable]:
-            raise self._error(
-                f"takes the link from '{now.names[child]}' to '{now.names[parents[child]]}', which does not "
-                "exist or is too weak. Choose another parent, or a channel that reaches farther."
-            )
-
     def _error(self, fault: str) -> InputError:
         return InputError(f"The tree of `{self.kind}` {fault}", key="network.routing")
 
 
 class Given(Routing, kind="given"):
     """Your own tree. A node whose parent is down, or out of reach after a move, has no route."""
+
+    _is_fixed = True
 
     parents: dict[str, str]
     """Each node's parent, such as `{a: sink, b: a}`. In Python, also a graph of child-parent edges."""
@@ -95,10 +99,3 @@ class Given(Routing, kind="given"):
     def tree(self, graph: "nx.DiGraph[str]") -> Mapping[str, str]:
         """The given parents."""
         return self.parents
-
-    def _check_links(self, parents: Ints, now: Situation) -> None:
-        if now.up.all() and not now.topology.links.have_moved:
-            super()._check_links(parents, now)
-        children = np.flatnonzero(parents != NO_PARENT)
-        usable = now.topology.delivery(children, parents[children]) > 0
-        parents[children[~(usable & now.up[children] & now.up[parents[children]])]] = NO_PARENT

@@ -54,9 +54,8 @@ class Turns(LinkLayer):
             Credit(own or share, radio.duty_window or HOUR, self.nodes, self.env)
             for share in region.duty_cycles[: self.bands[-1] + 1]
         ]
-        self.used = self.traffic.counters.take(
-            airtime=[0.0] * self.nodes, uplinks=0, waits=0, missed=self.air.missed
-        )
+        self.used = self.traffic.counters.take(airtime=[0.0] * self.nodes, uplinks=0, waits=0)
+        self.traffic.counters.keep(self.air.missed)
         self.queues: dict[int, Outbox] = {}
         self._frame_counters, self.longest_wait = [0] * self.nodes, 0.0
 
@@ -263,8 +262,8 @@ class Turns(LinkLayer):
         )
 
     def _count(self, sender: int, peer: int, size: int, frame: Transmission, carries_message: bool) -> None:
-        self.traffic.on_air.bytes += size
-        self.traffic.on_air.transmissions += carries_message
+        self.on_air.bytes += size
+        self.on_air.transmissions += carries_message
         self.traffic.last_frame = self.env.ticks
         if FrameSent in self.events:
             details = {"channel": frame.channel, "spreading_factor": frame.rate.factor}

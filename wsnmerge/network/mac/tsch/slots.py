@@ -156,9 +156,6 @@ class _TschLayer(ContendingLayer):
         same_channel = 1 if isinstance(self.cells, Minimal) else 1 / len(self.hopping)
         return 1 - (1 - each) * (1 - each * same_channel) ** max(len(self.hears(node)) - 1, 0)
 
-    def _channel(self, slot: int, offset: int) -> int:
-        return self.hopping[(slot + offset) % len(self.hopping)]
-
     def _attempt(self, parcel: Parcel) -> Story:
         soonest = max(self.env.ticks // SLOT_TICKS + 1, self.ready_in[parcel.node])
         slot, offset = self.cells.cell(parcel.to, soonest)
@@ -167,7 +164,7 @@ class _TschLayer(ContendingLayer):
             event.callbacks.append(lambda _: self._use_slot(slot))
             self.booked[slot] = event, {}
         event, frames = self.booked[slot]
-        frames[parcel] = self._channel(slot, offset)
+        frames[parcel] = self.hopping[(slot + offset) % len(self.hopping)]
         yield event
         return not parcel.cause
 
@@ -194,17 +191,16 @@ class _TschLayer(ContendingLayer):
 
     def _radiate(self, parcel: Parcel, slot: int) -> bool:
         node = parcel.node
-        if sent := self._put_on_air(
-            node, self._aim(parcel), parcel.size, parcel.message.port, self.env.ticks
-        ):
-            self.traffic.on_air.transmissions += 1
+        peer = self.audience(node)[1] if parcel.to == BROADCAST else parcel.to
+        if sent := self._put_on_air(node, peer, parcel.size, parcel.message.port, self.env.ticks):
+            self.on_air.transmissions += 1
             if self.cells.tuned(node, slot) is not None:
                 self.spared[node] += RX_WAIT
         return sent
 
     def _listens(self, node: int, slot: int, channel: int) -> bool:
         offset = self.cells.tuned(node, slot)
-        return offset is not None and self._channel(slot, offset) == channel
+        return offset is not None and self.hopping[(slot + offset) % len(self.hopping)] == channel
 
     def _fault(self, parcel: Parcel, to: int, slot: int, on_air: dict[int, int]) -> str:
         """Why a neighbour does not receive the frame; empty if it does."""
@@ -234,7 +230,7 @@ class _TschLayer(ContendingLayer):
     def _bystanders(self, node: int, to: int) -> list[int]:
         """The other neighbours that listen in the same cell, and on the same channel."""
         slot, offset = self.cells.cell(to, 0)
-        channel, hearers = self._channel(slot, offset), self.audience(node)[0]
+        channel, hearers = self.hopping[(slot + offset) % len(self.hopping)], self.audience(node)[0]
         return [other for other in hearers if other != to and self._listens(other, slot, channel)]
 
     def _acknowledge(self, parcel: Parcel, channel: int) -> bool:

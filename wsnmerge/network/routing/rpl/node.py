@@ -4,16 +4,21 @@ import math
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Annotated
 
 import simpy
+from pydantic import Field, PositiveInt
 
+from wsnmerge.kinds import OrNone
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Rerouted
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import BROADCAST, ROUTING, Message
+from wsnmerge.network.routing.base import RoutingProtocol
 from wsnmerge.network.routing.rpl.mrhof import ROOT_RANK, Mrhof, Neighbour
 from wsnmerge.network.routing.rpl.trickle import Trickle
 from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.units import Seconds
 
 # A solicitation asks for routes, an information object offers one, and an advertisement tells the sink.
 DIS, DIO, DAO, DAO_ACK = range(4)
@@ -25,19 +30,31 @@ SOLICIT_EVERY, URGENT_PROBE, LEAVE_AFTER = 30.0, 4.0, 300.0
 DAO_DELAY, DAO_TIMEOUT, DAO_ATTEMPTS = 4.0, 5.0, 5
 REFRESH_JITTER = 30 / 1710
 
+Often = Annotated[Seconds, Field(ge=1)]
+
+
+class NodeSettings(RoutingProtocol):
+    interval: Annotated[Seconds, Field(ge=0.008)] = 4.096
+    """The shortest interval between two announcements of a node, to which it returns after a change."""
+    doublings: Annotated[int, Field(ge=0, le=30)] = 8
+    """How often the interval doubles while nothing changes."""
+    redundancy: Annotated[PositiveInt | None, OrNone] = None
+    """A node skips an announcement if it has heard so many in the interval; `none` is never."""
+    hysteresis: Annotated[float, Field(ge=0)] = 1.5
+    """The expected transmissions that another parent must save for a node to change at once."""
+    probing: Annotated[Often | None, OrNone] = 90.0
+    """The mean time after which a node tries a link that it has hardly used, if it has one."""
+    refresh: Annotated[Often | None, OrNone] = 1710.0
+    """The mean time after which a node tells the sink its parent again."""
+
 
 @dataclass(eq=False)
 class Dag:
-    """What all nodes of the network have in common. The times are those of `Rpl`."""
+    """What all nodes of the network have in common."""
 
+    settings: NodeSettings
     mac: LinkLayer
     random: Callable[[], float]
-    hysteresis: float
-    interval: float
-    doublings: int
-    redundancy: int | None
-    probing: float | None
-    refresh: float | None
     parents: dict[int, int] = field(default_factory=dict)
     """What the server behind the sinks has been told."""
     messages: int = 0
@@ -46,12 +63,13 @@ class Dag:
 class RplNode:
     def __init__(self, number: int, dag: Dag) -> None:
         self.number, self.dag, self.env, self.random = number, dag, dag.mac.env, dag.random
-        self.mrhof = Mrhof(dag.hysteresis, probes=dag.probing is not None)
+        settings = self.settings = dag.settings
+        self.mrhof = Mrhof(settings.hysteresis, probes=settings.probing is not None)
         self.is_root = self.is_reachable = number >= dag.mac.nodes
         """A node offers routes only once the sink has acknowledged its own."""
-        redundancy = math.inf if self.is_root or not dag.redundancy else dag.redundancy
-        longest = dag.interval * 2**dag.doublings
-        self.trickle = Trickle(self.env, self.random, self._announce, dag.interval, longest, redundancy)
+        redundancy = math.inf if self.is_root or not settings.redundancy else settings.redundancy
+        longest = settings.interval * 2**settings.doublings
+        self.trickle = Trickle(self.env, self.random, self._announce, settings.interval, longest, redundancy)
         self.announced = math.inf
         """The rank in its last broadcast."""
         self.untried = NO_PARENT
@@ -114,9 +132,9 @@ class RplNode:
             self._send(BROADCAST, DIS)
 
     def _probe(self) -> Story:
-        while self.dag.probing:
+        while self.settings.probing:
             if self.untried == NO_PARENT:
-                yield self._about(self.dag.probing)
+                yield self._about(self.settings.probing)
             else:
                 yield self.env.timeout(URGENT_PROBE * self.random())
             target, self.untried = self.untried, NO_PARENT
@@ -142,9 +160,9 @@ class RplNode:
             if not self.is_reachable:
                 self.is_reachable = True
                 self.trickle.reset()
-            if not self.dag.refresh:
+            if not self.settings.refresh:
                 return
-            yield self.env.timeout(self.dag.refresh * (1 + REFRESH_JITTER * (2 * self.random() - 1)))
+            yield self.env.timeout(self.settings.refresh * (1 + REFRESH_JITTER * (2 * self.random() - 1)))
 
     def _acknowledge(self, node: int, parent: int) -> None:
         """The answer carries its way down, as far as the nodes' advertisements have shown that."""

@@ -2,71 +2,46 @@
 
 from typing import Annotated
 
-import networkx as nx
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from wsnmerge.errors import InputError
-from wsnmerge.kinds import OrNone
 from wsnmerge.network.events import Rerouted, Restarted, Stopped
-from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import ROUTING, Message
-from wsnmerge.network.routing.base import Router, RoutingProtocol
-from wsnmerge.network.routing.rpl.node import Dag, RplNode
+from wsnmerge.network.routing.base import Router
+from wsnmerge.network.routing.rpl.node import Dag, NodeSettings, RplNode
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.network.topology import Topology
 from wsnmerge.seeds import random_draws
 from wsnmerge.units import Seconds
 
-Often = Annotated[Seconds, Field(ge=1)]
 
-
-class Rpl(RoutingProtocol, kind="rpl"):
+class Rpl(NodeSettings, kind="rpl"):
     """The routing protocol of 6LoWPAN networks. Nodes announce their distance from a sink, estimate their
     links from their own traffic, and pay for all of it."""
 
-    interval: Annotated[Seconds, Field(ge=0.008)] = 4.096
-    """The shortest interval between two announcements of a node, to which it returns after a change."""
-    doublings: Annotated[int, Field(ge=0, le=30)] = 8
-    """How often the interval doubles while nothing changes."""
-    redundancy: Annotated[PositiveInt | None, OrNone] = None
-    """A node skips an announcement if it has heard so many in the interval; `none` is never."""
-    hysteresis: Annotated[float, Field(ge=0)] = 1.5
-    """The expected transmissions that another parent must save for a node to change at once."""
-    probing: Annotated[Often | None, OrNone] = 90.0
-    """The mean time after which a node tries a link that it has hardly used, if it has one."""
-    refresh: Annotated[Often | None, OrNone] = 1710.0
-    """The mean time after which a node tells the sink its parent again."""
     warm_up: Annotated[Seconds, Field(le=86_400)] = 600.0
     """How long the network has to form before the first round."""
 
-    def start(self, context: Context, mac: LinkLayer, topology: Topology) -> Router:
+    def start(self, mac: LinkLayer, topology: Topology) -> Router:
         if not mac.always_reachable:
             raise InputError(
                 "RPL needs a MAC under which a node can be reached at any time. Write lpl, tsch, ideal, "
                 "or csma with `idle_listening: 1`.",
                 key="network.routing",
             )
-        return _RplRouter(self, context, mac, topology)
+        return _RplRouter(self, mac, topology)
 
 
 class _RplRouter(Router):
-    def __init__(self, settings: Rpl, context: Context, mac: LinkLayer, topology: Topology) -> None:
-        self.warm_up, self.clock, self.mac, self.events = settings.warm_up, context.clock, mac, mac.events
-        timers = (
-            settings.interval,
-            settings.doublings,
-            settings.redundancy,
-            settings.probing,
-            settings.refresh,
-        )
-        self.dag = Dag(mac, random_draws(context.seed, "rpl"), settings.hysteresis, *timers)
+    def __init__(self, settings: Rpl, mac: LinkLayer, topology: Topology) -> None:
+        self.warm_up, self.mac, self.events = settings.warm_up, mac, mac.events
+        self.dag = Dag(settings, mac, random_draws(mac.seed, "rpl"))
         self.running: dict[int, RplNode] = {}
         # Only to tell the user who cannot reach a sink at all. No node learns from it.
         self._tree = RoutingTree(topology.cheapest_paths(topology.usable.etx, np.array(mac.up)), mac.nodes)
         self._is_stale = False
-        self.routes: nx.DiGraph[int] = nx.DiGraph()
-        """An edge from each node to its parent. No node knows this."""
         self.changes = self.loops = self.orphans = self.node_rounds = 0
 
     @property
@@ -86,7 +61,7 @@ class _RplRouter(Router):
         self._is_stale = True
         for node in range(len(self.mac.up)):
             self._boot(node)
-        self.clock.warm_up(self.warm_up)
+        self.mac.clock.warm_up(self.warm_up)
         self.mac.end_round()
         self.mac.reset_times()
         self.dag.messages = self.changes = self.loops = 0
@@ -115,7 +90,7 @@ class _RplRouter(Router):
 
     def _stop(self, stopped: Stopped) -> None:
         self.running.pop(stopped.node).stop()
-        self._route(stopped.node, NO_PARENT)
+        self._is_stale = True
 
     def _receive(self, node: int, sender: int, message: Message) -> None:
         if node in self.running:
@@ -126,11 +101,10 @@ class _RplRouter(Router):
             self.running[node].sent(peer, acknowledged, attempts)
 
     def _count(self, rerouted: Rerouted) -> None:
-        self._route(*rerouted)
+        node, way = rerouted.parent, set()
+        while node != NO_PARENT and node not in way:
+            way.add(node)
+            node = self.next_hop(node)
+        self.loops += rerouted.node in way
         self.changes += 1
-        self.loops += nx.has_path(self.routes, rerouted.parent, rerouted.node)
-
-    def _route(self, node: int, parent: int) -> None:
-        self.routes.remove_edges_from(list(self.routes.out_edges([node])))
-        self.routes.add_edge(node, parent)
         self._is_stale = True
