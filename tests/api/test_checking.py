@@ -75,3 +75,10 @@ def test_a_sink_out_of_reach_is_an_error_only_if_something_goes_there(strategy, 
     network = {"sink": ["900 m", "0 m"], "channel": {"kind": "disk", "range": "40 m"}}
     scenario = {"data": "fire", "network": network, "strategies": {"it": strategy}}
     assert len(wm.check(scenario | {"sweep": {"vary": {"rounds": [1, 2]}}}).errors) == errors
+
+
+def test_a_swept_mac_whose_relays_would_sleep_through_alarms_is_an_error():
+    network = {"layout": {"kind": "line", "count": 3}, "sink": ["0 m", "0 m"]}
+    scenario = {"data": "wildfire", "alarms": {}, "network": network, "strategies": {"it": "local"}}
+    (error,) = wm.check(scenario | {"sweep": {"vary": {"network.mac": ["lpl", "tdma"]}}}).errors
+    assert "relays sleep" in error.message
