@@ -128,10 +128,10 @@ class NodeAlarms(Watching):
         self._positive[own] &= ~self._silent[own]
         self.detection.uses(node, detector, self.senses.taken.at[first])
         work = detector.work if isinstance(detector, Detector) else self._plain_work
-        _, raises = copy(self.watches[node]).take(self._positive[own], self.senses.taken.at[own])
-        segment = _Segment(work, first, own.stop, (first + np.flatnonzero(raises)).tolist())
-        self._segments[node] = segment
-        if segment.alarms:
+        segment = self._segments[node] = _Segment(work, first, own.stop, [])
+        if self._positive[own].any():
+            _, raises = copy(self.watches[node]).take(self._positive[own], self.senses.taken.at[own])
+            segment.alarms = (first + np.flatnonzero(raises)).tolist()
             segment.process = self.node(node).start(self._watch(self.node(node), segment))
 
     def _answer(self, detector: Predictor, own: slice) -> tuple[Floats, Bools]:

@@ -134,9 +134,8 @@ class HealthApp(OwnApp):
             health_life_cost=1 - ratio(without, whole),
         )
         if self.env.now < self._patience * self._interval * 0.999:
-            fact = (
-                f"The run is shorter than {self._patience} heartbeats, so `health` cannot find most faults."
-            )
+            short = f"The run is shorter than {self._patience} heartbeats"
+            fact = f"{short}, so `health` cannot find most faults."
             record.notes.append(Note("short-health", fact, "Write a shorter `health.heartbeat`."))
         elif flags := [f"{name} ({flag})" for _, _, name, flag in self.records]:
             record.notes.append(Note("flags", f"`health` flags {some(flags, 10)}."))
