@@ -33,7 +33,6 @@ class DutyCycledMac(ContendingMac):
 
 
 class ContendingLayer(AcknowledgedLayer):
-    always_reachable = True
     turn: float
     """How long one frame keeps the neighbours of its sender from sending."""
 

@@ -101,9 +101,8 @@ class _IdealLayer(LinkLayer):
         """The hop, as far as the credit shortens it."""
         owed, airtime = max(self.paid_off[node] - start, 0), to_ticks(hop.airtime)
         self.paid_off[node] = start + owed + hop.occupied
-        duration, occupied = (
-            max(each + owed - self.credit, airtime) for each in (hop.duration, hop.occupied)
-        )
+        saved = self.credit - owed
+        duration, occupied = max(hop.duration - saved, airtime), max(hop.occupied - saved, airtime)
         return replace(hop, duration=duration, occupied=occupied)
 
     def _transmit(self, end: Any) -> None:

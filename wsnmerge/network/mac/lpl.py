@@ -51,6 +51,8 @@ class Lpl(DutyCycledMac, kind="lpl"):
 
 
 class _LplLayer(ContendingLayer):
+    always_reachable = True
+
     def __init__(self, settings: Lpl, context: Context) -> None:
         super().__init__(settings, context)
         self.interval, self.guard, self.phase_lock = settings.interval, settings.guard, settings.phase_lock

@@ -138,9 +138,8 @@ class Turns(LinkLayer):
         elif not survived and (frame.gateways or frame.missed):
             parcel.cause = "collision"
         else:
-            parcel.cause = (
-                "channel" if self.up[self.nodes + self.at_gateways()[node].argmax()] else "no_route"
-            )
+            nearest = self.nodes + self.at_gateways()[node].argmax()
+            parcel.cause = "channel" if self.up[nearest] else "no_route"
         first, second = self.empty[uplink.rate]
         self._draw(uplink, LISTEN, first + second + 3 * self.radio.wake_up)
         self._conclude(uplink, self.delay + BETWEEN_WINDOWS + second, answered=False)
@@ -164,7 +163,8 @@ class Turns(LinkLayer):
             if not self._goes_on(uplink.outbox):
                 return
             reply = self.server.reply(node, gateways, uplink.channel, rate, window == 1) if gateways else None
-            gateways = [] if reply else gateways
+            if reply:
+                gateways = []
             if not (reply and self._reaches(node, reply, window)):
                 busy, pause = self.empty[uplink.rate][window], BETWEEN_WINDOWS
                 self._draw(uplink, LISTEN, self.radio.wake_up + busy)
@@ -257,9 +257,8 @@ class Turns(LinkLayer):
 
     def _draw(self, uplink: Attempt, cause: int, seconds: float) -> None:
         """The node's receiver is on."""
-        self._spend(
-            uplink.outbox.node, cause, seconds * self.listen_power, seconds, uplink.parcel.message.port
-        )
+        node, port = uplink.outbox.node, uplink.parcel.message.port
+        self._spend(node, cause, seconds * self.listen_power, seconds, port)
 
     def _count(self, sender: int, peer: int, size: int, frame: Transmission, carries_message: bool) -> None:
         self.on_air.bytes += size

@@ -85,6 +85,8 @@ class Tsch(DutyCycledMac, kind="tsch"):
 
 
 class _TschLayer(ContendingLayer):
+    always_reachable = True
+
     def __init__(self, settings: Tsch, context: Context) -> None:
         super().__init__(settings, context)
         self.settings, self.hopping, self.ack = settings, settings.hopping, ACK
