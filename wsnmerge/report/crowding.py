@@ -1,24 +1,26 @@
 """Mending what matplotlib's layout leaves crowded: long labels, and ticks that run into each other."""
 
 import textwrap
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_rgb
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
-from wsnmerge.report.style import marker_size
+from wsnmerge.report.style import Look, marker_size
 
-Mark = tuple[float, float, str, Any]
-"""A point's place, text and colour."""
+Label = tuple[Any, str, Look]
+"""A mark's x and y, and the text beside it with its look."""
 
 _GAP = 1.5
 """Points that stay free around a tick's label."""
+_SIDES = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
 
 
 def make_room(figure: Figure) -> bool:
@@ -42,67 +44,57 @@ def _wrap(label: Text, room: float, along: int) -> bool:
 def _part_ticks(figure: Figure, axis: Axis) -> bool:
     """Numbers are thinned out. Names cannot be guessed from their neighbours, so they are turned upright."""
     low, high = sorted(axis.get_view_interval())
-    ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
-    shown = sorted(
-        ((place, label) for place, label in ticks if low <= place <= high and label.get_text()),
-        key=lambda tick: tick[0],
-    )
-    boxes = [label.get_window_extent().padded(_GAP * figure.dpi / 72) for _, label in shown]
-    if axis is axis.axes.yaxis:
-        boxes = [box.padded(-_GAP * figure.dpi / 72) for box in boxes]
-    if not any(one.overlaps(other) for one, other in pairwise(boxes)):
+    labels = dict(zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False))
+    shown = {at: labels[at] for at in sorted(labels) if low <= at <= high and labels[at].get_text()}
+    across = axis is axis.axes.xaxis
+    gap = _GAP * figure.dpi / 72 if across else 0
+    boxes = {at: label.get_window_extent().padded(gap) for at, label in shown.items()}
+    if not any(one.overlaps(other) for one, other in pairwise(boxes.values())):
         return False
-    texts = [label.get_text() for _, label in shown]
-    if (
-        axis is axis.axes.xaxis
-        and any(text[0].isalpha() for text in texts)
-        and not shown[0][1].get_rotation()
-    ):
+    if across and any(label.get_text()[0].isalpha() and not label.get_rotation() for label in shown.values()):
         axis.set_tick_params(labelrotation=90)
-        figure.set_figheight(
-            figure.get_figheight() + max(box.width - box.height for box in boxes) / figure.dpi
-        )
+        taller = max(box.width - box.height for box in boxes.values())
+        figure.set_figheight(figure.get_figheight() + taller / figure.dpi)
         return True
-    kept = [0]
-    for index, box in enumerate(boxes):
-        if not box.overlaps(boxes[kept[-1]]):
-            kept.append(index)
-    axis.set_ticks([shown[index][0] for index in kept], [texts[index] for index in kept])
+    kept: list[float] = []
+    for at, box in boxes.items():
+        if not (kept and box.overlaps(boxes[kept[-1]])):
+            kept.append(at)
+    axis.set_ticks(kept, [shown[at].get_text() for at in kept])
     return True
 
 
-def label_where_free(plot: Axes, marks: list[Mark]) -> None:
-    """Put each text beside its mark, on the first side where it covers nothing; else leave it out."""
+def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -> None:
+    """Put each text on the side of its mark where it covers least. It is left out if it covers another
+    text, or unless it `may_cover` them, a mark or a line."""
     plot.autoscale_view()
+    plot.apply_aspect()
     reach = marker_size(0.8) * plot.figure.dpi / 72
-    centres = np.array([plot.transData.transform((x, y)) for x, y, *_ in marks])
-    taken = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
-    if legend := plot.get_legend():
-        taken.append(legend.get_window_extent())
-    lines = [
-        line.get_transform().transform_path(line.get_path())
-        for line in plot.lines
-        if line.get_linestyle() != "None" and line.get_zorder() > 1
-    ]
-    lines += [plot.transData.transform_path(path) for bars in plot.collections for path in bars.get_paths()]
-    sides = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
-    for own, (x, y, text, colour) in enumerate(marks):
-        for right, up in sides if 0 < len(text) <= 24 else ():
-            label = plot.annotate(
-                text,
-                (x, y),
-                xytext=(right, up),
-                textcoords="offset points",
-                horizontalalignment=("center", "left", "right")[np.sign(right)],
-                verticalalignment=("center", "bottom", "top")[np.sign(up)],
-                color=0.75 * np.array(to_rgb(colour)),
-                in_layout=False,
-            )
-            box = label.get_window_extent()
-            inside = all(plot.bbox.contains(*corner) for corner in box.corners())
-            crossed = any(line.intersects_bbox(box, filled=False) for line in lines if len(line) > 1)
-            gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
-            if inside and not crossed and not box.count_overlaps(taken) and gaps[own] <= gaps.min():
-                taken.append(box.padded(2))
-                break
-            label.remove()
+    centres = np.array([plot.transData.transform(place) for place, *_ in labels])
+    marks = [Bbox(np.array([centre - reach, centre + reach])) for centre in centres]
+    written = [legend.get_window_extent()] if (legend := plot.get_legend()) else []
+    curves = [line for line in plot.lines if line.get_linestyle() != "None" and line.get_zorder() > 1]
+    paths = [line.get_transform().transform_path(line.get_path()) for line in curves]
+    for bars in plot.findobj(LineCollection):
+        paths += map(plot.transData.transform_path, bars.get_paths())
+
+    def clashes(text: Text, own: int, side: tuple[int, int]) -> tuple[int, int]:
+        """Move a text to that side. Gives what it then meets: texts or the edge, and marks or lines."""
+        right, up = np.sign(side)
+        text.set(position=side, ha=("center", "left", "right")[right], va=("center", "bottom", "top")[up])
+        box = text.get_window_extent()
+        outside = not all(plot.bbox.contains(*corner) for corner in box.corners())
+        crossed = any(path.intersects_bbox(box, filled=False) for path in paths if len(path) > 1)
+        gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
+        misleads = gaps[own] > gaps.min()
+        return outside + box.count_overlaps(written), box.count_overlaps(marks) + crossed + misleads
+
+    for own, (place, words, look) in enumerate(labels):
+        if not 0 < len(words) <= 24:
+            continue
+        text = plot.annotate(words, place, (0, 0), textcoords="offset points", in_layout=False, **look)
+        unreadable, covers = clashes(text, own, min(_SIDES, key=partial(clashes, text, own)))
+        if unreadable or (covers and not may_cover):
+            text.remove()
+        else:
+            written.append(text.get_window_extent().padded(2))

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from wsnmerge.report.deployment.site import draw_site
+from wsnmerge.report.figures.maps import RED, places_of
 from wsnmerge.report.sheet import Drawing
+from wsnmerge.report.style import mark
 from wsnmerge.report.tables import Table
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.results.overview import MAX_ROWS
 from wsnmerge.results.words import percent, quantity
 from wsnmerge.units import number
 
-_LOOK: dict[str, Any] = {"markerfacecolor": "none", "markeredgecolor": "#c00000", "linestyle": ""}
 _MARKERS = {"silent": "s", "stuck": "D", "stray": "^"}
 
 
-def health(result: Result) -> Iterator[Table | Drawing]:
-    view = View(result)
+def health(view: View) -> Iterator[Table | Drawing]:
     if "false_flags" not in view.summary or (summary := view.summary.dropna(subset="false_flags")).empty:
         return
     cells = [
@@ -38,11 +36,10 @@ def health(result: Result) -> Iterator[Table | Drawing]:
         "found a real one. Life is that of the first battery to run out."
     )
     yield Table("health", "Faulty nodes", caption, pd.DataFrame(cells))
-    if each := view.each("health"):
-        yield from _flags(view, *next(iter(each.items())))
+    if not (each := view.each("health")):
+        return
 
-
-def _flags(view: View, name: str, rows: pd.DataFrame) -> Iterator[Table | Drawing]:
+    name, rows = next(iter(each.items()))
     shown, whose = rows[:MAX_ROWS], f"Under “{view.label(name)}”.{view.of_first}"
     flags = {
         "Node": shown["node"],
@@ -51,25 +48,15 @@ def _flags(view: View, name: str, rows: pd.DataFrame) -> Iterator[Table | Drawin
         "Known fault": shown["fault"],
         "Began": shown["start_s"].map(view.when, na_action="ignore"),
     }
-    cells = pd.DataFrame(flags).astype(object).fillna("–")
-    yield Table("flags", "Flags", f"{whose} health.csv has those of all strategies.", cells, 2)
+    caption = f"{whose} health.csv has those of all strategies."
+    yield Table("flags", "Flags", caption, pd.DataFrame(flags).astype(object).fillna("–"), 2)
+
     nodes = view.each("nodes")[name]
-
-    def places(which: pd.Series) -> Any:
-        return nodes[["x_m", "y_m"]][nodes["node"].isin(rows["node"][which])].to_numpy()
-
-    marks = [
-        (f"Flagged {flag}", places(rows["flag"] == flag), _LOOK | {"marker": marker}, 2.8)
-        for flag, marker in _MARKERS.items()
-    ]
-    marks.append(
-        (
-            "Fault missed",
-            places(rows["flag"].isna()),
-            _LOOK | {"marker": "o", "markeredgecolor": "black"},
-            2.8,
-        )
-    )
-    spent, world = nodes["energy_j"].to_numpy(), view.result.facts["worlds"][name]
-    draw = partial(draw_site, nodes, world, spent, "Energy spent (J)", marks)
+    kinds = [(f"Flagged {flag}", rows["flag"] == flag, marker, RED) for flag, marker in _MARKERS.items()]
+    spots = []
+    for label, which, marker, colour in (*kinds, ("Fault missed", rows["flag"].isna(), "o", "black")):
+        places = places_of(nodes[nodes["node"].isin(rows["node"][which])])
+        spots.append((label, places, mark(marker, colour, fillstyle="none"), 2.8))
+    spent = nodes["energy_j"].to_numpy()
+    draw = partial(draw_site, nodes, view.worlds[name], spent, "Energy spent (J)", spots)
     yield Drawing("health-map", "Flagged nodes", f"With the first routes. {whose}", draw)

@@ -34,6 +34,7 @@ from wsnmerge.report.latex import booktabs, is_too_wide
 from wsnmerge.report.sheet import Drawing
 from wsnmerge.report.style import styled
 from wsnmerge.report.tables import Table, paired_differences, strategy_tables
+from wsnmerge.report.view import View
 from wsnmerge.results import Result, load
 from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
 from wsnmerge.results.words import key_words, lasting
@@ -42,66 +43,37 @@ from wsnmerge.units import duration, number
 _PHONE_EMS = 31
 """A figure so many letters high across has text of 11 pixels on a phone."""
 
-Part = Callable[[Result], Iterable[Table | Drawing]]
+Part = Callable[[View], Iterable[Table | Drawing]]
 """Gives the tables or figures that a result calls for, if any."""
 
-_ALARMS = (
-    alarms.timeline,
-    alarms.delays,
-    alarms.levels,
-    one_event.one_event,
-    stations.by_node,
-    stations.by_event,
-)
+_ALARMS = (alarms.timeline, alarms.delays, alarms.levels, one_event.one_event, stations.alarm_tables)
+_ANSWER = (tables.demands, strategy_tables)
+_OPENING = (*_ANSWER, *_ALARMS, site.site_map, tables.lives, health.health, trade_off.trade_off)
 _COMPARED = (varied.against_keys, paired_differences, varied.differences)
-_OF_MANY = (schemes.recovery, schemes.memory, trade_off.trade_off, varied.differences, over_time.lifetime)
 _OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
 _NETWORK = (energy.energy_by_cause, schemes.memory, energy.network_map)
 _MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
-
-_OPENING = (tables.demands, strategy_tables, *_ALARMS, site.site_map, tables.lives, health.health)
+_FADING = (over_time.accuracy_over_time, impact.by_age, schemes.recovery, schemes.memory, trade_off.trade_off)
+_OF_MANY = (schemes.recovery, schemes.memory, trade_off.trade_off, varied.differences, over_time.lifetime)
 
 PARTS: dict[str, tuple[Part, ...]] = {
-    "run": (*_OPENING, trade_off.trade_off, *_NETWORK, *_OVER_TIME, *_MODELS, tables.assumptions),
-    "sweep": (
-        *_OPENING,
-        trade_off.trade_off,
-        *_COMPARED,
-        *_OVER_TIME,
-        *_NETWORK,
-        *_MODELS,
-        tables.assumptions,
-    ),
-    "decay": (
-        tables.demands,
-        strategy_tables,
-        over_time.accuracy_over_time,
-        impact.by_age,
-        schemes.recovery,
-        schemes.memory,
-        trade_off.trade_off,
-        impact.by_node,
-        *_COMPARED,
-        over_time.lifetime,
-        models.sink_models,
-    ),
-    "learning-curves": (
-        learning_curves.error_table,
-        learning_curves.learning_curves,
-        learning_curves.gap_table,
-    ),
+    "run": (*_OPENING, *_NETWORK, *_OVER_TIME, *_MODELS, tables.assumptions),
+    "sweep": (*_OPENING, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS, tables.assumptions),
+    "decay": (*_ANSWER, *_FADING, impact.by_node, *_COMPARED, over_time.lifetime, models.sink_models),
 }
-"""What each command's report holds, in order."""
+"""What the report of each command that compares strategies holds, in order."""
 
 
 def sections(result: Result) -> Iterator[Table | Drawing]:
     """The tables and figures that a result calls for. A figure is drawn only when asked to."""
+    if result.command == "learning-curves":
+        return learning_curves.sections(result)
     if result.command not in PARTS:
         raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", result.folder)
-    shown, parts = result.labelled(), PARTS[result.command]
+    view, parts = View(result.labelled()), PARTS[result.command]
     if result.command == "decay" and len(result.points) < 3:  # Of so few, the tables say as much.
         parts = tuple(part for part in parts if part not in _OF_MANY)
-    return (section for part in parts for section in part(shown))
+    return (section for part in parts for section in part(view))
 
 
 def _saved(section: Table | Drawing, folder: Path, must_fit: bool) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
@@ -12,12 +12,13 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 from wsnmerge.errors import InputError
 from wsnmerge.report.crowding import make_room
-from wsnmerge.report.style import WIDTH, Entry, fitted
+from wsnmerge.report.style import WIDTH, Entry, fitted, handles
+
+T = TypeVar("T")
 
 MAX_PANELS = 12
 _NARROW_EMS = 45
@@ -62,10 +63,10 @@ class _StyledFigure(Figure):
     _repr_png_ = png
 
 
-def first_panels(names: Sequence[str]) -> tuple[list[str], str]:
-    """The names that get a panel, and a sentence for the caption if some do not."""
-    rest = f" Only the first {MAX_PANELS} strategies are shown." if len(names) > MAX_PANELS else ""
-    return list(names[:MAX_PANELS]), rest
+def first_panels(each: dict[str, T]) -> tuple[dict[str, T], str]:
+    """The strategies that get a panel, and a sentence for the caption if some do not."""
+    rest = f" Only the first {MAX_PANELS} strategies are shown." if len(each) > MAX_PANELS else ""
+    return dict(list(each.items())[:MAX_PANELS]), rest
 
 
 class Sheet:
@@ -149,13 +150,12 @@ class Sheet:
     def legend(self, entries: Sequence[Entry]) -> None:
         """Beside the plots or below them, where the figure grows to hold it. On the caller's axes, inside."""
         labels = [fitted(label, self.letters(0.8) if self.narrow else 26, 3) for label, _ in entries]
-        handles = [Line2D([], [], **look) for _, look in entries]
         if self._given:
-            self.axes[0].legend(handles, labels, fontsize="small")
+            self.axes[0].legend(handles(entries), labels, fontsize="small")
             return
         for columns in (3, 2, 1) if self.narrow else (1,):
             place: Any = "outside lower center" if self.narrow else "outside right upper"
-            legend = self.figure.legend(handles, labels, loc=place, ncols=columns, columnspacing=1)
+            legend = self.figure.legend(handles(entries), labels, loc=place, ncols=columns, columnspacing=1)
             width, height = (pixels / self.figure.dpi for pixels in legend.get_window_extent().size)
             if columns == 1 or width < 0.97 * self.width:
                 break

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.style
 from matplotlib.font_manager import get_font_names
+from matplotlib.lines import Line2D
 
 from wsnmerge.errors import InputError, suggest
 
@@ -18,8 +19,11 @@ WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
 GREY = "#666666"
 
-Entry = tuple[str, dict[str, Any]]
-"""A line of a legend: its text, and keywords of `plot`."""
+Look = dict[str, Any]
+"""Keywords of `plot`."""
+Entry = tuple[str, Look]
+"""A line of a legend."""
+DEMANDED: Look = {"color": GREY, "linestyle": (0, (6, 3)), "linewidth": 1.1}
 
 SETTINGS: dict[Any, Any] = {
     "figure.figsize": (WIDTH, 3.8),
@@ -74,34 +78,25 @@ COLOURS = (
 )
 _MARKERS = "osD^vPX<>pdh*"
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2)), (0, (3, 1, 1, 1, 1, 1)))
-
-
-_OTHER_SCRIPTS = (
-    "Noto Sans CJK",
-    "Noto Sans Devanagari",
-    "Microsoft YaHei",
-    "Hiragino Sans",
-    "Arial Unicode",
-)
-
-
-def _fonts() -> dict[Any, Any]:
-    """The style's fonts, then installed ones for names in scripts that those lack."""
-    installed = sorted(name for name in get_font_names() if name.startswith(_OTHER_SCRIPTS))
-    return {"font.family": [*mpl.rcParams["font.family"], *installed[:6]]}
+_SCRIPTS = ("Noto Sans CJK", "Noto Sans Devanagari", "Microsoft YaHei", "Hiragino Sans", "Arial Unicode")
+"""Fonts for names in scripts that a style's own lack, if they are installed."""
 
 
 def _users_settings() -> dict[Any, Any]:
     """What their matplotlibrc names, and what they have changed since."""
     named = mpl.rc_params_from_file(mpl.matplotlib_fname(), use_default_template=False)
-    now, defaults = (
-        dict.items(mpl.rcParams),
-        dict(dict.items(mpl.rcParamsDefault)),
-    )  # Without choosing a backend.
-    own = {key: value for key, value in now if key in named or value != defaults.get(key)}
-    return {
-        key: value for key, value in own.items() if key not in ("backend", "backend_fallback", "interactive")
-    }
+    keys = mpl.rcParams.keys() - {"backend", "backend_fallback", "interactive"}
+    now, defaults = mpl.rcParams, mpl.rcParamsDefault
+    return {key: now[key] for key in keys if key in named or now[key] != defaults.get(key)}
+
+
+def _named_style(style: str) -> Any:
+    if style not in (known := ["report", "paper", *mpl.style.available]) and not Path(style).is_file():
+        raise InputError(f"There is no style or style file '{style}'. {suggest(style, known)}")
+    try:
+        return mpl.style.library.get(style) or mpl.rc_params_from_file(style, use_default_template=False)
+    except (OSError, UnicodeError):
+        raise InputError("This cannot be read as a matplotlib style, which is UTF-8 text.", style) from None
 
 
 @contextmanager
@@ -111,30 +106,21 @@ def styled(style: str = "report", inches: float | None = None) -> Iterator[None]
     if style != "report":
         layers += [_PAPER, _users_settings()]
     if style not in ("report", "paper"):
-        if style not in (known := ["report", "paper", *mpl.style.available]) and not Path(style).is_file():
-            raise InputError(f"There is no style or style file '{style}'. {suggest(style, known)}")
-        try:
-            layers.append(
-                mpl.style.library.get(style) or mpl.rc_params_from_file(style, use_default_template=False)
-            )
-        except (OSError, UnicodeError):
-            raise InputError(
-                "This cannot be read as a matplotlib style, which is UTF-8 text.", style
-            ) from None
+        layers.append(_named_style(style))
     if inches is not None:
         layers.append({"figure.figsize": (inches, inches)})
     with mpl.style.context(layers), warnings.catch_warnings():
         if mpl.rcParams["text.usetex"]:
-            logging.getLogger("wsnmerge").warning(
-                "The style's text.usetex is not used: names are plain text."
-            )
-        mpl.rcParams.update(PLAIN_TEXT | _fonts() | _OWN_LAYOUT)
+            logging.getLogger("wsnmerge").warning("The style's text.usetex is not used: names stay text.")
+        installed = sorted(name for name in get_font_names() if name.startswith(_SCRIPTS))
+        mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], *installed[:6]]
+        mpl.rcParams.update(PLAIN_TEXT | _OWN_LAYOUT)
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
-def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Keywords of `plot` for each name, by its place in the order. A style's own colours replace ours."""
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """One for each name, by its place in the order. A style's own colours replace ours."""
     cycle = mpl.rcParams["axes.prop_cycle"]
     colours = (cycle != mpl.rcParamsDefault["axes.prop_cycle"] and cycle.by_key().get("color")) or COLOURS
     return {
@@ -149,13 +135,18 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def restyled(look: dict[str, Any], **changes: Any) -> dict[str, Any]:
-    return look | changes
+def mark(marker: str, colour: Any, **more: Any) -> Look:
+    """The look of points that no line joins."""
+    return {"marker": marker, "color": colour, "linestyle": "", **more}
 
 
-def patch(colour: Any) -> dict[str, Any]:
+def patch(colour: Any) -> Look:
     """The look of an area, for a legend."""
-    return {"marker": "s", "markersize": marker_size(1.6), "linestyle": "", "color": colour}
+    return mark("s", colour, markersize=marker_size(1.6))
+
+
+def handles(entries: Iterable[Entry]) -> list[Line2D]:
+    return [Line2D([], [], **look) for _, look in entries]
 
 
 def fitted(text: str, width: int = 24, lines: int = 2) -> str:

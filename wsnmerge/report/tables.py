@@ -7,7 +7,6 @@ import pandas as pd
 
 from wsnmerge.report.figures.varied import against_baseline
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.results.overview import FIGURES, MAX_ROWS, figure_text, overview, readable
 from wsnmerge.results.words import LONGEST_LIFE_DAYS
 
@@ -24,9 +23,8 @@ class Table:
     """How many columns at the left say whose a row is."""
 
 
-def strategy_tables(result: Result) -> Iterator[Table]:
-    view = View(result)
-    cells = overview(result.tables, result.facts, result.facts.get("columns", ()))
+def strategy_tables(view: View) -> Iterator[Table]:
+    cells = overview(view.result.tables, view.facts, view.facts.get("columns", ()))
     caption = "Energy is the total of all battery nodes over the run."
     if "Pareto" in cells:
         caption += " “Pareto” marks those that no other beats in both accuracy and energy."
@@ -37,27 +35,25 @@ def strategy_tables(result: Result) -> Iterator[Table]:
     if "recovery_rounds" in view.points:
         caption += (
             " Recovery is counted from the round in which the drift is complete, until the mean accuracy is "
-            f"back within {100 * result.facts['recovery_tolerance']:g} points of its level before the drift."
+            f"back within {100 * view.facts['recovery_tolerance']:g} points of its level before the drift."
         )
     caption += view.of_means("the ranges after ±")
     if len(cells) < len(view.points):
         caption += f" Only each strategy's chosen point is shown; points.csv has all {len(view.points):,}."
     if view.keys:
-        which = "serves the demands best" if result.facts["demands"] else "scores highest"
+        which = "serves the demands best" if view.demands else "scores highest"
         caption += f" A strategy's chosen point, which later figures show, is the one that {which}."
-    yield Table(
-        "strategies", "Strategies compared", caption, cells, 2 if "Setting" in cells else 1 + len(view.keys)
-    )
+    labels = 2 if "Setting" in cells else 1 + len(view.keys)
+    yield Table("strategies", "Strategies compared", caption, cells, labels)
 
 
-def paired_differences(result: Result) -> Iterator[Table]:
-    view = View(result)
+def paired_differences(view: View) -> Iterator[Table]:
     shown = against_baseline(view, "energy_j", MAX_ROWS)
     if shown.empty:
         return
     if not (view.points["first_death_days"] <= LONGEST_LIFE_DAYS).any():
         shown = shown.drop(columns="first_death_days")
-    chosen = [name for name in result.facts.get("columns", ()) if name in shown and name != "p_value"]
+    chosen = [name for name in view.facts.get("columns", ()) if name in shown and name != "p_value"]
     cells = readable(shown.assign(strategy=shown["label"]), (), view.points, chosen)
     cells.insert(1, "Versus", list(shown["against"]))
     caption = "Each minus the other, in the same worlds; scores in percentage points."

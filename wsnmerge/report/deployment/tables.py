@@ -9,7 +9,6 @@ import pandas as pd
 from wsnmerge.report.figures.energy import CAUSES
 from wsnmerge.report.tables import Table
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.results.alarms import AT_MOST
 from wsnmerge.results.deployment import is_deployment
 from wsnmerge.results.overview import FIGURES, amount, life_text
@@ -36,10 +35,9 @@ def _cell(row: pd.Series, figure: str, demand: float, verdict: str) -> str:
     return text if amount(figure, worst) in text else f"{text}, at worst {amount(figure, worst)}"
 
 
-def demands(result: Result) -> Iterator[Table]:
-    if not (wanted := result.facts.get("demands")):
+def demands(view: View) -> Iterator[Table]:
+    if not (wanted := view.demands):
         return
-    view = View(result)
     summary = with_verdicts(view.summary, wanted)
     each = judge(summary, wanted)
     cells = pd.DataFrame({"Strategy": [view.label(name) for name in view.names]})
@@ -60,10 +58,9 @@ def demands(result: Result) -> Iterator[Table]:
     yield Table("demands", "The demands", caption, cells, len(cells.columns))
 
 
-def lives(result: Result) -> Iterator[Table]:
-    if not is_deployment(result):
+def lives(view: View) -> Iterator[Table]:
+    if not is_deployment(view.result):
         return
-    view = View(result)
     rows = [
         {"Strategy": view.label(name)} | _first_to_die(nodes, view.summary.loc[name].to_dict())
         for name, nodes in view.each("nodes").items()
@@ -130,21 +127,20 @@ def _why_first(first: pd.Series, nodes: pd.DataFrame) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def assumptions(result: Result) -> Iterator[Table]:
-    if not is_deployment(result):
+def assumptions(view: View) -> Iterator[Table]:
+    if not is_deployment(view.result):
         return
     whose: dict[tuple[str, ...], list[str]] = {}
-    for name, world in result.facts["worlds"].items():
+    for name, world in view.worlds.items():
         for row in world["assumptions"]:
             whose.setdefault(tuple(row), []).append(name)
     rows = [
-        (part + f" (under {', '.join(names)})" * (len(names) < len(result.facts["worlds"])), *rest)
+        (part + f" (under {', '.join(names)})" * (len(names) < len(view.worlds)), *rest)
         for (part, *rest), names in whose.items()
     ]
     caption = (
         "Nothing was checked on hardware. Most figures are typical ones at 25 °C, and second-hand. Measure a "
         "prototype and survey the site before you rely on them."
     )
-    yield Table(
-        "assumptions", "Assumptions", caption, pd.DataFrame(rows, columns=["Part", "Figures", "Source"]), 3
-    )
+    cells = pd.DataFrame(rows, columns=["Part", "Figures", "Source"])
+    yield Table("assumptions", "Assumptions", caption, cells, 3)

@@ -6,68 +6,53 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from wsnmerge.report.axes import log_ticks, whiskers
+from wsnmerge.report.axes import log_ticks, round_ticks, whiskers
 from wsnmerge.report.figures.maps import node_maps
 from wsnmerge.report.sheet import Drawing, Sheet, first_panels
-from wsnmerge.report.style import GREY, Entry, marker_size, restyled
+from wsnmerge.report.style import GREY, mark, marker_size
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 
 _LEAST_SHOWN = 1e-4
 _NODE_FACTOR = 16
 """The map's colours reach from 1/16 to 16 times an equal share."""
-_KEY: list[Entry] = [
-    ("Measured", {"color": GREY, "marker": "o", "linestyle": ""}),
-    ("By the formula", {"color": GREY}),
-]
 
 
-def _over_prediction(view: View, plot: Axes, curves: dict[str, pd.DataFrame], x: str) -> list[Entry]:
+def _with_formula(view: View, sheet: Sheet, curves: dict[str, pd.DataFrame], x: str, height: float) -> Axes:
     """Measured impacts as marks, over lines of the predicted ones, on a logarithmic axis."""
+    (plot,) = sheet.plots(height=height)
     plot.set_yscale("log", nonpositive="mask")
     for turn, (name, own) in enumerate(curves.items()):
         # Side by side, so that equal series do not hide each other.
         rows, look = own.assign(**{x: own[x] + 0.3 * ((turn + 0.5) / len(curves) - 0.5)}), view.looks[name]
-        plot.plot(rows[x], rows["impact_predicted"], **restyled(look, marker=""))
-        plot.plot(
-            rows[x],
-            rows["impact"],
-            **restyled(look, linestyle=""),
-            markersize=marker_size(1.1 if len(rows) < 25 else 0.7),
-        )
+        plot.plot(rows[x], rows["impact_predicted"], **look | {"marker": ""})
+        size = marker_size(1.1 if len(rows) < 25 else 0.7)
+        plot.plot(rows[x], rows["impact"], **look | {"linestyle": ""}, markersize=size)
         whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
     everything = pd.concat(curves.values())[["impact", "impact_predicted"]].to_numpy()
-    shown = everything[everything > 0]
-    plot.set_ylim(max(shown.min(), _LEAST_SHOWN) / 1.5, shown.max() * 1.5)
-    plot.yaxis.set_major_locator(log_ticks(shown.max() / max(shown.min(), _LEAST_SHOWN)))
+    low, high = max(everything[everything > 0].min(), _LEAST_SHOWN), everything[everything > 0].max()
+    plot.set_ylim(low / 1.5, high * 1.5)
+    log_ticks(plot.yaxis, high / low)
     plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    plot.yaxis.set_minor_formatter(NullFormatter())
-    plot.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=(1, 2, 5, 10), min_n_ticks=1))
-    return [*((view.label(name), view.looks[name]) for name in curves), *_KEY]
+    round_ticks(plot.xaxis, 8, integer=True, min_n_ticks=1)
+    sheet.legend([*view.entries(curves), ("Measured", mark("o", GREY)), ("By the formula", {"color": GREY})])
+    return plot
 
 
-def by_age(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    curves = {
-        name: rows
-        for name, rows in view.each("decay").items()
-        if rows["impact"].any() or rows["impact_predicted"].iloc[1:].any()  # Marks, or a line.
-    }
-    # A prediction that is drawn already, under marks, is not drawn again for a strategy that has none.
-    marked = {tuple(rows["impact_predicted"]) for rows in curves.values() if rows["impact"].any()}
-    curves = {
-        name: rows
-        for name, rows in curves.items()
-        if rows["impact"].any() or tuple(rows["impact_predicted"]) not in marked
-    }
+def by_age(view: View) -> Iterator[Drawing]:
+    each = view.each("decay")
+    marked = {tuple(rows["impact_predicted"]) for rows in each.values() if rows["impact"].any()}
+    curves = {}
+    for name, rows in each.items():
+        # A strategy without marks has only its line, unless that is drawn already.
+        line = tuple(rows["impact_predicted"])
+        if rows["impact"].any() or (rows["impact_predicted"].iloc[1:].any() and line not in marked):
+            curves[name] = rows
     if not curves:
         return
 
     def draw(sheet: Sheet) -> None:
-        (plot,) = sheet.plots()
-        sheet.legend(_over_prediction(view, plot, curves, "age"))
+        plot = _with_formula(view, sheet, curves, "age", 3.8)
         plot.set(xlabel="Age in rounds (0 is the newest)", ylabel="Impact on the sink's model")
 
     caption = (
@@ -78,18 +63,17 @@ def by_age(result: Result) -> Iterator[Drawing]:
     yield Drawing("decay", "Impact by age", caption + view.of_means("bars"), draw)
 
 
-def by_node(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    if "impact" not in result.nodes or "drift_round" in view.summary:  # The first round is long forgotten.
+def by_node(view: View) -> Iterator[Drawing]:
+    nodes = {name: rows for name, rows in view.each("nodes", having="impact").items() if rows["impact"].any()}
+    if not nodes or "drift_round" in view.summary:  # After a drift, the first round is long forgotten.
         return
-    nodes = {name: rows for name, rows in view.each("nodes").items() if rows["impact"].any()}
-    if not nodes:
-        return
-    names, rest = first_panels(list(nodes))
+    shown, rest = first_panels(nodes)
 
     def draw_map(sheet: Sheet) -> None:
-        factors = {name: (nodes[name]["impact"] * len(nodes[name])).clip(1 / _NODE_FACTOR) for name in names}
-        relative = {name: nodes[name].assign(factor=factors[name], death_round=None) for name in names}
+        relative = {
+            name: own.assign(factor=(own["impact"] * len(own)).clip(1 / _NODE_FACTOR), death_round=None)
+            for name, own in shown.items()
+        }
         colours = ScalarMappable(LogNorm(1 / _NODE_FACTOR, _NODE_FACTOR, clip=True), "RdBu_r")
         node_maps(sheet, view, relative, "factor", colours)
         axis = sheet.colour_bar(colours, "Impact, in equal shares")
@@ -97,10 +81,9 @@ def by_node(result: Result) -> Iterator[Drawing]:
         axis.set_ticks([], minor=True)
 
     def draw_hops(sheet: Sheet) -> None:
-        (plot,) = sheet.plots(height=3.2)
         columns = ["impact", "impact_predicted"]
         curves = {name: rows.groupby("hops")[columns].mean().reset_index() for name, rows in nodes.items()}
-        sheet.legend(_over_prediction(view, plot, curves, "hops"))
+        plot = _with_formula(view, sheet, curves, "hops", 3.2)
         plot.set(xlabel="Hops from the sink", ylabel="Mean impact of a node")
 
     caption = (

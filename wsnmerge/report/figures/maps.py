@@ -1,77 +1,93 @@
-"""Maps of the routing tree, with nodes coloured by a column."""
+"""Maps of the routing tree, with nodes coloured by a value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.ticker import MaxNLocator
 
 from wsnmerge.arrays import Floats
+from wsnmerge.report.axes import round_ticks
 from wsnmerge.report.sheet import Sheet
-from wsnmerge.report.style import marker_size
+from wsnmerge.report.style import Entry, Look, mark, marker_size
 from wsnmerge.report.view import View
 
-_MAX_VECTOR_NODES = 1000
+Spots = tuple[str, Floats, Look, float]
+"""Places to mark on a map: their label, x and y, look, and size against the usual one."""
+
+RED = "#c00000"
+CROSS = mark("x", RED)
+GATEWAY = mark("*", "black", markeredgecolor="white", markeredgewidth=0.5)
+_LINK: Look = {"color": "#a8a8a8", "linewidth": 0.7}
+_WEAK: Look = {"color": "#D55E00", "linewidth": 1.3, "linestyle": (0, (3, 1.5))}
+_MANY = 1000
 """Above this, nodes are pixels in the PDF too, which would otherwise be slow to write and to open."""
+
+
+def places_of(nodes: pd.DataFrame) -> Floats:
+    return nodes[["x_m", "y_m"]].to_numpy()
+
+
+def bounds(places: Floats, least: tuple[float, float]) -> tuple[Floats, Floats]:
+    """The centre and size of a frame around the places. Its sides have the `least` shares of the longer."""
+    span = np.ptp(places, axis=0)
+    return places.min(axis=0) + span / 2, 1.15 * np.maximum(span, max(span.max(), 1) * np.array(least))
+
+
+def frame(plot: Axes, centre: Floats, span: Floats, ticks: int) -> None:
+    plot.update_datalim([centre - span / 2, centre + span / 2])
+    plot.margins(0)
+    plot.set_aspect("equal", adjustable="datalim")
+    plot.grid(False)
+    round_ticks(plot.xaxis, ticks)
+    round_ticks(plot.yaxis, ticks)
+
+
+def draw_tree(
+    plot: Axes,
+    nodes: pd.DataFrame,
+    sinks: Mapping[str, Any],
+    colours: Floats,
+    size: float,
+    spots: Sequence[Spots],
+    weak: Any = False,
+) -> list[Entry]:
+    """Nodes with their links, some of which may be `weak`, and the spots. Gives what a legend would list."""
+    places, many, entries = places_of(nodes), len(nodes) > _MANY, []
+    # Old folders lack a lone sink's name. It comes last, where a name that is not found points.
+    names = pd.Index([*nodes["node"], *(sinks if len(sinks) > 1 else ())])
+    parents = np.vstack([places, *sinks.values()])[names.get_indexer(pd.Index(nodes["parent"]))]
+    # One line with gaps is drawn much faster than many.
+    links = np.stack([places, parents, np.full(places.shape, np.nan)], axis=1)
+    for label, look, is_weak in (("Link", _LINK, False), ("Weak link", _WEAK, True)):
+        if len(own := links[nodes["parent"].notna() & (weak == is_weak)]):
+            width = {"linewidth": look["linewidth"] / (4 if many else 1)}
+            plot.plot(*own.reshape(-1, 2).T, **look | width, zorder=1, rasterized=many)
+            entries.append((label, look))
+    x, y = places.T
+    plot.scatter(x, y, size, colours, edgecolors="#333333", linewidths=0.35 * (size > 5), rasterized=many)
+    for label, at, look, scale in spots:
+        if len(at):
+            plot.plot(*at.T, **look, markersize=marker_size(scale), rasterized=len(at) > _MANY)
+            entries.append((label, look | {"markersize": marker_size(1.5)}))
+    return entries
 
 
 def node_maps(
     sheet: Sheet, view: View, nodes: Mapping[str, pd.DataFrame], column: str, colours: ScalarMappable
 ) -> None:
     """A panel for each strategy, on one scale of colour."""
-    names = list(nodes)
-    worlds = view.result.facts["worlds"]
-    sinks = {name: worlds[name]["sinks"] for name in names}
-    stars = [place for own in sinks.values() for place in own.values()]
-    everything = np.vstack([*stars, *(nodes[name][["x_m", "y_m"]].to_numpy() for name in names)])
-    centre = (everything.min(axis=0) + everything.max(axis=0)) / 2
-    span = np.ptp(everything, axis=0)
-    flattest = 0.35 if len(names) > 3 else 0.75  # A single row must be as tall as its colour bar's label.
-    span = 1.14 * np.maximum(span, max(span.max(), 1) * np.array([0.7, flattest]))
-    plots = sheet.panels([view.label(name) for name in names], "x (m)", "y (m)", span[1] / span[0], 0.35)
-    crowd = max(len(nodes[name]) for name in names) * min(len(names), 2 if sheet.narrow else 4)
+    stars = {name: np.array(list(view.worlds[name]["sinks"].values())) for name in nodes}
+    flattest = 0.35 if len(nodes) > 3 else 0.75  # A single row must be as tall as its colour bar's label.
+    centre, span = bounds(np.vstack([*stars.values(), *map(places_of, nodes.values())]), (0.7, flattest))
+    plots = sheet.panels([view.label(name) for name in nodes], "x (m)", "y (m)", span[1] / span[0], 0.35)
+    crowd = max(map(len, nodes.values())) * min(len(nodes), 2 if sheet.narrow else 4)
     size = float(np.clip(70 * sheet.width**2 / crowd, 2, 6.5 * sheet.width))
-    for plot, name in zip(plots, names, strict=True):
-        _tree(plot, nodes[name], sinks[name], colours.to_rgba(nodes[name][column].to_numpy()), size)
-        plot.update_datalim([centre - span / 2, centre + span / 2])
-        plot.margins(0)
-        plot.set_aspect("equal", adjustable="datalim")
+    for plot, (name, own) in zip(plots, nodes.items(), strict=True):
+        dead, cross = places_of(own.dropna(subset="death_round")), {"markeredgewidth": min(1, size / 15)}
+        spots = [("Dead", dead, CROSS | cross, size**0.5 / marker_size(1)), ("Sink", stars[name], GATEWAY, 2)]
+        draw_tree(plot, own, view.worlds[name]["sinks"], colours.to_rgba(own[column].to_numpy()), size, spots)
+        frame(plot, centre, span, 3)
         sheet.after_layout.append(plot.autoscale)  # Each pass of the layout has widened the limits.
-        for axis in (plot.xaxis, plot.yaxis):
-            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
-
-
-def _tree(plot: Axes, nodes: pd.DataFrame, sinks: Mapping[str, Floats], colours: Floats, size: float) -> None:
-    places = nodes[["x_m", "y_m"]].to_numpy()
-    many = len(nodes) > _MAX_VECTOR_NODES
-    stars = np.array([*sinks.values()])
-    # A lone sink's name is not stored. It comes last, where a name that is not found points.
-    names = pd.Index([*nodes["node"], *(sinks if len(sinks) > 1 else ())])
-    parents = np.vstack([places, stars])[names.get_indexer(pd.Index(nodes["parent"]))]
-    links = np.stack([places, parents], axis=1)[nodes["parent"].notna().to_numpy()]
-    path = np.concatenate([links, np.full((len(links), 1, 2), np.nan)], axis=1).reshape(-1, 2)
-    plot.plot(*path.T, color="#b0b0b0", linewidth=0.15 if many else 0.6, zorder=1, rasterized=many)
-    plot.scatter(
-        places[:, 0],
-        places[:, 1],
-        s=size,
-        c=colours,
-        edgecolors="#444444",
-        linewidths=0.3 * (size > 5),
-        rasterized=many,
-    )
-    dead = places[nodes["death_round"].notna().to_numpy()]
-    plot.scatter(
-        dead[:, 0], dead[:, 1], s=size, c="#d62728", marker="x", linewidths=min(1, size / 15), rasterized=many
-    )
-    plot.plot(
-        *stars.T,
-        linestyle="none",
-        marker="*",
-        markersize=marker_size(2),
-        color="black",
-        markeredgecolor="white",
-        markeredgewidth=0.5,
-    )

@@ -1,17 +1,15 @@
 """The sink's models, drawn from their saved JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from wsnmerge.errors import InputError
+from wsnmerge.report.axes import round_ticks
 from wsnmerge.report.sheet import Drawing, Sheet, first_panels
 from wsnmerge.report.style import fitted, patch
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.spaces.output.plot import colours_in, plot
 from wsnmerge.spaces.space import Space
 
@@ -52,21 +50,34 @@ def swaying(spaces: Sequence[Space], typical: Mapping[str, float]) -> list[str]:
     return [spaces[0].attributes[column] for column in sorted(np.argsort(-sway, kind="stable")[:2])]
 
 
-def sink_models(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    spaces = {name: space for name, saved in result.models.items() if (space := _space(saved))}
+def sink_models(view: View) -> Iterator[Drawing]:
+    spaces = {name: space for name, saved in view.result.models.items() if (space := _space(saved))}
     if not spaces:
         return
     leader, first = next(iter(spaces.items()))
-    typical = result.facts["worlds"][leader]["typical"]
+    typical = view.worlds[leader]["typical"]
     # A sweep may vary the data, and only models of the same readings can share axes and colours.
-    alike = [
-        name
-        for name, own in spaces.items()
-        if (own.attributes, own.classes) == (first.attributes, first.classes)
-    ]
-    names, rest = first_panels(alike)
-    shown = swaying([spaces[name] for name in names], typical)
+    kind = first.attributes, first.classes
+    alike = {name: own for name, own in spaces.items() if (own.attributes, own.classes) == kind}
+    spaces, rest = first_panels(alike)
+    shown = swaying(list(spaces.values()), typical)
+
+    def draw(sheet: Sheet) -> None:
+        across, up = [*(fitted(attribute, 30, 1) for attribute in shown), ""][:2]
+        plots = sheet.panels([view.label(name) for name in spaces], across, up, 0.85)
+        for panel, space in zip(plots, spaces.values(), strict=True):
+            texts = {"title": panel.get_title(), "xlabel": panel.get_xlabel(), "ylabel": panel.get_ylabel()}
+            pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(space)) ** 0.5))
+            plot(space, shown, typical, panel, pixels)
+            panel.set(**texts)
+            if own_legend := panel.get_legend():
+                own_legend.remove()
+            for axis in (panel.xaxis, panel.yaxis)[: len(shown)]:
+                round_ticks(axis, 3)
+        if len(first.classes) <= _MAX_CLASSES:
+            colours = zip(first.classes, colours_in(panel, first.classes), strict=False)
+            sheet.legend([(name, patch(tuple(colour))) for name, colour in colours])
+
     held = [f"{name} = {value:.3g}" for name, value in typical.items() if name not in shown]
     caption = "The class predicted after the last round: paler where less sure, white without an answer."
     if held:
@@ -74,24 +85,4 @@ def sink_models(result: Result) -> Iterator[Drawing]:
         caption += f" ({', '.join(held)})." if len(held) <= 6 else "."
     if others := [name for name in view.names if name not in alike]:
         caption += f" No such model to draw for: {', '.join(others)}."
-    draw = partial(_slices, view, {name: spaces[name] for name in names}, shown, typical)
     yield Drawing("models", "The sink's model", caption + view.of_first + rest, draw)
-
-
-def _slices(
-    view: View, spaces: Mapping[str, Space], shown: list[str], typical: Mapping[str, float], sheet: Sheet
-) -> None:
-    across, up = [*(fitted(attribute, 30, 1) for attribute in shown), ""][:2]
-    plots = sheet.panels([view.label(name) for name in spaces], across, up, 0.85)
-    for panel, space in zip(plots, spaces.values(), strict=True):
-        texts = {"title": panel.get_title(), "xlabel": panel.get_xlabel(), "ylabel": panel.get_ylabel()}
-        pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(space)) ** 0.5))
-        plot(space, shown, typical, panel, pixels)
-        panel.set(**texts)
-        if own_legend := panel.get_legend():
-            own_legend.remove()
-        for axis in (panel.xaxis, panel.yaxis)[: len(shown)]:
-            axis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
-    if len(space.classes) <= _MAX_CLASSES:
-        colours = zip(space.classes, colours_in(panel, space.classes), strict=False)
-        sheet.legend([(name, patch(tuple(colour))) for name, colour in colours])

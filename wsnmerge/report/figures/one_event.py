@@ -7,22 +7,18 @@ from typing import Any
 import pandas as pd
 
 from wsnmerge.report.sheet import Drawing, Sheet
-from wsnmerge.report.style import GREY, fitted, marker_size, patch
+from wsnmerge.report.style import DEMANDED, Look, fitted, mark, marker_size, patch
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.results.alarms import ranked, time_unit
 
 _MOST_STRATEGIES = 4
 _EVENT, _LEAD = "#F6D9C8", "#CDEBE1"
-_READINGS: dict[str, Any] = {"color": "black", "marker": ".", "linewidth": 1}
-_THRESHOLD: dict[str, Any] = {"color": GREY, "linestyle": (0, (6, 3)), "linewidth": 1.1}
-_ALARM: dict[str, Any] = {"color": "#0072B2", "marker": "v", "linestyle": ""}
+_READINGS: Look = {"color": "black", "marker": ".", "linewidth": 1}
+_ALARM = mark("v", "#0072B2")
 
 
-def one_event(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    shown = {name: own for name, own in view.each("one_event").items() if own["value"].notna().any()}
-    if shown:
+def one_event(view: View) -> Iterator[Drawing]:
+    if shown := view.each("one_event", having="value"):
         names = [name for name in ranked(view.summary)["strategy"] if name in shown][:_MOST_STRATEGIES]
         caption = (
             "The middle one of all events, under the strategies that catch most. A rule shows its left side, "
@@ -50,18 +46,16 @@ def _draw(view: View, shown: dict[str, pd.DataFrame], sheet: Sheet) -> None:
         if "due_from_s" in own:
             plot.axvspan(since(own["due_from_s"].iloc[0]), since(own["due_by_s"].iloc[0]), color=_LEAD)
         plot.plot(times, own[value], **_READINGS)
-        plot.step(times, own[threshold], where="post", **_THRESHOLD)
+        plot.step(times, own[threshold], where="post", **DEMANDED)
         if (raised := alarms.get(strategy)) is not None:
             arrived = since(raised["arrived_s"][raised["node"] == event["node"]])
             top = plot.get_xaxis_transform()
             plot.plot(arrived, [0.9] * len(arrived), **_ALARM, markersize=marker_size(1.4), transform=top)
-        label = own[quantity].fillna("Share").iloc[-1]
-        plot.set_ylabel(fitted(label, 14))
-        plot.set_title(
-            fitted(view.label(strategy) if strategy else "The event", sheet.letters(0.6), 1), loc="left"
-        )
+        plot.set_ylabel(fitted(own[quantity].fillna("Share").iloc[-1], 14))
+        title = view.label(strategy) if strategy else "The event"
+        plot.set_title(fitted(title, sheet.letters(0.6), 1), loc="left")
     when = f" at {event['start'][:16]}" if "start" in event else ""
     plots[-1].set_xlim(since(first["time_s"].min()) - 0.2, since(first["time_s"].max()) + 0.2)
     plots[-1].set_xlabel(f"Time from its start{when}, node {fitted(str(event['node']), 20, 1)} ({unit})")
     lead = [("In time", patch(_LEAD))] if "due_from_s" in first else []
-    sheet.legend([("Event", patch(_EVENT)), *lead, ("Threshold", _THRESHOLD), ("Alarm arrives", _ALARM)])
+    sheet.legend([("Event", patch(_EVENT)), *lead, ("Threshold", DEMANDED), ("Alarm arrives", _ALARM)])

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from wsnmerge.report.axes import percent_axis, quantity_axis
+from wsnmerge.report.axes import percent_axis, quantity_axis, round_ticks
 from wsnmerge.report.sheet import Drawing, Sheet
-from wsnmerge.report.style import GREY, Entry
+from wsnmerge.report.style import GREY
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.units import duration
 
 _MAX_STEPS = 200
@@ -25,9 +22,7 @@ def _rounds(view: View, column: str) -> dict[str, pd.DataFrame]:
     return {name: rows for name, rows in rounds.items() if np.isfinite(rows[column]).sum() > 1}
 
 
-def _curves(
-    view: View, plot: Axes, rounds: dict[str, pd.DataFrame], column: str, pool: int = 1
-) -> list[Entry]:
+def _curves(view: View, plot: Axes, rounds: dict[str, pd.DataFrame], column: str, pool: int = 1) -> None:
     """Draw a curve with its band for each strategy, as means of `pool` rounds."""
     for place, (name, rows) in enumerate(rounds.items()):
         shown = rows.filter(["round", column, f"{column}_low", f"{column}_high"])
@@ -36,69 +31,65 @@ def _curves(
             shown = shown.dropna(subset=column)  # Or a lone simulated round would not show at all.
         # Staggered, so that curves that coincide still show each marker.
         gap = max(1, len(shown) // 7)
-        plot.plot(
-            shown["round"], shown[column], **view.looks[name], markevery=(place * gap // len(rounds), gap)
-        )
+        marks = (place * gap // len(rounds), gap)
+        plot.plot(shown["round"], shown[column], **view.looks[name], markevery=marks)
         if f"{column}_low" in shown:
             top = 1 if column == "accuracy" else None
             low, high = (shown[f"{column}_{end}"].clip(0, top) for end in ("low", "high"))
             plot.fill_between(shown["round"], low, high, color=view.looks[name]["color"], alpha=0.13, lw=0)
-    periods = {world["period_s"] for world in view.result.facts["worlds"].values()}
+    periods = {world["period_s"] for world in view.worlds.values()}
     since = f" from {view.start:%Y-%m-%d}" if view.start else ""
     plot.set_xlabel(f"Round ({duration(*periods)} each{since})" if len(periods) == 1 else "Round")
-    plot.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=(1, 2, 5, 10)))
-    return [(view.label(name), view.looks[name]) for name in rounds]
+    round_ticks(plot.xaxis, 6, integer=True)
 
 
-def accuracy_over_time(result: Result) -> Iterator[Drawing]:
-    view = View(result)
+def accuracy_over_time(view: View) -> Iterator[Drawing]:
     if not (rounds := _rounds(view, "accuracy")):
         return
     pool = math.ceil(max(map(len, rounds.values())) / _MAX_STEPS)
+
+    def draw(sheet: Sheet) -> None:
+        (plot,) = sheet.plots(height=3.4)
+        _curves(view, plot, rounds, "accuracy", pool)
+        entries = view.entries(rounds) + view.references(plot)
+        if "drift_round" in view.summary:
+            for begins in view.summary["drift_round"].dropna().unique():
+                plot.axvline(begins, color=GREY, linewidth=0.7, zorder=1)
+            entries.append(("The drift begins", {"color": GREY, "linewidth": 0.7}))
+        plot.set_ylabel(view.score_label("accuracy"))
+        percent_axis(plot.yaxis)
+        sheet.legend(entries)
+
     caption = "The score after each round. No model, or no answer, counts as wrong."
     caption += f" Each step is the mean of {pool} rounds." if pool > 1 else ""
-    caption += " Projected rounds have no score, so the lines bridge them." * ("projected" in result.rounds)
-    draw = partial(_accuracy, view, rounds, pool)
+    if "projected" in view.result.rounds:
+        caption += " Projected rounds have no score, so the lines bridge them."
     yield Drawing("accuracy", "Accuracy over time", caption + view.of_means("bands"), draw)
 
 
-def _accuracy(view: View, rounds: dict[str, pd.DataFrame], pool: int, sheet: Sheet) -> None:
-    (plot,) = sheet.plots(height=3.4)
-    entries = [*_curves(view, plot, rounds, "accuracy", pool), *view.references(plot)]
-    if "drift_round" in view.summary:
-        for begins in view.summary["drift_round"].dropna().unique():
-            plot.axvline(begins, color=GREY, linewidth=0.7, zorder=1)
-        entries.append(("The drift begins", {"color": GREY, "linewidth": 0.7}))
-    plot.set_ylabel(view.score_label("accuracy"))
-    percent_axis(plot.yaxis)
-    sheet.legend(entries)
+def lifetime(view: View) -> Iterator[Drawing]:
+    rounds = _rounds(view, "alive")
 
+    def draw(sheet: Sheet) -> None:
+        batteries = _rounds(view, "remaining_j")
+        plots = sheet.plots(1 + bool(batteries), 4.4 if batteries else 3)
+        _curves(view, plots[0], rounds, "alive")
+        most = max(1, *(rows["alive"].max() for rows in rounds.values()))
+        plots[0].set(ylabel="Live nodes", ylim=(-0.04 * most, 1.08 * most))
+        round_ticks(plots[0].yaxis, 5, integer=True)
+        if batteries:
+            left = pd.concat(batteries.values())["remaining_j"]
+            if left.min() < 0.99 * left.max():
+                _curves(view, plots[1], batteries, "remaining_j")
+                plots[1].set_ylabel("Left in all batteries")
+            else:  # What is left would differ only in its last digits.
+                drawn = {name: own.assign(drawn=own["energy_j"].cumsum()) for name, own in batteries.items()}
+                _curves(view, plots[1], drawn, "drawn")
+                plots[1].set_ylabel("Drawn from all batteries")
+            quantity_axis(plots[1].yaxis, [], "J")
+            plots[0].set_xlabel("")
+        sheet.legend(view.entries(rounds))
 
-def lifetime(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    if rounds := _rounds(view, "alive"):
+    if rounds:
         caption = "The state of the network at the end of each round." + view.of_means("bands")
-        yield Drawing(
-            "lifetime", "Live nodes and batteries over time", caption, partial(_lives, view, rounds)
-        )
-
-
-def _lives(view: View, rounds: dict[str, pd.DataFrame], sheet: Sheet) -> None:
-    batteries = _rounds(view, "remaining_j")
-    plots = sheet.plots(1 + bool(batteries), 4.4 if batteries else 3)
-    entries = _curves(view, plots[0], rounds, "alive")
-    most = max(1, *(rows["alive"].max() for rows in rounds.values()))
-    plots[0].set(ylabel="Live nodes", ylim=(-0.04 * most, 1.08 * most))
-    plots[0].yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
-    if batteries:
-        left = pd.concat(batteries.values())["remaining_j"]
-        if left.min() < 0.99 * left.max():
-            _curves(view, plots[1], batteries, "remaining_j")
-            plots[1].set_ylabel("Left in all batteries")
-        else:  # What is left would differ only in its last digits.
-            drawn = {name: rows.assign(drawn_j=rows["energy_j"].cumsum()) for name, rows in batteries.items()}
-            _curves(view, plots[1], drawn, "drawn_j")
-            plots[1].set_ylabel("Drawn from all batteries")
-        quantity_axis(plots[1].yaxis, [], "J")
-        plots[0].set_xlabel("")
-    sheet.legend(entries)
+        yield Drawing("lifetime", "Live nodes and batteries over time", caption, draw)

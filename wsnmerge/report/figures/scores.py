@@ -1,16 +1,14 @@
 """Which classes are mistaken for which, and what alarms cost."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from wsnmerge.report.axes import percent_axis
 from wsnmerge.report.sheet import Drawing, Sheet, first_panels
-from wsnmerge.report.style import fitted, marker_size, restyled
+from wsnmerge.report.style import fitted, marker_size
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 
 _MAX_CLASSES = 12
 
@@ -24,69 +22,58 @@ def _shares(rows: pd.DataFrame, classes: list[str], unanswered: bool) -> pd.Data
     return shares.reindex(columns=classes + [""] * unanswered, fill_value=0).reindex(classes)
 
 
-def confusion(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    tables = view.each("confusion")
+def confusion(view: View) -> Iterator[Drawing]:
+    tables, rest = first_panels(view.each("confusion"))
     if not tables:
         return
-    names, rest = first_panels(list(tables))
-    together = pd.concat(tables[name] for name in names)
+    together = pd.concat(tables.values())
     together = together[together["rows"] > 0]
-    sizes = together.groupby("actual", sort=False)["rows"].sum()
+    sizes, unanswered = together.groupby("actual", sort=False)["rows"].sum(), together["predicted"].hasnans
     classes = list(dict.fromkeys([*sizes.index, *together["predicted"].dropna()]))
     if len(classes) > _MAX_CLASSES:
-        commonest = set(sizes.nlargest(_MAX_CLASSES).index)
-        classes = [name for name in classes if name in commonest]
+        classes = [name for name in classes if name in sizes.nlargest(_MAX_CLASSES)]
         rest += f" Only the {_MAX_CLASSES} commonest classes are shown."
+
+    def draw(sheet: Sheet) -> None:
+        labels = [fitted(name, sheet.letters(0.18), 1) for name in classes] + ["(none)"] * unanswered
+        plots = sheet.panels([view.label(name) for name in tables], "Predicted class", "Actual class", 0.8)
+        room = sheet.letters(0.6 / min(len(tables), 2 if sheet.narrow else 3)) >= 2.6 * len(labels)
+        for plot, rows in zip(plots, tables.values(), strict=True):
+            shares = _shares(rows.astype({"predicted": "str"}), classes, unanswered).to_numpy()
+            image = plot.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+            plot.set_xticks(np.arange(len(labels)) + 0.5, labels)
+            plot.set_yticks(np.arange(len(classes)) + 0.5, labels[: len(classes)])
+            plot.invert_yaxis()
+            for (row, column), share in np.ndenumerate(shares) if room else ():
+                if share > 0:
+                    text = "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
+                    colour = "white" if share > 0.55 else "black"
+                    plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
+        percent_axis(sheet.colour_bar(image, "Share of the actual class"))
+
     caption = f"Test rows of all rounds ({view.split}), in percent of each actual class."
-    draw = partial(
-        _matrices, view, {name: tables[name] for name in names}, classes, together["predicted"].hasnans
-    )
     yield Drawing("confusion", "Confusion matrix", caption + view.of_first + rest, draw)
 
 
-def _matrices(
-    view: View, tables: dict[str, pd.DataFrame], classes: list[str], unanswered: bool, sheet: Sheet
-) -> None:
-    names = list(tables)
-    labels = [fitted(name, sheet.letters(0.18), 1) for name in classes] + ["(none)"] * unanswered
-    plots = sheet.panels([view.label(name) for name in names], "Predicted class", "Actual class", 0.8)
-    room = sheet.letters(0.6 / min(len(names), 2 if sheet.narrow else 3)) >= 2.6 * len(labels)
-    for plot, name in zip(plots, names, strict=True):
-        shares = _shares(tables[name].astype({"predicted": "str"}), classes, unanswered).to_numpy()
-        image = plot.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        plot.set_xticks(np.arange(len(labels)) + 0.5, labels)
-        plot.set_yticks(np.arange(len(classes)) + 0.5, labels[: len(classes)])
-        plot.invert_yaxis()
-        for (row, column), share in np.ndenumerate(shares) if room else ():
-            if share > 0:
-                text = "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
-                colour = "white" if share > 0.55 else "black"
-                plot.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
-    percent_axis(sheet.colour_bar(image, "Share of the actual class"))
-
-
-def precision_recall(result: Result) -> Iterator[Drawing]:
-    view = View(result)
+def precision_recall(view: View) -> Iterator[Drawing]:
     curves = view.each("precision_recall")
+
+    def draw(sheet: Sheet) -> None:
+        (plot,) = sheet.plots()
+        for name, rows in curves.items():
+            # From the highest threshold down, each gain in recall comes at that threshold's precision.
+            curve = rows.sort_values("threshold", ascending=False).dropna(subset=["recall", "precision"])
+            steps = pd.concat([curve.iloc[:1].assign(recall=0.0), curve])
+            look, reached = view.looks[name], view.summary.loc[[name]]
+            plot.step(steps["recall"], steps["precision"], where="pre", **look | {"marker": ""})
+            plot.plot(reached["recall"], reached["precision"], **look, markersize=marker_size(1.4), zorder=3)
+        limits = (-0.03, 1.03)
+        plot.set(xlabel=view.score_label("recall"), ylabel="Precision", xlim=limits, ylim=limits)
+        percent_axis(plot.xaxis)
+        percent_axis(plot.yaxis)
+        sheet.legend(view.entries(curves))
+
     if curves:
         caption = "What other alarm thresholds would give." + view.of_first
         caption += " The mark is where each strategy stands in the table; one that raised no alarm has none."
-        yield Drawing("precision-recall", "Precision against recall", caption, partial(_steps, view, curves))
-
-
-def _steps(view: View, curves: dict[str, pd.DataFrame], sheet: Sheet) -> None:
-    (plot,) = sheet.plots()
-    for name, rows in curves.items():
-        # From the highest threshold down, each gain in recall comes at that threshold's precision.
-        curve = rows.sort_values("threshold", ascending=False).dropna(subset=["recall", "precision"])
-        steps = pd.concat([curve.iloc[:1].assign(recall=0.0), curve])
-        plot.step(steps["recall"], steps["precision"], where="pre", **restyled(view.looks[name], marker=""))
-        reached = view.summary.loc[[name]]
-        plot.plot(
-            reached["recall"], reached["precision"], **view.looks[name], markersize=marker_size(1.4), zorder=3
-        )
-    plot.set(xlabel=view.score_label("recall"), ylabel="Precision", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    percent_axis(plot.xaxis)
-    percent_axis(plot.yaxis)
-    sheet.legend([(view.label(name), view.looks[name]) for name in curves])
+        yield Drawing("precision-recall", "Precision against recall", caption, draw)

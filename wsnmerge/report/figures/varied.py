@@ -12,9 +12,8 @@ from matplotlib.axes import Axes
 
 from wsnmerge.report.axes import percent_axis, quantity_axis, whiskers
 from wsnmerge.report.sheet import Drawing, Sheet
-from wsnmerge.report.style import GREY, Entry, fitted, marker_size, restyled
+from wsnmerge.report.style import GREY, Entry, fitted, marker_size
 from wsnmerge.report.view import View
-from wsnmerge.results import Result
 from wsnmerge.results.files import file_stem
 from wsnmerge.results.overview import FIGURES, main_score
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, setting
@@ -47,9 +46,8 @@ def _key_axis(plot: Axes, values: Sequence[Any], words: str) -> dict[Any, float]
 
 def _within_a_cells_life(rows: pd.DataFrame) -> pd.DataFrame:
     days = rows.filter(regex="^first_death_days").clip(0, LONGEST_LIFE_DAYS)
-    return rows.assign(
-        **dict(days.mask(rows["first_death_days"] > LONGEST_LIFE_DAYS, LONGEST_LIFE_DAYS, axis=0))
-    )
+    ageless = rows["first_death_days"] > LONGEST_LIFE_DAYS
+    return rows.assign(**dict(days.mask(ageless, LONGEST_LIFE_DAYS, axis=0)))
 
 
 def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: str) -> dict[str, Entry]:
@@ -68,7 +66,7 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
     for name, rows in curves.items():
         if rows.empty:
             continue
-        look = restyled(view.looks[name], linestyle="") if key in view.test_keys else view.looks[name]
+        look = view.looks[name] | ({"linestyle": ""} if key in view.test_keys else {})
         if rows[key].isna().all():  # The key does not touch it: a level, with one mark to know it by.
             turn = (view.names.index(name) + 0.5) / len(view.names)
             level = [rows[figure].iloc[0]] * 3
@@ -84,45 +82,38 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
     return entries
 
 
-def against_keys(result: Result) -> Iterator[Drawing]:
-    view = View(result)
-    figures = [name for name in (main_score(view.points), *_LABELS) if view.points[name].any()]
-    if not (view.points["first_death_days"] <= LONGEST_LIFE_DAYS).any():
+def against_keys(view: View) -> Iterator[Drawing]:
+    points = view.points
+    figures = [name for name in (main_score(points), *_LABELS) if points[name].any()]
+    if not (points["first_death_days"] <= LONGEST_LIFE_DAYS).any():
         figures = [name for name in figures if name != "first_death_days"]
-    varying = [key for key in view.keys if view.points[key].nunique() > 1]
+    varying = [key for key in view.keys if points[key].nunique() > 1]
+    remarks = " Other keys are held at each strategy's chosen values." if len(varying) > 1 else ""
+    if "first_death_days" in figures and points["first_death_projected"].any():
+        remarks += " Days are projected where a run ended first."
+    if "first_death_days" in figures and (points["first_death_days"] > LONGEST_LIFE_DAYS).any():
+        remarks += f" A life of {AGELESS} is drawn at {LONGEST_LIFE_DAYS:,.0f} days, since cells age first."
+    if points["energy_j"].min() == 0:
+        remarks += " A strategy that spends nothing is left out of the energy."
     for key in varying[:_MAX_KEYS] if figures else ():
         if key in view.test_keys:
             caption = "Each value has its own test rows: compare only marks that stand above one another."
         else:
             caption = "A level line is a strategy that this key does not touch."
-        caption += " Other keys are held at each strategy's chosen values." * (len(varying) > 1)
-        caption += " Days are projected where a run ended first." * bool(
-            "first_death_days" in figures and view.points["first_death_projected"].any()
-        )
-        if "first_death_days" in figures and (view.points["first_death_days"] > LONGEST_LIFE_DAYS).any():
-            caption += (
-                f" A life of {AGELESS} is drawn at {LONGEST_LIFE_DAYS:,.0f} days, since cells age first."
-            )
-        caption += " A strategy that spends nothing is left out of the energy." * bool(
-            view.points["energy_j"].min() == 0
-        )
-        name = f"by-{file_stem(key.replace('.', '-'))}"
-        memories = [
-            name for part, name in _MEMORY_OF.items() if part in key.split(".") and name in view.points
-        ]
+        memories = [name for part, name in _MEMORY_OF.items() if part in key.split(".") and name in points]
         draw = partial(_against_key, view, key, [*figures, *memories])
-        yield Drawing(name, f"{key_words(key)}: its effect", caption + view.of_means("bars"), draw)
+        name = f"by-{file_stem(key.replace('.', '-'))}"
+        yield Drawing(name, f"{key_words(key)}: its effect", caption + remarks + view.of_means("bars"), draw)
 
 
 def _against_key(view: View, key: str, figures: list[str], sheet: Sheet) -> None:
     plots = sheet.plots(len(figures), 1 + 1.6 * len(figures))
     places = _key_axis(plots[-1], list(view.points[key].dropna().unique()), key_words(key))
+    labels = _LABELS | {name: FIGURES[name][0] for name in _MEMORY_OF.values()}
     entries: dict[str, Entry] = {}
     for plot, name in zip(plots, figures, strict=True):
         entries |= _panel(view, plot, key, places, name)
-        plot.set_ylabel(
-            _LABELS.get(name) or (FIGURES[name][0] if name in _MEMORY_OF.values() else view.score_label(name))
-        )
+        plot.set_ylabel(labels.get(name) or view.score_label(name))
     if "accuracy" in figures and key not in view.test_keys:
         entries |= {f".{entry[0]}": entry for entry in view.references(plots[0])}
     sheet.legend(list(entries.values()))
@@ -132,7 +123,7 @@ def against_baseline(view: View, figure: str, most: int) -> pd.DataFrame:
     """The differences in a figure from the baseline, or from the first strategy: at the chosen points only,
     if there are more than `most`. `label` and `against` name both sides, each with its own values."""
     rows = view.result.differences.dropna(subset=figure)
-    if len(rows) and not view.result.facts.get("baseline"):
+    if len(rows) and not view.facts.get("baseline"):
         rows = rows[(rows["versus"] == rows["versus"].iloc[0]) | (rows["versus"] == rows["strategy"])]
     if len(rows) > most and len(chosen := pd.concat(view.rows(rows, name) for name in view.names)):
         rows = chosen
@@ -146,8 +137,7 @@ def against_baseline(view: View, figure: str, most: int) -> pd.DataFrame:
     return rows.assign(label=named("strategy", ""), against=named("versus", "versus."))
 
 
-def differences(result: Result) -> Iterator[Drawing]:
-    view = View(result)
+def differences(view: View) -> Iterator[Drawing]:
     score = main_score(view.points)
     rows = against_baseline(view, score, _MAX_PAIRS)
     if rows.empty:
@@ -162,7 +152,7 @@ def differences(result: Result) -> Iterator[Drawing]:
         plot.axvline(0, color=GREY, linewidth=0.8)
         plot.locator_params(axis="x", nbins=5)  # Or the layout would change the ticks that it made room for.
         for place, (_, row) in enumerate(rows.iterrows()):
-            look = restyled(view.looks[row["strategy"]], linestyle="-", markersize=marker_size(1.3))
+            look = view.looks[row["strategy"]] | {"linestyle": "-", "markersize": marker_size(1.3)}
             ends = [100 * row[score + end] for end in ("_low", "", "_high")]
             plot.plot(ends, [place] * 3, **look, markevery=[1])
         plot.set_xlabel(f"{view.score_label(score)} minus that of {fitted(other, 40, 1)}, in points")
