@@ -71,7 +71,7 @@ def _read(points: list[Point]) -> dict[Point, Inputs | TaskFailure]:
         try:
             own = read_inputs(point.scenario)
             read[point] = distinct.setdefault(
-                tuple(map(id, (own.dataset, own.positions, own.links, own.light))), own
+                tuple(map(id, (own.dataset, own.positions, own.links, own.light, own.tracks))), own
             )
         except InputError as error:
             read[point] = TaskFailure.of(error)

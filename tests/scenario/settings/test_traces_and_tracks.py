@@ -108,3 +108,21 @@ def test_tracks_that_cannot_be_followed_are_refused(table, advice, tmp_path):
                 "strategies": PLAIN,
             }
         )
+
+
+def test_each_point_of_a_sweep_follows_its_own_tracks(tmp_path):
+    # The node starts beside the sink. In one file it stays there, and in the other it leaves at once.
+    for name, x in (("near", 10), ("far", 900)):
+        (tmp_path / f"{name}.csv").write_text(f"node,time,x,y\na,0,10,0\na,60,{x},0\n")
+    files = [str(tmp_path / "near.csv"), str(tmp_path / "far.csv")]
+    network = {
+        "layout": {"kind": "points", "names": ["a"], "positions": [[10, 0]]},
+        "sink": ["0 m", "0 m"],
+        "channel": {"kind": "disk", "range": "50 m"},
+        "mobility": {"kind": "file", "path": files[0]},
+    }
+    sweep = {"replications": 1, "vary": {"network.mobility.path": files}}
+    result = wm.sweep({"rounds": 4, "network": network, "strategies": PLAIN, "sweep": sweep}, jobs=1)
+    near, far = result.points["delivery_ratio"]
+    assert near == 1 and far <= 1 / 4
+    assert set(result.inputs) == set(files)
