@@ -67,7 +67,6 @@ def _part_ticks(figure: Figure, axis: Axis) -> bool:
 def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -> None:
     """Put each text on the side of its mark where it covers least. It is left out if it covers another
     text, or unless it `may_cover` them, a mark or a line."""
-    plot.autoscale_view()
     plot.apply_aspect()
     reach = marker_size(0.8) * plot.figure.dpi / 72
     centres = np.array([plot.transData.transform(place) for place, *_ in labels])
@@ -87,7 +86,7 @@ def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -
         crossed = any(path.intersects_bbox(box, filled=False) for path in paths if len(path) > 1)
         gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
         misleads = gaps[own] > gaps.min()
-        return outside + box.count_overlaps(written), box.count_overlaps(marks) + crossed + misleads
+        return outside + box.count_overlaps(written), box.count_overlaps(marks) + crossed + 3 * misleads
 
     for own, (place, words, look) in enumerate(labels):
         if not 0 < len(words) <= 24:

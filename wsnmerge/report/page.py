@@ -5,10 +5,11 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
 
@@ -16,7 +17,6 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import for_readers
 from wsnmerge.report import health, stations
 from wsnmerge.report.deployment import site, tables
-from wsnmerge.report.deployment.paths import without_folders
 from wsnmerge.report.figures import (
     alarms,
     energy,
@@ -108,6 +108,19 @@ def _inline(svg: str) -> str:
     return re.sub(r'(?s)\A.*?(?=<svg)|<metadata>.*?</metadata>|(?<=<g) id="\w+"', "", svg)
 
 
+def _without_folders(result: Result) -> Callable[[object], object]:
+    """A filter for all that the page shows: it goes to other people, so files lose their folders."""
+    folders = {str(folder) for path in result.inputs for folder in PurePath(path).parents if folder.name}
+    longest_first = sorted(folders, key=len, reverse=True)
+    # YAML may break a long line at any space.
+    known = (r"\s+".join(map(re.escape, folder.split(" "))) for folder in longest_first)
+    of_a_setting = r"(?<=path: )(?:[A-Za-z]:)?[\\/].*[\\/]"
+    pattern = re.compile("|".join([*(rf"(?<![\w./]){folder}[\\/]" for folder in known), of_a_setting]))
+    return lambda shown: (
+        pattern.sub("", shown) if isinstance(shown, str) and not isinstance(shown, Markup) else shown
+    )
+
+
 def draw(
     folder: Path, style: str = "report", inches: float | None = None, columns: Sequence[str] = ()
 ) -> Result:
@@ -121,7 +134,7 @@ def draw(
         loader=jinja2.PackageLoader("wsnmerge.report", ""),
         autoescape=True,
         trim_blocks=True,
-        finalize=without_folders(result),
+        finalize=_without_folders(result),
     )
     pages.globals |= {"number": number, "duration": duration, "about": lasting}
     pages.filters |= {"key_words": key_words, "about": lambda written: lasting(float(written.split()[0]))}

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wsnmerge.report.axes import reference_line
-from wsnmerge.report.style import Entry, looks
+from wsnmerge.report.style import Entry, Look, looks
 from wsnmerge.results import Result
 from wsnmerge.results.overview import FIGURES, split_of
 from wsnmerge.results.words import setting
@@ -23,7 +23,7 @@ class View:
         self.demands: dict[str, float] = self.facts.get("demands", {})
         self.worlds: dict[str, dict[str, Any]] = self.facts["worlds"]
         self.replications: int = self.facts.get("replications", 1)
-        self.looks = looks(self.facts["strategies"])
+        self._looks = looks(self.facts["strategies"])
         self.summary = result.summary.set_index("strategy", drop=False).rename_axis(None)
         """A row for each strategy that finished: in a sweep, its chosen point."""
         self.names: list[str] = list(self.summary.index)
@@ -69,14 +69,17 @@ class View:
         """The summary of the run that a strategy's details come from."""
         return self.rows(self.result.tables.get("runs", self.result.summary), name).iloc[0]
 
-    def label(self, name: str) -> str:
-        """A strategy with its chosen values."""
-        values = setting(self.summary.loc[name].to_dict(), self.keys)
+    def label(self, name: str, row: Any = None, without: str = "") -> str:
+        """A strategy with its chosen values, or with those of a row."""
+        values = setting(self.summary.loc[name].to_dict() if row is None else row, self.keys, without)
         return f"{name} ({values})" if values else name
+
+    def look(self, name: Any, **changes: Any) -> Look:
+        return self._looks[name] | changes
 
     def entries(self, names: Iterable[str], **changes: Any) -> list[Entry]:
         """For a legend."""
-        return [(self.label(name), self.looks[name] | changes) for name in names]
+        return [(self.label(name), self.look(name, **changes)) for name in names]
 
     def score_label(self, figure: str) -> str:
         return f"{FIGURES[figure][0]} ({self.split})"

@@ -77,7 +77,7 @@ def draw_site(
     spots = [("Gateway", gateways, GATEWAY, 2.6), ("No route", cut_off, CROSS, 1.8), *spots]
     entries = draw_tree(plot, nodes, sinks, colours.to_rgba(values), size, spots, weak_links(nodes))
     compact: dict[str, Any] = {"ncols": 2 if sheet.narrow else 5, "handlelength": 1.6, "columnspacing": 1}
-    plot.legend(handles(entries), dict(entries), loc="lower left", bbox_to_anchor=(0, 1), **compact)
+    plot.legend(handles(entries), list(dict(entries)), loc="lower left", bbox_to_anchor=(0, 1), **compact)
     sheet.colour_bar(colours, key)
     _scale_and_axes(plot, span[0], world.get("centre"))
 

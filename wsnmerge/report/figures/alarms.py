@@ -72,7 +72,7 @@ def delays(view: View) -> Iterator[Drawing]:
         low, high = known.min() / 2.5, known.max() * 2.5
         for name, own in zip(events, late, strict=True):
             shares = np.append(np.arange(len(own) + 1), len(own)) / len(events[name])
-            plot.step([low, *own, high], shares, where="post", **view.looks[name] | {"marker": ""})
+            plot.step([low, *own, high], shares, where="post", **view.look(name, marker=""))
         plot.set(xscale="log", xlim=(low, high), ylim=(-0.03, 1.03), xlabel="Delay", ylabel="Events caught")
         ticks, apart = list[float](), (high / low) ** (9 / sheet.letters(0.7))
         for tick in (*_TIMES, *(days * DAY for days in _DAYS)):
@@ -101,9 +101,9 @@ def levels(view: View) -> Iterator[Drawing]:
     def draw(sheet: Sheet) -> None:
         (plot,) = sheet.plots()
         for name, own in curves.items():
-            plot.plot(own[x], own[y], **view.looks[name] | {"marker": ""})
+            plot.plot(own[x], own[y], **view.look(name, marker=""))
             did = view.first_run(name)
-            plot.plot([did[x]], [did[y]], **view.looks[name], markersize=marker_size(1.4), zorder=3)
+            plot.plot([did[x]], [did[y]], **view.look(name), markersize=marker_size(1.4), zorder=3)
         rates = pd.concat(curves.values())[x]
         least = 10 ** np.floor(np.log10(rates[rates > 0].min())) if (rates > 0).any() else 1.0
         plot.set_xscale("symlog", linthresh=least, linscale=0.6)

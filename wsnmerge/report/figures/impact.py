@@ -24,11 +24,11 @@ def _with_formula(view: View, sheet: Sheet, curves: dict[str, pd.DataFrame], x: 
     plot.set_yscale("log", nonpositive="mask")
     for turn, (name, own) in enumerate(curves.items()):
         # Side by side, so that equal series do not hide each other.
-        rows, look = own.assign(**{x: own[x] + 0.3 * ((turn + 0.5) / len(curves) - 0.5)}), view.looks[name]
-        plot.plot(rows[x], rows["impact_predicted"], **look | {"marker": ""})
+        rows = own.assign(**{x: own[x] + 0.3 * ((turn + 0.5) / len(curves) - 0.5)})
+        plot.plot(rows[x], rows["impact_predicted"], **view.look(name, marker=""))
         size = marker_size(1.1 if len(rows) < 25 else 0.7)
-        plot.plot(rows[x], rows["impact"], **look | {"linestyle": ""}, markersize=size)
-        whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", look["color"])
+        plot.plot(rows[x], rows["impact"], **view.look(name, linestyle=""), markersize=size)
+        whiskers(plot, rows[rows["impact"] >= _LEAST_SHOWN], x, "impact", view.look(name)["color"])
     everything = pd.concat(curves.values())[["impact", "impact_predicted"]].to_numpy()
     low, high = max(everything[everything > 0].min(), _LEAST_SHOWN), everything[everything > 0].max()
     plot.set_ylim(low / 1.5, high * 1.5)

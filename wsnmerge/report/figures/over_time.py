@@ -32,11 +32,11 @@ def _curves(view: View, plot: Axes, rounds: dict[str, pd.DataFrame], column: str
         # Staggered, so that curves that coincide still show each marker.
         gap = max(1, len(shown) // 7)
         marks = (place * gap // len(rounds), gap)
-        plot.plot(shown["round"], shown[column], **view.looks[name], markevery=marks)
+        plot.plot(shown["round"], shown[column], **view.look(name), markevery=marks)
         if f"{column}_low" in shown:
             top = 1 if column == "accuracy" else None
             low, high = (shown[f"{column}_{end}"].clip(0, top) for end in ("low", "high"))
-            plot.fill_between(shown["round"], low, high, color=view.looks[name]["color"], alpha=0.13, lw=0)
+            plot.fill_between(shown["round"], low, high, color=view.look(name)["color"], alpha=0.13, lw=0)
     periods = {world["period_s"] for world in view.worlds.values()}
     since = f" from {view.start:%Y-%m-%d}" if view.start else ""
     plot.set_xlabel(f"Round ({duration(*periods)} each{since})" if len(periods) == 1 else "Round")

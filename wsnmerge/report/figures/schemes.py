@@ -30,7 +30,7 @@ def memory(view: View) -> Iterator[Drawing]:
             entries.append((label, look))
             for place, (name, size) in enumerate(sizes[column].items()):
                 height = place + 0.18 * (turn - 1)
-                plot.plot(size, height, **look | {"color": view.looks[str(name)]["color"]})
+                plot.plot(size, height, **look | {"color": view.look(name)["color"]})
                 if turn == 0 and size > 0:  # Schemes differ by less than the eye can tell on such an axis.
                     plot.annotate(number(size), (size, height), (-marker_size(1), 0), **_LEFT_OF)
         rams = view.summary["ram_bytes"].dropna().unique() / 1000
@@ -61,7 +61,7 @@ def recovery(view: View) -> Iterator[Drawing]:
         never = last + max(0.2 * last, 1)
         placed, entries = points.fillna({x: never}), []
         for name, own in placed.groupby("strategy", sort=False):
-            look = view.looks[str(name)] | {"linestyle": "", "markersize": marker_size(1.3)}
+            look = view.look(name, linestyle="", markersize=marker_size(1.3))
             plot.plot(own[x], own[y], **look)
             entries.append((str(name), look))
         ticks = [int(at) for at in MaxNLocator(5, integer=True).tick_values(0, last + 1) if 0 <= at <= last]

@@ -64,8 +64,8 @@ def precision_recall(view: View) -> Iterator[Drawing]:
             # From the highest threshold down, each gain in recall comes at that threshold's precision.
             curve = rows.sort_values("threshold", ascending=False).dropna(subset=["recall", "precision"])
             steps = pd.concat([curve.iloc[:1].assign(recall=0.0), curve])
-            look, reached = view.looks[name], view.summary.loc[[name]]
-            plot.step(steps["recall"], steps["precision"], where="pre", **look | {"marker": ""})
+            look, reached = view.look(name), view.summary.loc[[name]]
+            plot.step(steps["recall"], steps["precision"], where="pre", **view.look(name, marker=""))
             plot.plot(reached["recall"], reached["precision"], **look, markersize=marker_size(1.4), zorder=3)
         limits = (-0.03, 1.03)
         plot.set(xlabel=view.score_label("recall"), ylabel="Precision", xlim=limits, ylim=limits)

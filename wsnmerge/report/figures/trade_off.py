@@ -65,7 +65,7 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
     _energy_axis(plot, points["energy_j"])
     few, entries = len(points) <= _MAX_LABELS, []
     for name, own in points.groupby("strategy", sort=False):
-        look = view.looks[str(name)] | {"markersize": marker_size(1.3 if few else 0.7)}
+        look = view.look(name, markersize=marker_size(1.3 if few else 0.7))
         if len(_varied(view, own)) != 1:  # A line joins only points that follow each other along one key.
             look["linestyle"] = ""
         entries.append((str(name), look))
@@ -98,11 +98,11 @@ def label_points(view: View, sheet: Sheet, points: pd.DataFrame, x: str, y: str)
     """Write beside each point its strategy, or in a sweep what tells it from that strategy's others."""
     labels = []
     for name, own in points.groupby("strategy", sort=False):
-        keys, darker = _varied(view, own), 0.75 * np.array(to_rgb(view.looks[str(name)]["color"]))
+        keys, darker = _varied(view, own), 0.75 * np.array(to_rgb(view.look(name)["color"]))
         for _, row in own.iterrows():
             text = ", ".join(cell(row[key]) for key in keys) if view.keys else str(name)
             labels.append(((row[x], row[y]), text, {"color": darker}))
-    sheet.after_layout.append(partial(label_where_free, sheet.axes[0], labels))
+    sheet.after_layout += [sheet.axes[0].autoscale_view, partial(label_where_free, sheet.axes[0], labels)]
 
 
 def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:

@@ -16,7 +16,7 @@ from wsnmerge.report.style import GREY, Entry, fitted, marker_size
 from wsnmerge.report.view import View
 from wsnmerge.results.files import file_stem
 from wsnmerge.results.overview import FIGURES, main_score
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, setting
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words
 
 _QUANTITY = re.compile(r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?) ?(.*)")
 _LABELS = {"energy_j": "Energy of all nodes", "first_death_days": "Days to first death"}
@@ -66,7 +66,7 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
     for name, rows in curves.items():
         if rows.empty:
             continue
-        look = view.looks[name] | ({"linestyle": ""} if key in view.test_keys else {})
+        look = view.look(name, linestyle="") if key in view.test_keys else view.look(name)
         if rows[key].isna().all():  # The key does not touch it: a level, with one mark to know it by.
             turn = (view.names.index(name) + 0.5) / len(view.names)
             level = [rows[figure].iloc[0]] * 3
@@ -76,8 +76,7 @@ def _panel(view: View, plot: Axes, key: str, places: dict[Any, float], figure: s
             rows = rows.assign(place=rows[key].map(places)).sort_values("place")
             plot.plot(rows["place"], rows[figure], **look, markevery=math.ceil(len(rows) / 25))
             whiskers(plot, rows, "place", figure, look["color"])
-        held = setting(rows.iloc[0], view.keys, without=key)
-        entries[name] = (f"{name} ({held})" if held else name, look)
+        entries[name] = view.label(name, rows.iloc[0], without=key), look
     plot.margins(0.06, 0.1)
     return entries
 
@@ -127,14 +126,11 @@ def against_baseline(view: View, figure: str, most: int) -> pd.DataFrame:
         rows = rows[(rows["versus"] == rows["versus"].iloc[0]) | (rows["versus"] == rows["strategy"])]
     if len(rows) > most and len(chosen := pd.concat(view.rows(rows, name) for name in view.names)):
         rows = chosen
-    rows = rows.head(most)
-
-    def named(whose: str, prefix: str) -> list[str]:
-        cells = [{key: row.get(prefix + key) for key in view.keys} for _, row in rows.iterrows()]
-        values = [setting(own, view.keys) for own in cells]
-        return [f"{name} ({own})" if own else name for name, own in zip(rows[whose], values, strict=True)]
-
-    return rows.assign(label=named("strategy", ""), against=named("versus", "versus."))
+    rows, labels, against = rows.head(most), [], []
+    for _, row in rows.iterrows():
+        labels.append(view.label(row["strategy"], row))
+        against.append(view.label(row["versus"], {key: row.get(f"versus.{key}") for key in view.keys}))
+    return rows.assign(label=labels, against=against)
 
 
 def differences(view: View) -> Iterator[Drawing]:
@@ -152,7 +148,7 @@ def differences(view: View) -> Iterator[Drawing]:
         plot.axvline(0, color=GREY, linewidth=0.8)
         plot.locator_params(axis="x", nbins=5)  # Or the layout would change the ticks that it made room for.
         for place, (_, row) in enumerate(rows.iterrows()):
-            look = view.looks[row["strategy"]] | {"linestyle": "-", "markersize": marker_size(1.3)}
+            look = view.look(row["strategy"], linestyle="-", markersize=marker_size(1.3))
             ends = [100 * row[score + end] for end in ("_low", "", "_high")]
             plot.plot(ends, [place] * 3, **look, markevery=[1])
         plot.set_xlabel(f"{view.score_label(score)} minus that of {fitted(other, 40, 1)}, in points")
