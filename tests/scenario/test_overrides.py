@@ -3,7 +3,7 @@ import pytest
 from wsnmerge import Strategy
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario.load import load, override, touched
+from wsnmerge.scenario.load import load, touched, varied
 
 TEXT = """\
 data: fire
@@ -86,7 +86,7 @@ def test_a_key_touches_the_strategies_that_depend_on_it(file):
 def test_later_overrides_win_and_the_original_is_unchanged(file):
     first = load(file)
     assert load(first, ["rounds=3", "rounds=4"]).rounds == 4
-    assert override(first, {"learner.leaves": 9}).learner.leaves == 9
+    assert load(first, {"learner.leaves": 9}).learner.leaves == 9
     assert load(first, {"seed": 2}).learner.leaves == 4
 
 
@@ -120,7 +120,7 @@ def test_a_wrong_override_is_named(file, text, advice):
 
 def test_a_wrong_varied_value_has_the_line_of_its_list(file):
     with pytest.raises(InputError, match="'3 m' cannot be converted") as caught:
-        override(load(file), {"strategies.small.budget": "3 m"}, ("sweep", "vary"))
+        varied(load(file), {"strategies.small.budget": "3 m"})
     assert (caught.value.file, caught.value.line) == (file, 15)
 
 

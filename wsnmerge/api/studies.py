@@ -83,7 +83,7 @@ def sweep(
     """
     settings = load(scenario, overrides)
     with located(settings):
-        planned = PlannedSweep.of(settings, settings.sweep or Sweep())
+        planned = PlannedSweep(settings, settings.sweep or Sweep())
         with _destination("sweep", out, force, settings, planned.hashes, planned.scope()) as destination:
             return _saved(
                 run_sweep(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
@@ -125,7 +125,7 @@ def decay(
     """A sweep that also measures the impact of each round and each node, and the recovery from a drift."""
     settings = load(scenario, overrides)
     with located(settings):
-        planned = PlannedSweep.of(settings, settings.sweep or Sweep(replications=1))
+        planned = PlannedSweep(settings, settings.sweep or Sweep(replications=1))
         with _destination("decay", out, force, settings, planned.hashes, planned.scope()) as destination:
             return _saved(
                 run_decay(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
@@ -175,7 +175,7 @@ def _scope_of(command: str, beside: Scenario, resolved: Path) -> Collection[str]
     if command == "learning-curves":
         return curves.scope(earlier)
     sweep = earlier.sweep or (Sweep(replications=1) if command == "decay" else Sweep())
-    return PlannedSweep.of(earlier, sweep).scope()
+    return PlannedSweep(earlier, sweep).scope()
 
 
 def _workers(

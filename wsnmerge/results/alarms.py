@@ -1,6 +1,5 @@
 """Alarm results as people read them. Missed events always stand beside a delay."""
 
-import numpy as np
 import pandas as pd
 
 from wsnmerge.units import DAY, counted, number
@@ -44,12 +43,3 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
     """Most events caught first; then fewest false alarms, shortest delay and least energy."""
     order = ["event_recall", "false_alarms_per_week", "detection_delay_s", "energy_j"]
     return table.sort_values(order, ascending=[False, True, True, True], kind="stable")
-
-
-def unbeaten(table: pd.DataFrame) -> np.ndarray:
-    """The rows that no other matches in all four of those figures, and beats in one."""
-    costs = table[["event_recall", *AT_MOST, "energy_j"]].to_numpy(float) * [-1, 1, 1, 1]
-    costs = np.nan_to_num(costs, nan=np.inf)
-    return np.array(
-        [not ((costs <= own).all(axis=1) & (costs < own).any(axis=1)).any() for own in costs], bool
-    )

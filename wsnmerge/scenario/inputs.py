@@ -12,7 +12,7 @@ from wsnmerge.data.equipped import PartlySensed
 from wsnmerge.data.faulty import Faulty
 from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labels
-from wsnmerge.data.source import Dataset, Sites
+from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
@@ -99,21 +99,19 @@ def read_inputs(scenario: Scenario) -> Inputs:
     """Read a scenario's files. A file that was read with the same settings, and is unchanged, is reused."""
     faults, hashes = _Faults(scenario), dict[str, str]()
 
-    def read(part: Any) -> Any:
-        content, own = _read(part)
+    def read(block: str, part: Any, from_file: type) -> Any:
+        if not isinstance(part, from_file):
+            return None
+        content, own = faults.attempt(block, _read, part) or (None, {})
         hashes.update(own)
         return content
 
-    data, layout, channel = scenario.data, scenario.network.layout, scenario.network.channel
-    dataset = faults.attempt("data", read, data) if data else None
-    positions = faults.attempt("network.layout", read, layout) if isinstance(layout, FileLayout) else None
-    links = faults.attempt("network.channel", read, channel) if isinstance(channel, FileChannel) else None
-    harvest = scenario.network.harvest
-    light = faults.attempt("network.harvest", read, harvest) if isinstance(harvest, Weather) else None
-    mobility = scenario.network.mobility
-    tracks = (
-        faults.attempt("network.mobility", read, mobility) if isinstance(mobility, FileMobility) else None
-    )
+    network = scenario.network
+    dataset = read("data", scenario.data, Data)
+    positions = read("network.layout", network.layout, FileLayout)
+    links = read("network.channel", network.channel, FileChannel)
+    light = read("network.harvest", network.harvest, Weather)
+    tracks = read("network.mobility", network.mobility, FileMobility)
     faults.refuse()
     if positions and isinstance(dataset, TableDataset) and dataset.examples.nodes:
         positions = positions.named_like(dataset.examples.nodes)
@@ -126,12 +124,7 @@ def _read(part: Any) -> tuple[Any, dict[str, str]]:
     files = [part.path] if isinstance(part, FileLayout | FileChannel | FileMobility) else part.files()
     try:
         stats = [file.stat() for file in files]
-        key = (
-            type(part),
-            part.model_dump_json(exclude={"faults"}),
-            *files,
-            *(_STAMP(status) for status in stats),
-        )
+        key = type(part), part.model_dump_json(exclude={"faults"}), *files, *map(_STAMP, stats)
         if key not in _READ:
             hashes = {}
             for file, status in zip(files, stats, strict=True):
@@ -154,10 +147,8 @@ def build_world(scenario: Scenario, inputs: Inputs, seed: int) -> World:
 
 def require_strategies(scenario: Scenario) -> None:
     if not scenario.strategies:
-        advice = (
-            "There is nothing to compare. Add, for example, `strategies: {all: readings, merged: merge}`."
-        )
-        raise scenario.document.error(advice, ("strategies",))
+        advice = "Add, for example, `strategies: {all: readings, merged: merge}`."
+        raise scenario.document.error(f"There is nothing to compare. {advice}", ("strategies",))
 
 
 def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
@@ -170,27 +161,16 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         places = network.layout.place(random_stream(seed, "layout"))[0] if from_table else ()
         moved = _itinerary(network, field, inputs, seed, scenario.period)
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
-        feed = _watched(scenario, inputs.dataset).feed(sites, seed) if inputs.dataset else None
-        if feed and scenario.data and scenario.data.sensed_by:
-            feed = PartlySensed(feed, scenario.data.sensed_by, sites, seed)
-            feed.notes += _sensors_on_all(network)
-        faulty = None
-        if feed and scenario.data and scenario.data.faults:
-            feed = faulty = Faulty(feed, scenario.data.faults, sites, seed)
-        derives = feed and any(each.derived for each in feed.schema.attributes)
-        if feed and scenario.data and (scenario.data.labels or scenario.alarms or faulty or derives):
-            feed = Labelled(feed, scenario.data.labels or Labels(), sites, seed, faulty)
-        parts = scenario.until, network, field, feed, scenario.learner, scenario.timing, scenario.alarms
-        centre = inputs.positions.centre if inputs.positions else None
+        feed = _feed(scenario, inputs.dataset, sites, seed) if inputs.dataset else None
+        alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
         world = World(
-            seed,
-            scenario.rounds,
-            scenario.period,
-            *parts,
-            scenario.skip == "auto",
-            centre,
-            scenario.applications,
-            scenario.health,
+            seed=seed,
+            network=network,
+            field=field,
+            feed=feed,
+            skip=scenario.skip == "auto",
+            centre=inputs.positions.centre if inputs.positions else None,
+            **{name: getattr(scenario, name) for name in alike},
         )
         if scenario.alarms:
             require_alarm_inputs(world)
@@ -215,26 +195,25 @@ def _itinerary(
     return Itinerary(mobility, field, seed, period)
 
 
-def _watched(scenario: Scenario, dataset: Dataset) -> Dataset:
-    if not (alarms := scenario.alarms):
-        return dataset
-    if isinstance(dataset, TableDataset):
-        return dataset.watched(alarms.lead, alarms.warm_up)
-    if alarms.lead:
+def _feed(scenario: Scenario, dataset: Dataset, sites: Sites, seed: int) -> Feed:
+    """The readings, as the nodes come to know them."""
+    data, alarms, mote, faulty = scenario.data, scenario.alarms, scenario.network.mote, None
+    assert data is not None
+    if alarms and isinstance(dataset, TableDataset):
+        dataset = dataset.watched(alarms.lead, alarms.warm_up)
+    elif alarms and alarms.lead:
         raise InputError("A generator's events come without signs. Use a log, or no lead.", key="alarms.lead")
-    return dataset
-
-
-def _sensors_on_all(network: NetworkSettings) -> list[str]:
-    if not (network.mote and network.mote.sensors):
-        return []
-    return [
-        Note(
-            "sensors-on-all",
-            "Every node pays for all of `network.mote.sensors`.",
-            "`data.sensed_by` divides only the mote's `sense`.",
-        )
-    ]
+    feed = dataset.feed(sites, seed)
+    if data.sensed_by:
+        feed = PartlySensed(feed, data.sensed_by, sites, seed)
+        if mote and mote.sensors:
+            fact = "Every node pays for all of `network.mote.sensors`."
+            feed.notes += [Note("sensors-on-all", fact, "`data.sensed_by` divides only the mote's `sense`.")]
+    if data.faults:
+        feed = faulty = Faulty(feed, data.faults, sites, seed)
+    if data.labels or alarms or faulty or any(each.derived for each in feed.schema.attributes):
+        feed = Labelled(feed, data.labels or Labels(), sites, seed, faulty)
+    return feed
 
 
 def try_strategies(
@@ -310,9 +289,8 @@ def _replayed(read: Any, network: NetworkSettings) -> tuple["LinkTable", Measure
         return read, None
     chosen, hopped = network.channel.channel, network.mac.frequencies()
     if chosen is not None and hopped:
-        raise InputError(
-            "This MAC hops over its own channels. Leave this out.", key="network.channel.channel"
-        )
+        advice = "This MAC hops over its own channels. Leave this out."
+        raise InputError(advice, key="network.channel.channel")
     links, rows = read.on(hopped if chosen is None else (chosen,))
     link, channel, time, ratio = (rows[name].to_numpy() for name in ("link", "channel", "time", "ratio"))
     return links, Measurements(link, channel, time, ratio, read.length)

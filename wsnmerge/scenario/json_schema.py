@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from boltons.iterutils import remap
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
 from wsnmerge.kinds import FAMILIES, Kind
@@ -66,15 +67,9 @@ def json_schema() -> dict[str, Any]:
             "anyOf": [names, written_out | ({"allOf": cases} if cases else {})]
         }
     root = definitions.pop(references[Scenario, "validation"]["$ref"].rpartition("/")[2])
-    linked: dict[str, Any] = _linked({"$schema": _AsWritten.schema_dialect, **root, "$defs": definitions})
-    return linked
+    return dict(remap({"$schema": _AsWritten.schema_dialect, **root, "$defs": definitions}, _linked))
 
 
-def _linked(value: Any) -> Any:
-    """Each mark of a family replaced by a reference to it."""
-    if isinstance(value, list):
-        return [_linked(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    family = {"$ref": f"#/$defs/family.{value['x-family']}"} if "x-family" in value else {}
-    return family | {key: _linked(item) for key, item in value.items() if key != "x-family"}
+def _linked(_: object, key: Any, value: Any) -> tuple[Any, Any]:
+    """The mark of a family becomes a reference to it."""
+    return ("$ref", f"#/$defs/family.{value}") if key == "x-family" else (key, value)

@@ -18,7 +18,6 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text import yaml_text
 from wsnmerge.scenario.text.cursor import Cursor
 from wsnmerge.scenario.text.document import Document
-from wsnmerge.scenario.text.yaml_text import Key
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Scenario
 Overrides: TypeAlias = Mapping[str, Any] | Sequence[str]
@@ -47,13 +46,11 @@ def read_document(
     return document
 
 
-def override(scenario: Scenario, changes: Mapping[str, Any], origin: Key | None = None) -> Scenario:
-    """The scenario with dotted keys set. `origin` is the block of the scenario that lists those keys."""
-    if origin is None:
-        return load(scenario, changes)
+def varied(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
+    """The scenario with some keys of `sweep.vary` set."""
     document = scenario.document
     for key, value in changes.items():
-        document = assign(document, key, value, _origin(document, (*origin, key)))
+        document = assign(document, key, value, document.origin(("sweep", "vary", key)))
     return validate(document)
 
 
@@ -64,8 +61,7 @@ def touched(scenario: Scenario, key: str) -> list[str]:
         try:
             return [named[1] for named in expand(scenario.document, key)]
         except InputError as error:
-            listed = ("sweep", "vary", key)
-            raise scenario.document.error(error.message, listed) from None
+            raise scenario.document.error(error.message, ("sweep", "vary", key)) from None
     if block == "learner":
         shared, weights = scenario.learner, inside[:1] == ["class_weight"]
         return [name for name, own in scenario.strategies.items() if own.depends_on(shared, weights)]
@@ -78,8 +74,7 @@ def located(scenario: Scenario) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        placed = scenario.document.place(error)
-        if placed is error:
+        if (placed := scenario.document.place(error)) is error:
             raise
         raise placed from None
 
@@ -103,11 +98,6 @@ def _in_effect(place: Cursor) -> Any:
     if isinstance(place.value, dict):
         return {entry.key[-1]: _in_effect(entry) for entry in place.children() if not unset(entry)}
     return list(map(_in_effect, place.children())) if isinstance(place.value, list) else place.value
-
-
-def _origin(document: Document, key: Key) -> str | int | None:
-    place = document.error("", key)
-    return place.file if isinstance(place.file, str) else place.line
 
 
 def _document(source: Source, repeats: list[InputError] | None) -> Document:
@@ -141,14 +131,13 @@ def _find(path: Path) -> Path:
 
 
 def validate(document: Document) -> Scenario:
-    truths = list(misplaced_truths(document))
     try:
         scenario = Scenario.model_validate(document.values, context={"folder": document.folder})
+        errors = []
     except ValidationError as failure:
         errors = explain(failure, document)
-        known = {error.key for error in errors}
-        raise Problems.of(errors + [error for error in truths if error.key not in known]) from None
-    if truths:
-        raise Problems.of(truths)
+    known = {error.key for error in errors}
+    if errors := errors + [error for error in misplaced_truths(document) if error.key not in known]:
+        raise Problems.of(errors)
     scenario._document = document
     return scenario

@@ -94,12 +94,8 @@ class _Finding:
         self.block: type[Settings] | None = None
         place = Cursor(document.values, Scenario)
         for index, name in enumerate(map(str, details["loc"])):
-            value = place.value
-            written = (
-                name in value
-                if isinstance(value, dict)
-                else isinstance(value, list | tuple) and name.isdecimal()
-            )
+            is_item = isinstance(place.value, list | tuple) and name.isdecimal()
+            written = is_item or (isinstance(place.value, dict) and name in place.value)
             if written or (self.type == "missing" and index == len(details["loc"]) - 1):
                 self.block, place = place.model, place.child(name)
             elif name.isdecimal() or name in place.fields:
@@ -119,15 +115,15 @@ class _Finding:
         return get_close_matches(name, names, n=1, cutoff=cutoff) or longer[:1]
 
     def error(self) -> InputError:
-        cause = self.details.get("ctx", {}).get("error")
+        cause, value, key = self.details.get("ctx", {}).get("error"), self.details["input"], self.key
         if isinstance(cause, InputError):
-            return self.document.place(cause) if cause.key or cause.file else self.at_key(cause.message)
-        value = self.details["input"]
+            placed = cause.key or cause.file
+            return self.document.place(cause) if placed else self.document.error(cause.message, key)
         if advice := self.likely_intent(value):
-            return self.at_key(advice)
+            return self.document.error(advice, key)
         if cause and isinstance(value, dict) and "kind" in value and not self.place.model:
-            return self.document.error(str(cause), (*self.key, "kind"))
-        return self.at_key(str(cause) if cause else self.message())
+            key = (*key, "kind")
+        return self.document.error(str(cause) if cause else self.message(), key)
 
     def likely_intent(self, value: Any) -> str | None:
         """Advice on the usual wrong guesses at the format."""
@@ -142,21 +138,16 @@ class _Finding:
                 return f"A file needs `kind: file`, as in {{kind: file, path: {path}}}."
         return None
 
-    def at_key(self, message: str) -> InputError:
-        return self.document.error(message, self.key)
-
     def message(self) -> str:
         context, value = self.details.get("ctx", {}), self.details["input"]
         unit = self.place.unit
         if self.type == "extra_forbidden":
             return self.unknown_key()
         if self.type == "missing":
-            about = getattr(fields_of(self.block).get(self.key[-1]), "description", None) or ""
-            if self.key[-1].isdecimal():
+            if (name := self.key[-1]).isdecimal():
                 return "The list is too short. Add this item."
-            return (
-                f"This is missing. Add `{self.key[-1]}: {unit.example if unit else '...'}`. {about}".strip()
-            )
+            about = getattr(fields_of(self.block).get(name), "description", None) or ""
+            return f"This is missing. Add `{name}: {unit.example if unit else '...'}`. {about}".strip()
         if self.type == "literal_error":
             choices = str(context["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
             return f"{_shown(value)} is not a choice here. {suggest(str(value), choices)}"
@@ -167,9 +158,8 @@ class _Finding:
         if self.type in ("too_short", "too_long"):
             bound = "at least {min_length:,}" if self.type == "too_short" else "at most {max_length:,}"
             return f"There are {context['actual_length'] or 0:,} items. Write {bound.format(**context)}."
-        if expected := _EXPECTED.get(self.type.split("_")[0]):
-            if self.type in ("string_too_short", "string_too_long", "string_pattern_mismatch"):
-                return f"{self.details['msg']}."
+        is_text = self.type in ("string_too_short", "string_too_long", "string_pattern_mismatch")
+        if not is_text and (expected := _EXPECTED.get(self.type.split("_")[0])):
             of_unit = f" of {unit.symbol}" if unit and self.type.startswith("int") else ""
             return f"This is {_shown(value)}. Write {expected}{of_unit}."
         return f"{self.details['msg']}."

@@ -9,12 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
-from wsnmerge.scenario.limits import MAX_NESTING
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.text import yaml_text
 from wsnmerge.scenario.text.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.text.document import Document
-from wsnmerge.scenario.text.yaml_text import Key
+from wsnmerge.scenario.text.yaml_text import MAX_NESTING, Key
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -31,10 +30,9 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 def assign(document: Document, dotted: str, value: Any, origin: str | int | None) -> Document:
     """The document with one key set. `origin` is how the user wrote that, or its line in the file."""
     try:
-        keys = expand(document, dotted)
-        for key in keys:
+        for key in expand(document, dotted):
             values = _put(document, _root(document), key, _nearby(document, key, value))
-            document = _noted(replace(document, values=values), key, origin)
+            document = replace(document, values=values, origins=_noted(document, key, origin))
     except InputError as error:
         file, line = (origin, None) if isinstance(origin, str) else (document.file, origin)
         raise InputError(error.message, file, line, error.key) from None
@@ -83,17 +81,11 @@ def _nearby(document: Document, key: Key, value: Any) -> Any:
     return value
 
 
-def _noted(document: Document, key: Key, origin: str | int | None) -> Document:
-    lines = {place: line for place, line in document.lines.items() if place[: len(key)] != key}
-    overrides = {place: text for place, text in document.overrides.items() if place[: len(key)] != key}
-    # Parents that the file lacks came with this key.
-    parents = (key[:length] for length in range(1, len(key)))
-    for place in [key, *(parent for parent in parents if parent not in lines and parent not in overrides)]:
-        if isinstance(origin, str):
-            overrides[place] = origin
-        elif origin is not None:
-            lines[place] = origin
-    return replace(document, lines=lines, overrides=overrides)
+def _noted(document: Document, key: Key, origin: str | int | None) -> dict[Key, int | str]:
+    """The origins once `key` is set. Parents that the file lacks came with it."""
+    kept = {place: own for place, own in document.origins.items() if place[: len(key)] != key}
+    new = (key[: last + 1] for last in range(len(key)))
+    return kept | {place: origin for place in new if origin and place not in kept}
 
 
 def _root(document: Document) -> Cursor:

@@ -12,7 +12,6 @@ from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
@@ -53,13 +52,6 @@ class Plugin:
         _installed[self.module] = self
 
 
-class PluginPayload:
-    """Pickles as the plugins of this process, and installs them where it is unpickled."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (loaded(),)
-
-
 def load_plugin(file: Path | str) -> None:
     """Run a Python file that defines kinds. Loading it again after an edit replaces them."""
     path = Path(file).absolute()
@@ -92,7 +84,8 @@ def _load_entry_points() -> None:
         _installed[entry.module] = Plugin(entry.module, str(file), _read(file), digest)
 
 
-def _unpack(plugins: tuple[Plugin, ...]) -> None:
+def adopt(plugins: tuple[Plugin, ...]) -> None:
+    """Install those of another process."""
     # A cluster's worker outlives a sweep, and what an earlier one brought may hold the same names.
     for module in _brought - {plugin.module for plugin in plugins}:
         _forget(module)

@@ -30,23 +30,18 @@ def summary(model: type[Settings]) -> str:
 
 
 def reference() -> str:
-    blocks: list[type[Settings]] = [Scenario, *_blocks_in(Scenario, set())]
     families = {family: own for family, kinds in sorted(FAMILIES.items()) if (own := _built_in(kinds))}
-    for kind in (kind for kinds in families.values() for kind in kinds.values()):
-        blocks += _blocks_in(kind, set(blocks))
+    of_kinds = (block for own in families.values() for kind in own.values() for block in _blocks_under(kind))
     parts = [_OPENING]
-    for block in blocks:
-        parts += [f"## {_title(block)}\n", f"{summary(block)}\n", _table(block)]
+    for block in dict.fromkeys([*_blocks_in(Scenario), *of_kinds]):
+        parts += [f"## {_title(block)}\n", f"{summary(block)}\n", _table(_rows(block))]
     for family, kinds in families.items():
-        parts.append(f"## Kinds of {family}\n")
-        rows = [{key: _row(key, field) for key, field in fields_of(kind).items()} for kind in kinds.values()]
-        common = [name for name in rows[0] if all(own.get(name) == rows[0][name] for own in rows)]
-        common = common if len(kinds) > 1 else []
-        if common:
-            parts += ["Every kind takes:\n", _table(next(iter(kinds.values())), only=common)]
+        first, *others = map(_rows, kinds.values())
+        common = [row for row in first if others and all(row in own for own in others)]
+        parts += [f"## Kinds of {family}\n", "Every kind takes:\n" if common else "", _table(common)]
         for name, kind in kinds.items():
-            parts += [f"### {family} `{name}`\n", f"{summary(kind)}\n"]
-            parts.append(_table(kind, only=[key for key in fields_of(kind) if key not in common]))
+            rest = [row for row in _rows(kind) if row not in common]
+            parts += [f"### {family} `{name}`\n", f"{summary(kind)}\n", _table(rest)]
     return "\n".join(part for part in parts if part.strip())
 
 
@@ -59,24 +54,25 @@ def _title(block: type[Settings]) -> str:
     return words.removesuffix(" settings").removesuffix(" block").strip().capitalize()
 
 
-def _models_in(annotation: Any) -> Iterator[type[Settings]]:
-    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, Settings):
+def _blocks_in(annotation: Any) -> Iterator[type[Settings]]:
+    """The blocks that may stand there, each followed by those inside it. Kinds are none."""
+    is_class = get_origin(annotation) is None and isinstance(annotation, type)
+    if is_class and issubclass(annotation, Settings) and not issubclass(annotation, Kind):
         yield annotation
+        yield from _blocks_under(annotation)
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from _blocks_in(argument)
 
 
-def _blocks_in(model: type[Settings], known: set[type[Settings]]) -> Iterator[type[Settings]]:
-    for field in model.model_fields.values():
-        for inner in _models_in(field.annotation):
-            if inner not in known and not issubclass(inner, Kind):
-                known.add(inner)
-                yield inner
-                yield from _blocks_in(inner, known)
+def _blocks_under(model: type[Settings]) -> list[type[Settings]]:
+    return [block for field in model.model_fields.values() for block in _blocks_in(field.annotation)]
 
 
-def _table(model: type[Settings], only: list[str] | None = None) -> str:
-    rows = [_row(name, field) for name, field in fields_of(model).items() if only is None or name in only]
+def _rows(model: type[Settings]) -> list[str]:
+    return [_row(name, field) for name, field in fields_of(model).items()]
+
+
+def _table(rows: list[str]) -> str:
     return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows) if rows else ""
 
 

@@ -1,6 +1,5 @@
 """The figures that a world's energy and links rest on, each with its source, for the report."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pint
@@ -26,9 +25,6 @@ _SHARES = (
     "restart",
     "efficiency",
 )
-_UNSURVEYED = (
-    "A model, with the scenario's figures or the defaults. Only a survey of the site can confirm it."
-)
 
 
 def assumptions(world: World) -> list[Row]:
@@ -40,15 +36,17 @@ def assumptions(world: World) -> list[Row]:
             rows.append(("Sensors", "none", "The scenario names none, so readings are free."))
     else:
         rows.append(("Mote", "none", "Sleeping, sensing and computing are free, so lives are far too long."))
-    rows += _battery(network.battery)
+    if network.battery.cell:
+        rows.append(_part(network.battery.cell))
+    rows.append(_battery(network.battery))
     if network.harvest:
         rows.append(_harvest(network.harvest))
     if isinstance(network.channel, MeasuredLinks):
-        rows.append(
-            ("Channel: links", f"{len(network.channel.ratios):,} delivery ratios", "Given by the scenario.")
-        )
+        ratios = f"{len(network.channel.ratios):,} delivery ratios"
+        rows.append(("Channel: links", ratios, "Given by the scenario."))
     else:
-        rows.append(_kind(network.channel, _UNSURVEYED))
+        model = "A model, with the scenario's figures or the defaults."
+        rows.append(_kind(network.channel, f"{model} Only a survey of the site can confirm it."))
     protocol = "A model of the protocol, which runs no firmware."
     return [*rows, _kind(network.mac, protocol, "MAC"), _kind(network.routing, protocol)]
 
@@ -67,22 +65,15 @@ def _kind(kind: Kind, source: str, title: str = "") -> Row:
     return f"{title or kind.family.capitalize()}: {kind.kind}", _listed(kind.dump()), source
 
 
-def _battery(battery: Battery) -> Iterator[Row]:
-    if battery.cell:
-        yield _part(battery.cell)
-    usual, figures = Battery().dump(), battery.dump()
-    shown = {key: value for key, value in figures.items() if value != usual[key] or key == "capacity"}
-    shown = {key: value for key, value in shown.items() if key != "cell"} or {}
+def _battery(battery: Battery) -> Row:
+    named = {"count", "capacity", *changed(battery)} - {"cell"}
+    shown = {"count": battery.count} | {key: value for key, value in battery.dump().items() if key in named}
     if battery.nodes:
         shown["nodes"] = f"{len(battery.nodes):,} with a capacity of their own"
     source = "Castalia's figure for two AA cells." if battery.capacity == TWO_AA else "The scenario."
     if not battery.yearly_loss():
         source += " No self-discharge is counted."
-    yield (
-        "Battery",
-        _listed({"count": battery.count} | shown),
-        f"{source} No temperature or ageing is simulated.",
-    )
+    return "Battery", _listed(shown), f"{source} No temperature or ageing is simulated."
 
 
 def _harvest(harvest: Harvest) -> Row:

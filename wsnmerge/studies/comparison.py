@@ -10,7 +10,7 @@ import pandas as pd
 
 from wsnmerge.notes import Note
 from wsnmerge.results import verdicts
-from wsnmerge.results.alarms import has_alarms, unbeaten
+from wsnmerge.results.alarms import AT_MOST, has_alarms
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.words import setting, short_keys
@@ -44,14 +44,13 @@ class Comparison:
         self.keys = list(sweep.vary)
         self._baseline = baseline_cells(scenario, sweep)
         self.least = least_values(sweep.demands)
-        self.numbers = {point: number for number, point in enumerate(dict.fromkeys(r.point for r in runs))}
+        self.by_number: dict[Any, Point] = dict(enumerate(dict.fromkeys(run.point for run in runs)))
+        self.numbers = {point: number for number, point in self.by_number.items()}
         self._labels = pd.DataFrame(
             [{**point.cells, "strategy": point.strategy} for point in self.numbers],
             columns=[*self.keys, "strategy"],
         )
-        self._summaries = plain_table(
-            pd.DataFrame([self._whose(run) | run.answer["summary"] for run in runs])
-        )
+        self._summaries = plain_table(pd.DataFrame(self._whose(run) | run.answer["summary"] for run in runs))
         marks: list[dict[int, Marks]] = [{} for _ in self.numbers]
         for run in runs:
             marks[self.numbers[run.point]][run.replication] = run.answer["world"]
@@ -95,14 +94,11 @@ class Comparison:
         points = self.labelled(with_intervals(summaries, ["point"], figures).join(texts, on="point"))
         # A point that failed in some worlds is judged on the kind ones alone, so it wins nothing.
         whole = points["replications"] == replications
-        accuracy = points["accuracy"].where(whole).to_numpy()
-        energy, front = points["energy_j"].to_numpy(), np.zeros(len(points), dtype=bool)
+        score = points["event_recall"].fillna(-1) if has_alarms(points) else points["accuracy"]
+        costs = points[["energy_j", *(AT_MOST if has_alarms(points) else ())]]
+        counts, front = np.column_stack([score.where(whole), costs]), np.zeros(len(points), dtype=bool)
         for rows in points.groupby(self._test_sets).indices.values():
-            if has_alarms(points):
-                complete = np.asarray(rows)[whole.to_numpy()[rows]]
-                front[complete] = unbeaten(points.iloc[complete])
-            else:
-                front[rows] = pareto_front(accuracy[rows], energy[rows])
+            front[rows] = pareto_front(*counts[rows].T)
         points["pareto"] = front
         # Replications of one log meet the same events, and are no further evidence of how many are caught.
         worlds = points["replications"].mask(points.index.isin(self._replayed.index), 1)
@@ -126,37 +122,28 @@ class Comparison:
     def test_keys(self) -> list[str]:
         """The varied keys that change the test rows."""
         labels = self._labels.map(str)
-        return [
-            key
-            for key in self.keys
-            if self._test_sets.groupby([labels[other] for other in labels if other != key]).nunique().max()
-            > 1
-        ]
+        held = {key: [labels[other] for other in labels if other != key] for key in self.keys}
+        return [key for key in self.keys if self._test_sets.groupby(held[key]).nunique().max() > 1]
 
     def notes(self) -> list[str]:
         """What the points and the intervals can be taken to show, where that is less than it seems."""
         notes, compared = list[str](), self.compared()
         if len(compared) < len(self.points):
             keys = self.test_keys() or self.keys
-            notes.append(
-                Note(
-                    "test-sets",
-                    f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores "
-                    "on different rows cannot be ranked. The finding and the figures compare only the "
-                    f"points with the test rows of {setting(compared.iloc[0], keys)}. Points that "
-                    "share a test set in the table can be compared too.",
-                )
+            fact = (
+                f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores on "
+                "different rows cannot be ranked. The finding and the figures compare only the points with "
+                f"the test rows of {setting(compared.iloc[0], keys)}. Points that share a test set in the "
+                "table can be compared too."
             )
+            notes.append(Note("test-sets", fact))
         if len(self._replayed):
-            notes.append(
-                Note(
-                    "same-rows",
-                    "Every replication is scored on the same rows. What varied between them is "
-                    f"{max(self._replayed, key=len)}. The intervals cover that alone, and say nothing "
-                    "of other days or other data: the spread of the accuracy over the rounds is a "
-                    "better guide to those.",
-                )
+            fact = (
+                "Every replication is scored on the same rows. What varied between them is "
+                f"{max(self._replayed, key=len)}. The intervals cover that alone, and say nothing of other "
+                "days or other data: the spread of the accuracy over the rounds is a better guide to those."
             )
+            notes.append(Note("same-rows", fact))
         return notes
 
     def chosen(self) -> pd.DataFrame:
@@ -184,9 +171,7 @@ class Comparison:
         figures = [figure for figure in _PAIRED if figure in self._summaries]
         own = self._summaries[["point", "replication", *figures]]
         others = own.rename(columns={"point": "other"})
-        both = chosen.merge(own, on="point").merge(
-            others, on=["other", "replication"], suffixes=("", "_other")
-        )
+        both = chosen.merge(own).merge(others, on=["other", "replication"], suffixes=("", "_other"))
         for figure in figures:
             both[figure] -= both[f"{figure}_other"]
         paired = with_intervals(both, ["point", "other"], figures)
@@ -206,9 +191,8 @@ class Comparison:
 
     def differences(self) -> pd.DataFrame:
         """Points minus others that were scored on the same rows."""
-        paired = self._paired(
-            _pairs(self._labels.assign(test_set=self._test_sets), self.keys, self._baseline)
-        )
+        pairs = _pairs(self._labels.assign(test_set=self._test_sets), self.keys, self._baseline)
+        paired = self._paired(pairs)
         versus = self._labels.iloc[paired.pop("other").to_numpy()].reset_index(drop=True)
         table = self.labelled(paired)
         table.insert(len(self.keys) + 1, "versus", versus.pop("strategy"))
@@ -248,8 +232,7 @@ def _pairs(labels: pd.DataFrame, keys: Sequence[str], baseline: Mapping[str, str
         for key in others.columns.intersection(list(cells)):
             others = others[others[key] == cells[key]]
         shared = ["test_set", *(key for key in keys if key in points and key in others and key not in cells)]
-        others = others.rename(columns={"point": "other"})
-        both = points.merge(others, on=shared)
+        both = points.merge(others.rename(columns={"point": "other"}), on=shared)
         return both.loc[both["point"] != both["other"], ["point", "other"]]
 
     found = [pd.DataFrame({"point": [], "other": []}, dtype=int)]

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.results import Result
+from wsnmerge.results.tables import plain_table
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.spaces.algebra.schemes import Stream
 from wsnmerge.strategies.learning_base import LearningStrategy
@@ -61,11 +61,10 @@ class Change:
 
 def _recoveries(comparison: Comparison) -> pd.DataFrame:
     """Judged on the mean curve, since a single replication crosses any level early by chance."""
-    points = list(comparison.numbers)
     rows = {
         at: change.recovery(curve.set_index("round")["accuracy"])
         for at, curve in comparison.round_means.groupby("point")
-        if (change := Change.of(points[int(str(at))].scenario)) and curve["accuracy"].notna().any()
+        if (change := Change.of(comparison.by_number[at].scenario)) and curve["accuracy"].notna().any()
     }
     return pd.DataFrame.from_dict(rows, orient="index")
 
@@ -75,29 +74,25 @@ def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> list[Not
     nodes = comparison.collected("nodes").reindex(columns=["point", "impact", "impact_predicted"])
     both = pd.concat([decay, nodes])
     gaps = (both["impact"] - both["impact_predicted"]).abs().groupby(both["point"].to_numpy()).max()
-    points = list(comparison.numbers)
-    differing: list[Any] = [
-        points[at].scenario.strategies[points[at].strategy] for at in gaps.index[gaps > 1e-6]
+    histories = [
+        getattr(comparison.by_number[at].settings, "history", None) for at in gaps.index[gaps > 1e-6]
     ]
-    if not differing:
+    if not histories:
         return []
     fact = (
         f"Measured impacts are up to {number(100 * gaps.max(), 2)} points from the formula, which lets "
         "all parts of a model weigh the same. Here, a part's weight depends on its size or its readings."
     )
-    scaled = (
-        isinstance(own.history, Stream) and own.history.beta and not own.history.fixed for own in differing
-    )
-    advice = "With `fixed: true`, β is the exact share of the past." if any(scaled) else ""
+    scaled = any(isinstance(own, Stream) and own.beta and not own.fixed for own in histories)
+    advice = "With `fixed: true`, β is the exact share of the past." if scaled else ""
     return [Note("impact", fact, advice)]
 
 
 def _streamed_or_buffered(comparison: Comparison) -> str:
     """The best of each history, among strategies that send the same."""
-    points, best = list(comparison.numbers), dict[tuple[str, str], pd.Series]()
+    best = dict[tuple[str, str], pd.Series]()
     for at, row in comparison.compared().dropna(subset="accuracy").sort_values("accuracy").iterrows():
-        point = points[int(str(at))]
-        own = point.scenario.strategies[point.strategy]
+        own = comparison.by_number[at].settings
         if isinstance(own, LearningStrategy) and own.history and row.get("model_memory_bytes", 0) > 0:
             best[own.kind, own.history.kind] = row
     for (kind, history), row in best.items():
@@ -107,17 +102,17 @@ def _streamed_or_buffered(comparison: Comparison) -> str:
 
 
 def run_decay(planned: PlannedSweep, workers: Workers) -> Result:
-    if not any(hasattr(point.scenario.strategies[point.strategy], "history") for point in planned.settings):
+    if not any(hasattr(point.settings, "history") for point in planned.settings):
         advice = "Add, for example, `fading: {kind: merge, history: {kind: stream, beta: 0.8}}`."
         raise InputError(f"No strategy here has a model that could decay. {advice}", key="strategies")
-    finished, failed = planned.perform(workers, measure_impact)
-    comparison = Comparison(finished, planned.scenario, planned.sweep)
+    comparison, failures = planned.perform(workers, measure_impact)
     measured = comparison.collected("decay").reindex(columns=["point", "age", "impact", "impact_predicted"])
     decay = comparison.means(measured, "age", ["impact", "impact_predicted"])
     decay = decay.drop(columns=["impact_predicted_low", "impact_predicted_high"])
     newest = decay[decay["age"] == 0].set_index("point")["impact"].rename("newest_impact")
     comparison.points = comparison.points.join(newest).join(_recoveries(comparison))
-    result = planned.result("decay", comparison, failed, decay=comparison.labelled(decay))
+    result = planned.result("decay", comparison, failures)
+    result.tables["decay"] = plain_table(comparison.labelled(decay))
     result.facts["recovery_tolerance"] = TOLERANCE
     if not comparison.least:
         points, keys = comparison.compared(), comparison.keys

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from wsnmerge.notes import Note, coded
-from wsnmerge.results import alarms, verdicts
+from wsnmerge.results import Result, alarms, verdicts
 from wsnmerge.results.overview import amount, main_score, split_of
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, money, percent, quantity, setting
 from wsnmerge.scenario.settings.sweep import Demands
@@ -46,17 +46,19 @@ def _relative(row: pd.Series, other: pd.Series) -> str:
     return f"{ratio:.0%} of that energy" if ratio < 1 else f"{number(ratio)} times that energy"
 
 
-def life_notes(table: pd.DataFrame) -> list[str]:
-    """Why some lives are not given in days, if any is not."""
-    if not (table.filter(["first_death_days", "ceiling_days"]) > LONGEST_LIFE_DAYS).any(axis=None):
-        return []
-    why = "a real cell ages before such a drain empties it"
-    return [Note("ageless", f"A life of {AGELESS} is not given in days: {why}.")]
-
-
-def star(notes: Sequence[str]) -> str:
-    """A sentence to go last, where a strategy that could combine messages had no relay to do so."""
-    return " The network is a star, so nothing is merged on the way." if coded(notes, "star") else ""
+def conclude(
+    result: Result, table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None
+) -> Result:
+    """Give a result its finding, from the rows that can be compared."""
+    least = result.facts.get("demands")
+    result.finding = demands_met(table, keys, least) if least else trade_off(table, keys, in_doubt)
+    if coded(result.notes, "star"):
+        result.finding += " The network is a star, so nothing is merged on the way."
+    lives = result.tables.get("points", table).filter(["first_death_days", "ceiling_days"])
+    if (lives > LONGEST_LIFE_DAYS).any(axis=None):
+        why = "a real cell ages before such a drain empties it"
+        result.notes.append(Note("ageless", f"A life of {AGELESS} is not given in days: {why}."))
+    return result
 
 
 def _life(row: pd.Series) -> str:
@@ -73,10 +75,6 @@ def _ran_empty(row: pd.Series) -> bool:
     return simulated and row.get("first_to_die_of") != "crash"
 
 
-def _someone_died(*rows: pd.Series) -> bool:
-    return all(pd.notna(row["first_death_days"]) for row in rows) and any(map(_ran_empty, rows))
-
-
 def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
     ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
@@ -85,9 +83,8 @@ def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
         sentence += f", and under {_name(worst, keys)} after {_life(worst)}"
     if pd.notna(best[score]):
         scores = " and ".join(percent(row[score]) for row in (best, worst)[: len(table)])
-        sentence += (
-            f"; {score.replace('_', ' ')} over all rounds, dead or alive, is {scores} ({split_of(table)})"
-        )
+        figure = score.replace("_", " ")
+        sentence += f"; {figure} over all rounds, dead or alive, is {scores} ({split_of(table)})"
     return f"{sentence}."
 
 
@@ -121,11 +118,8 @@ def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
     if rivals.empty:
         return f"{opening} catches {alarms.performance(best, ' events')}, on {_energy(best)}."
     rival, as_many = rivals.iloc[0], ranked[ranked["event_recall"] == best["event_recall"]]
-    lead = (
-        "catches the most events"
-        if as_many["strategy"].nunique() == 1
-        else "is among those that catch the most events"
-    )
+    lead = "catches" if as_many["strategy"].nunique() == 1 else "is among those that catch"
+    lead += " the most events"
     if rules.iloc[0] and not rules.all() and best["false_alarms_per_week"] <= rival["false_alarms_per_week"]:
         lead = "wins on events caught and false alarms"
     return (
@@ -169,21 +163,16 @@ def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | 
         return f"{_name(best, keys)} reaches {scored} on {_energy(best)}."
     cheaper = others[others["energy_j"] < CHEAPER * best["energy_j"]]
     close = cheaper[cheaper[score] >= best[score] - CLOSE].sort_values("energy_j", kind="stable")
-    candidates = (
-        close,
-        cheaper[cheaper["energy_j"] > 0],
-        others[others["strategy"] != best["strategy"]],
-        others,
-    )
-    rival = next(rows.iloc[0] for rows in candidates if len(rows))
+    spending, unlike = cheaper[cheaper["energy_j"] > 0], others[others["strategy"] != best["strategy"]]
+    rival = pd.concat([close, spending, unlike, others]).iloc[0]
     lead = "scores highest"
     if (others["energy_j"] > best["energy_j"]).all():
         lead += " and spends least"
     if others.iloc[0][score] == best[score]:
         lead = "shares the highest score"
     doubt = ", not significantly less," if in_doubt and in_doubt(best, rival, score) else ""
-    more, costliest = "", others.nlargest(1, "energy_j").iloc[0]
-    if _someone_died(best, rival):
+    more, costliest, both = "", others.nlargest(1, "energy_j").iloc[0], (best, rival)
+    if all(pd.notna(row["first_death_days"]) for row in both) and any(map(_ran_empty, both)):
         more = f", and its first node dies after {_life(rival)} against {_life(best)}"
     elif costliest["energy_j"] > 2 * max(best["energy_j"], rival["energy_j"]):
         more = f", and {_name(costliest, keys)} {percent(costliest[score])} on {_relative(costliest, best)}"
@@ -233,10 +222,8 @@ def _listed(parts: Sequence[str]) -> str:
 def _doubt(row: pd.Series, figure: str) -> str:
     worst = row[f"{figure}_at_worst"]
     if pd.isna(worst):
-        skipped = row.get("scores_projected", 0) > 0
-        return f"{_reached(row, figure)}, but " + (
-            "with rounds skipped" if skipped else "from too few events"
-        )
+        why = "with rounds skipped" if row.get("scores_projected", 0) > 0 else "from too few events"
+        return f"{_reached(row, figure)}, but {why}"
     return f"{_reached(row, figure)} ({amount(figure, worst)} at worst)"
 
 
@@ -288,14 +275,11 @@ def schemes(streamed: pd.Series, buffered: pd.Series, keys: Sequence[str], in_do
     by = "model_memory_bytes" if in_doubt(streamed, buffered, "accuracy") else "accuracy"
     rows.sort(key=lambda row: -row[by] if by == "accuracy" else row[by])
     best, other = (_name(row, keys) for row in rows)
-    scores = (
-        f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split_of(streamed.to_frame().T)})"
-    )
+    split = split_of(streamed.to_frame().T)
+    scores = f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split})"
     less, more = (row["model_memory_bytes"] for row in rows)
     if by == "accuracy":
-        saving = (
-            f" A node's models also take {less / more:.0%} of the memory." if less < CHEAPER * more else ""
-        )
+        saving = f" A node's models also take {less / more:.0%} of the memory." * bool(less < CHEAPER * more)
         return f"Of the two schemes, {best} is more accurate than {other}: {scores}.{saving}"
     if not less < CHEAPER * more:
         return f"The two schemes tie: {best} and {other} do not differ significantly in accuracy, {scores}."
@@ -351,9 +335,6 @@ def bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:
     if not ratios:
         return None
     ratios.sort(key=lambda pair: -pair[0])
-    ends = (ratios[0], ratios[-1])[: len(ratios)]
-    factors = [(number(ratio), name) for ratio, name in ends]
-    times = " and ".join(
-        f"{'just' if factor == '1' else f'{factor} times'} as much under {name}" for factor, name in factors
-    )
-    return f"Against the farthest nodes, those nearest the sink count on average {times}."
+    ends = [(number(ratio), name) for ratio, name in (ratios[0], ratios[-1])[: len(ratios)]]
+    factors = (f"{'just' if ratio == '1' else f'{ratio} times'} as much under {name}" for ratio, name in ends)
+    return f"Against the farthest nodes, those nearest the sink count on average {' and '.join(factors)}."

@@ -5,13 +5,14 @@ operators again, in the order in which they met, each with an indicator column f
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.data.source import Feed
 from wsnmerge.network.messages import Message
 from wsnmerge.simulation.events import Absorbed, Combined, RoundEnded
 from wsnmerge.simulation.measures.record import Record
@@ -23,7 +24,6 @@ from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.merge.exchange import SpaceExchange
-from wsnmerge.studies.sweep import answer_of
 
 T = TypeVar("T")
 
@@ -125,24 +125,20 @@ def _by_node(watch: _Watch, count: int, points: Floats) -> dict[str, Any]:
     return {"impact": _shares(model, points, range(count)), "impact_predicted": predicted / predicted.sum()}
 
 
-def _test_points(world: World, rounds: Sequence[int]) -> Floats:
+def _test_points(feed: Feed, rounds: Sequence[int]) -> Floats:
     """The test rows of the first of these rounds that has any."""
-    assert world.feed is not None
-    rows = next(filter(len, map(world.feed.test, rounds)), world.feed.test(rounds[0]))
-    return world.feed.schema.numeric(rows.x[:: math.ceil(len(rows) / MAX_POINTS) or 1])
+    rows = next(filter(len, map(feed.test, rounds)), feed.test(rounds[0]))
+    return feed.schema.numeric(rows.x[:: math.ceil(len(rows) / MAX_POINTS) or 1])
 
 
-def measure_impact(
-    world: World, strategy: Strategy, detailed: bool, complete: Callable[[Record], Record]
-) -> dict[str, Any]:
-    """A run's answer, with the table `decay`, and in detail each node's impact."""
+def measure_impact(world: World, strategy: Strategy, detailed: bool) -> tuple[Record, dict[str, Any]]:
+    """A run with the table `decay`, and in detail each node's impact."""
     watch = _Watch(strategy)
     record = simulate(replace(world, skip=False), strategy, watch.attach)  # Every round has its age.
-    answer = answer_of(complete(record), world, detailed)
-    if world.feed is not None and watch.rounds:
-        last = len(record.rounds)
-        answer["decay"] = _by_age(watch, last, _test_points(world, range(last, 0, -1)))
-        if detailed:
-            points = _test_points(world, range(min(watch.rounds), last + 1))
-            answer["nodes"] |= _by_node(watch, len(world.field.names), points)
-    return answer
+    if world.feed is None or not watch.rounds:
+        return record, {}
+    last = len(record.rounds)
+    if detailed:
+        points = _test_points(world.feed, range(min(watch.rounds), last + 1))
+        record = replace(record, nodes=record.nodes.assign(**_by_node(watch, len(record.nodes), points)))
+    return record, {"decay": _by_age(watch, last, _test_points(world.feed, range(last, 0, -1)))}

@@ -33,9 +33,8 @@ def _settings(scenario: Scenario) -> LearningCurves:
 def _experiment(scenario: Scenario) -> str:
     """A hash of the settings that all sizes and trials share."""
     shared = _settings(scenario).model_dump(mode="json", exclude={"sizes", "trials"})
-    return portable_fingerprint(
-        scenario, shared, scenario.model_dump(mode="json", include={"seed", "data", "learner"})
-    )
+    rest = scenario.model_dump(mode="json", include={"seed", "data", "learner"})
+    return portable_fingerprint(scenario, shared, rest)
 
 
 def scope(scenario: Scenario) -> list[str]:
@@ -61,48 +60,39 @@ def _test_rows(scenario: Scenario, dataset: Dataset) -> dict[int, int]:
     except InputError:  # A generator has no last row.
         schema, _ = dataset.sample(1, scenario.seed)
         available = settings.sizes[-1] + settings.test_rows
-    key = "learning_curves.sizes"
-    if settings.sizes[-1] >= available:
+    key, largest = "learning_curves.sizes", settings.sizes[-1]
+    if largest >= available:
         advice = f"Write sizes below {available:,}, so that some are left to test on."
-        raise InputError(
-            f"{settings.sizes[-1]:,} is too large: the data has {available:,} rows. {advice}", key=key
-        )
+        raise InputError(f"{largest:,} is too large: the data has {available:,} rows. {advice}", key=key)
     for size in settings.sizes:
         if not all(map(len, deal(size, settings))):
-            raise InputError(
-                f"{size} rows leave a batch empty. Write a larger size, or fewer batches.", key=key
-            )
+            advice = "Write a larger size, or fewer batches."
+            raise InputError(f"{size} rows leave a batch empty. {advice}", key=key)
     scenario.learner.check(schema)
     assigned(scenario.learner, len(settings.batches), scenario.seed)
     return {size: min(settings.test_rows, available - size) for size in settings.sizes}
 
 
 def run_curves(scenario: Scenario, inputs: Inputs, workers: Workers) -> Result:
-    if inputs.dataset is None:
+    if (dataset := inputs.dataset) is None:
         raise InputError("Learning curves need rows. Add, for example, `data: waveform`.", key="data")
-    settings, test_rows = _settings(scenario), _test_rows(scenario, inputs.dataset)
+    settings, test_rows = _settings(scenario), _test_rows(scenario, dataset)
     shared = (_experiment(scenario), portable_fingerprint(scenario, inputs.hashes), code_fingerprint())
     tasks = {
-        (size, trial): Task(
-            fingerprint(shared, size, trial), _trial, inputs.dataset, (scenario, size, rows, trial)
-        )
+        (size, trial): Task(fingerprint(shared, size, trial), _trial, dataset, (scenario, size, rows, trial))
         for trial in range(1, settings.trials + 1)
         for size, rows in test_rows.items()
     }
-    by_key = workers.perform(tasks.values())
-    answers = {place: by_key[tasks[place].key] for place in sorted(tasks)}
-    failed = {place: answer for place, answer in answers.items() if isinstance(answer, TaskFailure)}
-    if len(failed) == len(answers):
+    answers, trials, failed = workers.perform(tasks.values()), [], {}
+    for size, trial in sorted(tasks):
+        if isinstance(answer := answers[tasks[size, trial].key], TaskFailure):
+            failed[f"size {size}, trial {trial}: {answer.cause}"] = answer
+        else:
+            trials += [(size, trial, each, answer[each]) for each in (*METHODS, *BASELINES) if each in answer]
+    if not trials:
         first = next(iter(failed.values()))
         raise first.refusal or RuntimeError(f"Every trial failed: {first.cause}")
-    trials = pd.DataFrame(
-        {"size": size, "trial": trial, "method": method, "error": errors[method]}
-        for (size, trial), errors in answers.items()
-        if (size, trial) not in failed
-        for method in (*METHODS, *BASELINES)
-        if method in errors
-    )
-    tables = summarise(trials)
+    tables = summarise(pd.DataFrame(trials, columns=["size", "trial", "method", "error"]))
     return Result(
         command="learning-curves",
         name=scenario.name,
@@ -110,9 +100,7 @@ def run_curves(scenario: Scenario, inputs: Inputs, workers: Workers) -> Result:
         tables=tables,
         facts={"batches": list(settings.batches), "overlap": settings.overlap, "trials": settings.trials},
         notes=[*inputs.notes, *_notes(scenario, test_rows)],
-        failures=[
-            f"size {size}, trial {trial}: {failure.cause}" for (size, trial), failure in failed.items()
-        ],
+        failures=list(failed),
         scenario=to_yaml(scenario),
         inputs=inputs.hashes,
         scope=scope(scenario),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -9,13 +10,13 @@ from wsnmerge.data.table.settings import TableSettings
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.results.files import to_json
 from wsnmerge.results.words import cell, setting
-from wsnmerge.scenario.load import override, touched
+from wsnmerge.scenario.inputs import require_strategies
+from wsnmerge.scenario.load import touched, varied
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import MAX_RUNS, Range, Sweep
 from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies.execution.store import fingerprint
-
-_VARY = ("sweep", "vary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +31,18 @@ class Point:
         values = setting(self.cells, list(self.cells))
         return f"{self.strategy} ({values})" if values else self.strategy
 
+    @property
+    def settings(self) -> Strategy:
+        return self.scenario.strategies[self.strategy]
+
     def settings_fingerprint(self) -> str:
         """A hash of the settings that decide this point's results, the seed aside."""
         unused = {"name", "seed", "sweep", "plan", "learning_curves", "strategies"}
-        strategy = self.scenario.strategies[self.strategy]
-        if not strategy.depends_on(self.scenario.learner):
+        if not self.settings.depends_on(self.scenario.learner):
             unused.add("learner")
         world = self.scenario.model_dump(mode="json", exclude=unused)
-        unlabelled = {"label": None} if strategy.label else {}
-        return portable_fingerprint(self.scenario, world, strategy.dump() | unlabelled)
+        unlabelled = {"label": None} if self.settings.label else {}
+        return portable_fingerprint(self.scenario, world, self.settings.dump() | unlabelled)
 
 
 def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
@@ -51,7 +55,7 @@ def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[st
     if isinstance(written, Range):
         try:
             for value in written.values():
-                override(scenario, {key: value}, _VARY)
+                varied(scenario, {key: value})
             written = written.values()
         except InputError:
             assert isinstance(written, Range)
@@ -70,9 +74,8 @@ def baseline_cells(scenario: Scenario, sweep: Sweep) -> dict[str, str | float]:
         elif key in sweep.vary:
             known = list(_values(scenario, key, sweep.vary[key]))
         else:
-            raise InputError(
-                f"'{key}' is not varied. {suggest(key, ['strategy', *sweep.vary])}", key="sweep.baseline"
-            )
+            advice = suggest(key, ["strategy", *sweep.vary])
+            raise InputError(f"'{key}' is not varied. {advice}", key="sweep.baseline")
         shown = {cell(each).replace(" ", ""): each for each in known}
         written = value if isinstance(value, float) or key == "strategy" else one_line(value)
         if (found := shown.get(cell(written).replace(" ", ""))) is None:
@@ -92,15 +95,14 @@ def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, 
     for key, names in reach.items():
         if not names:
             advice = "Vary a strategy's own `learner`, or remove the key."
-            raise scenario.document.error(f"No strategy uses this key. {advice}", (*_VARY, key))
+            raise scenario.document.error(f"No strategy uses this key. {advice}", ("sweep", "vary", key))
     return {name: tuple(key for key in reach if name in reach[key]) for name in scenario.strategies}
 
 
 def _check_demands(scenario: Scenario, sweep: Sweep) -> None:
     if sweep.demands.accuracy is not None and scenario.data is None:
-        raise InputError(
-            "Accuracy needs readings. Add, for example, `data: fire`.", key="sweep.demands.accuracy"
-        )
+        advice = "Accuracy needs readings. Add, for example, `data: fire`."
+        raise InputError(advice, key="sweep.demands.accuracy")
     # Without a label, the classes are `quiet` and `event`.
     unlabelled = isinstance(scenario.data, TableSettings) and not scenario.data.label
     events = getattr(scenario.data, "positive", None) is not None or {"data", "data.positive"} & {*sweep.vary}
@@ -117,30 +119,22 @@ def _check_demands(scenario: Scenario, sweep: Sweep) -> None:
 
 def plan(scenario: Scenario, sweep: Sweep) -> list[Point]:
     """Every point, validated, so that a wrong value is refused before anything runs."""
-    if not scenario.strategies:
-        advice = "Add, for example, `strategies: {readings: readings, merged: merge}`."
-        raise InputError(f"This is missing. {advice}", key="strategies")
+    require_strategies(scenario)
     _check_demands(scenario, sweep)
     keys_of = _keys_by_strategy(scenario, sweep)
     if (runs := sweep.replications * sum(map(sweep.count_points, keys_of.values()))) > MAX_RUNS:
-        raise InputError(
-            f"{runs:,} runs are above the limit of {MAX_RUNS:,}. "
-            "Write fewer values, replications or strategies.",
-            key="sweep",
-        )
+        advice = "Write fewer values, replications or strategies."
+        raise InputError(f"{runs:,} runs are above the limit of {MAX_RUNS:,}. {advice}", key="sweep")
     values = {key: _values(scenario, key, written) for key, written in sweep.vary.items()}
     baseline_cells(scenario, sweep)
-    varied: dict[tuple[str, ...], list[tuple[dict[str, str | float], Scenario]]] = {}
-    for keys in dict.fromkeys(keys_of.values()):
-        combinations = (
-            dict(zip(keys, cells, strict=True)) for cells in product(*map(values.__getitem__, keys))
-        )
-        varied[keys] = [
-            (cells, override(scenario, {key: values[key][cells[key]] for key in keys}, _VARY))
-            for cells in combinations
-        ]
-    return [
-        Point(name, cells, whole.model_copy(update={"strategies": {name: whole.strategies[name]}}))
-        for name, keys in keys_of.items()
-        for cells, whole in varied[keys]
-    ]
+
+    @cache
+    def whole(*cells: tuple[str, str | float]) -> Scenario:
+        return varied(scenario, {key: values[key][value] for key, value in cells})
+
+    points = []
+    for name, keys in keys_of.items():
+        for cells in product(*([(key, value) for value in values[key]] for key in keys)):
+            alone = {"strategies": {name: whole(*cells).strategies[name]}}
+            points.append(Point(name, dict(cells), whole(*cells).model_copy(update=alone)))
+    return points

@@ -30,15 +30,10 @@ from wsnmerge.studies.assumptions import assumptions
 from wsnmerge.studies.execution.tasks import Progress, one_thread
 
 
-def stacked(parts: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:
-    """Tables one under another, each behind the columns that say whose it is."""
-    frames = [
-        pd.concat(
-            [pd.DataFrame(labels, index=frame.index), frame.drop(columns=[*labels], errors="ignore")], axis=1
-        )
-        for labels, frame in parts
-    ]
-    return pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+def _stacked(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The strategies' tables one under another, behind the column that says whose a row is."""
+    filled = {name: part for name, part in parts.items() if len(part)} or parts
+    return pd.concat(filled, names=["strategy"]).reset_index("strategy").reset_index(drop=True)
 
 
 def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
@@ -62,10 +57,8 @@ def world_facts(world: World) -> dict[str, Any]:
     }
     if world.centre:
         degrees = to_degrees(np.array(list(world.field.sinks.values())), world.centre).tolist()
-        facts |= {
-            "centre": list(world.centre),
-            "sink_degrees": dict(zip(world.field.sinks, degrees, strict=True)),
-        }
+        facts["centre"] = list(world.centre)
+        facts["sink_degrees"] = dict(zip(world.field.sinks, degrees, strict=True))
     if world.alarms:
         facts["warm_up_s"] = world.alarms.warm_up
     if world.feed is not None:
@@ -138,7 +131,7 @@ def run_once(
     summary = with_verdicts(plain_table(summary.assign(**evidence.hardware(scenario, world))), demands)
     parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
     tables = {"summary": summary, "links": link_table(world)} | {
-        table: stacked(({"strategy": name}, own[table]) for name, own in parts.items() if table in own)
+        table: _stacked({name: own[table] for name, own in parts.items() if table in own})
         for table in dict.fromkeys(table for own in parts.values() for table in own)
     }
     shared_notes = [*inputs.notes, *world.notes]
@@ -161,9 +154,4 @@ def run_once(
         notes = gathered(left_out)
         result.replay = Replay.of({**data, "notes": notes})
         result.notes += [Note("replay", advice=note) for note in notes]  # Its own page shows them.
-    found = (
-        findings.demands_met(result.summary, (), demands) if demands else findings.trade_off(result.summary)
-    )
-    result.finding = found + findings.star(result.notes)
-    result.notes += findings.life_notes(result.summary)
-    return result
+    return findings.conclude(result, result.summary)

@@ -56,12 +56,12 @@ def holm(p: Floats) -> Floats:
     return corrected
 
 
-def pareto_front(accuracy: Floats, energy: Floats) -> Bools:
-    """Which settings no other beats on one count while matching it on the other."""
-    on_front = np.zeros(len(accuracy), dtype=bool)
-    best, its_energy = -np.inf, np.nan
-    for row in np.lexsort((-accuracy, energy)):
-        if accuracy[row] > best or (accuracy[row] == best and energy[row] == its_energy):
-            on_front[row] = True
-            best, its_energy = accuracy[row], energy[row]
+def pareto_front(score: Floats, *costs: Floats) -> Bools:
+    """Which settings with a score no other beats on one count while matching it on the rest."""
+    counts = np.nan_to_num(np.column_stack([-score, *costs]), nan=np.inf)
+    on_front = np.zeros(len(score), dtype=bool)
+    for row in np.lexsort(counts.T):  # Whatever beats a row comes before it.
+        best, own = counts[on_front], counts[row]
+        beaten = ((best <= own).all(axis=1) & (best < own).any(axis=1)).any()
+        on_front[row] = not (beaten or np.isnan(score[row]))
     return on_front

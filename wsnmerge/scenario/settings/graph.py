@@ -23,12 +23,9 @@ def read_graphml(path: Path) -> "nx.Graph[Any]":
     except (OSError, EOFError, LookupError, ParseError, ValueError, nx.NetworkXError) as error:
         raise ValueError(f"{path.name} cannot be read as GraphML: {error}.") from None
     # networkx leaves the defaults that a file declares to its reader.
-    for defaults, parts in (
-        ("node_default", graph.nodes(data=True)),
-        ("edge_default", graph.edges(data=True)),
-    ):
+    for part, parts in (("node", graph.nodes(data=True)), ("edge", graph.edges(data=True))):
         for *_, own in parts:
-            own.update(graph.graph.get(defaults, {}) | own)
+            own.update(graph.graph.get(f"{part}_default", {}) | own)
     return graph
 
 
@@ -42,13 +39,11 @@ def spelt_out(graph: "nx.Graph[Any]", names_sinks: bool) -> dict[str, Any]:
         raise ValueError("The graph has no edges. Add one for each link.")
     if not graph.is_directed():
         links += [(other, one, delivery) for one, other, delivery in links]
-    sinks = [
-        str(node) for node in graph if str(graph.nodes[node].get("sink")).lower() in ("true", "1", "1.0")
-    ]
+    marked = {str(node): str(own.get("sink")).lower() for node, own in graph.nodes(data=True)}
+    sinks = [name for name, mark in marked.items() if mark in ("true", "1", "1.0")]
     if not (sinks or names_sinks or "sink" in names):
-        raise ValueError(
-            "The graph has no sink. Give a node the attribute `sink`, or write its name as network.sink."
-        )
+        advice = "Give a node the attribute `sink`, or write its name as network.sink."
+        raise ValueError(f"The graph has no sink. {advice}")
     senders, receivers, ratios = map(list, zip(*links, strict=True))
     return {
         "layout": {"kind": "points", "names": names, "positions": _positions(graph)},

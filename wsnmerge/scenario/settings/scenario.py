@@ -14,7 +14,6 @@ from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.network.clock import Timing
 from wsnmerge.network.messages import PORTS
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.limits import MAX_ROUNDS, MAX_STRATEGIES
 from wsnmerge.scenario.settings.learning_curves import LearningCurves
 from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.plan import Plan
@@ -28,6 +27,8 @@ from wsnmerge.simulation.world import Until
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds
 
+MAX_ROUNDS = 1_000_000
+MAX_STRATEGIES = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -138,9 +139,10 @@ class Scenario(Settings):
         return strategies
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Arguments are unpickled before the state, so a worker has the plugins before it meets their kinds.
-        return _blank, (plugins.PluginPayload(),), self.__getstate__()
+        # `_blank` runs before the state is unpickled, so a worker has the plugins when it meets their kinds.
+        return _blank, (plugins.loaded(),), self.__getstate__()
 
 
-def _blank(_: object) -> Scenario:
+def _blank(theirs: tuple[plugins.Plugin, ...]) -> Scenario:
+    plugins.adopt(theirs)
     return Scenario.__new__(Scenario)

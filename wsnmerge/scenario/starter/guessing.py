@@ -30,39 +30,29 @@ PERIODS = [
 ]
 
 
-def guess_label(found: Understood, free: list[Column]) -> Column | None:
+def guess_label(found: Understood) -> Column | None:
     """A column of classes: one that is called so, or else the last, or else the first if it is text."""
-    free = [column for column in free if not found.is_node_again(column)]
+    free = [column for column in found.free if not found.is_node_again(column)]
     named = [column for column in free if LABEL_WORDS & set(words(column.name)) and is_discrete(column, 255)]
-    free = [
-        column for column in free if found.no_reading(column) not in _NEVER_CLASSES and column.name != FILE
-    ]
+    free = [each for each in free if found.no_reading(each) not in _NEVER_CLASSES and each.name != FILE]
     most = min(MOST_CLASSES, max(2, len(found.table) // 10))
-    last = [
-        column
-        for column in free[-1:]
-        if is_discrete(column, most if column.type == "text" else min(most, 10))
-    ]
+    last = [each for each in free[-1:] if is_discrete(each, most if each.type == "text" else min(most, 10))]
     first = [column for column in free[:1] if column.type == "text" and is_discrete(column, most)]
     return next(iter([*named[::-1], *last, *first]), None)
 
 
 def reason_against(column: Column, found: Understood) -> str | None:
     """Why a column would be a poor attribute."""
-    taken = found.taken
     if reason := found.no_reading(column):
         return "constant" if reason == OF_THE_NODE and len(column.texts) == 1 else reason
     if column.missing.mean() > 0.6:
         return "mostly empty"
     if column.distinct < 2:
         return "constant"
-    if taken is not None and column.type == "number" and not np.nansum(column.values % 1):
-        with np.errstate(all="ignore"):
-            if (
-                len(table := pd.DataFrame({"x": column.values, "t": taken})) > 30
-                and table.corr().min().min() > 0.99
-            ):
-                return "a counter"
+    if found.taken is not None and column.type == "number" and not np.nansum(column.values % 1):
+        table = pd.DataFrame({"x": column.values, "t": found.taken})
+        if len(table) > 30 and table.corr().min().min() > 0.99:
+            return "a counter"
     return None
 
 
@@ -99,6 +89,9 @@ class Pace:
     period: int
     start: float | None = None
     """Where the log really begins, if stray times come long before."""
+
+    def elapsed(self, taken: Floats) -> Floats:
+        return taken - (np.nanmin(taken) if self.start is None else self.start)
 
 
 def choose_pace(taken: Floats, nodes: int) -> Pace:

@@ -7,6 +7,8 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from boltons.iterutils import chunked
+
 
 def relative(path: Path, folder: Path) -> str:
     """Relative where the table is near, so that the two can move together."""
@@ -23,23 +25,27 @@ def written(value: Any) -> str:
         return "[" + ", ".join(map(written, value)) + "]"
     if not isinstance(value, str):
         return f"{value:.15g}"
-    plain = re.fullmatch(r"(?:[^\W\d]|\.*/)[\w./-]*|[\d.]+ [a-z]+", value)
+    plain = re.fullmatch(r"(?:[^\W\d]|\.*/)[\w./-]*|[\d.]+ [a-zB]+", value)
     if plain and value.lower() not in ("true", "false", "null"):
         return value
     return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def in_condition(name: str) -> str:
+    return name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
 def entry(key: str, value: Any, comment: str) -> str:
     comment = "".join(letter if letter.isprintable() else " " for letter in comment)
     lines = [f"  # {line}" for line in textwrap.wrap(comment, 100)]
     if key == "ranges":
-        listed = (f"    {written(name)}: {written(span)}" for name, span in value.items())
-        return "\n".join([*lines, "  ranges:", *listed, ""])
-    if not isinstance(value, list) or len(written(value)) < 90:
-        return "\n".join([*lines, f"  {key}: {written(value)}", ""])
-    lines += [f"  {key}: [", "   "]
-    for item in map(written, value):
-        if len(lines[-1]) + len(item) > 100:
-            lines.append("   ")
-        lines[-1] += f" {item},"
-    return "\n".join([*lines, "  ]", ""])
+        lines += ["  ranges:", *(f"    {written(name)}: {written(span)}" for name, span in value.items())]
+    elif isinstance(value, list) and len(written(value)) >= 90:
+        lines += [
+            f"  {key}: [",
+            *(f"    {', '.join(map(written, row))}," for row in chunked(value, 6)),
+            "  ]",
+        ]
+    else:
+        lines.append(f"  {key}: {written(value)}")
+    return "\n".join(lines)

@@ -30,12 +30,9 @@ class Cursor:
         if listed and name.isdecimal() and int(name) < len(self.value):
             entry = self.value[int(name)]
         origins = (list, tuple) if listed else (dict,)
-        items = (
-            get_args(plain)[0 if listed else 1] for plain in self.allowed if get_origin(plain) in origins
-        )
-        return Cursor(
-            entry, field.rebuild_annotation() if field else next(items, None), (*self.key, name), field
-        )
+        items = (get_args(each)[0 if listed else 1] for each in self.allowed if get_origin(each) in origins)
+        annotation = field.rebuild_annotation() if field else next(items, None)
+        return Cursor(entry, annotation, (*self.key, name), field)
 
     def children(self) -> Iterator["Cursor"]:
         """The entries that are written."""
@@ -92,11 +89,9 @@ def _alternatives(annotation: Any) -> list[Any]:
 
 
 def _unit(annotation: Any) -> Unit | None:
-    return (
-        annotation
-        if isinstance(annotation, Unit)
-        else next(filter(None, map(_unit, get_args(annotation))), None)
-    )
+    if isinstance(annotation, Unit):
+        return annotation
+    return next(filter(None, map(_unit, get_args(annotation))), None)
 
 
 def fields_of(model: type[Settings] | None) -> dict[str, FieldInfo]:

@@ -1,5 +1,6 @@
 """A scenario as written, with the place that each value came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,26 +15,27 @@ class Document:
     folder: Path
     """What relative paths start from."""
     file: Path | None = None
-    lines: dict[Key, int] = field(default_factory=dict)
-    overrides: dict[Key, str] = field(default_factory=dict)
-    """The keys that were set from outside the file, each with how the user wrote it."""
+    origins: Mapping[Key, int | str] = field(default_factory=dict)
+    """Each key's line in the file, or how the user set it from outside."""
+
+    def origin(self, key: Key) -> int | str | None:
+        """That of `key`, or of the nearest block around it that the user wrote."""
+        around = (key[:length] for length in range(len(key), 0, -1))
+        return next((self.origins[place] for place in around if place in self.origins), None)
 
     def error(self, message: str, key: Key) -> InputError:
-        """An error at `key`, or at the nearest block around it that the user wrote."""
-        dotted = ".".join(key) or None
-        for length in range(len(key), 0, -1):
-            place = key[:length]
-            if place in self.overrides:
-                return InputError(message, self.overrides[place], key=dotted)
-            if place in self.lines:
-                inside = [text for changed, text in self.overrides.items() if changed[: len(key)] == key]
-                after = f" (After {', '.join(dict.fromkeys(inside))}.)" if inside else ""
-                return InputError(message + after, self.file, self.lines[place], dotted)
-        return InputError(message, self.file, min(self.lines.values(), default=None), dotted)
+        dotted, origin = ".".join(key) or None, self.origin(key)
+        if isinstance(origin, str):
+            return InputError(message, origin, key=dotted)
+        inside = (own for place, own in self.origins.items() if place[: len(key)] == key)
+        if origin and (changes := dict.fromkeys(own for own in inside if isinstance(own, str))):
+            message += f" (After {', '.join(changes)}.)"
+        lines = (own for own in self.origins.values() if isinstance(own, int))
+        return InputError(message, self.file, origin or min(lines, default=None), dotted)
 
     def place(self, error: InputError) -> InputError:
         """An error from deeper down, with the line of its key."""
-        if error.key is None or error.line is not None or error.file in self.overrides.values():
+        if error.key is None or error.line is not None or error.file in self.origins.values():
             return error
         about = f"{error.file}: " if error.file and error.file != self.file else ""
         return self.error(about + error.message, tuple(error.key.split(".")))

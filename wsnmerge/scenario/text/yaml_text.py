@@ -12,12 +12,14 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.limits import MAX_ALIASED_VALUES, MAX_NESTING, MAX_SCENARIO_BYTES
 from wsnmerge.text import decode
 
 Key: TypeAlias = tuple[str, ...]
 """The way from the root to a value. A place in a list is its index as text."""
 
+MAX_SCENARIO_BYTES = 1_000_000
+MAX_NESTING = 30
+MAX_ALIASED_VALUES = 100_000
 _TAG = "tag:yaml.org,2002:"
 _CONSTRUCTED = {_TAG + name for name in ("int", "float", "bool", "null")}
 
@@ -30,9 +32,8 @@ def read_text(file: Path) -> str:
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.", file) from None
     if len(raw) > MAX_SCENARIO_BYTES:
-        raise InputError(
-            f"A scenario has at most {MAX_SCENARIO_BYTES:,} bytes. Keep tables in files of their own.", file
-        )
+        advice = "Keep tables in files of their own."
+        raise InputError(f"A scenario has at most {MAX_SCENARIO_BYTES:,} bytes. {advice}", file)
     return decode(raw)
 
 

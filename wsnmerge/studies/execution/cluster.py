@@ -9,7 +9,7 @@ from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.studies.execution.store import package_fingerprint
-from wsnmerge.studies.execution.tasks import PackedInputs, Task, TaskFailure, attempt_in_worker
+from wsnmerge.studies.execution.tasks import Task, TaskFailure, attempt_in_worker, packed_inputs
 
 CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 5000
@@ -44,16 +44,13 @@ def on_cluster(tasks: Sequence[Task], address: str) -> Generator[tuple[str, Any]
 
         if not client.nthreads():
             logging.getLogger("wsnmerge").info("The scheduler has no workers yet. Waiting for one.")
-        packed = PackedInputs()
-        sent: dict[int, Any] = {}
+        # As a task and not scattered, the inputs survive the loss of every worker that holds them.
+        with warnings.catch_warnings(action="ignore"):
+            sent = {at: client.submit(bytes, own, pure=False) for at, own in packed_inputs(tasks).items()}
         keys: dict[Any, str] = {}
         arriving = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
         def submit(task: Task) -> None:
-            if id(task.inputs) not in sent:
-                # As a task and not scattered, the inputs survive the loss of every worker that holds them.
-                with warnings.catch_warnings(action="ignore"):
-                    sent[id(task.inputs)] = client.submit(bytes, packed.of(task), pure=False)
             arguments = (package_fingerprint(), task.key, task.pack(), sent[id(task.inputs)])
             future = client.submit(_attempt_if_same_code, *arguments, pure=False)
             keys[future] = task.key

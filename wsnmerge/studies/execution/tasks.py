@@ -3,7 +3,7 @@
 import json
 import pickle
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,9 +30,8 @@ class TaskFailure:
         if isinstance(error, InputError):
             return TaskFailure(str(error), error)
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return TaskFailure(
-            f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
-        )
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        return TaskFailure(f"{type(error).__name__}: {error} ({where})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +50,10 @@ class Task:
         return bytes(cloudpickle.dumps((self.function, self.arguments)))
 
 
-class PackedInputs:
-    """The inputs of tasks as bytes, each packed once."""
-
-    def __init__(self) -> None:
-        self._packed: dict[int, bytes] = {}
-
-    def of(self, task: Task) -> bytes:
-        if id(task.inputs) not in self._packed:
-            self._packed[id(task.inputs)] = cloudpickle.dumps(task.inputs)
-        return self._packed[id(task.inputs)]
+def packed_inputs(tasks: Iterable[Task]) -> dict[int, bytes]:
+    """The tasks' distinct inputs as bytes, by their `id`."""
+    distinct = {id(task.inputs): task.inputs for task in tasks}
+    return {number: cloudpickle.dumps(inputs) for number, inputs in distinct.items()}
 
 
 @cache

@@ -17,13 +17,13 @@ from wsnmerge.errors import InputError
 from wsnmerge.studies.execution.cluster import on_cluster
 from wsnmerge.studies.execution.store import Store
 from wsnmerge.studies.execution.tasks import (
-    PackedInputs,
     Progress,
     Task,
     TaskFailure,
     attempt,
     attempt_in_worker,
     one_thread,
+    packed_inputs,
 )
 
 Answers: TypeAlias = Generator[tuple[str, Any], None, None]
@@ -92,7 +92,7 @@ def _end_with(parent: int) -> None:
 
 def _in_processes(tasks: Sequence[Task], jobs: int) -> Answers:
     pending = {task.key: task for task in tasks}
-    inputs = PackedInputs()
+    inputs = packed_inputs(tasks)
 
     def in_pool(batch: list[Task]) -> Answers:
         pool = joblib.Parallel(
@@ -103,7 +103,9 @@ def _in_processes(tasks: Sequence[Task], jobs: int) -> Answers:
             initializer=_end_with,
             initargs=(os.getpid(),),
         )
-        arriving = pool(joblib.delayed(attempt_in_worker)(t.key, t.pack(), inputs.of(t)) for t in batch)
+        arriving = pool(
+            joblib.delayed(attempt_in_worker)(t.key, t.pack(), inputs[id(t.inputs)]) for t in batch
+        )
         try:
             for key, answer in arriving:
                 del pending[key]

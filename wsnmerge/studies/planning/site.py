@@ -20,8 +20,7 @@ from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.results.overview import readable
 from wsnmerge.scenario.inputs import build_world, lay_out, read_inputs
-from wsnmerge.scenario.limits import MAX_CANDIDATES, MAX_PLANNED_LINKS
-from wsnmerge.scenario.load import override
+from wsnmerge.scenario.load import load
 from wsnmerge.scenario.settings.network_files import Location
 from wsnmerge.scenario.settings.plan import Candidates, Plan
 from wsnmerge.scenario.settings.scenario import Scenario
@@ -35,6 +34,9 @@ from wsnmerge.studies.single import gathered
 from wsnmerge.tables.names import some
 from wsnmerge.units import Unit, counted
 
+MAX_CANDIDATES = 2_500
+MAX_PLANNED_LINKS = 4_000_000
+"""Nodes times candidates."""
 TRIAL_ROUNDS, TRIAL_NODE_ROUNDS = 48, 10_000
 _KEY = "plan.candidates"
 
@@ -64,15 +66,14 @@ class Planned:
             "Place": [one_line(place) for place in self.scenario.document.values["network"]["sinks"]],
             "Nodes": [str((self.nodes["parent"] == sink).sum()) for sink in chosen["sink"]],
         }
-        trial = self.trial.filter(
-            ["strategy", "cost", "first_death_days", "first_death_projected", "delivery_ratio"]
-        )
+        shown = ["strategy", "cost", "first_death_days", "first_death_projected", "delivery_ratio"]
+        trial = self.trial.filter(shown)
         return pd.DataFrame(gateways), readable(trial, (), trial)
 
 
 def plan_site(scenario: Scenario) -> Planned:
     plan = _require_plan(scenario)
-    bare = override(scenario, {"network.sink": None, "network.sinks": [["0 m", "0 m"]]})
+    bare = load(scenario, {"network.sink": None, "network.sinks": [["0 m", "0 m"]]})
     bare = bare.model_copy(update={"data": None, "alarms": None})
     world, notes = lay_out(bare, read_inputs(bare), scenario.seed), list[str]()
     names, written, places = _candidates(plan, world, notes)
@@ -85,7 +86,7 @@ def plan_site(scenario: Scenario) -> Planned:
     if len(chosen := np.flatnonzero(cover.chosen)) > MAX_SINKS:
         advice = f"The plan takes {len(chosen)} gateways, above the limit of {MAX_SINKS}. Split the site."
         raise InputError(advice, key="plan")
-    planned = override(scenario, {"network.sink": None, "network.sinks": [written[each] for each in chosen]})
+    planned = load(scenario, {"network.sink": None, "network.sinks": [written[each] for each in chosen]})
     world = build_world(planned, inputs := read_inputs(planned), scenario.seed)
     candidates = pd.DataFrame({"candidate": names, "x_m": places[:, 0], "y_m": places[:, 1], "sink": None})
     candidates.loc[cover.chosen, "sink"] = list(world.field.sinks)
