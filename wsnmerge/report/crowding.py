@@ -21,6 +21,7 @@ Label = tuple[Any, str, Look]
 _GAP = 1.5
 """Points that stay free around a tick's label."""
 _SIDES = ((5, 5), (-5, 5), (5, -5), (-5, -5), (0, 8), (0, -8), (8, 0), (-8, 0))
+_CLOSE = ((3.6, 3.6), (3.6, -3.6), (-3.6, 3.6), (-3.6, -3.6))
 
 
 def make_room(figure: Figure) -> bool:
@@ -77,23 +78,24 @@ def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -
     for bars in plot.findobj(LineCollection):
         paths += map(plot.transData.transform_path, bars.get_paths())
 
-    def clashes(text: Text, own: int, side: tuple[int, int]) -> tuple[int, int]:
+    def clashes(text: Text, own: int, side: tuple[float, float]) -> tuple[int, int]:
         """Move a text to that side. Gives what it then meets: texts or the edge, and marks or lines."""
-        right, up = np.sign(side)
+        right, up = np.sign(side).astype(int)
         text.set(position=side, ha=("center", "left", "right")[right], va=("center", "bottom", "top")[up])
         box = text.get_window_extent()
         outside = not all(plot.bbox.contains(*corner) for corner in box.corners())
         crossed = any(path.intersects_bbox(box, filled=False) for path in paths if len(path) > 1)
         gaps = np.hypot(*(np.clip(centres, box.min, box.max) - centres).T)
         misleads = gaps[own] > gaps.min()
-        return outside + box.count_overlaps(written), box.count_overlaps(marks) + crossed + 3 * misleads
+        return outside + box.count_overlaps(written), box.count_overlaps(marks) + crossed + misleads
 
     for own, (place, words, look) in enumerate(labels):
         if not 0 < len(words) <= 24:
             continue
         text = plot.annotate(words, place, (0, 0), textcoords="offset points", in_layout=False, **look)
-        unreadable, covers = clashes(text, own, min(_SIDES, key=partial(clashes, text, own)))
+        best = min(_CLOSE if may_cover else _SIDES, key=partial(clashes, text, own))
+        unreadable, covers = clashes(text, own, best)
         if unreadable or (covers and not may_cover):
             text.remove()
         else:
-            written.append(text.get_window_extent().padded(2))
+            written.append(text.get_window_extent().padded(reach / 2))

@@ -33,7 +33,7 @@ def places_of(nodes: pd.DataFrame) -> Floats:
 def bounds(places: Floats, least: tuple[float, float]) -> tuple[Floats, Floats]:
     """The centre and size of a frame around the places. Its sides have the `least` shares of the longer."""
     span = np.ptp(places, axis=0)
-    return places.min(axis=0) + span / 2, 1.15 * np.maximum(span, max(span.max(), 1) * np.array(least))
+    return places.min(axis=0) + span / 2, 1.16 * np.maximum(span, max(span.max(), 1) * np.array(least))
 
 
 def frame(plot: Axes, centre: Floats, span: Floats, ticks: int) -> None:
