@@ -195,3 +195,16 @@ def test_only_coordinates_give_positions(text, write):
 def test_other_numbers_are_no_positions(text, write):
     with pytest.raises(InputError, match=r"Positions need|no coordinate"):
         read_positions(write(text))
+
+
+def test_numbers_that_a_spreadsheet_saved_with_a_point_name_the_same_nodes(write):
+    assert read_positions(write("node,x,y\n1.0,0,5\n2.0,12.5,-3\n")).names == ("1", "2")
+    assert read_positions(write("node,x,y\n1.0,0,5\n1.1,12.5,-3\n")).names == ("1.0", "1.1")
+    assert ratios(write("src,dst,pdr\n0.0,1.0,0.5\n")) == {("0", "1"): 0.5}
+
+
+@pytest.mark.parametrize("title", ["Site report\n\n", "Exported: today\nBy: me\n", "Link,,Value\n", "```\n"])
+def test_a_k7_trace_may_have_a_title_below_its_line_of_json(title, write):
+    text = '{"node_count": 2}\n' + title + "src,dst,pdr\n0,1,0.5\n1,0,0.25\n"
+
+    assert ratios(write(text, "trace.k7")) == {("0", "1"): 0.5, ("1", "0"): 0.25}

@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from tests.tables.frames import frame_of
 from wsnmerge.data.inspection import inspect
 from wsnmerge.errors import InputError
 from wsnmerge.tables import unpack as files
@@ -19,7 +20,7 @@ PLAIN = "site,t °C,state\nKöln,1.5,on\nBonn,,off\nKöln,-2.25,on\n"
 
 
 def cells(path, **settings):
-    frame = read_table(path, TableFormat(**settings)).frame
+    frame = frame_of(read_table(path, TableFormat(**settings)))
     return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
 
@@ -198,8 +199,8 @@ def test_the_order_of_a_date_comes_from_the_column(written, settings, first, wri
         write("date,v\n" + "".join(f"{text},1\n" for text in written)), TableFormat(**settings)
     )
 
-    assert table.frame["date"].iloc[0] == pd.Timestamp(first)
-    assert table.frame["date"].notna().all()
+    assert frame_of(table)["date"].iloc[0] == pd.Timestamp(first)
+    assert frame_of(table)["date"].notna().all()
     assert table.columns["date"].doubt is None
 
 
@@ -290,7 +291,7 @@ def test_parquet_keeps_its_times_and_leaves_out_lists(tmp_path):
 
 def test_keys_in_cells_name_their_columns(write):
     text = "".join(f"2025-05-01T00:0{row}:00 node={row % 2} temp={row}.5\n" for row in range(4))
-    frame = read_table(write(text)).frame
+    frame = frame_of(read_table(write(text)))
     assert list(frame) == ["column_1", "node", "temp"]
     assert frame["temp"].tolist() == [0.5, 1.5, 2.5, 3.5]
 
@@ -345,3 +346,9 @@ def test_a_quality_code_is_no_decimal(write):
     assert cells(path) == {"WND": [-11, None, 20, 31], "SLP": [10132, 10120, None, 9987]}
     assert cells(path, decimal=",")["WND"][0] == -11.5
     assert cells(write("n;t\n1;+0020,1\n2;+0020,4\n3;+0019,8\n"))["t"] == [20.1, 20.4, 19.8]
+
+
+def test_parquet_may_have_empty_rows(write):
+    path = write(pd.DataFrame({"node": ["a", None, "b", ""], "t": [1.5, None, None, None]}).to_parquet())
+
+    assert cells(path) == {"node": ["a", "b"], "t": [1.5, None]}

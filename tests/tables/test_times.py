@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from tests.tables.frames import frame_of
 from wsnmerge.tables.table import read_table
 
 DATES = [
@@ -71,7 +72,7 @@ def test_the_zone_in_a_columns_name_holds_for_its_file(east, west, write, tmp_pa
     write(f'"{east}",t\n05/13/25 08:00:00 PM,1\n', "logs/a.csv")
     write(f'"{west}",t\n05/13/25 07:00:00 PM,2\n', "logs/b.csv")
 
-    frame = read_table(tmp_path / "logs/*.csv").frame
+    frame = frame_of(read_table(tmp_path / "logs/*.csv"))
 
     assert list(frame) == [east, "t", "file"]
     assert frame[east].tolist() == [datetime(2025, 5, 14)] * 2

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wsnmerge.arrays import Bools
+from wsnmerge.data.labels import chosen
 from wsnmerge.data.recording import AlteredRecording, Recording, Taken
 from wsnmerge.data.source import AlteredFeed, Feed, Sensors, Sites
 from wsnmerge.errors import require_known
@@ -26,9 +27,8 @@ class PartlySensed(AlteredFeed):
         if self._has.all():
             self.notes.append(no_effect("data.sensed_by", "every node has every attribute"))
         if bare := [sites.names[node] for node in np.flatnonzero(~self._has.any(axis=1))]:
-            self.notes.append(
-                Note("only-relay", f"Nodes without any sensor, which only relay: {some(bare)}.")
-            )
+            fact = f"Nodes without any sensor, which only relay: {some(bare)}."
+            self.notes.append(Note("only-relay", fact))
 
     def readings(self, node: int, round_: int) -> Rows:
         rows, has = self.inner.readings(node, round_), self._has[node]
@@ -55,12 +55,10 @@ def _as_written(feed: Feed, sensors: dict[str, float | tuple[str, ...]], sites: 
     for name, holders in sensors.items():
         require_known(name, attributes, "attribute", "data.sensed_by")
         column = attributes.index(name)
-        if not isinstance(holders, tuple):
-            has[:, column] = ranks[:, column] < max(round(holders * len(nodes)), 1)
+        if isinstance(holders, tuple):
+            has[:, column] = chosen(holders, nodes, "data.sensed_by")
         else:
-            for node in holders:
-                require_known(node, nodes, "node", "data.sensed_by")
-            has[:, column] = np.isin(nodes, holders)
+            has[:, column] = ranks[:, column] < max(round(holders * len(nodes)), 1)
     return has
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault, Sensing
+from wsnmerge.data.labels import chosen
 from wsnmerge.data.recording import AlteredRecording, Taken
 from wsnmerge.data.source import AlteredFeed, Feed, Rhythm, Sites
-from wsnmerge.errors import InputError, require_known
+from wsnmerge.errors import InputError
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
@@ -42,10 +43,8 @@ class Faulty(AlteredFeed):
         self.recording = _Misread(self, seed)
 
     def _nodes(self, fault: Fault, names: tuple[str, ...], rng: np.random.Generator) -> list[int]:
-        for name in fault.nodes or ():
-            require_known(name, names, "node", "nodes")
         if fault.share is None:
-            return [node for node, name in enumerate(names) if name in (fault.nodes or ())]
+            return np.flatnonzero(chosen(fault.nodes or (), names, "nodes")).tolist()
         # One order for all shares, so that a larger share adds nodes to those of a smaller one.
         order = rng.permutation(len(names)).tolist()
         able = [n for n in order if self.sensing(n) and (not self.coverage or self.coverage.last_rows[n])]
@@ -74,10 +73,6 @@ class Faulty(AlteredFeed):
         for _, fault in self.at(node, round_):
             payload = fault.send(payload, self.schema)
         return payload
-
-    def readings(self, node: int, round_: int) -> Rows:
-        taken = self.recording.taken(round_)
-        return taken.rows[taken.of(node)]
 
     def rhythm(self) -> Rhythm | None:
         if (rhythm := self.inner.rhythm()) is None or not all(fault.steady for fault in self.faults):

@@ -1,7 +1,7 @@
 """How a table is understood, for the user to check."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.data.tidy import quantities
+from wsnmerge.errors import listed
 from wsnmerge.tables.columns import Column
 
 
@@ -47,7 +48,7 @@ def inspect(
     found = understand(Path(path), shaping or Shaping(), node, time)
     columns = found.table.columns.values()
     used = quantities(found)[0].values()
-    summaries = [replace(_summarise(column), role=_role(column, found, column in used)) for column in columns]
+    summaries = [_summarise(column, _role(column, found, column in used)) for column in columns]
     roles = [column.name for column in found.timing], found.node.name if found.node else None
     shape = found.keys.get("shape", "tidy")
     return Inspection(len(found.table), summaries, found.table.notes + found.notes, *roles, shape)
@@ -59,18 +60,14 @@ def _role(column: Column, found: Understood, used: bool) -> str:
     return "node" if column is found.node else "quantity" if used else f"unused: {found.no_reading(column)}"
 
 
-def _summarise(column: Column) -> ColumnSummary:
-    missing = int(column.missing.sum())
+def _summarise(column: Column, role: str) -> ColumnSummary:
+    missing, mean, span = int(column.missing.sum()), None, ""
     if column.type == "text":
-        names = column.categories()[1]
-        span = ", ".join(name[:20] for name in names[:4]) + (", ..." if len(names) > 4 else "")
-        return ColumnSummary(column.name, "text", missing, None, len(names), span)
-    values = column.values[~column.missing]
-    if not len(values):
-        return ColumnSummary(column.name, column.type, missing, None, 0, "")
-    mean = float(values.mean()) if column.type == "number" else None
-    span = " to ".join(_written(value, column) for value in (values.min(), values.max()))
-    return ColumnSummary(column.name, column.type, missing, mean, len(np.unique(values)), span)
+        span = listed([name[:20] for name in column.categories()[1][:5]], 4)
+    elif len(values := column.values[~column.missing]):
+        mean = float(values.mean()) if column.type == "number" else None
+        span = " to ".join(_written(value, column) for value in (values.min(), values.max()))
+    return ColumnSummary(column.name, column.type, missing, mean, column.distinct, span, role)
 
 
 def _written(value: float, column: Column) -> str:

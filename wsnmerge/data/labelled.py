@@ -33,16 +33,12 @@ class Labelled(AlteredFeed):
         if labels == Labels():
             return
         late = int(labels.delay // sites.period)
-        own = feed.coverage or Coverage(
-            range(1, sites.rounds + 1), frozenset(), np.full(len(sites.names), sites.rounds)
-        )
+        always = Coverage(range(1, sites.rounds + 1), frozenset(), np.full(len(sites.names), sites.rounds))
+        own = feed.coverage or always
         first = next((r for r in own.span[late:] if len(self.labelling.due(r))), None)
         if first is None:
-            raise InputError(
-                "No label comes while the readings last. Write a "
-                "larger `share`, a shorter `delay` or more `rounds`.",
-                key="data.labels",
-            )
+            advice = "Write a larger `share`, a shorter `delay` or more `rounds`."
+            raise InputError(f"No label comes while the readings last. {advice}", key="data.labels")
         last_rows = np.where(self.labelling.at_nodes & (own.last_rows > 0), own.last_rows + late + 1, 0)
         self.coverage = replace(own, span=range(first, own.span.stop), last_rows=last_rows)
 

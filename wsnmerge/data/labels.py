@@ -25,14 +25,19 @@ class Labels(Settings):
     """The only nodes that get labels; by default, all."""
 
 
+def chosen(nodes: tuple[str, ...], names: tuple[str, ...], key: str) -> Bools:
+    """Which of all `names` are among the `nodes` that the setting `key` lists."""
+    for node in sorted(set(nodes) - set(names)):
+        require_known(node, names, "node", key)
+    return np.isin(names, nodes)
+
+
 class Labelling:
     """The labels of one world."""
 
     def __init__(self, labels: Labels, recording: Recording, names: tuple[str, ...], seed: int) -> None:
         self.labels, self.recording, self._seed = labels, recording, seed
-        for name in labels.nodes or ():
-            require_known(name, names, "node", "data.labels.nodes")
-        self.at_nodes: Bools = np.isin(names, labels.nodes or names)
+        self.at_nodes = chosen(labels.nodes or names, names, "data.labels.nodes")
         self.learnt: Callable[[Taken, int], Taken] = lambda due, round_: due
         """What faulty nodes make of a round's labelled readings."""
         self._last: tuple[int, Taken] | None = None

@@ -63,9 +63,7 @@ class Taken:
         """The parts must come in order of time."""
         if len(parts) == 1:
             return parts[0]
-        joined = Taken(
-            *(np.concatenate(each) for each in zip(*(vars(p).values() for p in parts), strict=True))
-        )
+        joined = Taken(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
         return joined[np.argsort(joined.node, kind="stable")]
 
 
@@ -95,10 +93,8 @@ class Events:
 
     def starting(self, node: Ints, earliest: Floats, latest: Floats) -> tuple[Ints, Ints]:
         """For each node and span, where the events that start there and then begin and stop in `by_node`."""
-        keys = self._keys  # A microsecond allows for rounding.
-        return keys.searchsorted(node + 1j * (earliest - 1e-6)), keys.searchsorted(
-            node + 1j * (latest + 1e-6)
-        )
+        low, high = node + 1j * (earliest - 1e-6), node + 1j * (latest + 1e-6)  # Allows for rounding.
+        return self._keys.searchsorted(low), self._keys.searchsorted(high)
 
 
 class Recording(ABC):

@@ -96,9 +96,10 @@ class Feed(ABC):
     notes: list[str]
     """Warnings, and counts of rows dropped or filled, for the user."""
 
-    @abstractmethod
     def readings(self, node: int, round_: int) -> Rows:
         """What a node can train on in a round (counted from 1). There may be no rows."""
+        taken = self.recording.taken(round_)
+        return taken.rows[taken.of(node)]
 
     @abstractmethod
     def test(self, round_: int) -> Rows:

@@ -15,7 +15,7 @@ from wsnmerge.data.table.shaping.zones import in_utc
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.cells import TIME_WORDS
-from wsnmerge.tables.layout.grid import TEXT, Texts
+from wsnmerge.tables.layout.grid import TEXT, Texts, joined
 from wsnmerge.tables.names import natural, words
 from wsnmerge.units import counted
 
@@ -44,15 +44,13 @@ def as_csv(found: Understood, zone: str | None) -> tuple[bytes, list[str]]:
     cells = {name: _cells(table.sure(column)) for name, column in columns.items()}
     keys: list[Floats | Ints] = [np.zeros(len(table), np.int64)]
     if found.node:
-        codes, names = found.node.categories()
+        codes, names = found.node.nodes()
         order = sorted(range(len(names)), key=lambda code: natural(names[code]))
         keys.append(np.append(np.argsort(order), -1)[codes] if found.taken is not None else keys[0])
         cells = {"node": _quoted(names, codes)} | cells
     if found.taken is not None:
         keys.append(found.taken)
-        dated = np.nanmax(found.taken, initial=0) > 1e8 or not all(
-            c.clock or c.type == "number" for c in found.timing
-        )
+        dated = np.nanmax(found.taken, initial=0) > 1e8 or any(column.dated for column in found.timing)
         cells = {"time": _times(found.taken, (dated and bool(zone)) or in_utc(found.timing))} | cells
         if not dated:
             notes.append("The times have no date, and are written as if the log began on 1970-01-01.")
@@ -60,7 +58,7 @@ def as_csv(found: Understood, zone: str | None) -> tuple[bytes, list[str]]:
             notes.append(f"The time is empty in {counted(lost, 'row')}, at the end.")
     elif any(TIME_WORDS & set(words(name)) for name in table.columns):
         notes.append("A column is named like a time, but holds none that can be read. `time` shows why.")
-    lines = pc.binary_join_element_wise(*cells.values(), pa.scalar(",", TEXT), null_handling="replace")
+    lines = joined(*cells.values(), between=",")
     lines = pa.concat_arrays([pa.array([",".join(map(_cell, cells))], TEXT), lines.take(np.lexsort(keys))])
     text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", TEXT))
     return bytes(text[0].as_buffer()) + b"\n", notes
@@ -89,4 +87,4 @@ def _times(seconds: Floats, zoned: bool | Bools) -> Texts:
     unit = next(unit for unit, size in (("s", 1e6), ("ms", 1e3), ("us", 1)) if not np.nansum(micro % size))
     texts = pa.array(micro.astype("datetime64[us]").astype(f"datetime64[{unit}]")).cast(TEXT)
     ends = pa.array(["", "Z"], TEXT).take(np.broadcast_to(zoned, len(seconds)).astype(np.int8))
-    return pc.binary_join_element_wise(pc.replace_substring(texts, " ", "T"), ends, pa.scalar("", TEXT))
+    return joined(pc.replace_substring(texts, " ", "T"), ends)

@@ -42,9 +42,8 @@ from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
-    from wsnmerge.data.site.links import LinkTable
+    from wsnmerge.data.site.links import LinkTable, Trace
     from wsnmerge.data.site.positions import Positions
-    from wsnmerge.data.site.traces import Trace
     from wsnmerge.data.site.tracks import TimedPlaces
 
 T = TypeVar("T")

@@ -1,5 +1,6 @@
 """A column of cells, and what it is read as."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -25,9 +26,9 @@ class Column:
     codes: Ints
     absent: Bools
     """Which texts mark a missing value, even in a column of text."""
-    type: Literal["number", "time", "text"] = "text"
-    values: Floats = field(default_factory=lambda: np.empty(0))
+    values: Floats
     """For each row, its number, or its time in seconds, or NaN. A column of text has its numbers too."""
+    type: Literal["number", "time", "text"] = "text"
     clock: bool = False
     """The times have no date."""
     plain: Floats | None = None
@@ -42,16 +43,21 @@ class Column:
         texts = coded.dictionary
         marks = pa.array([mark.strip().lower() for mark in marks_of(name, format)], TEXT)
         absent = matches(texts, MISSING) | mask(pc.is_in(pc.utf8_lower(texts), marks))
-        return Column(name, texts, coded.indices.to_numpy(), absent)
+        return Column(name, texts, coded.indices.to_numpy(), absent, np.broadcast_to(np.nan, len(cells)))
 
     @cached_property
     def present(self) -> Bools:
         """Which texts should be a number or time, if the column holds those."""
         return ~(self.absent | matches(self.texts, MISSING_NUMBER))
 
+    @property
+    def written(self) -> Texts:
+        """Those texts."""
+        return self.texts.filter(self.present)
+
     @cached_property
     def bare(self) -> tuple[Texts, list[str]]:
-        return numbers.bare(self.texts.filter(self.present))
+        return numbers.bare(self.written)
 
     @cached_property
     def marks(self) -> set[str]:
@@ -61,6 +67,10 @@ class Column:
     def called(self) -> str:
         """The name without case, blanks or punctuation."""
         return "".join(words(self.name))
+
+    @property
+    def dated(self) -> bool:
+        return self.type == "time" and not self.clock
 
     @property
     def missing(self) -> Bools:
@@ -73,16 +83,23 @@ class Column:
 
     @cached_property
     def distinct(self) -> int:
-        return (
-            len(self.categories()[1]) if self.type == "text" else len(np.unique(self.values[~self.missing]))
-        )
+        return len(self.categories()[1] if self.type == "text" else np.unique(self.values[~self.missing]))
+
+    @property
+    def unread(self) -> Bools:
+        """The rows that should have a number or time, and have none."""
+        return np.isnan(self.values) & self.present[self.codes]
 
     @property
     def elapsed_unit(self) -> float | None:
         """The seconds that 1 stands for, if these are plain numbers that their name calls a time."""
         return times.unit_in(self.name) if self.type == "number" else None
 
-    def spread(self, values: Floats) -> Floats:
+    def matching(self, pattern: str) -> Bools:
+        """The rows whose text the pattern matches."""
+        return matches(self.texts, pattern)[self.codes]
+
+    def spread(self, values: Floats | Bools) -> Floats:
         """From a value for each text that is present to one for each row."""
         every = np.full(len(self.texts), np.nan)
         every[self.present] = values
@@ -96,33 +113,44 @@ class Column:
         """The column as names: each row's index (-1 if missing), and each name in its commonest spelling."""
         counts = np.bincount(self.codes, minlength=len(self.texts))
         absent = self.absent | (~self.present & (self.type != "text" and self.present.sum() > 1))
-        texts = self.texts.to_pylist()
-        indices = np.full(len(texts), -1)
-        seen: dict[str, int] = {}
-        names: list[str] = []
+        texts, indices = self.texts.to_pylist(), np.full(len(counts), -1)
+        seen: dict[str, tuple[int, str]] = {}
         for code in np.argsort(-counts, kind="stable"):
             if not absent[code]:
-                indices[code] = seen.setdefault(key(texts[code]), len(seen))
-                if len(seen) > len(names):
-                    names.append(texts[code])
-        return indices[self.codes], names
+                indices[code] = seen.setdefault(key(texts[code]), (len(seen), texts[code]))[0]
+        return indices[self.codes], [name for _, name in seen.values()]
+
+    def nodes(self) -> tuple[Ints, list[str]]:
+        """As `categories`. Whole numbers that were all saved as 1.0, 2.0 and so on are 1 and 2 again."""
+        codes, names = self.categories()
+        whole = [re.fullmatch(r"(\d+)[.,]0+", name) for name in names]
+        return codes, [found[1] for found in whole if found] if all(whole) else names
 
     def text(self, row: int) -> str:
         """A cell as written, short enough for a message."""
         return str(self.texts[self.codes[row]])[:40]
 
+    def first(self, rows: Bools) -> tuple[int, str]:
+        """The first of some rows, and its text."""
+        return int(rows.argmax()), self.text(int(rows.argmax()))
+
+    def share(self, values: Floats) -> float:
+        """The share of the rows with a text that is present for which it gave a value."""
+        rows = np.bincount(self.codes, minlength=len(self.texts))[self.present]
+        return float(rows[~np.isnan(values)].sum() / max(rows.sum(), 1))
+
     def mostly(self, values: Floats) -> bool:
         """Whether the texts that gave no value are strays, and not the sign of another type."""
-        read = ~np.isnan(values)
-        rows = np.bincount(self.codes, minlength=len(self.texts))[self.present]
-        share = rows[read].sum() / max(rows.sum(), 1)
-        return bool(share >= 0.95 or (share > 0.3 and read.sum() >= 3 * (~read).sum()))
+        return (share := self.share(values)) >= 0.95 or bool(share > 0.3 and np.isnan(values).mean() <= 0.25)
+
+
+def shared_codes(codes: Ints, names: list[str], known: dict[str, tuple[int, str]]) -> Ints:
+    """A column's categories in numbers that several columns share. New names join `known`, by their keys."""
+    return np.array([*(known.setdefault(key(name), (len(known), name))[0] for name in names), -1])[codes]
 
 
 def marks_of(name: str, format: TableFormat) -> list[str]:
     """The marks of `missing` that hold for a column: all plain ones, and its own of the form `temp=85`."""
     pairs = (mark.rpartition("=") for mark in format.missing)
-    return [
-        *format.missing,
-        *(mark for own, _, mark in pairs if own and words(own) in (words(name), without_unit(name))),
-    ]
+    own = (mark for column, _, mark in pairs if column and words(column) in (words(name), without_unit(name)))
+    return [*format.missing, *own]

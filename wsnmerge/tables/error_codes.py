@@ -21,15 +21,11 @@ def remove_codes(column: Column) -> None:
         fact = f"'{column.name}' is {value:.15g} in {counted(rows.sum(), 'row')}"
         if usual:
             column.absent[column.codes[rows]], column.values[rows] = True, np.nan
-            note = Note(
-                "error-code", f"{fact}, an error code that is taken as missing.", "`codes: keep` keeps it."
-            )
+            fact += ", an error code that is taken as missing."
+            column.notes.append(Note("error-code", fact, "`codes: keep` keeps it."))
         else:
-            mark = f'`missing: ["{column.name}={value:.15g}"]`'
-            note = Note(
-                "far-value", f"{fact}, far from its other values.", f"If that is no reading, write {mark}."
-            )
-        column.notes.append(note)
+            advice = f'If that is no reading, write `missing: ["{column.name}={value:.15g}"]`.'
+            column.notes.append(Note("far-value", f"{fact}, far from its other values.", advice))
 
 
 def find_codes(values: Floats) -> dict[float, bool]:
@@ -39,13 +35,11 @@ def find_codes(values: Floats) -> dict[float, bool]:
         return {}
     low, middle, high = np.quantile(distinct, [0.25, 0.5, 0.75])
     varied = len(distinct) >= 10
-    usual = np.isin(distinct, _USUAL + _USUAL_HIGH) | (
-        np.isin(distinct, _ALSO_READINGS) & (counts > 1) & varied
-    )
+    usual = np.isin(distinct, _USUAL + _USUAL_HIGH)
+    usual |= np.isin(distinct, _ALSO_READINGS) & (counts > 1) & varied
     recurring = (counts >= 3) & (np.abs(distinct - middle) > 4 * (high - low)) & varied
-    suspects = usual | recurring
-    if recurring.sum() > 6:  # A second cluster of readings, such as those of a sunny day.
-        suspects = usual
+    # Many are a second cluster of readings, such as those of a sunny day.
+    suspects = usual if recurring.sum() > 6 else usual | recurring
     found: dict[float, bool] = {}
     for index in np.flatnonzero(suspects):
         value = distinct[index]
@@ -53,10 +47,7 @@ def find_codes(values: Floats) -> dict[float, bool]:
         near: Bools = np.abs(distinct - value) <= _NEAR * abs(value)
         # What lies as far out, or nearly so. A few strays there do not hide a code.
         company = (np.sign(value - middle) * (distinct - value) > -reach) & ~suspects
-        if (
-            4 * counts[company].sum() <= counts[index]
-            and (~company & ~suspects).sum() >= 2
-            and near.sum() <= 4
-        ):
+        alone = 4 * counts[company].sum() <= counts[index] and near.sum() <= 4
+        if alone and (~company & ~suspects).sum() >= 2:
             found |= dict.fromkeys(distinct[near].tolist(), bool(usual[near].any()))
     return found

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables import numbers, times
 from wsnmerge.tables.columns import Column, marks_of
@@ -13,8 +13,10 @@ from wsnmerge.tables.layout.cells import TIME_WORDS
 from wsnmerge.tables.layout.grid import TEXT, Texts, matches
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.times import times_of_day
 from wsnmerge.units import DAY, counted
 
+_DIGIT = r".*\pN.*"
 _NO_VALUE = r"[-+]?[\d.,]+e\+?(?:3[7-9]|[4-9]\d|\d{3})|(?:e|err|error)\W*\d+"
 """The largest float, or the number of an error."""
 _MEND = "Mend the file, list such cells in `missing`, or write `ragged: drop` to leave them out."
@@ -22,61 +24,52 @@ _MEND = "Mend the file, list such cells in `missing`, or write `ragged: drop` to
 
 def settle(columns: list[Column], format: TableFormat, separator: str, place: Callable[[int], str]) -> None:
     """Gives each column its type and values. `place` names a row's line."""
-    proven = set[str]().union(*(column.marks for column in columns if _numeric(column)))
+    numeric = (column for column in columns if 2 * column.bare[0].null_count <= len(column.bare[0]))
+    proven = {mark for column in numeric for mark in column.marks}
     for column in columns:
         _read_clock(column)
     clock = next((column.values for column in columns if column.clock), 0.0)
     for column in columns:
         if not column.clock and not _read_dates(column, format, clock):
             _read_numbers(column, format, proven, separator)
-        if column.type != "text":
+        if column.type != "text" and column.unread.any():
             _account_for_strays(column, format, place)
         if column.type == "number":
             _read_marks(column, format)
-    if any(column.type == "time" and not column.clock for column in columns):
+    if any(column.dated for column in columns):
         for column in columns:
             _read_share_of_day(column)
 
 
 def _account_for_strays(column: Column, format: TableFormat, place: Callable[[int], str]) -> None:
     """A word marks a missing value. A cell with digits held one, which would be lost."""
-    strays = np.isnan(column.values) & column.present[column.codes]
-    if not strays.any():
-        return
-    lost = strays & (matches(column.texts, r".*\pN.*") & ~matches(column.texts, _NO_VALUE))[column.codes]
-    row = int(np.argmax(lost if lost.any() else strays))
-    fact = f"'{column.name}': {counted(strays.sum(), 'cell')} with no {column.type}"
+    lost = column.unread & column.matching(_DIGIT) & ~column.matching(_NO_VALUE)
+    row, text = column.first(lost if lost.any() else column.unread)
+    fact = f"'{column.name}': {counted(column.unread.sum(), 'cell')} with no {column.type}"
     if format.tolerates(lost.sum(), len(lost)):
-        column.notes.append(
-            Note("strays", f"{fact} taken as missing, first '{column.text(row)}' in {place(row)}.")
-        )
+        column.notes.append(Note("strays", f"{fact} taken as missing, first '{text}' in {place(row)}."))
     else:
-        column.doubt = column.doubt or (row, f"{fact}, such as '{column.text(row)}'. {_MEND}")
-
-
-def _numeric(column: Column) -> bool:
-    return bool(2 * column.bare[0].null_count <= len(column.bare[0]))
+        column.doubt = column.doubt or (row, f"{fact}, such as '{text}'. {_MEND}")
 
 
 def _sample(column: Column) -> Texts:
     """A few texts, to rule out a type cheaply."""
-    texts = column.texts.filter(column.present)
+    texts = column.written
     return texts.take(np.linspace(0, len(texts) - 1, min(len(texts), 30)).astype(int))
+
+
+def _has_dates(texts: Texts) -> Bools:
+    return np.asarray(~np.isnan(list(times.moments(texts).values())).all(axis=0))
 
 
 def _read_clock(column: Column) -> None:
     sample = _sample(column)
-    if (
-        not matches(sample, r"\d.*(?:[:h]|\.\d\d\.|[ap]m).*").any()
-        or np.isnan(times.times_of_day(sample)).all()
-    ):
+    if not matches(sample, r"\d.*(?:[:h]|\.\d\d\.|[ap]m).*").any() or np.isnan(times_of_day(sample)).all():
         return
-    seconds = times.times_of_day(column.texts.filter(column.present))
     # 01.02.24 is a date, unless some value such as 18.00.00 cannot be one.
-    dotted = matches(sample, r"\d\d?\.\d\d\.\d\d").all()
-    if dotted and not np.isnan(np.fmax.reduce(list(times.moments(sample).values()))).any():
+    if matches(sample, r"\d\d?\.\d\d\.\d\d").all() and _has_dates(sample).all():
         return
-    if column.mostly(seconds):
+    if column.mostly(seconds := times_of_day(column.written)):
         column.type, column.clock, column.values = "time", True, column.spread(seconds)
 
 
@@ -89,12 +82,11 @@ def _read_share_of_day(column: Column) -> None:
 
 
 def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> bool:
-    sample = _sample(column)
+    sample, texts = _sample(column), column.written
     if matches(sample, r"[-+]?\d*[.,]?\d*").all() or not matches(sample, r".*\d\d.*").any():
         return False
-    if all(np.isnan(seconds).all() for seconds in times.moments(sample).values()):
+    if not _has_dates(sample).any():
         return False
-    texts = column.texts.filter(column.present)
     readings = times.moments(texts)
     if np.isnan(readings["day-first"]).any() and (days := matches(texts, r"[345]\d{4}(?:\.\d+)?")).any():
         # Some cells, or one sheet of several, have lost their format.
@@ -120,8 +112,7 @@ def _settle_order(column: Column, by_row: dict[str, Floats], clock: Floats | flo
     differ = np.abs(day_first - month_first) > 0
     advice = "Write `dates: day-first` or `dates: month-first`."
     if other is not None:
-        row = int(np.argmax(differ | only_day | only_month))
-        text = column.text(row)
+        row, text = column.first(differ | only_day | only_month)
         column.doubt = row, f"In '{column.name}', {text} may have the day or the month first. {advice}"
     elif order != "year-first" and only_day.any() and only_month.any():
         row = int(np.argmax(only_month if order == "day-first" else only_day))
@@ -133,51 +124,40 @@ def _settle_order(column: Column, by_row: dict[str, Floats], clock: Floats | flo
 def _read_numbers(column: Column, format: TableFormat, proven: set[str], separator: str) -> None:
     """`proven` are the decimal marks that the table's numbers leave no doubt of."""
     bare, units = column.bare
-    usual = (
-        proven if len(proven) == 1 else {"," if separator != "," and numbers.ambiguous(bare, ",") else "."}
-    )
-    marks: set[str] = {format.decimal} if format.decimal else column.marks or usual
-    values = numbers.parse(bare, marks)
-    if len(units) > 1 and (scaled := numbers.in_one_unit(column.texts.filter(column.present), units)):
-        # Rounding drops the noise of the product, and a plain 0 is right in any unit.
-        values = np.array([float(f"{value:.13g}") for value in np.where(values == 0, 0, values * scaled[0])])
+    commas = numbers.ambiguous(bare, ",").any()
+    usual = proven if len(proven) == 1 else {"," if commas and separator != "," else "."}
+    found = numbers.parse(bare, {format.decimal} if format.decimal else column.marks or usual)
+    values = _in_one_unit(column, found) if units else found
+    column.values, marked = column.spread(values), np.isnan(values)
+    # Classes and names are a few whole numbers; readings are many, or have fractions.
+    readings = (~np.isnan(found)).sum() >= 10 or bool(np.nansum(found % 1))
+    worded = 2 * marked.sum() <= len(values) and not matches(column.written.filter(marked), _DIGIT).any()
+    if column.mostly(values) or column.absent.all() or (readings and worded):
+        column.type = "number"
+        # 1,234 may be either. So may 1.234, but only beside decimal commas, or beside plain hundreds.
+        grouped = np.nanmax(values, initial=0) >= 100 and not commas
+        mark = "." if "." not in proven and ("," in proven or grouped) else ","
+        settled = format.decimal or column.marks or (separator == "," and proven == {"."})
+        if not settled and (either := numbers.ambiguous(bare, mark)).any():
+            row, text = column.first(column.spread(either) == 1)
+            cause = f"In '{column.name}', the '{mark}' of {text} may be decimal or mark thousands."
+            column.doubt = row, f"{cause} Write `decimal: '.'` or `decimal: ','`."
+    elif readings and column.share(found) > 0.5 and not format.tolerates(1, 1):
+        row, text = column.first(column.unread)
+        cause = f"numbers in {some(units)}" if len(units) > 1 else f"numbers with '{text}'"
+        column.doubt = row, f"'{column.name}' mixes {cause}. {_MEND}"
+
+
+def _in_one_unit(column: Column, values: Floats) -> Floats:
+    bare, units = column.bare
+    if len(units) > 1 and (scaled := numbers.in_one_unit(column.written, units)):
         column.notes.append(f"'{column.name}' is written in {some(units)}, and is read in {scaled[1]}.")
         column.bare = bare, [scaled[1]]
-    elif units:
-        # A unit stands after most numbers, and is the same. Other letters are flags or slips.
-        plain = matches(column.texts.filter(column.present), r".*[\d.]")
-        if len({key(unit) for unit in units}) > 1 or plain.mean() > 0.5:
-            values[~plain] = np.nan
-    column.values = column.spread(values)
-    # Classes and names are a few whole numbers; readings are many, or have fractions.
-    found = numbers.parse(bare, marks)
-    readings = (~np.isnan(found)).sum() >= 10 or bool(np.nansum(found % 1))
-    marked = np.isnan(values)
-    worded = (
-        2 * marked.sum() <= len(values)
-        and not matches(column.texts.filter(column.present), r".*\pN.*")[marked].any()
-    )
-    if not (column.mostly(values) or column.absent.all() or (readings and worded)):
-        if readings and (~np.isnan(column.spread(found))).sum() > column.present[column.codes].sum() / 2:
-            row = int(np.argmax(np.isnan(column.values) & column.present[column.codes]))
-            cause = f"numbers in {some(units)}" if len(units) > 1 else f"numbers with '{column.text(row)}'"
-            if not format.tolerates(1, 1):
-                column.doubt = row, f"'{column.name}' mixes {cause}. {_MEND}"
-        return
-    column.type = "number"
-    # 1,234 may be either. So may 1.234, but only beside decimal commas, or beside plain hundreds.
-    grouped = np.nanmax(values, initial=0) >= 100 and not numbers.ambiguous(bare, ",")
-    mark = "." if "." not in proven and ("," in proven or grouped) else ","
-    settled = format.decimal or column.marks or (separator == "," and proven == {"."})
-    if not settled and (place := numbers.ambiguous(bare, mark)):
-        row = int(np.argmax(column.codes == np.flatnonzero(column.present)[place[0]]))
-        column.doubt = (
-            row,
-            (
-                f"In '{column.name}', the '{mark}' of {column.text(row)} may be decimal or mark thousands. "
-                "Write `decimal: '.'` or `decimal: ','`."
-            ),
-        )
+        # Rounding drops the noise of the product, and a plain 0 is right in any unit.
+        return np.array([float(f"{value:.13g}") for value in np.where(values == 0, 0, values * scaled[0])])
+    # A unit stands after most numbers, and is the same. Other letters are flags or slips.
+    plain = matches(column.written, r".*[\d.]")
+    return np.where(plain, values, np.nan) if len(set(map(key, units))) > 1 or plain.mean() > 0.5 else values
 
 
 def _read_marks(column: Column, format: TableFormat) -> None:

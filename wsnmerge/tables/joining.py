@@ -1,7 +1,6 @@
 """Joining files, sheets and blocks by the names of their columns."""
 
 import re
-from collections import Counter
 
 from wsnmerge.notes import Note
 from wsnmerge.tables.layout.grid import Sheet, Texts, stack
@@ -9,29 +8,25 @@ from wsnmerge.tables.names import key, some
 from wsnmerge.tables.times import zone_in
 
 
-def join(sheets: list[Sheet], labels: list[str], notes: list[str]) -> dict[str, Texts]:
-    """`labels` name the sheets in notes. A serial number or a zone in a name makes no other column."""
+def join(sheets: list[Sheet], labels: list[str]) -> tuple[dict[str, Texts], list[str]]:
+    """The cells, and the sheets' notes under their `labels`. What holds for several is said once."""
+    said: dict[Note, list[str]] = {}
+    for sheet, label in zip(sheets, labels, strict=True):
+        for note in sheet.notes:
+            said.setdefault(Note.of(note), []).append(label)
+    notes: list[str] = [note.about(some(names, 3)) for note, names in said.items()]
     if len(sheets) == 1:
-        return dict(zip(sheets[0].names, sheets[0].columns, strict=True))
+        return dict(sheets[0].cells), notes
     spelt: dict[str, str] = {}
     parts = []
     for sheet in sheets:
-        plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.names]
-        keys = [key(zone_in(name)[0]) for name in plain]
-        if max(Counter(keys).values(), default=0) > 1:
-            plain, keys = sheet.names, sheet.names
-        names = [spelt.setdefault(own, name) for own, name in zip(keys, plain, strict=True)]
-        parts.append(dict(zip(names, sheet.columns, strict=True)))
+        # A serial number, a zone or a final dot in a name makes no other column.
+        plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.cells]
+        keys = [key(zone_in(name)[0]).rstrip(".") for name in plain]
+        if len(set(keys)) < len(keys):
+            plain = keys = list(sheet.cells)
+        parts.append(dict(zip(map(spelt.setdefault, keys, plain), sheet.cells.values(), strict=True)))
     for name in spelt.values():
         if lacking := [label for label, part in zip(labels, parts, strict=True) if part and name not in part]:
             notes.append(f"The column '{name}' is missing in {some(list(dict.fromkeys(lacking)))}.")
-    return stack(parts, [len(sheet.lines) for sheet in sheets])
-
-
-def said_once(notes: list[list[str]], labels: list[str]) -> list[str]:
-    """The notes of each sheet, with its label. What holds for several is said once."""
-    files: dict[Note, list[str]] = {}
-    for own, label in zip(notes, labels, strict=True):
-        for note in own:
-            files.setdefault(Note.of(note), []).append(label)
-    return [note.about(some(names, 3)) for note, names in files.items()]
+    return stack(parts, [len(sheet.lines) for sheet in sheets]), notes

@@ -24,6 +24,11 @@ def without_unit(name: str) -> list[str]:
     return words(re.split(r"[,(\[/°%]", name)[0])
 
 
+def without_path(name: str) -> list[str]:
+    """The words of the last part of a name such as `data.air.temp`. A dot at its end only abbreviates."""
+    return words(name.rstrip(".").rpartition(".")[2])
+
+
 def natural(name: str) -> tuple[tuple[float, str], ...]:
     """Sorts numbers by value, so that mote 2 comes before mote 10."""
     parts = re.findall(r"^-\d+|\d+|\D+", key(name))
@@ -40,16 +45,14 @@ def match(names: Sequence[str], known: Sequence[str]) -> list[int]:
     found = [by_spelling.get(name, by_key.get(key(name), -1)) for name in names]
     if max(found, default=0) >= 0:
         return found
-    holders = defaultdict(set)
-    for index, name in enumerate(known):
-        for word in words(name):
+    parts, holders = [set(words(name)) for name in known], defaultdict(set)
+    for index, own in enumerate(parts):
+        for word in own:
             holders[word].add(index)
     for place, name in enumerate(names):
         own = set(words(name))
         near = {index for word in own if len(holders[word]) == 1 for index in holders[word]}
-        alike = [
-            index for index in near if own >= set(words(known[index])) or own <= set(words(known[index]))
-        ]
+        alike = [index for index in near if own >= parts[index] or own <= parts[index]]
         found[place] = alike[0] if len(alike) == 1 else -1
     matched = [index for index in found if index >= 0]
     return found if len(set(matched)) == len(matched) else [-1] * len(names)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.tables.layout.cells import NUMBER, UNIT
 from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
 from wsnmerge.units import parse_quantity
@@ -37,9 +37,9 @@ def decimal_marks(numbers: Texts) -> set[str]:
     return proven
 
 
-def ambiguous(numbers: Texts, mark: str) -> list[int]:
-    """The places of the numbers in which `mark` could be decimal or could group thousands."""
-    return list(np.flatnonzero(matches(numbers, _EITHER.replace("[.,]", f"[{mark}]"))))
+def ambiguous(numbers: Texts, mark: str) -> Bools:
+    """The numbers in which `mark` could be decimal or could group thousands."""
+    return matches(numbers, _EITHER.replace("[.,]", f"[{mark}]"))
 
 
 def parse(numbers: Texts, marks: set[str]) -> Floats:

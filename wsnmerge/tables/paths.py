@@ -9,11 +9,9 @@ from pathlib import Path
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.names import natural
+from wsnmerge.tables.unpack import failing_as
 
-_PACKED = r"(?:\.(?:gz|bz2|xz|zip))?"
-_TABLE = re.compile(
-    rf"\.(csv|tsv|txt|dat|log|xlsx|parquet|arff|json|jsonl|ndjson|lp){_PACKED}$", re.IGNORECASE
-)
+_TABLE = re.compile(r"(?i)\.(csv|tsv|txt|dat|log|xlsx|parquet|arff|jsonl?|ndjson|lp)(\.(gz|bz2|xz|zip))?$")
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d[-_./]?[01]\d(?:[-_./]?[0-3]\d(?:[t_ -]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}z?)?)?"
     r"|\d\d[-_.]\d\d[-_.](?:19|20)\d\d)(?!\d)",
@@ -26,27 +24,24 @@ def find_files(path: Path) -> list[Path]:
     # `os.path`, since `Path` raises on a name that is too long.
     if os.path.isfile(path):  # noqa: PTH113
         return [path]
-    try:
+    with failing_as("The path cannot be searched: {}.", path):
         if os.path.isdir(path):  # noqa: PTH112
-            files = _tables_in(path)
+            # Those of the commonest format, which leaves out a README.
+            counts = Counter((formats := tables_below(path)).values())
+            usual = max(sorted(counts), key=lambda format: (counts[format], format != "txt"), default="")
+            files = [file for file, format in formats.items() if format == usual]
         elif listed := re.fullmatch(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)", str(path)):
-            return [
-                file
-                for name in listed[2].split(",")
-                for file in find_files(Path(listed[1] + name + listed[3]))
-            ]
+            paths = (Path(listed[1] + name + listed[3]) for name in listed[2].split(","))
+            return [file for each in paths for file in find_files(each)]
         elif set(str(path)) & set("*?["):
             # From the deepest folder that exists, so that brackets in its name are not a pattern.
             folder = next(parent for parent in path.parents if parent.is_dir())
             files = [file for file in folder.glob(str(path.relative_to(folder))) if _is_visible(file)]
         else:
             return [path]
-    except (OSError, ValueError) as error:
-        raise InputError(f"The path cannot be searched: {error}.", path) from None
     if not files:
-        raise InputError(
-            "This folder holds no table." if path.is_dir() else "No file matches this pattern.", path
-        )
+        cause = "This folder holds no table." if path.is_dir() else "No file matches this pattern."
+        raise InputError(cause, path)
     return sorted(files, key=lambda file: (natural(str(file)), file))
 
 
@@ -65,14 +60,6 @@ def tables_below(folder: Path) -> dict[Path, str]:
     }
 
 
-def _tables_in(folder: Path) -> list[Path]:
-    """Those of the commonest format, which leaves out a README."""
-    formats = tables_below(folder)
-    counts = Counter(formats.values())
-    usual = max(sorted(counts), key=lambda format: (counts[format], format != "txt"), default="")
-    return [file for file, format in formats.items() if format == usual]
-
-
 def as_pattern(paths: Sequence[Path]) -> Path:
     """One path for those that a shell has made of a pattern."""
     files = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
@@ -80,21 +67,15 @@ def as_pattern(paths: Sequence[Path]) -> Path:
         return paths[0]
     folder = Path(os.path.commonpath([file.parent for file in files]))
     names = [file.relative_to(folder).as_posix() for file in files]
-    ending = _shared_start([name[::-1] for name in names])[::-1].rpartition("/")[2]
-    beginning = _shared_start(names).partition("/")[0]
+    shared = os.path.commonprefix  # Letter by letter.
+    ending = shared([name[::-1] for name in names])[::-1].rpartition("/")[2]
     stars = "*/" * names[0].count("/") + "*" + escape(ending)
-    for pattern in (folder / stars, folder / (escape(beginning) + stars)):
-        if all(file.is_file() for file in files) and set(
-            folder.glob(str(pattern.relative_to(folder)))
-        ) == set(files):
-            return pattern
+    for pattern in (stars, escape(shared(names).partition("/")[0]) + stars):
+        if all(file.is_file() for file in files) and set(folder.glob(pattern)) == set(files):
+            return folder / pattern
     if any(set(name) & set("{,}") for name in (str(folder), *names)):
         raise InputError("These names hold commas or braces. Give their folder, or a quoted pattern.", folder)
     return folder / f"{{{','.join(names)}}}"
-
-
-def _shared_start(names: list[str]) -> str:
-    return os.path.commonprefix(names)  # noqa: RUF071 (letter by letter is meant)
 
 
 def file_names(files: list[Path]) -> list[str]:

@@ -2,22 +2,20 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.arrays import Ints
+from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.inference import settle
-from wsnmerge.tables.joining import join, said_once
+from wsnmerge.tables.joining import join
 from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, matches
-from wsnmerge.tables.names import key, some, without_unit, words
+from wsnmerge.tables.names import key, some, without_path, without_unit, words
 from wsnmerge.tables.open import open_sheets
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.paths import file_names, find_files, origins, tables_below
@@ -47,8 +45,8 @@ class Table:
     """What was skipped, dropped or filled."""
     format: TableFormat
     separator: str
-    joins_sheets: bool = False
-    lists: tuple[str, ...] = ()
+    joins_sheets: bool
+    lists: list[str]
     """The lists of values in the file that no column holds."""
 
     def __len__(self) -> int:
@@ -61,20 +59,6 @@ class Table:
         said = [note for column in self.columns.values() for note in column.notes]
         return [*self.row_notes, *(f"{text} See {self.place(row)}." for row, text in doubts), *said]
 
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """Floats, times and text, indexed by line."""
-        series = {}
-        for name, column in self.columns.items():
-            if column.type == "text":
-                series[name] = column.texts.take(pa.array(column.codes, mask=column.missing)).to_pandas()
-            elif column.type == "time":
-                kind = "timedelta64[us]" if column.clock else "datetime64[us]"
-                series[name] = pd.Series(np.round(column.values * 1e6).astype(kind))
-            else:
-                series[name] = pd.Series(column.values)
-        return pd.DataFrame(series).set_axis(pd.Index(self.lines, name="line"))
-
     def place(self, row: int) -> str:
         file = f" of {self.files[self.file_of[row]].name}" if len(self.files) > 1 else ""
         sheet = f" of the sheet {self.columns[SHEET].text(row)}" if self.joins_sheets else ""
@@ -83,17 +67,32 @@ class Table:
     def error(self, row: int, message: str) -> InputError:
         return InputError(message, self.files[self.file_of[row]], int(self.lines[row]))
 
+    def refuse(self, column: Column, rows: Bools, what: str, advice: str) -> None:
+        """Stops at the first of `rows`, if there is one, since its cell is no `what`."""
+        if rows.any():
+            row, text = column.first(rows)
+            raise self.error(row, f"'{text}' is no {what} (column '{column.name}'). {advice}")
+
+    def having(self, rows: Bools, what: str, notes: list[str]) -> Ints:
+        """The numbers of `rows`, which have `what` is needed. The others are counted in a note."""
+        if not rows.any():
+            raise InputError(f"No row has {what}.", self.path)
+        if lost := int((~rows).sum()):
+            fact = f"{self.path.name}: Dropped {counted(lost, 'row')} without {what}."
+            notes.append(Note("dropped-rows", fact))
+        return np.flatnonzero(rows)
+
     def find(self, name: str) -> Column | None:
         """The column of that name, whatever its case and punctuation, and with or without its unit."""
         if name in self.columns:
             return self.columns[name]
-        for simplify in (key, words, without_unit, _without_path):
+        for simplify in (key, words, without_unit, without_path):
             wanted = key(name) if simplify is key else words(name)
             found = [column for own, column in self.columns.items() if simplify(own) == wanted]
             if len(found) == 1 and wanted:
                 return found[0]
         if key(name) == ORIGIN and len(self.files) > 1:
-            return self.as_names(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of))
+            return Column.of(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of), TableFormat())
         return self._sections() if key(name) == SECTION and any(self.titles) else None
 
     def column(self, name: str, setting: str) -> Column:
@@ -118,26 +117,20 @@ class Table:
             rows = self.file_of == file
             above = np.searchsorted(list(titles), self.lines[rows])
             cells[rows] = np.array(["", *titles.values()], dtype=object)[above]
-        return self.as_names(SECTION, pa.array(cells, TEXT))
-
-    def as_names(self, name: str, cells: Texts) -> Column:
-        column = Column.of(name, cells, TableFormat())
-        column.values = np.full(len(self), np.nan)
-        return column
+        return Column.of(SECTION, pa.array(cells, TEXT), TableFormat())
 
     def rearranged(self, cells: dict[str, Texts], rows: Ints, notes: list[str]) -> "Table":
         """A table of other cells, whose rows stem from `rows` of this one. Types are decided anew."""
         check_size(self.path, rows=len(rows), columns=len(cells))
-        columns = {name: Column.of(name, texts, self.format) for name, texts in cells.items()}
-        table = replace(self, columns=columns, file_of=self.file_of[rows], lines=self.lines[rows])
-        table.row_notes = [*self.row_notes, *notes]
-        table.joins_sheets &= SHEET in cells
-        settle(list(columns.values()), self.format, self.separator, table.place)
-        return table
+        table = replace(self, file_of=self.file_of[rows], lines=self.lines[rows])
+        table.row_notes, table.joins_sheets = self.row_notes + notes, self.joins_sheets and SHEET in cells
+        return table.fill(cells)
 
-
-def _without_path(name: str) -> list[str]:
-    return words(name.rpartition(".")[2])
+    def fill(self, cells: dict[str, Texts]) -> "Table":
+        """Takes its columns out of `cells`, one by one to spare memory."""
+        self.columns = {name: Column.of(name, cells.pop(name), self.format) for name in list(cells)}
+        settle(list(self.columns.values()), self.format, self.separator, self.place)
+        return self
 
 
 def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: bool = False) -> Table:
@@ -152,16 +145,15 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
         for sheet in open_sheets(file, format, all_sheets):
             sheets.append(_with_zones(sheet))
             sources.append(number)
-            size += sum(cells.nbytes - 8 * len(cells) for cells in sheet.columns)
+            size += sum(cells.nbytes - 8 * len(cells) for cells in sheet.cells.values())
         check_size(path, size)
     labels = [", ".join(filter(None, (files[n].name, s.page))) for n, s in zip(sources, sheets, strict=True)]
     _account_for_losses(sheets, [files[number] for number in sources], format)
-    notes = said_once([sheet.notes for sheet in sheets], labels)
+    cells, notes = join(sheets, labels)
     if path.is_dir() and (others := sorted(file.name for file in tables_below(path).keys() - set(files))):
-        notes.append(
-            f"Left out files of another format: {some(others)}. A pattern such as *.csv decides this."
-        )
-    cells = _without_flags(_without_keys(join(sheets, labels, notes)), format, notes)
+        advice = "A pattern such as *.csv decides this."
+        notes.append(f"Left out files of another format: {some(others)}. {advice}")
+    cells = _without_flags(_without_keys(cells), format, notes)
     if not cells:
         raise InputError(" ".join(["The file holds no table.", *notes[:1]]), path)
     sheet_of = np.repeat(np.arange(len(sheets)), [len(sheet.lines) for sheet in sheets])
@@ -170,49 +162,40 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
         cells.setdefault(FILE, pa.array(file_names(files), TEXT).take(file_of))
     if paged := any(sheet.page for sheet in sheets):
         cells.setdefault(SHEET, pa.array([sheet.page for sheet in sheets], TEXT).take(sheet_of))
-    columns = {name: Column.of(name, cells.pop(name), format) for name in list(cells)}
     lines = np.concatenate([sheet.lines for sheet in sheets])
     titles: list[dict[int, str]] = [{} for _ in files]
     for number, sheet in zip(sources, sheets, strict=True):
         titles[number] |= {} if paged else sheet.titles
-        sheet.columns.clear()
-    table = Table(path, columns, files, file_of, lines, titles, notes, format, sheets[0].separator, paged)
-    table.lists = tuple(sorted(set[str]().union(*(sheet.lists for sheet in sheets))))
-    settle(list(columns.values()), format, table.separator, table.place)
-    for name in sheets[0].nominal & columns.keys():
-        columns[name].type, columns[name].notes, columns[name].doubt = "text", [], None
+        sheet.cells.clear()
+    lists = sorted({name for sheet in sheets for name in sheet.lists})
+    table = Table(path, {}, files, file_of, lines, titles, notes, format, sheets[0].separator, paged, lists)
+    for name in sheets[0].nominal & table.fill(cells).columns.keys():
+        table.columns[name] = replace(table.columns[name], type="text", notes=[], doubt=None)
     return table
 
 
 def _account_for_losses(sheets: list[Sheet], files: list[Path], format: TableFormat) -> None:
     """A few records that cannot be read get a note; more are refused."""
-    lost = [
-        (file, *pair)
-        for file, sheet in zip(files, sheets, strict=True)
-        for pair in sorted(sheet.lost.items())
-    ]
+    lost = sum(len(sheet.lost) for sheet in sheets)
     # A logger that loses power leaves its last line unfinished.
-    cut = sum(max(sheet.lost, default=0) == sheet.unfinished for sheet in sheets if not format.ragged)
-    if not format.tolerates(len(lost) - cut, sum(len(sheet.lines) for sheet in sheets)):
-        file, line, cause = lost[0]
-        raise InputError(
-            f"{cause}. {counted(len(lost), 'record')} cannot be read: mend the file, export a table as CSV, "
-            "or write `ragged: drop` to leave such records out.",
-            file,
-            line,
-        )
-    for sheet in filter(lambda sheet: sheet.lost, sheets):
-        line = min(sheet.lost)
-        fact = f"Left out {counted(len(sheet.lost), 'damaged record')}, first in line {line}."
-        sheet.notes.append(Note("damaged", fact, f"{sheet.lost[line]}."))
+    cut = sum(sheet.unfinished in sheet.lost for sheet in sheets if not format.ragged)
+    tolerated = format.tolerates(lost - cut, sum(len(sheet.lines) for sheet in sheets))
+    for sheet, file in zip(sheets, files, strict=True):
+        if (line := min(sheet.lost, default=0)) and not tolerated:
+            cause = f"{sheet.lost[line]}. {counted(lost, 'record')} cannot be read"
+            advice = "mend the file, export a table as CSV, or write `ragged: drop` to leave such records out"
+            raise InputError(f"{cause}: {advice}.", file, line)
+        if line:
+            fact = f"Left out {counted(len(sheet.lost), 'damaged record')}, first in line {line}."
+            sheet.notes.append(Note("damaged", fact, f"{sheet.lost[line]}."))
 
 
 def _with_zones(sheet: Sheet) -> Sheet:
     """A name such as `Date Time, GMT-04:00` says which zone the times below it are in."""
-    for index, name in enumerate(sheet.names):
+    for name, written in sheet.cells.items():
         if zone := zone_in(name)[1]:
-            written, sheet.columns[index] = sheet.columns[index], with_zone(sheet.columns[index], zone)
-            if zone != "+00:00" and written != sheet.columns[index]:
+            sheet.cells[name] = with_zone(written, zone)
+            if zone != "+00:00" and written != sheet.cells[name]:
                 sheet.notes.append(f"The times of '{name}' are turned from {zone} into UTC.")
     return sheet
 
@@ -234,14 +217,10 @@ def _without_flags(cells: dict[str, Texts], format: TableFormat, notes: list[str
     """NOAA's `+0157,1` is a value and a quality code. Unlike a decimal, the code seldom changes."""
     paired = [name for name, texts in cells.items() if matches(texts[:1000], r"(?:[-+]?\d{4,5},\w)?").all()]
     for name in () if format.decimal else paired:
-        sample = pd.Series(
-            cells[name].filter(matches(cells[name], r"[-+]?0.+"))[:1000].to_pylist(), dtype=str
-        )
+        sample = cells[name].filter(matches(cells[name], r"[-+]?0.+"))[:1000].to_pandas()
         if sample.nunique() > 2 and sample.str[-1].value_counts(normalize=True).max() > 0.7:
-            # Nines stand for no value, and the codes 3 and 7 for an erroneous one.
-            values = {
-                n: pc.replace_substring_regex(cells[n], r"^\+?9+,\w$|^.*,[37]$|,\w$", "") for n in paired
-            }
+            flags = r"^\+?9+,\w$|^.*,[37]$|,\w$"  # Nines are no value, and the codes 3 and 7 a wrong one.
+            values = {name: pc.replace_substring_regex(cells[name], flags, "") for name in paired}
             fact = f"{some(paired)}: each cell is a value and a quality code, which is left out."
             notes.append(Note("quality-codes", fact, "`decimal: ','` reads them as decimals."))
             return cells | values

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.tables.frames import frame_of
 from wsnmerge.tables.table import read_table
 
 TIMES = ["2024-03-13T22:00", "2024-03-13T23:00", "2024-03-14T00:00"]
@@ -161,7 +162,7 @@ def test_an_export_gives_its_readings_and_times(export, tmp_path):
 
     table = read_table(tmp_path / "log.txt")
 
-    assert table.column(name, "").values.tolist() == TEMPERATURES, table.frame
+    assert table.column(name, "").values.tolist() == TEMPERATURES, frame_of(table)
     seconds = sum(column.values for column in table.columns.values() if column.type == "time")
-    assert seconds.tolist() == np.array(TIMES, "datetime64[s]").astype(float).tolist(), table.frame
+    assert seconds.tolist() == np.array(TIMES, "datetime64[s]").astype(float).tolist(), frame_of(table)
     assert not any(column.doubt for column in table.columns.values())

@@ -1,7 +1,6 @@
 """What all generators share: rows made on demand, from the seed, the node and the round alone."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, ClassVar
 
@@ -22,7 +21,7 @@ RowCount = Annotated[int, Field(gt=0, le=1_000_000)]
 _JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # The golden share of 2^128, which spaces all multiples well.
 
 
-class Generator(Data):
+class Generator(Data, Dataset):
     classes: ClassVar[tuple[str, ...]]
 
     readings_per_round: RowCount = 100
@@ -60,22 +59,17 @@ class Generator(Data):
         return Schema(self.sensors(), self.classes, positive)
 
     def load(self) -> Dataset:
-        return GeneratedDataset(self)
-
-
-@dataclass(frozen=True)
-class GeneratedDataset(Dataset):
-    generator: Generator
+        return self
 
     def feed(self, sites: Sites, seed: int) -> Feed:
-        return GeneratedFeed(self.generator, sites, seed)
+        return GeneratedFeed(self, sites, seed)
 
     def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
         if count is None:
             raise InputError("A generator has no last row. Write how many rows to draw.", key="data")
         rng = random_stream(seed, "sample")
-        conditions = self.generator.conditions(rng.random((count, 2)))
-        return self.generator.row_schema(), self.generator.draw(rng, conditions, np.zeros(count, bool))
+        conditions = self.conditions(rng.random((count, 2)))
+        return self.row_schema(), self.draw(rng, conditions, np.zeros(count, bool))
 
 
 class GeneratedFeed(Feed):
@@ -84,9 +78,8 @@ class GeneratedFeed(Feed):
         self.split = "fresh rows"
         self.notes = []
         if generator.drift and (first := generator.drift.first_round()) > sites.rounds:
-            self.notes.append(
-                no_effect("data.drift", f"it begins in round {first:,}, and the last is {sites.rounds:,}")
-            )
+            reason = f"it begins in round {first:,}, and the last is {sites.rounds:,}"
+            self.notes.append(no_effect("data.drift", reason))
         self._generator = generator
         self._seed = seed
         self._bits = np.random.PCG64DXSM(random_stream(seed, "readings").integers(2**63))

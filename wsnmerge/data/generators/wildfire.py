@@ -5,7 +5,7 @@ Each reading is a function of the seed, its node and its number, so any round ca
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -37,7 +37,7 @@ _HOUR = 3600.0
 _SUMMER_DAY = 200
 
 
-class Wildfire(Data, kind="wildfire"):
+class Wildfire(Data, Dataset, kind="wildfire"):
     """Temperature, humidity and smoke through days and seasons, and fires that spread. It is made up."""
 
     interval: Annotated[Seconds, Field(ge=0.001)] = 300.0
@@ -62,23 +62,18 @@ class Wildfire(Data, kind="wildfire"):
     """Further attributes, which each node works out from its own readings."""
 
     def load(self) -> Dataset:
-        return _WildfireDataset(self)
-
-
-@dataclass(frozen=True)
-class _WildfireDataset(Dataset):
-    settings: Wildfire
+        return self
 
     def feed(self, sites: Sites, seed: int) -> Feed:
-        return _WildfireFeed(self.settings, sites, seed)
+        return _WildfireFeed(self, sites, seed)
 
     def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
         if count is None:
             raise InputError("A generator has no last row. Write how many rows to draw.", key="data")
         rng, nodes = random_stream(seed, "sample"), 100
         sites = Sites(tuple(map(str, range(nodes))), 1000 * rng.random((nodes, 2)), 1, YEAR)
-        serial = rng.integers(math.ceil(YEAR / self.settings.interval), size=count)
-        return SCHEMA, Forest(self.settings, sites, seed).read(rng.integers(nodes, size=count), serial).rows
+        serial = rng.integers(math.ceil(YEAR / self.interval), size=count)
+        return SCHEMA, Forest(self, sites, seed).read(rng.integers(nodes, size=count), serial).rows
 
 
 class _WildfireFeed(Feed):
@@ -96,16 +91,8 @@ class _WildfireFeed(Feed):
         self.recording = Forest(settings, sites, seed, [each.derived for each in derived if each.derived])
         self.total = round(count * sites.rounds)
         self._test_rows, self._seed = settings.test_rows, seed
-        self.notes = [
-            Note(
-                "made-up",
-                "`wildfire` is made up, and no model of real fires. Do not size a deployment by it.",
-            )
-        ]
-
-    def readings(self, node: int, round_: int) -> Rows:
-        taken = self.recording.taken(round_)
-        return taken.rows[taken.of(node)]
+        fact = "`wildfire` is made up, and no model of real fires. Do not size a deployment by it."
+        self.notes = [Note("made-up", fact)]
 
     def test(self, round_: int) -> Rows:
         rows = self.recording.taken(round_ + 1).rows
@@ -143,10 +130,8 @@ class Forest(Recording):
         """When and where fires start, and how strong they are. A longer run begins with the same ones."""
         expected = self._settings.fires_per_year * length / YEAR
         if expected > MAX_FIRES:
-            raise InputError(
-                f"About {expected:,.0f} fires are above the limit of {MAX_FIRES:,}. Write fewer.",
-                key="data.fires_per_year",
-            )
+            cause = f"About {expected:,.0f} fires are above the limit of {MAX_FIRES:,}. Write fewer."
+            raise InputError(cause, key="data.fires_per_year")
         count = int(expected + 10 * math.sqrt(expected) + 20) if expected else 0
         drawn = random_stream(self._seed, "fires").random((count, 4))
         starts = np.cumsum(-np.log1p(-drawn[:, 0])) * length / (expected or 1)

@@ -1,4 +1,4 @@
-"""Measured delivery ratios between nodes, from a table or a K7 trace."""
+"""Measured delivery ratios, from a table or a K7 trace: each link's mean, or by time and channel."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,19 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.site.positions import named
+from wsnmerge.arrays import Floats
+from wsnmerge.data.site.positions import lacking, named
 from wsnmerge.errors import InputError
-from wsnmerge.notes import Note, coded
-from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import key, some
+from wsnmerge.notes import Note
+from wsnmerge.tables.columns import Column, shared_codes
+from wsnmerge.tables.names import some
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
-from wsnmerge.units import counted
+from wsnmerge.units import counted, duration
 
 _SENDER = ("from", "src", "source", "sender", "transmitter", "tx")
 _RECEIVER = ("to", "dst", "dest", "destination", "target", "receiver", "rx")
 _RATIO = ("pdr", "prr", "ratio", "delivery", "success", "probability")
+_LINK = ["sender", "receiver"]
+BURST_GAP = 120.0
+"""Receivers stamp one burst of a sender up to a minute apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,42 +34,90 @@ class LinkTable:
     notes: list[str]
 
 
-def read_measurements(path: Path | str, format: TableFormat | None) -> tuple[Table, pd.DataFrame, list[str]]:
-    """The table; the `sender`, `receiver` and `ratio` of its usable rows, by their numbers; and notes."""
-    table = read_table(path, format)
-    sender, receiver, ratio = _link_columns(table)
-    notes = [note for note in table.row_notes if note not in coded(table.row_notes, "titles")] + ratio.notes
-    names: dict[str, tuple[int, str]] = {}
-    start, end = (_node_codes(column, names) for column in (sender, receiver))
-    values = _ratios(table, ratio)
-    usable = (start >= 0) & (end >= 0) & (start != end) & ~np.isnan(values)
-    if not usable.any():
-        raise InputError("No row has two different nodes and a delivery ratio.", table.path)
-    if lost := int((~usable).sum()):
-        fact = f"{table.path.name}: Dropped {counted(lost, 'row')} without two different nodes and a ratio."
-        notes.append(Note("dropped-rows", fact))
-    spelt = pd.Index([name for _, name in names.values()])
-    senders, receivers = (pd.Categorical.from_codes(codes, spelt) for codes in (start, end))
-    return table, pd.DataFrame({"sender": senders, "receiver": receivers, "ratio": values})[usable], notes
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """`rows` has the columns sender, receiver, channel, time and ratio, in the order of time."""
+
+    rows: pd.DataFrame
+    length: float
+    """The seconds that it covers."""
+    notes: list[str]
+
+    def on(self, channels: tuple[int, ...]) -> tuple[LinkTable, pd.DataFrame]:
+        """The links with their means over these channels, or else the trace's highest; and their rows, each
+        with the place of its `link`."""
+        known = sorted(self.rows["channel"].unique().tolist())
+        if missing := set(channels) - set(known):
+            cause = f"The trace has no measurement on channel {min(missing)}. It has {some(known, 30)}."
+            raise InputError(cause, key="network.channel")
+        rows = self.rows[self.rows["channel"].isin(channels or known[-1:])]
+        links = rows.groupby(_LINK)
+        return _links(links["ratio"].mean(), []), rows.assign(link=links.ngroup())
+
+
+def _links(ratios: "pd.Series[float]", notes: list[str]) -> LinkTable:
+    senders, receivers = zip(*ratios.index, strict=True)
+    return LinkTable(senders, receivers, ratios.to_numpy(), notes)
 
 
 def read_links(path: Path | str, format: TableFormat | None = None) -> LinkTable:
     """Repeated measurements of a link, at other times or on other channels, are averaged."""
-    table, rows, notes = read_measurements(path, format)
-    links = rows.groupby(["sender", "receiver"])
+    table = read_table(path, format)
+    rows, omits_unheard, notes = _measurements(table)
+    links = rows.groupby(_LINK)
     counts = links.size()
     if len(counts) < len(rows):
         fact = f"{table.path.name}: Averaged {len(rows):,} measurements into {counted(len(counts), 'link')}."
         notes.append(Note("averaged-links", fact))
-    if table.find("tx_count") and table.find("channel") and rows["ratio"].min() > 0:
-        # A K7 trace has no row for a burst that was not heard at all. A sender's best link counts its bursts.
+    if omits_unheard:  # A sender's best link counts its bursts.
         counts = counts.groupby("sender").transform("max")
+    return _links(links["ratio"].sum() / counts, notes)
+
+
+def read_trace(path: Path, format: TableFormat | None = None) -> Trace:
+    table = read_table(path, format)
+    rows, omits_unheard, notes = _measurements(table)
+    times = next((column for column in table.columns.values() if column.type == "time"), None)
+    if times is None:
+        raise InputError("`replay` needs a column of dates and times, as a K7 trace has.", table.path)
+    channel = table.find("channel")
+    rows["time"] = table.sure(times).values[rows.index]
+    rows["channel"] = channel.values[rows.index] if channel else np.nan
+    rows = rows.iloc[table.having(rows["time"].notna().to_numpy(), "a time", notes)]
+    # A row without a channel holds for all.
+    tuned, untuned = rows.dropna(subset="channel"), rows[rows["channel"].isna()]
+    channels = tuned["channel"].unique() if len(tuned) else range(11, 27)
+    rows = pd.concat([tuned, *(untuned.assign(channel=each) for each in channels)])
+    rows = rows.astype({"channel": int}).sort_values("time", kind="stable")
+    rows = _with_unheard(rows) if omits_unheard else rows
+    rows["time"] -= rows["time"].min()
+    # The last measurements hold for as long as the others did.
+    gaps = rows.groupby([*_LINK, "channel"])["time"].diff().dropna()
+    length = max(rows["time"].max() + (gaps.median() if len(gaps) else 0), 1.0)
+    fact = f"{table.path.name} is replayed from its start. It covers {duration(length)}, and then repeats."
+    return Trace(rows, float(length), [*notes, Note("replayed", fact)])
+
+
+def _measurements(table: Table) -> tuple[pd.DataFrame, bool, list[str]]:
+    """The `sender`, `receiver` and `ratio` of the usable rows; whether unheard bursts lack one; notes."""
+    sender, receiver, ratio = _link_columns(table)
+    notes = [note for note in table.row_notes if Note.of(note).code != "titles"] + ratio.notes
+    percent = "%" in ratio.name or "percent" in ratio.name.lower() or "%" in ratio.bare[1]
+    values = table.sure(ratio).values / (100 if percent else 1)
+    wrong = (ratio.unread & ~ratio.absent[ratio.codes]) | (values < 0) | (values > 1)
+    table.refuse(ratio, wrong, "delivery ratio", "Write 0 to 1, or put % in the column's name.")
+    names: dict[str, tuple[int, str]] = {}
+    start, end = shared_codes(*sender.nodes(), names), shared_codes(*receiver.nodes(), names)
+    usable = (start >= 0) & (end >= 0) & (start != end) & ~np.isnan(values)
+    spelt = pd.Index([name for _, name in names.values()])
+    senders, receivers = (pd.Categorical.from_codes(codes, spelt) for codes in (start, end))
+    rows = pd.DataFrame({"sender": senders, "receiver": receivers, "ratio": values})
+    rows = rows.iloc[table.having(usable, "two different nodes and a ratio", notes)]
+    # A K7 trace has no row for a burst that was not heard at all.
+    if omits_unheard := bool(table.find("tx_count") and table.find("channel") and rows["ratio"].min() > 0):
         fact = f"{table.path.name}: A burst that only other nodes heard counts as a ratio of 0."
         notes.append(Note("unheard-bursts", fact))
-    senders, receivers = zip(*counts.index, strict=True)
-    return LinkTable(
-        senders, receivers, np.bincount(links.ngroup(), rows["ratio"]) / counts.to_numpy(), notes
-    )
+    return rows, omits_unheard, notes
 
 
 def _link_columns(table: Table) -> list[Column]:
@@ -75,31 +126,18 @@ def _link_columns(table: Table) -> list[Column]:
         return columns
     found: list[Column] = []
     for names in (_SENDER, _RECEIVER, _RATIO):
-        column = named(table, names, [column for column in columns if column not in found])
-        if column is None:
-            raise InputError(
-                f"Links need a column called {' or '.join(names[:2])}; there are "
-                f"{some(list(table.columns), 10)}. `columns` gives them other names.",
-                table.path,
-            )
+        if not (column := named(names, [column for column in columns if column not in found])):
+            raise lacking(table, f"Links need a column called {' or '.join(names[:2])}")
         found.append(column)
     return found
 
 
-def _node_codes(column: Column, names: dict[str, tuple[int, str]]) -> Ints:
-    codes, own = column.categories()
-    return np.array([*(names.setdefault(key(name), (len(names), name))[0] for name in own), -1])[codes]
-
-
-def _ratios(table: Table, column: Column) -> Floats:
-    percent = "%" in column.name or "percent" in column.name.lower() or "%" in column.bare[1]
-    values = table.sure(column).values / (100 if percent else 1)
-    if (
-        bad := ~column.absent[column.codes] & column.present[column.codes] & ~((values >= 0) & (values <= 1))
-    ).any():
-        row = int(np.argmax(bad))
-        raise table.error(
-            row,
-            f"'{column.text(row)}' is no delivery ratio. Write 0 to 1, or put % in the column's name.",
-        )
-    return values
+def _with_unheard(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each burst of a sender, for each node that ever heard that sender."""
+    sending = ["sender", "channel"]
+    begins = ~(rows.groupby(sending)["time"].diff() < BURST_GAP)
+    rows = rows.assign(time=rows["time"].where(begins))
+    rows["time"] = rows.groupby(sending)["time"].ffill()
+    bursts = rows[[*sending, "time"]].drop_duplicates().merge(rows[_LINK].drop_duplicates())
+    heard = rows.groupby([*sending, "time", "receiver"], as_index=False)[["ratio"]].mean()
+    return bursts.merge(heard, how="left").fillna({"ratio": 0.0})

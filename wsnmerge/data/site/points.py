@@ -11,7 +11,6 @@ from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.names import words
-from wsnmerge.tables.table import Table
 
 PLACE = r"pos(?:ition)?s?|co+rd\w*|loc(?:ation)?|geo\w*|gps|point|place|standort|lat\w*|lo?ng?\w*|xy"
 """Words for a place, in the name of a column."""
@@ -25,52 +24,39 @@ _ANGLE = re.compile(
 
 def degrees(text: str) -> float:
     """36.07 S, or 36°04'08"S; NaN for other texts."""
-    found = _ANGLE.fullmatch(text.lower().replace(",", ".")) if len(text) < 40 else None
-    if found is None:
-        return np.nan
-    before, minus, *parts, after = found.groups()
-    try:
-        size = sum(float(part or 0) / 60**place for place, part in enumerate(parts))
-    except ValueError:
-        return np.nan
-    return -size if minus or (before or after) in ("s", "w") else size
+    if len(text) < 40 and (found := _ANGLE.fullmatch(text.lower().replace(",", "."))):
+        before, minus, *parts, after = found.groups()
+        with suppress(ValueError):
+            size = sum(float(part or 0) / 60**place for place, part in enumerate(parts))
+            return -size if minus or (before or after) in ("s", "w") else size
+    return np.nan
 
 
-def find_points(table: Table, notes: list[str]) -> tuple[Column, Floats, bool] | None:
-    """The first column of such cells; each row's place, or NaN; and whether that is on the globe."""
-    for column in table.columns.values():
-        texts = column.texts.to_pylist() if column.type == "text" else []
-        geometric = bool(texts) and matches(column.texts, _GEOMETRY).any()
-        places = np.array([(_point if geometric else _pair)(text) for text in texts]).reshape(-1, 2)
-        read = ~np.isnan(places).any(axis=1)
-        if not read.any() or not (geometric or 2 * read.sum() > column.present.sum()):
-            continue
-        # Two numbers may be anything, unless the name says so or they are as precise as degrees are.
-        precise = matches(column.texts, r".*\d[.,]\d{3}.*\d[.,]\d{3}.*|.*[nsew°].*").any()
-        precise = precise and np.abs(places[read]).max() <= 180
-        named = any(re.fullmatch(PLACE, word) for word in words(column.name))
-        if not (geometric or precise or named):
-            continue
-        # GIS formats and JSON's lists put east first; people write north first.
-        listed = column.called.endswith("coordinates") and texts[int(np.argmax(read))].startswith("[")
-        east_first = geometric or listed or bool(re.search("(lon|lng|long)(gitude)?lat", column.called))
-        first, second = np.abs(places[read]).max(axis=0)
-        if max(first, second) > 180 or min(first, second) > 90 or "xy" in column.called:
-            notes.append(Note("axes", f"'{column.name}' is read as x and y in metres."))
-            return column, places[column.codes], False
-        if not geometric and max(first, second) > 90:
-            east_first = bool(first > 90)
+def read_points(column: Column, notes: list[str]) -> tuple[Floats, bool] | None:
+    """Each row's place, or NaN, and whether that is on the globe. None if the column holds no places."""
+    texts = column.texts.to_pylist() if column.type == "text" else []
+    geometric = matches(column.texts, _GEOMETRY).any()
+    places = np.array([(_point if geometric else _pair)(text) for text in texts]).reshape(-1, 2)
+    if not (read := ~np.isnan(places).any(axis=1)).any():
+        return None
+    first, second = np.abs(places[read]).max(axis=0)
+    # Two numbers may be anything, unless the name says so or they are as precise as degrees are.
+    precise = max(first, second) <= 180 and column.matching(r".*\d[.,]\d{3}.*\d[.,]\d{3}.*|.*[nsew°].*").any()
+    named = any(re.fullmatch(PLACE, word) for word in words(column.name))
+    if not (geometric or ((precise or named) and 2 * read.sum() > column.present.sum())):
+        return None
+    if max(first, second) > 180 or min(first, second) > 90 or "xy" in column.called:
+        notes.append(Note("axes", f"'{column.name}' is read as x and y in metres."))
+        return places[column.codes], False
+    # GIS formats and JSON's lists put east first; people write north first.
+    listed = column.called.endswith("coordinates") and texts[int(np.argmax(read))].startswith("[")
+    stated = listed or re.search("(lon|lng|long)(gitude)?lat", column.called)
+    east_first = geometric or first > 90 or (stated and second <= 90)
+    if not geometric:
         order = "longitude, then latitude" if east_first else "latitude, then longitude"
-        if not geometric:
-            notes.append(
-                Note(
-                    "axes",
-                    f"'{column.name}' is read as {order}.",
-                    "A name such as lon_lat, or xy, decides this.",
-                )
-            )
-        return column, places[column.codes][:, ::-1] if east_first else places[column.codes], True
-    return None
+        advice = "A name such as lon_lat, or xy, decides this."
+        notes.append(Note("axes", f"'{column.name}' is read as {order}.", advice))
+    return places[column.codes][:, ::-1] if east_first else places[column.codes], True
 
 
 def _point(text: str) -> tuple[float, float]:

@@ -4,24 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.globe import to_metres
-from wsnmerge.data.site.points import PLACE, degrees, find_points
+from wsnmerge.data.site.points import PLACE, degrees, read_points
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.records import KEY
-from wsnmerge.tables.formats.xml_text import parse_xml
-from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
 from wsnmerge.tables.times import from_numbers
-from wsnmerge.tables.unpack import as_text, read_bytes
 
 NODE_NAMES = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
 _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
@@ -65,15 +61,10 @@ class Positions:
 
 def read_positions(path: Path | str, format: TableFormat | None = None, node: str | None = None) -> Positions:
     """`node` is the column of names; by default, one with a name such as node, name or id."""
-    path = Path(path)
-    if re.search(r"\.(csc|xml)(\.|$)", path.name.lower()):
-        root = parse_xml(as_text(read_bytes(path), path), path)
-        if not root.tag.endswith(("kml", "gpx")):
-            return _read_cooja(root, path)
     table = read_table(path, format)
     if not len(table):
         raise InputError("The file has no positions.", path)
-    notes = list(table.row_notes)
+    notes, file = list(table.row_notes), table.path.name
     axes, places, on_globe = read_places(table, notes)
     others = [column for column in table.columns.values() if column not in axes]
     placed = ~np.isnan(places.sum(axis=1))
@@ -81,42 +72,31 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
         raise InputError("No row has both coordinates.", path)
     naming = table.column(node, "network.layout.node") if node else _naming(table, others, places[placed])
     names, rows = _name_places(table, naming, places, placed)
-    lacking = [naming.text(row) if naming else table.place(row) for row in np.flatnonzero(~placed).tolist()]
-    if lacking := [name or "one without a name" for name in dict.fromkeys(lacking) if name not in names]:
-        notes.append(Note("unplaced", f"{path.name}: Left out for lack of coordinates: {some(lacking, 10)}."))
+    left = [naming.text(row) if naming else table.place(row) for row in np.flatnonzero(~placed).tolist()]
+    if left := [name or "one without a name" for name in dict.fromkeys(left) if name not in names]:
+        notes.append(Note("unplaced", f"{file}: Left out for lack of coordinates: {some(left, 10)}."))
     spellings = {column.name: tuple(column.cells(rows).to_pylist()) for column in ([] if node else others)}
     aliases = {name: own for name, own in spellings.items() if len({*map(key, own)} - {""}) == len(rows)}
     places = places[rows]
     if not on_globe:
-        if _like_degrees(places):
-            notes.append(
-                Note(
-                    "small-field",
-                    f"The nodes of {path.name} lie within {np.ptp(places, axis=0).max():.2g} m.",
-                    "If x and y are degrees, call them longitude and latitude, in the file or by `columns`.",
-                )
-            )
+        if _like_degrees(places) and "m" not in words(axes[0].name):
+            fact = f"The nodes of {file} lie within {np.ptp(places, axis=0).max():.2g} m."
+            advice = "If x and y are degrees, call them longitude and latitude, in the file or by `columns`."
+            notes.append(Note("small-field", fact, advice))
         return Positions(names, places, notes, None, aliases)
 
     unfixed = (places == 0).all(axis=1)
     if unfixed.any() and not unfixed.all() and np.abs(places[~unfixed]).max(axis=1).min() > 5:
-        raise InputError(
-            f"'{names[np.argmax(unfixed)]}' is at latitude and longitude 0, far from the others, as if it "
-            "had no GPS fix. Write its position, or remove it.",
-            path,
-        )
+        cause = f"'{names[np.argmax(unfixed)]}' is at latitude and longitude 0, far from the others"
+        raise InputError(f"{cause}, as if it had no GPS fix. Write its position, or remove it.", path)
     if (beyond := (np.abs(places) > [90, 360]).any(axis=1)).any():
         raise InputError(f"'{names[np.argmax(beyond)]}' is not on the globe. Are the columns swapped?", path)
-    latitude, longitude = np.radians(places.T)
     # The mean direction, which also holds across the date line.
-    x, y = (np.cos(latitude) * np.cos(longitude)).mean(), (np.cos(latitude) * np.sin(longitude)).mean()
-    centre = (
-        float(np.degrees(np.arctan2(np.sin(latitude).mean(), np.hypot(x, y)))),
-        float(np.degrees(np.arctan2(y, x))),
-    )
-    origin = f"{centre[0]:.5f}, {centre[1]:.5f}"
-    notes.append(Note("centre", f"Positions are metres east and north of {origin}, the nodes' centre."))
-    return Positions(names, to_metres(places, centre), notes, centre, aliases)
+    lat, lon = np.radians(places.T)
+    x, y, z = (np.cos(lat) * np.cos(lon)).mean(), (np.cos(lat) * np.sin(lon)).mean(), np.sin(lat).mean()
+    centre = float(np.degrees(np.arctan2(z, np.hypot(x, y)))), float(np.degrees(np.arctan2(y, x)))
+    fact = f"Positions are metres east and north of {centre[0]:.5f}, {centre[1]:.5f}, the nodes' centre."
+    return Positions(names, to_metres(places, centre), [*notes, Note("centre", fact)], centre, aliases)
 
 
 def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
@@ -129,23 +109,22 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
     if all(name.startswith("column_") or name == KEY for name in table.columns) and len(columns) in (2, 3):
         plane = list(columns[-2:])
         notes[:] = [note for note in notes if Note.of(note).code != "no-header"]
-        fact = (
-            f"{table.path.name} has no header, and is read as {'node, ' * (len(columns) - 2)}x, y in metres."
-        )
-        notes.append(Note("axes", fact))
+        order = "node, x, y" if len(columns) == 3 else "x, y"
+        notes.append(Note("axes", f"{table.path.name} has no header, and is read as {order} in metres."))
     axes = list(dict.fromkeys(column for column in (plane if all(plane) else globe) if column))
     if len(axes) == 2:
         places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
         return [column for column in plane + globe if column], places, not all(plane)
-    if found := find_points(table, notes):
-        column, places, on_globe = found
-        _refuse_unread(table, column, places[:, 0])
-        return [column], places, on_globe
-    raise InputError(
-        f"Positions need columns x and y, or latitude and longitude, or one that holds both; there are "
-        f"{some(list(table.columns), 10)}. `columns` gives them other names.",
-        table.path,
-    )
+    for column in columns:
+        if found := read_points(column, notes):
+            _refuse_unread(table, column, found[0][:, 0])
+            return [column], *found
+    raise lacking(table, "Positions need columns x and y, or latitude and longitude, or one that holds both")
+
+
+def lacking(table: Table, needed: str) -> InputError:
+    there = some(list(table.columns), 10)
+    return InputError(f"{needed}; there are {there}. `columns` gives them other names.", table.path)
 
 
 def _axis(columns: list[Column], names: tuple[str, ...], beside: str) -> Column | None:
@@ -155,11 +134,8 @@ def _axis(columns: list[Column], names: tuple[str, ...], beside: str) -> Column 
         parts = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
         others = [] if column.called in names else [part for part in parts if part not in names]
         if len(others) < len(parts) and all(re.fullmatch(rf"{beside}|\d+\w?", part) for part in others):
-            ranks[column] = (
-                bool({"gateway", "gw", "rx", "hotspot"} & {*others}),
-                column.type == "text",
-                len(others),
-            )
+            of_gateway = not {"gateway", "gw", "rx", "hotspot"}.isdisjoint(others)
+            ranks[column] = of_gateway, column.type == "text", len(others)
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -171,9 +147,8 @@ def _like_degrees(places: Floats) -> bool:
     return bool(width > 0 and (width < 1 or (small and (precise or sizes.max() > 10 * width))))
 
 
-def named(table: Table, names: tuple[str, ...], among: list[Column] | None = None) -> Column | None:
+def named(names: tuple[str, ...], columns: list[Column]) -> Column | None:
     """The column called by the first of `names` that is there; failing that, one with it as a word."""
-    columns = list(table.columns.values()) if among is None else among
     exact = (column for name in names for column in columns if column.called == name)
     loose = (column for name in names for column in columns if name in words(column.name))
     return next(exact, None) or next(loose, None)
@@ -183,16 +158,15 @@ def _naming(table: Table, others: list[Column], places: Floats) -> Column | None
     """The column of names. One that tells the places apart goes before, say, the site of them all."""
     count = len(np.unique(places, axis=0))
     telling = [column for column in others if 2 * len(column.texts) > count]
-    if found := named(table, NODE_NAMES, telling) or named(table, NODE_NAMES, others):
+    if found := named(NODE_NAMES, telling) or named(NODE_NAMES, others):
         return found
     first = next(iter(table.columns.values()))
     return others[0] if others and (others[0] is first or others[0].type == "text") else None
 
 
 def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
-    written = column.texts.to_pylist()
     if angle and (column.type != "number" or column.bare[1]):
-        values = np.array([degrees(text) for text in written])[column.codes]
+        values = np.array([degrees(text) for text in column.texts.to_pylist()])[column.codes]
     elif angle:
         values = table.sure(column).values
     else:
@@ -205,10 +179,8 @@ def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
 
 def _refuse_unread(table: Table, column: Column, values: Floats) -> None:
     """An empty cell is a device without a place; anything else is a slip."""
-    empty = ~column.present | column.absent | matches(column.texts, r".*\bempty")
-    if (unread := np.isnan(values) & ~empty[column.codes]).any():
-        row = int(np.argmax(unread))
-        raise table.error(row, f"'{column.text(row)}' in '{column.name}' is no coordinate. Write a number.")
+    unread = np.isnan(values) & (column.present & ~column.absent)[column.codes]
+    table.refuse(column, unread & ~column.matching(r".*\bempty"), "coordinate", "Write a number.")
 
 
 def _name_places(
@@ -218,37 +190,14 @@ def _name_places(
     rows = np.flatnonzero(placed)
     if column is None:
         return tuple(str(row + 1) for row in rows), rows
-    codes, names = column.categories()
+    codes, names = column.nodes()
     if (nameless := placed & (codes < 0)).any():
         raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
     _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)
     first = rows[starts]
     if (moved := (places[rows] != places[first[which]]).any(axis=1)).any():
         row, earlier = int(rows[np.argmax(moved)]), first[which[np.argmax(moved)]]
-        raise table.error(
-            row, f"'{names[codes[row]]}' has another position in {table.place(earlier)}. Keep one."
-        )
+        there = table.place(earlier)
+        raise table.error(row, f"'{names[codes[row]]}' has another position in {there}. Keep one.")
     first.sort()
     return tuple(names[code] for code in codes[first]), first
-
-
-def _read_cooja(root: Element, path: Path) -> Positions:
-    # Older versions write <x> and <y>, newer ones <pos x y>. Plugins list motes too, without contents.
-    motes = [mote for mote in root.iterfind(".//{*}mote") if len(mote)]
-    names, places = dict[str, str](), []
-    for number, mote in enumerate(motes, 1):
-        name = mote.findtext(".//{*}id", "").strip() or str(number)
-        position = mote.find(".//{*}pos")
-        written = [
-            mote.findtext(f".//{{*}}{axis}") if position is None else position.get(axis) for axis in "xy"
-        ]
-        try:
-            places.append([float(text or "") for text in written])
-        except ValueError:
-            places.append([np.nan, np.nan])
-        if not np.isfinite(places[-1]).all() or key(name) in names:
-            raise InputError(f"Mote {name} needs a position, and an ID of its own.", path)
-        names[key(name)] = name
-    if not motes:
-        raise InputError("The file has no motes. Give a simulation saved by Cooja.", path)
-    return Positions(tuple(names.values()), np.array(places))

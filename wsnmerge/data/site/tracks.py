@@ -13,7 +13,6 @@ from wsnmerge.notes import Note
 from wsnmerge.tables.names import some
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import read_table
-from wsnmerge.units import counted
 
 _TIME_NAMES = ("time", "seconds", "t")
 
@@ -32,10 +31,8 @@ class TimedPlaces:
         if not self.on_globe:
             return [(x, y) for x, y in self.places.tolist()]
         if layout is None or layout.centre is None:
-            raise InputError(
-                "The tracks are in latitude and longitude, so the layout must be a `file` in those too.",
-                key="network.mobility",
-            )
+            cause = "The tracks are in latitude and longitude, so the layout must be a `file` in those too."
+            raise InputError(cause, key="network.mobility")
         return [layout.project(*place) for place in self.places.tolist()]
 
 
@@ -47,23 +44,16 @@ def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: 
     if time:
         timing = [table.column(time, "network.mobility.time")]
     else:
-        timing = guess_time(table) or [column for column in [named(table, _TIME_NAMES, others)] if column]
+        timing = guess_time(table) or [column for column in [named(_TIME_NAMES, others)] if column]
     others = [column for column in others if column not in timing]
-    naming = table.column(node, "network.mobility.node") if node else named(table, NODE_NAMES, others)
+    naming = table.column(node, "network.mobility.node") if node else named(NODE_NAMES, others)
     if naming is None or not timing:
-        lacking = "time" if naming else "node"
-        advice = (
-            f"Name the column of each row's {lacking} as `{lacking}`: one of {some(list(table.columns), 10)}."
-        )
-        raise InputError(advice, table.path)
-    codes, names = naming.categories()
+        role, there = "time" if naming else "node", some(list(table.columns), 10)
+        raise InputError(f"Name the column of each row's {role} as `{role}`: one of {there}.", table.path)
+    codes, names = naming.nodes()
     times = read_times(table, timing, codes, None, notes)
-    usable = (codes >= 0) & ~np.isnan(times) & ~np.isnan(places).any(axis=1)
-    if not usable.any():
-        raise InputError("No row has a node, a time and both coordinates.", table.path)
-    if lost := int((~usable).sum()):
-        fact = f"{table.path.name}: Dropped {counted(lost, 'row')} without a node, a time or a place."
-        notes.append(Note("dropped-rows", fact))
+    complete = (codes >= 0) & ~np.isnan(times) & ~np.isnan(places).any(axis=1)
+    usable = table.having(complete, "a node, a time and a place", notes)
     times = times[usable]
     if times.min() < 0 or times.min() > 1e8 or any(column.type == "time" for column in timing):
         times = times - times.min()

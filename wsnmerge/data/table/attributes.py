@@ -13,25 +13,18 @@ from wsnmerge.tables.times import from_numbers
 
 _NAMING = {"id", "uid", "uuid", "mac", "eui", "deveui", "serial", "seq", "seqno", "epoch", "unnamed"}
 _NAMES = {"", "node", "mote", "station", "device", "logger", "sensor", "record", "row", "index", "no", "nr"}
-_NAMES |= {
-    "nodeid",
-    "moteid",
-    "sequence",
-    "fcnt",
-    "yyyy",
-    "time",
-    "timestamp",
-    "date",
-    "year",
-    "month",
-    "day",
-    FILE,
-}
+_NAMES |= {"nodeid", "moteid", "sequence", "fcnt", FILE}
+_NAMES |= {"yyyy", "time", "timestamp", "date", "year", "month", "day"}
+_LABELS = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
 _PLACES = {"lat", "latitude", "lon", "lng", "long", "longitude", "alt", "altitude", "elevation", "location"}
 
 
 def is_place(column: Column) -> bool:
     return not _PLACES.isdisjoint(words(column.name))
+
+
+def is_label(column: Column) -> bool:
+    return not _LABELS.isdisjoint(words(column.name))
 
 
 def reason_to_leave_out(column: Column) -> str | None:
@@ -64,11 +57,8 @@ def default_columns(table: Table, taken: list[Column], kept: list[Column], notes
     free = [column for column in table.columns.values() if column not in taken]
     reasons = {column: None if column in kept else reason_to_leave_out(column) for column in free}
     if left := [f"{column.name} ({reason})" for column, reason in reasons.items() if reason]:
-        notes.append(
-            Note(
-                "unused-columns", f"Not used as attributes: {', '.join(left)}.", "`attributes` decides this."
-            )
-        )
+        fact = f"Not used as attributes: {', '.join(left)}."
+        notes.append(Note("unused-columns", fact, "`attributes` decides this."))
     return [column for column, reason in reasons.items() if reason is None]
 
 

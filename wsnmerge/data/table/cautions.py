@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
@@ -27,18 +28,19 @@ def tested_on_training_rows(readings: Table, tests: Table) -> list[str]:
     names = [name for name in readings.columns if name in tests.columns and name != "file"]
     if not names:
         return []
-    own, held = (pd.util.hash_pandas_object(table.frame[names], index=False) for table in (readings, tests))
+    own, held = _hashes(readings, names), _hashes(tests, names)
     seen = held.isin(own).to_numpy()
     # Rows of a few coarse values recur by chance, in one table as between two.
     chance = own.duplicated(keep=False).mean()
     copied = np.array_equal(np.sort(own), np.sort(held))
     if not copied and seen.mean() <= chance + 0.01 + 3 * np.sqrt(chance * (1 - chance) / len(seen)):
         return []
-    return [
-        Note(
-            "test-rows-seen",
-            f"Warning: {seen.sum():,} of the {counted(len(seen), 'test row')} are also rows that nodes "
-            "train on, so every accuracy is too high.",
-            "Give `test` other rows, or write a `split` in its place.",
-        )
-    ]
+    fact = f"Warning: {seen.sum():,} of the {counted(len(seen), 'test row')} are also rows that nodes"
+    advice = "Give `test` other rows, or write a `split` in its place."
+    return [Note("test-rows-seen", f"{fact} train on, so every accuracy is too high.", advice)]
+
+
+def _hashes(table: Table, names: list[str]) -> "pd.Series[int]":
+    rows, columns = np.arange(len(table)), [table.columns[name] for name in names]
+    own = {c.name: c.cells(np.where(c.missing, -1, rows)) if c.type == "text" else c.values for c in columns}
+    return pd.util.hash_pandas_object(pa.table(own).to_pandas(), index=False)

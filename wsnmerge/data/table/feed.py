@@ -71,10 +71,8 @@ class TableDataset(Dataset):
                 # A long event leaves rounds without labels, but is no gap in the log.
                 plan = replace(self.split.plan(dealt, seed, []), outages=plan.outages)
         if not len(plan.rows):
-            raise InputError(
-                "No row reaches a node. Write more `rounds` or a longer `period`, or another `data.split`.",
-                key="data",
-            )
+            advice = "Write more `rounds` or a longer `period`, or another `data.split`."
+            raise InputError(f"No row reaches a node. {advice}", key="data")
         if not len(plan.test):
             raise InputError("No usable row is left for testing. Hold out a larger share.", key="data.split")
         if isinstance(self.split, ByTime):
@@ -175,36 +173,24 @@ def _gaps(plan: Plan, sites: Sites) -> list[str]:
         notes.append(Note("rows-end", fact))
     if 2 * len(busy) <= busy[-1] > 2:
         fact = f"Only {len(busy)} of the first {busy[-1]} rounds bring any rows."
-        advice = (
-            "Write a longer `period` or fewer `rounds`, or a `start` for the split if the log begins with"
-        )
-        notes.append(Note("idle-rounds", fact, f"{advice} stray times."))
+        advice = "Write a longer `period` or fewer `rounds`, or a `start` for the split if the log begins"
+        notes.append(Note("idle-rounds", fact, f"{advice} with stray times."))
     return notes
 
 
 def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
-    notes: list[str] = []
     shares = np.bincount(dealt.y, minlength=len(schema.classes)) / len(dealt)
-    common = int(shares.argmax())
-    if shares[common] == 1:
-        fact = f"Accuracy misleads here: all rows that nodes read are '{schema.classes[common]}'."
+    common, positive, cause, advice = schema.classes[shares.argmax()], schema.positive, "", ""
+    measure = "balanced accuracy, or set `positive`" if positive is None else "recall and precision"
+    if shares.max() == 1:
+        cause = f"all rows that nodes read are '{common}'."
         advice = "Check the label's column and bins. An empty cell is no class."
-        notes.append(Note("accuracy-misleads", fact, advice))
-    elif shares[common] >= _MISLEADING_SHARE:
-        advice = (
-            "recall and precision" if schema.positive is not None else "balanced accuracy, or set `positive`"
-        )
-        fact = (
-            "Accuracy misleads here: the other classes are so rare that always answering "
-            f"'{schema.classes[common]}' scores {shares[common]:.1%}. Judge by {advice}."
-        )
-        notes.append(Note("accuracy-misleads", fact))
-    elif schema.positive is not None and shares[schema.positive] < 0.05:
-        fact = (
-            f"Accuracy misleads here: '{schema.classes[schema.positive]}' is rare, at "
-            f"{shares[schema.positive]:.1%} of the rows. Judge by recall and precision."
-        )
-        notes.append(Note("accuracy-misleads", fact))
+    elif shares.max() >= _MISLEADING_SHARE:
+        cause = f"the other classes are so rare that always answering '{common}' scores {shares.max():.1%}."
+    elif positive is not None and shares[positive] < 0.05:
+        cause = f"'{schema.classes[positive]}' is rare, at {shares[positive]:.1%} of the rows."
+    fact = f"Accuracy misleads here: {cause}" + ("" if advice else f" Judge by {measure}.")
+    notes: list[str] = [Note("accuracy-misleads", fact, advice)] if cause else []
     if unknown := int((test.y == UNKNOWN_CLASS).sum()):
         fact = f"A class that no node reads is in {counted(unknown, 'test row')}, which count as wrong."
         notes.append(Note("unread-class", fact))

@@ -17,12 +17,10 @@ class Replay(Recording):
         super().__init__(len(sites.names), sites.rounds, sites.period)
         assert plan.times
         taken, known = plan.times
-        usable = ((examples.holds if examples.warning or examples.spells.when else examples.y) >= 0) & (
-            taken >= 0
-        )
+        read = examples.holds if examples.warning or examples.spells.when else examples.y
         self._outages = np.array(sorted(plan.outages))
 
-        rows, node = dealt.pairs(usable)
+        rows, node = dealt.pairs((read >= 0) & (taken >= 0))
         order = np.lexsort((taken[rows], node))
         rows, node = rows[order], node[order]
         self._length = taken[rows].max() + float(np.median(usual_steps(node, taken[rows])[node]))

@@ -1,6 +1,8 @@
 """From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +23,7 @@ from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.tables.columns import Column
+from wsnmerge.tables.columns import Column, shared_codes
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
@@ -44,34 +46,26 @@ class _Tables:
     def numbers(self, name: str, setting: str) -> Floats:
         columns = self.columns(name, setting)
         for table, column in zip(self.parts, columns, strict=True):
-            if column.type == "time" and not column.clock:
+            if column.dated:
                 raise InputError(f"'{column.name}' holds dates, not readings. Leave it out.", key=setting)
             if column.type == "text" and np.isnan(column.values).all() and column.present.any():
-                row = int(np.argmax(~column.missing))
-                text = column.text(row)
+                row, text = column.first(~column.missing)
                 raise table.error(row, f"`{setting}` needs numbers in '{column.name}', not '{text}'.")
             if column.type == "text" and (words := (np.isnan(column.values) & ~column.missing).sum()):
                 fact = f"'{column.name}': {counted(words, 'cell')} with no number taken as missing."
                 self.notes.append(Note("no-number", fact))
         return np.concatenate([column.values / (3600 if column.clock else 1) for column in columns])
 
-    def names(
-        self, name: str, setting: str, declared: tuple[str, ...] | None
-    ) -> tuple[Ints, tuple[str, ...]]:
+    def names(self, name: str, setting: str, declared: Sequence[str]) -> tuple[Ints, tuple[str, ...]]:
         """Each row's index among the names, or -1. Only `declared` names count, if there are any."""
-        known = {key(value): (index, value) for index, value in enumerate(declared or ())}
-        parts, unlisted = [], set[str]()
-        for column in self.columns(name, setting):
-            codes, values = column.categories()
-            if declared is None:
-                for value in values:
-                    known.setdefault(key(value), (len(known), value))
-            unlisted.update(value for value in values if key(value) not in known)
-            parts.append(np.array([*(known.get(key(value), (-1,))[0] for value in values), -1])[codes])
-        if unlisted:
-            fact = f"'{name}' has values that are not listed, taken as missing: {some(sorted(unlisted))}."
+        known = {key(value): (index, value) for index, value in enumerate(declared)}
+        codes = np.concatenate([shared_codes(*c.categories(), known) for c in self.columns(name, setting)])
+        names = tuple(value for _, value in known.values())
+        if declared and (unlisted := sorted(names[len(declared) :])):
+            fact = f"'{name}' has values that are not listed, taken as missing: {some(unlisted)}."
             self.notes.append(Note("unlisted-values", fact))
-        return np.concatenate(parts), tuple(value for _, value in known.values())
+            return np.where(codes < len(declared), codes, -1), tuple(declared)
+        return codes, names
 
 
 def load_table(data: TableSettings) -> TableDataset:
@@ -87,7 +81,7 @@ def load_table(data: TableSettings) -> TableDataset:
     node, timing = found[0].node, found[0].timing
     if data.node and not node:
         table.column(data.node, "data.node")
-    node_of, nodes = node.categories() if node else (np.zeros(len(table), np.int64), None)
+    node_of, nodes = node.nodes() if node else (np.zeros(len(table), np.int64), None)
     timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
@@ -137,25 +131,22 @@ def load_table(data: TableSettings) -> TableDataset:
         advice = "Unless a node really has it in time, leave it out of `attributes`."
         notes.append(Note("giveaway", fact, advice))
 
-    declared = bool(data.classes or not data.label or data.label.bins)
-    names = None if nodes is None else tuple(nodes)
     examples = Examples(
         sensors,
         x,
         labels,
         y,
-        declared,
-        positive,
-        in_test_file,
-        names,
-        node_of,
-        taken,
-        known,
-        holds,
-        data.events,
+        labels_declared=bool(data.classes or not data.label or data.label.bins),
+        positive=positive,
+        in_test_file=in_test_file,
+        nodes=None if nodes is None else tuple(nodes),
+        node_of=node_of,
+        taken=taken,
+        known=known,
+        holds=holds,
+        spells=data.events,
+        now=last_known(present, node_of, taken) if ahead else None,
     )
-    if ahead:
-        examples = replace(examples, now=last_known(present, node_of, taken))
     limit = None if data.readings_per_round == "all" else data.readings_per_round
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes), ahead)
 
@@ -215,40 +206,30 @@ def _attributes(
 
     sensors, x = [], np.empty((sum(map(len, tables.parts)), len(columns)))
     for place, column in enumerate(columns):
-        given = ranges.get(column)
-        if given is None and column.type != "text":
-            sensor = Sensor(column.name)
-        elif given is not None and not isinstance(given[0], str):
-            sensor = Sensor(column.name, range=(given[0], float(given[1])))
-        else:
-            codes, values = tables.names(
-                column.name, "data.attributes", tuple(map(str, given)) if given else None
-            )
-            sensors.append(Sensor(column.name, values, declared=given is not None))
+        given, name = ranges.get(column, ()), column.name
+        if isinstance(given[0], str) if given else column.type == "text":
+            codes, values = tables.names(name, "data.attributes", list(map(str, given)))
+            sensors.append(Sensor(name, values, declared=bool(given)))
             x[:, place] = np.where(codes < 0, np.nan, codes)
-            continue
-        sensors.append(sensor)
-        x[:, place] = tables.numbers(column.name, "data.attributes")
+        else:
+            sensors.append(Sensor(name, range=(float(given[0]), float(given[1])) if given else None))
+            x[:, place] = tables.numbers(name, "data.attributes")
     return tuple(sensors), x
 
 
 def _labels(tables: _Tables, data: TableSettings, label: Label) -> tuple[Ints, tuple[str, ...]]:
+    if label.bins and data.classes:
+        raise InputError("The classes are the label's bins. Name them in `label.names`.", key="data.classes")
     if label.bins:
-        if data.classes:
-            raise InputError(
-                "The classes are the label's bins. Name them in `label.names`.", key="data.classes"
-            )
         values = tables.numbers(label.column, "data.label")
         y, names = np.where(np.isnan(values), -1, np.digitize(values, label.bins)), label.bin_names()
     else:
-        y, names = tables.names(label.column, "data.label", data.classes)
+        y, names = tables.names(label.column, "data.label", data.classes or ())
         column = tables.parts[0].column(label.column, "data.label")
         if not data.classes and len(names) > (50 if column.type == "number" else MAX_CLASSES):
-            raise InputError(
-                f"'{column.name}' has {len(names):,} different values, too many for classes. For a number, "
-                f"write `label: {{column: {label.column}, bins: [...]}}`.",
-                key="data.label",
-            )
+            cause = f"'{column.name}' has {len(names):,} different values, too many for classes."
+            advice = f"For a number, write `label: {{column: {label.column}, bins: [...]}}`."
+            raise InputError(f"{cause} {advice}", key="data.label")
         tables.notes.extend(_near_twins(names))
     if not label.ahead and (count := int((y < 0).sum())):
         tables.notes.append(Note("dropped-rows", f"Dropped {counted(count, 'row')} without a label."))
@@ -257,9 +238,8 @@ def _labels(tables: _Tables, data: TableSettings, label: Label) -> tuple[Ints, t
 
 def _near_twins(names: tuple[str, ...]) -> list[str]:
     letters = [re.sub(r"[ _.!]|(?<=\w)-(?=\w)", "", key(name)) for name in names]
-    twins = [
-        name for name, own in zip(names, letters, strict=True) if own.isalpha() and letters.count(own) > 1
-    ]
+    counts = Counter(letters)
+    twins = [name for name, own in zip(names, letters, strict=True) if own.isalpha() and counts[own] > 1]
     fact = f"These count as different classes: {some(twins)}."
     return [Note("near-twins", fact, "Mend the file if they are one.")] if twins else []
 
@@ -278,11 +258,9 @@ def _in_time(
         if ahead:
             own, known = look_ahead(own, nodes, taken, ahead)
             if not (own >= 0).any():
-                raise InputError(
-                    f"No row of {table.path.name} has a reading that much later. Write a multiple of the "
-                    "time between readings.",
-                    key="data.label.ahead",
-                )
+                cause = f"No row of {table.path.name} has a reading that much later."
+                advice = "Write a multiple of the time between readings."
+                raise InputError(f"{cause} {advice}", key="data.label.ahead")
             if count := int(((own < 0) & ~np.isnan(taken)).sum()):
                 fact = f"Dropped {counted(count, 'row')} with no reading near the time `ahead`."
                 tables.notes.append(Note("none-ahead", fact))

@@ -62,19 +62,13 @@ class Coder:
         if sensor.range is not None:
             low, high = sensor.range
             if 2 * ((values < low) | (values > high)).sum() > len(values):
-                notes.append(
-                    Note(
-                        "out-of-range",
-                        f"Most readings of '{sensor.name}' lie outside its range of {low:g} to {high:g}; "
-                        f"their median is {np.median(values):g}.",
-                        "Check `ranges`.",
-                    )
-                )
-            return Attribute(sensor.name, *sensor.range, typical=sum(sensor.range) / 2)
+                fact = f"Most readings of '{sensor.name}' lie outside its range of {low:g} to {high:g}"
+                fact += f"; their median is {np.median(values):g}."
+                notes.append(Note("out-of-range", fact, "Check `ranges`."))
+            return Attribute(sensor.name, low, high, typical=(low + high) / 2)
         if sensor.values is None:
-            return Attribute(
-                sensor.name, *robust_range(values), float(np.median(values)) if len(values) else 0.5
-            )
+            typical = float(np.median(values)) if len(values) else 0.5
+            return Attribute(sensor.name, *robust_range(values), typical)
         if sensor.declared:
             return Attribute(sensor.name, values=sensor.values)
         names = sensor.values
@@ -82,14 +76,9 @@ class Coder:
         seen = sorted(np.flatnonzero(counts).tolist(), key=lambda code: (-counts[code], natural(names[code])))
         kept = sorted(seen[:MAX_VALUES], key=lambda code: natural(names[code]))
         if len(seen) > len(kept):
-            notes.append(
-                Note(
-                    "many-values",
-                    f"'{sensor.name}' keeps its {MAX_VALUES} commonest values of {len(seen):,}; the "
-                    f"others, in {counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing.",
-                    "`ranges` can list all.",
-                )
-            )
+            fact = f"'{sensor.name}' keeps its {MAX_VALUES} commonest values of {len(seen):,}"
+            fact += f"; the others, in {counted(counts[seen[MAX_VALUES:]].sum(), 'row')}, count as missing."
+            notes.append(Note("many-values", fact, "`ranges` can list all."))
         self._value_codes[column] = np.full(len(names) + 1, np.nan)
         self._value_codes[column][kept] = np.arange(len(kept))
         return Attribute(sensor.name, values=tuple(names[code] for code in kept))

@@ -64,15 +64,8 @@ Tables = Annotated[Path, AfterValidator(_existing_files)]
 DistinctNames = Annotated[Names, AfterValidator(_distinct)]
 Columns = Annotated[Names, Field(min_length=1)]
 """Unlike classes, two columns may differ in case alone, as MM and mm do."""
-Range = Annotated[
-    tuple[float | str, ...],
-    BeforeValidator(
-        lambda items: (
-            [str(i) if isinstance(i, bool) else i for i in items] if isinstance(items, list) else items
-        )
-    ),
-    AfterValidator(_range_or_values),
-]
+_Bound = Annotated[float | str, BeforeValidator(lambda item: str(item) if isinstance(item, bool) else item)]
+Range = Annotated[tuple[_Bound, ...], AfterValidator(_range_or_values)]
 
 
 class Label(Settings):

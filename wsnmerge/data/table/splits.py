@@ -113,9 +113,8 @@ class ByNode(Split, kind="node"):
     def plan(self, dealt: Dealt, seed: int, notes: list[str]) -> Plan:
         nodes = np.unique(dealt.owners[dealt.owners >= 0])
         if len(nodes) < 2:
-            raise InputError(
-                "Only one node has rows, so none can be held out. Write `random`.", key="data.split"
-            )
+            cause = "Only one node has rows, so none can be held out. Write `random`."
+            raise InputError(cause, key="data.split")
         count = min(max(round(self.test * len(nodes)), 1), len(nodes) - 1)
         silent = np.sort(random_stream(seed, "split").choice(nodes, count, replace=False))
         fact = f"Held out for testing: {some([dealt.sites.names[node] for node in silent])}."
@@ -133,7 +132,9 @@ class ByTime(Split, kind="time"):
 
     def plan(self, dealt: Dealt, seed: int, notes: list[str]) -> Plan:
         examples, period, last_round = dealt.examples, dealt.sites.period, dealt.sites.rounds
-        start = self._start(examples.taken[dealt.owners >= 0])
+        start = float(np.fmin.reduce(examples.taken[dealt.owners >= 0], initial=np.inf))
+        if self.start:
+            start = self.start.replace(tzinfo=self.start.tzinfo or UTC).timestamp()
         # Rounded, so that the error of a float never moves a reading across the border of a round.
         taken, known = (np.round(times - start, 6) for times in (examples.taken, examples.known))
         usable = (examples.y >= 0) & (dealt.owners >= 0) & (taken >= 0)
@@ -141,10 +142,8 @@ class ByTime(Split, kind="time"):
         test = test[np.argsort(taken[test], kind="stable")]
         times = taken[test]
         if not len(times) or times[0] == times[-1]:
-            raise InputError(
-                "The log has too few times to replay. Write an earlier `start`, or `random`.",
-                key="data.split",
-            )
+            cause = "The log has too few times to replay. Write an earlier `start`, or `random`."
+            raise InputError(cause, key="data.split")
 
         # Something must be left to score on: the last period with rows, or else the last fifth of the log.
         cut = times[-1] // period * period
@@ -169,19 +168,12 @@ class ByTime(Split, kind="time"):
         notes.append(Note("replayed", fact))
         end = int(np.argmax(ends >= cut)) + 1 if cut < last_round * period else last_round
         if cut < last_round * period:
-            fact = (
-                f"No node learns from the log's last {counted(len(times) - first[-1], 'row')}: they score "
-                f"round {end}."
-            )
+            last = counted(len(times) - first[-1], "row")
+            fact = f"No node learns from the log's last {last}: they score round {end}."
             notes.append(Note("last-rows", fact))
         outages = _outages(known[test], dealt.owners[test], period, end)
         test, replay = test[: windows[:, 1].max()], (taken, np.where(known < ends[-1], known, np.inf))
         return Plan(rows[kept], nodes[kept], rounds[kept], test, windows, end, outages, replay)
-
-    def _start(self, taken: np.ndarray) -> float:
-        if self.start is None:
-            return float(np.fmin.reduce(taken, initial=np.inf))
-        return self.start.replace(tzinfo=self.start.tzinfo or UTC).timestamp()
 
 
 def _outages(times: Floats, nodes: Ints, period: float, end: int) -> frozenset[int]:

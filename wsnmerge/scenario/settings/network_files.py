@@ -69,8 +69,7 @@ class FileChannel(Channel, TableFormat, kind="file"):
         return self
 
     def load(self) -> Any:
-        from wsnmerge.data.site.links import read_links
-        from wsnmerge.data.site.traces import read_trace
+        from wsnmerge.data.site.links import read_links, read_trace
 
         return (read_trace if self.replay else read_links)(self.path, self)
 

@@ -1,7 +1,9 @@
 """The harvest `weather`: a typical year from a file, or from a clear sky. pvlib tilts it."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, timedelta, timezone, tzinfo
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -30,11 +32,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _month_and_day(written: object) -> str:
-    if match := re.fullmatch(r"(?:\d{4}-)?(\d\d?)-(\d\d?)", str(written).strip()):
-        try:
+    with suppress(ValueError):
+        if match := re.fullmatch(r"(?:\d{4}-)?(\d\d?)-(\d\d?)", str(written).strip()):
             return date(PLAIN_YEAR, *map(int, match.groups())).strftime("%m-%d")
-        except ValueError:
-            pass
     raise ValueError(f"'{written}' is no day of a typical year. Write the month and the day, such as 11-30.")
 
 
@@ -115,13 +115,9 @@ class Weather(Harvest, kind="weather"):
 
 
 def _pvlib() -> Any:
-    try:
-        import pvlib
-    except ImportError:
-        raise InputError(
-            "The harvest `weather` needs pvlib. Install it: pip install 'wsnmerge[solar]'"
-        ) from None
-    return pvlib
+    with suppress(ImportError):
+        return import_module("pvlib")
+    raise InputError("The harvest `weather` needs pvlib. Install it: pip install 'wsnmerge[solar]'")
 
 
 def _hours(zone: tzinfo) -> pd.DatetimeIndex:
@@ -130,8 +126,9 @@ def _hours(zone: tzinfo) -> pd.DatetimeIndex:
 
 def _read(path: Path) -> tuple[Any, float, float]:
     """Each hour's irradiances, at the moments for which they hold; the latitude and the longitude."""
-    text = as_text(read_bytes(path), path)[:20_000].lower()
+    content = read_bytes(path)
     try:
+        text = as_text(content)[:20_000].lower()
         sky, latitude, longitude, hours_east = _parse(path, text)
         zone = UTC if hours_east is None else timezone(timedelta(hours=hours_east), "local")
     except (ValueError, LookupError, TypeError, StopIteration) as error:
@@ -178,27 +175,17 @@ def _parse(path: Path, text: str) -> tuple[Any, float, float, float | None]:
     grid = split(text, None)
     top = {int(grid.lines[row]): grid.row(row) for row in np.flatnonzero(grid.filled())[:100]}
     epw = next((cells for cells in top.values() if cells[0] == "location" and len(cells) > 8), None)
-    begins = r"\d{4}" if epw else r"date \(mm.*|time ?\(utc\)"
-    first = next(
-        (
-            line
-            for line, cells in top.items()
-            if any(re.fullmatch(begins, c) for c in cells[: 1 if epw else None])
-        ),
-        1,
-    )
+    begins = re.compile(r"\d{4}" if epw else r"date \(mm.*|time ?\(utc\)").fullmatch
+    first = next((line for line, cells in top.items() if any(map(begins, cells[:1] if epw else cells))), 1)
     table = read_table(path, TableFormat(skip=first - 1, ragged="pad"))
     if epw:
         latitude, longitude, zone = map(_number, epw[6:9])
         timing = [table.columns[f"column_{place}"] for place in (1, 2, 3, 4)]
         names, ending = ["column_14", "column_15", "column_16"], HOUR
     elif table.find("ghi"):
-        site = next(
-            cells
-            for cells in top.values()
-            if re.fullmatch(rf"(?:{_NUMBER} ?){{3}}", " ".join(cells[3:6])[:60]) and cells[6:]
-        )
-        zone, latitude, longitude = map(_number, site[3:6])
+        sites = (cells[3:6] for cells in top.values() if cells[6:])
+        site = next(cells for cells in sites if all(re.fullmatch(_NUMBER, cell) for cell in cells))
+        zone, latitude, longitude = map(_number, site)
         timing, names, ending = time_columns(table), ["ghi", "dni", "dhi"], HOUR
     else:
         latitude, longitude = (_number(re.findall(rf"{name}[^\d\n-]*({_NUMBER})", text)[0]) for name in _SITE)

@@ -97,7 +97,7 @@ def draft(
         why = "No column names the nodes, so rows are dealt out. If one does: `node: NAME`."
         made.add("deal", "random", why)
     if warn:
-        made.names = list(nodes.categories()[1]) if nodes else []
+        made.names = list(nodes.nodes()[1]) if nodes else []
         task = _add_events(made, found, Watch(found, warn, lead, made.nodes), path)
     else:
         _add_split(made, found, refused="none" in time)

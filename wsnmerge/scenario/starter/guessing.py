@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.table.attributes import is_label
 from wsnmerge.data.table.schema import MAX_VALUES, robust_range
-from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, is_discrete
+from wsnmerge.data.table.shaping.nodes import is_discrete
 from wsnmerge.data.table.shaping.understanding import OF_THE_NODE, Understood
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import natural, words
+from wsnmerge.tables.names import natural
 from wsnmerge.tables.table import FILE
 from wsnmerge.units import DAY
 
@@ -33,7 +34,7 @@ PERIODS = [
 def guess_label(found: Understood) -> Column | None:
     """A column of classes: one that is called so, or else the last, or else the first if it is text."""
     free = [column for column in found.free if not found.is_node_again(column)]
-    named = [column for column in free if LABEL_WORDS & set(words(column.name)) and is_discrete(column, 255)]
+    named = [column for column in free if is_label(column) and is_discrete(column, 255)]
     free = [each for each in free if found.no_reading(each) not in _NEVER_CLASSES and each.name != FILE]
     most = min(MOST_CLASSES, max(2, len(found.table) // 10))
     last = [each for each in free[-1:] if is_discrete(each, most if each.type == "text" else min(most, 10))]

@@ -2,22 +2,22 @@
 
 import json
 import re
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
 from wsnmerge.tables.formats.series import POINT, point_rows
 from wsnmerge.tables.formats.uplinks import UNDECODED, Uplink, as_reading, is_event
+from wsnmerge.tables.layout.body import name_columns
 from wsnmerge.tables.layout.cells import MISSING
-from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, mask, matches, stack
+from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.unpack import MAX_DOCUMENT, check_size
 from wsnmerge.units import counted
 
@@ -35,27 +35,25 @@ Values = Iterator[tuple[int, Any]]
 """Each record's line, and what it holds."""
 
 
-def read_records(text: str, path: Path) -> Sheet | None:
+def read_records(text: str, format: TableFormat) -> Sheet | None:
     """None for text of another kind."""
-    sheet, start = Sheet([], [], np.empty(0, np.int64), separator=","), text[:100_000]
+    text = re.sub(".*\n", "\n", text, count=format.skip) if format.skip else text
+    sheet, start = Sheet({}, np.empty(0, np.int64), separator=","), text[:100_000]
     points = filter(None, map(POINT.fullmatch, start.split("\n", 20)[:20]))
     if _LINES.match(start) and not re.match(rf"(?:\s|{_REMARK}\n)*+[\[{{](?!.*\}}\]?[ \t]*\n)", start):
         values = _by_line(text, _line_value, "JSON", sheet.lost)
     elif _START.match(start):
-        values = _by_value(text, path)
+        values = _by_value(text)
     elif any(point[2] or point[4] for point in points):
         values = _by_line(text, point_rows, "InfluxDB's line protocol", sheet.lost)
     else:
         return None
-    try:
-        return _tabulate(values, sheet, path)
-    except InputError as error:
-        error.file = path
-        raise
+    columns, sheet.unfinished = _tabulate(values, sheet), text.count("\n") + 1
+    return name_columns(sheet, list(columns), list(columns.values()), format)
 
 
-def _tabulate(values: Values, sheet: Sheet, path: Path) -> Sheet:
-    parts, lines, names, skipped, total = list[dict[str, Texts]](), [sheet.lines], set[str](), 0, 0
+def _tabulate(values: Values, sheet: Sheet) -> dict[str, Texts]:
+    parts, sizes, lines, names, skipped = list[dict[str, Texts]](), [], array("q"), set[str](), 0
     while batch := list(islice(values, _BATCH)):
         _check_plane(batch[0][1])
         rows = [
@@ -66,17 +64,17 @@ def _tabulate(values: Values, sheet: Sheet, path: Path) -> Sheet:
         uplinks = any(type(row) is Uplink for _, row in rows)
         kept = [(line, row) for line, row in rows if row is not UNDECODED and not (uplinks and is_event(row))]
         parts.append(columns_of([row for _, row in kept], sheet.lists))
-        lines.append(np.array([line for line, _ in kept], np.int64))
-        skipped, total, names = skipped + len(rows) - len(kept), total + len(kept), names | parts[-1].keys()
-        check_size(path, rows=total, columns=len(names))
+        sizes.append(len(kept))
+        lines.extend(line for line, _ in kept)
+        skipped, names = skipped + len(rows) - len(kept), names | parts[-1].keys()
+        check_size(rows=len(lines), columns=len(names))
     if {"bn", "v"} <= names:
         raise InputError("These records of SenML stand in no pack. Export them as one JSON list.")
-    columns = stack(parts, [len(numbers) for numbers in lines[1:]])
-    sheet.names, sheet.columns, sheet.lines = list(columns), list(columns.values()), np.concatenate(lines)
     if skipped:
-        advice = "" if columns else " Give the devices a payload formatter (in ChirpStack, a codec)."
+        advice = "" if names else " Give the devices a payload formatter (in ChirpStack, a codec)."
         sheet.notes.append(f"Skipped {counted(skipped, 'message')} without a decoded payload.{advice}")
-    return sheet
+    sheet.lines = np.array(lines, np.int64)
+    return stack(parts, sizes)
 
 
 def _check_plane(document: Any) -> None:
@@ -111,7 +109,7 @@ def _by_line(text: str, parse: Callable[[str], Any], format: str, lost: dict[int
             lost[number] = cause
 
 
-def _by_value(text: str, path: Path) -> Values:
+def _by_value(text: str) -> Values:
     """The values of a text, or of its outermost lists, one at a time so that memory stays small."""
     decoder, place, line, inside = json.JSONDecoder(strict=False), 0, 1, False
     # The records of SenML lean on those before them, so a pack is taken whole.
@@ -130,42 +128,33 @@ def _by_value(text: str, path: Path) -> Values:
             raise InputError(TOO_DEEP) from None
         except ValueError as error:
             what, where = getattr(error, "msg", "a number is too long"), getattr(error, "lineno", line)
-            raise InputError(
-                f"This is not valid JSON ({what}). Mend it, or export it again.", path, where
-            ) from None
+            raise InputError(f"This is not valid JSON ({what}). Export it again.", line=where) from None
         yield line, as_reading(value)
     if inside:
-        raise InputError("The JSON list is never closed, so the file may be cut short.", path, line)
+        raise InputError("The JSON list is never closed, so the file may be cut short.", line=line)
 
 
 def unfold_cells(sheet: Sheet) -> Sheet:
     """A column of JSON objects becomes a column for each of their members."""
     columns: dict[str, Texts] = {}
-    for name, texts in zip(sheet.names, sheet.columns, strict=True):
+    for name, texts in sheet.cells.items():
         sample = texts[:: max(len(texts) // 50, 1)]
-        if 2 * matches(sample, r"\{\s*[\"'].*").sum() <= (~matches(sample, r"|\{\}|null")).sum():
-            columns[name] = texts
-            continue
-        coded = texts.dictionary_encode()
-        members = _members(name, coded.dictionary, texts, sheet)
-        if not members:
-            columns[name] = texts
-        for member, cells in members.items():
-            taken = member in columns or member in sheet.names
-            columns[f"{name}.{member}" if taken and member != name else member] = cells.take(coded.indices)
-    sheet.names, sheet.columns = list(columns), list(columns.values())
+        nested = 2 * matches(sample, r"\{\s*[\"'].*").sum() > (~matches(sample, r"|\{\}|null")).sum()
+        for member, cells in ((nested and _members(name, texts, sheet)) or {name: texts}).items():
+            taken = member != name and (member in columns or member in sheet.cells)
+            columns[f"{name}.{member}" if taken else member] = cells
+    sheet.cells = columns
     return sheet
 
 
-def _members(name: str, distinct: Texts, cells: Texts, sheet: Sheet) -> dict[str, Texts]:
-    parts, sizes, broken = [], [], list[str]()
-    for start in range(0, len(distinct), _BATCH):
-        texts = distinct[start : start + _BATCH].to_pylist()
-        records = [object_in(text) for text in texts]
-        broken += [text for text, record in zip(texts, records, strict=True) if record is None]
+def _members(name: str, cells: Texts, sheet: Sheet) -> dict[str, Texts]:
+    coded, parts, sizes, broken = cells.dictionary_encode(), [], [], list[bool]()
+    for start in range(0, len(coded.dictionary), _BATCH):
+        records = [object_in(text) for text in coded.dictionary[start : start + _BATCH].to_pylist()]
+        broken += [record is None for record in records]
         parts.append(columns_of([as_reading(record or {}) for record in records], sheet.lists))
-        sizes.append(len(texts))
+        sizes.append(len(records))
     if members := stack(parts, sizes):
-        lines = sheet.lines[mask(pc.is_in(cells, pa.array(broken, TEXT))) & ~matches(cells, MISSING)]
+        lines = sheet.lines[np.take(broken, coded.indices) & ~matches(cells, MISSING)]
         sheet.lost |= dict.fromkeys(lines.tolist(), f"'{name}' is not valid JSON here")
-    return members
+    return {member: texts.take(coded.indices) for member, texts in members.items()}

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -15,7 +15,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.series import MEASUREMENT, array_rows, is_senml, senml_rows
 from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
 from wsnmerge.tables.layout.grid import TEXT, Texts
-from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH
+from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH, check_size
 
 Record: TypeAlias = dict[str, Any]
 
@@ -131,29 +131,23 @@ def _by_columns(record: Record) -> list[Record]:
 
 def columns_of(records: list[Record], lists: set[str]) -> dict[str, Texts]:
     """A column for each path, such as `data.temp`. The paths of lists, which have none, join `lists`."""
-    columns = {}
-    for path, texts in _flatten(records, "", lists):
-        columns[path] = texts
-        if len(columns) > MAX_COLUMNS:
-            raise InputError(f"A table may hold {MAX_COLUMNS:,} columns; this holds more. Cut it down.")
+    columns = dict(islice(_flatten(records, "", lists), MAX_COLUMNS + 1))
+    check_size(columns=len(columns))
     return columns
 
 
-def _flatten(
-    records: list[Record], prefix: str, lists: set[str], depth: int = 0
-) -> Iterator[tuple[str, Texts]]:
+def _flatten(rows: list[Record], prefix: str, lists: set[str], depth: int = 0) -> Iterator[tuple[str, Texts]]:
     # Column by column, which is several times faster than a walk through each record.
     if depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
-    for name in dict.fromkeys(chain.from_iterable(records)):
+    for name in dict.fromkeys(chain.from_iterable(rows)):
         path = f"{prefix}{name}"
-        values = [record.get(name) for record in records]
+        values = [row.get(name) for row in rows]
         if isinstance(first := next(filter(None, values), None), str) and first.startswith('{"'):
             values = [object_in(value) or value for value in values]
-        kinds = set(map(type, values))
         if isinstance(first, list) or (isinstance(first, dict) and {"type", "coordinates"} <= first.keys()):
             values = list(map(_as_place, values))
-            kinds = set(map(type, values))
+        kinds = set(map(type, values))
         if list in kinds and not _ASIDE.fullmatch(name) and any(map(_holds_numbers, values)):
             lists.add(path)
         if dict in kinds:
@@ -173,13 +167,8 @@ def _as_place(value: Any) -> Any:
         place = value.get("coordinates")
         is_point = value.get("type") == "Point" and isinstance(place, list) and None not in place[:2]
         return f"POINT ({' '.join(map(str, place[:2]))})" if is_point and place else None
-    return str(value) if _is_pair(value) else value
-
-
-def _is_pair(value: Any) -> bool:
-    return (
-        isinstance(value, list) and len(value) in (2, 3) and all(type(item) in (int, float) for item in value)
-    )
+    is_pair = isinstance(value, list) and len(value) in (2, 3) and set(map(type, value)) <= {int, float}
+    return str(value) if is_pair else value
 
 
 def _as_texts(values: list[Any], kinds: set[type]) -> Texts:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from wsnmerge.errors import InputError
+from wsnmerge.tables.formats.uplinks import member
 
 FIELD, VALUE, MEASUREMENT = "_field", "_value", "_measurement"
 """InfluxDB's columns for a quantity, its value and its source. A table with the first two is long."""
@@ -24,11 +25,12 @@ def point_rows(line: str) -> list[dict[str, Any]] | None:
     if len(tags) > MAX_TAGS:
         raise InputError(f"A point may have {MAX_TAGS} tags; this has more. Export fewer.")
     about = {"time": point[4], MEASUREMENT: _unescaped(point[1])} | tags
-    # A whole number ends in i or u.
-    fields = (
-        (name, text[1:-1] if text[0] == '"' else text.rstrip("iu")) for name, text in _PAIR.findall(point[3])
-    )
-    return [about | {FIELD: _unescaped(name), VALUE: _unescaped(text)} for name, text in fields]
+    return [about | {FIELD: _unescaped(name), VALUE: _value(text)} for name, text in _PAIR.findall(point[3])]
+
+
+def _value(text: str) -> str:
+    """A text stands in quotes, and a whole number ends in i or u."""
+    return _unescaped(text[1:-1] if text[0] == '"' else text.rstrip("iu"))
 
 
 def _unescaped(text: str) -> str:
@@ -56,9 +58,7 @@ def senml_rows(pack: list[dict[str, Any]]) -> list[dict[str, Any]]:
             numbers = (base[f"b{kind}"] + record[kind] for kind in "vs" if kind in record)
             value = next(numbers, record.get("vs", record.get("vb")))
         except (TypeError, OverflowError):
-            raise InputError(
-                f"SenML's times and values are numbers, unlike in {record!s:.80}. Mend it."
-            ) from None
+            raise InputError(f"SenML's times and values are numbers, unlike in {record!s:.80}.") from None
         if time and not _is_time(time):
             raise InputError(f"SenML's time {time} counts from an unknown moment. Export it with `bt` set.")
         if value is not None:
@@ -73,15 +73,13 @@ def array_rows(name: str, pairs: Any, about: dict[str, Any]) -> list[dict[str, A
     if not (isinstance(pairs, list) and all(type(pair) is list and len(pair) == 2 for pair in pairs)):
         return []
     when = next((place for place in (0, 1) if all(_is_time(pair[place]) for pair in pairs)), None)
+    if when is None:
+        return []
     if name in ("values", "datapoints", "data", "points"):
         # Prometheus and Graphite say what is measured beside the list.
         labels = about["metric"] if isinstance(about.get("metric"), dict) else about
-        name = next(
-            (labels[key] for key in ("__name__", "target", "metric", "name") if key in labels), "value"
-        )
-    return (
-        [] if when is None else [{"time": pair[when], FIELD: name, VALUE: pair[1 - when]} for pair in pairs]
-    )
+        name = member(labels, "__name__", "target", "metric", "name") or "value"
+    return [{"time": pair[when], FIELD: name, VALUE: pair[1 - when]} for pair in pairs]
 
 
 def _is_time(cell: Any) -> bool:

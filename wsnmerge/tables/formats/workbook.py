@@ -6,8 +6,8 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from wsnmerge.errors import InputError, suggest
@@ -15,58 +15,44 @@ from wsnmerge.tables.layout.body import tabulate
 from wsnmerge.tables.layout.grid import Grid, Sheet
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import ALL_SHEETS, TableFormat
-from wsnmerge.tables.unpack import check_size
+from wsnmerge.tables.unpack import check_size, failing_as
 
 
-def read_workbook(content: bytes, path: Path, format: TableFormat, all_sheets: bool) -> list[Sheet]:
+def read_workbook(content: bytes, format: TableFormat, all_sheets: bool) -> list[Sheet]:
     """The sheet that is asked for, or the fullest; on request, with all others that have its columns."""
     import openpyxl
 
-    try:
-        check_size(path, sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist()))
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            pages = [page for page in book.worksheets if page.sheet_state == "visible"]
-            if format.sheet not in (None, ALL_SHEETS):
-                pages = [page for page in book.worksheets if key(page.title) == key(format.sheet or "")]
-                if not pages:
-                    advice = suggest(format.sheet or "", book.sheetnames)
-                    raise InputError(f"There is no `sheet` '{format.sheet}'. {advice}", path)
-            grids = {page.title: Grid.of_rows(_page_rows(page, path, format.skip or 0)) for page in pages}
+    failure = "This is no workbook ({}). Save it as xlsx; an archive needs .zip."
+    with failing_as(failure), warnings.catch_warnings(action="ignore"):
+        check_size(size=sum(item.file_size for item in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        pages = [page for page in book.worksheets if page.sheet_state == "visible"]
+        if (name := format.sheet) and name != ALL_SHEETS:
+            pages = [page for page in book.worksheets if key(page.title) == key(name)]
+            if not pages:
+                raise InputError(f"There is no `sheet` '{name}'. {suggest(name, book.sheetnames)}")
+        grids = {page.title: Grid.of_rows(_page_rows(page, format.skip or 0)) for page in pages}
         title = max(grids, key=lambda title: grids[title].filled().sum())
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise.
-        raise InputError(
-            f"This is no workbook ({error}). Save it as xlsx; an archive needs .zip.", path
-        ) from None
-    sheets = {title: tabulate(grids[title], path, format)}
-    others = [other for other in grids if other != title and grids[other].filled().any()]
-    for other in others:
+    fullest, alike = tabulate(grids[title], format), {}
+    for name, grid in grids.items():
         with suppress(InputError):
-            if _alike(sheet := tabulate(grids[other], path, format), sheets[title]):
-                sheets[other] = sheet
-    advice = f"`sheet: '{ALL_SHEETS}'` joins those with the same columns." if len(sheets) > 1 else ""
-    if all_sheets or format.sheet == ALL_SHEETS:
-        advice = ""
-    else:
-        sheets = {title: sheets[title]}
-    if left := [other for other in others if other not in sheets]:
+            if name == title or _alike(sheet := tabulate(grid, format), fullest):
+                alike[name] = fullest if name == title else sheet
+    sheets = alike if all_sheets or format.sheet == ALL_SHEETS else {title: fullest}
+    if left := [name for name, grid in grids.items() if name not in sheets and grid.filled().any()]:
         read = f"the sheet '{title}'" if len(sheets) == 1 else f"{len(sheets)} sheets"
-        sheets[title].notes.insert(
-            0, f"Read {read}, and not {some(left)}. {advice or '`sheet` decides this.'}"
-        )
-    for name, sheet in sheets.items():
-        sheet.page = name if len(sheets) > 1 else ""
-    return [sheets[name] for name in grids if name in sheets]
+        joins = f"`sheet: '{ALL_SHEETS}'` joins those with the same columns."
+        advice = joins if len(alike) > len(sheets) else "`sheet` decides this."
+        fullest.notes.insert(0, f"Read {read}, and not {some(left)}. {advice}")
+    return [replace(sheet, page=name if len(sheets) > 1 else "") for name, sheet in sheets.items()]
 
 
 def _alike(sheet: Sheet, fullest: Sheet) -> bool:
-    own, wanted = ({key(re.sub(r"\(.*", "", name)) for name in each.names} for each in (sheet, fullest))
+    own, wanted = ({key(re.sub(r"\(.*", "", name)) for name in each.cells} for each in (sheet, fullest))
     return len(sheet.lines) > 0 and 3 * len(own & wanted) >= 2 * max(len(own), len(wanted))
 
 
-def _page_rows(page: Any, path: Path, skip: int) -> Iterator[tuple[int, list[str]]]:
+def _page_rows(page: Any, skip: int) -> Iterator[tuple[int, list[str]]]:
     page.reset_dimensions()  # Many writers state them wrongly.
     rows, width = [], 0
     for line, values in enumerate(page.iter_rows(values_only=True), 1):
@@ -74,7 +60,7 @@ def _page_rows(page: Any, path: Path, skip: int) -> Iterator[tuple[int, list[str
         while cells and not cells[-1]:
             cells.pop()
         width = max(width, len(cells))
-        check_size(path, rows=line, columns=max(width, 1))
+        check_size(rows=line, columns=max(width, 1))
         if cells and line > skip:
             rows.append((line, cells))
     # A workbook has no ragged rows: each cell knows its column.

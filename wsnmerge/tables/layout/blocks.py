@@ -1,7 +1,6 @@
 """Tables that stand one below the other in a file, each under a header of its own."""
 
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -17,30 +16,26 @@ from wsnmerge.tables.options import TableFormat
 MAX_BLOCKS = 2000
 
 
-def tabulate_blocks(grid: Grid, path: Path, format: TableFormat) -> list[Sheet]:
+def tabulate_blocks(grid: Grid, format: TableFormat) -> list[Sheet]:
     """A sheet for each stretch of rows whose header differs from the one before."""
     starts = _new_headers(grid, format)
     if not starts:
-        return [tabulate(grid, path, format)]
+        return [tabulate(grid, format)]
     where = int(grid.lines[starts[0]])
     if format.columns:
-        raise InputError("A new header changes the columns, so `columns` cannot name them.", path, where)
+        raise InputError("A new header changes the columns, so `columns` cannot name them.", line=where)
     if len(starts) > MAX_BLOCKS:
-        raise InputError(f"The header may change {MAX_BLOCKS:,} times in a file. Cut it down.", path, where)
-    at_header = format.model_copy(update={"skip": 0})
-    sheets = [
-        tabulate(grid.part(start, stop), path, at_header if start else format)
-        for start, stop in pairwise([0, *starts, len(grid.lines)])
-    ]
+        raise InputError(f"The header may change {MAX_BLOCKS:,} times in a file. Cut it down.", line=where)
+    at_header, blocks = format.model_copy(update={"skip": 0}), pairwise([0, *starts, len(grid.lines)])
+    sheets = [tabulate(grid.part(start, stop), at_header if start else format) for start, stop in blocks]
     sheets[0].notes.append(f"A new header in line {where} changes the columns. They are joined by name.")
     return sheets
 
 
 def _new_headers(grid: Grid, format: TableFormat) -> list[int]:
     rows = np.flatnonzero(grid.filled() > 0)
-    names = {
-        name for name in (find_top(grid, rows, format).names if len(rows) else ()) if look(name) == Look.WORD
-    }
+    first = find_top(grid, rows, format).names if len(rows) else []
+    names = {name for name in first if look(name) == Look.WORD}
     if len(names) < 2:
         return []
     spellings = [spell(name) for name in names for spell in (str, str.lower, str.upper, str.title)]

@@ -1,7 +1,7 @@
 """From a grid to named columns: which rows are data, and what becomes of the others."""
 
 import re
-from pathlib import Path
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
 from wsnmerge.tables.layout.delimited import SPACES
-from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, mask, matches
+from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, joined, mask, matches
 from wsnmerge.tables.layout.header import COMMENT, Top, find_top
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
@@ -28,12 +28,12 @@ _SUMMARY = (
 )
 
 
-def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) -> Sheet:
+def tabulate(grid: Grid, format: TableFormat, headed: bool = False) -> Sheet:
     """`headed` says that the first row is the header and all the others are data."""
     rows: Ints = np.flatnonzero(grid.filled() > 0)
     if not len(rows):
-        raise InputError("The file holds no table." + (" Lower `skip`." if format.skip else ""), path)
-    check_size(path, rows=len(rows), columns=int(grid.widths.max()))
+        raise InputError("The file holds no table." + (" Lower `skip`." if format.skip else ""))
+    check_size(rows=len(rows), columns=int(grid.widths.max()))
     top = Top(grid.row(0), 0, 1, int(grid.widths[0]), []) if headed else find_top(grid, rows, format)
     above, body = rows[: top.start], rows[top.start :]
     names = _header_names(top, grid.separator)
@@ -41,43 +41,33 @@ def tabulate(grid: Grid, path: Path, format: TableFormat, headed: bool = False) 
     if format.columns and len(format.columns) in grid.widths[body]:
         width = max(width, len(format.columns))
 
-    sheet = Sheet([], [], grid.lines, separator=grid.separator)
-    if skipped := [int(grid.lines[row]) for row in above if row != top.header]:
+    sheet = Sheet({}, grid.lines, separator=grid.separator)
+    if len(skipped := above[above != top.header]):
         header = "No header" if top.header is None else f"The header is line {grid.lines[top.header]}"
-        sheet.notes.append(
-            Note(
-                "titles",
-                advice=f"{header}; skipped as titles or units: {_lines(skipped)}. `skip` decides this.",
-            )
-        )
-    other = _not_data(grid, body, above, top)
-    lone = np.flatnonzero(other & (grid.widths[body] == 1))
-    other[lone] = ~_are_remains(grid.column(0, body[lone]), grid.column(0, body[~other][:10_000]), width)
+        advice = f"{header}; skipped as titles or units: {_lines(grid, skipped)}. `skip` decides this."
+        sheet.notes.append(Note("titles", advice=advice))
+    other = _not_data(grid, body, above, top, width)
     if other.any():
-        where = _lines(grid.lines[body[other]].tolist())
+        where = _lines(grid, body[other])
         sheet.notes.append(f"Skipped as titles, repeated headers, comments or totals: {where}.")
     titles = np.concatenate([above, body[other]])
     titles = titles[grid.filled()[titles] == 1]
     sheet.titles = {int(grid.lines[row]): "".join(grid.row(row)) for row in titles[:10_000]}
 
     body = _even_rows(grid, body[~other], width, names, sheet, format)
-    sheet.columns = [grid.column(index, body) for index in range(width)]
-    sheet.lines = grid.lines[body]
-    if not format.columns:
-        names = _align(names, sheet, path, int(grid.lines[top.header or 0]))
-        if top.header is None:
-            sheet.notes.append(
-                Note("no-header", advice="There is no header. `columns` gives the columns names.")
-            )
-    if len(body) and matches(sheet.columns[0][:50], r"\d{20}\S{20,}.*").all():
+    columns, sheet.lines = [grid.column(index, body) for index in range(width)], grid.lines[body]
+    if len(body) and matches(columns[0][:50], r"\d{20}\S{20,}.*").all():
         advice = "These records are packed, with no separator between their fields. Export a table, as CSV."
-        raise InputError(advice, path, int(sheet.lines[0]))
-    name_columns(sheet, names, path, format)
-    return sheet
+        raise InputError(advice, line=int(sheet.lines[0]))
+    if top.header is None and not format.columns:
+        sheet.notes.append(Note("no-header", advice="There is no header. `columns` gives the columns names."))
+    elif names and not format.columns:
+        names = _align(names, columns, sheet, int(grid.lines[top.header]))
+    return name_columns(sheet, names, columns, format)
 
 
-def _lines(numbers: list[int]) -> str:
-    return f"line{'s' if len(numbers) > 1 else ''} {some(numbers)}"
+def _lines(grid: Grid, rows: Ints) -> str:
+    return f"line{'s' if len(rows) > 1 else ''} {some(grid.lines[rows].tolist())}"
 
 
 def _header_names(top: Top, separator: str) -> list[str]:
@@ -97,23 +87,25 @@ def _header_names(top: Top, separator: str) -> list[str]:
     return names
 
 
-def _not_data(grid: Grid, body: Ints, above: Ints, top: Top) -> Bools:
+def _not_data(grid: Grid, body: Ints, above: Ints, top: Top, width: int) -> Bools:
     """Marks titles, repeated headers, comments and totals."""
     first = grid.column(0, body)
     valued = [grid.column(index, body) for index in top.valued[:12]]
     digits = sum((_starts_as_value(cells) for cells in valued), np.zeros(len(body), int))
     other: Bools = (grid.widths[body] == 1) & (top.width > 1) & ~_starts_as_value(first)
-    other |= _padded_titles(grid, body, first) & (top.width > 2)
-    commented = mask(pc.match_substring_regex(first, f"^{COMMENT}"))
+    # A spreadsheet pads a title to full width. It is the one phrase of its kind among names that recur.
+    if top.width > 2 and (padded := grid.filled(1)[body] == 0).any():
+        codes = first.dictionary_encode().indices.to_numpy()
+        rare = (np.bincount(codes)[codes] == 1) & (2 * codes.max() < len(codes))
+        other |= padded & rare & matches(first, r"\D+ .+")
+    commented = matches(first, f"{COMMENT}.*")
     if commented.sum() < len(body) / 2:
         other[commented] |= ~matches(first.filter(commented), MISSING_NUMBER)
 
     # Only rows that lack a number somewhere need a closer look.
     suspects = np.flatnonzero(digits < len(valued)) if valued else np.arange(len(body))
-    worded = np.zeros(len(suspects), int)
-    for cells in valued:
-        worded += ~matches(cells.take(suspects), MISSING_NUMBER)
-    other[suspects] |= (worded > 0) & (digits[suspects] == 0) & (len(valued) > 1 or 0 in top.valued)
+    worded = np.any([~matches(cells.take(suspects), MISSING_NUMBER) for cells in valued], axis=0)
+    other[suspects] |= worded & (digits[suspects] == 0) & (len(valued) > 1 or 0 in top.valued)
 
     for heading in (grid.row(row) for row in above[-20:]):
         place = next(index for index, cell in enumerate(heading) if cell)
@@ -121,7 +113,12 @@ def _not_data(grid: Grid, body: Ints, above: Ints, top: Top) -> Bools:
         for index in suspects[alike]:
             other[index] |= _keys(grid.row(body[index])) == _keys(heading)
 
-    other[_footer(grid, body, np.flatnonzero(~other), first, top)] = True
+    for index in np.flatnonzero(~other)[::-1][:10]:
+        if not _is_footer([cell for cell in grid.row(body[index]) if cell], first, top):
+            break
+        other[index] = True
+    lone = other & (grid.widths[body] == 1)
+    other[lone] = ~_are_remains(first.filter(lone), first.filter(~other)[:10_000], width)
     return other
 
 
@@ -133,30 +130,13 @@ def _are_remains(lone: Texts, firsts: Texts, width: int) -> Bools:
     return np.asarray(begun | ((marks > 1) & (2 * marks >= width) & ~matches(lone, f"{COMMENT}.*")))
 
 
-def _footer(grid: Grid, body: Ints, kept: Ints, first: Texts, top: Top) -> list[int]:
-    """Totals and closing words stand last, and begin with a word that the first column has nowhere else."""
-    found = []
-    for index in kept[::-1][:10]:
-        cells = [cell for cell in grid.row(body[index]) if cell]
-        rare = look(cells[0]) == Look.WORD and pc.sum(pc.equal(first, cells[0])).as_py() <= 1
-        total = top.valued and re.fullmatch(_SUMMARY, cells[0], re.IGNORECASE)
-        remark = 0 in top.valued and 2 * len(cells) <= top.width
-        phrase = " " in cells[0] and len(cells) == 1 < top.width
-        if not (rare and (total or remark or phrase)):
-            break
-        found.append(int(index))
-    return found
-
-
-def _padded_titles(grid: Grid, body: Ints, first: Texts) -> Bools:
-    """A spreadsheet pads a title to full width. It is the one phrase of its kind among names that recur."""
-    titles: Bools = (grid.filled()[body] == 1) & (grid.filled(1)[body] == 0)
-    if titles.any():
-        codes = first.dictionary_encode().indices.to_numpy()
-        titles &= (
-            (np.bincount(codes)[codes] == 1) & (2 * codes.max() < len(codes)) & matches(first, r"\D+ .+")
-        )
-    return titles
+def _is_footer(cells: list[str], first: Texts, top: Top) -> bool:
+    """Totals and closing words begin with a word that the first column has nowhere else."""
+    rare = look(cells[0]) == Look.WORD and pc.sum(pc.equal(first, cells[0])).as_py() <= 1
+    total = top.valued and re.fullmatch(_SUMMARY, cells[0], re.IGNORECASE)
+    remark = 0 in top.valued and 2 * len(cells) <= top.width
+    phrase = " " in cells[0] and len(cells) == 1 < top.width
+    return bool(rare and (total or remark or phrase))
 
 
 def _starts_as_value(cells: Texts) -> Bools:
@@ -187,7 +167,7 @@ def _even_rows(
     habit = habit or [key(name) for name in names[:3]] == HOME_ASSISTANT
     if short.any() and (format.ragged == "pad" or (format.ragged is None and habit)):
         fact = f"Filled {counted(short.sum(), 'short row')} with missing values at the end"
-        where = _lines(grid.lines[body[short]].tolist())
+        where = _lines(grid, body[short])
         sheet.notes.append(Note("padded", f"{fact}: {where}.", "`ragged: drop` leaves them out."))
         short[:] = False
     for cells in np.unique(widths[short | long]).tolist():
@@ -207,67 +187,48 @@ def _in_place(grid: Grid, body: Ints, short: Bools) -> bool:
     return not 3 * abs(own - beside) < abs(own - above)
 
 
-def _is_empty(cells: Texts) -> bool:
-    return not pc.any(pc.not_equal(cells, "")).as_py()
+def _used(columns: list[Texts]) -> list[int]:
+    """The places of the columns that hold something."""
+    return [index for index, cells in enumerate(columns) if pc.any(pc.not_equal(cells, "")).as_py()]
 
 
-def _align(names: list[str], sheet: Sheet, path: Path, line: int) -> list[str]:
+def _align(names: list[str], columns: list[Texts], sheet: Sheet, line: int) -> list[str]:
     """A header may lack the name of a first column that numbers or times the rows, as R writes it."""
-    columns = sheet.columns
-    used = len(columns) - next((n for n, cells in enumerate(reversed(columns)) if not _is_empty(cells)), 0)
-    if not names or used <= len(names) or not len(sheet.lines):
+    used = max(_used(columns), default=-1) + 1
+    # Blanks also cut "2024-01-31 9:00 PM" apart.
+    for index in range(used - 1, 0, -1) if sheet.separator in (SPACES, " ") else ():
+        if used > len(names) and matches(columns[index][:50], rf"{TIME_OF_DAY}|[ap]m").all():
+            columns[index - 1] = joined(columns[index - 1], columns.pop(index), between=" ")
+            used -= 1
+    if used <= len(names):
         return names
-    if sheet.separator in (SPACES, " "):
-        # Blanks also cut "2024-01-31 9:00 PM" apart.
-        for index in range(used - 1, 0, -1):
-            if used > len(names) and matches(columns[index][:50], rf"{TIME_OF_DAY}|[ap]m").all():
-                columns[index - 1] = pc.binary_join_element_wise(
-                    columns[index - 1], columns.pop(index), pa.scalar(" ", TEXT)
-                )
-                used -= 1
-        if used == len(names):
-            return names
     first, called = columns[0], set(words(names[0]))
     counts = matches(first[:50], r"\d{1,8}").all()
     fits = called & ({"id", "node", "mote", "index", "no", "n"} if counts else TIME_WORDS)
     reading = matches(first[:50], r"[-+]?\d{0,8}[.,]\d+").any()
     if used > len(names) + 1 or fits or reading or pc.count_distinct(first).as_py() < len(first):
-        raise InputError(
-            f"The header has {counted(len(names), 'name')}, but the rows have {used} cells. "
-            "Name each column with `columns`, or check `separator`.",
-            path,
-            line,
-        )
-    sheet.notes.append(
-        Note("row-names", advice="The first column is taken to have no name. `columns` decides this.")
-    )
+        cause = f"The header has {counted(len(names), 'name')}, but the rows have {used} cells."
+        raise InputError(f"{cause} Name each column with `columns`, or check `separator`.", line=line)
+    advice = "The first column is taken to have no name. `columns` decides this."
+    sheet.notes.append(Note("row-names", advice=advice))
     return ["", *names]
 
 
-def name_columns(sheet: Sheet, names: list[str], path: Path, format: TableFormat) -> None:
-    """Gives each column a name of its own, and drops those that have neither name nor contents."""
-    if format.columns:
-        names = list(format.columns)
-        used = [index for index, cells in enumerate(sheet.columns) if not _is_empty(cells)]
-        if len(used) == len(names) and used[-1] >= len(names):
-            sheet.columns = [sheet.columns[index] for index in used]
-        elif used and (used[-1] >= len(names) or len(names) > len(sheet.columns)):
-            raise InputError(
-                f"The rows have {counted(used[-1] + 1, 'cell')}, but `columns` has "
-                f"{counted(len(names), 'name')}. Write a name for each.",
-                path,
-                int(sheet.lines[0]),
-            )
-    kept: dict[str, Texts] = {}
-    for index, cells in enumerate(sheet.columns):
+def name_columns(sheet: Sheet, names: list[str], columns: list[Texts], format: TableFormat) -> Sheet:
+    """Gives the sheet each column under a name of its own, but for those with neither name nor contents."""
+    used, names = _used(columns), list(format.columns or names)
+    if format.columns and len(used) == len(names) and used[-1] >= len(names):
+        columns = [columns[index] for index in used]
+    elif format.columns and used and (used[-1] >= len(names) or len(names) > len(columns)):
+        found, given = counted(used[-1] + 1, "cell"), counted(len(names), "name")
+        cause = f"The rows have {found}, but `columns` has {given}. Write a name for each."
+        raise InputError(cause, line=int(sheet.lines[0]))
+    for index, cells in enumerate(columns):
         written = " ".join(names[index].split()) if index < len(names) else ""
-        if written or not _is_empty(cells):
-            name = base = written or f"column_{index + 1}"
-            copies = 1
-            while name in kept:
-                copies += 1
-                name = f"{base}_{copies}"
-            if copies > 1:
+        if written or index in used:
+            base = written or f"column_{index + 1}"
+            spellings = (f"{base}_{copy}" if copy > 1 else base for copy in count(1))
+            if (name := next(name for name in spellings if name not in sheet.cells)) != base:
                 sheet.notes.append(f"Column {index + 1} is also called '{base}'; here it is '{name}'.")
-            kept[name] = cells
-    sheet.names, sheet.columns = list(kept), list(kept.values())
+            sheet.cells[name] = cells
+    return sheet

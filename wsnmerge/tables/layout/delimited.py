@@ -41,11 +41,8 @@ def split(text: str, separator: str | None, skip: int = 0) -> Grid:
     if separator is not None:
         return _cut(lines, "\t" if separator == "tab" else separator, skip)
     grid = _cut(lines, _sniff(lines), skip)
-    if (
-        grid.separator not in _BLANKS
-        or "  " not in text
-        or (grid.separator == SPACES and _evenness(grid) == 1)
-    ):
+    uneven = grid.separator == _ALIGNED or (grid.separator == SPACES and _evenness(grid) < 1)
+    if not (uneven and "  " in text):
         return grid
     # Where single spaces separate, two in a row enclose an empty cell.
     single = _cut(lines, " ", skip)

@@ -28,6 +28,11 @@ def matches(texts: Texts, pattern: str) -> Bools:
     return mask(pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True))
 
 
+def joined(*columns: Texts, between: str = "") -> Texts:
+    """The cells of each row as one text; null counts as empty."""
+    return pc.binary_join_element_wise(*columns, pa.scalar(between, TEXT), null_handling="replace")
+
+
 def stack(parts: list[dict[str, Texts]], sizes: list[int]) -> dict[str, Texts]:
     """Tables of `sizes` rows, one below the other. A column is empty where a part lacks it."""
     empty = pa.repeat(pa.scalar("", TEXT), max(sizes, default=0))
@@ -82,9 +87,8 @@ class Grid:
 
     def part(self, start: int, stop: int) -> "Grid":
         offsets = self.offsets[start : stop + 1]
-        return Grid(
-            self.cells[offsets[0] : offsets[-1]], offsets - offsets[0], self.lines[start:stop], self.separator
-        )
+        cells = self.cells[offsets[0] : offsets[-1]]
+        return Grid(cells, offsets - offsets[0], self.lines[start:stop], self.separator)
 
     def row(self, index: int) -> list[str]:
         return list(self.cells[self.offsets[index] : self.offsets[index + 1]].to_pylist())
@@ -99,14 +103,13 @@ class Grid:
 class Sheet:
     """Named columns of text, of equal length."""
 
-    names: list[str]
-    columns: list[Texts]
+    cells: dict[str, Texts]
     lines: Ints
     notes: list[str] = field(default_factory=list)
     separator: str = ""
     titles: dict[int, str] = field(default_factory=dict)
     """Lines of one cell, which may name the rows below them."""
-    nominal: frozenset[str] = frozenset()
+    nominal: set[str] = field(default_factory=set)
     """Columns that the file declares to be text."""
     page: str = ""
     """Its name in a workbook, if it is one of several that were read."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, takewhile
+from itertools import accumulate, compress, filterfalse, takewhile
 
 import numpy as np
 
@@ -45,11 +45,10 @@ def find_top(grid: Grid, rows: Ints, format: TableFormat) -> Top:
     sample = [grid.row(row) for row in rows[np.linspace(0, len(rows) - 1, min(len(rows), 200)).astype(int)]]
     width, valued = _shape(sample)
     top = [grid.row(row) for row in rows[:_TOP_ROWS]]
-    header, start = (
-        _by_values(top, grid.lines[rows[:_TOP_ROWS]], width, valued, bool(format.columns))
-        if valued
-        else _by_repeats(top, sample, width)
-    )
+    if valued:
+        header, start = _by_values(top, grid.lines[rows[:_TOP_ROWS]], width, valued, bool(format.columns))
+    else:
+        header, start = _by_repeats(top, sample, width)
     if top[0][0] in ("TOA5", "TOACI1") and len(top) > 1:
         header, start = 1, max(start, 2)
     elif format.skip is not None and header is not None:
@@ -81,67 +80,53 @@ def _by_values(
     plain = [index for index, row in enumerate(top) if not _commented(row)]
     data = [values[index] >= max(worded[index], 1) and 2 * len(top[index]) > width for index in plain]
     # The data proper is a run of rows, since a line or two of numbers may describe the logger.
-    runs = [
-        (sum(takewhile(bool, data[place : place + 4])), -index)
+    runs = {
+        index: sum(takewhile(bool, data[place : place + 4]))
         for place, index in enumerate(plain)
         if data[place] and not worded[index]
-    ]
-    first_run = -max(runs)[1] if runs else plain[data.index(True)] if any(data) else len(top)
+    }
+    first_data = next(compress(plain, data), None)
+    first_run = max(runs, key=runs.__getitem__, default=len(top) if first_data is None else first_data)
 
+    def may_name(index: int) -> bool:
+        row = top[index]
+        # Names may be numbers, such as depths; but with `columns` given, that is a row with a bad cell.
+        has_words = worded[index] > (values[index] if named else 0) and (len(row) > 1 or width <= 2)
+        varied = 2 * len(set(row) - {""}) >= min(width, len(valued) + 1) or worded[index] == len(valued) > 2
+        setting = any(cell == ":" or "=" in (cell[:1], cell[-1:]) for cell in row[:5])
+        return has_words and varied and not setting
+
+    # A logger's settings, as `Range = 950 cm` above `[Data]`, name no columns.
+    sections = (index for index in range(first_run) if "".join(top[index]).lower() == "[data]")
+    if not (candidates := list(filter(may_name, range(max(sections, default=0), first_run)))):
+        return None, first_data or 0
     # What stands above the last blank line is more likely a description than a header.
     blanks_before = lines - np.arange(len(lines))
     parted = blanks_before < blanks_before[max(first_run - 1, 0)]
-    # A logger's settings, as `Range = 950 cm` above `[Data]`, name no columns.
-    sections = (index for index in range(first_run) if "".join(top[index]).lower() == "[data]")
-    fits = {
-        index: _fit(top[index], width) - 1.1 * parted[index]
-        for index in range(max(sections, default=0), first_run)
-        # Names may be numbers, such as depths; but with `columns` given, that is a row with a bad cell.
-        if worded[index] > (values[index] if named else 0)
-        and (
-            2 * len(set(filter(None, top[index]))) >= min(width, len(valued) + 1)
-            or worded[index] == len(valued) > 2
-        )
-        and not any(cell == ":" or "=" in (cell[:1], cell[-1:]) for cell in top[index][:5])
-        and (len(top[index]) > 1 or width <= 2)
-    }
-    if not fits:
-        return None, plain[data.index(True)] if any(data) else 0
     # Of equals, the one that sounds most like names, and then the one nearest to the data.
-    best = max(fits, key=lambda index: (fits[index], _familiar(top[index]), index))
+    best = max(candidates, key=lambda at: (_fit(top[at], width) - 1.1 * parted[at], _familiar(top[at]), at))
     header = top.index(top[best])
-    start = header + 1
-    while (
-        start < len(top)
-        and not _is_damaged(top[start])
-        and ((start < first_run and worded[start] > values[start]) or _only_units(top[start], values[start]))
-    ):
-        start += 1
+
+    def describes(index: int) -> bool:
+        """Units have letters. A cell of digits without any was a value, and is damaged."""
+        row = top[index]
+        damaged = any(look(cell) == Look.WORD and re.fullmatch(r"\d[\d\W]+", cell) for cell in row)
+        # The second form is that of the US Geological Survey: a width and a type for each column.
+        units = (not values[index] and _units(row)) or all(re.fullmatch(r"\d+[sdn]", cell) for cell in row)
+        return not damaged and (units or (index < first_run and worded[index] > values[index]))
+
+    start = next(filterfalse(describes, range(header + 1, len(top))), len(top))
     # Below a line of ports, the line that names the time has the quantities.
     timed = (index for index in range(header, start) if top[index][0].lower() in TIME_WORDS - {"ts", "utc"})
     return header if _familiar(top[header]) else next(timed, header), start
 
 
-def _is_damaged(row: list[str]) -> bool:
-    """Units have letters. A cell of digits without any was a value."""
-    return any(look(cell) == Look.WORD and re.fullmatch(r"\d[\d\W]+", cell) for cell in row)
-
-
 def _by_repeats(top: list[list[str]], sample: list[list[str]], width: int) -> tuple[int | None, int]:
     """In a table of words alone, the header is the first full row, unless its words are values too."""
-    full = (
-        index
-        for index, row in enumerate(top)
-        if len(row) >= width - 1 and 2 * sum(map(bool, row)) > width and not _commented(row)
-    )
-    first = next(full, 0)
-    others = [row for row in sample if row != top[first]]
-    recurring = sum(
-        any(row[column : column + 1] == [cell] for row in others)
-        for column, cell in enumerate(top[first])
-        if cell
-    )
-    return (None, first) if 2 * recurring >= width else (first, first + 1)
+    full = (row for row in top if len(row) >= width - 1 and 2 * sum(map(bool, row)) > width)
+    first = top.index(next(filterfalse(_commented, full), top[0]))
+    below = {pair for row in sample if row != top[first] for pair in enumerate(row) if pair[1]}
+    return (None, first) if 2 * len(below & set(enumerate(top[first]))) >= width else (first, first + 1)
 
 
 def _commented(row: list[str]) -> bool:
@@ -152,29 +137,18 @@ def _fit(row: list[str], width: int) -> float:
     """How well a row would name `width` columns. A title cut at its blanks or commas fits only by chance."""
     cells = row[1:] if row[0] in ("#", "%", "//") and len(row) != width else row
     names = len({cell for cell in cells if cell and look(cell) != Look.VALUE})
-    return (
-        min(names, width)
-        - 0.75 * (len(cells) != width)
-        - 1.1 * (_commented(row) and not _familiar(row))
-        - 1.2 * _units(cells)
-    )
+    remark = _commented(row) and not _familiar(row)
+    return min(names, width) - 0.75 * (len(cells) != width) - 1.1 * remark - 1.2 * _units(cells)
 
 
 def _familiar(row: list[str]) -> int:
-    return sum(
-        not _USUAL_NAMES.isdisjoint([cell.lower(), *(word for word in words(cell)[:1] if word[1:])])
-        for cell in row[:50]
-    )
+    spellings = ([cell.lower(), *(word for word in words(cell)[:1] if word[1:])] for cell in row[:50])
+    return sum(not _USUAL_NAMES.isdisjoint(own) for own in spellings)
 
 
 def _units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
     return 3 * sum(len(cell) < 40 and bool(_UNIT.fullmatch(cell)) for cell in cells) >= 2 * len(cells)
-
-
-def _only_units(row: list[str], values: int) -> bool:
-    # The second form is that of the US Geological Survey: a width and a type for each column.
-    return (not values and _units(row)) or all(re.fullmatch(r"\d+[sdn]", cell) for cell in row)
 
 
 def _names(top: list[list[str]], header: int, start: int) -> list[str]:

@@ -704,3 +704,17 @@ def test_text_that_a_spreadsheet_would_run_stays_text(write):
 
     assert b",=" not in text
     assert as_csv(understand(write(text), Shaping()), None)[0] == text
+
+
+def test_nodes_that_were_saved_as_floats_keep_their_numbers(write):
+    log = write("time,node,t\n2024-01-01,1.0,5.5\n2024-01-01,2.0,6\n2024-01-02,1.0,7\n2024-01-02,2.0,8\n")
+
+    assert as_csv(understand(log, Shaping()), None)[0].split()[1] == b"2024-01-01T00:00:00,1,5.5"
+
+
+def test_a_dot_after_a_name_makes_no_other_column(tidied):
+    dotted = csv(LONG.set_axis(["time.", "node.", "sensor.", "val."], axis=1).assign(level=LONG["value"] / 7))
+    files = {"a.csv": csv(CLEAN[:18]), "b.csv": csv(CLEAN[18:]).replace("temperature", "temperature.")}
+
+    pd.testing.assert_frame_equal(tidied(dotted)[0], CLEAN)
+    pd.testing.assert_frame_equal(tidied(files)[0], CLEAN)

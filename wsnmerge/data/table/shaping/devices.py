@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64decode
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,9 @@ from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.series import FIELD, MEASUREMENT, VALUE
 from wsnmerge.tables.layout.body import HOME_ASSISTANT
-from wsnmerge.tables.layout.grid import TEXT, matches
-from wsnmerge.tables.names import key, some, words
+from wsnmerge.tables.layout.grid import TEXT
+from wsnmerge.tables.names import key, some, without_path
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import FILE, Table
 from wsnmerge.units import counted
 
@@ -26,39 +26,31 @@ _REPEATED_WITHIN = 1800
 
 def by_eui(table: Table, timing: list[Column]) -> Table:
     """A LoRaWAN device is its DevEUI. It goes by its latest name, unless another device has that too."""
-    called = {"".join(words(name.rpartition(".")[2])): column for name, column in table.columns.items()}
-    eui, name = (
-        called.get("deveui"),
-        called.get("devicename") or called.get("deviceid") or called.get("device"),
-    )
-    if not eui or not name:
+    called = {"".join(without_path(name)): column for name, column in table.columns.items()}
+    name = called.get("devicename") or called.get("deviceid") or called.get("device")
+    if not (name and (eui := called.get("deveui"))):
         return table
     euis = pd.Series(map(_hexadecimal, eui.texts.to_pylist()), dtype=str)
-    real = euis.str.fullmatch("[0-9a-f]{16}") & (euis != "0" * 16)
-    if (
-        real.any()
-        and (odd := (~real & (euis.str.strip("0") != "") & ~eui.absent).to_numpy()[eui.codes]).any()
-    ):
-        raise table.error(int(odd.argmax()), f"'{eui.text(int(odd.argmax()))}' is no DevEUI. Mend the file.")
+    unset = (euis.str.strip("0") == "").to_numpy()
+    real = euis.str.fullmatch("[0-9a-f]{16}").to_numpy() & ~unset
+    table.refuse(eui, ~(real | unset | eui.absent)[eui.codes] & real.any(), "DevEUI", "Mend the file.")
     taken = sum((column.values for column in timing), np.zeros(len(table)))
     written, own = name.cells(np.arange(len(table))).to_pandas(), euis.iloc[eui.codes].reset_index(drop=True)
     # A placeholder tells no more than the name does.
-    devices = own.where(real.to_numpy()[eui.codes], written + " " + own).where(own != "")
+    devices = own.where(real[eui.codes], written + " " + own).where(own != "")
     latest = written.iloc[np.argsort(taken, kind="stable")].groupby(devices).last()
     latest = latest.where(~latest.map(key).duplicated(keep=False) & (latest != ""), latest.index)
     names = devices.map(latest).fillna(written).astype(str)
     if changed := ("'" + written + "' is '" + names + "'")[names != written].unique().tolist():
-        renamed = table.as_names(name.name, pa.array(names.to_numpy(), TEXT))
-        table = replace(table, columns=table.columns | {name.name: renamed})
+        table.columns[name.name] = Column.of(name.name, pa.array(names.to_numpy(), TEXT), TableFormat())
         table.row_notes.append(Note("eui", f"A device is its DevEUI, whatever its name: {some(changed)}."))
     return _without_repeats(table, called["fcnt"], names, taken) if "fcnt" in called else table
 
 
 def _hexadecimal(eui: str) -> str:
     """ChirpStack 3 may write an EUI in base 64."""
-    return (
-        b64decode(eui).hex() if re.fullmatch(r"[A-Za-z\d+/]{11}=", eui) else re.sub("[-: ]", "", eui.lower())
-    )
+    coded = re.fullmatch(r"[A-Za-z\d+/]{11}=", eui)
+    return b64decode(eui).hex() if coded else re.sub("[-: ]", "", eui.lower())
 
 
 def _without_repeats(table: Table, counter: Column, names: "pd.Series[str]", taken: Floats) -> Table:
@@ -79,7 +71,7 @@ def with_thermostats(table: Table) -> Table:
     if list(map(key, table.columns))[:3] != HOME_ASSISTANT:
         return table
     entity, state, time, *others = (column for name, column in table.columns.items() if name != FILE)
-    has_parts = matches(entity.texts, r"(?:climate|humidifier|water_heater)\..*")[entity.codes]
+    has_parts = entity.matching(r"(?:climate|humidifier|water_heater)\..*")
     if not has_parts.any():
         return table
     parts = [(state, np.flatnonzero(~has_parts), ""), (state, np.flatnonzero(has_parts), f"{PART}mode")]
@@ -103,8 +95,6 @@ def by_station(table: Table) -> Table:
         return table
     rows = np.concatenate(list(parts.values()))
     cells = {column.name: column.cells(rows) for column in known[2:]} | {MEASUREMENT: known[1].cells(rows)}
-    cells[FIELD] = pa.concat_arrays(
-        [pa.repeat(pa.scalar(c.name, TEXT), len(own)) for c, own in parts.items()]
-    )
+    cells[FIELD] = pa.array([column.name for column, own in parts.items() for _ in range(len(own))], TEXT)
     cells[VALUE] = pa.concat_arrays([column.cells(own) for column, own in parts.items()])
     return table.rearranged(cells, rows, [Note("stations", "The chips of a `location` are one node.")])

@@ -5,21 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
+from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.nodes import (
-    LABEL_WORDS,
     determines,
     guess_node,
     is_discrete,
     kind_of_node,
     named_as_nodes,
 )
-from wsnmerge.data.table.shaping.quantities import are_quantities
-from wsnmerge.errors import InputError
+from wsnmerge.data.table.shaping.quantities import are_quantities, lists_quantities
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.series import FIELD, MEASUREMENT
-from wsnmerge.tables.names import words
+from wsnmerge.tables.names import without_path, words
 from wsnmerge.tables.table import Table
 
 MAX_NAMES = 100_000
@@ -40,51 +38,34 @@ class Long:
     values: Column
     node: Column | None
 
-    @property
-    def is_sure(self) -> bool:
-        """Whether names show it, and not only the pattern of the rows."""
-        return (
-            _last_name(self.values) in _VALUES or _called(self.names, _SURE) or _lists_quantities(self.names)
-        )
-
 
 def find_long(
     table: Table, free: list[Column], taken: Floats, node: Column | None, shaping: Shaping
 ) -> Long | None:
     """None if the table has another shape. `free` are the columns without a role, and `taken` the times."""
-    asked = shaping.shape == "long"
     values = table.column(shaping.value, "data.value") if shaping.value else _values(free)
     if values is None:
-        return _none(table, asked)
+        return None
     texts = [column for column in free if column is not values and _may_name(column)]
     if any(column.name == FIELD and len(column.texts) > 1 for column in texts):
         texts = [column for column in texts if column.name != MEASUREMENT]
-    if shaping.quantity:
-        texts = [table.column(shaping.quantity, "data.quantity")]
     # A name such as `temperature` says more than a column called `type`, and several names more than one.
-    texts.sort(
-        key=lambda column: (len(column.texts) < 2, not _lists_quantities(column), not _called(column, _SURE))
-    )
-    for names in texts:
+    texts.sort(key=lambda each: (len(each.texts) < 2, not lists_quantities(each), not _called(each, _SURE)))
+    for names in [table.column(shaping.quantity, "data.quantity")] if shaping.quantity else texts:
         rest = [column for column in free if column not in (names, values) and column.called not in UNITS]
-        owner = node or _owner(table, rest, names, taken)
-        if shaping.quantity or _is_long(Long(names, values, owner), taken, asked):
-            return Long(names, values, owner)
-    return _none(table, asked)
-
-
-def _none(table: Table, asked: bool) -> Long | None:
-    if asked:
-        raise InputError(
-            f"{table.path.name} shows no column of quantities' names beside one of values. Name them with "
-            "`quantity` and `value`.",
-            key="data.shape",
-        )
+        long = Long(names, values, node or _owner(table, rest, names, taken))
+        if shaping.quantity or _is_long(long, taken, asked=shaping.shape == "long"):
+            return long
     return None
 
 
+def is_sure(long: Long) -> bool:
+    """Whether names show it, and not only the pattern of the rows."""
+    return _last_name(long.values) in _VALUES or _called(long.names, _SURE) or lists_quantities(long.names)
+
+
 def _last_name(column: Column) -> str:
-    return "".join(words(column.name.rpartition(".")[2].partition("(")[0]))
+    return "".join(without_path(column.name.partition("(")[0]))
 
 
 def _values(free: list[Column]) -> Column | None:
@@ -100,25 +81,17 @@ def _values(free: list[Column]) -> Column | None:
 
 
 def _may_name(column: Column) -> bool:
-    named = column.type == "text" or _called(column, _SURE)
-    named = named or (
-        (_called(column, {"type", "channel", "key"}) or column.called == "id") and is_discrete(column, 50)
-    )
+    if column.called in UNITS or is_label(column):
+        return False
+    coded = _called(column, {"type", "channel", "key"}) or column.called == "id"
+    named = column.type == "text" or _called(column, _SURE) or (coded and is_discrete(column, 50))
     usable = len(column.texts) <= min(MAX_NAMES, len(column.codes) // 2 + 1) and column.missing.mean() < 0.5
-    named = named and kind_of_node(column) in (None, "sensor", "entity", "probe")
-    return (
-        (column.name == FIELD or (named and usable))
-        and column.called not in UNITS
-        and not LABEL_WORDS & set(words(column.name))
-    )
+    no_node = kind_of_node(column) in (None, "sensor", "entity", "probe")
+    return column.name == FIELD or (named and usable and no_node)
 
 
 def _called(column: Column, names: set[str]) -> bool:
     return not names.isdisjoint(words(column.name))
-
-
-def _lists_quantities(column: Column) -> bool:
-    return are_quantities(column.texts[:200].to_pylist())
 
 
 def _owner(table: Table, rest: list[Column], names: Column, taken: Floats) -> Column | None:
@@ -132,10 +105,8 @@ def _owner(table: Table, rest: list[Column], names: Column, taken: Floats) -> Co
     if found is not None and found is not names and (found in several or not determines(found, names)):
         return found
     # Where each node measures one thing, it has more values than there are quantities.
-    single = [
-        c for c in named_as_nodes(table, rest) if len(c.texts) > len(names.texts) and not _lists_quantities(c)
-    ]
-    return next(iter(single), None)
+    single = (column for column in named_as_nodes(table, rest) if len(column.texts) > len(names.texts))
+    return next((column for column in single if not lists_quantities(column)), None)
 
 
 def _is_long(long: Long, taken: Floats, asked: bool) -> bool:
@@ -149,7 +120,7 @@ def _is_long(long: Long, taken: Floats, asked: bool) -> bool:
     # A class such as `rain` or `wind` never shares its time and node with another.
     together = (turns & (steps == 0))[same_node].sum() > 0.2 * same_node.sum()
     generic = _last_name(long.values) in _VALUES
-    if _called(names, _SURE) or _lists_quantities(names):
+    if _called(names, _SURE) or lists_quantities(names):
         return bool(asked or together or (generic and _called(names, _SURE | _LIKELY)))
     if asked or (names.called == "entityid" and generic and (node is None or len(node.texts) < 2)):
         return True

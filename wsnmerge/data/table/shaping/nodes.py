@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.table.shaping.quantities import are_quantities
+from wsnmerge.data.table.attributes import is_label
+from wsnmerge.data.table.shaping.quantities import lists_quantities
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import words
+from wsnmerge.tables.names import without_path
 from wsnmerge.tables.table import FILE, ORIGIN, SECTION, SHEET, Table
 
-LABEL_WORDS = {"label", "labels", "class", "classes", "target", "outcome", "category", "event", "anomaly"}
 _KIND = "node|mote|stations?|stn|location|site|dev(?:ice)?|logger|sensors?|room|host|entity|thing|asset"
 _NODE = re.compile(
     rf"(?:end|friendly)?({_KIND}|probe|serial|instance|standort|gerät|messstelle)"
@@ -21,7 +21,7 @@ _NODE = re.compile(
 
 def kind_of_node(column: Column) -> str | None:
     """`station` for `Station No`; None for a name that is not a node's."""
-    found = _NODE.fullmatch(column.called) or _NODE.fullmatch("".join(words(column.name.rpartition(".")[2])))
+    found = _NODE.fullmatch(column.called) or _NODE.fullmatch("".join(without_path(column.name)))
     return (found[1] or "address").removesuffix("ice") if found else None
 
 
@@ -63,11 +63,7 @@ def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column
     if (sections := table.find(SECTION)) and is_discrete(sections, len(table) // 2):
         return sections
     taking_turns = (column for column in free if taken is not None and _takes_turns(column, taken))
-    alone = (
-        column
-        for column in free
-        if kind_of_node(column) and len(column.texts) == 1 and not column.absent.any()
-    )
+    alone = (c for c in filter(kind_of_node, free) if len(c.texts) == 1 and not c.absent.any())
     return next(taking_turns, None) or next(alone, None)
 
 
@@ -79,11 +75,7 @@ def _parts(table: Table, taken: Floats | None) -> list[Column]:
     if len(table.files) > 1 and FILE in table.columns and (origin := table.find(ORIGIN)):
         file = table.columns[FILE]
         parts.append(file if determines(file, origin) and determines(origin, file) else origin)
-    return [
-        part
-        for part in parts
-        if 1 < len(part.texts) < len(table) and not are_quantities(part.texts.to_pylist())
-    ]
+    return [part for part in parts if 1 < len(part.texts) < len(table) and not lists_quantities(part)]
 
 
 def _is_better(finer: Column, best: Column, taken: Floats | None) -> bool:
@@ -91,11 +83,8 @@ def _is_better(finer: Column, best: Column, taken: Floats | None) -> bool:
         # `location` says more than `location_id`.
         return kind_of_node(finer) == kind_of_node(best) and finer.type == "text" and best.type != "text"
     # The devices of a site run side by side; the files of a device follow one another.
-    return (
-        taken is not None
-        and kind_of_node(best) not in ("node", "mote")
-        and _running(finer, taken) > 1.2 * _running(best, taken)
-    )
+    side_by_side = taken is not None and _running(finer, taken) > 1.2 * _running(best, taken)
+    return side_by_side and kind_of_node(best) not in ("node", "mote")
 
 
 def _span(taken: Floats) -> float:
@@ -111,9 +100,9 @@ def _running(column: Column, taken: Floats) -> float:
 def _takes_turns(column: Column, taken: Floats) -> bool:
     """Nodes report side by side, each at its own steady pace. Classes come in runs, or at random."""
     unnamed = re.fullmatch(r"column_\d+", column.name) is not None
-    if LABEL_WORDS & set(words(column.name)) or not is_discrete(column, min(10_000, len(taken) // 4)):
+    if is_label(column) or not is_discrete(column, min(10_000, len(taken) // 4)):
         return False
-    if column.type == "text" and are_quantities(column.texts.to_pylist()):
+    if column.type == "text" and lists_quantities(column):
         return False
     order = np.argsort(taken, kind="stable")
     codes, times = column.codes[order], taken[order]

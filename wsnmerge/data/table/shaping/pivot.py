@@ -3,20 +3,19 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.data.table.arrays import rank_within
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.devices import PART
 from wsnmerge.data.table.shaping.long import UNITS, Long
 from wsnmerge.data.table.shaping.nodes import determines
 from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, without_shared_path
 from wsnmerge.data.table.shaping.timeline import read_times
-from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.series import MEASUREMENT
-from wsnmerge.tables.layout.grid import TEXT, Texts, matches
+from wsnmerge.tables.layout.grid import TEXT, Texts, joined, matches
 from wsnmerge.tables.names import some
 from wsnmerge.tables.table import Table
 from wsnmerge.tables.unpack import check_size
@@ -31,28 +30,22 @@ def pivot(
     table: Table, long: Long, timing: list[Column], unit: float | None, shaping: Shaping
 ) -> tuple[Table, str | None]:
     """The new table, and the name of its column of nodes."""
-    notes = [
-        f"Each row holds one quantity: '{long.names.name}' names it, and '{long.values.name}' has its value."
-    ]
+    naming, values = long.names, long.values
+    notes = [f"Each row holds one quantity: '{naming.name}' names it, and '{values.name}' has its value."]
     nodes, node_names, quantities, names = _series(long, notes)
     taken = read_times(table, timing, nodes * len(names) + quantities, unit, [], shaping.zone)
-    others = [c for c in table.columns.values() if c not in (long.names, long.values, long.node, *timing)]
+    others = [c for c in table.columns.values() if c not in (naming, values, long.node, *timing)]
     quantities, names = _told_apart(nodes, taken, quantities, names, others, notes)
 
     usable = (quantities >= 0) & (nodes >= 0) & ~np.isnan(taken)
-    if not usable.any():
-        raise InputError("No row has a time, a node and the name of a quantity.", table.path)
-    if not usable.all():
-        notes.append(f"Dropped {counted((~usable).sum(), 'row')} without a time, a node or a quantity.")
-    rows: Ints = np.flatnonzero(usable)
+    rows = table.having(usable, "a time, a node and a quantity", notes)
     rows = rows[np.lexsort((taken[rows], quantities[rows], nodes[rows]))]
-    rows, turns, step = _without_copies(rows, nodes * len(names) + quantities, taken, long.values, notes)
+    rows, turns, step = _without_copies(rows, nodes * len(names) + quantities, taken, values, notes)
     order = np.lexsort((taken[rows], turns, nodes[rows]))
     rows, turns = rows[order], turns[order]
     within = min(WITHIN, step / 3) if shaping.within is None else shaping.within
-    opens = _opens_reading(
-        nodes[rows] * (turns.max() + 1) + turns, taken[rows], quantities[rows], within, notes
-    )
+    groups = nodes[rows] * (turns.max() + 1) + turns
+    opens = _opens_reading(groups, taken[rows], quantities[rows], within, notes)
     reading, first = np.cumsum(opens) - 1, rows[opens]
     check_size(table.path, rows=len(first), columns=len(names))
 
@@ -64,17 +57,17 @@ def pivot(
     for column in _describing(others, long, rows, first[reading], notes):
         cells[column.name] = column.cells(first[shown])
     units = next((column for column in others if column.called in UNITS), None)
-    carried = []
+    carried, longest = [], CARRY if shaping.carry is None else shaping.carry
     for quantity, name in enumerate(names):
         source = np.full(len(first), -1)
         own = quantities[rows] == quantity
         source[reading[own]] = rows[own]
         if (source < 0).any() and (shaping.carry is not None or _on_change(long, rows[own], nodes)):
-            before, source = source, _carry(source, nodes[first], taken[first], shaping.carry)
+            before, source = source, _carry(source, nodes[first], taken[first], longest)
             carried += [name] * bool((before != source).any())
-        cells[f"{name}_value" if name in cells else name] = _values(long.values, units, source[shown])
+        cells[f"{name}_value" if name in cells else name] = _values(values, units, source[shown])
     if carried:
-        span = duration(CARRY if shaping.carry is None else shaping.carry)
+        span = duration(longest)
         fact = f"Where a reading lacks {some(carried)}, the last value is carried forward for up to {span}."
         notes.append(Note("carry", fact, "`carry` decides this."))
     return table.rearranged(cells, first[shown], notes), node
@@ -131,21 +124,16 @@ def _told_apart(
     repeats = keys.duplicated().mean()
     for column in others:
         few = 1 < len(column.texts) <= 32 and column.type != "time" and column.name not in ("table", "file")
+        splits = few and repeats > 0.05 and keys.assign(by=column.codes).duplicated().mean() < repeats / 10
         # The temperatures of `air` and of `soil` are two quantities, even at different times.
-        if column.name == MEASUREMENT or (
-            few and repeats > 0.05 and keys.assign(other=column.codes).duplicated().mean() < repeats / 10
-        ):
-            several = (
-                (pd.Series(column.codes).groupby([quantities, nodes]).nunique() > 1).groupby(level=0).any()
-            )
-            if not several.any():
-                continue
+        if not (splits or column.name == MEASUREMENT):
+            continue
+        several = pd.Series(column.codes).groupby([quantities, nodes]).nunique().groupby(level=0).max() > 1
+        if several.any():
             notes.append(f"A node has a quantity several times, so '{column.name}' is part of its name.")
             parts = column.texts.to_pylist()
-            joined = [
-                f"{name} {part}" if several[n] else name for n, name in enumerate(names) for part in parts
-            ]
-            return _in_order(np.where(quantities < 0, -1, quantities * len(parts) + column.codes), joined)
+            full = [f"{name} {end}" if several[n] else name for n, name in enumerate(names) for end in parts]
+            return _in_order(np.where(quantities < 0, -1, quantities * len(parts) + column.codes), full)
     return quantities, names
 
 
@@ -165,12 +153,8 @@ def _without_copies(
     if again.any():
         fact = f"A quantity has another value at the same time and node in {counted(again.sum(), 'row')}."
         notes.append(Note("same-time", fact, "Both are kept. If they are of two nodes, write `node`."))
-    places = np.arange(len(again))
-    return (
-        rows[~copies],
-        places - np.maximum.accumulate(np.where(again, 0, places)),
-        usual.fillna(np.inf).to_numpy().min(initial=np.inf),
-    )
+    turns = rank_within(np.cumsum(~again))[0]
+    return rows[~copies], turns, usual.fillna(np.inf).to_numpy().min(initial=np.inf)
 
 
 def _opens_reading(groups: Ints, taken: Floats, quantities: Ints, within: float, notes: list[str]) -> Bools:
@@ -190,13 +174,8 @@ def _opens_reading(groups: Ints, taken: Floats, quantities: Ints, within: float,
 
 def _describing(others: list[Column], long: Long, rows: Ints, firsts: Ints, notes: list[str]) -> list[Column]:
     """The columns that say something of a whole reading, and not of one quantity."""
-    kept = [
-        column
-        for column in others
-        if (column.groups[rows] == column.groups[firsts]).all()
-        and column.called not in UNITS
-        and (len(column.texts) == 1 or not determines(long.names, column))
-    ]
+    steady = (c for c in others if c.called not in UNITS and (c.groups[rows] == c.groups[firsts]).all())
+    kept = [column for column in steady if len(column.texts) == 1 or not determines(long.names, column)]
     if left := [column.name for column in others if column not in kept]:
         notes.append(f"Left out, as they describe single quantities: {some(left, 10)}.")
     return kept
@@ -214,10 +193,10 @@ def _on_change(long: Long, rows: Ints, nodes: Ints) -> bool:
     return bool(np.isnan(changes).all() or smallest.sum() >= max(5, len(changes) / 20))
 
 
-def _carry(source: Ints, nodes: Ints, taken: Floats, longest: float | None) -> Ints:
+def _carry(source: Ints, nodes: Ints, taken: Floats, longest: float) -> Ints:
     last = np.maximum.accumulate(np.where(source >= 0, np.arange(len(source)), 0))
     age = taken - taken[last]
-    fresh = (nodes[last] == nodes) & (age >= 0) & (age <= (CARRY if longest is None else longest))
+    fresh = (nodes[last] == nodes) & (age >= 0) & (age <= longest)
     return np.where(fresh, source[last], -1)
 
 
@@ -225,13 +204,6 @@ def _values(values: Column, units: Column | None, source: Ints) -> Texts:
     """A quantity's cells. Where its unit changes, each cell says its own, so that none is mixed up."""
     gone = matches(values.texts, "unavailable|unknown")  # Home Assistant's words for no value.
     source = np.where(gone[values.codes[source]], -1, source)
-    cells = values.cells(source)
-    if (
-        units is None
-        or len(np.unique(units.codes[source[(source >= 0) & ~units.absent[units.codes[source]]]])) < 2
-    ):
-        return cells
-    numbered = (source >= 0) & ~np.isnan(values.values[source])
-    return pc.binary_join_element_wise(
-        cells, units.cells(np.where(numbered, source, -1)), pa.scalar("", TEXT)
-    )
+    if units is None or len(np.setdiff1d(units.codes[source[source >= 0]], np.flatnonzero(units.absent))) < 2:
+        return values.cells(source)
+    return joined(values.cells(source), units.cells(np.where(np.isnan(values.values[source]), -1, source)))

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from wsnmerge.tables.columns import Column
+
 _QUANTITY = re.compile(
     r"temp(?:eratur[ea]?|[cf])?|hum(?:id\w*|edad)?|rh|(?:luft)?feuchte?|press(?:ure)?|(?:luft)?druck|baro\w*"
     r"|co2?|no[2x]?|o3|so2|pm\d*|t?voc|aqi|ozone|smoke|gas|lux|light|illuminance|uv|radiation|irradiance"
@@ -26,6 +28,10 @@ def names_quantity(name: str) -> bool:
 
 def are_quantities(names: Sequence[str]) -> bool:
     return 2 * sum(map(names_quantity, names[:200])) > len(names[:200])
+
+
+def lists_quantities(column: Column) -> bool:
+    return are_quantities(column.texts[:200].to_pylist())
 
 
 def without_shared_path(names: Sequence[str]) -> list[str]:
@@ -59,13 +65,8 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str] | None]:
         opens = names_quantity(_WORD.findall(quantity)[0])
         both = min(nodes[node], quantities[quantity]) > 1
         apart = nodes[node] < sum(map(bool, cuts))
-        return (
-            both and opens,
-            opens or both,
-            apart,
-            nodes[node] * quantities[quantity],
-            len(quantity) * (2 * opens - 1),
-        )
+        length = len(quantity) if opens else -len(quantity)
+        return both and opens, opens or both, apart, nodes[node] * quantities[quantity], length
 
     return [max(own, key=merit, default=None) for own in cuts]
 
@@ -73,11 +74,8 @@ def split_names(names: Sequence[str]) -> list[tuple[str, str] | None]:
 def _trimmed(part: str) -> str:
     """Without the marks at a cut, and without a bracket that has lost its partner."""
     part = part.strip(" _-./:,")
-    return (
-        part.strip(" ()[]")
-        if part.count("(") + part.count("[") != part.count(")") + part.count("]")
-        else part
-    )
+    paired = part.count("(") + part.count("[") == part.count(")") + part.count("]")
+    return part if paired else part.strip(" ()[]")
 
 
 def _quantity_leads(names: list[list[str]]) -> bool:

@@ -42,19 +42,16 @@ def time_columns(
     dates = keeping or [column for column in dates if clocks or len(column.texts) == 1]
     if dates and _has_hours(dates[0]):
         return dates[:1]
-    finer = (
-        c for c in dates[1:] if _has_hours(c) and np.nanmax(np.abs(c.values - dates[0].values)) < 2 * DAY
-    )
-    date = [*finer, *dates][:1]
-    return dates[:1] + clocks[:1] if clocks else date if date != dates[:1] else _with_clock(table, date)
+    if clocks:
+        return dates[:1] + clocks[:1]
+    near = (column for column in dates[1:] if np.nanmax(np.abs(column.values - dates[0].values)) < 2 * DAY)
+    return list(filter(_has_hours, near))[:1] or _with_clock(table, dates[:1])
 
 
 def _part(columns: list[Column], pattern: str) -> list[Column]:
     """The first column of whole numbers that is called so, if there is one."""
-    called = (
-        column for column in columns if column.type == "number" and re.fullmatch(pattern, column.called)
-    )
-    return [column for column in called if not np.nansum(column.values % 1)][:1]
+    called = (column for column in columns if re.fullmatch(pattern, column.called))
+    return [column for column in called if column.type == "number" and not np.nansum(column.values % 1)][:1]
 
 
 def _with_clock(table: Table, date: list[Column]) -> list[Column]:
@@ -81,13 +78,11 @@ def _keeps_time(column: Column, dates: list[Column], table: Table) -> bool:
         if determines(nodes[0], column):
             return False
         dates = [other for other in dates if not determines(nodes[0], other)]
-    for other in dates:
-        if len(other.texts) > 3 * len(column.texts):
-            groups = pd.Series(other.values).groupby(column.codes)
-            if (groups.max() - groups.min()).median() > 0.2 * (
-                np.nanmax(other.values) - np.nanmin(other.values)
-            ):
-                return False
+    # A coarser time must follow a finer one, so each of its values spans little of that.
+    for finer in (pd.Series(other.values) for other in dates if len(other.texts) > 3 * len(column.texts)):
+        groups = finer.groupby(column.codes)
+        if (groups.max() - groups.min()).median() > 0.2 * (finer.max() - finer.min()):
+            return False
     return True
 
 
@@ -102,9 +97,7 @@ def guess_time(table: Table) -> list[Column]:
     calendar = year + (month + day if month and day else _part(columns, _DAY_OF_YEAR))
     if year and calendar[1:] and not np.isnan(_days(calendar)).mean() > 0.5:
         return _with_clock(table, calendar)
-    stamps = (
-        column for column in columns if column.type == "number" and reason_to_leave_out(column) == "a time"
-    )
+    stamps = (each for each in columns if each.type == "number" and reason_to_leave_out(each) == "a time")
     stamp = [column for column in stamps if times.from_numbers(column.values) is not None][:1]
     return (_with_clock(table, stamp) if stamp and np.nanmax(stamp[0].values) < 1e8 else stamp) or found
 
@@ -119,7 +112,7 @@ def read_times(
 ) -> Floats:
     """Seconds for each row, or NaN. Times that state no zone are in `zone`, or else stay as written."""
     seconds = _as_written(table, columns, nodes, unit, notes)
-    dated = len(columns) > 1 or any(column.type == "time" and not column.clock for column in columns)
+    dated = len(columns) > 1 or any(column.dated for column in columns)
     local = ~in_utc(columns) & ~np.isnan(seconds) if dated else np.zeros(len(seconds), bool)
     if zone and not local.any():
         notes.append(no_effect("zone", "these times are not local dates"))
@@ -145,18 +138,19 @@ def _as_written(
             "between rows as `time_unit`, or write `split: random` and a label without `ahead`.",
             key="data",
         )
-    for column in columns:
-        table.sure(column)
+    for column in map(table.sure, columns):
         if column.type == "text" and len(table):
-            row = int(np.argmax(~column.missing & np.isnan(column.values)))
-            text = column.text(row)
-            raise table.error(
-                row, f"'{text}' in '{column.name}' is no time. Write, for example, 2024-01-31 18:00."
-            )
-    if len(columns) > 1 and _part(columns[1:2], _DAY_OF_YEAR):
+            row, text = column.first(~column.missing & np.isnan(column.values))
+            raise table.error(row, f"'{text}' in '{column.name}' is no time. Write, say, 2024-01-31 18:00.")
+    if _part(columns[1:2], _DAY_OF_YEAR):
         return _days(columns[:2]) + _time_of_day(columns[2:])
     if len(columns) > 2 and columns[0].type == "number" and times.from_numbers(columns[0].values) is None:
-        return _from_calendar(columns)
+        called = [found for pattern in (*_CALENDAR, *_CLOCK) for found in _part(columns, pattern)]
+        columns = called if len(set(called)) == len(called) == len(columns) else columns
+        if np.isnan(days := _days(columns[:3])).mean() > 0.5:
+            advice = "Three columns or more must be year, month, day, hour, ... in that order."
+            raise InputError(advice, key="data.time")
+        return days + _time_of_day(columns[3:])
     date, *rest = sorted(columns, key=lambda column: column.clock)
     if date.clock:
         # Times without a date: a step far back is midnight.
@@ -182,9 +176,7 @@ def _as_written(
 
 def _time_of_day(columns: list[Column]) -> Floats | float:
     if len(columns) != 1:
-        return sum(
-            (column.values * scale for column, scale in zip(columns, (3600, 60, 1), strict=False)), 0.0
-        )
+        return sum((each.values * scale for each, scale in zip(columns, (3600, 60, 1), strict=False)), 0.0)
     column = columns[0]
     if column.type == "time":
         return column.values if column.clock else column.values % DAY
@@ -198,17 +190,6 @@ def _time_of_day(columns: list[Column]) -> Floats | float:
     return hhmmss // 10_000 * 3600 + hhmmss // 100 % 100 * 60 + hhmmss % 100
 
 
-def _from_calendar(columns: list[Column]) -> Floats:
-    called = [found for pattern in (*_CALENDAR, *_CLOCK) for found in _part(columns, pattern)]
-    columns = called if len(set(called)) == len(called) == len(columns) else columns
-    seconds = _days(columns[:3])
-    if np.isnan(seconds).mean() > 0.5:
-        raise InputError(
-            "Three columns or more must be year, month, day, hour, ... in that order.", key="data.time"
-        )
-    return seconds + _time_of_day(columns[3:])
-
-
 def _days(columns: list[Column]) -> Floats:
     """From year, month and day, or from the year and its day."""
     year, *rest = (column.values for column in columns)
@@ -220,11 +201,8 @@ def _days(columns: list[Column]) -> Floats:
 
 def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[Ints, Floats]:
     """The label of the node's reading nearest to `ahead` later, or -1; and when the node knows it."""
-    rows = (
-        pd.DataFrame({"node": nodes, "time": taken, "label": labels})
-        .dropna()
-        .sort_values("time", kind="stable")
-    )
+    rows = pd.DataFrame({"node": nodes, "time": taken, "label": labels}).dropna()
+    rows = rows.sort_values("time", kind="stable")
     asked = pd.DataFrame({"node": rows["node"], "wanted": rows["time"] + ahead})
     found = pd.merge_asof(
         asked,

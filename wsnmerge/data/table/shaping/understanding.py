@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
+from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
 from wsnmerge.data.table.shaping.devices import by_eui, by_station, with_thermostats
-from wsnmerge.data.table.shaping.long import UNITS, Long, find_long
-from wsnmerge.data.table.shaping.nodes import LABEL_WORDS, determines, guess_node
+from wsnmerge.data.table.shaping.long import UNITS, Long, find_long, is_sure
+from wsnmerge.data.table.shaping.nodes import determines, guess_node
 from wsnmerge.data.table.shaping.pivot import NODE, pivot
-from wsnmerge.data.table.shaping.quantities import are_quantities, split_names
+from wsnmerge.data.table.shaping.quantities import lists_quantities, split_names
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import changed
@@ -24,8 +24,7 @@ from wsnmerge.tables.columns import Column
 from wsnmerge.tables.error_codes import remove_codes
 from wsnmerge.tables.formats.series import FIELD, VALUE
 from wsnmerge.tables.formats.uplinks import PAYLOAD
-from wsnmerge.tables.layout.grid import matches
-from wsnmerge.tables.names import key, some, words
+from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import ALL_SHEETS
 from wsnmerge.tables.table import FILE, SHEET, Table, read_table
 from wsnmerge.units import counted
@@ -54,6 +53,9 @@ class Understood:
     def free(self) -> list[Column]:
         return [column for column in self.table.columns.values() if column not in (*self.timing, self.node)]
 
+    def unlabelled(self, label: str | None) -> list[Column]:
+        return [column for column in self.free if not label or column is not self.table.find(label)]
+
     def read_times(self, unit: float | None = None, zone: str | None = None) -> list[str]:
         """Fills in `taken`, and gives the notes on it."""
         notes: list[str] = []
@@ -61,14 +63,13 @@ class Understood:
             self.taken = read_times(self.table, self.timing, self.owners, unit, notes, zone)
             if not self.table.format.tolerates((lost := np.isnan(self.taken)).sum(), len(lost)):
                 advice = "Mend the file, name another column with `time`, or write `ragged: drop`."
-                raise self.table.error(
-                    int(lost.argmax()), f"{counted(lost.sum(), 'row')} without a time. {advice}"
-                )
+                rows = counted(lost.sum(), "row")
+                raise self.table.error(int(lost.argmax()), f"{rows} without a time. {advice}")
         return notes
 
     def no_reading(self, column: Column) -> str | None:
         """Why a column is neither a quantity that nodes measure nor a class."""
-        if LABEL_WORDS & set(words(column.name)) and not column.missing.all():
+        if is_label(column) and not column.missing.all():
             return None
         if reason := reason_to_leave_out(column):
             return "not a reading" if reason == "by its name" else reason
@@ -108,17 +109,15 @@ def understand(
         _reshape(found, shaping, None, label)
     if readable:
         _refuse_mixed(found, shaping, label)
-    if node and node != "none":
-        found.node = found.table.column(node, "--node")
-    elif node:
-        found.node = None
+    if node:
+        found.node = None if node == "none" else found.table.column(node, "--node")
     elif found.node is None:
-        free = [column for column in found.free if not label or column is not found.table.find(label)]
-        found.node = guess_node(found.table, free, found.taken)
+        found.node = guess_node(found.table, found.unlabelled(label), found.taken)
     if readable:
         found.notes += found.read_times(zone=shaping.zone)
-    if found.timing and shaping.shape is None and (found.node is None or len(found.node.texts) == 1):
-        found.notes += [] if "shape" in found.keys else wide.wide_hint(found.free)
+    as_written = not shaping.shape and "shape" not in found.keys
+    if found.timing and as_written and (found.node is None or len(found.node.texts) == 1):
+        found.notes += wide.wide_hint(found.free)
     if shaping.zone and not found.timing:
         found.notes.append(no_effect("zone", "the table has no times"))
     found.notes += _without_effect(shaping, found)
@@ -153,11 +152,8 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
 def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> Table:
     table = read_table(path, shaping, all_sheets)
     if table.lists and not shaping.tolerates(1, 1):
-        raise InputError(
-            f"No column can hold the lists of values in {some(table.lists)}. Export a row for each reading, "
-            "or write `ragged: drop` to leave them out.",
-            path,
-        )
+        advice = "Export a row for each reading, or write `ragged: drop` to leave them out."
+        raise InputError(f"No column can hold the lists of values in {some(table.lists)}. {advice}", path)
     if not len(table) or shaping.shape == "tidy":
         return table
     table = with_thermostats(by_eui(table, time_columns(table)))
@@ -171,39 +167,33 @@ def _remove_codes(found: Understood, shaping: Shaping) -> None:
 
 
 def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str | None) -> None:
-    table, names = found.table, [column.name for column in found.timing]
-    free = [column for column in found.free if not label or column is not table.find(label)]
-    if shaping.shape == "tidy":
+    table, shape, times = found.table, shaping.shape, [column.name for column in found.timing]
+    # With the label at hand under its own name, the table is meant as it stands.
+    free, long, node = found.unlabelled(label), None, None
+    if shape in (None, "long") and found.taken is not None:
+        long = find_long(table, found.free if shape else free, found.taken, found.node, shaping)
+    nodeless = not shape and times and not found.node and len(table.files) == 1
+    if long:
+        table, node = pivot(table, long, found.timing, unit, shaping)
+        found.keys |= {"shape": "long", "quantity": long.names.name, "value": long.values.name}
+    elif shape == "long":
+        unnamed = "no column of quantities' names beside one of values. Name them with `quantity` and `value`"
+        lack = unnamed if times else "no times to join its rows by. Name them with `time`"
+        raise InputError(f"{table.path.name} shows {lack}.", key="data.shape")
+    elif shape == "wide" or (nodeless and wide.is_clearly_wide(free)):
+        table, node = wide.melt(table, wide.spread_of(table, free, shaping)), NODE
+        found.keys["shape"] = "wide"
+        # There may be a sheet or a file for each quantity.
+        columns = table.columns
+        part = columns.get(SHEET if table.joins_sheets else FILE)
+        if part and times and "value" in columns and lists_quantities(part):
+            long = Long(part, columns["value"], columns[NODE])
+            table = pivot(table, long, [columns[name] for name in times], unit, shaping)[0]
+    else:
         return
-    if shaping.shape == "long" and found.taken is None:
-        raise InputError(
-            "Rows are joined by their times, and there are none. Name them with `time`.", key="data.shape"
-        )
-    if shaping.shape != "wide" and found.taken is not None:
-        # With the label at hand under its own name, the table is meant as it stands.
-        long = find_long(table, found.free if shaping.shape else free, found.taken, found.node, shaping)
-        if long:
-            found.table, node = pivot(table, long, found.timing, unit, shaping)
-            found.keys |= {"shape": "long", "quantity": long.names.name, "value": long.values.name}
-            found.node = found.table.columns.get(node or "")
-    nodeless = shaping.shape is None and found.timing and not found.node and found.table is table
-    if shaping.shape == "wide" or (nodeless and wide.is_clearly_wide(free) and len(table.files) == 1):
-        found.table = wide.melt(table, wide.spread_of(table, free, shaping))
-        found.keys["shape"], found.node = "wide", found.table.columns[NODE]
-        _pivot_parts(found, names, unit, shaping)
-    if found.table is not table:
-        found.timing = [found.table.columns[name] for name in names]
-        found.read_times(unit)
-
-
-def _pivot_parts(found: Understood, timing: list[str], unit: float | None, shaping: Shaping) -> None:
-    """Wide tables may come as a sheet or a file for each quantity."""
-    columns = found.table.columns
-    part = columns.get(SHEET if found.table.joins_sheets else FILE)
-    if part and timing and "value" in columns and are_quantities(part.texts.to_pylist()):
-        long = Long(part, columns["value"], columns[NODE])
-        found.table = pivot(found.table, long, [columns[name] for name in timing], unit, shaping)[0]
-        found.node = found.table.columns[NODE]
+    found.table, found.node = table, table.columns.get(node or "")
+    found.timing = [table.columns[name] for name in times]
+    found.read_times(unit)
 
 
 def _refuse_mixed(found: Understood, shaping: Shaping, label: str | None) -> None:
@@ -213,15 +203,13 @@ def _refuse_mixed(found: Understood, shaping: Shaping, label: str | None) -> Non
         return
     taken = np.arange(len(table), dtype=float) if found.taken is None else found.taken
     long = find_long(table, found.free, taken, found.node, shaping)
-    mixed = [long.names] if long and long.is_sure and long.names is not table.find(label or "") else []
+    mixed = [long.names] if long and is_sure(long) and long.names is not table.find(label or "") else []
     if mixed == [found.node]:  # The entities may all measure the same.
         mixed = mixed if len({pair and pair[1] for pair in split_names(mixed[0].categories()[1])}) > 1 else []
-    mixed += [
-        column for column in found.free if column.called in UNITS and matches(column.texts, _MEASURE).any()
-    ]
+    mixed += [column for column in found.free if column.called in UNITS and column.matching(_MEASURE).any()]
     for column in (column for column in mixed if column.distinct > 1):
-        row = int(np.argmax(column.codes != column.codes[0]))
-        seen = f"'{column.name}' is '{column.text(row)}' here, and '{column.text(0)}' above"
+        row, text = column.first(column.codes != column.codes[0])
+        seen = f"'{column.name}' is '{text}' here, and '{column.text(0)}' above"
         long_shape = "`shape: long`" if found.timing else "`shape: long` and name the `time`"
         advice = f"Write {long_shape} for a column for each, or `shape: tidy` to take the table as it stands."
         raise table.error(row, f"One column mixes quantities: {seen}. {advice}")

@@ -5,16 +5,10 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from wsnmerge.data.table.attributes import is_place, reason_to_leave_out
+from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping
-from wsnmerge.data.table.shaping.nodes import LABEL_WORDS
 from wsnmerge.data.table.shaping.pivot import NODE
-from wsnmerge.data.table.shaping.quantities import (
-    are_quantities,
-    names_quantity,
-    split_names,
-    without_shared_path,
-)
+from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, without_shared_path
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.grid import TEXT
@@ -31,17 +25,12 @@ Spread = dict[Column, tuple[str, str]]
 
 
 def _readings(free: list[Column]) -> list[Column]:
-    return [
-        column
-        for column in free
-        if column.type == "number"
-        and reason_to_leave_out(column) in (None, "empty")
-        and not (is_place(column) or LABEL_WORDS & set(words(column.name)))
-    ]
+    numbers = (c for c in free if c.type == "number" and not (is_place(c) or is_label(c)))
+    return [column for column in numbers if reason_to_leave_out(column) in (None, "empty")]
 
 
 def _may_be_node(name: str) -> bool:
-    return not names_quantity(name) and _STATISTICS.isdisjoint(words(name))
+    return not are_quantities([name]) and _STATISTICS.isdisjoint(words(name))
 
 
 def _by_name(columns: list[Column]) -> Spread:
@@ -89,9 +78,8 @@ def wide_hint(free: list[Column]) -> list[str]:
     found = list(_by_name(columns))
     if not found and len(columns) > 1:
         stems = {re.sub(r"\d+", "", column.name) for column in columns}
-        spans = np.array(
-            [np.nanquantile(c.values, [0.1, 0.9]) for c in columns if not c.missing.all()] or [np.zeros(2)]
-        )
+        filled = [column.values for column in columns if not column.missing.all()]
+        spans = np.nanquantile(filled or [np.zeros(1)], [0.1, 0.9], axis=1).T
         middles = np.abs(spans.mean(axis=1))
         alike = middles.max() <= 3 * middles.min() or spans[:, 0].max() <= spans[:, 1].min()
         unknown = not are_quantities([column.name for column in columns]) or len(stems) == 1

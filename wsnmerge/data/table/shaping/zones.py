@@ -9,24 +9,20 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.settings import time_zone
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.times import STATED_ZONE, seconds_of, zone_in
 from wsnmerge.units import DAY, counted
 
 _HOUR = 3600
+_UNIX_TIME = r"(?:1[0-8]|[6-9]\d)\d{7,}(?:[.,]\d*)?|\d\.\d+e.*"
+"""Unlike a calendar's 202401311200, or a spreadsheet's days."""
 
 
 def in_utc(columns: list[Column]) -> Bools:
     """Which rows' times state their zone, or count from 1970 in UTC."""
     stated = np.zeros(len(columns[0].codes), bool)
     for column in columns:
-        stated |= matches(column.texts, STATED_ZONE)[column.codes] | (zone_in(column.name)[1] == "+00:00")
-    if len(columns) == 1:
-        # Unix time, unlike a calendar's 202401311200 or a spreadsheet's days.
-        stated |= matches(columns[0].texts, r"(?:1[0-8]|[6-9]\d)\d{7,}(?:[.,]\d*)?|\d\.\d+e.*")[
-            columns[0].codes
-        ]
-    return stated
+        stated |= column.matching(STATED_ZONE) | (zone_in(column.name)[1] == "+00:00")
+    return stated | columns[0].matching(_UNIX_TIME) if len(columns) == 1 else stated
 
 
 def to_utc(seconds: Floats, series: Ints, zone: str, notes: list[str]) -> Floats:
@@ -81,11 +77,8 @@ def clock_changes(seconds: Floats, series: Ints) -> list[str]:
     back = (steps <= 0) & (steps > -_HOUR)
     # Where times repeat at all hours, the clocks are not the cause.
     repeated = night & back & (back[~night].sum() <= 0.01 * (~night).sum())
-    missing = (
-        night
-        & (np.abs(steps - usual - _HOUR) < usual / 2)
-        & (np.abs(seconds % DAY - 2.5 * _HOUR) < 2 * _HOUR)
-    )
+    missing = night & (np.abs(steps - usual - _HOUR) < usual / 2)
+    missing &= np.abs(seconds % DAY - 2.5 * _HOUR) < 2 * _HOUR
     for rows, what in ((repeated, "An hour is repeated"), (missing, "An hour is missing")):
         if rows.any() and usual <= _HOUR:
             fact = f"{what} near {_shown(seconds[np.argmax(rows)])}, as when the clocks change."
