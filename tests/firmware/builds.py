@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from wsnmerge.firmware.library import library_files
+from wsnmerge.firmware.library import library_of
 from wsnmerge.spaces.sketch.sketch import Sketch
 
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Werror"]
@@ -31,7 +31,7 @@ def compile_c(*arguments, compiler=CC):
 
 def write_library(config, folder):
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in library_files(config).items():
+    for name, text in library_of(config).files.items():
         (folder / name).write_text(text, encoding="utf-8")
 
 

@@ -43,7 +43,7 @@ LOW, SPAN = 512, 3072
 def write(exchange, folder):
     """The library for an exchange of `cells`, as a user would set it up. Gives the file to compile."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in CellsLibrary.of(exchange.settings)[0].files(exchange.schema, 200).items():
+    for name, text in CellsLibrary.of(exchange.settings)[0].library(exchange.schema, 200).files.items():
         (folder / name).write_text(text.replace("RANGE(0, 4096,", f"RANGE({LOW}, {LOW + SPAN},"), "utf-8")
     (folder / "window.c").write_text(WINDOW)
     return folder / "window.c"

@@ -12,19 +12,17 @@ from pydantic import ValidationError
 from scipy.special import expit
 
 from wsnmerge import results
-from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, listed, suggest
 from wsnmerge.files import require_new, write_whole
-from wsnmerge.firmware import cells, models
+from wsnmerge.firmware import models
 from wsnmerge.firmware.columns import Columns
-from wsnmerge.firmware.handover import MOST_NODES, Answering, Handover, Outcome, with_gaps
+from wsnmerge.firmware.handover import MOST_NODES, Handover, with_gaps
 from wsnmerge.firmware.header import AGREEMENT, Checks, Header, decided, identifier
-from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, library_files, usual_elements
+from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, Library, library_of, usual_elements
 from wsnmerge.firmware.rule import Rule
 from wsnmerge.firmware.watch import Pace, Watch
 from wsnmerge.results.files import MANIFEST
 from wsnmerge.results.folder import read_manifest
-from wsnmerge.rows import Schema
 from wsnmerge.spaces.io.files import load_space
 from wsnmerge.spaces.space import Space
 from wsnmerge.units import parse_quantity
@@ -55,18 +53,17 @@ class Exported:
 class _Chosen:
     title: str
     model: models.Model
-    schema: Schema
+    columns: Columns
+    notes: list[str]
+    shrinking: str | None
+    """How to simulate a smaller one; None if it was not simulated."""
     checks: Checks | None = None
     level: float | None = None
     factors: Sequence[float] | None = None
     log_odds: float = 0.0
-    bounds: Floats | None = None
     pace: Pace | None = None
     is_old: bool = False
     """Whether the run saved only the sink's whole model, whatever went down to the nodes."""
-    raises_alarms: bool = False
-    was_simulated: bool = True
-    notes: list[str] = field(default_factory=list)
 
 
 def export(
@@ -153,7 +150,7 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
     if isinstance(source, Space):
         if strategy is not None or node is not None:
             raise InputError("A single space has no strategies or nodes to choose from. Leave that out.")
-        return _Chosen("A decision space", source, models.own_schema(source), was_simulated=False)
+        return _Chosen("A decision space", source, Columns(models.own_schema(source)), [], None)
     name, handover = _strategy(source, strategy), _handover(source)
     outcome = handover.strategies.get(name) if handover else None
     title, answering, notes = f"The model of '{name}' in '{source.name}'", outcome and outcome.sink, []
@@ -170,13 +167,23 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
             f"These results hold no model of '{name}': it learns nothing, or none was left at the end."
         )
     model, alarms = models.opened(saved), "event_recall" in source.summary
+    shrinking = "For a smaller model, simulate one with fewer `leaves` or a smaller `budget`."
     if handover and outcome and answering:
         models.check_fit(model, handover.data)
-        factors = None if answering.model else outcome.factors
-        checks, is_old = _checks(handover, answering), handover.version == 1
-        bounds = np.array(answering.bounds) if answering.bounds else None
-        parts = outcome.threshold, factors, answering.log_odds, bounds, outcome.pace, is_old, alarms
-        return _Chosen(title, model, handover.data, checks, *parts, notes=notes)
+        usable = len(handover.rows) == len(answering.labels) > 0
+        return _Chosen(
+            title,
+            model,
+            Columns(handover.data, np.array(answering.bounds) if answering.bounds else None),
+            notes,
+            "For a smaller detector, simulate one with `downlink.budget`." if alarms else shrinking,
+            Checks(handover.readings, np.array(answering.labels)) if usable else None,
+            outcome.threshold,
+            None if answering.model else outcome.factors,
+            answering.log_odds,
+            outcome.pace,
+            is_old=handover.version == 1,
+        )
     if alarms:
         raise InputError(
             "These results are a sweep's or an earlier version's, and lack the detector that the nodes held. "
@@ -187,26 +194,20 @@ def _chosen(source: results.Result | Space, strategy: str | None, node: str | No
         "alarm level, fills a gap with the middle of its range, and takes a 0/1 reading for each nominal "
         "value. A run of the scenario saves the rest."
     )
-    return _Chosen(title, model, models.own_schema(model), notes=notes)
-
-
-def _checks(handover: Handover, answering: Answering) -> Checks | None:
-    usable = len(handover.rows) == len(answering.labels) > 0
-    return Checks(handover.readings, np.array(answering.labels)) if usable else None
+    return _Chosen(title, model, Columns(models.own_schema(model)), notes, shrinking)
 
 
 def _header(chosen: _Chosen, budget: int | None) -> Header:
-    model, columns, checks = chosen.model, Columns(chosen.schema, chosen.bounds), chosen.checks
-    factors = np.array(chosen.factors or [1.0] * len(chosen.schema.classes))
+    model, columns, checks, schema = chosen.model, chosen.columns, chosen.checks, chosen.columns.schema
+    factors = np.array(chosen.factors or [1.0] * len(schema.classes))
     if checks is None:
-        readings = with_gaps(chosen.schema.as_taken(models.probes(model, columns.domain)))
-        x = chosen.schema.numeric(readings)
-        shares = (
-            model.values_at(x)
-            if isinstance(model, Space)
-            else models.form_of(model, columns, factors, None, x).votes_on(readings)[0]
-        )
-        checks = Checks(readings, decided(shares * factors, chosen.schema.positive, chosen.level), "probes")
+        readings = with_gaps(schema.as_taken(models.probes(model, columns.domain)))
+        x = schema.numeric(readings)
+        if isinstance(model, Space):
+            shares = model.values_at(x)
+        else:
+            shares = models.form_of(model, columns, factors, None, x).votes_on(readings)[0]
+        checks = Checks(readings, decided(shares * factors, schema.positive, chosen.level), "probes")
     # A tree that mimics is fitted around the even rows, so only the odd ones can tell how well it does.
     form = models.form_of(model, columns, factors, budget, columns.of_floats(checks.readings[::2]))
     if budget is not None and len(checks.labels) > 1:
@@ -221,11 +222,7 @@ def _header(chosen: _Chosen, budget: int | None) -> Header:
 
 def _disagreement(chosen: _Chosen, header: Header, budget: int | None) -> str:
     if budget is not None:
-        cause = "A larger budget agrees better."
-        if chosen.raises_alarms:
-            cause += " For a smaller detector, simulate one with `downlink.budget`."
-        elif chosen.was_simulated:
-            cause += " For a smaller model, simulate one with fewer `leaves` or a smaller `budget`."
+        cause = f"A larger budget agrees better. {chosen.shrinking or ''}".strip()
     elif np.isnan(header.checks.readings[header.differs]).any(axis=1).all():
         cause = "A header fills a gap, which this model skips. Simulate `missing: fill`, or another learner."
     elif chosen.is_old:
@@ -262,7 +259,7 @@ def _export_header(chosen: _Chosen, out: Path, budget: int | None, force: bool) 
         notes.append(f"The tables take {max(form.table_bytes):,} B, which is the least for this model.")
     if header.agreement[0] < AGREEMENT:
         # A budget asks for a likeness. That will not do for a run, whose figures are those of its model.
-        if budget is None or chosen.was_simulated:
+        if budget is None or chosen.shrinking:
             raise InputError(_disagreement(chosen, header, budget))
         notes.append(_disagreement(chosen, header, budget))
     _require_event(header)
@@ -279,56 +276,47 @@ def _export_header(chosen: _Chosen, out: Path, budget: int | None, force: bool) 
 def _export_library(
     source: results.Result | Space | None, strategy: str | None, out: Path, force: bool
 ) -> Exported:
-    if source is None and strategy is None:
-        library = _of_merge(Config(EXAMPLE), "")
-        notes = ["The schema in wsnmerge_config.h is an example. Give a run's results to get your own."]
-    elif isinstance(source, results.Result) and (handover := _handover(source)):
-        name = _strategy(source, strategy)
-        outcome, origin = handover.strategies.get(name), f"'{name}' in '{source.name}'"
-        if outcome and (own := outcome.cells):
-            texts, notes = own.files(handover.data, handover.readings_per_round, origin), []
-            library = texts, cells.FLASH_BYTES, own.ram_bytes(handover.data), cells.MODEL_BYTES
-        else:
-            config, notes = _config(handover, outcome, name)
-            library = _of_merge(config, origin)
-        if outcome and outcome.unlike_library:
-            keys = ", ".join(f"`{key}`" for key in outcome.unlike_library)
-            notes.append(f"The library does not follow: {keys}.")
-    else:
-        raise InputError(
-            "The library's sizes come from a run's results. Run the scenario, and give its folder."
-        )
+    library, notes = _library(source, strategy)
     if out.suffix.lower() in (".h", ".c") or out.is_file():
         raise InputError("The library is four files, so --out must be a folder.", out)
-    texts, flash, ram, model = library
-    files = {out / name: text for name, text in texts.items()}
+    files = {out / name: text for name, text in library.files.items()}
     require_new(files, force)
     for path, text in files.items():
         write_whole(path, text.encode())
     report = (
-        f"Wrote {', '.join(path.name for path in files)} into {out}.\nFlash: about {flash:,} B. "
-        f"RAM: about {ram:,} B for a round, and {model:,} B more to classify."
+        f"Wrote {', '.join(library.files)} into {out}.\nFlash: about {library.flash_bytes:,} B. "
+        f"RAM: about {library.ram_bytes:,} B for a round, and {library.model_bytes:,} B more to classify."
     )
-    return Exported(list(files), report, flash, ram, notes=notes)
+    return Exported(list(files), report, library.flash_bytes, library.ram_bytes, notes=notes)
 
 
-def _of_merge(config: Config, origin: str) -> tuple[dict[str, str], int, int, int]:
-    """The files, and the bytes of flash, of a round's memory and of a model's."""
-    return library_files(config, origin), config.flash_bytes, config.ram_bytes, config.model_bytes
-
-
-def _config(handover: Handover, outcome: Outcome | None, name: str) -> tuple[Config, list[str]]:
-    if outcome is None or outcome.library is None:
+def _library(source: results.Result | Space | None, strategy: str | None) -> tuple[Library, list[str]]:
+    if source is None and strategy is None:
+        note = "The schema in wsnmerge_config.h is an example. Give a run's results to get your own."
+        return library_of(Config(EXAMPLE)), [note]
+    if not (isinstance(source, results.Result) and (handover := _handover(source))):
+        advice = "The library's sizes come from a run's results. Run the scenario, and give its folder."
+        raise InputError(advice)
+    name, notes = _strategy(source, strategy), list[str]()
+    outcome, origin = handover.strategies.get(name), f", for '{name}' in '{source.name}'"
+    if outcome and outcome.cells:
+        library = outcome.cells.library(handover.data, handover.readings_per_round, origin)
+    elif outcome and outcome.library:
+        library = library_of(_config(handover, dict(outcome.library), name, notes), origin)
+    else:
         raise InputError(
             f"The library is a node of `cells`, or of `merge` or `footprints` with a budget and the default "
             f"weights, and '{name}' is none of those."
         )
-    settings: dict[str, Any] = dict(outcome.library)
-    notes = []
+    if keys := ", ".join(f"`{key}`" for key in outcome.unlike_library):
+        notes.append(f"The library does not follow: {keys}.")
+    return library, notes
+
+
+def _config(handover: Handover, settings: dict[str, Any], name: str, notes: list[str]) -> Config:
     if "max_elements" not in settings:
-        most = settings["max_elements"] = usual_elements(
-            settings["budget"], len(handover.data.classes), settings["leaves"]
-        )
+        most = usual_elements(settings["budget"], len(handover.data.classes), settings["leaves"])
+        settings["max_elements"] = most
         notes.append(
             f"'{name}' was simulated without `max_elements`, and the library holds {most}. "
             f"To simulate the library's bytes and costs, write `max_elements: {most}`."
@@ -336,4 +324,4 @@ def _config(handover: Handover, outcome: Outcome | None, name: str) -> tuple[Con
     if handover.readings_per_round > MOST_READINGS:
         notes.append(f"A node keeps {MOST_READINGS:,} readings of a round at most, and refuses further ones.")
     readings = min(max(handover.readings_per_round, 1), MOST_READINGS)
-    return Config(handover.data, readings=readings, **settings), notes
+    return Config(handover.data, readings=readings, **settings)

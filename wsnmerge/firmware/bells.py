@@ -58,9 +58,8 @@ class Bells(Form):
 
     @staticmethod
     def naive_bayes(readings: Floats, mean: Floats, variance: Floats, columns: Columns) -> "Bells":
-        sketch = Sketch(np.diag(readings), mean, variance[:, :, None] * np.eye(len(columns))).take(
-            readings > 0
-        )
+        covariance = variance[:, :, None] * np.eye(len(columns))
+        sketch = Sketch(np.diag(readings), mean, covariance).take(readings > 0)
         return Bells(columns, sketch, np.ones(sketch.mean.shape, bool), Competence())
 
     def within(self, budget: int) -> "Bells":
@@ -135,7 +134,7 @@ class Bells(Form):
         )
         return next(rounded), within_tails(self.sketch.mean), next(rounded), next(rounded), next(rounded)
 
-    def rows(self, wholes: bool) -> list[list[object]]:
+    def rows(self, wholes: bool) -> list[tuple[object, ...]]:
         """The initialiser of each bell."""
         i, j = np.tril_indices(len(self.columns))
         if wholes:
@@ -143,10 +142,7 @@ class Bells(Form):
             fields: list[np.ndarray] = [peak, mean, whitening[:, i, j], shares, shift, self.power]
         else:
             fields = [self.peak, self.sketch.mean, self.whitening[:, i, j], self.shares, self.power / 2]
-        return [
-            list(row)
-            for row in zip(*(each.tolist() for each in fields[: None if self.student else -1]), strict=True)
-        ]
+        return list(zip(*(each.tolist() for each in fields[: None if self.student else -1]), strict=True))
 
     def _blocks(self, x: np.ndarray) -> list[np.ndarray]:
         return np.array_split(x, 1 + len(x) * self.sketch.mean.size // _NUMBERS_AT_ONCE)

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from wsnmerge.firmware.c_text import render
-from wsnmerge.firmware.library import source
+from wsnmerge.firmware.library import Library, files_with
 from wsnmerge.kinds import changed
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.algebra.schemes import Buffered, Chain, Stream
 from wsnmerge.strategies.cells.exchange import STACK_BYTES, Cells, form_of, newcomers
 from wsnmerge.strategies.cells.plan import Plan
 
-FLASH_BYTES, MODEL_BYTES = 12_500, 766
+_FLASH_BYTES, _MODEL_BYTES = 12_500, 766
 """On a Cortex-M0+, unrolled for 21 attributes."""
 
 
@@ -32,19 +32,16 @@ class CellsLibrary(BaseModel):
         turns = min(scheme.arity, 256) if isinstance(scheme, Buffered) else 2
         return cls(size=strategy.size, shares=newcomers(scheme, turns)[1:]), unlike
 
-    def ram_bytes(self, schema: Schema) -> int:
-        return form_of(Plan(schema, self.size)).node_bytes() + STACK_BYTES
-
-    def files(self, schema: Schema, readings: int, origin: str = "") -> dict[str, str]:
-        plan = Plan(schema, self.size)
+    def library(self, schema: Schema, readings: int, origin: str = "") -> Library:
+        form = form_of(Plan(schema, self.size))
         settings = render(
             "cells_config.h.jinja",
-            plan=plan,
-            typical=plan.steps(np.full((1, len(schema.attributes)), np.nan))[0],
-            longest=form_of(plan).longest,
+            plan=form.plan,
+            typical=form.plan.steps(np.full((1, len(schema.attributes)), np.nan))[0],
+            longest=form.longest,
             readings=max(readings, 1),
             shares=self.shares,
-            origin=origin and f", for {origin}",
+            origin=origin,
         )
-        names = ("wsnmerge.h", "wsnmerge.c", "node.c")
-        return {"wsnmerge_config.h": settings} | {name: source(name, "cells") for name in names}
+        ram = form.node_bytes() + STACK_BYTES
+        return Library(files_with(settings, "cells"), _FLASH_BYTES, ram, _MODEL_BYTES)

@@ -87,10 +87,8 @@ class Handover(BaseModel):
     @staticmethod
     def start(schema: Schema, test: Rows, readings_per_round: int, step: float | None) -> "Handover":
         most = max(min(_MOST_ROWS, _MOST_NUMBERS // len(schema.attributes)), 1)
-        x = test.x[np.unique(np.linspace(0, len(test) - 1, min(most, len(test))).astype(int))].clip(
-            -1e300, 1e300
-        )
-        x = with_gaps(x)
+        spread = np.unique(np.linspace(0, len(test) - 1, min(most, len(test))).astype(int))
+        x = with_gaps(test.x[spread].clip(-1e300, 1e300))
         rows = np.where(np.isnan(x), np.array(None), x).tolist()
         return Handover(data=schema, rows=rows, readings_per_round=readings_per_round, step=step)
 
@@ -104,13 +102,12 @@ class Handover(BaseModel):
 
         def answering(predict: Predictor, model: dict[str, Any] | None) -> Answering:
             labels = answers(predict(x), self.data.positive, exchange.threshold).tolist() if len(x) else []
-            if not isinstance(predict, Detector):
-                return Answering(labels=labels, model=model)
-            model = model or (predict.saved() if predict.saved else None)
-            if model and predict.gauge:
-                model = model | {"threshold": predict.gauge.threshold}
-            bounds = None if predict.bounds is None else predict.bounds.tolist()
-            return Answering(labels=labels, model=model, log_odds=predict.log_odds, bounds=bounds)
+            own = predict if isinstance(predict, Detector) else Detector(predict)
+            model = model or (own.saved() if own.saved else None)
+            if model and own.gauge:
+                model = model | {"threshold": own.gauge.threshold}
+            bounds = None if own.bounds is None else own.bounds.tolist()
+            return Answering(labels=labels, model=model, log_odds=own.log_odds, bounds=bounds)
 
         nodes = {
             deployment.nodes[node]: answering(predict, saved)

@@ -14,7 +14,6 @@ from wsnmerge.firmware import bells, columns
 from wsnmerge.firmware.c_text import render
 from wsnmerge.firmware.form import FAINT, Form, Sizes
 from wsnmerge.firmware.rule import TIE
-from wsnmerge.firmware.trees import Trees
 from wsnmerge.firmware.watch import Watch
 from wsnmerge.strategies.answers import REACHED, answers
 
@@ -147,7 +146,6 @@ class Header:
             filled=np.where(np.isnan(tests.readings), 0.0, tests.readings),
             TIE=TIE,
             REACHED=REACHED,
-            cut_table=np.column_stack([form.axis, form.branches]) if isinstance(form, Trees) else None,
             FAINT=FAINT,
             **{key: getattr(columns, key) for key in ("ONE", "GAIN_BITS", "KNOT_STEP", "KNOTS")},
             **{key: getattr(bells, key) for key in ("FREEDOM_DISTANCE", "LOG2_TABLE")},

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wsnmerge.errors import InputError
 from wsnmerge.firmware.c_text import SOURCES, render
@@ -14,6 +15,16 @@ MOST_ATTRIBUTES, MOST_CLASSES, MOST_READINGS = 100, 133, 2000
 EXAMPLE = Schema(
     (Attribute("temperature", -10, 60, 20), Attribute("humidity", 0, 100, 50)), ("normal", "event")
 )
+
+
+class Library(NamedTuple):
+    files: dict[str, str]
+    flash_bytes: int
+    """Measured on a Cortex-M0+, with the compiler's routines for arithmetic."""
+    ram_bytes: int
+    """For a round."""
+    model_bytes: int
+    """On top, to classify."""
 
 
 def usual_elements(budget: int, classes: int, leaves: int) -> int:
@@ -45,39 +56,26 @@ class Config:
                 raise InputError(f"The library can hold {most} {what} here, and this strategy has {count:,}.")
 
     @property
-    def flash_bytes(self) -> int:
-        """Measured on a Cortex-M0+, with the compiler's routines for floats."""
-        return 19_700 + 28 * len(self.schema.ranges)
-
-    @property
-    def model_bytes(self) -> int:
-        size = len(self.schema.ranges)
-        bell = 4 + size * (size + 4) + 2 * len(self.schema.classes)
-        return self.max_elements * -(-bell // 4) * 4 + 4
-
-    @property
     def ram_bytes(self) -> int:
         sizes = len(self.schema.ranges), len(self.schema.classes)
         return node_bytes(*sizes, self.max_elements, self.readings, self.budget)
 
 
-def source(name: str, folder: str = "") -> str:
+def _source(name: str, folder: str) -> str:
     """A file, with the parts that it includes in their places."""
     text = (SOURCES / folder / name).read_text(encoding="utf-8")
-    return re.sub(r'#include "(\w+\.inc)"\n', lambda found: source(found[1], folder) + "\n", text)
+    return re.sub(r'#include "(\w+\.inc)"\n', lambda found: _source(found[1], folder) + "\n", text)
 
 
-def library_files(config: Config, origin: str = "") -> dict[str, str]:
+def files_with(settings: str, folder: str = "") -> dict[str, str]:
+    sources = {name: _source(name, folder) for name in ("wsnmerge.h", "wsnmerge.c", "node.c")}
+    return {"wsnmerge_config.h": settings} | sources
+
+
+def library_of(config: Config, origin: str = "") -> Library:
     schema, domain = config.schema, Domain.of(config.schema.ranges)
-    settings = render(
-        "config.h.jinja",
-        config=config,
-        schema=schema,
-        domain=domain,
-        typical=schema.typical,
-        mark=mark_of(domain, schema.classes),
-        origin=origin and f", for {origin}",
-    )
-    return {"wsnmerge_config.h": settings} | {
-        name: source(name) for name in ("wsnmerge.h", "wsnmerge.c", "node.c")
-    }
+    mark, size = mark_of(domain, schema.classes), len(domain)
+    settings = render("config.h.jinja", config=config, schema=schema, domain=domain, mark=mark, origin=origin)
+    bell = 4 + size * (size + 4) + 2 * len(schema.classes)
+    model = config.max_elements * -(-bell // 4) * 4 + 4
+    return Library(files_with(settings), 19_700 + 28 * size, config.ram_bytes, model)

@@ -1,6 +1,7 @@
 """A written rule, on the readings as they are taken. A comparison does not hold where one is missing."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,9 +56,10 @@ class Rule(Form):
         value = round(min(max((comparison.value - origin) * gain, -(2**62)), 2**62))
         return Whole(np.rint(slopes * gain).astype(np.int64), value, gain, origin)
 
-    def _voted(self, holds: list[list[Bools]]) -> Ints:
+    def _voted(self, holds: Callable[[Comparison], Bools]) -> Ints:
         event = np.arange(len(self.columns.schema.classes)) == self.columns.schema.positive
-        return np.asarray(event == np.any([np.all(group, axis=0) for group in holds], axis=0)[:, None], int)
+        met = np.any([np.all([holds(each) for each in group], axis=0) for group in self.groups], axis=0)
+        return np.asarray(event == met[:, None], int)
 
     def votes(self, x: Floats) -> Floats:
         def holds(each: Comparison) -> Bools:
@@ -66,7 +68,7 @@ class Rule(Form):
             apart[np.abs(apart) <= TIE * np.abs(terms).sum(axis=1)] = 0
             return np.asarray(OPERATORS[each.sign](apart, 0) & ~np.isnan(apart))
 
-        return self._voted([list(map(holds, group)) for group in self.groups]).astype(float)
+        return self._voted(holds).astype(float)
 
     def whole_votes(self, x: Ints) -> Ints:
         def holds(each: Comparison) -> Bools:
@@ -74,4 +76,4 @@ class Rule(Form):
             apart = np.sign(own @ whole.factors - whole.value) * 1.0
             return np.asarray(OPERATORS[each.sign](apart, 0) & (own != MISSING).all(axis=1))
 
-        return self._voted([list(map(holds, group)) for group in self.groups])
+        return self._voted(holds)

@@ -98,6 +98,10 @@ class Trees(Form):
             columns, renamed[roots], axis, threshold, renamed[branches], np.concatenate(normals), leaves
         )
 
+    @property
+    def cuts(self) -> Ints:
+        return np.column_stack([self.axis, self.branches])
+
     def surest(self, near: Floats) -> Floats:
         return self.leaves if len(self.roots) == 1 else super().surest(near)
 
@@ -108,15 +112,13 @@ class Trees(Form):
 
     @property
     def index_bytes(self) -> int:
-        return (
-            2 if max(len(self.axis), len(self.leaves), len(self.columns) + len(self.normals)) < 32_000 else 4
-        )
+        largest = max(len(self.axis), len(self.leaves), len(self.columns) + len(self.normals))
+        return 2 if largest < 32_000 else 4
 
     @property
     def table_bytes(self) -> Sizes:
-        shared = (3 * len(self.axis) + len(self.roots)) * self.index_bytes + 4 * (
-            self.leaves.size + self.normals.size
-        )
+        indices = 3 * len(self.axis) + len(self.roots)
+        shared = indices * self.index_bytes + 4 * (self.leaves.size + self.normals.size)
         return Sizes(shared + 4 * len(self.axis), shared + (8 if len(self.normals) else 4) * len(self.axis))
 
     @cached_property
@@ -124,12 +126,11 @@ class Trees(Form):
         """The greatest float that stands for a reading of at most the threshold, as that would be written."""
         near = self.threshold.clip(-3e38, 3e38).astype(np.float32)
         written = near.astype(str).astype(np.float64)
-        return np.where(written <= self.threshold, near, np.nextafter(near, np.float32(-np.inf))).astype(
-            np.float64
-        )
+        below = np.nextafter(near, np.float32(-np.inf))
+        return np.where(written <= self.threshold, near, below).astype(np.float64)
 
     @cached_property
-    def _wholes(self) -> tuple[Ints, Ints]:
+    def whole_cuts(self) -> tuple[Ints, Ints]:
         """The thresholds and the normals. A normal's sum with any readings fits 64 bits."""
         columns, slopes = self.columns, self.normals / self.columns.scale
         gain = 2.0**30 / np.maximum(np.abs(slopes).sum(axis=1), 1e-300)
@@ -139,14 +140,6 @@ class Trees(Form):
         near = np.rint((self.threshold - origin) * scale).clip(-limit, limit)
         near -= np.where(scale >= 1, near / scale, near * np.rint(1 / scale)) + origin > self.threshold
         return near.clip(-limit, limit).astype(np.int64), np.rint(slopes * gain[:, None]).astype(np.int64)
-
-    @property
-    def whole_threshold(self) -> Ints:
-        return self._wholes[0]
-
-    @property
-    def whole_normals(self) -> Ints:
-        return self._wholes[1]
 
     @cached_property
     def whole_leaves(self) -> Ints:
@@ -168,4 +161,4 @@ class Trees(Form):
         return self._added(x, self.float_threshold, self.normals, self.leaves.astype(np.float32))
 
     def whole_votes(self, x: Ints) -> Ints:
-        return self._added(x, *self._wholes, self.whole_leaves)
+        return self._added(x, *self.whole_cuts, self.whole_leaves)
