@@ -116,8 +116,9 @@ def test_every_header_agrees_with_its_simulated_detector_or_is_refused(tmp_path)
         expected = share > 0.5 if exchange.threshold is None else share >= exchange.threshold
         labels, wholes, _ = program.ask(name, x, 2)
         assert np.mean((labels == 1) == expected) >= 0.999, strategies[name]
-        assert np.mean((wholes == 1) == expected) >= 0.998, strategies[name]
+        assert wholes is None or np.mean((wholes == 1) == expected) >= 0.999, strategies[name]
         alarms[name] = np.mean(labels == 1)
+    assert len(program.calls) >= len(exported) - 2
     assert alarms["strict"] < alarms["plain"] < alarms["loose"]
     assert list(program.ask("gaps", [[20, np.nan], [20, 54.99], [20, 55]], 2)[0]) == [0, 1, 0]
     with pytest.raises(wm.InputError, match=r"downlink\.budget"):
@@ -158,7 +159,7 @@ def test_a_frost_is_remembered_and_a_model_that_forgot_it_is_refused(tmp_path):
 
 def test_in_whole_numbers_the_least_lead_decides_and_only_a_true_tie_goes_to_the_first(tmp_path):
     columns = Columns(Schema((Attribute("x"),), ("first", "second")))
-    # The second class leads by x / 4096 doublings, far less than the 256th in which votes fade.
+    # The second class leads by x / 4096 doublings, less than the 4096th in which votes fade.
     form, x = Linear(columns, np.array([[0, 0], [1 / 4096, 0]])), np.array([[0.0], [0.5]])
     header = Header(form, Checks(x, np.array([0, 1])), None)
     (tmp_path / "lead.h").write_text(header.text("lead", "A lead"))
@@ -176,6 +177,21 @@ def test_whole_numbers_that_are_too_coarse_are_left_out(tmp_path):
     (tmp_path / "main.c").write_text('#include "coarse.h"\nint test(void) { return coarse_self_test(); }\n')
     assert shared_library(tmp_path / "main.c").test() == 0
     assert not re.search(r"inline int coarse_predict\w*_q", (tmp_path / "coarse.h").read_text())
+
+
+@pytest.mark.parametrize(("turned", "kept"), [(1, True), (2, False)])
+def test_whole_numbers_may_turn_one_answer_in_a_thousand(turned, kept):
+    rules = wm.from_rules("IF x < 0.5 THEN low\nELSE high", {"x": (0, 1)})
+    x = np.array([0.499999] * turned + [0.1] * (1000 - turned))[:, None]  # The first round to the cut.
+    form = Trees.of(rules, Columns(Schema((Attribute("x"),), rules.classes)), np.ones(2))
+    assert Header(form, Checks(x, rules.values_at(x).argmax(axis=1)), None).has_wholes == kept
+
+
+def test_whole_numbers_are_judged_between_the_test_rows_too():
+    # The classes part at 0.5, by weights that whole numbers round to nothing.
+    form = Linear(Columns(Schema((Attribute("x"),), ("a", "b"))), np.array([[0, 0], [1e-4, -0.5e-4]]))
+    header = Header(form, Checks(np.array([[0.49]]), np.array([0])), None)
+    assert header.agreement == (1, 1) and not header.has_wholes
 
 
 STEPS = """

@@ -30,7 +30,7 @@ void {name}_ask(int rows, const float *x, int *labels, int *whole_labels, float 
         int32_t wholes[{NAME}_ATTRIBUTES];
         {name}_quantise(x, wholes);
         {name}_predict_proba(x, shares + row * {NAME}_CLASSES);
-        labels[row] = {name}_predict(x), whole_labels[row] = {name}_predict_q(wholes);
+        labels[row] = {name}_predict(x), whole_labels[row] = {in_wholes};
     }}
 }}
 """
@@ -40,8 +40,13 @@ class Program:
     """Several headers in one file, which must compile strictly as C and as C++."""
 
     def __init__(self, folder, names, *flags):
-        source = folder / "program.c"
-        source.write_text("".join(CALLS.format(name=name, NAME=name.upper()) for name in names))
+        source, texts = (
+            folder / "program.c",
+            {name: (folder / f"{name}.h").read_text("utf-8") for name in names},
+        )
+        self.calls = {n: f"{n}_predict_q(wholes)" for n in names if f"inline int {n}_predict_q" in texts[n]}
+        calls = (CALLS.format(name=n, NAME=n.upper(), in_wholes=self.calls.get(n, -1)) for n in names)
+        source.write_text("".join(calls))
         compile_c("-x", "c++", *STRICT, "-fsyntax-only", source, compiler=CXX)
         self.c = shared_library(source, *flags)
         assert [self.c[f"{name}_test"]() for name in names] == [0] * len(names)
@@ -50,7 +55,7 @@ class Program:
         labels, wholes = np.zeros((2, len(x)), np.int32)
         x, shares = np.ascontiguousarray(x, np.float32), np.zeros((len(x), classes), np.float32)
         self.c[f"{name}_ask"](len(x), *map(pointer, (x, labels, wholes, shares)))
-        return labels, wholes, shares
+        return labels, wholes if name in self.calls else None, shares
 
 
 def scored(scenario, overrides=None, **options):
@@ -105,7 +110,7 @@ def test_a_header_answers_as_the_simulated_model(name, fire):
         chosen[:, 2] = np.where(shares[:, 2] >= level, 2, -2)
     expected = np.where(np.isnan(shares[:, 0]), -1, chosen.argmax(axis=1))
     labels, wholes, found = program.ask(name, x, 3)
-    assert np.mean(labels == expected) >= 0.999 and np.mean(wholes == expected) >= 0.995
+    assert np.mean(labels == expected) >= 0.999 and np.mean(wholes == expected) >= 0.999
     assert done[name].agreement == pytest.approx(np.mean(labels == expected), abs=0.0011)
     assert done[name].whole_agreement == pytest.approx(np.mean(wholes == expected), abs=0.0011)
     if name not in ("rule", "oblique"):  # Their shares in the simulator only rank the readings.
@@ -175,14 +180,14 @@ def test_spaces_of_the_algebra(tmp_path):
         "map": wm.from_geojson({"type": "FeatureCollection", "features": features}),
     }
     for name, space in spaces.items():
-        assert wm.export(space, tmp_path / f"{name}.h").whole_agreement >= 0.995
+        assert wm.export(space, tmp_path / f"{name}.h").whole_agreement >= 0.999
     program = Program(tmp_path, spaces)
     for name, space in spaces.items():
         points = space.domain.sample(2000, random).astype(np.float32)
         shares = space.values_at(points)
         expected = np.where(np.isnan(shares[:, 0]), -1, np.nan_to_num(shares).argmax(axis=1))
         labels, wholes, _ = program.ask(name, points, len(space.classes))
-        assert np.mean(labels == expected) >= 0.999 and np.mean(wholes == expected) >= 0.995, name
+        assert np.mean(labels == expected) >= 0.999 and np.mean(wholes == expected) >= 0.999, name
     assert list(program.ask("narrow", [[50004, 0, 0], [50003, 4e-9, 0], [50003, 5e-9, 0]], 2)[1] >= 0) == [
         1,
         1,
@@ -305,11 +310,12 @@ def test_the_handover_survives_json(fire):
 def test_headers_of_the_fleets(fleet, tmp_path):
     strategies = {"merged": "merge", "footprints": "footprints", "readings": STRATEGIES["tree"]}
     result, answers = scored(FLEETS / fleet / "scenario.yaml", {"strategies": strategies})
-    for name in strategies:
-        wm.export(result, tmp_path / f"{name}.h", strategy=name)
+    done = {name: wm.export(result, tmp_path / f"{name}.h", strategy=name) for name in strategies}
     program = Program(tmp_path, strategies)
     for name, (x, shares) in answers.items():
         labels, wholes, _ = program.ask(name, x, shares.shape[1])
-        agreement = [np.mean(found == shares.argmax(axis=1)) for found in (labels, wholes)]
-        print(fleet, name, len(x), *(f"{share:.2%}" for share in agreement))
-        assert agreement[0] >= 0.999 and agreement[1] >= 0.995
+        assert np.mean(labels == shares.argmax(axis=1)) >= 0.999, name
+        if wholes is None:
+            assert fleet == "intel" and "too coarse" in done[name].notes[0]
+        else:
+            assert np.mean(wholes == shares.argmax(axis=1)) >= 0.999, name

@@ -264,7 +264,10 @@ def _export_header(chosen: _Chosen, out: Path, budget: int | None, force: bool) 
         notes.append(_disagreement(chosen, header, budget))
     _require_event(header)
     if not header.has_wholes:
-        notes.append("Whole numbers are too coarse for this model, so the header is in floats alone.")
+        notes.append(
+            f"Whole numbers are too coarse for this model, and turn {header.whole_loss:.2%} of its answers. "
+            "So the header is in floats alone."
+        )
     write_whole(out, header.text(name, chosen.title).encode())
     call = f"{name}_step" if header.watch else f"{name}_predict"
     call = f"{call} or {call}_q" if header.has_wholes else call

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.firmware.columns import ONE, Columns, within_tails
-from wsnmerge.firmware.form import Form, Sizes, faded
+from wsnmerge.firmware.form import DOUBLING, Form, Sizes, faded
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
@@ -17,7 +17,7 @@ from wsnmerge.spaces.space import counted, widened
 from wsnmerge.spaces.weights.competence import Competence, Student
 
 FREEDOM = 5
-FREEDOM_DISTANCE = round(256 * FREEDOM / (2 * math.log(2)))
+FREEDOM_DISTANCE = round(DOUBLING * FREEDOM / (2 * math.log(2)))
 LOG2_TABLE = np.rint(32768 * np.log2(1 + np.arange(33) / 32)).astype(np.int64)
 _TO_DOUBLINGS = math.sqrt(math.log2(math.e) / 2)
 _ROW_ROOM = 32_000
@@ -123,14 +123,14 @@ class Bells(Form):
     def _wholes(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         """Peaks, means, whitenings, their shifts, and shares. A row of a whitening adds up to 15 bits at
         most, so that no sum overflows."""
-        rows = self.whitening * 256 / ONE
+        rows = self.whitening * DOUBLING / ONE
         total = np.maximum(np.abs(rows).sum(axis=2), 1e-9)
         shift = np.floor(np.log2(_ROW_ROOM / total)).clip(0, 24)
         scaled = rows * np.minimum(2**shift, _ROW_ROOM / total)[:, :, None]
         # The Student's distance is offset by a constant, whose logarithm goes into the peak.
         peak = self.peak + self.student * self.power / 2 * math.log2(FREEDOM_DISTANCE)
         rounded = (
-            np.rint(each).astype(np.int64) for each in (256 * peak, scaled, shift, 32768 * self.shares)
+            np.rint(each).astype(np.int64) for each in (DOUBLING * peak, scaled, shift, 32768 * self.shares)
         )
         return next(rounded), within_tails(self.sketch.mean), next(rounded), next(rounded), next(rounded)
 
@@ -160,9 +160,10 @@ class Bells(Form):
         votes = []
         for block in self._blocks(self.columns.tamed_wholes(x)):
             sums = (whitening.astype(float) @ (block.T - mean[:, :, None])).astype(np.int64)
-            distance = np.minimum(np.abs(sums) >> shift[:, :, None], 65535)
-            far = np.minimum((distance**2 >> 8).sum(axis=1).T, _FARTHEST)
-            score = peak - (self.power * (_log2(far + FREEDOM_DISTANCE) >> 4) >> 5 if self.student else far)
+            distance = np.abs(sums) >> shift[:, :, None]
+            squares = np.where(distance < 65536, distance**2 >> 12, (distance >> 4).clip(max=65535) ** 2 >> 4)
+            far = np.minimum(squares.sum(axis=1).T, _FARTHEST)
+            score = peak - (self.power * (_log2(far + FREEDOM_DISTANCE) >> 2) >> 3 if self.student else far)
             votes.append(_added(score, shares))
         return np.concatenate(votes)
 
@@ -177,9 +178,9 @@ def _log2(x: Ints) -> Ints:
 
 def _added(score: Ints, shares: Ints) -> Ints:
     """Votes are kept in units of the greatest so far, rounded up to a whole doubling."""
-    tops = np.maximum.accumulate(-(-score // 256), axis=1)
+    tops = np.maximum.accumulate(-(-score // DOUBLING), axis=1)
     votes = np.zeros((len(score), shares.shape[1]), np.int64)
     for k, own in enumerate(shares):
         votes >>= (tops[:, k] - tops[:, max(k - 1, 0)]).clip(max=63)[:, None]
-        votes += faded(256 * tops[:, k] - score[:, k])[:, None] * own >> 15
+        votes += faded(DOUBLING * tops[:, k] - score[:, k])[:, None] * own >> 15
     return votes

@@ -8,8 +8,10 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.firmware.columns import Columns
 
-FAINT = 16 * 256
-"""In 256ths of a doubling: a vote that lies this far below the greatest does not count."""
+DOUBLING = 4096
+"""In the whole numbers of logarithms."""
+FAINT = 16 * DOUBLING
+"""A vote that lies this far below the greatest does not count."""
 
 
 class Sizes(NamedTuple):
@@ -63,8 +65,7 @@ class Form(ABC):
 
 
 def faded(below: Ints) -> Ints:
-    """2¹⁵ times a half to the power of so many 256ths."""
-    fraction = below & 255
-    return np.where(
-        below > FAINT, 0, (32768 - (fraction * (22016 - 22 * fraction) >> 8)) >> (below >> 8).clip(0, 31)
-    )
+    """2¹⁵ times a half to the power of so many 4096ths."""
+    doublings, fraction = np.divmod(below, DOUBLING)
+    slope = 22660 - (fraction * (7577 - (1301 * fraction >> 12)) >> 12)
+    return np.where(below > FAINT, 0, (32768 - (fraction * slope >> 12)) >> doublings.clip(0, 31))

@@ -21,6 +21,7 @@ AGREEMENT = 0.999
 """With the simulated model, at the least."""
 LARGEST_TABLES = 16 * 2**20
 _TEST_VECTORS = 12
+_NEAR_READINGS, _NEAR = 10_000, 0.02
 _CLEAR_MARGIN = 0.02
 _FRAMES = Sizes(200, 130)
 """The stack of the calls themselves, on a Cortex-M0+."""
@@ -79,11 +80,23 @@ class Header:
         floats, wholes = (float(np.mean(labels == self.checks.labels)) for labels in self._labels)
         return floats, wholes
 
+    @cached_property
+    def whole_loss(self) -> float:
+        """The share of answers that whole numbers get wrong, on the checks or around them.
+
+        The checks are too few to tell 99.8% from 99.9%. Around them, the floats stand in for the model.
+        """
+        schema, random = self.form.columns.schema, np.random.default_rng(0)
+        spread = [0 if each.values else _NEAR * (each.high - each.low) for each in schema.attributes]
+        near = random.normal(random.choice(self.checks.readings, _NEAR_READINGS), spread)
+        floats, wholes = (decided(votes, schema.positive, self.level) for votes in self.form.votes_on(near))
+        # Under a budget the floats are only a likeness, whose faults are not those of whole numbers.
+        right = self.checks.labels if self.agreement[0] >= AGREEMENT else self._labels[0]
+        return float(max(np.mean(wholes != floats), np.mean(self._labels[1] != right)))
+
     @property
     def has_wholes(self) -> bool:
-        """False where they turn more answers than `AGREEMENT` allows, beyond the chance of so few rows."""
-        allowed = (1 - AGREEMENT) * len(self.checks.labels)
-        return bool((self._labels[0] != self._labels[1]).sum() <= allowed + 3 * allowed**0.5 + 1)
+        return 1 - self.whole_loss >= AGREEMENT
 
     @property
     def flash(self) -> Sizes:

@@ -53,4 +53,4 @@ class Linear(Form):
     def whole_votes(self, x: Ints) -> Ints:
         scores = self.columns.tamed_wholes(x) @ self.whole_weights[:, :-1].T + ONE * self.whole_weights[:, -1]
         below = scores.max(axis=1, keepdims=True) - scores
-        return faded(np.minimum(below + 65535 >> 16, FAINT + 1))
+        return faded(np.minimum(below + 4095 >> 12, FAINT + 1))
