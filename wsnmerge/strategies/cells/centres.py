@@ -39,12 +39,6 @@ def _sum_of(weights: Ints) -> int:
     return int(reduce(lambda a, b: min(lg_sum(a, b), HEAVIEST), found)) if found else 0
 
 
-def _moved(held: Centres, move: int) -> Centres:
-    table = held.table.copy()
-    table[:, 1] = (table[:, 1] + move).clip(2, HEAVIEST)
-    return held._replace(table=table, total=np.where(held.total, (held.total + move).clip(2, HEAVIEST), 0))
-
-
 class Pool(Form[Centres]):
     operations: ClassVar = {
         "reading": 6, "kept": 0.65, "measured": 1.7, "boxes": 9, "read": 9.4, "sent": 7.8, "pairs": 3.8,
@@ -102,7 +96,7 @@ class Pool(Form[Centres]):
     def merge(self, held: Centres, new: Centres, share: int, tally: Tally) -> Centres:
         if share and held.nodes:
             moves = shifts(_sum_of(held.total), _sum_of(new.total), share)
-            held, new = _moved(held, moves[0]), _moved(new, moves[1])
+            held, new = self.scaled(held, moves[0]), self.scaled(new, moves[1])
         total, variance = held.total.copy(), held.variance.copy()
         for label in np.flatnonzero(new.total):
             own, other = int(total[label]), int(new.total[label])
@@ -114,16 +108,17 @@ class Pool(Form[Centres]):
         return self._pooled(merged, self.plan.room - self.plan.most, tally)
 
     def scaled(self, held: Centres, move: int) -> Centres:
-        return _moved(held, move)
+        table, total = held.table.copy(), np.where(held.total, (held.total + move).clip(2, HEAVIEST), 0)
+        table[:, 1] = (table[:, 1] + move).clip(2, HEAVIEST)
+        return held._replace(table=table, total=total)
 
     def encode(self, held: Centres, tally: Tally) -> bytes:
         plan, classes = self.plan, int(np.count_nonzero(held.total))
         held = self._pooled(held, plan.allowed(classes, held.nodes), tally)
         table = held.table[np.argsort(held.table[:, 0], kind="stable")]
         means = 8 + (held.variance * INVERSE[classes] >> 16).sum(axis=0)
-        levels = folded(
-            np.diff([min(lg(mean) + 4 >> 3, 15) for mean in means.tolist()], prepend=_FIRST_LEVEL)
-        )
+        sizes = [min(lg(mean) + 4 >> 3, 15) for mean in means.tolist()]
+        levels = folded(np.diff(sizes, prepend=_FIRST_LEVEL))
         # Halves go to the even side, or weights would grow with every hop.
         weights = folded(np.diff(table[:, 1] + (table[:, 1] >> 1 & 1) >> 1, prepend=_FIRST_WEIGHT))
         changes = folded(np.diff(table[:, 2:] >> 8 - plan.bits, axis=0, prepend=1 << plan.bits - 1))
@@ -141,9 +136,8 @@ class Pool(Form[Centres]):
     def decode(self, message: bytes, tally: Tally) -> Centres:
         plan, reader, cells = self.plan, Reader(message, self.plan.mark), 1 << self.plan.bits
         nodes, k = reader.number(0, _MOST_NODES - 1) + 1, reader.number(1, 2)
-        labels = np.repeat(
-            np.arange(plan.classes), [reader.number(1, plan.most) for _ in range(plan.classes)]
-        )
+        counts = [reader.number(1, plan.most) for _ in range(plan.classes)]
+        labels = np.repeat(np.arange(plan.classes), counts)
         require(0 < len(labels) <= plan.most)
         levels, rows = [_FIRST_LEVEL], [[_FIRST_WEIGHT] + [cells // 2] * plan.columns]
         for _ in range(plan.columns):

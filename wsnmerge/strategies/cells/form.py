@@ -43,7 +43,7 @@ class Form(ABC, Generic[T]):
 
     @abstractmethod
     def scaled(self, held: T, move: int) -> T:
-        """With every weight lowered by `-move`, but never empty."""
+        """With `move` added to every weight, but never empty."""
 
     @abstractmethod
     def encode(self, held: T, tally: Tally) -> bytes: ...

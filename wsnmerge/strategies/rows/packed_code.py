@@ -12,7 +12,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.core.coordinates import tame, untame
-from wsnmerge.spaces.wire.fields import Reader, write_count
+from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
 from wsnmerge.strategies.base import Work
 
 MOST_ROWS = 2**15 - 1
@@ -147,8 +147,8 @@ class PackedCode:
         fields: list[tuple[Ints | int, Ints | int]] = [(count_width, 4), (counts, count_width)]
 
         plain = self._plain_lengths(cell)
-        starts, folded = self._residuals(cell, counts[counts > 0])
-        rice = self._rice_lengths(folded, len(starts[_FROM_MEAN]))
+        starts, residuals = self._residuals(cell, counts[counts > 0])
+        rice = self._rice_lengths(residuals, len(starts[_FROM_MEAN]))
         own_forms = np.minimum(plain.min(axis=0) + 3, rice.min(axis=0))
         shared = int(np.append(plain.sum(axis=1), own_forms.sum()).argmin())
         fields.append((shared, 2))
@@ -164,7 +164,7 @@ class PackedCode:
             fields += [(4 + mode, 3), (k, self._k_width)]
             fields.append((starts[mode & _FROM_MEAN][:, column] + (1 << width), width + 2))
             if k < 2**self._k_width - 1:
-                u = folded[mode, 1 - (mode & _FROM_MEAN) :, column]
+                u = residuals[mode, 1 - (mode & _FROM_MEAN) :, column]
                 runs = np.minimum(u >> k, _LONGEST_RUN)
                 escaped = runs == _LONGEST_RUN
                 fields += [((2 << runs) - 2, runs + 1), (u[~escaped], k), (u[escaped], self._escape_width)]
@@ -202,19 +202,19 @@ class PackedCode:
         residuals[_FROM_MEAN] = cell - np.repeat(means, counts, axis=0)
         residuals[_LESS_PREVIOUS:] = residuals[:_LESS_PREVIOUS]
         residuals[_LESS_PREVIOUS:, :, 1:] -= residuals[:_LESS_PREVIOUS, :, :-1]
-        return (cell[:1], means), 2 * np.abs(residuals) - (residuals < 0)
+        return (cell[:1], means), folded(residuals)
 
-    def _rice_lengths(self, folded: Ints, classes: int) -> Ints:
+    def _rice_lengths(self, residuals: Ints, classes: int) -> Ints:
         """The bits of each column, with a row for each mode and k."""
-        lengths = np.full((4, 2**self._k_width, folded.shape[2]), _NEVER)
+        lengths = np.full((4, 2**self._k_width, residuals.shape[2]), _NEVER)
         unsent = np.array([[1], [0], [1], [0]])  # A first value has no residual.
         k = np.arange(min(2**self._k_width - 1, int(self._width.max()) + 1))[:, None]
-        runs = np.ascontiguousarray(folded.swapaxes(1, 2))[:, None] >> k[:, None]
+        runs = np.ascontiguousarray(residuals.swapaxes(1, 2))[:, None] >> k[:, None]
         bits = np.where(runs < _LONGEST_RUN, runs + k[:, None], _LONGEST_RUN + self._escape_width)
-        lengths[:, : len(k)] = bits.sum(axis=3) + folded.shape[1] - unsent[:, None] * (1 + k)
-        lengths[:, -1] = np.where(folded.any(axis=1), _NEVER, 0)
+        lengths[:, : len(k)] = bits.sum(axis=3) + residuals.shape[1] - unsent[:, None] * (1 + k)
+        lengths[:, -1] = np.where(residuals.any(axis=1), _NEVER, 0)
         starts = np.where(unsent, 1, classes) * (self._width + 2)
-        return np.asarray(lengths + starts[:, None] + 3 + self._k_width).reshape(-1, folded.shape[2])
+        return np.asarray(lengths + starts[:, None] + 3 + self._k_width).reshape(-1, residuals.shape[2])
 
     def decode(self, block: bytes, work: Work) -> Ints:
         reader = Reader(block)
@@ -260,7 +260,7 @@ class PackedCode:
             escaped = runs >= _LONGEST_RUN
             sent[~escaped] = (runs[~escaped] << k) + bits.fields(int((~escaped).sum()), k)
             sent[escaped] = bits.fields(int(escaped.sum()), self._escape_width)
-        residuals = (u >> 1) ^ -(u & 1)
+        residuals = unfolded(u)
         if from_mean:
             return np.repeat(starts - _means(previous, counts), counts) + previous + residuals
         return np.asarray(starts + previous - previous[0] + np.cumsum(residuals))
