@@ -93,9 +93,11 @@ def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -
         if not 0 < len(words) <= 24:
             continue
         text = plot.annotate(words, place, (0, 0), textcoords="offset points", in_layout=False, **look)
-        best = min(_CLOSE if may_cover else _SIDES, key=partial(clashes, text, own))
-        unreadable, covers = clashes(text, own, best)
-        if unreadable or (covers and not may_cover):
+        if may_cover:
+            unreadable, _ = clashes(text, own, min(_CLOSE, key=partial(clashes, text, own)))
+        else:  # The text stays on the first side that is free.
+            unreadable = all(any(clashes(text, own, side)) for side in _SIDES)
+        if unreadable:
             text.remove()
         else:
             written.append(text.get_window_extent().padded(reach / 2))
