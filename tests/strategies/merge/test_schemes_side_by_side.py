@@ -62,9 +62,10 @@ def test_the_memory_of_models_leaves_out_readings_and_that_of_the_sink_has_its_h
 
 
 @pytest.mark.parametrize("weights", ["extent", "inverse", "support", "competence"])
-def test_a_fixed_share_is_definition_11_at_every_point(weights):
+@pytest.mark.parametrize("kind", ["merge", "forward"])
+def test_a_fixed_share_is_definition_11_at_every_point(kind, weights):
     """Each round's own model is known from a run that ends with it."""
-    merged = {"kind": "merge", "weights": weights}
+    merged = {"kind": kind, "weights": weights}
 
     def model(rounds, **history):
         result = wm.run(PAIR, {"rounds": rounds, "strategies": {"m": merged | history}})

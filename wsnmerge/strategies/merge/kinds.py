@@ -74,7 +74,7 @@ class Forward(Weighted, Sending, kind="forward"):
     def deploy(self, deployment: Deployment) -> Exchange:
         schema, weights = self.schema_in(deployment), self.weights
         if isinstance(weights, Competence):
-            return SpaceExchange(self, deployment, SketchCarrier(schema, weights, None, Voting(weights)))
+            return SketchExchange(self, deployment, SketchCarrier(schema, weights, None, Voting(weights)))
         return SpaceExchange(self, deployment, _cuts(schema, weights, None, self.cover == "own"))
 
 

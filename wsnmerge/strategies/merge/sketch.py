@@ -26,7 +26,7 @@ from wsnmerge.strategies.detection.detectors import bells_work, bounded
 from wsnmerge.strategies.history import LayeredMemory
 from wsnmerge.strategies.merge.carriers import CODER_BYTES, Carrier
 from wsnmerge.strategies.merge.exchange import SpaceExchange
-from wsnmerge.strategies.merge.settings import Pooling
+from wsnmerge.strategies.merge.settings import Sending
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 _FEW, _MANY_COLUMNS = "few-attributes", 32
@@ -126,18 +126,18 @@ class SketchCarrier(Carrier[Sketch]):
 
 
 class SketchExchange(SpaceExchange[Sketch]):
-    """Footprints within a budget."""
+    """Footprints, whose history can keep its rounds apart."""
 
     carrier: SketchCarrier
 
-    def __init__(self, settings: Pooling, deployment: Deployment, carrier: SketchCarrier) -> None:
-        if is_fixed(settings.scheme):
+    def __init__(self, settings: Sending, deployment: Deployment, carrier: SketchCarrier) -> None:
+        super().__init__(settings, deployment, carrier)
+        if is_fixed(self._scheme):
             raise InputError(
                 "A message of footprints holds counts of readings, and cannot fix a share at every point. "
                 "Use `fixed` in the `history`, or choose other `weights`, or `merge` with `budget: none`.",
                 key="scheme.fixed",
             )
-        super().__init__(settings, deployment, carrier)
         self._most_described = 0
         self._layers = LayeredMemory(settings.history, carrier.merge_history, carrier.memory)
 
