@@ -33,8 +33,10 @@ def as_reading(value: Any) -> Any:
     message = next((part for part in wrapped if type(part) is dict and not _MARKS.isdisjoint(part)), value)
     if _MARKS.isdisjoint(message):
         return value
-    parts = (part for part in map(message.get, _PARTS) if type(part) is dict)
-    about = {name: own for part in parts for name, own in part.items()} | message
+    about = message
+    for part in map(message.get, _PARTS):
+        if type(part) is dict:
+            about = part | about
     things = "end_device_ids" in message and message.keys() & {"uplink_message", "received_at", "join_accept"}
     eui = member(about, "dev_eui", "hardware_serial", "devEui", "devEUI")
     helium = member(message.get("decoded"), "payload")
@@ -48,9 +50,10 @@ def as_reading(value: Any) -> Any:
         return UNDECODED
     time = member(about, "received_at") if things else member(about, "time", "publishedAt", "reported_at")
     added = {} if time else _stamps(value) | _stamps(message)
-    gateways = message["rxInfo"] if type(message.get("rxInfo")) is list else ()
-    heard = (member(each, "time", "gwTime", "nsTime") for each in gateways)
-    time = time or next(iter(added.values()), None) or next(filter(None, heard), None)
+    if not time:
+        gateways = message["rxInfo"] if type(message.get("rxInfo")) is list else ()
+        heard = (member(each, "time", "gwTime", "nsTime") for each in gateways)
+        time = next(filter(None, [*added.values(), *heard]), None)
     device = member(about, "device_id", "dev_id", "deviceName", "name") or eui
     frame = member(about, "f_cnt", "fCnt", "fcnt", "counter")
     reading = Uplink(time=time, device=device, dev_eui=eui, f_cnt=frame)
@@ -94,6 +97,6 @@ def _measurements(items: list[Any]) -> dict[str, Any]:
 def member(record: Any, *names: str) -> Any:
     """The first of these members that an object has."""
     for name in names if type(record) is dict else ():
-        if record.get(name) not in (None, ""):
+        if name in record and record[name] not in (None, ""):
             return record[name]
     return None
