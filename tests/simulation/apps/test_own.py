@@ -3,8 +3,10 @@
 On the line, 108 B are 1,000 bits on air. They take 4 ms, and cost the sender 66 µJ and a relay 50 µJ.
 """
 
+import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 import simpy
 
@@ -328,3 +330,60 @@ def test_an_inactive_leaf_leaves_its_radio_off():
 
     record = play(rest, strategy=Census(), **line(1, mac="csma", radio="cc2420"), rounds=3)
     assert record.rounds["energy_j"].tolist()[1:] == [0, 0]
+
+
+def test_nothing_outlives_its_node_by_catching_the_interrupt():
+    def ghost(node):
+        yield node.env.timeout(1)
+        node.record("ghost", 0)
+
+    def life(node):
+        while True:
+            try:
+                yield node.env.timeout(25)
+                node.record("tick", 0)
+            except simpy.Interrupt:
+                node.env.process(ghost(node))
+
+    crash = {"kind": "scripted", "nodes": ["1"], "round": 2, "rounds": 1}
+    # It is down from 60 s to 120 s.
+    assert [row[1] for row in rows(play(life, rounds=3, **line(1, failures=crash)))] == [25, 50, 145, 170]
+
+
+def test_an_interrupt_of_ones_own_reaches_who_waits_and_else_is_a_mistake():
+    def sleeping(node):
+        yield node.env.timeout(100)
+
+    def life(node, waits=True):
+        sleeper = node.env.process(sleeping(node))
+        yield node.env.timeout(1)
+        sleeper.interrupt("wake")
+        try:
+            yield sleeper if waits else node.env.timeout(1)
+        except simpy.Interrupt as interrupt:
+            node.record(interrupt.cause, 0)
+
+    assert rows(play(life, **line(1))) == [("1", 1, "wake", 0)]
+    with pytest.raises(wm.InputError, match=r"on node '1' at 1 s\. Interrupt"):
+        play(lambda node: life(node, waits=False), **line(1))
+
+
+def test_a_delay_may_be_a_short_numpy_number_or_endless():
+    def life(node):
+        yield node.env.timeout(np.int32(30)) | node.env.timeout(math.inf)
+        node.record("woke", 0)
+
+    assert rows(play(life, **line(1))) == [("1", 30, "woke", 0)]
+
+
+def test_a_mistake_in_a_process_that_the_node_starts_is_named():
+    def failing(node):
+        yield node.env.timeout(5)
+        raise KeyError("x")
+
+    def life(node):
+        node.start(failing(node))
+        yield node.env.timeout(9)
+
+    with pytest.raises(wm.InputError, match=r"'mine' failed on node '1' at 5 s\. KeyError"):
+        play(life, **line(1))

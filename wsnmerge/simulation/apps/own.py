@@ -1,5 +1,6 @@
 """Users' applications at work. Their processes are watched, so that a mistake is named and ends the run."""
 
+import math
 import traceback
 from functools import partial
 from pathlib import Path
@@ -33,6 +34,10 @@ class _Owner(NamedTuple):
     node: Node | None
     """None for the server."""
 
+    @property
+    def is_down(self) -> bool:
+        return self.node is not None and not self.node.up
+
 
 class WatchedEnvironment(Environment):
     """It knows whose each process is, also of those that they start themselves."""
@@ -51,14 +56,15 @@ class WatchedEnvironment(Environment):
     def schedule(self, event: simpy.Event, priority: EventPriority = NORMAL, delay: float = 0) -> None:
         if self.active_process is not event:  # A process that has ended schedules itself.
             self.count_step()
-        super().schedule(event, priority, delay)
+        if delay != math.inf:
+            super().schedule(event, priority, float(delay))  # A short NumPy number would overflow in ticks.
 
     def process(self, generator: Story) -> simpy.Process:
         owner = self._owners.get(self.active_process)
         return self.start_for(owner, generator) if owner else self.start(generator)
 
     def start_for(self, owner: _Owner, story: Story) -> simpy.Process:
-        process = simpy.Process(self, self._watched(story))
+        process = simpy.Process(self, self._watched(owner, story))
         self._owners[process] = owner
         if owner.node:
             owner.node.host.own(process)
@@ -73,15 +79,19 @@ class WatchedEnvironment(Environment):
                 self._steps = 0
                 raise _Spinning
 
-    def _watched(self, story: Story) -> Story:
+    def _watched(self, owner: _Owner, story: Story) -> Story:
         """The same story, with each yield checked. An event that has happened resumes it without SimPy."""
         resume: Any = story.send
         value: object = None
+        if owner.is_down:
+            return
         while True:
             try:
                 event = resume(value)
             except StopIteration as end:
                 return end.value
+            if isinstance(value, simpy.Interrupt) and owner.is_down:
+                return story.close()  # It may tidy up after the interrupt, but not live on.
             try:
                 self.count_step()
                 if not isinstance(event, simpy.Event):
@@ -92,7 +102,7 @@ class WatchedEnvironment(Environment):
 
     def _ended(self, callbacks: list[Any], ours: int, process: simpy.Event) -> None:
         owner, error = self._owners.pop(process), process.value
-        if process.ok or isinstance(error, simpy.Interrupt):
+        if process.ok or (isinstance(error, simpy.Interrupt) and owner.is_down):
             process.defused = True
         elif not isinstance(error, Exception | _Spinning):
             raise error  # type: ignore[misc]
@@ -118,6 +128,9 @@ class _WatchedNode(Node):
         if name in ("parent", "battery", "active", "neighbours", "position", "inbox", "compute"):
             super().__getattribute__("env").count_step()
         return super().__getattribute__(name)
+
+    def start(self, story: Story) -> simpy.Process:
+        return self.env.process(story)
 
 
 class OwnApp(App):
