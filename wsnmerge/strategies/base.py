@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
@@ -10,6 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from wsnmerge.arrays import Floats
 from wsnmerge.contracts import check_class
+from wsnmerge.errors import DecodeError
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.learning.base import Learner
 from wsnmerge.rows import Rows, Schema
@@ -219,3 +221,13 @@ class Strategy(Kind, family="strategy"):
         if self.uses_learner == "none":
             return False
         return self.uses_learner == "whole" or class_weights or shared.weighs_classes
+
+
+def readable(received: Sequence[bytes], decode: Callable[[bytes], object]) -> list[bytes]:
+    """A collector drops what it cannot read."""
+    kept = []
+    for payload in received:
+        with suppress(DecodeError):
+            decode(payload)
+            kept.append(payload)
+    return kept

@@ -17,7 +17,7 @@ from wsnmerge.spaces.algebra.schemes import History, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import cut_code
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work, readable
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.mimic import unpack_mimic
 from wsnmerge.strategies.detection.settings import SendsDown
@@ -96,6 +96,14 @@ class LearningExchange(Exchange):
         self.random = random_stream(deployment.seed, "strategy")
         self._learners = self.learner.assign(deployment.nodes, deployment.seed)
         self._seed = int(random_stream(deployment.seed, "learners").integers(2**31))
+        self._tampered = deployment.tampered
+
+    def part_in(self, payload: bytes) -> Any:
+        """What a message holds. A damaged one raises DecodeError."""
+        return payload
+
+    def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
+        return readable(received, self.part_in) if self._tampered else list(received)
 
     @abstractmethod
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:

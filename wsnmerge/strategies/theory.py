@@ -77,17 +77,20 @@ class TheoryExchange(LearningExchange):
         """Each is taken to be as long as the mean message."""
         return len(theories) * self._received_bytes // self._received
 
+    def part_in(self, payload: bytes) -> Theory:
+        return theory_code.decode(payload, self.schema)
+
     def absorb(self, received: Sequence[bytes]) -> None:
         self._received += len(received)
         self._received_bytes += sum(map(len, received))
-        arrived = np.array([theory_code.decode(payload, self.schema) for payload in received])
+        arrived = np.array([self.part_in(payload) for payload in received])
         known = self._memory.update(arrived if received else None)
         ties, self.learned = int(self.random.integers(2**31)), None
         if known is not None:
             self.learned = Learned(partial(_ask, list(known), ties), partial(self._saved, list(known)))
 
     def detector_of(self, own: bytes) -> Detector:
-        model = theory_code.decode(own, self.schema).model
+        model = self.part_in(own).model
         return Detector(lambda x: model.answer(x)[0], model_work(model, self.schema))
 
     def _join(self, rounds: Sequence[np.ndarray], shares: Sequence[float] | None) -> np.ndarray:

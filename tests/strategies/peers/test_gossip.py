@@ -6,6 +6,8 @@ from tests.simulation.test_invariants import check_balances
 from tests.simulation.worlds import Counting, both_ways, events, line, linked, run
 from wsnmerge.strategies.peers.gossip import GossipExchange
 
+pytest_plugins = ["tests.fixtures"]
+
 GRID = {"layout": {"kind": "grid", "count": 9}, "channel": {"kind": "disk", "range": "50 m"}}
 FIRE = {"rounds": 1, "data": {"kind": "fire", "readings_per_round": 40}, "network": GRID}
 
@@ -97,3 +99,19 @@ def test_a_message_to_a_stranger_is_an_error():
     flood.speak = lambda node, neighbours, work: [([2 - node], b"far")]
     with pytest.raises(TypeError, match="neighbours"):
         run(flood, **line())
+
+
+def test_an_inactive_node_is_no_neighbour(own_plugins, tmp_path):
+    plugin = """
+import wsnmerge as wm
+
+class Rest(wm.Application, kind="rest"):
+    def run(self, node):
+        node.active = node.name != "5"
+        yield node.env.timeout(1)
+"""
+    (tmp_path / "rest.py").write_text(plugin)
+    wm.load_plugin(tmp_path / "rest.py")
+    more = {"applications": {"rest": "rest"}, "strategies": {"g": "gossip"}, "network.mote": "telosb"}
+    computed = wm.run(FIRE, more).nodes.set_index("node")["compute_j"]
+    assert computed["5"] == 0 and computed.drop("5").min() > 0

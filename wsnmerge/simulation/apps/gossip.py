@@ -1,8 +1,10 @@
 """Messages between neighbours, for a `PeerExchange`."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from wsnmerge.errors import InputError
+from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved
 from wsnmerge.network.mac.base import LinkLayer
@@ -37,16 +39,17 @@ class GossipApp(App):
         super().__init__(context, GOSSIP)
         require_reachable(self.mac)
         self.neighbours: list[list[int]] = [[] for _ in self.hosts]
-        """The running nodes with which each has a usable link in both directions."""
+        """The active nodes with which each has a usable link in both directions."""
         self._met: list[bool] = []
-        """The nodes that were up when the neighbours were found; empty once some have moved."""
+        """The nodes that took part when the neighbours were found; empty once some have moved."""
         self._times = random_stream(self.world.seed, "gossip")
         self._counts = self.network.counters.take(latency=0.0)
         self.events.on(Moved, lambda _: self._met.clear())
 
     def begin_round(self) -> None:
-        if self._met != self.network.ledger.up:
-            self._meet()
+        takes_part = [host.up and host.active for host in self.hosts]
+        if self._met != takes_part:
+            self._meet(takes_part)
         steps = self.exchange.steps
         starts = np.arange(steps)[:, None] + self._times.random((steps, len(self.hosts)))
         for number, times in enumerate((starts.T * self.clock.period / (steps + 1)).tolist()):
@@ -60,7 +63,8 @@ class GossipApp(App):
         self.traffic.deliver(node, message)
         self._counts.latency += self.env.since(message.born)
         work = Work()
-        self.exchange.listen(node, sender, message.payload, work)
+        with suppress(DecodeError):  # A node drops what it cannot read.
+            self.exchange.listen(node, sender, message.payload, work)
         self.node(node).compute(work)
 
     def report(self, record: Record) -> None:
@@ -70,14 +74,12 @@ class GossipApp(App):
         record.summary["delivery_ratio"] = ratio(tally.delivered, tally.messages)
         record.summary["latency_s"] = ratio(self._counts.latency, tally.delivered)
 
-    def _meet(self) -> None:
+    def _meet(self, takes_part: list[bool]) -> None:
         """Each node whose neighbours have changed greets them, as it would for a new route."""
         network, mac, count = self.network, self.mac, len(self.hosts)
-        up = self._met = list(network.ledger.up)
-        found = [
-            [other for other in network.topology.neighbours(node, up) if other < count] if up[node] else []
-            for node in range(count)
-        ]
+        self._met = takes_part
+        up = takes_part + [False] * (len(network.ledger.up) - count)  # Sinks do not gossip.
+        found = [network.topology.neighbours(node, up) if up[node] else [] for node in range(count)]
         for node, (old, new) in enumerate(zip(self.neighbours, found, strict=True)):
             if new and new != old and not mac.free_routing:
                 mac.multicast(node, new, CONTROL_PAYLOAD, confirmed=False)

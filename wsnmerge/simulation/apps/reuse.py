@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wsnmerge.errors import DecodeError
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.tree import RoutingTree
@@ -51,9 +52,12 @@ class Reuse:
         last, round_ = self._sent[node]
         if len(last) != len(payloads) or self.clock.round - round_ > self.max_silence:
             return True
-        return not all(part.acknowledged for part in last) or any(
-            self.exchange.differs(part.payload, new, work) for part, new in zip(last, payloads, strict=True)
-        )
+        try:
+            return not all(part.acknowledged for part in last) or any(
+                self.exchange.differs(old.payload, new, work) for old, new in zip(last, payloads, strict=True)
+            )
+        except DecodeError:  # A faulty node has damaged one of the two.
+            return True
 
     def sent(self, parts: list[Message]) -> None:
         self._sent[parts[0].origin] = parts, self.clock.round

@@ -10,7 +10,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange
+from wsnmerge.strategies.base import Deployment, Exchange, readable
 from wsnmerge.strategies.detection.wrapper import Wrapper
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 from wsnmerge.strategies.rows.readings import ReadingsExchange
@@ -43,6 +43,7 @@ class Reporting(Wrapper):
     def __init__(self, inner: Exchange, deployment: Deployment) -> None:
         super().__init__(inner)
         assert deployment.schema
+        self._tampered = deployment.tampered
         self.sends = True
         self._rows = inner if isinstance(inner, ReadingsExchange) else None
         self._classes = len(deployment.schema.classes) if self._rows or inner.false_alarms_per_week else 0
@@ -98,7 +99,9 @@ class Reporting(Wrapper):
         return _beside_reports(received, reports, parts) or None
 
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
-        behind = [count for payload, count in zip(received, nodes, strict=True) if payload[0] == _INNER]
+        behind = [count for each, count in zip(received, nodes, strict=True) if each and each[0] == _INNER]
+        if self._tampered:
+            received = readable(received, lambda each: Reader(each).count() == _INNER or self._rows_in(each))
         parts = self.inner.screen(inner_parts(received), behind, work)
         return _beside_reports(received, [], parts)
 

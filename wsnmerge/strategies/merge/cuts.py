@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.errors import InputError
+from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.convert.probing import probe
 from wsnmerge.spaces.geometry.building import TreeBuilder
@@ -165,7 +165,10 @@ class CutCarrier(Carrier[Space]):
         return payload
 
     def decode(self, payload: bytes) -> Space:
-        return cut_code.decode(payload, self.domain, self.classes)
+        space = cut_code.decode(payload, self.domain, self.classes)
+        if not all(len(part.values) for part in flat_spaces_in(space)):
+            raise DecodeError("The message holds a space without any element.")
+        return space
 
     def space(self, item: Space) -> Space:
         return item

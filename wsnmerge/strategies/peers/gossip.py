@@ -4,18 +4,20 @@ A node gives half of its readings' weight away with each message. So the network
 reading once, however often it goes round a cycle.
 """
 
+import math
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from wsnmerge.errors import InputError
+from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import is_fixed
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
@@ -89,7 +91,10 @@ class GossipExchange(LearningExchange, PeerExchange):
         yield [neighbours[int(self.random.integers(len(neighbours)))]], head + body
 
     def listen(self, node: int, sender: int, payload: bytes, work: Work) -> None:
-        part = _with_mass(self._carrier.read(payload[_MASS.size :], work), _MASS.unpack_from(payload)[0])
+        (mass,) = _MASS.unpack(Reader(payload).take(_MASS.size))
+        if not 0 < mass < math.inf:
+            raise DecodeError("The message stands for no number of readings.")
+        part = _with_mass(self._carrier.read(payload[_MASS.size :], work), mass)
         parts = [self.held[node], part] if node in self.held else [part]
         work.hold_models(sum(map(self._carrier.memory, parts)))
         self.held[node] = self._carrier.merge_at_node(parts, None, work)

@@ -103,6 +103,9 @@ class _PackedExchange(ReadingsExchange):
                 blocks.append(block)
         return blocks, counts
 
+    def part_in(self, payload: bytes) -> list[Ints]:
+        return [self._packer.decode(block, Work()) for block in self._opened([payload])[0]]
+
     def compose(
         self, node: int, own: _Kept | None, received: Sequence[bytes], work: Work
     ) -> bytes | list[bytes] | None:

@@ -45,6 +45,9 @@ class ReadingsExchange(LearningExchange):
         work.operations += own.x.size
         return self.code.encode(own)
 
+    def part_in(self, payload: bytes) -> Any:
+        return self.code.decode(payload)
+
     def absorb(self, received: Sequence[bytes]) -> None:
         self.retrain(self.code.decode(b"".join(received)))
 

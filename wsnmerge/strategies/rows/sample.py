@@ -16,6 +16,9 @@ from wsnmerge.strategies.rows.readings import ReadingsExchange
 from wsnmerge.strategies.rows.strata import read_counts, write_sum
 from wsnmerge.units import Bytes
 
+_LARGEST_URN = 10**8
+"""NumPy draws from fewer than 10⁹ readings, and a faulty node may claim more."""
+
 
 class Sample(LearningStrategy, kind="sample"):
     """Each node sends a sample of its subtree's rows, at one byte an attribute. The sink trains on them."""
@@ -64,7 +67,7 @@ class _SampleExchange(ReadingsExchange):
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Drawn:
         return _Drawn(rows, np.bincount(self._stratum(rows), minlength=self._strata))
 
-    def _decode(self, payload: bytes) -> _Drawn:
+    def part_in(self, payload: bytes) -> _Drawn:
         population = read_counts(payload, self._strata)
         return _Drawn(self.code.decode(payload[self._strata :]), population)
 
@@ -76,7 +79,8 @@ class _SampleExchange(ReadingsExchange):
         populations = np.array([part.population for part in parts])
         chosen = []
         for index, room in enumerate(_fair_shares(np.bincount(stratum, minlength=self._strata), self._room)):
-            sizes = populations[:, index]
+            unit = 1 + populations[:, index].sum() // _LARGEST_URN
+            sizes = np.ceil(populations[:, index] / unit).astype(np.int64)
             quotas = self.random.multivariate_hypergeometric(sizes, min(room, sizes.sum()))
             for part, quota in enumerate(quotas):
                 chosen.append(
@@ -85,7 +89,7 @@ class _SampleExchange(ReadingsExchange):
         return _Drawn(rows[np.concatenate(chosen)], populations.sum(axis=0))
 
     def compose(self, node: int, own: _Drawn | None, received: Sequence[bytes], work: Work) -> bytes | None:
-        parts = ([own] if own else []) + [self._decode(payload) for payload in received]
+        parts = ([own] if own else []) + [self.part_in(payload) for payload in received]
         if not parts:
             return None
         drawn = self._draw(parts)
@@ -94,7 +98,7 @@ class _SampleExchange(ReadingsExchange):
         return write_sum([part.population for part in parts], self.random) + self.code.encode(drawn.rows)
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        parts = [self._decode(payload) for payload in received]
+        parts = [self.part_in(payload) for payload in received]
         rows = self.retrain(Rows.join([part.rows for part in parts]) if parts else None)
         newest = np.sum([part.population for part in parts], axis=0, dtype=float) if parts else None
         population = self._populations.update(newest)
