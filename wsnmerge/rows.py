@@ -86,6 +86,8 @@ class Attribute:
     """Where it is known, and the name does not say it."""
     derived: Derivation | None = None
     """None for what a sensor reads. Derived attributes come last."""
+    codes: tuple[float, ...] = ()
+    """The numbers that its log has in place of a missing value."""
 
 
 @dataclass(frozen=True)

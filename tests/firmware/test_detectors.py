@@ -88,7 +88,8 @@ NAMED = {
 def test_every_header_agrees_with_its_simulated_detector_or_is_refused(tmp_path):
     random = np.random.default_rng(0)
     x, fire = heat_and_damp(random, 1600)
-    state = np.where(fire, "fire", "calm")
+    state, codes = np.where(fire, "fire", "calm"), [999.9, -127]
+    x = np.where(np.isnan(x), codes, x)
     data = logged(tmp_path / "log.csv", np.arange(1600) * 9, heat=x[:, 0], damp=x[:, 1], state=state)
     scenario = {"rounds": 3, "network": PAIR, "alarms": {"hold_off": "0 s"}}
     scenario["data"] = data | {"label": "state", "positive": "fire"}
@@ -115,6 +116,7 @@ def test_every_header_agrees_with_its_simulated_detector_or_is_refused(tmp_path)
         share = detector(x)[:, 1]
         expected = share > 0.5 if exchange.threshold is None else share >= exchange.threshold
         labels, wholes, _ = program.ask(name, x, 2)
+        assert list(program.ask(name, np.where(np.isnan(x), codes, x), 2)[0]) == list(labels)
         assert np.mean((labels == 1) == expected) >= 0.999, strategies[name]
         assert wholes is None or np.mean((wholes == 1) == expected) >= 0.999, strategies[name]
         alarms[name] = np.mean(labels == 1)
@@ -241,8 +243,9 @@ def replayed(result, folder, names):
     return play
 
 
+@pytest.mark.parametrize("flaw", [None, "blank rows", "codes"])
 @pytest.mark.parametrize("warns", [False, True], ids=["alarms", "warnings"])
-def test_a_header_fed_the_log_raises_the_simulated_alarms(tmp_path, warns):
+def test_a_header_fed_the_log_raises_the_simulated_alarms(tmp_path, warns, flaw):
     random, count = np.random.default_rng(1), 1500
     # Steps of ten minutes with silences, and readings of one decimal, so that times and values often tie.
     seconds = (600 * random.choice([1, 2, 9], count // 2, p=[0.9, 0.08, 0.02]).cumsum()).repeat(2)
@@ -250,8 +253,13 @@ def test_a_header_fed_the_log_raises_the_simulated_alarms(tmp_path, warns):
     heat = 4 + 5 * np.sin(seconds / 9000) + random.normal(0, 0.7, count)
     x = np.column_stack([heat, random.normal(1013, 0.4, count)]).round(1)
     x = np.column_stack([np.where(random.random(x.shape) < 0.05, np.nan, x), x[:, 0]])
+    if flaw:
+        x[2:][random.random(count - 2) < 0.05] = np.nan
+    if flaw == "codes":  # The reader knows the first two, and is told of the last.
+        x = np.where(np.isnan(x), [-127, -9999.9, -77], x)
     data = logged(tmp_path / "log.csv", seconds, T=x[:, 0], p=x[:, 1], ground=x[:, 2]) | {
         "attributes": ["T", "p", "ground"],
+        "missing": ["ground=-77.0"] if flaw == "codes" else [],
         "derived": {
             "fall": {"change": "T", "over": "40 min"},
             "dp": {"change": "p", "over": "1 h"},

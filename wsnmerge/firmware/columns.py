@@ -88,6 +88,12 @@ class Columns:
         steps = np.rint((readings - self.reading_origin) * self.reading_scale).clip(-LARGEST, LARGEST)
         return np.where(np.isnan(steps), MISSING, steps).astype(np.int64)
 
+    @cached_property
+    def codes(self) -> list[tuple[int, float, int]]:
+        """Each error code between its attribute and its whole number."""
+        attributes = enumerate(self.schema.attributes)
+        return [(at, c, int(self.quantised(np.array(c))[at])) for at, each in attributes for c in each.codes]
+
     def of_floats(self, readings: Floats) -> Floats:
         readings = readings if self.bounds is None else readings.clip(*self.bounds)
         with np.errstate(over="ignore"):

@@ -109,7 +109,8 @@ class Header:
     def ram(self) -> int:
         """All on the stack."""
         classes = len(self.form.columns.schema.classes)
-        return max(_FRAMES) + 8 * len(self.form.columns) + 12 * classes
+        each_column = 12 if self.form.columns.codes else 8
+        return max(_FRAMES) + each_column * len(self.form.columns) + 12 * classes
 
     @property
     def facts(self) -> list[str]:

@@ -36,6 +36,8 @@ class Column:
     notes: list[str] = field(default_factory=list)
     doubt: tuple[int, str] | None = None
     """A row that cannot be read, or can in two ways, and the message that says so."""
+    errors: list[float] = field(default_factory=list)
+    """The error codes that were taken out of `values`."""
 
     @staticmethod
     def of(name: str, cells: Texts, format: TableFormat) -> "Column":

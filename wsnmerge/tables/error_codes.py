@@ -1,10 +1,12 @@
 """Numbers that a sensor writes in place of a reading."""
 
 import numpy as np
+import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.notes import Note
-from wsnmerge.tables.columns import Column
+from wsnmerge.tables.columns import Column, marks_of
+from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import counted
 
 _USUAL = (-99, -99.9, -99.99, -127, -200, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -32768, -99999)
@@ -21,11 +23,18 @@ def remove_codes(column: Column) -> None:
         fact = f"'{column.name}' is {value:.15g} in {counted(rows.sum(), 'row')}"
         if usual:
             column.absent[column.codes[rows]], column.values[rows] = True, np.nan
+            column.errors.append(value)
             fact += ", an error code that is taken as missing."
             column.notes.append(Note("error-code", fact, "`codes: keep` keeps it."))
         else:
             advice = f'If that is no reading, write `missing: ["{column.name}={value:.15g}"]`.'
             column.notes.append(Note("far-value", f"{fact}, far from its other values.", advice))
+
+
+def codes_of(column: Column, format: TableFormat) -> set[float]:
+    """The numbers that were taken as missing: those removed, and those that `missing` lists."""
+    marks = np.asarray(pd.to_numeric(marks_of(column.name, format), errors="coerce"), float)
+    return {*column.errors, *np.setdiff1d(marks[np.isfinite(marks)], column.values).tolist()}
 
 
 def find_codes(values: Floats) -> dict[float, bool]:

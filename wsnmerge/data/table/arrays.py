@@ -18,6 +18,7 @@ class Sensor:
     """The scenario listed the values."""
     range: tuple[float, float] | None = None
     derived: Derivation | None = None
+    codes: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

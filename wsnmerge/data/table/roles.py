@@ -24,6 +24,7 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.tables.columns import Column, shared_codes
+from wsnmerge.tables.error_codes import codes_of
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
@@ -212,7 +213,11 @@ def _attributes(
             sensors.append(Sensor(name, values, declared=bool(given)))
             x[:, place] = np.where(codes < 0, np.nan, codes)
         else:
-            sensors.append(Sensor(name, range=(float(given[0]), float(given[1])) if given else None))
+            span = (float(given[0]), float(given[1])) if given else None
+            errors = {
+                code for each in tables.columns(name, "data.attributes") for code in codes_of(each, data)
+            }
+            sensors.append(Sensor(name, range=span, codes=tuple(sorted(errors))))
             x[:, place] = tables.numbers(name, "data.attributes")
     return tuple(sensors), x
 

@@ -43,8 +43,10 @@ class Coder:
         self._examples = examples
         self._value_codes: dict[int, Floats] = {}
         attributes = tuple(
-            replace(self._attribute(column, sensor, examples.x[dealt, column], notes), derived=sensor.derived)
-            for column, sensor in enumerate(examples.sensors)
+            replace(
+                self._attribute(at, own, examples.x[dealt, at], notes), derived=own.derived, codes=own.codes
+            )
+            for at, own in enumerate(examples.sensors)
         )
         labels = list(range(len(examples.labels)))
         if not examples.labels_declared:
