@@ -124,6 +124,11 @@ class Recording(ABC):
     def readings_per_second(self) -> float:
         """Of all nodes together, while the recording runs."""
 
+    @property
+    def step(self) -> float:
+        """The usual seconds between a node's readings."""
+        return self.nodes / self.readings_per_second
+
     def watched(self, rounds: int) -> float:
         """The seconds of the first rounds for which the recording runs."""
         return rounds * self.period
@@ -143,6 +148,10 @@ class AlteredRecording(Recording):
     @property
     def readings_per_second(self) -> float:
         return self.inner.readings_per_second
+
+    @property
+    def step(self) -> float:
+        return self.inner.step
 
     def watched(self, rounds: int) -> float:
         return self.inner.watched(rounds)

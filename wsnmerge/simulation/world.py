@@ -57,6 +57,8 @@ class World:
         if self.feed:
             tampered = bool(self.faulty and self.faulty.tampers)
             known = replace(known, most_readings=self.feed.most_readings, tampered=tampered)
+            if any(each.derived for each in self.feed.schema.attributes):
+                known = replace(known, step=self.feed.recording.step)
         if not (self.alarms and self.feed):
             return known
         rules, weekly = self.alarms, self.feed.recording.readings_per_second * 7 * DAY

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
@@ -11,11 +11,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from wsnmerge.arrays import Floats
 from wsnmerge.contracts import check_class
-from wsnmerge.errors import DecodeError
+from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.learning.base import Learner
-from wsnmerge.rows import Rows, Schema
-from wsnmerge.units import Seconds
+from wsnmerge.rows import Attribute, Rows, Schema
+from wsnmerge.units import Seconds, duration
 from wsnmerge.work import Work as Work
 
 Arrivals: TypeAlias = Literal["round", "uniform", "poisson"]
@@ -78,6 +78,20 @@ class Deployment:
     """The seconds for which a node then raises no other."""
     period: float = 0.0
     """With alarms, the seconds of a round."""
+    step: float = 0.0
+    """With derived attributes, the usual seconds between a node's readings, before `sense_every`."""
+
+    def require_spans(self, used: Iterable[Attribute], sense_every: int) -> None:
+        """A node derives attributes from the readings that it takes, which may be fewer than the log's."""
+        step = round(self.step, 3 if self.step < 60 else 0) * sense_every
+        for each in used:
+            if not (step and each.derived and (over := each.derived.over)):
+                continue
+            near = max(round(over / step), 1) * step
+            if over < 0.99 * step or (each.derived.how == "change" and abs(near - over) > 0.2501 * over):
+                fact = f"Readings are {duration(step)} apart, so '{each.name}' cannot span {duration(over)}."
+                advice = f"Write `over: {duration(near)}` for it, or take more readings."
+                raise InputError(f"{fact} {advice}", key="sense_every" if sense_every > 1 else None)
 
 
 class Exchange(ABC):

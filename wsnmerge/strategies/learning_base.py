@@ -81,6 +81,7 @@ class LearningExchange(Exchange):
             raise InputError("A threshold needs an event class. Set `data.positive`.", key="threshold")
         self.domain = Domain.of(self.schema.ranges)
         self.sense_every = settings.sense_every
+        deployment.require_spans(self.schema.attributes, self.sense_every)
         self.threshold, self.false_alarms_per_week = settings.threshold, settings.false_alarms_per_week
         self.learner = settings.learner or deployment.learner
         self.learner.check(self.schema)

@@ -76,6 +76,8 @@ class FixedRule(Strategy, kind="rule"):
     def deploy(self, deployment: Deployment) -> Exchange:
         if deployment.schema is None or deployment.schema.positive is None:
             raise InputError("`rule` says which readings are events, so it needs `data` with `positive`.")
+        used = Criterion(_filled(self.when, "0"), deployment.schema).columns
+        deployment.require_spans([deployment.schema.attributes[at] for at in used], self.sense_every)
         if "?" in masked(self.when):
             return _Learned(self, deployment.schema, deployment)
         return _Fixed(self, deployment.schema)

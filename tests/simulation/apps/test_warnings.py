@@ -262,6 +262,18 @@ def test_a_threshold_from_above_for_a_rate_of_false_alarms(scenario):
     assert wm.run(scenario(peaks, rule, hours=24)).summary["threshold"][0] == 13.05
 
 
+@pytest.mark.parametrize("strategy", [{"kind": "rule", "when": "T + fall < 3"}, {"kind": "merge"}])
+def test_a_span_must_fit_the_readings_that_a_node_takes(scenario, strategy):
+    # Of a log in steps of 10 min, no reading is then within 7.5 min of half an hour before.
+    for every, over in ((2, "40 min"), (4, "40 min"), (6, "1 h")):
+        with pytest.raises(wm.InputError, match=f"sense_every.*'fall'.*`over: {over}`"):
+            wm.run(scenario(frost(300), strategy | {"sense_every": every}, derived=FALL))
+    with pytest.raises(wm.InputError, match="20 min apart"):
+        wm.run(scenario(frost(300), strategy, derived=FALL), {"data.readings_per_round": 3})
+    for sound in (strategy | {"sense_every": 3}, COLD | {"sense_every": 4}):
+        assert not wm.check(scenario(frost(300), sound, derived=FALL)).errors
+
+
 def test_too_few_events_give_no_threshold_and_no_verdict(scenario):
     result = wm.run(scenario(nights([5, 2]), LEARNED, hours=24, lead=LEAD))
     assert result.summary[["event_recall", "false_alarms_per_week", "threshold"]].isna().all(axis=None)

@@ -1,5 +1,7 @@
 """A log's rows at their own times."""
 
+from functools import cached_property
+
 import numpy as np
 
 from wsnmerge.data.recording import NO_EVENT, Events, Recording, Taken
@@ -59,6 +61,12 @@ class Replay(Recording):
     @property
     def readings_per_second(self) -> float:
         return len(self._all) / self.watched(self.rounds)
+
+    @cached_property
+    def step(self) -> float:
+        own = self._all.node.argsort(kind="stable")
+        node = self._all.node[own]
+        return float(np.median(usual_steps(node, self._all.at[own])[node]))
 
     def watched(self, rounds: int) -> float:
         idle = (self._outages <= rounds).sum() + self._rounds[0] - 1
