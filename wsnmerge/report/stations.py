@@ -40,12 +40,13 @@ def _by_node(view: View, events: dict[str, pd.DataFrame]) -> Table:
     for name, own in events.items():
         raised = alarms.get(name, pd.DataFrame(columns=["node", "event", "arrived_s"]))
         false = raised["node"][raised["event"].isna() & raised["arrived_s"].notna()].value_counts()
-        names, weeks = nodes[name]["node"], view.first_run(name)["watched_days"] / 7
+        names, days = nodes[name]["node"], view.first_run(name)["watched_days"]
+        weeks = pd.Series(nodes[name].get("watched_days", days) / 7, names.index).set_axis(names)
         for node in names[names.isin(own["node"]) | names.isin(false.index)][: MAX_ROWS + 1]:
             by, missed = (here := own[own["node"] == node])["by"].dropna(), here["when"][here["by"].isna()]
             more = [f"and {len(missed) - _MOST_DATES:,} more"] if len(missed) > _MOST_DATES else []
             typical = delay(by.median()) if len(by) else "–"
-            rate = number(false.get(node, 0) / weeks) if weeks else "–"
+            rate = number(false.get(node, 0) / weeks[node]) if weeks[node] else "–"
             dates = ", ".join([*missed[:_MOST_DATES], *more])
             rows.append((view.label(name), node, f"{len(by):,} of {len(here):,}", typical, rate, dates))
     headings = ["Strategy", "Node", caught, f"Median {median}", "False alarms a week", "Missed"]

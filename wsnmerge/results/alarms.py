@@ -6,8 +6,8 @@ from wsnmerge.units import DAY, counted, number
 
 AT_MOST = ("detection_delay_s", "false_alarms_per_week")
 """The figures on which a demand is an upper bound."""
-OF_EVENTS = ("event_recall", "detection_delay_s", "detection_delay_p95_s", "lead_s", "threshold")
-"""The figures that a run lacks if it met no event, or caught none."""
+OF_EVENTS = ("event_recall", *AT_MOST, "detection_delay_p95_s", "lead_s", "threshold")
+"""The figures that a run may lack if it met no event, or caught none."""
 _UNITS = {"d": DAY, "h": 3600.0, "min": 60.0}
 
 
@@ -26,6 +26,8 @@ def delay(seconds: float) -> str:
 
 
 def weekly(rate: float) -> str:
+    if pd.isna(rate):
+        return "an unknown rate of false alarms"
     return f"{counted(rate, 'false alarm')} a week" if rate else "no false alarms"
 
 

@@ -167,7 +167,9 @@ def _usual_columns(table: pd.DataFrame, rows: list[pd.Series], split_from: pd.Da
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[_heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
         if figure == "event_recall" and has_alarms(table):
-            judged = table["events"].where(table["false_alarms_per_week"].notna())
+            judged = table["events"].where(
+                table[["event_recall", "false_alarms_per_week"]].notna().any(axis=1)
+            )
             columns["Missed"] = list(map(_out_of, judged - table["events_detected"], judged))
     if "persistence_rate" in table:
         for figure, name in _WITHOUT_A_MODEL.items():

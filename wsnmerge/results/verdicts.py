@@ -80,7 +80,8 @@ def _bad_end(table: pd.DataFrame, figure: str, worlds: Any, shortest_life: Any) 
         bounded &= caught >= _FEWEST_FOR_A_MEDIAN
     elif figure == "false_alarms_per_week":  # Poisson's.
         weeks = worlds * _column(table, "watched_days") / 7
-        ends.append(gammaincinv(value * weeks + 1, 1 - _TAIL) / weeks)
+        count = (worlds * _column(table, "false_alarms")).fillna(value * weeks)
+        ends.append(gammaincinv(count + 1, 1 - _TAIL) / weeks)
         bounded &= weeks > 0
     frame = pd.DataFrame(dict(enumerate(ends)))
     return (frame.max(axis=1) if figure in AT_MOST else frame.min(axis=1).clip(lower=0)).where(bounded)

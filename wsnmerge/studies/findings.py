@@ -101,7 +101,8 @@ def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
     """The row that catches most, beside the best of the other side: a fixed rule, or what learns."""
     unjudged = table["event_recall"].isna() & table["false_alarms_per_week"].isna()
     if (ranked := alarms.ranked(table[~unjudged])).empty:
-        return "No verdict: the log holds too little to set a threshold."
+        lack = "to set a threshold" if "threshold" in table else "to learn what an event is"
+        return f"No verdict: the log holds too little {lack}."
     best, rules = ranked.iloc[0], ranked["detection"] == "rule"
     rivals = ranked[rules != rules.iloc[0]]
     rivals = rivals if len(rivals) else ranked[ranked["strategy"] != best["strategy"]]

@@ -367,3 +367,43 @@ def test_a_crash_ends_a_streak_and_a_hold_off(scenario):
     readings = glitch("c", 10, 3) | glitch("c", 58, 2) | fire("c", 120, 70, 70, 70)
     result = wm.run(scenario(readings, network={"failures": failures}, confirm=3, hold_off="4 h"))
     assert raised(result) == [("c", 12), ("c", 122)]
+
+
+GLITCH = glitch("a", 5) | fire("a", 350, 60)  # The fire is after the run.
+
+
+def down(node, **more):
+    return {"failures": [{"kind": "scripted", "nodes": [node], "round": 2, **more}]}
+
+
+@pytest.mark.parametrize("detect", ["node", "sink"])
+@pytest.mark.parametrize(
+    ("network", "hours"),
+    [
+        (down("sink"), [1, 1, 1]),
+        (down("b"), [5, 1, 1]),  # c lives on, without a route.
+        (down("sink", rounds=3), [2, 2, 2]),
+        (down("sink", rounds=3) | {"keep_unrouted": "2 h"}, [4, 4, 4]),
+    ],
+)
+def test_false_alarms_are_divided_by_the_time_in_which_they_could_come(scenario, detect, network, hours):
+    result = wm.run(scenario(GLITCH, RULE | {"detect": detect}, network=network))
+    assert (24 * result.nodes["watched_days"]).tolist() == pytest.approx(hours)
+    assert result.summary["false_alarms_per_week"][0] == pytest.approx(168 / np.mean(hours))
+
+
+@pytest.mark.parametrize(("lesson", "hours"), [(10, 4), (130, 2), (400, 0)])
+def test_time_without_a_model_that_knows_an_event_proves_no_rate(scenario, lesson, hours):
+    demand = {"sweep": {"demands": {"false_alarms_per_week": 200}}}
+    readings = fire("a", lesson, *range(60, 70)) | fire("a", 350, 60)  # The second is after the run.
+    row = wm.run(scenario(readings, {"kind": "averages"}) | demand).summary.iloc[0]
+    assert 24 * row["watched_days"] == pytest.approx(hours)
+    # No alarm in h hours leaves ln(40) * 168 / h a week: 155 and 310.
+    assert row["verdict"] == {4: "met", 2: "in doubt", 0: "not met"}[hours]
+
+
+def test_a_node_that_is_missing_from_the_log_watches_nothing(scenario):
+    made = scenario(GLITCH)
+    log = pd.read_csv(path := made["data"]["path"])
+    log[(log["node"] != "c") | ~log["time"].str.contains(" 0[123]:")].to_csv(path, index=False)
+    assert wm.run(made).summary["false_alarms_per_week"][0] == pytest.approx(168 / 4, rel=0.002)

@@ -96,7 +96,7 @@ def delays(view: View) -> Iterator[Drawing]:
 
 def levels(view: View) -> Iterator[Drawing]:
     x, y = "false_alarms_per_week", "event_recall"
-    curves = view.each("alarm_levels", having=y)
+    curves = {name: own for name, own in view.each("alarm_levels", having=y).items() if own[x].notna().any()}
 
     def draw(sheet: Sheet) -> None:
         (plot,) = sheet.plots()

@@ -56,9 +56,9 @@ class Watching(App):
         self.detection = Detection(self.world.feed, self.rules, self.network, self.exchange)
         self.watches = [AlarmState(self.rules) for _ in self.hosts]
 
-    def end_round(self) -> None:
-        taken = self.senses.taken
-        self.detection.add_round(self.clock.round, taken, self.senses.running(taken), self.place == "sink")
+    def count_round(self, classified: Bools) -> None:
+        taken, at_sink = self.senses.taken, self.place == "sink"
+        self.detection.add_round(self.clock.round, taken, self.senses.running(taken), classified, at_sink)
 
     def decide(self, predictor: Predictor, x: Floats) -> tuple[Floats, Bools]:
         """The positive class's share, and whether that is an alarm. No answer is none."""
@@ -84,7 +84,7 @@ class NodeAlarms(Watching):
     def begin_round(self) -> None:
         count, self._round = len(self.senses.taken), self.clock.round
         self._share = np.full(count, np.nan)
-        self._positive, self._confirmed = np.zeros((2, count), bool)
+        self._classified, self._positive, self._confirmed = np.zeros((3, count), bool)
         self._silent = self.senses.silent(self.senses.taken)
         self._offsets = self.senses.taken.at - self.clock.start()
         self._answers: dict[int, tuple[Predictor, tuple[Floats, Bools] | None]] = {}
@@ -99,11 +99,11 @@ class NodeAlarms(Watching):
         self.watches[node] = AlarmState(self.rules)
 
     def end_round(self) -> None:
-        super().end_round()
         for node in list(self._segments):
             self._stop(node)
         self._share[self._silent] = np.nan
         self.detection.add_shares(self.senses.taken, self._share, self._confirmed)
+        self.count_round(self._classified)
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if node < len(self.hosts):
@@ -171,7 +171,7 @@ class NodeAlarms(Watching):
         reached = min(max(reached, borders[segment.raised] + 1), borders[segment.raised + 1])
         done = slice(segment.first, reached)
         self._confirmed[done], _ = self.watches[node].take(self._positive[done], self.senses.taken.at[done])
-        self._share[reached : segment.stop] = np.nan
+        self._classified[done], self._share[reached : segment.stop] = True, np.nan
         each, count = segment.work, reached - segment.first
         work = Work(count * each.operations, each.peak_bytes, real_operations=count * each.real_operations)
         self.hosts[node].charge(work, ALARM)

@@ -18,6 +18,7 @@ from wsnmerge.simulation.apps.alarms import Watching
 from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import Wave
 from wsnmerge.simulation.measures.detection import Alarm
+from wsnmerge.strategies.base import Predictor
 from wsnmerge.strategies.detection.reports import NO_LABEL, Reporting
 
 
@@ -77,7 +78,12 @@ class SinkAlarms(Watching):
             self._arrivals.append(_Arrival(taken[report.places], report.x, time, taken.node[0], end))
 
     def end_round(self) -> None:
-        super().end_round()
+        # The model is still that of the round before, so it has not seen these readings' labels.
+        predictor = next(iter(self.exchange.predictors()), None)
+        self._classify(predictor)
+        self.count_round(np.full(len(self.senses.taken), predictor is not None))
+
+    def _classify(self, predictor: Predictor | None) -> None:
         lasted = [each for each in self._arrivals if self._went_down.get(each.node, np.inf) >= each.complete]
         self._arrivals = []
         if not lasted:
@@ -86,8 +92,7 @@ class SinkAlarms(Watching):
         taken = Taken.join([each.taken for each in lasted])
         times = np.repeat([each.time for each in lasted], [len(each.taken) for each in lasted])
         share, confirmed = np.full(len(taken), np.nan), np.zeros(len(taken), bool)
-        # The model is still that of the round before, so it has not seen these readings' labels.
-        if predictor := next(iter(self.exchange.predictors()), None):
+        if predictor:
             share, positive = self.decide(predictor, np.concatenate([each.decoded for each in lasted]))
             silent = self.senses.silent(taken)
             share, positive = np.where(silent, np.nan, share), positive & ~silent

@@ -16,6 +16,7 @@ from wsnmerge.data.source import Feed
 from wsnmerge.network.network import Network
 from wsnmerge.notes import Note, coded
 from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
+from wsnmerge.simulation.measures.exposure import Exposure
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.strategies.base import Detector, Exchange, Gauge, Predictor
@@ -61,8 +62,11 @@ class Detection:
         self._early = int(np.searchsorted(self._events.start, rules.warm_up))
         """How many events start during the warm-up."""
         self.alarms: list[Alarm] = []
-        self._counts = counters.take(watched=0.0, false_alarms=0)
-        """The seconds for which readings were simulated or projected, and the false alarms that arrived."""
+        self._counts = counters.take(false_alarms=0)
+        """Those that arrived."""
+        self._exposure = Exposure(feed, network, rules.warm_up, exchange.sense_every)
+        self._has_stirred = exchange.is_fixed
+        """Whether any reading has had a share of the positive class."""
         self._first_classified = math.inf
         """When the first reading that any model saw was taken."""
         self._gauges: dict[int, Gauge | None] = {}
@@ -100,12 +104,11 @@ class Detection:
             return self._events.starting(node, at + (0 if any_lead else self._lead[0]), at + self._lead[1])
         return event, event + ((event >= 0) & (event < len(self._events)))
 
-    def add_round(self, round_: int, taken: Taken, running: Bools, at_sink: bool) -> None:
-        """All readings of a round, and whether their nodes ran."""
-        watched = self._recording.watched(round_) - self._recording.watched(round_ - 1)
-        self._counts.watched += watched * min(
-            max(round_ - self._rules.warm_up / self._recording.period, 0), 1
-        )
+    def add_round(self, round_: int, taken: Taken, running: Bools, classified: Bools, at_sink: bool) -> None:
+        """All readings of a round, whether their nodes ran, and whether there was a model for them."""
+        # A model that has met no event, and gives none a chance, cannot raise an alarm.
+        has_met = (self._events.start[:1] < (round_ - 1) * self._recording.period).any()
+        self._exposure.add_round(taken, classified & (has_met or self._has_stirred))
         rows, places = _pairs(*self._counts_for(taken.node, taken.at, taken.event))
         stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
         np.maximum.at(self._stages, places, stages)
@@ -118,6 +121,7 @@ class Detection:
         Those `confirmed` raise an alarm but for a hold-off. `arrived` is when they reached a sink that
         classifies them.
         """
+        self._has_stirred = self._has_stirred or bool((confirmed | (share > LEVELS[0])).any())
         spans = self._counts_for(taken.node, taken.at, taken.event)
         rows, places = _pairs(*spans)
         seen = places if arrived is not None else places[~np.isnan(share[rows])]
@@ -164,9 +168,10 @@ class Detection:
             detection_delay_s=math.nan if self._lead else float(delays.quantile(0.5)),
             detection_delay_p95_s=math.nan if self._lead else float(delays.quantile(0.95)),
             false_alarms=false,
-            false_alarms_per_week=ratio(false * WEEK, self._counts.watched),
-            watched_days=self._counts.watched / DAY,
+            false_alarms_per_week=ratio(false * WEEK, self._exposure.seconds),
+            watched_days=self._exposure.seconds / DAY,
         )
+        record.nodes["watched_days"] = self._exposure.seconds_by_node / DAY
         if coded(self._exchange.notes, NO_THRESHOLD):  # Such a rule is not judged.
             summary.update(event_recall=math.nan, false_alarms_per_week=math.nan, threshold=math.nan)
         else:
@@ -215,7 +220,7 @@ class Detection:
         levels = {
             "level": LEVELS,
             "event_recall": [ratio(count, len(caught)) for count in caught.sum(axis=0)],
-            "false_alarms_per_week": [ratio(n * WEEK, self._counts.watched) for n in self._false],
+            "false_alarms_per_week": [ratio(n * WEEK, self._exposure.seconds) for n in self._false],
         }
         tables = {"events": events, "alarms": alarms, "alarm_levels": pd.DataFrame(levels)}
         return tables | ({"one_event": pd.concat(self._shown, ignore_index=True)} if self._shown else {})
@@ -237,7 +242,7 @@ class Detection:
         elif (rounds := int(self._first_classified // period)) * period > self._rules.warm_up:
             fact = f"For {counted(rounds, 'round')} there was no model yet, and so no alarm, true or false."
             setting = f"alarms.warm_up: {duration(rounds * period)}"
-            yield Note("late-model", fact, f"To leave that time out of the scores, write `{setting}`.")
+            yield Note("late-model", fact, f"To leave its events out of the scores, write `{setting}`.")
         wanted = self._exchange.false_alarms_per_week
         if wanted and rate > 2 * wanted and self._counts.false_alarms >= _FEW_EVENTS:
             fact = (
