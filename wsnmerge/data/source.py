@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -121,6 +122,10 @@ class Feed(ABC):
         """None if no round can stand for another, as in a log."""
         return None
 
+    def began(self) -> datetime | None:
+        """When the run starts by the site's clock, if the readings tell. In UTC, that clock is unknown."""
+        return None
+
 
 class AlteredFeed(Feed):
     """It is as the feed inside is, wherever a subclass does not step in."""
@@ -141,6 +146,9 @@ class AlteredFeed(Feed):
 
     def rhythm(self) -> Rhythm | None:
         return self.inner.rhythm()
+
+    def began(self) -> datetime | None:
+        return self.inner.began()
 
 
 class Dataset(ABC):

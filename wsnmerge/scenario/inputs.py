@@ -16,6 +16,7 @@ from wsnmerge.data.source import Data, Dataset, Feed, Sites
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
+from wsnmerge.network.energy.power import Sunlit
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Placement, Points
@@ -161,6 +162,9 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         moved = _itinerary(network, field, inputs, seed, scenario.period)
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
         feed = _feed(scenario, inputs.dataset, sites, seed) if inputs.dataset else None
+        centre = inputs.positions.centre if inputs.positions else None
+        if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began()):
+            network = network.model_copy(update={"harvest": light.starting(began, centre and centre[1])})
         alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
         world = World(
             seed=seed,
@@ -168,7 +172,7 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
             field=field,
             feed=feed,
             skip=scenario.skip == "auto",
-            centre=inputs.positions.centre if inputs.positions else None,
+            centre=centre,
             **{name: getattr(scenario, name) for name in alike},
         )
         if scenario.alarms:

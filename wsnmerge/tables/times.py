@@ -49,16 +49,27 @@ def _groups(texts: Texts, pattern: str) -> dict[str, Texts]:
 def _clock(groups: dict[str, Texts], longest: float) -> Floats:
     """Seconds since midnight. pandas knows neither 24:00, nor zones by their abbreviations."""
     groups["second"] = pc.replace_substring_regex(groups["second"], "[,:]", ".")
-    hour, minute, second, hours, minutes = (
-        pc.utf8_lpad(groups[name], 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False)
-        for name in ("hour", "minute", "second", "hours", "minutes")
-    )
+    hour, minute, second = (_numbers(groups[name]) for name in ("hour", "minute", "second"))
     valid = (minute < 60) & (second < 61) & (hour <= longest)
     halved = matches(groups["half"], ".") & (hour <= 12)
     hour = np.where(halved, hour % 12 + 12 * matches(groups["half"], "p"), hour)
-    offset = np.where(matches(groups["sign"], "-"), -1, 1) * (hours + minutes / 60)
-    offset = np.where(matches(groups["sign"], "."), offset, groups["zone"].to_pandas().map(_ZONES).fillna(0))
-    return np.where(valid, (hour - offset) * 3600 + minute * 60 + second, np.nan)
+    return np.where(valid, (hour - _east(groups)) * 3600 + minute * 60 + second, np.nan)
+
+
+def _numbers(texts: Texts) -> Floats:
+    return np.asarray(pc.utf8_lpad(texts, 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _east(groups: dict[str, Texts]) -> Floats:
+    hours = _numbers(groups["hours"]) + _numbers(groups["minutes"]) / 60
+    hours *= np.where(matches(groups["sign"], "-"), -1, 1)
+    return np.where(matches(groups["sign"], "."), hours, groups["zone"].to_pandas().map(_ZONES).fillna(0))
+
+
+def hours_east(text: str, name: str) -> float:
+    """How far ahead of UTC a time says that it is, or else the name of its column does; or 0."""
+    texts = with_zone(pa.array([text], TEXT), zone_in(name)[1])
+    return float(np.nan_to_num(np.fmax(*(_east(_groups(texts, each)) for each in (MOMENT, CLOCK))))[0])
 
 
 def times_of_day(texts: Texts) -> Floats:

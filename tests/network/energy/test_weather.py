@@ -191,3 +191,44 @@ def test_the_outlook_is_that_of_stepping_through_the_years(capacity, draw):
         assert lives[1] < lives[0] == math.inf
     else:
         assert panel == pytest.approx(2 * draw / watts.mean(), rel=0.002)
+
+
+def harvested_in_a_log(write, harvest, stamp, **data):
+    """Joules in the first two hours of a log."""
+    log = "time,T\n" + "".join(f"{stamp(hour)},{hour % 3}\n" for hour in range(5))
+    data |= {"kind": "file", "path": str(write(log)), "attributes": ["T"], "events": {"when": "T > 1"}}
+    own = scenario(harvest, rounds=2, period="1 h", data=data)
+    own["network"]["harvest"] = harvest if "kind" in harvest else own["network"]["harvest"]
+    return wm.run(own).nodes["harvested_j"][0]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "data"),
+    [
+        (lambda hour: f"2012-07-01 {9 + hour}:30", {}),
+        (lambda hour: f"2012-07-01 {9 + hour}:30", {"zone": "Asia/Tokyo"}),
+        (lambda hour: f"2012-07-01T{9 + hour:02}:30:00+10:00", {}),
+        (lambda hour: f"2012-07-01T{14 + hour}:30:00Z", {"zone": "UTC-5"}),
+        (lambda hour: f"2012-07-01T{14 + hour}:49:48Z", {}),  # 79.95° west are 5:19:48 h.
+    ],
+)
+def test_the_sun_starts_with_the_log(write, stamp, data):
+    def by_hand(days):
+        return GHI[24 * days + 9 :][:3] @ [0.5, 1, 0.5] / 1000 * 0.5 * HOUR
+
+    assert harvested_in_a_log(write, {}, stamp, **data) == pytest.approx(by_hand(181))
+    assert harvested_in_a_log(write, {"start": "02-01"}, stamp, **data) == pytest.approx(by_hand(31))
+
+
+def test_half_a_sine_wave_follows_a_clock_but_no_counter(write):
+    solar = {"kind": "solar", "peak": "1 W"}
+    from_noon = 12 * HOUR / math.pi * math.sin(math.pi / 6)
+    assert harvested_in_a_log(write, solar, lambda hour: f"{12 + hour}:00") == pytest.approx(from_noon)
+    assert harvested_in_a_log(write, solar, lambda hour: 12 + hour, time="time", time_unit="1 h") == 0
+
+
+def test_the_sun_starts_on_the_first_day_of_a_wildfire():
+    harvested = wm.run(scenario({}, rounds=1, data={"kind": "wildfire", "first_day": 200})).nodes[
+        "harvested_j"
+    ]
+    assert harvested[0] == pytest.approx(GHI[24 * 199 : 24 * 200].sum() / 1000 * 0.5 * HOUR)

@@ -6,6 +6,7 @@ Each reading is a function of the seed, its node and its number, so any round ca
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 import numpy as np
@@ -90,7 +91,7 @@ class _WildfireFeed(Feed):
         self.schema = replace(SCHEMA, attributes=SCHEMA.attributes + derived)
         self.recording = Forest(settings, sites, seed, [each.derived for each in derived if each.derived])
         self.total = round(count * sites.rounds)
-        self._test_rows, self._seed = settings.test_rows, seed
+        self._test_rows, self._seed, self._first_day = settings.test_rows, seed, settings.first_day
         fact = "`wildfire` is made up, and no model of real fires. Do not size a deployment by it."
         self.notes = [Note("made-up", fact)]
 
@@ -102,6 +103,9 @@ class _WildfireFeed(Feed):
 
     def rhythm(self) -> Rhythm:
         return Rhythm(cycle=DAY, season=YEAR / 6, events=True)
+
+    def began(self) -> datetime:
+        return datetime(2001, 1, 1) + timedelta(self._first_day - 1)
 
 
 class Forest(Recording):

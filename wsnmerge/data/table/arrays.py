@@ -1,6 +1,7 @@
 """A table once its columns have their roles: plain arrays, in the order of the file."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 
 import numpy as np
 
@@ -46,6 +47,8 @@ class Examples:
     now: Ints | None = None
     """Where `y` lies ahead, the last class that the row's node knew when it took the row; -1 for none."""
     warning: Forewarning | None = None
+    clock: tzinfo | None = None
+    """The zone in which `taken` is the site's time, if it tells the time of day."""
 
 
 def rank_within(groups: Ints) -> tuple[Ints, Ints]:

@@ -1,6 +1,7 @@
 """A table as a source of readings."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -127,6 +128,13 @@ class TableFeed(Feed):
         spaced = Spaced(self.readings, len(plan.rows), self.schema.positive, dealt.sites)
         spaced.timed = False
         return spaced
+
+    def began(self) -> datetime | None:
+        dealt, plan, _ = self._origin
+        if not (plan.times and dealt.examples.clock):
+            return None
+        start = round(np.nanmin(dealt.examples.taken - plan.times[0]), 3)
+        return datetime.fromtimestamp(start, dealt.examples.clock) if abs(start) < 9e9 else None
 
     def readings(self, node: int, round_: int) -> Rows:
         slot = node * self._stride + round_

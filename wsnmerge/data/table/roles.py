@@ -19,6 +19,7 @@ from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.data.table.settings import MAX_CLASSES, Label, TableSettings
 from wsnmerge.data.table.shaping.timeline import guess_time, look_ahead, read_times
 from wsnmerge.data.table.shaping.understanding import Understood, read_readings
+from wsnmerge.data.table.shaping.zones import local_clock
 from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
@@ -147,6 +148,7 @@ def load_table(data: TableSettings) -> TableDataset:
         holds=holds,
         spells=data.events,
         now=last_known(present, node_of, taken) if ahead else None,
+        clock=local_clock(timing, taken, data.zone) if isinstance(split, ByTime) else None,
     )
     limit = None if data.readings_per_round == "all" else data.readings_per_round
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes), ahead)

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
@@ -114,19 +115,33 @@ class Harvest(Kind, family="harvest"):
         """The watts offered to each node in the long run."""
 
 
+class Sunlit(Harvest):
+    """Light that follows the clock of the readings."""
+
+    _late: float = pydantic.PrivateAttr(0.0)
+    """The seconds from the midnight at which its light begins to the start of the run."""
+
+    def starting(self, began: datetime, longitude: float | None) -> Self:
+        """For a run that starts then. Where only UTC is known, the longitude gives the local time."""
+        own = self.model_copy()
+        own._late = began.hour * 3600 + began.minute * 60 + began.second
+        own._late += (longitude or 0) / 360 * DAY * (began.tzinfo is UTC)
+        return own
+
+
 @lru_cache(4)
 def light_shares(shade: float, count: int, seed: int) -> Floats:
     """The share of the light that reaches each node."""
     return 1 - shade * random_stream(seed, "shade").random(count)
 
 
-class Solar(Harvest, kind="solar"):
+class Solar(Sunlit, kind="solar"):
     """A panel whose output follows half a sine wave from sunrise to sunset."""
 
     peak: Watts = 1e-3
     """What reaches the battery at noon, without shade."""
     daylight: Annotated[Seconds, pydantic.Field(gt=0, le=DAY)] = DAY / 2
-    """The time from sunrise to sunset. The run starts at midnight."""
+    """The time from sunrise to sunset."""
     shade: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
     """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
 
@@ -137,6 +152,6 @@ class Solar(Harvest, kind="solar"):
         return light_shares(self.shade, count, seed) * self.peak * 2 / math.pi * self.daylight / DAY
 
     def _days_of_light(self, time: float) -> float:
-        days, clock = divmod(time, DAY)
+        days, clock = divmod(time + self._late, DAY)
         progress = min(max((clock - (DAY - self.daylight) / 2) / self.daylight, 0), 1)
         return days + (1 - math.cos(math.pi * progress)) / 2

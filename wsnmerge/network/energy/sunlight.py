@@ -1,19 +1,21 @@
 """A year of sunlight that repeats, and how long a battery lasts in it."""
 
 import math
-from typing import Any
+from datetime import date, datetime
+from typing import Any, Self
 
 import numpy as np
 
 from wsnmerge.arrays import Floats
-from wsnmerge.network.energy.power import Harvest, light_shares
+from wsnmerge.network.energy.power import Sunlit, light_shares
+from wsnmerge.units import DAY
 
 HOUR = 3600.0
 HOURS = 8760
 """In a typical year, which has no leap day."""
 
 
-class YearOfLight(Harvest):
+class YearOfLight(Sunlit):
     """What the harvest `weather` becomes once its file is read."""
 
     panel: float
@@ -22,11 +24,20 @@ class YearOfLight(Harvest):
     source: str
     """The settings, and where the light comes from, for the report."""
     sums: Any
-    """The joules that an unshaded panel has given by each full hour of the run's first year."""
+    """The joules that an unshaded panel has given by each full hour of a year, from `start` on."""
+    start: str | None = None
+    longitude: float | None = None
+
+    def starting(self, began: datetime, longitude: float | None) -> Self:
+        own = super().starting(began, longitude if self.longitude is None else self.longitude)
+        if self.start:
+            return own
+        own._late += DAY * ((date(2001, began.month, 1) - date(2001, 1, 1)).days + began.day - 1)
+        return own.model_copy(update={"written": self.written | {"start": f"{began:%m-%d}"}})
 
     def offered(self, time: Any) -> Any:
         """The joules that an unshaded panel has given by a time, or by each of several."""
-        hours, seconds = divmod(time, HOUR)
+        hours, seconds = divmod(time + self._late, HOUR)
         years, hour = divmod(np.int64(hours), HOURS)
         before = self.sums[hour]
         return years * self.sums[-1] + before + (self.sums[hour + 1] - before) * seconds / HOUR

@@ -53,8 +53,8 @@ class Weather(Harvest, kind="weather"):
     """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
     losses: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share that every node loses, to its charger, to dirt, or to a canopy."""
-    start: Annotated[str, BeforeValidator(_month_and_day)] = "01-01"
-    """The month and day on which the run starts, at local midnight."""
+    start: Annotated[Annotated[str, BeforeValidator(_month_and_day)] | None, OrNone] = None
+    """The month and day on which the run starts; by default that of the readings, or else 01-01."""
     latitude: Annotated[Annotated[float, Field(ge=-90, le=90)] | None, OrNone] = None
     """Degrees north, for the light of a clear sky."""
     cloudiness: Annotated[Annotated[float, Field(ge=0, lt=1)] | None, OrNone] = None
@@ -90,12 +90,14 @@ class Weather(Harvest, kind="weather"):
         watts = irradiance.to_numpy() / RATED_AT * self.panel * (1 - self.losses)
         # PVGIS writes UTC, where the others write local time.
         ahead = round(longitude / 15) if sky.index.tz is UTC else 0
-        first = 24 * (date.fromisoformat(f"{PLAIN_YEAR}-{self.start}").timetuple().tm_yday - 1) - ahead
+        start = self.start or "01-01"
+        first = 24 * (date.fromisoformat(f"{PLAIN_YEAR}-{start}").timetuple().tm_yday - 1) - ahead
         sums = np.concatenate([[0], np.cumsum(np.roll(watts, -first)) * HOUR])
         source = f"The typical year in {self.path.name}" if self.path else "A clear sky, without dark weeks"
         source += f": {irradiance.mean():.0f} W/m² on the panel, on average."
-        written = {key: value for key, value in self.dump().items() if key != "path"}
-        kept = self.model_dump(include={"restart", "shade"})
+        written = {key: value for key, value in self.dump().items() if key != "path"} | {"start": start}
+        kept = self.model_dump(include={"restart", "shade", "start"})
+        kept["longitude"] = longitude if self.path else None
         return YearOfLight.model_construct(
             **kept, panel=self.panel, written=written, source=source, sums=sums
         )

@@ -1,6 +1,7 @@
 """Local times across a change of the clocks."""
 
-from datetime import timedelta
+import math
+from datetime import UTC, timedelta, timezone, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.settings import time_zone
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.times import STATED_ZONE, seconds_of, zone_in
+from wsnmerge.tables.times import STATED_ZONE, hours_east, seconds_of, zone_in
 from wsnmerge.units import DAY, counted
 
 _HOUR = 3600
@@ -23,6 +24,19 @@ def in_utc(columns: list[Column]) -> Bools:
     for column in columns:
         stated |= column.matching(STATED_ZONE) | (zone_in(column.name)[1] == "+00:00")
     return stated | columns[0].matching(_UNIX_TIME) if len(columns) == 1 else stated
+
+
+def local_clock(columns: list[Column], seconds: Floats, zone: str | None) -> tzinfo | None:
+    """The zone in which times, as they were read, are the site's. It is UTC if they do not say where that is,
+    and None if they tell no time of day."""
+    if not columns or not ((dated := (seconds > 1e8) & (seconds < 9e9)).any() or columns[0].clock):
+        return None
+    row = int(np.argmin(np.where(dated, seconds, np.inf)))
+    if zone and dated.any():
+        return time_zone(zone)
+    stated = [column for column in columns if column.type == "time"][-1:]
+    hours = math.fmod(sum(hours_east(column.text(row), column.name) for column in stated), 24)
+    return timezone(timedelta(hours=hours), "local") if hours or not in_utc(columns)[row] else UTC
 
 
 def to_utc(seconds: Floats, series: Ints, zone: str, notes: list[str]) -> Floats:
