@@ -74,6 +74,15 @@ def test_a_crash_by_chance_is_foreseen_in_the_round_in_which_it_comes():
     assert row(scenario, {"rounds": 2})["first_death_days"] == pytest.approx(whole / 24)
 
 
+@pytest.mark.parametrize(("demand", "verdict"), [("1 year", "in doubt"), ("10 d", "met")])
+def test_a_lucky_draw_of_crashes_proves_no_life(demand, verdict):
+    network = {"layout": {"kind": "grid", "count": 2}, "failures": [{"kind": "random", "chance": 0.00005}]}
+    found = row(packets(network, seed=1, sweep={"demands": {"lifetime": demand}}))
+    # Both nodes survive 253 rounds with a chance of 97.5%, and a year with one of 42%.
+    assert found["first_death_days"] > 366
+    assert (found["first_death_days_at_worst"], found["verdict"]) == (pytest.approx(253 / 24), verdict)
+
+
 ROTATING = {
     "layout": {"kind": "random", "count": 12},
     "sink": ["50 m", "50 m"],

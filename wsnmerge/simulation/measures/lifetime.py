@@ -12,7 +12,7 @@ from wsnmerge.network.network import Network
 from wsnmerge.network.routing.base import RoutingProtocol
 from wsnmerge.network.routing.central import Central
 from wsnmerge.notes import Note
-from wsnmerge.simulation.measures.losses import gone_for_good, often_down, unseen_outage
+from wsnmerge.simulation.measures.losses import gone_for_good, often_down, unlucky_crash, unseen_outage
 from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.world import Until
@@ -136,6 +136,7 @@ class Lifetime:
         seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]
         left_out = rotating and not seen and shortest.min() < gone.min()
         lives, shortest, longest = np.minimum([lives, shortest, longest], gone)
+        shortest = np.minimum(shortest, unlucky_crash(network))
         if left_out:
             lives = longest = np.full(network.count, np.inf)
             record.notes.append(_ROTATING)

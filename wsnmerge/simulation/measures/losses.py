@@ -11,6 +11,8 @@ from wsnmerge.seeds import random_stream
 
 NOTABLE_SHARE = 0.1
 """Outages that take less of the time move a life by less than its range allows for."""
+_RISK = 0.025
+"""That of the bad end of a 95% interval."""
 _DRAWS_AT_ONCE = 1_000_000
 
 
@@ -35,6 +37,15 @@ def gone_for_good(network: Network, horizon: float) -> Floats:
                 nodes[:] = np.minimum(nodes, np.where(hits.any(axis=0), done + hits.argmax(axis=0), np.inf))
                 done += size
     return np.asarray(np.minimum(nodes, sinks.max() if network.routes else np.inf) * period)
+
+
+def unlucky_crash(network: Network) -> float:
+    """Until when chance spares every node in all but a few worlds, whatever it does in this one."""
+    by_chance = (each for each in network.settings.failures if isinstance(each, RandomFailure))
+    spared = math.prod(1 - each.chance for each in by_chance if not each.rounds) ** network.count
+    if spared == 1:
+        return math.inf
+    return math.floor(math.log(1 - _RISK, spared)) * network.clock.period if spared else 0.0
 
 
 def _long_outages(network: Network) -> list[Scripted | Region]:
