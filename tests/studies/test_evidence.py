@@ -54,8 +54,31 @@ def test_nodes_that_are_gone_for_good_end_the_life_even_after_the_run(round_):
 @pytest.mark.parametrize(("lost", "verdict"), [(["sink 1"], "met"), (["sink 1", "sink 2"], "not met")])
 def test_a_life_ends_with_the_last_sink(lost, verdict):
     network = {"layout": {"kind": "line", "count": 1}, "sinks": [["0 m", "5 m"], ["0 m", "9 m"]]}
+    network["channel"] = {"kind": "disk", "range": "40 m"}
     network["failures"] = [{"kind": "scripted", "nodes": lost, "round": 3}]
     assert row(packets(network, sweep=YEARS))["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("apart", "more", "cut_off"),
+    [
+        (9000, {"radio": "sx1262", "mac": "lorawan"}, True),
+        (1800, {"radio": "sx1262", "mac": "lorawan"}, True),
+        (9000, {}, True),
+        (1800, {}, False),  # b relays.
+        (1800, {"routing": {"kind": "given", "parents": {"a": "sink 1", "b": "sink 2"}}}, True),
+    ],
+)
+def test_a_life_ends_with_the_last_sink_in_reach(apart, more, cut_off):
+    network = {
+        "layout": {"kind": "points", "names": ["a", "b"], "positions": [[500, 0], [500 + apart, 0]]},
+        "sinks": [["0 m", "0 m"], [f"{1000 + apart} m", "0 m"]],
+        "channel": {"kind": "disk", "range": "2 km"},
+        "failures": [{"kind": "scripted", "nodes": ["sink 1"], "round": 2}],
+    }
+    result = wm.run(packets(network | more))
+    assert (result.summary["delivery_ratio"][0] < 0.6) == cut_off
+    assert (result.nodes["life_days"] == 1 / 24).tolist() == [cut_off, False]
 
 
 def test_rounds_after_the_last_report_buy_no_life():

@@ -2,11 +2,14 @@
 
 import math
 
+import networkx as nx
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
 from wsnmerge.network.network import Network
+from wsnmerge.network.routing.metrics import Direct
+from wsnmerge.network.routing.own import Given
 from wsnmerge.seeds import random_stream
 
 NOTABLE_SHARE = 0.1
@@ -17,7 +20,7 @@ _DRAWS_AT_ONCE = 1_000_000
 
 
 def gone_for_good(network: Network, horizon: float) -> Floats:
-    """When each node crashes for ever in this world, or the last sink does.
+    """When each node crashes for ever in this world, or the last sink that it can reach does.
 
     Chance is followed to the first loss, or to the `horizon`.
     """
@@ -36,7 +39,20 @@ def gone_for_good(network: Network, horizon: float) -> Floats:
                 hits = rng.random((size, network.count)) < failure.chance
                 nodes[:] = np.minimum(nodes, np.where(hits.any(axis=0), done + hits.argmax(axis=0), np.inf))
                 done += size
-    return np.asarray(np.minimum(nodes, sinks.max() if network.routes else np.inf) * period)
+    if network.routes and np.isfinite(sinks).any():
+        reach = _sinks_in_reach(network)
+        # One that never had a route loses nothing until all do, and one that moves may come to any sink.
+        reach |= ~reach.any(axis=1, keepdims=True) | (network.settings.mobility is not None)
+        nodes = np.minimum(nodes, np.where(reach, sinks, 0).max(axis=1))
+    return np.asarray(nodes * period)
+
+
+def _sinks_in_reach(network: Network) -> Bools:
+    routing, field = network.settings.routing, network.field
+    if not isinstance(routing, Given):
+        return network.topology.sinks_in_reach(relayed=not isinstance(routing, Direct))
+    tree = nx.DiGraph([*routing.parents.items(), *zip(field.sinks, field.sinks, strict=True)])
+    return np.transpose([np.isin(field.names, [*nx.ancestors(tree, sink)]) for sink in field.sinks])
 
 
 def unlucky_crash(network: Network) -> float:
