@@ -148,6 +148,74 @@ def test_the_shortest_life_of_an_sx1276_has_the_strong_amplifier():
         assert found["first_death_shortest_days"] == pytest.approx(shortest, rel=0.001)
 
 
+def star(distances, channel=None, mac=None, **more):
+    """Under LoRaWAN with ADR, between two gateways."""
+    positions = [[distance, 0] for distance in distances]
+    even = {
+        "kind": "log-normal",
+        "loss": "7.7 dB",
+        "exponent": 3.76,
+        "shadowing": "0 dB",
+        "asymmetry": "0 dB",
+    }
+    return {
+        "layout": {"kind": "points", "names": [*"abcd"][: len(positions)], "positions": positions},
+        "sinks": [["0 m", "0 m"], ["5500 m", "0 m"]],
+        "channel": even | (channel or {}),
+        "radio": "sx1262",
+        "mac": {"kind": "lorawan"} | (mac or {}),
+        "mote": {"kind": "stm32wl", "sleep": "0.1 µW"},
+    } | more
+
+
+LOST_GATEWAY = {"kind": "scripted", "nodes": ["sink 1"], "round": 1}
+AT_SF7 = {"kind": "sx1262", "spreading_factor": 7}
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        star([500], {"bursts": {}}, battery="50 J"),
+        star([500], failures=[LOST_GATEWAY], battery="400 J"),
+        star([-4000], mac={"settled": False}, radio=AT_SF7, battery="100 J"),
+        star([500], mac={"settled": False}, radio=AT_SF7 | {"spreading_factor": 12}, battery="15 J"),
+        star([500, 510, 520, 530], mac={"spread": "0.6 s"}, battery="20 J"),
+    ],
+)
+def test_a_life_counts_what_adr_has_yet_to_do(network):
+    short, full = row(packets(network, rounds=20)), row(packets(network, rounds=3000, until="first-death"))
+    assert not full["first_death_projected"]
+    assert 0.8 < short["first_death_days"] / full["first_death_days"] < 1.1
+    assert 0.4 < short["first_death_shortest_days"] / full["first_death_days"] < 0.8
+
+
+def test_no_round_is_skipped_before_adr_has_seen_the_bursts():
+    scenario = packets(star([500], {"bursts": {}}, battery="30 J"), rounds=3000, until="first-death")
+    full = row(scenario)["first_death_days"]
+    for seed in range(3):
+        assert row(scenario, {"skip": "auto", "seed": seed})["first_death_days"] < 1.3 * full
+
+
+def random_star(rng):
+    """Nodes that live for some hundred uplinks, in which ADR may change their cost many times over."""
+    distances = rng.sample([300, 800, 2500, -3500], rng.choice([1, 2]))
+    outages = [LOST_GATEWAY, LOST_GATEWAY | {"round": rng.choice([1, 4, 60]), "rounds": rng.choice([3, 200])}]
+    network = star(
+        distances,
+        rng.choice([{}, {}, {"bursts": {}}, {"bursts": {"good": "10 d", "bad": "4 d"}}]),
+        {"settled": rng.random() < 0.7, "server": rng.choice(["chirpstack", "things-stack"])},
+        radio=AT_SF7,
+        battery=f"{rng.choice([10, 20])} J",
+        failures=rng.sample(outages, rng.choice([0, 1, 1])),
+    )
+    top = {
+        "seed": rng.randrange(1000),
+        "rounds": rng.choice([2, 10, 40]),
+        "skip": rng.choice(["none", "auto"]),
+    }
+    return packets(network, **top)
+
+
 def random_scenario(rng):
     """A few nodes that live for some days, with a life demanded that they may or may not reach."""
     network = {
@@ -177,13 +245,13 @@ def random_scenario(rng):
     return packets(network, **top)
 
 
-def assert_no_met_is_contradicted(seeds):
+def assert_no_met_is_contradicted(seeds, draw=random_scenario, longest=150):
     """Each demand is the largest that is called met. It gives how many reached beyond the short run."""
     beyond = 0
     for seed in seeds:
-        scenario = random_scenario(random.Random(seed))
+        scenario = draw(random.Random(seed))
         short = wm.run(scenario, {"sweep.demands.lifetime": "1 h"}).summary
-        if not (rounds := min(math.floor(24 * short["first_death_days_at_worst"][0] - 1e-6), 150)) > 0:
+        if not (rounds := min(math.floor(24 * short["first_death_days_at_worst"][0] - 1e-6), longest)) > 0:
             continue
         demands = {"first_death_days": rounds / 24}
         assert with_verdicts(short.drop(columns="verdict"), demands)["meets_demands"][0]
@@ -193,10 +261,16 @@ def assert_no_met_is_contradicted(seeds):
         )
         assert full.nodes["death_round"].isna().all(), seed
         if any("rounds" not in failure for failure in scenario["network"]["failures"]):
-            assert (full.rounds["alive"] == 4).all(), seed
+            assert (full.rounds["alive"] == len(full.nodes)).all(), seed
+        if LOST_GATEWAY in scenario["network"]["failures"]:
+            assert (full.nodes["only_sink"] != "sink 1").all(), seed
         beyond += rounds > scenario["rounds"]
     return beyond
 
 
 def test_no_met_is_contradicted_by_the_run_played_out_in_full():
     assert assert_no_met_is_contradicted(range(12)) >= 6
+
+
+def test_no_met_is_contradicted_under_adr_and_outages_of_gateways():
+    assert assert_no_met_is_contradicted(range(20), random_star, 600) >= 8

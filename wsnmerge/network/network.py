@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock, Timing
 from wsnmerge.network.counters import Counters
@@ -95,6 +95,11 @@ class Network:
     def back_in(self) -> Floats:
         """The round in which each node is back from its last crash."""
         return self._back_in[: self.count]
+
+    @property
+    def lasting_sinks(self) -> Bools:
+        """Those that have not crashed for good."""
+        return np.isfinite(self._back_in[self.count :])
 
     def begin_round(self) -> None:
         if not self.clock.round:

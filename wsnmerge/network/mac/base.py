@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import Kind, OrNone, changed
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND, Ledger
@@ -205,6 +205,11 @@ class LinkLayer(ABC):
     def is_settled(self) -> bool:
         """Whether later rounds will cost what this one did, so that they may be projected."""
         return True
+
+    def outlook(self, lasting: Bools) -> tuple[Floats | float, Floats | float]:
+        """Factors on the mean draws so far, by cause and node, once it has adapted to its losses and to the
+        `lasting` sinks: the likely ones, and the worst."""
+        return 1.0, 1.0
 
     def notes(self) -> list[str]:
         """What the user should know of the run that has ended."""

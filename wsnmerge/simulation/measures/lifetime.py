@@ -115,9 +115,9 @@ class Lifetime:
             lives, died = np.where(hidden, by_the_hour, lives), died & ~hidden
         return lives, died
 
-    def _range(self, watts: Floats, lives: Floats, shifts: bool) -> tuple[Floats, Floats]:
+    def _range(self, watts: Floats, heavy: Floats, lives: Floats, shifts: bool) -> tuple[Floats, Floats]:
         """The shortest and the longest lives. Where the load `shifts`, any node may become the busiest."""
-        heavy = np.maximum(watts, self._peak[:, None] if shifts else 0)
+        heavy = np.maximum(heavy, self._peak[:, None] if shifts else 0)
         # What a log lacks was probably worked on and sent too, and a relay carries that of others.
         heavy[[SEND, RECEIVE, COMPUTE]] *= 1 + np.maximum(self._unlogged, self._unlogged.mean())
         least = lives if np.array_equal(heavy, watts) else self._lives(heavy)[0]
@@ -126,11 +126,12 @@ class Lifetime:
 
     def report(self, record: Record) -> None:
         network, ledger, summary, nodes = self.network, self.network.ledger, record.summary, record.nodes
-        lives, died = self._lives(watts := self._draws())
+        watts, heavy = (self._draws() * each for each in network.mac.outlook(network.lasting_sinks))
+        lives, died = self._lives(watts)
         rotating = network.routes and rotates(network.settings.routing)
         moves = network.settings.mobility is not None and network.radios_on
         shifts = not died.any() and (rotating or moves or often_down(network))
-        shortest, longest = self._range(watts, lives, shifts)
+        shortest, longest = self._range(watts, heavy, lives, shifts)
         gone = gone_for_good(network, min(lives.min(), _AGED))
         crashed = gone.min() < lives.min()
         seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
+from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.metrics import Direct
 from wsnmerge.network.routing.own import Given
@@ -42,7 +43,8 @@ def gone_for_good(network: Network, horizon: float) -> Floats:
     if network.routes and np.isfinite(sinks).any():
         reach = _sinks_in_reach(network)
         # One that never had a route loses nothing until all do, and one that moves may come to any sink.
-        reach |= ~reach.any(axis=1, keepdims=True) | (network.settings.mobility is not None)
+        moved = (network.links.points != network.field.points)[: network.count].any(axis=1)
+        reach |= (moved | ~reach.any(axis=1))[:, None]
         nodes = np.minimum(nodes, np.where(reach, sinks, 0).max(axis=1))
     return np.asarray(nodes * period)
 
@@ -64,16 +66,20 @@ def unlucky_crash(network: Network) -> float:
     return math.floor(math.log(1 - _RISK, spared)) * network.clock.period if spared else 0.0
 
 
-def _long_outages(network: Network) -> list[Scripted | Region]:
+def _long_outages(network: Network, enough: float = math.inf) -> list[Scripted | Region]:
     appointed = (each for each in network.settings.failures if isinstance(each, Scripted | Region))
-    return [each for each in appointed if (each.rounds or math.inf) > NOTABLE_SHARE * network.clock.round]
+    brief = min(NOTABLE_SHARE * network.clock.round, enough)
+    return [each for each in appointed if (each.rounds or math.inf) > brief]
 
 
 def unseen_outage(network: Network) -> float:
     """From when on a long outage may shift the load in a way that the run has not seen."""
-    now = network.clock.round
+    now, outages = (
+        network.clock.round,
+        _long_outages(network, ADR_ACK_LIMIT if network.mac.star else math.inf),
+    )
     # The return from an outage is a change too.
-    starts = [each.round - 1 for each in _long_outages(network) if each.round - 1 + (each.rounds or 0) >= now]
+    starts = [each.round - 1 for each in outages if each.round - 1 + (each.rounds or 0) >= now]
     return max(min(starts, default=math.inf), now) * network.clock.period
 
 

@@ -65,12 +65,20 @@ class Adr:
         # Nodes that have run for a while do not all ask for a downlink in the same round.
         self._unanswered = rng.integers(ADR_ACK_LIMIT, size=len(signals)).tolist()
 
-    def is_settled(self, node: int, best: float) -> bool:
-        """Whether a node with this signal at full power keeps its rate and power."""
-        setting = self.settings[node]
-        if (signal := best - POWER_STEP * setting.power) < self.rates[setting.rate].floor:
-            return setting[:2] == (len(self.rates) - 1, 0)
-        return self._advise(setting, signal)[:2] == setting[:2]
+    def destination(self, setting: Setting, best: float, hears: list[bool]) -> Setting:
+        """Where a node with this signal at full power ends up, given after which rates it hears a reply.
+
+        Of settings that it goes round and round, it is the slowest.
+        """
+        seen = []
+        while setting not in seen:
+            seen.append(setting)
+            (rate, power, nb_trans), signal = setting, best - POWER_STEP * setting.power
+            if signal >= self.rates[rate].floor and hears[rate]:
+                setting = self._advise(setting, signal)
+            else:
+                setting = Setting(min(rate + (not power), len(self.rates) - 1), 0, nb_trans)
+        return max(seen[seen.index(setting) :], key=lambda each: (each.rate, -each.power))
 
     def sees_losses(self) -> bool:
         return any(counters[-1] - counters[0] >= len(counters) for counters, _ in self._history.values())

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.mac.lorawan import notes
 from wsnmerge.network.mac.lorawan.adr import HISTORY, POWER_STEP
+from wsnmerge.network.mac.lorawan.outlook import Outlook
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.mac.lorawan.turns import BETWEEN_WINDOWS, Turns
 from wsnmerge.network.messages import DOWNLINK, Message
@@ -45,13 +46,15 @@ class _ClassALayer(Turns):
         elif message.urgent:
             spread = self.settings.alarm_spread
             if spread is None:
-                spread = ALARM_SPREAD * self._time_on_air(node, len(message.payload))[0]
+                spread = (
+                    ALARM_SPREAD * self.time_on_air(self.adr.settings[node].rate, len(message.payload))[0]
+                )
             self.env.after(self.random() * spread, self._queue, message)
         else:
             self._queue(message)
 
     def stagger(self, node: int, levels: int, size: int) -> float:
-        airtime, frames = self._time_on_air(node, size)
+        airtime, frames = self.time_on_air(self.adr.settings[node].rate, size)
         if (spread := self.settings.spread) is None:
             self._crowds = self._crowds or Counter(setting.rate for setting in self.adr.settings)
             spread = SPREAD * (self._crowds[self.adr.settings[node].rate] - 1) * airtime / len(self.bands)
@@ -66,14 +69,23 @@ class _ClassALayer(Turns):
         self.server.forget_progress()
 
     def is_settled(self) -> bool:
-        if self.clock.round <= 2 * HISTORY and self.adr.sees_losses():  # The server may yet ask for repeats.
-            return False
-        if not (self.adr.on and self._is_adapting):
+        if not self.adr.on:
             return True
-        signals = self.at_gateways()
-        best = signals.max(axis=1, where=self.up[self.nodes :], initial=-np.inf)
-        sending = np.flatnonzero(self.ledger.running() & (signals.max(axis=1) >= self.rates[-1].floor))
-        return all(self.adr.is_settled(node, best[node]) for node in sending.tolist())
+        if self.clock.round <= 2 * HISTORY and (self.conditions or self.adr.sees_losses()):
+            return False  # The server may yet ask for repeats.
+        if not self._is_adapting:
+            return True
+        ends = self.destinations(np.array(self.up[self.nodes :]))
+        sending = np.flatnonzero(
+            self.ledger.running() & (self.at_gateways().max(axis=1) >= self.rates[-1].floor)
+        )
+        return all(ends[node][:2] == self.adr.settings[node][:2] for node in sending.tolist())
+
+    def outlook(self, lasting: Bools) -> tuple[Floats | float, Floats | float]:
+        if not (self.adr.on and self.used.uplinks):
+            return super().outlook(lasting)
+        outlook = Outlook(self, lasting)
+        return outlook.likely(), outlook.worst()
 
     def notes(self) -> list[str]:
         found = [
@@ -111,10 +123,3 @@ class _ClassALayer(Turns):
         """Each node's time on air and downlinks, for each day on which it ran; NaN if it never did."""
         days = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan) / DAY
         return self.used.airtime / days, self.server.counts.downlinks / days
-
-    def _time_on_air(self, node: int, size: int) -> tuple[float, int]:
-        """The seconds and the frames that a message takes at a node's present rate."""
-        rate = self.rates[self.adr.settings[node].rate]
-        room = min(self.room, rate.payload)
-        full, rest = divmod(max(size - 1, 0), room)
-        return full * rate.airtime(room + self.overhead) + rate.airtime(rest + 1 + self.overhead), full + 1

@@ -3,12 +3,15 @@
 import math
 from functools import partial
 
+import numpy as np
+
+from wsnmerge.arrays import Bools
 from wsnmerge.kinds import changed
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, cancel, to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.lorawan.adr import ANSWER, POWER_STEP, Adr
+from wsnmerge.network.mac.lorawan.adr import ANSWER, POWER_STEP, Adr, Setting
 from wsnmerge.network.mac.lorawan.air import GatewayAir, Transmission
 from wsnmerge.network.mac.lorawan.credit import HOUR, Credit
 from wsnmerge.network.mac.lorawan.outbox import Attempt, Outbox, Pending
@@ -46,6 +49,7 @@ class Turns(LinkLayer):
         self.room = settings.payload or radio.payload or max(region.payloads.values())
         if self.adr.on and settings.settled:
             self.adr.settle(self.at_gateways().max(axis=1), random_stream(self.seed, "adr"))
+        self.first_settings = list(self.adr.settings)
         self.server = NetworkServer(settings, context, self.air, self.adr, self.overhead)
         self.gateway_leads = [power - radio.power for power in region.gateway_powers]
         self.bands = region.bands[: region.channels]
@@ -54,10 +58,25 @@ class Turns(LinkLayer):
             Credit(own or share, radio.duty_window or HOUR, self.nodes, self.env)
             for share in region.duty_cycles[: self.bands[-1] + 1]
         ]
-        self.used = self.traffic.counters.take(airtime=[0.0] * self.nodes, uplinks=0, waits=0)
+        by_node = {name: [0] * self.nodes for name in ("frames", "bytes", "tries", "collided")}
+        self.used = self.traffic.counters.take(airtime=[0.0] * self.nodes, uplinks=0, waits=0, **by_node)
         self.traffic.counters.keep(self.air.missed)
         self.queues: dict[int, Outbox] = {}
-        self._frame_counters, self.longest_wait = [0] * self.nodes, 0.0
+        self.frame_counters, self.longest_wait = [0] * self.nodes, 0.0
+
+    def time_on_air(self, place: int, size: int) -> tuple[float, int]:
+        """The seconds and the frames that a message takes at one of the rates."""
+        rate = self.rates[place]
+        room = min(self.room, rate.payload)
+        full, rest = divmod(max(size - 1, 0), room)
+        return full * rate.airtime(room + self.overhead) + rate.airtime(rest + 1 + self.overhead), full + 1
+
+    def destinations(self, gateways: Bools) -> list[Setting]:
+        """Where ADR brings each node while these gateways run."""
+        signals = np.where(gateways, self.at_gateways(), -np.inf)
+        replies = self.at_nodes()[np.arange(self.nodes), signals.argmax(axis=1)] + self.gateway_leads[0]
+        hears = replies[:, None] >= [first.floor for first, _ in self.windows]
+        return [*map(self.adr.destination, self.adr.settings, signals.max(axis=1).tolist(), hears.tolist())]
 
     def drop_queue(self, node: int, cause: str) -> None:
         outbox = self.queues.pop(node)
@@ -111,8 +130,11 @@ class Turns(LinkLayer):
         self.credits[self.bands[uplink.channel]].spend(node, airtime)
         self.used.airtime[node] += airtime
         self.used.uplinks += 1
+        self.used.tries[node] += 1
         if not parcel.attempts:
-            parcel.counter = self._frame_counters[node] = self._frame_counters[node] + 1
+            self.used.frames[node] += 1
+            self.used.bytes[node] += uplink.part
+            parcel.counter = self.frame_counters[node] = self.frame_counters[node] + 1
         signals = [
             signal - POWER_STEP * power if self.up[sink] else -math.inf
             for sink, signal in enumerate(self.at_gateways()[node].tolist(), self.nodes)
@@ -137,6 +159,7 @@ class Turns(LinkLayer):
                 return
         elif not survived and (frame.gateways or frame.missed):
             parcel.cause = "collision"
+            self.used.collided[node] += 1
         else:
             nearest = self.nodes + self.at_gateways()[node].argmax()
             parcel.cause = "channel" if self.up[nearest] else "no_route"
