@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.results.verdicts import ranked, with_verdicts
+from wsnmerge.results.verdicts import median_at_most, ranked, with_verdicts
 
 
 def verdict(demands, worlds=1, **row):
@@ -34,11 +34,55 @@ def test_a_few_days_prove_no_rate_of_false_alarms():
 def test_a_few_events_prove_no_share_and_no_delay():
     # All of n are caught with the chance share ** n.
     caught = {"event_recall": 1.0, "events": 5, "events_detected": 5, "detection_delay_s": 60}
+    caught["detection_delay_p95_s"] = 60
     assert verdict({"event_recall": 0.9}, **caught)["event_recall_at_worst"] == pytest.approx(
         0.025 ** (1 / 5)
     )
     assert [verdict({"event_recall": 0.9}, n, **caught)["verdict"] for n in (7, 8)] == ["in doubt", "met"]
     assert [verdict({"detection_delay_s": 90}, n, **caught)["verdict"] for n in (1, 2)] == ["in doubt", "met"]
+
+
+def test_a_median_is_bounded_by_an_order_statistic():
+    # Of 9 coins, 8 or more are heads with the chance 10/512, which is under 2.5%, and 7 or more with 46/512.
+    assert [median_at_most(range(n, 0, -1)) for n in (6, 8, 9, 100)] == [6, 8, 8, 61]
+    assert all(math.isnan(median_at_most(range(n))) for n in (0, 5))
+
+
+def test_a_delay_is_judged_by_the_spread_of_the_delays():
+    scenario = {
+        "seed": 4,
+        "duration": "60 d",
+        "period": "5 d",
+        "data": {"kind": "wildfire", "fires_per_year": 50, "interval": "10 min", "test_rows": 50},
+        "network": {"layout": {"kind": "grid", "count": 4, "area": ["300 m", "300 m"]}},
+        "alarms": {},
+        "strategies": {"r": {"kind": "rule", "when": "temperature > 50"}},
+        "sweep": {"replications": 1, "demands": {"detection_delay": "5 min"}},
+    }
+    for result in (wm.run(scenario), wm.sweep(scenario, jobs=1)):
+        row, delays = result.summary.iloc[0], sorted(result.events["arrived_s"] - result.events["start_s"])
+        assert (len(delays), row["verdict"]) == (9, "in doubt")
+        assert row["detection_delay_s"] < 300 < row["detection_delay_s_at_worst"] == delays[7]
+
+
+def test_a_few_test_rows_prove_no_accuracy_and_no_recall_however_often_they_are_asked(tmp_path):
+    rows = "".join(f"{x},{'hot' if x > 50 else 'cold'}\n" for x in (1, 2, 3, 98, 99))
+    for name, copies in (("train", 20), ("test", 4)):
+        (tmp_path / f"{name}.csv").write_text("heat,state\n" + rows * copies)
+    files = {"path": str(tmp_path / "train.csv"), "test": str(tmp_path / "test.csv")}
+    scenario = {
+        "rounds": 3,
+        "data": {"kind": "file", "label": "state", "positive": "hot", **files},
+        "network": {"layout": {"kind": "grid", "count": 2}},
+        "strategies": {"r": {"kind": "rule", "when": "heat > 50"}},
+        "sweep": {"replications": 2, "demands": {"accuracy": 0.9, "recall": 0.9}},
+    }
+    for result in (wm.run(scenario), wm.sweep(scenario, jobs=1)):
+        row = result.summary.iloc[0]
+        assert row[["accuracy", "recall", "verdict"]].tolist() == [1, 1, "in doubt"]
+        # All of n are right with the chance share ** n.
+        assert row["accuracy_at_worst"] == pytest.approx(0.025 ** (1 / 20))
+        assert row["recall_at_worst"] == pytest.approx(0.025 ** (1 / 8))
 
 
 def test_scores_of_skipped_rounds_unmeasured_figures_and_ageless_cells_are_never_met():

@@ -3,12 +3,12 @@
 A table has a row for each strategy or point. Demands are bounds by the columns that they concern.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, gammaincinv
+from scipy.special import bdtr, betaincinv, gammaincinv
 
 from wsnmerge.results.alarms import AT_MOST
 from wsnmerge.results.words import LONGEST_LIFE_DAYS
@@ -16,25 +16,28 @@ from wsnmerge.results.words import LONGEST_LIFE_DAYS
 Demands: TypeAlias = Mapping[str, float]
 
 VERDICTS = MET, IN_DOUBT, NOT_MET = "met", "in doubt", "not met"
-LIFE = "first_death_days"
+LIFE, DELAY = "first_death_days", "detection_delay_s"
 _TAIL = 0.025
-_FEWEST_FOR_A_MEDIAN = 6
-"""Of fewer values, not even the largest bounds the median with that certainty."""
+_ENOUGH_FOR_P95 = 9
+"""Of so many values, the 95th percentile is no less than `median_at_most`."""
+_OUT_OF = {"accuracy": "test_rows", "recall": "test_positives", "event_recall": "events"}
+"""For each share, the column that says of how many it is one."""
 _SAVING_OF_A_GATEWAY = 0.05
 """Without prices, a further gateway that saves a smaller share of the energy has only made a tie."""
 
 
 def with_verdicts(
-    table: pd.DataFrame, demands: Demands, worlds: Any = 1, shortest_life: Any = np.nan, whole: Any = True
+    table: pd.DataFrame, demands: Demands, worlds: Any = 1, bounds: Mapping[str, Any] = {}, whole: Any = True
 ) -> pd.DataFrame:
     """With `X_at_worst` for each demand, `verdict` and `meets_demands`. A judged table is left as it is.
 
-    The other arguments are by row: in how many worlds with readings of their own it ran, the shortest life
-    in any of them, and whether it ran in all. One that did not is known from the kind worlds alone.
+    The other arguments are by row: in how many worlds with readings of their own it ran, the bad ends of
+    figures that only its runs show, and whether it ran in all. One that did not is known from the kind
+    worlds alone.
     """
     if not demands or "verdict" in table:
         return table
-    ends = {f"{figure}_at_worst": _bad_end(table, figure, worlds, shortest_life) for figure in demands}
+    ends = {f"{figure}_at_worst": _bad_end(table, figure, worlds, bounds.get(figure)) for figure in demands}
     table = table.assign(**ends)
     each = judge(table, demands)
     failed = (each == NOT_MET).any(axis=1) | np.logical_not(whole)
@@ -63,27 +66,37 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
     return table.reindex(columns=[name])[name].astype(float)
 
 
-def _bad_end(table: pd.DataFrame, figure: str, worlds: Any, shortest_life: Any) -> pd.Series:
+def median_at_most(values: Sequence[float]) -> float:
+    """The order statistic that ends a median's 95% interval. Of fewer than six values, none does."""
+    is_above = bdtr(np.arange(len(values)), len(values), 0.5) >= 1 - _TAIL
+    return float(next(iter(np.sort(values)[is_above]), np.nan))
+
+
+def _bad_end(table: pd.DataFrame, figure: str, worlds: Any, bound: Any) -> pd.Series:
     """The worst that any interval or range allows; NaN where nothing bounds it."""
     value = reached(table, figure)
-    caught, events = (worlds * _column(table, name) for name in ("events_detected", "events"))
     ends: list[Any] = [value, _column(table, f"{figure}_high" if figure in AT_MOST else f"{figure}_low")]
     bounded = value.notna()
     if figure == LIFE:
-        ends += [_column(table, "first_death_shortest_days"), shortest_life, LONGEST_LIFE_DAYS]
+        ends += [_column(table, "first_death_shortest_days"), LONGEST_LIFE_DAYS]
     else:
         # Models that have skipped rounds are not those of a full run, and nothing says how far they stray.
         bounded &= ~(_column(table, "scores_projected") > 0)
-    if figure == "event_recall":  # Clopper and Pearson's interval.
-        ends.append(betaincinv(caught, events - caught + 1, _TAIL).fillna(0))
-    elif figure == "detection_delay_s":
-        bounded &= caught >= _FEWEST_FOR_A_MEDIAN
+    if figure in _OUT_OF:  # Clopper and Pearson's interval.
+        count = worlds * _column(table, _OUT_OF[figure])
+        hits = worlds * _column(table, "events_detected") if figure == "event_recall" else value * count
+        ends.append(betaincinv(hits, count - hits + 1, _TAIL).mask(hits == 0, 0))
+    elif figure == DELAY:
+        if bound is None:  # An old folder has no delays but those of its first replication.
+            caught = worlds * _column(table, "events_detected")
+            bound = _column(table, "detection_delay_p95_s").where(caught >= _ENOUGH_FOR_P95)
+        bounded &= pd.notna(bound)
     elif figure == "false_alarms_per_week":  # Poisson's.
         weeks = worlds * _column(table, "watched_days") / 7
         count = (worlds * _column(table, "false_alarms")).fillna(value * weeks)
         ends.append(gammaincinv(count + 1, 1 - _TAIL) / weeks)
         bounded &= weeks > 0
-    frame = pd.DataFrame(dict(enumerate(ends)))
+    frame = pd.DataFrame(dict(enumerate([*ends, np.nan if bound is None else bound])))
     return (frame.max(axis=1) if figure in AT_MOST else frame.min(axis=1).clip(lower=0)).where(bounded)
 
 

@@ -104,10 +104,21 @@ class Comparison:
         worlds = points["replications"].mask(points.index.isin(self._replayed.index), 1)
         lives = summaries.reindex(columns=[verdicts.LIFE, "first_death_shortest_days"]).astype(float)
         shortest = lives.min(axis=1).groupby(summaries["point"]).min()
-        points = verdicts.with_verdicts(points, self.least, worlds, shortest, whole)
+        bounds = {verdicts.LIFE: shortest, verdicts.DELAY: self._longest_medians()}
+        points = verdicts.with_verdicts(points, self.least, worlds, bounds, whole)
         if self._test_sets.max() > 1:
             points["test_set"] = self._test_sets
         return points
+
+    def _longest_medians(self) -> pd.Series:
+        """Each point's bound on its median delay: from all its worlds together, or a log's worst replay."""
+        delays: dict[tuple[int, int], list[float]] = {}
+        for run in self.runs:
+            point = self.numbers[run.point]
+            own = delays.setdefault((point, run.replication if point in self._replayed else 0), [])
+            own += run.answer["delays"]
+        bounds = pd.Series({key: verdicts.median_at_most(own) for key, own in delays.items()})
+        return bounds.groupby(level=0).agg(lambda own: own.max(skipna=False))
 
     def compared(self) -> pd.DataFrame:
         """The points of one test set, since scores on different rows cannot be ranked.

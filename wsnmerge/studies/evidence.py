@@ -77,6 +77,12 @@ def with_life(scenario: Scenario, inputs: Inputs, world: World, strategy: Strate
     )
 
 
+def delays(record: Record) -> list[float]:
+    """Of the events that were caught."""
+    events = record.extras.get("events")
+    return [] if events is None else (events["arrived_s"] - events["start_s"]).dropna().tolist()
+
+
 def hardware(scenario: Scenario, world: World) -> dict[str, float]:
     """The columns that say what must be bought."""
     cost = {"cost": scenario.prices.cost(world)} if scenario.prices else {}

@@ -14,7 +14,7 @@ from wsnmerge.results import Result
 from wsnmerge.results.files import to_json
 from wsnmerge.results.replay import Replay
 from wsnmerge.results.tables import plain_table
-from wsnmerge.results.verdicts import with_verdicts
+from wsnmerge.results.verdicts import DELAY, median_at_most, with_verdicts
 from wsnmerge.scenario.inputs import read_inputs, survey
 from wsnmerge.scenario.load import to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
@@ -128,7 +128,9 @@ def run_once(
     tell(total, total)
     summary = pd.DataFrame([{"strategy": name, **record.summary} for name, record in records.items()])
     demands = findings.least_values(scenario.sweep.demands) if scenario.sweep else {}
-    summary = with_verdicts(plain_table(summary.assign(**evidence.hardware(scenario, world))), demands)
+    summary = plain_table(summary.assign(**evidence.hardware(scenario, world)))
+    bounds = {DELAY: [median_at_most(evidence.delays(record)) for record in records.values()]}
+    summary = with_verdicts(summary, demands, bounds=bounds)
     parts = {name: {"rounds": record.rounds, **record.details} for name, record in records.items()}
     tables = {"summary": summary, "links": link_table(world)} | {
         table: _stacked({name: own[table] for name, own in parts.items() if table in own})

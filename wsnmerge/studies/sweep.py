@@ -47,6 +47,7 @@ def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detail
         "rounds": record.rounds.to_dict("list"),
         "notes": [Note.of(note).parts for note in (*world.notes, *record.notes)],
         "world": marks(world),
+        "delays": evidence.delays(record),
     }
     if detailed:
         answer |= {name: table.to_dict("list") for name, table in record.details.items()}

@@ -43,6 +43,8 @@ class Scores:
         self._class_shares = counters.keep(np.zeros(size))
         self._sums = counters.take(accuracy=0.0, rounds=0)
         self._persistence: float | None = None
+        self._tested, self._last = np.zeros(size, int), np.empty(0, int)
+        """How many test rows of each class there were, and the last classes. Those may come every round."""
 
     def add(self, predictors: Sequence[Predictor | None], rows: Rows) -> float:
         """Score a round, and return its accuracy."""
@@ -50,6 +52,8 @@ class Scores:
             return math.nan
         size = len(self._confusion)
         actual = rows.y.astype(np.intp) % size
+        if rows.y is not self._last:
+            self._tested, self._last = self._tested + np.bincount(actual, minlength=size), rows.y
         models = {id(predictor): predictor for predictor in predictors}
         copies = Counter(map(id, predictors))
         stride = min(math.ceil(len(models) * len(rows) / MAX_PREDICTIONS), len(rows), len(models))
@@ -89,6 +93,7 @@ class Scores:
             "accuracy": ratio(self._sums.accuracy, self._sums.rounds),
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
             "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._sums.rounds),
+            "test_rows": int(self._tested.sum()) or math.nan,
         }
         if self._persistence is not None:  # The accuracy of answering "the same class as now".
             scores["persistence_rate"] = self._persistence / self._sums.rounds
@@ -99,6 +104,7 @@ class Scores:
         _, precision, recall = self._curve()
         return scores | {
             "recall": ratio(hits, events),
+            "test_positives": int(self._tested[self.positive]),
             "precision": ratio(hits, alarms),
             "average_precision": float(precision @ np.diff(recall, prepend=0)) if events else math.nan,
             "false_alarms_per_node_day": ratio(alarms - hits, rows.sum()) * readings_per_node_day,
