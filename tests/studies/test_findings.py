@@ -1,6 +1,10 @@
+import re
+
 import numpy as np
 import pandas as pd
+import pytest
 
+import wsnmerge as wm
 from wsnmerge.studies.findings import trade_off
 
 
@@ -76,3 +80,29 @@ def test_a_fixed_rule_that_wins_is_said_to():
     )
     assert "“fixed” catches the most events" in trade_off(alarms([9, 8], [50, 3]))
     assert "; the fixed rule “fixed” catches 4 of 10" in trade_off(alarms([4, 8], [0, 3]))
+
+
+LIARS = {
+    "rounds": 1,
+    "data": {"kind": "fire", "readings_per_round": 20, "faults": [{"kind": "liar", "share": 0.2}]},
+    "network": {"layout": {"kind": "grid", "count": 4}},
+    "strategies": {"averages": "averages", "packed": "packed"},
+    "sweep": {"replications": 1, "vary": {"data.faults.0.share": [0, 0.5]}},
+}
+
+
+def test_rivals_meet_the_same_faults_and_the_worst_come_first():
+    result = wm.sweep(LIARS, jobs=1)
+    worst, mildest = result.finding.split("With the mildest")
+    assert re.findall(r"share ([\d.]+)", worst) == ["0.5", "0.5"]
+    assert re.findall(r"share ([\d.]+)", mildest) == ["0", "0"]
+    assert result.summary["data.faults.0.share"].tolist() == [0.5, 0.5]
+    assert result.points.groupby("data.faults.0.share")["pareto"].any().all()
+
+
+@pytest.mark.parametrize(("demand", "words"), [(0.7, "none meets"), (0.1, "the cheapest setting")])
+def test_a_setting_meets_the_demands_only_under_all_the_faults_tried(demand, words):
+    result = wm.sweep(LIARS, {"sweep.demands.accuracy": demand}, jobs=1)
+    assert result.points["meets_demands"][result.points["data.faults.0.share"] == 0].any()
+    assert words in result.finding
+    assert "(share 0)" not in result.finding

@@ -13,7 +13,7 @@ from wsnmerge.results import verdicts
 from wsnmerge.results.alarms import AT_MOST, has_alarms
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
-from wsnmerge.results.words import setting, short_keys
+from wsnmerge.results.words import of_faults, setting, short_keys
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.sweep import Sweep
 from wsnmerge.studies.findings import least_values
@@ -50,6 +50,12 @@ class Comparison:
             [{**point.cells, "strategy": point.strategy} for point in self.numbers],
             columns=[*self.keys, "strategy"],
         )
+        self.faults = of_faults(self.keys)
+        self._cases, self._choices = (
+            self._labels.assign(all=0).groupby(["all", *keys], sort=False, dropna=False).ngroup()
+            for keys in (self.faults, self._labels.columns.drop(self.faults))
+        )
+        """For each point, a number shared by those with its faults; and by those that differ only there."""
         self._summaries = plain_table(pd.DataFrame(self._whose(run) | run.answer["summary"] for run in runs))
         marks: list[dict[int, Marks]] = [{} for _ in self.numbers]
         for run in runs:
@@ -97,7 +103,7 @@ class Comparison:
         score = points["event_recall"].fillna(-1) if has_alarms(points) else points["accuracy"]
         costs = points[["energy_j", *(AT_MOST if has_alarms(points) else ())]]
         counts, front = np.column_stack([score.where(whole), costs]), np.zeros(len(points), dtype=bool)
-        for rows in points.groupby(self._test_sets).indices.values():
+        for rows in points.groupby([self._test_sets, self._cases]).indices.values():
             front[rows] = pareto_front(*counts[rows].T)
         points["pareto"] = front
         # Replications of one log meet the same events, and are no further evidence of how many are caught.
@@ -127,8 +133,25 @@ class Comparison:
         """
         sets = self.points.assign(rows=self._test_rows, test_set=self._test_sets)
         sets["rank"] = -sets["verdict"].map(verdicts.VERDICTS.index) if self.least else 0
+        sets["rank"] = sets["rank"].groupby(self._choices).transform("min")
         order = ["rank", "rows", "test_set"]
         return self.points[self._test_sets.isin(sets.sort_values(order)["test_set"].tail(1))]
+
+    def by_faults(self) -> list[pd.DataFrame]:
+        """The compared points under each setting of the faults, from the one under which they fare worst."""
+        points = self.compared()
+        figures = [main_score(points), "false_alarms_per_week", "delivery_ratio", verdicts.LIFE]
+        means = (points.reindex(columns=figures).astype(float) * [1, -1, 1, 1]).groupby(self._cases).mean()
+        return [points[self._cases[points.index] == case] for case in means.sort_values(figures).index]
+
+    def contenders(self) -> pd.DataFrame:
+        """A point for each choice: under the worst faults, or under others that give it a worse verdict."""
+        cases = self.by_faults()
+        if not self.least:
+            return cases[0]
+        points = pd.concat(cases)
+        worst = points["verdict"].map(verdicts.VERDICTS.index).groupby(self._choices).idxmax()
+        return points.loc[worst].sort_index()
 
     def test_keys(self) -> list[str]:
         """The varied keys that change the test rows."""
@@ -159,7 +182,7 @@ class Comparison:
 
     def chosen(self) -> pd.DataFrame:
         """Each strategy's point that serves the demands best, or without any the one that scores highest."""
-        points = self.compared()
+        points = self.contenders()
         if self.least:
             return verdicts.ranked(points, self.least).drop_duplicates("strategy").sort_index()
         rank = pd.DataFrame(

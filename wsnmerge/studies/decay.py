@@ -91,7 +91,7 @@ def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> list[Not
 def _streamed_or_buffered(comparison: Comparison) -> str:
     """The best of each history, among strategies that send the same."""
     best = dict[tuple[str, str], pd.Series]()
-    for at, row in comparison.compared().dropna(subset="accuracy").sort_values("accuracy").iterrows():
+    for at, row in comparison.contenders().dropna(subset="accuracy").sort_values("accuracy").iterrows():
         own = comparison.by_number[at].settings
         if isinstance(own, LearningStrategy) and own.history and row.get("model_memory_bytes", 0) > 0:
             best[own.kind, own.history.kind] = row
@@ -115,7 +115,7 @@ def run_decay(planned: PlannedSweep, workers: Workers) -> Result:
     result.tables["decay"] = plain_table(comparison.labelled(decay))
     result.facts["recovery_tolerance"] = TOLERANCE
     if not comparison.least:
-        points, keys = comparison.compared(), comparison.keys
+        points, keys = comparison.contenders(), comparison.keys
         decay = decay[decay["point"].isin(points.index)]
         sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
         sentence = sentence or findings.bias(result.nodes, keys)

@@ -47,11 +47,21 @@ def _relative(row: pd.Series, other: pd.Series) -> str:
 
 
 def conclude(
-    result: Result, table: pd.DataFrame, keys: Sequence[str] = (), in_doubt: Doubt | None = None
+    result: Result,
+    table: pd.DataFrame,
+    keys: Sequence[str] = (),
+    in_doubt: Doubt | None = None,
+    mildest: pd.DataFrame | None = None,
 ) -> Result:
-    """Give a result its finding, from the rows that can be compared."""
+    """Give a result its finding, from the rows that can be compared.
+
+    Where faults are varied, those are the rows under the worst, and `mildest` those at the other end.
+    """
     least = result.facts.get("demands")
     result.finding = demands_met(table, keys, least) if least else trade_off(table, keys, in_doubt)
+    if mildest is not None:
+        result.finding = _under("the worst faults tried", result.finding)
+        result.finding += "" if least else " " + _under("the mildest", trade_off(mildest, keys, in_doubt))
     if coded(result.notes, "star"):
         result.finding += " The network is a star, so nothing is merged on the way."
     lives = result.tables.get("points", table).filter(["first_death_days", "ceiling_days"])
@@ -59,6 +69,10 @@ def conclude(
         why = "a real cell ages before such a drain empties it"
         result.notes.append(Note("ageless", f"A life of {AGELESS} is not given in days: {why}."))
     return result
+
+
+def _under(faults: str, sentence: str) -> str:
+    return f"With {faults}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _life(row: pd.Series) -> str:

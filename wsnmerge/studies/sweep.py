@@ -131,7 +131,10 @@ class PlannedSweep:
             inputs=self.hashes,
             scope=self.scope({run.point for run in comparison.runs}),
         )
-        return findings.conclude(result, comparison.compared(), comparison.keys, comparison.in_doubt)
+        _, *milder = comparison.by_faults()
+        return findings.conclude(
+            result, comparison.contenders(), comparison.keys, comparison.in_doubt, *milder[-1:]
+        )
 
     def _links(self, details: list[Run]) -> dict[str, pd.DataFrame]:
         """Those of the runs shown in detail, if they share their network."""

@@ -21,7 +21,7 @@ from wsnmerge.report.style import GREY, Entry, Look, mark, marker_size
 from wsnmerge.report.view import View
 from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.overview import FIGURES
-from wsnmerge.results.words import cell, quantity
+from wsnmerge.results.words import cell, of_faults, quantity
 
 _MAX_LABELS = 40
 _FRONT: Look = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
@@ -77,7 +77,7 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
             plot.vlines(own["energy_j"], *spread, colors=look["color"], zorder=1, **_SPREAD)
     if score == "accuracy":
         entries += _references(view, points, plot)
-    if "meets_demands" in points and len(meeting := points[points["meets_demands"]]):
+    if "meets_demands" in points and len(meeting := view.summary[view.summary["meets_demands"]]):
         best = meeting.sort_values("energy_j", kind="stable").iloc[0]
         plot.plot(best["energy_j"], best[score], **_RING)
         entries.append(("Cheapest that meets the demands", _RING))
@@ -112,6 +112,7 @@ def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
     if "accuracy" in view.demands:
         entries.append(("Demanded", reference_line(plot, view.demands["accuracy"])))
     if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:
-        plot.plot(front["energy_j"], front["accuracy"], drawstyle="steps-post", **_FRONT)
+        for _, own in front.groupby(["pareto", *of_faults(view.keys)]):
+            plot.plot(own["energy_j"], own["accuracy"], drawstyle="steps-post", **_FRONT)
         entries.append(("Best for its energy", _FRONT))
     return entries
