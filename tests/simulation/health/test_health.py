@@ -125,3 +125,10 @@ def test_a_log_whose_rows_stop_is_a_gap_and_no_false_flag(write):
 def test_it_finds_mote_18_in_the_intel_log(shared):
     changes = {"rounds": 17, "period": "7 h", "health": {}, "strategies": {"packets": "packets"}}
     assert flags(wm.run(shared / "checks/intel-log.yaml", changes)) == [["18", "stray"]]
+
+
+def test_a_small_field_tells_a_changed_sensor_from_a_different_place():
+    network = {"layout": {"kind": "random", "count": 4}}
+    assert sum(len(flags(run(network, seed=seed, rounds=4))) for seed in range(10, 20)) <= 40 / 20
+    offset = {"kind": "offset", "attribute": "humidity", "nodes": ["2"], "round": 5}
+    assert flags(run(network, [offset], seed=11)) == [["2", "stray"]]

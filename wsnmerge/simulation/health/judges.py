@@ -13,6 +13,8 @@ _RESTING = 0.15
 """An attribute that stands still in more of the other nodes' heartbeats does so by nature, as light does."""
 _NEIGHBOURS, _USUAL_GAPS, _LEAST_GAP = 8, 3, 0.12
 """A stray node is so many of the usual gaps from its nearest nodes, and at least this share of the range."""
+_ENOUGH_NODES = 16
+"""Fewer say less of how far sound places differ, so that a node must stand out more, in proportion."""
 
 
 class Absence:
@@ -94,6 +96,7 @@ class Straying:
             usual = np.sqrt(self._squares[view] / np.maximum(self._samples[view], 1))
             # To the second closest: what two neighbours see too has really happened.
             gap = (apart[:, 1] - unrest) * lively[nodes] / np.maximum(_USUAL_GAPS * usual, _LEAST_GAP)
+            gap *= 1 if view else min(len(nodes) / _ENOUGH_NODES, 1)
             streak = self._streak[view, nodes] = (self._streak[view, nodes] + 1) * (gap > 1)
             glaring = (gap > 1.5) & (readings[nodes, None] >= 10)
             found[nodes] |= ((streak >= self._patience) | glaring).any(axis=1)
