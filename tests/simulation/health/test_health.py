@@ -132,3 +132,39 @@ def test_a_small_field_tells_a_changed_sensor_from_a_different_place():
     assert sum(len(flags(run(network, seed=seed, rounds=4))) for seed in range(10, 20)) <= 40 / 20
     offset = {"kind": "offset", "attribute": "humidity", "nodes": ["2"], "round": 5}
     assert flags(run(network, [offset], seed=11)) == [["2", "stray"]]
+
+
+def away(node, home, gone, back):
+    times, places = [gone, gone + 1, back, back + 1], [home, [0, -500], [0, -500], home]
+    return {"kind": "tracks", "step": "10 min", "nodes": [node] * 4, "times": times, "positions": places}
+
+
+@pytest.mark.parametrize("keep", ["0 s", "6 h"])
+@pytest.mark.parametrize("routing", ["etx", "direct"])
+def test_an_absent_sink_silences_nobody(keep, routing):
+    network = GRID | {"sink": ["30 m", "30 m"], "channel": {"kind": "disk", "range": "40 m"}}
+    network |= {"routing": routing, "keep_unrouted": keep, "mobility": away("sink", [30, 30], HOUR, 6 * HOUR)}
+    assert flags(run(network | crash("6"), rounds=14)) == [["6", "silent"]]
+
+
+def test_a_node_that_is_away_has_as_long_as_it_keeps_its_messages():
+    network = CHAIN | {"keep_unrouted": "8 h", "mobility": away("d", [-30, 0], HOUR, 9 * HOUR)}
+    assert flags(run(network)) == []
+    assert flags(run(network | crash("d"))) == [["d", "silent"]]
+
+
+def test_a_wanderer_is_not_held_against_those_that_stand():
+    walk = {
+        "kind": "tracks",
+        "nodes": ["1", "1"],
+        "times": [4 * HOUR, 5 * HOUR],
+        "positions": [[8, 8], [52, 52]],
+    }
+    assert flags(run(GRID | {"channel": {"kind": "disk", "range": "60 m"}, "mobility": walk})) == []
+
+
+def test_leach_leaves_far_nodes_without_a_head_and_without_blame():
+    network = {"layout": {"kind": "grid", "count": 9, "area": ["90 m", "90 m"]}, "sink": ["45 m", "0 m"]}
+    network |= {"channel": {"kind": "disk", "range": "45 m"}, "routing": "leach"}
+    assert flags(run(network)) == []
+    assert flags(run(network | crash("2"))) == [["2", "silent"]]

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault
 from wsnmerge.network.events import Restarted
-from wsnmerge.network.routing.metrics import Direct
-from wsnmerge.network.routing.own import Given
+from wsnmerge.network.routing.metrics import Direct, Leach
+from wsnmerge.network.routing.own import Routing
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.own import OwnApp
@@ -49,7 +49,12 @@ class HealthApp(OwnApp):
         """The time of the last reading in each of a node's heartbeats."""
         usable = network.topology.usable
         routing = network.settings.routing
-        open_ = (usable.senders < count) & (not isinstance(routing, Given))
+        moving = np.zeros(len(network.ledger.up), bool)
+        if mobility := network.settings.mobility:
+            named = getattr(mobility, "nodes", None)
+            moving[slice(count) if named is None else world.field.numbers({*named}, "", sinks=True)] = True
+        open_ = (usable.senders < count) & ~moving[usable.senders] & ~moving[usable.receivers]
+        open_ &= not isinstance(routing, Routing)  # A user's rule may leave any link out.
         if network.settings.mac.star or isinstance(routing, Direct):
             open_ &= usable.receivers >= count
         ends = usable.senders[open_], usable.receivers[open_]
@@ -59,6 +64,9 @@ class HealthApp(OwnApp):
             len(self._columns),
             np.array(network.tree.parents[:count]),
             csr_array((open_[open_], ends), shape=(count, len(network.ledger.up))),
+            moving,
+            isinstance(routing, Leach),
+            network.settings.keep_unrouted,
             random_stream(world.seed, "heartbeats").random(count),
             lambda: np.array(network.ledger.up[count:]),
             self._readings,

@@ -14,7 +14,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.environment import Story
 from wsnmerge.simulation.application import Application
-from wsnmerge.simulation.health.judges import Absence, Stillness, Straying
+from wsnmerge.simulation.health.judges import Absence, Roaming, Stillness, Straying
 from wsnmerge.simulation.health.message import Heartbeat
 from wsnmerge.simulation.node import Node, Server
 from wsnmerge.units import Seconds
@@ -47,6 +47,12 @@ class Site:
     """Each node's first parent, or -1."""
     detours: csr_array
     """For each node, those through which the routing would lead it if its parent failed."""
+    moving: Bools
+    """The nodes and sinks that move. The server does not know where to."""
+    rotating: bool
+    """Whether a parent serves for one round only."""
+    kept: float
+    """For how long a message waits for a route."""
     delays: Floats
     """When in the time for sending each node sends, from 0 to 1."""
     sinks_up: Callable[[], Bools]
@@ -83,23 +89,32 @@ class Heartbeats(Application):
     def serve(self, server: Server) -> Story:
         site, nodes, names = self.site, len(self.site.positions), list(self.site.numbers)
         absence, stillness = Absence(nodes, self.patience), Stillness(nodes, site.attributes, self.patience)
-        straying, parents = Straying(site.positions, site.attributes, self.patience), site.parents.copy()
+        roaming, parents = Roaming(nodes, self.patience, site.kept / self.interval), site.parents.copy()
+        # Those that move tell of other places, and late heartbeats of other times. Like is held against like.
+        strayings = [Straying(site.positions, site.attributes, self.patience) for _ in range(4)]
         flagged = {flag: np.zeros(nodes, bool) for flag in ("silent", "stuck", "stray")}
         for beat in count():
+            yield server.env.timeout(self.start + (beat + _CLOSES) * self.interval - server.env.now)
+            overdue = len(server.inbox.items)
             yield server.env.timeout(self.start + (beat + _JUDGED) * self.interval - server.env.now)
-            heard, readings = np.zeros(nodes, bool), np.zeros(nodes)
+            (heard, late), readings = np.zeros((2, nodes), bool), np.zeros(nodes)
             mean, spread = np.full((2, nodes, site.attributes), np.nan)
-            while server.inbox.items:
+            for place in range(len(server.inbox.items)):
                 message = yield server.inbox.get()
                 node = site.numbers[message.sender]
-                heard[node] = True
+                heard[node], late[node] = True, place < overdue
                 parents[node], readings[node], mean[node], spread[node] = Heartbeat.decode(message.payload)
             alive = np.append(heard, site.sinks_up())
-            reachable = (alive[parents] & (parents >= 0)) | (site.detours @ alive)
-            silent = absence.unheard(heard, reachable) | absence.idle(heard, readings)
+            roams = site.moving[:nodes] | (site.moving[parents] & (parents >= 0))
+            by_parent = alive[parents] & (parents >= 0) & ~roams & (not site.rotating)
+            silent = absence.unheard(heard, by_parent | (site.detours @ alive))
+            silent = silent | absence.idle(heard, readings) | (roaming.overdue(heard) & roams)
             stuck = stillness.stuck(readings, spread)
             mean[(spread == 0) & (readings[:, None] > 2)] = np.nan  # What stands still is not for this judge.
-            stray = straying.stray(readings, mean, spread, stillness.lively)
+            stray, groups = np.zeros(nodes, bool), site.moving[:nodes] + 2 * late
+            for group, straying in enumerate(strayings):
+                own = np.where(groups == group, 1, np.nan)[:, None]
+                stray |= straying.stray(readings, own * mean, own * spread, stillness.lively)
             for flag, found in zip(flagged, (silent, stuck, stray), strict=True):
                 for node in np.flatnonzero(found & ~flagged[flag]).tolist():
                     server.record(names[node], flag)

@@ -42,6 +42,30 @@ class Absence:
         return (self._empty >= self._patience) & (missing >= 5)
 
 
+class Roaming:
+    """For nodes whose way comes and goes. It counts turns, in each of which most nodes have been heard."""
+
+    def __init__(self, nodes: int, patience: int, kept: float) -> None:
+        """A heartbeat may wait for a route for `kept` beats."""
+        self._patience, self._kept = patience, kept
+        self._beats, self._turns = np.zeros((2, nodes))
+        self._in_turn, self._known = np.zeros((2, nodes), bool)
+        self._longest = 0.0
+        """The most turns that any node has missed, and then come back."""
+
+    def overdue(self, heard: Bools) -> Bools:
+        self._longest = max(self._longest, (self._turns * heard).max())
+        self._in_turn |= heard
+        self._known |= heard
+        if 2 * self._in_turn.sum() >= self._known.sum() > 0:
+            self._turns += self._known
+            self._in_turn[:] = False
+        self._beats += 1
+        self._beats[heard] = self._turns[heard] = 0
+        late = self._beats >= self._patience + self._kept
+        return np.asarray(late & (self._turns >= 2 * (self._patience + self._longest)))
+
+
 class Stillness:
     def __init__(self, nodes: int, attributes: int, patience: int) -> None:
         self._patience = patience
