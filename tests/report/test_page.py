@@ -98,3 +98,13 @@ def test_decay_is_drawn_over_the_prediction():
 def test_a_run_without_models_has_no_figures_of_them():
     line = {"rounds": 1, "network": {"layout": "line"}, "strategies": dict.fromkeys("abc", "packets")}
     assert set(drawings(wm.run(line))) == {"energy", "network"}
+
+
+def test_the_ring_is_around_the_point_that_costs_least_money():
+    one, two = [["0 m", "0 m"]], [["25 m", "50 m"], ["75 m", "50 m"]]
+    sweep = {"replications": 1, "vary": {"network.sinks": [one, two]}, "demands": {"accuracy": 0.1}}
+    settings = {"prices": {"gateway": 400}, "strategies": {"a": "readings"}, "sweep": sweep}
+    result = wm.sweep(SMALL | settings, {"network.channel": {"kind": "disk", "range": "200 m"}}, jobs=1)
+    far, near = result.points["energy_j"]
+    (ring,) = (line for line in result.figure("trade-off").axes[0].lines if line.get_fillstyle() == "none")
+    assert far > near and list(ring.get_xdata()) == [far]

@@ -21,6 +21,7 @@ from wsnmerge.report.style import GREY, Entry, Look, mark, marker_size
 from wsnmerge.report.view import View
 from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.overview import FIGURES
+from wsnmerge.results.verdicts import MET, ranked
 from wsnmerge.results.words import cell, of_faults, quantity
 
 _MAX_LABELS = 40
@@ -77,8 +78,7 @@ def _figure(view: View, points: pd.DataFrame, score: str, sheet: Sheet) -> None:
             plot.vlines(own["energy_j"], *spread, colors=look["color"], zorder=1, **_SPREAD)
     if score == "accuracy":
         entries += _references(view, points, plot)
-    if "meets_demands" in points and len(meeting := view.summary[view.summary["meets_demands"]]):
-        best = meeting.sort_values("energy_j", kind="stable").iloc[0]
+    if view.demands and (best := ranked(view.summary, view.demands).iloc[0])["verdict"] == MET:
         plot.plot(best["energy_j"], best[score], **_RING)
         entries.append(("Cheapest that meets the demands", _RING))
     plot.margins(0.07, 0.1)
