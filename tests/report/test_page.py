@@ -108,3 +108,18 @@ def test_the_ring_is_around_the_point_that_costs_least_money():
     far, near = result.points["energy_j"]
     (ring,) = (line for line in result.figure("trade-off").axes[0].lines if line.get_fillstyle() == "none")
     assert far > near and list(ring.get_xdata()) == [far]
+
+
+def test_the_story_tells_of_outages_faults_and_every_number_of_sinks(tmp_path, monkeypatch):
+    monkeypatch.setattr("wsnmerge.report.page.sections", lambda result: ())
+    failures = [{"kind": "scripted", "nodes": ["1"], "round": 2}, {"kind": "random", "rounds": 2}]
+    sinks = [[["50 m", "50 m"]], [["25 m", "50 m"], ["75 m", "50 m"]]]
+    vary = {"network.sinks": sinks, "period": ["1 h", "2 h"], "data.faults.0.round": [1, 2]}
+    changes = {"network.failures": failures, "data.faults": [{"kind": "stuck", "share": 0.25}]}
+    scenario = SMALL | {"strategies": {"a": "packets"}, "sweep": {"replications": 1, "vary": vary}}
+    wm.sweep(scenario, changes, jobs=1, out=tmp_path)
+    story = " ".join(re.sub("</?dfn>", "", (tmp_path / "report.html").read_text(encoding="utf-8")).split())
+    assert "to 1 to 2 sinks" in story and "simulated for 3 rounds." in story
+    assert "An outage strikes node 1 in round 2, for good." in story
+    assert "nodes at random, with a chance of 1% a round, for 2 rounds." in story
+    assert "“stuck” strikes 25% of the nodes." in story and "packets of 116 B" in story

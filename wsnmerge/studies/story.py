@@ -10,6 +10,7 @@ from wsnmerge.scenario.settings.scenario import Scenario
 
 _TOLD = {"kind", "label", "positive", "drift", "events", "lead"}
 _TOLD |= {"when", "share", "budget", "period", "scheme", "history"}
+_TOLD |= {"size", "nodes", "round", "rounds", "chance"}
 
 
 def told_settings(scenario: Scenario, varied: Sequence[str]) -> dict[str, Any]:
@@ -24,9 +25,14 @@ def told_settings(scenario: Scenario, varied: Sequence[str]) -> dict[str, Any]:
     def is_fixed(path: tuple[Any, ...], key: Any, _: Any) -> bool:
         parts = [*map(str, path), str(key)]
         spellings = {".".join(parts), ".".join([parts[0], "*", *parts[2:]])}
+        if len(parts) > 3:  # A list of one may be written, and varied, without its number.
+            spellings.add(".".join([*parts[:2], *parts[3:]]))
         return not any(name.removesuffix(".kind") in spellings for name in varied)
 
     blocks = {"data": scenario.data, "alarms": scenario.alarms}
     settings = {name: told(part) for name, part in blocks.items() if part}
     settings["strategies"] = {name: told(own) for name, own in scenario.strategies.items()}
+    settings["network"] = {"failures": list(map(told, scenario.network.failures))}
+    if scenario.data:
+        settings["data"]["faults"] = list(map(told, scenario.data.faults))
     return dict(remap(settings, is_fixed))
