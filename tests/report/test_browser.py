@@ -97,6 +97,7 @@ def test_a_customer_reads_the_verdict_dates_and_names(browser, frost):
         looks = "all => new Set(all.map(cell => getComputedStyle(cell).backgroundColor)).size"
         assert page.eval_on_selector_all("td.met, td.not-met", looks) == 2
         text = page.inner_text("body")
+        assert "“Delivered” leave alarms out" in text
         assert "self discharge 1% a year" in text and "network.mote" not in text and "Saved as" not in text
         names = page.locator(".strategies").first.locator("td").first
         before = names.bounding_box()["x"]

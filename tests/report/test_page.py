@@ -2,10 +2,12 @@ import re
 from html import escape
 from itertools import combinations
 
+import pandas as pd
 import pytest
 
 import wsnmerge as wm
 from wsnmerge.results import load
+from wsnmerge.results.overview import figure_text
 
 NAMES = ["<script>", "$x_1^", "=1+1", "_a/x", "a long name " * 8 + "ends"]
 SMALL = {
@@ -123,3 +125,18 @@ def test_the_story_tells_of_outages_faults_and_every_number_of_sinks(tmp_path, m
     assert "An outage strikes node 1 in round 2, for good." in story
     assert "nodes at random, with a chance of 1% a round, for 2 rounds." in story
     assert "“stuck” strikes 25% of the nodes." in story and "packets of 116 B" in story
+
+
+def test_tables_explain_only_what_they_show_and_no_energy_is_drawn_below_zero():
+    network = {
+        "layout": {"kind": "random", "count": 2, "area": ["1 km", "1 km"]},
+        "channel": {"kind": "disk", "range": "2 km"},
+    }
+    sweep = {"replications": 2, "vary": {"strategies.a.size": ["8 B", "16 B"]}}
+    result = wm.sweep(
+        {"rounds": 1, "network": network, "strategies": {"a": "packets"}, "sweep": sweep}, jobs=1
+    )
+    assert "Pareto" not in result.overview() and result.points["energy_j_low"].max() < 0
+    (bars,) = result.figure("by-strategies-a-size").axes[0].collections
+    assert [bar[0, 1] for bar in bars.get_segments()] == [0, 0]
+    assert figure_text(pd.Series({"energy_j": -0.5, "energy_j_high": 9.5}), "energy_j") == "-0.5 ± 10 J"

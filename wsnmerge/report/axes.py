@@ -62,5 +62,5 @@ def whiskers(plot: Axes, rows: pd.DataFrame, x: str, y: str, colour: str) -> Non
     for own, other, lines, axis in ((x, y, plot.hlines, plot.xaxis), (y, x, plot.vlines, plot.yaxis)):
         if f"{own}_low" in rows:
             # An interval that reaches zero has no lower end on a logarithmic axis.
-            low = rows[f"{own}_low"].clip(lower=None if axis.get_scale() == "linear" else rows[own] / 10)
+            low = rows[f"{own}_low"].clip(lower=0 if axis.get_scale() == "linear" else rows[own] / 10)
             lines(rows[other], low, rows[f"{own}_high"], colors=colour, linewidth=0.8, alpha=0.7, zorder=2)

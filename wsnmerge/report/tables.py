@@ -7,6 +7,7 @@ import pandas as pd
 
 from wsnmerge.report.figures.varied import against_baseline
 from wsnmerge.report.view import View
+from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.overview import FIGURES, MAX_ROWS, figure_text, overview, readable
 from wsnmerge.results.words import LONGEST_LIFE_DAYS
 
@@ -27,7 +28,12 @@ def strategy_tables(view: View) -> Iterator[Table]:
     cells = overview(view.result.tables, view.facts, view.facts.get("columns", ()))
     caption = "Energy is the total of all battery nodes over the run."
     if "Pareto" in cells:
-        caption += " “Pareto” marks those that no other beats in both accuracy and energy."
+        counts = "events caught, delay, false alarms" if has_alarms(view.points) else "accuracy"
+        caption += f" “Pareto” marks those that no other beats in {counts} and energy at once."
+    if "Cost" in cells:
+        caption += " Cost is that of nodes, gateways and cells, at the scenario's prices."
+    if has_alarms(view.points) and {"Largest message", "Delivered"} & {*cells}:
+        caption += " “Largest message” and “Delivered” leave alarms out."
     if "newest_impact" in view.points:
         caption += " A round's impact is its share in the sink's model."
     if "Days if silent" in cells:

@@ -32,7 +32,7 @@ def _spread(half: float) -> str:
 
 
 def _energy(mean: float, half: float) -> str:
-    scale, unit = joule_unit(mean)
+    scale, unit = joule_unit(half if half > abs(mean) else mean)
     return f"{number(mean / scale)}{_spread(round(half / scale, 3))} {unit}"
 
 
@@ -182,7 +182,7 @@ def _usual_columns(table: pd.DataFrame, rows: list[pd.Series], split_from: pd.Da
         columns["Accuracy in 9 rounds of 10"] = texts
     if "test_set" in table:
         columns["Test set"] = list(map(str, table["test_set"]))
-    if "pareto" in table:
+    if "pareto" in table and table["pareto"].any():
         columns["Pareto"] = ["yes" if value else "" for value in table["pareto"]]
     if "verdict" in table:
         columns["Demands"] = list(table["verdict"])

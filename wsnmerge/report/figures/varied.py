@@ -98,7 +98,8 @@ def against_keys(view: View) -> Iterator[Drawing]:
         if key in view.test_keys:
             caption = "Each value has its own test rows: compare only marks that stand above one another."
         else:
-            caption = "A level line is a strategy that this key does not touch."
+            caption = "Each mark is a point of the sweep."
+            caption += " A level line is a strategy that this key does not touch." * points[key].hasnans
         memories = [name for part, name in _MEMORY_OF.items() if part in key.split(".") and name in points]
         draw = partial(_against_key, view, key, [*figures, *memories])
         name = f"by-{file_stem(key.replace('.', '-'))}"
