@@ -92,7 +92,7 @@ def test_a_customer_reads_the_verdict_dates_and_names(browser, frost):
     with opened(browser, frost.folder / "report.html", 390) as page:
         assert "none meets the demands" in page.inner_text(".finding")
         assert "4 days from 2024-03-01" in page.inner_text("#experiment")
-        assert re.search(r"2024-03-03 05:00\s+<i>oak</svg>\s+120 min", page.inner_text(".alarms-by-event"))
+        assert re.search(r"2024-03-03 05:00\s+<i>oak</svg>\s+2 h", page.inner_text(".alarms-by-event"))
         assert STRATEGY in page.text_content("[data-name=alarm-timeline]")
         looks = "all => new Set(all.map(cell => getComputedStyle(cell).backgroundColor)).size"
         assert page.eval_on_selector_all("td.met, td.not-met", looks) == 2

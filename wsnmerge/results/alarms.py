@@ -17,7 +17,8 @@ def has_alarms(table: pd.DataFrame) -> bool:
 
 def time_unit(seconds: float) -> tuple[float, str]:
     """The length and the symbol of the unit in which a time reads best."""
-    return next(((length, unit) for unit, length in _UNITS.items() if abs(seconds) >= 2 * length), (1.0, "s"))
+    fitting = ((length, unit) for unit, length in _UNITS.items() if round(abs(seconds) / length, 2) >= 2)
+    return next(fitting, (1.0, "s"))
 
 
 def delay(seconds: float) -> str:

@@ -119,7 +119,7 @@ def test_the_lead_is_that_of_the_first_alarm_in_time(scenario):
     result = wm.run(scenario(frost(480) | {290: 2, 360: 2, 400: 2}, lead=LEAD))
     assert result.summary["lead_s"][0] == pytest.approx(2 * HOUR - 2 * HOP)
     assert result.events["start"][0] == "2025-01-01 08:00:00"
-    assert "1 of 1 events, a median of 120 min ahead" in result.finding
+    assert "1 of 1 events, a median of 2 h ahead" in result.finding
 
 
 def test_one_alarm_warns_of_two_events_and_of_one_after_the_run(scenario):
