@@ -25,7 +25,7 @@ from wsnmerge.network.network import Network
 from wsnmerge.network.phy.channels import MeasuredLinks, ReplayedLinks
 from wsnmerge.network.phy.conditions import Measurements
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.notes import Note
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.scenario.load import located
 from wsnmerge.scenario.messages import Problems
 from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, FileMobility, LinkedLayout
@@ -116,6 +116,8 @@ def read_inputs(scenario: Scenario) -> Inputs:
     if positions and isinstance(dataset, TableDataset) and dataset.examples.nodes:
         positions = positions.named_like(dataset.examples.nodes)
     notes = [note for table in (positions, links, tracks) if table for note in table.notes]
+    if scenario.plan and not (network.sink or network.sinks):
+        notes.append(no_effect("plan", "only `wsnmerge plan` places gateways. This has the default sink"))
     return Inputs(dataset, positions, links, hashes, notes, light, tracks)
 
 

@@ -64,6 +64,8 @@ def test_the_command_writes_the_scenario_with_its_gateways_and_a_map(command):
     done = command("plan", "row.yaml", "--set", "duration=3 h")
     assert done.status == 0 and "No plan has fewer." in " ".join(done.out.split()) and "100.0%" in done.out
     assert "1,004" in done.out  # 6 * (30 + 4) + 2 * 400
+    assert "single sink" in done.err and "nodes.csv" not in done.err and "no effect, since" not in done.err
+    assert "`plan` has no effect" in command("check", "row.yaml").err
     text = Path("planned.yaml").read_text()
     assert "sinks: [[1000 m, 10 m], [4000 m, 10 m]]" in text and "duration: 3 h" in text
     assert text.startswith("# Two gateways do.") and "# From the survey." in text
@@ -84,6 +86,7 @@ def test_a_refusal_names_the_nodes_and_what_they_lack(command):
     Path("row.yaml").write_text(ROW)
     done = command("plan", "row.yaml", "--set", "plan.cover=2")
     assert done.status == 2 and "misses n0 by 900.1 m, n5 by 900.1 m." in done.err
+    assert "or lower plan.cover." in done.err  # A disk has no margin.
     assert not Path("planned.yaml").exists()
     # At 10 km the uplink lacks 23.5 dB, and the margin is 10 more.
     with pytest.raises(wm.InputError, match=r"1 of 2 nodes.* n1 by 33.5 dB"):

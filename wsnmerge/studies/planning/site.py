@@ -208,10 +208,11 @@ def _require_cover(world: World, spare: Floats, cover: int, unit: str, notes: li
     if short := [node for node in np.argsort(-misses, kind="stable") if misses[node] > 0]:
         names, gaps = world.field.names, np.ceil(10 * misses) / 10
         listed = some([f"{names[node]} by {gaps[node]:g} {unit}" for node in short], 20)
+        lower = " or ".join(["plan.margin"] * (unit == "dB") + ["plan.cover"] * (cover > 1))
         raise InputError(
             f"No plan exists: {len(short)} of {len(names):,} nodes cannot reach {counted(cover, 'gateway')}. "
-            f"The nearest candidate that each lacks misses {listed}. Add candidates there, or lower "
-            f"plan.margin or plan.cover. {' '.join(notes)}".strip(),
+            f"The nearest candidate that each lacks misses {listed}. Add candidates there"
+            f"{lower and f', or lower {lower}'}. {' '.join(notes)}".strip(),
             key="plan",
         )
 
@@ -227,7 +228,10 @@ def _trial(scenario: Scenario, world: World) -> tuple[pd.DataFrame, list[str]]:
     summary = pd.DataFrame(rows)
     if scenario.prices:
         summary["cost"] = scenario.prices.cost(world)
-    return summary, gathered(notes)
+    # A trial writes no nodes.csv, to which this advice points.
+    return summary, [
+        note.fact if note.code == "single-sink" else note for note in map(Note.of, gathered(notes))
+    ]
 
 
 def _finding(cover: Cover, plan: Plan, nodes: int, least: str) -> str:
