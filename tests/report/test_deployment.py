@@ -104,3 +104,10 @@ def test_the_map_has_names_a_gateway_and_weak_links(result, style):
     legend = [text.get_text() for text in plot.get_legend().texts]
     assert legend == ["Link", "Weak link", "Gateway", "No route", "Dies first"]
     assert np.all([label.get_text().startswith("52.2") for label in plot.get_yticklabels()[2:-1]])
+
+
+def test_lorawan_assumes_its_regions_duty_cycle_and_not_the_radios():
+    mac = {"kind": "lorawan", "region": "US915"}
+    network = {"layout": {"kind": "grid", "count": 1}, "radio": "sx1262", "mac": mac}
+    result = wm.run({"rounds": 1, "network": network, "strategies": {"a": "packets"}})
+    assert "duty" not in result.facts["worlds"]["a"]["assumptions"][0][1]

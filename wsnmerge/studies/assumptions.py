@@ -1,5 +1,6 @@
 """The figures that a world's energy and links rest on, each with its source, for the report."""
 
+from collections.abc import Collection
 from typing import Any
 
 import pint
@@ -29,7 +30,9 @@ _SHARES = (
 
 def assumptions(world: World) -> list[Row]:
     network = world.network
-    rows = [_part(network.radio)]
+    # Unless the scenario sets them, the region's limits hold in place of the radio's.
+    regional = {"duty_cycle", "duty_window"} - {*changed(network.radio)}
+    rows = [_part(network.radio, regional if network.mac.kind == "lorawan" else ())]
     if mote := network.mote:
         rows += [_part(mote), *map(_part, mote.sensors)]
         if not (mote.sensors or (mote.sense and world.feed)):
@@ -51,10 +54,10 @@ def assumptions(world: World) -> list[Row]:
     return [*rows, _kind(network.mac, protocol, "MAC"), _kind(network.routing, protocol)]
 
 
-def _part(part: Part) -> Row:
+def _part(part: Part, unused: Collection[str] = ()) -> Row:
     figures = part.dump()
     name, written = figures.pop("name", part.kind), [key for key in changed(part) if key != "sensors"]
-    figures = {key: value for key, value in figures.items() if key not in ("source", "sensors")}
+    figures = {key: value for key, value in figures.items() if key not in ("source", "sensors", *unused)}
     if figures.get("send", "") is None:
         figures["send"] = f"{part.send_energy(1, 0.0) / part.airtime(1)} W"  # type: ignore[attr-defined]
     own = f" The scenario sets {', '.join(written)}." if written and part.kind != "custom" else ""
