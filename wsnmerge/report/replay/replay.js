@@ -300,8 +300,10 @@ function drawHop([from, to, port, , size], moving) {
 
 function facts(down) {
   const node = now.node;
-  if (node >= SINK && down.has(node)) return "This sink is down.";
-  if (node >= SINK) return data.names.length > SINK + 1 ? "All sinks feed one server, which is shown here." : "The sink has mains power.";
+  if (node >= SINK) {
+    const server = data.names.length > SINK + 1 ? " All sinks feed one server, which is shown here." : "";
+    return (down.has(node) ? "This sink is down." : "The sink has mains power.") + server;
+  }
   const state = { empty: "It has run empty.", crash: "It has crashed." }[down.get(node)] ?? "It is running.";
   const battery = data.capacity_j[node] ? ` Battery: ${joules(energy()[node])} (${(100 * charge(node)).toFixed(1)}%).` : "";
   const parent = round().parents[node];
