@@ -36,3 +36,10 @@ def test_a_run_without_events_still_shows_its_false_alarms():
     assert (
         len(result.figure("alarm-timeline").axes[0].lines[0].get_xdata()) == result.summary["false_alarms"][0]
     )
+
+
+def test_a_narrow_page_breaks_no_word_and_hides_no_miss():
+    result = watched(500)
+    assert result.figure("one-event", width="3.66in").axes[0].get_ylabel() == "temperature"
+    caught, *_, missed = result.figure("alarm-timeline").axes[0].lines
+    assert missed.get_ydata()[0] - 1 > caught.get_ydata()[0] + 0.2

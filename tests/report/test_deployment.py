@@ -1,11 +1,16 @@
+import io
 import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import wsnmerge as wm
 from tests.report.test_page import assert_nothing_overlaps_or_is_cut_off
+from wsnmerge.report.deployment.site import draw_site
+from wsnmerge.report.sheet import Sheet
+from wsnmerge.report.style import styled
 
 PLACES = {"<oak>": (52.2, 4.9), "pond": (52.2004, 4.9009), "gate": (52.2009, 4.9), "hill": (52.21, 4.92)}
 
@@ -111,3 +116,14 @@ def test_lorawan_assumes_its_regions_duty_cycle_and_not_the_radios():
     network = {"layout": {"kind": "grid", "count": 1}, "radio": "sx1262", "mac": mac}
     result = wm.run({"rounds": 1, "network": network, "strategies": {"a": "packets"}})
     assert "duty" not in result.facts["worlds"]["a"]["assumptions"][0][1]
+
+
+def test_a_narrow_map_cuts_no_tick_and_keeps_other_scripts_as_text():
+    nodes = pd.DataFrame({"node": ["a", "森"], "x_m": [-1650, 1650], "y_m": [0, 2640], "parent": "sink"})
+    world = {"sinks": {"sink": [0, 0]}, "centre": [46.2, -123.1]}
+    with styled("paper", 3.3):
+        draw_site(nodes, world, np.array([1.0, 2.0]), "k", [], sheet := Sheet())
+        sheet.settle()
+        sheet.figure.savefig(svg := io.StringIO(), format="svg")
+        assert_nothing_overlaps_or_is_cut_off("site", sheet.figure)
+    assert ">森</text>" in svg.getvalue()

@@ -65,6 +65,14 @@ def _part_ticks(figure: Figure, axis: Axis) -> bool:
     return True
 
 
+def drop_cut_ticks(plot: Axes) -> None:
+    """A map's limits settle only after the layout, and may then bring a label over the figure's edge."""
+    plot.apply_aspect()
+    (low, high), edge = plot.get_xlim(), plot.figure.bbox.x1
+    ticks = zip(plot.get_xticks(), plot.get_xticklabels(), strict=True)
+    plot.set_xticks([at for at, label in ticks if low <= at <= high and label.get_window_extent().x1 <= edge])
+
+
 def label_where_free(plot: Axes, labels: list[Label], may_cover: bool = False) -> None:
     """Put each text on the side of its mark where it covers least. It is left out if it covers another
     text, or unless it `may_cover` them, a mark or a line."""

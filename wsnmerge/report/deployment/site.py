@@ -14,7 +14,7 @@ from matplotlib.patheffects import withStroke
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from wsnmerge.arrays import Floats
-from wsnmerge.report.crowding import label_where_free
+from wsnmerge.report.crowding import Label, drop_cut_ticks, label_where_free
 from wsnmerge.report.figures.maps import CROSS, GATEWAY, RED, Spots, bounds, draw_tree, frame, places_of
 from wsnmerge.report.sheet import Drawing, Sheet, png
 from wsnmerge.report.style import fitted, handles, mark, styled
@@ -25,6 +25,7 @@ from wsnmerge.units import DAY, YEAR, number
 
 MAX_NAMES = 150
 _METRES_A_DEGREE = 111_195
+_PAST_CYRILLIC = "\u0530"
 _RING = mark("o", RED, fillstyle="none")
 
 
@@ -81,12 +82,18 @@ def draw_site(
     sheet.colour_bar(colours, key)
     _scale_and_axes(plot, span[0], world.get("centre"))
 
-    halo = {"path_effects": [withStroke(linewidth=1.6, foreground="white")], "zorder": 5}
-    names = [(place, fitted(name, 18, 1), halo | {"fontweight": "bold"}) for name, place in sinks.items()]
+    names = [_name(place, name, fontweight="bold") for name, place in sinks.items()]
     # The lowest values first, so that theirs are the names that are kept where there is no room for all.
     for at in np.argsort(values, kind="stable") if len(nodes) <= MAX_NAMES else ():
-        names.append((places[at], fitted(nodes["node"].iloc[at], 18, 1), halo))
+        names.append(_name(places[at], nodes["node"].iloc[at]))
+    sheet.after_layout.append(partial(drop_cut_ticks, plot))
     sheet.after_layout.append(partial(label_where_free, plot, names, may_cover=True))
+
+
+def _name(place: Any, name: str, **look: Any) -> Label:
+    """A halo turns text into outlines. Scripts that our font may lack stay text, for the browser's fonts."""
+    halo = [withStroke(linewidth=1.6, foreground="white")] * all(letter < _PAST_CYRILLIC for letter in name)
+    return place, fitted(name, 18, 1), look | {"path_effects": halo, "zorder": 5}
 
 
 def _scale_and_axes(plot: Axes, width: float, centre: list[float] | None) -> None:

@@ -33,11 +33,11 @@ def timeline(view: View) -> Iterator[Drawing]:
             marks = []
             if (own := events.get(name)) is not None:
                 caught = own["arrived_s"].notna()
-                above, below, size = (-0.28, -0.05, 0.5) if len(own) > _MANY else (-0.16, -0.16, 1)
-                marks.append((own["start_s"][caught], above, size, _CAUGHT))
-                marks.append((own["start_s"][~caught], below, size, _MISSED))
+                size = 0.5 if len(own) > _MANY else 0.8
+                marks.append((own["start_s"][caught], -0.3, size, _CAUGHT))
+                marks.append((own["start_s"][~caught], -0.02, size, _MISSED))
             if (raised := alarms.get(name)) is not None:
-                marks.append((raised["arrived_s"][raised["event"].isna()].dropna(), 0.26, 1, _FALSE))
+                marks.append((raised["arrived_s"][raised["event"].isna()].dropna(), 0.3, 1, _FALSE))
             for times, shift, size, look in marks:
                 x, y = origin + times / length, np.full(len(times), row + shift)
                 plot.plot(x, y, **look, markersize=marker_size(size), rasterized=len(times) > 10 * _MANY)

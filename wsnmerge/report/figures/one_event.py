@@ -39,7 +39,7 @@ def _draw(view: View, shown: dict[str, pd.DataFrame], sheet: Sheet) -> None:
 
     panels = [("", first, "sign", "reading", "limit")] if "sign" in first else []
     panels += [(name, own, "quantity", "value", "threshold") for name, own in shown.items()]
-    plots = sheet.plots(len(panels), height=0.7 + 1.25 * len(panels))
+    plots = sheet.plots(len(panels), height=0.7 + (2.2 if sheet.narrow else 1.25) * len(panels))
     for plot, (strategy, own, quantity, value, threshold) in zip(plots, panels, strict=True):
         times = since(own["time_s"])
         plot.axvspan(0, since(event["end_s"]), color=_EVENT)

@@ -39,7 +39,7 @@ def memory(view: View) -> Iterator[Drawing]:
         entries += [("The mote's RAM", {"color": GREY, "linestyle": ":"})] * bool(len(rams))
         quantity_axis(plot.xaxis, [*sizes.to_numpy().ravel(), *rams], "")
         plot.set_xlabel("Memory (kB)")
-        plot.margins(x=0.15)
+        plot.margins(x=0.35 if sheet.narrow else 0.15)
         sheet.legend(entries)
 
     if "model_memory_bytes" in sizes and sizes["model_memory_bytes"].any():
