@@ -127,3 +127,11 @@ def test_a_narrow_map_cuts_no_tick_and_keeps_other_scripts_as_text():
         sheet.figure.savefig(svg := io.StringIO(), format="svg")
         assert_nothing_overlaps_or_is_cut_off("site", sheet.figure)
     assert ">森</text>" in svg.getvalue()
+
+
+def test_the_story_names_a_failed_gateway(tmp_path):
+    failures = {"kind": "scripted", "nodes": ["sink"], "round": 2}
+    network = {"layout": {"kind": "grid", "count": 1}, "mote": "nrf52840", "failures": failures}
+    wm.run({"rounds": 2, "network": network, "strategies": {"a": "packets"}}, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "An outage strikes the sink in round 2, for good." in page
