@@ -208,3 +208,27 @@ def test_a_k7_trace_may_have_a_title_below_its_line_of_json(title, write):
     text = '{"node_count": 2}\n' + title + "src,dst,pdr\n0,1,0.5\n1,0,0.25\n"
 
     assert ratios(write(text, "trace.k7")) == {("0", "1"): 0.5, ("1", "0"): 0.25}
+
+
+def test_the_error_of_a_coordinate_is_no_coordinate(write):
+    text = "id,lat_error,lon_error,gps_lat_deg,gps_lon_deg\na,0.1,0.3,46.2,7.3\nb,0.2,0.5,46.201,7.3\n"
+    assert np.allclose(read_positions(write(text)).metres, [[0, -55.6], [0, 55.6]], atol=0.1)
+
+
+def test_surveyed_metres_stand_beside_rough_degrees(write):
+    text = "id,x,y,lat,lon\na,0,0,46.2,7.3\nb,0,100,46.201,7.3\n"
+    assert read_positions(write(text)).metres.tolist() == [[0, 0], [0, 100]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,X,Y,lat,lon\na,7.3,46.2,46.2,7.3\nb,7.3,46.21,46.21,7.3\n", "other distances"),
+        ("id,X,Y,lat,lon\na,812632,5812457,46.2,7.3\nb,812632,5814066,46.21,7.3\n", "other distances"),
+        ("id,lat_deg,lat_min,lon_deg,lon_min\na,46,12.1,7,18.3\nb,46,13.1,7,19.3\n", "at one place"),
+        ("id,lat_ms,long_term\na,12,20\nb,13,21\n", "Positions need"),
+    ],
+)
+def test_numbers_that_are_not_the_nodes_places_are_refused(text, cause, write):
+    with pytest.raises(InputError, match=cause):
+        read_positions(write(text))

@@ -24,8 +24,9 @@ _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "north
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge", "laenge"))
 _METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
 _BESIDE_AXIS = "|".join([PLACE, *_METRES, *NODE_NAMES, "gateway|sink|st|utm|map|grid|local|properties"])
-_BESIDE_AXIS += "|met(?:er|re)s|in"
-"""The words that may stand beside x and y. Others, as in `accel_x`, make it no coordinate."""
+_BESIDE_AXIS += r"|met(?:er|re)s|in|\d+\w?"
+"""The words that may stand beside x and y. Others, as in `accel_x` or `lat_error`, make it no coordinate."""
+_BESIDE_ANGLE = rf"{_BESIDE_AXIS}|deg\w*|dec\w*|d+|grad|wgs|[nsew]|north|south|east|west|val\w*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,8 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
         raise InputError(f"{cause}, as if it had no GPS fix. Write its position, or remove it.", path)
     if (beyond := (np.abs(places) > [90, 360]).any(axis=1)).any():
         raise InputError(f"'{names[np.argmax(beyond)]}' is not on the globe. Are the columns swapped?", path)
+    if len(places) > 1 and not np.ptp(places, axis=0).any():
+        raise InputError(f"By '{axes[0].name}', all nodes are at one place. Write each one's own.", path)
     # The mean direction, which also holds across the date line.
     lat, lon = np.radians(places.T)
     x, y, z = (np.cos(lat) * np.cos(lon)).mean(), (np.cos(lat) * np.sin(lon)).mean(), np.sin(lat).mean()
@@ -102,8 +105,8 @@ def read_positions(path: Path | str, format: TableFormat | None = None, node: st
 def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, bool]:
     """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
     columns = list(table.columns.values())
-    plane = [_axis(columns, names, _BESIDE_AXIS) for names in _PLANE]
-    globe = [_axis(columns, names, ".*") for names in _GLOBE]
+    plane = [_axis(columns, names) for names in _PLANE]
+    globe = [_axis(columns, names, angle=True) for names in _GLOBE]
     if all(globe) and any(column and column.type == "text" for column in plane):
         plane = [None, None]
     if all(name.startswith("column_") or name == KEY for name in table.columns) and len(columns) in (2, 3):
@@ -114,6 +117,11 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
     axes = list(dict.fromkeys(column for column in (plane if all(plane) else globe) if column))
     if len(axes) == 2:
         places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
+        angles = np.column_stack([c.values if c and all(plane) else places[:, 0] * np.nan for c in globe])
+        if (both := np.isfinite(places + angles).all(axis=1) & angles.any(axis=1)).any():
+            own, true = np.hypot(*np.std([places[both], to_metres(angles[both], angles[both][0])], 1).T)
+            if true > 1 and abs(own - true) > 20 + true / 20:  # More than a GPS errs.
+                raise lacking(table, "x and y give other distances than the degrees do. Keep one pair")
         return [column for column in plane + globe if column], places, not all(plane)
     for column in columns:
         if found := read_points(column, notes):
@@ -127,15 +135,16 @@ def lacking(table: Table, needed: str) -> InputError:
     return InputError(f"{needed}; there are {there}. `columns` gives them other names.", table.path)
 
 
-def _axis(columns: list[Column], names: tuple[str, ...], beside: str) -> Column | None:
+def _axis(columns: list[Column], names: tuple[str, ...], angle: bool = False) -> Column | None:
     """The column of one coordinate. A device's own goes before its gateway's, and numbers before text."""
     ranks = {}
     for column in columns:
         parts = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
         others = [] if column.called in names else [part for part in parts if part not in names]
-        if len(others) < len(parts) and all(re.fullmatch(rf"{beside}|\d+\w?", part) for part in others):
+        odd = [part for part in others if not re.fullmatch(_BESIDE_ANGLE if angle else _BESIDE_AXIS, part)]
+        if len(others) < len(parts) and (not odd or (angle and (names[0] in parts or parts[-1] not in odd))):
             of_gateway = not {"gateway", "gw", "rx", "hotspot"}.isdisjoint(others)
-            ranks[column] = of_gateway, column.type == "text", len(others)
+            ranks[column] = of_gateway, column.type == "text", parts[-1] in odd, len(others)
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -160,8 +169,7 @@ def _naming(table: Table, others: list[Column], places: Floats) -> Column | None
     telling = [column for column in others if 2 * len(column.texts) > count]
     if found := named(NODE_NAMES, telling) or named(NODE_NAMES, others):
         return found
-    first = next(iter(table.columns.values()))
-    return others[0] if others and (others[0] is first or others[0].type == "text") else None
+    return next((c for c in others[:1] if c.name == next(iter(table.columns)) or c.type == "text"), None)
 
 
 def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
