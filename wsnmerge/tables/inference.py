@@ -88,10 +88,11 @@ def _read_dates(column: Column, format: TableFormat, clock: Floats | float) -> b
     if not _has_dates(sample).any():
         return False
     readings = times.moments(texts)
-    if np.isnan(readings["day-first"]).any() and (days := matches(texts, r"[345]\d{4}(?:\.\d+)?")).any():
-        # Some cells, or one sheet of several, have lost their format.
-        for seconds in readings.values():
-            seconds[days] = times.from_spreadsheet(np.array(texts.filter(days).to_pylist(), float))
+    # Some cells, or one sheet of several, have lost their format; or some devices write Unix time.
+    for digits, read in ((r"[345]\d{4}", times.from_spreadsheet), (r"1[0-8]\d{8,17}", times.from_numbers)):
+        if np.isnan(readings["day-first"]).any() and (plain := matches(texts, rf"{digits}(?:\.\d+)?")).any():
+            for seconds in readings.values():
+                seconds[plain] = read(np.array(texts.filter(plain).to_pylist(), float))
     if not column.mostly(np.fmax.reduce(list(readings.values()))):
         return False
     column.type = "time"

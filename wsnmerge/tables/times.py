@@ -18,6 +18,7 @@ from wsnmerge.units import DAY
 _UNITS = {"ms msec millis milliseconds": 1e-3, "s sec secs seconds": 1.0, "min mins minutes": 60.0}
 _UNITS |= {"h hr hours": 3600.0, "days": DAY}
 _EXCEL_1970 = 25_569
+_PARTS = (1, 1e3, 1e6, 1e9)  # Of a second. Each device may count others.
 _PLAIN_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%b %d %y")
 _FORMATS = {
     "day-first": (*_PLAIN_FORMATS, "%d %m %Y", "%d %m %y", "%d %b %y"),
@@ -130,9 +131,10 @@ def from_numbers(values: Floats, unit: float | None = None) -> Floats | None:
             seconds = seconds_of(pd.to_datetime(texts, format="%Y%m%d%H%M%S"[: digits - 2], errors="coerce"))
             if np.isnan(seconds).sum() == len(values) - len(known):
                 return seconds
-    for per_second in (1 / unit,) if unit else (1, 1e3, 1e6, 1e9):
-        if 6e8 < np.median(known) / per_second < 4e9:
-            return np.where(np.abs(values) / per_second < 1e11, values / per_second, np.nan)
+    for per_second in (1 / unit,) if unit else _PARTS:
+        if 6e8 < (usual := np.quantile(known, 0.5, method="lower") / per_second) < 4e9:
+            own = np.select([np.abs(values / each - usual) < 1e8 for each in _PARTS], _PARTS, per_second)
+            return np.where(np.abs(values) / own < 1e11, values / own, np.nan)
     return None
 
 

@@ -17,9 +17,10 @@ from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import DAY
 
-_CALENDAR = ("year|yyyy|yy|yr|jahr", "month|mm|mo|monat", "day|dd|dy|tag")
-_CLOCK = ("hour|hh|hr|hhmm|hourminute|stunde|time", "minute|min|mm2?|mi|mn", "second|sec|ss")
+_CALENDAR = ("year|yyyy|yy|yr|jahr|año|année", "month|mm|mo|monat|mes|mois", "day|dd|dy|tag|d[ií]a|jour")
+_CLOCK = ("hour|hh|hr|hhmm|hourminute|stunde|time|hora|heure", "minute|min|mm2?|mi|mn", "second|sec|ss")
 _DAY_OF_YEAR = "doy|dayofyear|julianday|jday"
+_ZONE = "(?:utc|gmt|local|24|mes?z|ce?[es]t|[ecmpbl][sd]t)?"  # As in `Hour (PST)` or `Hour24`.
 _NEAR = 0.25
 """How far a reading may be from the time asked for, as a share of `ahead`."""
 
@@ -43,14 +44,14 @@ def time_columns(
     if dates and _has_hours(dates[0]):
         return dates[:1]
     if clocks:
-        return dates[:1] + clocks[:1]
+        return (dates[:1] or _calendar([*table.columns.values()])) + clocks[:1]
     near = (column for column in dates[1:] if np.nanmax(np.abs(column.values - dates[0].values)) < 2 * DAY)
     return list(filter(_has_hours, near))[:1] or _with_clock(table, dates[:1])
 
 
 def _part(columns: list[Column], pattern: str) -> list[Column]:
     """The first column of whole numbers that is called so, if there is one."""
-    called = (column for column in columns if re.fullmatch(pattern, column.called))
+    called = (column for column in columns if re.fullmatch(f"{_ZONE}(?:{pattern}){_ZONE}", column.called))
     return [column for column in called if column.type == "number" and not np.nansum(column.values % 1)][:1]
 
 
@@ -60,7 +61,14 @@ def _with_clock(table: Table, date: list[Column]) -> list[Column]:
     found = _part(columns if date else [], _CLOCK[0])
     for pattern in _CLOCK[1:] if found else ():
         found += _part(columns[columns.index(found[-1]) + 1 :][:1], pattern)
-    return date + (found if found and np.nanmax(found[0].values, initial=0) <= 240_000 else [])
+    most = 24 if found and found[0].called == "hr" else 240_000  # HR is humidity in French and Spanish.
+    return date + (found if found and np.nanmax(found[0].values, initial=0) <= most else [])
+
+
+def _calendar(columns: list[Column]) -> list[Column]:
+    year, month, day = (_part(columns, pattern) for pattern in _CALENDAR)
+    found = year + (month + day if month and day else _part(columns, _DAY_OF_YEAR))
+    return found if year and found[1:] and not np.isnan(_days(found)).mean() > 0.5 else []
 
 
 def _has_hours(column: Column) -> bool:
@@ -92,10 +100,7 @@ def guess_time(table: Table) -> list[Column]:
         return []
     if (found := time_columns(table)) and any(len(column.texts) > 1 for column in found):
         return found
-    columns = list(table.columns.values())
-    year, month, day = (_part(columns, pattern) for pattern in _CALENDAR)
-    calendar = year + (month + day if month and day else _part(columns, _DAY_OF_YEAR))
-    if year and calendar[1:] and not np.isnan(_days(calendar)).mean() > 0.5:
+    if calendar := _calendar(columns := list(table.columns.values())):
         return _with_clock(table, calendar)
     stamps = (each for each in columns if each.type == "number" and reason_to_leave_out(each) == "a time")
     stamp = [column for column in stamps if times.from_numbers(column.values) is not None][:1]
