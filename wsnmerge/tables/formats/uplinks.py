@@ -46,6 +46,7 @@ def as_reading(value: Any) -> Any:
     if not payload and message.get("objectJSON"):
         with failing_as("An uplink's `objectJSON` is not valid JSON ({})."):
             payload = json.loads(message["objectJSON"])
+    payload = _measurements(payload) if type(payload) is list else payload
     if not payload or type(payload) is not dict:
         return UNDECODED
     time = member(about, "received_at") if things else member(about, "time", "publishedAt", "reported_at")
@@ -69,8 +70,8 @@ def as_reading(value: Any) -> Any:
 
 
 def is_event(value: Any) -> bool:
-    """Among uplinks, whether this is another message about a device."""
-    return type(value) is dict and "f_cnt" not in value and not _MARKS.isdisjoint(value)
+    """Among uplinks, whether this is another message, such as a device's status or a gateway's."""
+    return type(value) is dict and "f_cnt" not in value and bool("device" not in value or _MARKS & {*value})
 
 
 def _stamps(message: dict[str, Any]) -> dict[str, Any]:
