@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
-from wsnmerge.tables.formats.series import MEASUREMENT, array_rows, is_senml, senml_rows
+from wsnmerge.tables.formats.series import MEASUREMENT, array_rows, is_senml, is_time, senml_rows
 from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
 from wsnmerge.tables.layout.grid import TEXT, Texts
 from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH, check_size
@@ -114,10 +114,13 @@ def _by_columns(record: Record) -> list[Record]:
         tags = {MEASUREMENT if name == "name" else name: own for name, own in beside.items()} | tags
         if odd := [row for row in cells if len(row) != len(names)]:
             raise InputError(f"{odd[0]!s:.80} does not fit the {len(names)} `columns`. Mend the file.")
+        if type(index := record.get("index")) is list and sum(map(is_time, index)) == len(cells):
+            names, cells = ["time", *names], [[time, *row] for time, row in zip(index, cells, strict=False)]
         return [tags | dict(zip(map(str, names), row, strict=True)) for row in cells]
     columns = list(record.values())
-    if all(isinstance(column, dict) and column and all(map(str.isdecimal, column)) for column in columns):
-        return [{name: column.get(row) for name, column in record.items()} for row in columns[0]]
+    if all(type(own) is dict and own and all(k.isdecimal() or is_time(k) for k in own) for own in columns):
+        check_size(rows=len(keys := dict.fromkeys(chain.from_iterable(columns))), columns=len(columns))
+        return [({"time": k} if is_time(k) else {}) | {n: c.get(k) for n, c in record.items()} for k in keys]
     lists = {
         name: column
         for name, column in record.items()
@@ -150,7 +153,9 @@ def _flatten(rows: list[Record], prefix: str, lists: set[str], depth: int = 0) -
         kinds = set(map(type, values))
         if list in kinds and not _ASIDE.fullmatch(name) and any(map(_holds_numbers, values)):
             lists.add(path)
-        if dict in kinds:
+        if type(first) is dict and all(map(is_time, first)):  # A series, under its times.
+            lists.add(path)
+        elif dict in kinds:
             inner = values if len(kinds) == 1 else [v if type(v) is dict else {} for v in values]
             yield from _flatten(inner, f"{path}.", lists, depth + 1)  # type: ignore[arg-type]
         if kinds - {dict, list, type(None)}:

@@ -16,6 +16,7 @@ _PAIR = re.compile(rf"({_NAME})=({_TEXT}|{_NAME})")
 _FIELD = rf"{_NAME}=(?:{_TEXT}|{_NAME})"
 POINT = re.compile(rf"({_NAME})((?:,{_NAME}={_NAME})*+) ({_FIELD}(?:,{_FIELD})*+)(?: (-?\d+))?\s*")
 """A line of line protocol: the measurement, its tags, its fields and its time."""
+_NAMED = re.compile(r"(.*)[:/](?!.*\d{3}|[\da-fA-F]{6,}$)([^\W\d]{2}[\w.-]*)")  # A quantity, and no id.
 
 
 def point_rows(line: str) -> list[dict[str, Any]] | None:
@@ -41,7 +42,7 @@ def is_senml(pack: Any) -> bool:
     """Plain rows may be called `n`, `t` and `v` too, but have no base, no unit and no time since 1970."""
     first = pack[0] if isinstance(pack, list) and pack and all(type(item) is dict for item in pack) else {}
     valued = first and any(record.keys() & {"v", "vs", "vb", "s"} for record in pack[:3])
-    sure = first.keys() & {"bn", "bt", "bu", "u"} or _is_time(first.get("t"))
+    sure = first.keys() & {"bn", "bt", "bu", "u"} or is_time(first.get("t"))
     return bool(valued and sure and first.keys() & {"n", "bn"})
 
 
@@ -51,7 +52,7 @@ def senml_rows(pack: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for record in pack:
         base |= {name: record[name] for name in record.keys() & base.keys()}
         node, name, unit = str(base["bn"] or ""), str(record.get("n", "")), record.get("u", base["bu"])
-        if not (node and name) and (cut := re.fullmatch(r"(.*)[:/]([^\W\d]{2,}\d{0,2})", node + name)):
+        if not (node and name) and (cut := _NAMED.fullmatch(node + name)):
             node, name = cut.groups()
         try:
             time = base["bt"] + record.get("t", 0)
@@ -59,7 +60,7 @@ def senml_rows(pack: list[dict[str, Any]]) -> list[dict[str, Any]]:
             value = next(numbers, record.get("vs", record.get("vb")))
         except (TypeError, OverflowError):
             raise InputError(f"SenML's times and values are numbers, unlike in {record!s:.80}.") from None
-        if time and not _is_time(time):
+        if time and not is_time(time):
             raise InputError(f"SenML's time {time} counts from an unknown moment. Export it with `bt` set.")
         if value is not None:
             # Without a time of its own, a pack has that of the message around it.
@@ -72,7 +73,7 @@ def array_rows(name: str, pairs: Any, about: dict[str, Any]) -> list[dict[str, A
     """The rows of a list of times and values, in either order. `about` has the labels of the series."""
     if not (isinstance(pairs, list) and all(type(pair) is list and len(pair) == 2 for pair in pairs)):
         return []
-    when = next((place for place in (0, 1) if all(_is_time(pair[place]) for pair in pairs)), None)
+    when = next((place for place in (0, 1) if all(is_time(pair[place]) for pair in pairs)), None)
     if when is None:
         return []
     if name in ("values", "datapoints", "data", "points"):
@@ -82,5 +83,5 @@ def array_rows(name: str, pairs: Any, about: dict[str, Any]) -> list[dict[str, A
     return [{"time": pair[when], FIELD: name, VALUE: pair[1 - when]} for pair in pairs]
 
 
-def _is_time(cell: Any) -> bool:
-    return cell >= 2**28 if type(cell) in (int, float) else bool(re.match(r"\d{4}-\d\d|\d{10}", str(cell)))
+def is_time(cell: Any) -> bool:
+    return cell >= 2**28 if type(cell) in (int, float) else bool(re.match(r"\d{4}-\d\d|[12]\d{9}", str(cell)))
