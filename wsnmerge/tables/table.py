@@ -214,11 +214,11 @@ def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
 
 
 def _without_flags(cells: dict[str, Texts], format: TableFormat, notes: list[str]) -> dict[str, Texts]:
-    """NOAA's `+0157,1` is a value and a quality code. Unlike a decimal, the code seldom changes."""
+    """NOAA's `+0157,1` is a value and a quality code. Unlike a decimal, it is steady, but for 1 and 5."""
     paired = [name for name, texts in cells.items() if matches(texts[:1000], r"(?:[-+]?\d{4,5},\w)?").all()]
     for name in () if format.decimal else paired:
         sample = cells[name].filter(matches(cells[name], r"[-+]?0.+"))[:1000].to_pandas()
-        if sample.nunique() > 2 and sample.str[-1].value_counts(normalize=True).max() > 0.7:
+        if sample.nunique() > 2 and sample.str[-1].replace("5", "1").value_counts().max() > 0.7 * len(sample):
             flags = r"^\+?9+,\w$|^.*,[37]$|,\w$"  # Nines are no value, and the codes 3 and 7 a wrong one.
             values = {name: pc.replace_substring_regex(cells[name], flags, "") for name in paired}
             fact = f"{some(paired)}: each cell is a value and a quality code, which is left out."

@@ -147,6 +147,20 @@ def later(times, seconds):
     return (pd.to_datetime(times) + pd.to_timedelta(seconds, "s")).dt.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def calendar(**formats):
+    times = pd.to_datetime(CLEAN["time"]).dt
+    return csv(CLEAN.drop(columns="time").assign(**{name: times.strftime(f) for name, f in formats.items()}))
+
+
+def resent(message, row):
+    """Some readings come late, in a history with Unix times."""
+    if frame(row) % 4:
+        return message(row)
+    late = json.dumps(message(row | {"time": "2025-05-14T00:00:00Z"}))
+    history = {"history": [{"timestamp": seconds(row)} | payload(row)]}
+    return json.loads(late.replace(json.dumps(payload(row)), json.dumps(history)))
+
+
 BY_NODE = {node: rows.drop(columns="node") for node, rows in CLEAN.groupby("node")}
 BY_DAY = {
     (node, day): part for node, rows in BY_NODE.items() for day, part in rows.groupby(rows["time"].str[:10])
@@ -248,6 +262,25 @@ SPELLINGS = {
     ),
     "Helium, with frames sent again": lines(
         [*map(helium, RECORDS), *(helium(row, 200) for row in RECORDS[::5])]
+    ),
+    "Helium, with a list for a payload": lines(
+        helium(row) | {"decoded": {"payload": [{"name": name, "value": row[name]} for name in QUANTITIES]}}
+        for row in RECORDS
+    ),
+    "Helium, with histories": lines(resent(helium, row) for row in RECORDS),
+    "Things Stack, with histories": lines(resent(things_stack, row) for row in RECORDS),
+    "Things Stack, flattened, heard twice": csv(
+        pd.json_normalize(
+            [things_stack(row) | {"snr": n % 7} for n, row in enumerate(RECORDS + RECORDS[::5])]
+        )
+    ),
+    "ChirpStack, among a gateway's statistics": lines(
+        part for row in RECORDS for part in (chirpstack(row), {"time": row["time"], "received": frame(row)})
+    ),
+    "line protocol, in two precisions": "".join(
+        f"air,node={r['node']} {name}={r[name]} {seconds(r)}{'000' * (r['node'] == 'shed')}\n"
+        for r in RECORDS
+        for name in QUANTITIES
     ),
     "a list of measurements": lines(map(listed, RECORDS)),
     "SenML": json.dumps([record for node in NODES for record in senml(node)], indent=1),
@@ -718,3 +751,64 @@ def test_a_dot_after_a_name_makes_no_other_column(tidied):
 
     pd.testing.assert_frame_equal(tidied(dotted)[0], CLEAN)
     pd.testing.assert_frame_equal(tidied(files)[0], CLEAN)
+
+
+@pytest.mark.parametrize(
+    "formats",
+    [
+        {"Year": "%Y", "Month": "%m", "Day": "%d", "Time": "%H:%M"},
+        {"Year": "%Y", "Month": "%m", "Day": "%d", "Hour24": "%H"},
+        {"Año": "%Y", "Mes": "%m", "Día": "%d", "Hora": "%H"},
+        {"Date": "%m/%d/%Y", "Hour (PST)": "%H00"},
+        {"UTC_DATE": "%Y%m%d", "UTC_TIME": "%H%M"},
+    ],
+)
+def test_no_part_of_a_time_in_several_columns_is_lost(formats, tidied):
+    table = tidied(calendar(**formats))[0]
+    pd.testing.assert_frame_equal(table.assign(time=table["time"].str[:19] + "Z"), CLEAN)
+
+
+@pytest.mark.parametrize("humidity", [[31, 58, 44], [31, 88, 100]])
+def test_a_humidity_called_hr_is_no_hour(humidity, tidied):
+    days = pd.DataFrame({"time": ["2025-05-12", "2025-05-13", "2025-05-14"], "HR (%)": humidity})
+    pd.testing.assert_frame_equal(tidied(csv(days))[0], days.assign(time=days["time"] + "T00:00:00"))
+
+
+@pytest.mark.parametrize("dates", ["epoch", "iso"])
+@pytest.mark.parametrize("orient", ["columns", "split"])
+@pytest.mark.filterwarnings("ignore:.*epoch")
+def test_the_index_of_pandas_is_the_time(orient, dates, tidied):
+    rows = BY_NODE["barn"].reset_index(drop=True)
+    indexed = rows.set_index(pd.to_datetime(rows["time"]))[QUANTITIES]
+    pd.testing.assert_frame_equal(tidied(indexed.to_json(orient=orient, date_format=dates))[0], rows)
+
+
+def test_times_never_become_the_names_of_columns(tidied):
+    series = [{"host": node, "dps": dict(pairs(node, "temperature"))} for node in NODES]
+    with pytest.raises(InputError, match="lists of values in dps"):
+        tidied(json.dumps(series))
+
+
+def test_a_quantity_in_senml_may_have_any_name(tidied):
+    names = {"temperature": "pm2.5", "soil_moisture": "pm10"}
+    pack = [{"n": f"{r['node']}:{names[q]}", "t": seconds(r), "v": r[q]} for r in RECORDS for q in QUANTITIES]
+    pd.testing.assert_frame_equal(tidied(json.dumps(pack))[0], CLEAN.rename(columns=names))
+
+
+def test_a_field_of_influxdb_is_never_the_node(tidied):
+    point = '%,entity_id={}_{} value={},icon_str="mdi" {}\n'
+    table = tidied(
+        "".join(point.format(r["node"], q, r[q], seconds(r)) for r in RECORDS for q in QUANTITIES)
+    )[0]
+    assert table.to_numpy().tolist() == CLEAN.to_numpy().tolist()
+
+
+def test_the_elements_of_a_climate_record_are_quantities(tidied):
+    names = {"temperature": "TMAX", "soil_moisture": "PRCP"}
+    text = csv(LONG.replace(names).set_axis(["time", "ID", "ELEMENT", "DATA_VALUE"], axis=1))
+    pd.testing.assert_frame_equal(tidied(text)[0], CLEAN.rename(columns=names))
+
+
+def test_both_codes_of_a_sound_value_may_alternate(tidied):
+    rows = CLEAN[["time", "node"]].assign(TMP=[f"+{100 + n:04},{'15'[n % 2]}" for n in range(36)])
+    assert tidied(csv(rows))[0]["TMP"].tolist() == list(range(100, 136))

@@ -24,12 +24,12 @@ MAX_NAMES = 100_000
 UNITS = ("unit", "units", "uom", "unitofmeasure", "unitofmeasurement", "einheit")
 _VALUES = (
     *("value", "val", "wert", "messwert", "valor", "valeur", "valore", "reading", "measurement"),
-    *("samplemeasurement", "state", "result", "dblv", "payload", "measurementvalue"),
+    *("samplemeasurement", "state", "result", "dblv", "payload", "measurementvalue", "datavalue"),
 )
 _SURE = {"field", "variable", "parameter", "param", "quantity", "metric", "measurand", "pollutant"}
-_SURE |= {"messgröße", "measurementid"}
+_SURE |= {"messgröße", "measurementid", "element"}
 _LIKELY = {"measurement", "measure", "key", "name", "type", "channel", "property", "attribute", "sensor"}
-_LIKELY |= {"tag", "topic", "series", "signal", "item", "element", "entity"}
+_LIKELY |= {"tag", "topic", "series", "signal", "item", "entity"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def find_long(
     # A name such as `temperature` says more than a column called `type`, and several names more than one.
     texts.sort(key=lambda each: (len(each.texts) < 2, not lists_quantities(each), not _called(each, _SURE)))
     for names in [table.column(shaping.quantity, "data.quantity")] if shaping.quantity else texts:
-        rest = [column for column in free if column not in (names, values) and column.called not in UNITS]
+        rest = [c for c in free if c not in (names, values) and c.called not in UNITS and c.name != FIELD]
         long = Long(names, values, node or _owner(table, rest, names, taken))
         if shaping.quantity or _is_long(long, taken, asked=shaping.shape == "long"):
             return long
