@@ -50,6 +50,9 @@ class Histogram:
                 return place
         return FAR
 
+    def up_to(self, last: int) -> float:
+        return sum(count for place, count in self.counts.items() if place <= last)
+
     @property
     def memory(self) -> int:
         """Two bytes for each bin's place, and two for its count."""

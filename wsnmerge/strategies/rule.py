@@ -31,6 +31,12 @@ _STAND_IN = "-7.7e77"
 _FEWEST_BINS, _FEWEST_EVENTS, _ENOUGH_EVENTS = 200, 3, 20
 _RESENT_AFTER = 8
 """Rounds, for the nodes that missed a threshold."""
+_SETTLING_ALARMS, _SETTLING_ROUNDS = 3, 4
+"""A surplus or lack of false alarms is made up over so many wanted ones, or rounds if those take longer."""
+_FORGIVEN = 2 / 3
+"""The surplus that is not made up once there are events, as a share of the wanted number."""
+_TAIL, _FARTHEST = 10, 3
+"""A threshold goes at most so many times the spread of the ten most alarming stretches beyond them."""
 
 
 class FixedRule(Strategy, kind="rule"):
@@ -164,6 +170,10 @@ class _Learned(Exchange):
         self._memories = [Memory(settings.history, merge, lambda each: each.memory) for _ in range(2)]
         self._bin: int | None = None
         """The last that raises an alarm."""
+        self._credit = self._each_round = 0.0
+        """The false alarms that were wanted, less those that came; and those wanted in the last round."""
+        self._plain, self._lately = 0, 0.0
+        """The bin that the history alone suggests, and the surplus that it would lately have brought."""
         self._sent: int | None = None
         self._silent_for = 0
         self._detectors: dict[int, Detector] = {}
@@ -224,10 +234,13 @@ class _Learned(Exchange):
         return b"".join(each.encode() for each in self._merged(own, received, work))
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        newest = zip(self._memories, self._merged(None, received, Work()), strict=False)
-        events, *quiet = (
-            memory.update(each if each.basis else None) or Histogram() for memory, each in newest
-        )
+        newest = self._merged(None, received, Work())
+        if self.false_alarms_per_week and self._bin is not None and newest[1].basis:
+            self._each_round = self._wanted(newest[1])
+            self._credit += self._each_round - newest[1].up_to(self._bin)
+            self._lately = max(self._lately / 2 + newest[1].up_to(self._plain) - self._each_round, 0)
+        pairs = zip(self._memories, newest, strict=False)
+        events, *quiet = (kept.update(each if each.basis else None) or Histogram() for kept, each in pairs)
         self._choose(events, quiet[0] if quiet else None)
         self.notes = [self._lack(events.basis)] if self._bin is None else []
 
@@ -235,13 +248,7 @@ class _Learned(Exchange):
         """Without enough evidence, the threshold stays as it is."""
         catching_all = max((place for place in events.counts if abs(place) < FAR), default=None)
         if quiet:
-            weeks = quiet.basis * self.sense_every / self._deployment.readings_per_week
-            if (allowed := weeks * (self.false_alarms_per_week or 0)) < 1:
-                return
-            places = [place for place in quiet.counts if abs(place) < FAR] or [0]
-            last = min(max(quiet.reaching(allowed + 1e-6), min(places)) - 1, max(places))
-            is_known = catching_all is not None and events.basis >= _ENOUGH_EVENTS
-            self._bin = min(last, catching_all or 0) if is_known else last
+            self._steer(quiet, events.basis, catching_all)
         elif events.basis >= self._needed and catching_all is not None:
             # The next event is as likely to fall into any of the n + 1 gaps between those so far.
             share, wanted = self._share, self._share * (events.basis + 1)
@@ -249,6 +256,37 @@ class _Learned(Exchange):
             catchable = sum(count for place, count in events.counts.items() if place < FAR)
             most = max(share * (catchable + 1), math.floor((1 + share) / 2 * catchable))
             self._bin = min(events.reaching(min(wanted, most)), catching_all)
+
+    def _wanted(self, quiet: Histogram) -> float:
+        """The false alarms in the time that it covers."""
+        weeks = quiet.basis * self.sense_every / self._deployment.readings_per_week
+        return weeks * (self.false_alarms_per_week or 0)
+
+    def _steer(self, quiet: Histogram, events: int, catching_all: int | None) -> None:
+        """To where the wanted number would have come so far, made more or fewer by the credit."""
+        if (wanted := self._wanted(quiet)) < 1:
+            return
+        self._plain = quiet.reaching(wanted + 1e-6) - 1
+        credit = self._credit
+        if credit < 0 < events:  # After a burst that is over, silence would only cost events.
+            credit = min(max(credit + _FORGIVEN * wanted, -self._lately), 0)
+        ahead = credit / max(_SETTLING_ALARMS, _SETTLING_ROUNDS * self._each_round)
+        # With events, credit is spent slowly, so that some is left when their season returns.
+        log_rank = math.log(wanted) + (math.log1p(ahead) if ahead > 0 and events else min(ahead, 50))
+        places = [place for place in quiet.counts if abs(place) < FAR] or [0]
+        first, last = min(places), max(places)
+        self._bin = max(quiet.reaching(math.exp(log_rank) + 1e-6), first) - 1
+        if log_rank < 0:  # A season brings record after record, so the threshold goes beyond them all.
+            spread = min(max(quiet.reaching(_TAIL), first), last) - first
+            self._bin -= round(min(-log_rank / math.log(_TAIL), _FARTHEST) * spread)
+        if catching_all is not None and events >= _ENOUGH_EVENTS:
+            last = min(last, catching_all)
+        if self._bin > last:  # What cannot be spent is not saved up.
+            self._bin, self._credit = last, self._credit - min(max(self._credit, 0), self._each_round)
+
+    def repeat(self, cycle: int, rounds: int) -> None:
+        """Only quiet rounds are left out, which bring no events."""
+        self._memories[1].repeat(cycle, rounds)
 
     def downlink(self) -> bytes | None:
         self._silent_for += 1

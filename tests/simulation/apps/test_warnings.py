@@ -8,10 +8,14 @@ import pandas as pd
 import pytest
 
 import wsnmerge as wm
+from wsnmerge.learning.learners.tree import Tree
+from wsnmerge.rows import Attribute, Schema
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import load
 from wsnmerge.simulation.run import simulate
-from wsnmerge.strategies.base import Exchange, Strategy
+from wsnmerge.strategies.base import Deployment, Exchange, Strategy
+from wsnmerge.strategies.histogram import Histogram
+from wsnmerge.strategies.rule import FixedRule
 
 HOP, HOUR = 0.0008, 3600
 COLD = {"kind": "rule", "when": "T < 3"}
@@ -260,6 +264,33 @@ def test_a_threshold_from_above_for_a_rate_of_false_alarms(scenario):
     peaks = {120 * step: 11 + step for step in range(6)}
     rule = {"kind": "rule", "when": "T > ?", "false_alarms_per_week": 21.5}
     assert wm.run(scenario(peaks, rule, hours=24)).summary["threshold"][0] == 13.05
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("drift", [-1, 1], ids=["worsening", "easing"])
+def test_a_rate_is_held_within_a_factor_of_two_while_the_season_turns(scenario, drift, seed):
+    minute, noise = np.arange(0, 60 * 24 * 61, 10), np.random.default_rng(seed).normal
+    log = 9 + 4 * drift * (minute / minute.max() - 0.5) + noise(0, 0.7, len(minute))
+    rule = {"kind": "rule", "when": "T < ?", "false_alarms_per_week": 7}
+    made = scenario(dict(zip(minute.tolist(), log.round(2), strict=True)), rule, hours=24 * 60)
+    pd.read_csv(path := made["data"]["path"]).replace({"T": {10: 25}}).to_csv(path, index=False)
+    assert 30 <= wm.run(made, {"period": "1 d", "rounds": 60}).summary["false_alarms"][0] <= 120
+
+
+def test_the_quiet_stretches_of_a_learned_rule_fade_over_skipped_rounds():
+    rule = FixedRule(when="T < ?", false_alarms_per_week=1, history={"kind": "stream", "beta": 0.5})
+    schema = Schema((Attribute("T", 0, 20),), ("quiet", "event"), 1)
+    exchange = rule.deploy(Deployment(("a",), schema, Tree(), 0, alarms=True, readings_per_week=100))
+
+    def week(counts):
+        exchange.absorb([Histogram().encode() + Histogram(counts, 100).encode()])
+        return exchange.predictors()[0].gauge.threshold
+
+    # Each week has its one false alarm, so nothing is made up. Bins are 0.1 wide.
+    week({10: 1, 11: 20})
+    assert week({10: 1, 80: 20}) == pytest.approx(1.05)
+    exchange.repeat(1, 100)
+    assert week({10: 1, 80: 20}) == pytest.approx(7.95)
 
 
 @pytest.mark.parametrize("strategy", [{"kind": "rule", "when": "T + fall < 3"}, {"kind": "merge"}])
