@@ -179,6 +179,10 @@ PRIORS = '<Targets><Target><TargetValue value="no" priorProbability="1"/></Targe
 SQUARED = '<LocalTransformations><DerivedField name="a"><Apply/></DerivedField></LocalTransformations><Node'
 
 
+def listing(value):
+    return treated("returnInvalid").replace("<Interval", f"{value}<Interval", 1)
+
+
 def test_a_tree_may_be_deeper_than_pythons_stack():
     tree = node("yes", "<True/>")
     for step in range(1500, 0, -1):
@@ -217,8 +221,11 @@ def test_a_tree_may_be_deeper_than_pythons_stack():
             "priors",
         ),
         (document(stump(A)).replace("<Node", SQUARED, 1), "'a'.*computed"),
+        (listing('<Value value="-127" property="invalid"/>'), "invalid values of 'a' by a list"),
+        (listing('<Value value="1"/>'), "invalid values of 'a' by a list"),
+        (treated("returnInvalid").replace("invalidValueT", "missingValueT"), "rejects rows without 'a'"),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_what_is_not_read_is_named(text, words):
     with pytest.raises(wm.InputError, match=words):

@@ -109,6 +109,16 @@ def _interval(span: Element) -> tuple[float, float]:
     return below[0] if closure.startswith("closed") else low, high if closure.endswith("Closed") else below[1]
 
 
+def _valid_intervals(data: Element) -> list[tuple[float, float]]:
+    listed = {value.get("property", "valid") for value in data.iterfind("Value")}
+    if "invalid" in listed or ("valid" in listed and data.get("optype") == "continuous"):
+        raise InputError(
+            f"The model tells the invalid values of '{text_of(data, 'name')}' by a list, which is not read. "
+            'Leave such readings out, and write invalidValueTreatment="asIs".'
+        )
+    return [_interval(span) for span in data.iter("Interval")]
+
+
 def read_pmml(text: str) -> Pmml:
     try:
         root = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
@@ -149,7 +159,7 @@ def read_pmml(text: str) -> Pmml:
                     'Write NaN in your readings, and remove that <Value property="missing">.'
                 )
             if schema[name].get("invalidValueTreatment", "returnInvalid") == "returnInvalid":
-                pmml.valid[name] = [_interval(span) for span in data.iter("Interval")]
+                pmml.valid[name] = _valid_intervals(data)
     named = (
         element.get(key)
         for element in model.iter()

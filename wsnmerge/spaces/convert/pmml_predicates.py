@@ -48,6 +48,11 @@ def fields_of(holder: Element, outer: dict[str, Field]) -> dict[str, Field]:
         name = text_of(mining, "name")
         if mining.get("outliers", "asIs") != "asIs":
             raise InputError(f"The model changes outliers of '{name}', which is not read. Export it `asIs`.")
+        if mining.get("missingValueTreatment") == "returnInvalid":
+            raise InputError(
+                f"The model rejects rows without '{name}', which is not read. "
+                'Leave such rows out, and write missingValueTreatment="asIs".'
+            )
         remedy = mining.get(
             "invalidValueTreatment", "asValue" if "invalidValueReplacement" in mining.attrib else ""
         )
