@@ -106,3 +106,8 @@ def test_a_setting_meets_the_demands_only_under_all_the_faults_tried(demand, wor
     assert result.points["meets_demands"][result.points["data.faults.0.share"] == 0].any()
     assert words in result.finding
     assert "(share 0)" not in result.finding
+
+
+def test_without_models_the_cheapest_does_not_hide_its_losses():
+    rows = table(("lossy", np.nan, 1.0), ("sure", np.nan, 2.0), delivery_ratio=[0.5, 1.0])
+    assert trade_off(rows).startswith("“lossy” spends 1 J to deliver 50.0%, and “sure”")

@@ -108,7 +108,8 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
     ranked = table.sort_values("energy_j", kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
     rival = f", and {_name(worst, keys)} {_relative(worst, best)}" if len(table) > 1 else ""
-    return f"{_name(best, keys)} spends {_energy(best)}{rival}."
+    lost = f" to deliver {percent(best['delivery_ratio'])}" if best["delivery_ratio"] < 1 else ""
+    return f"{_name(best, keys)} spends {_energy(best)}{lost}{rival}."
 
 
 def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
