@@ -51,6 +51,7 @@ def run(tmp_path, own_plugins):
         *((FIRE, kind) for kind in ("spaces", "cells", "packed", "sample", "readings", "theory", "gossip")),
         (FIRE, {"kind": "merge", "min_change": 0.1}),
         (WATCH, "packed"),
+        (WATCH, {"kind": "rule", "when": "smoke > ?", "event_recall": 0.9}),
         (WATCH, {"kind": "averages", "detect": "sink"}),
     ],
     ids=lambda each: "" if "data" in each else str(each),

@@ -237,7 +237,7 @@ class Strategy(Kind, family="strategy"):
         return self.uses_learner == "whole" or class_weights or shared.weighs_classes
 
 
-def readable(received: Sequence[bytes], decode: Callable[[bytes], object]) -> list[bytes]:
+def decodable(received: Sequence[bytes], decode: Callable[[bytes], object]) -> list[bytes]:
     """A collector drops what it cannot read."""
     kept = []
     for payload in received:

@@ -17,7 +17,7 @@ from wsnmerge.spaces.algebra.schemes import History, Stream, is_fixed
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import cut_code
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work, readable
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work, decodable
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.mimic import unpack_mimic
 from wsnmerge.strategies.detection.settings import SendsDown
@@ -104,7 +104,7 @@ class LearningExchange(Exchange):
         return payload
 
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
-        return readable(received, self.part_in) if self._tampered else list(received)
+        return decodable(received, self.part_in) if self._tampered else list(received)
 
     @abstractmethod
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:

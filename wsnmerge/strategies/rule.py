@@ -19,7 +19,16 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Rows, Schema, TimedRows
 from wsnmerge.spaces.algebra.schemes import History, Scheme, Stream
 from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Gauge, Predictor, Sinkless, Strategy
+from wsnmerge.strategies.base import (
+    Deployment,
+    Detector,
+    Exchange,
+    Gauge,
+    Predictor,
+    Sinkless,
+    Strategy,
+    decodable,
+)
 from wsnmerge.strategies.histogram import FAR, Histogram, merge
 from wsnmerge.strategies.history import Memory
 from wsnmerge.units import counted, number
@@ -218,11 +227,17 @@ class _Learned(Exchange):
         work.hold(sum(each.memory for each in own) + confirm * BYTES_A_READING)
         return own if own[-1].basis else None
 
+    def _part_in(self, payload: bytes) -> list[Histogram]:
+        reader = Reader(payload)
+        return [Histogram.decode(reader) for _ in range(2 if self.false_alarms_per_week else 1)]
+
+    def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
+        return decodable(received, self._part_in) if self._deployment.tampered else list(received)
+
     def _merged(self, own: list[Histogram] | None, received: Sequence[bytes], work: Work) -> list[Histogram]:
         """The histogram of events, and that of quiet stretches if a rate is wanted."""
         kinds = range(2 if self.false_alarms_per_week else 1)
-        parts = [own] if own else []
-        parts += [[Histogram.decode(reader) for _ in kinds] for reader in map(Reader, received)]
+        parts = ([own] if own else []) + [self._part_in(payload) for payload in received]
         work.operations += sum(each.memory for part in parts for each in part)
         work.hold(sum(each.memory for part in parts for each in part))
         operands = ([part[kind] for part in parts if part[kind].basis] for kind in kinds)

@@ -10,7 +10,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange, readable
+from wsnmerge.strategies.base import Deployment, Exchange, decodable
 from wsnmerge.strategies.detection.wrapper import Wrapper
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 from wsnmerge.strategies.rows.readings import ReadingsExchange
@@ -101,7 +101,7 @@ class Reporting(Wrapper):
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
         behind = [count for each, count in zip(received, nodes, strict=True) if each and each[0] == _INNER]
         if self._tampered:
-            received = readable(received, lambda each: Reader(each).count() == _INNER or self._rows_in(each))
+            received = decodable(received, lambda each: Reader(each).count() == _INNER or self._rows_in(each))
         parts = self.inner.screen(inner_parts(received), behind, work)
         return _beside_reports(received, [], parts)
 
