@@ -48,9 +48,7 @@ class TableFormat(Settings):
     @field_validator("separator")
     @classmethod
     def _one_character(cls, text: str | None) -> str | None:
-        if text not in (None, "tab", "spaces") and (
-            len(text) != 1 or text in '"\r\n\0' or not text.isascii()
-        ):
+        if text not in (None, "tab", "spaces", *(set(map(chr, range(1, 128))) - set('"\r\n'))):
             raise ValueError(f"{text!r} cannot separate cells. Write one character, `tab` or `spaces`.")
         return text
 

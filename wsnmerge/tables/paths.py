@@ -12,6 +12,7 @@ from wsnmerge.tables.names import natural
 from wsnmerge.tables.unpack import failing_as
 
 _TABLE = re.compile(r"(?i)\.(csv|tsv|txt|dat|log|xlsx|parquet|arff|jsonl?|ndjson|lp)(\.(gz|bz2|xz|zip))?$")
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$|__MACOSX)")
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d[-_./]?[01]\d(?:[-_./]?[0-3]\d(?:[t_ -]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}z?)?)?"
     r"|\d\d[-_.]\d\d[-_.](?:19|20)\d\d)(?!\d)",
@@ -36,7 +37,8 @@ def find_files(path: Path) -> list[Path]:
         elif set(str(path)) & set("*?["):
             # From the deepest folder that exists, so that brackets in its name are not a pattern.
             folder = next(parent for parent in path.parents if parent.is_dir())
-            files = [file for file in folder.glob(str(path.relative_to(folder))) if _is_visible(file)]
+            found = folder.glob(str(path.relative_to(folder)))
+            files = [file for file in found if file.is_file() and not _HIDDEN.match(file.name)]
         else:
             return [path]
     if not files:
@@ -45,19 +47,10 @@ def find_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: (natural(str(file)), file))
 
 
-def _is_visible(file: Path) -> bool:
-    return file.is_file() and not file.name.startswith((".", "~$"))
-
-
 def tables_below(folder: Path) -> dict[Path, str]:
     """Each file below a folder that is named like a table, with its format."""
-    return {
-        file: found[1].lower()
-        for file in folder.rglob("*")
-        if (found := _TABLE.search(file.name))
-        and _is_visible(file)
-        and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
-    }
+    files = (file for file in folder.rglob("*") if not _HIDDEN.search(file.relative_to(folder).as_posix()))
+    return {file: kind[1].lower() for file in files if (kind := _TABLE.search(file.name)) and file.is_file()}
 
 
 def as_pattern(paths: Sequence[Path]) -> Path:

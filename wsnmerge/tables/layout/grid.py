@@ -36,12 +36,9 @@ def joined(*columns: Texts, between: str = "") -> Texts:
 def stack(parts: list[dict[str, Texts]], sizes: list[int]) -> dict[str, Texts]:
     """Tables of `sizes` rows, one below the other. A column is empty where a part lacks it."""
     empty = pa.repeat(pa.scalar("", TEXT), max(sizes, default=0))
-    return {
-        name: pa.concat_arrays(
-            [part.get(name, empty[:size]) for part, size in zip(parts, sizes, strict=True)]
-        )
-        for name in dict.fromkeys(name for part in parts for name in part)
-    }
+    padded = [(part, empty[:size]) for part, size in zip(parts, sizes, strict=True)]
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: pa.concat_arrays([part.get(name, gap) for part, gap in padded]) for name in names}
 
 
 @dataclass(frozen=True, eq=False)
