@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.series import MEASUREMENT, array_rows, is_senml, is_time, senml_rows
-from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading
+from wsnmerge.tables.formats.uplinks import UNDECODED, as_reading, stamps_in
 from wsnmerge.tables.layout.grid import TEXT, Texts
 from wsnmerge.tables.unpack import MAX_COLUMNS, MAX_DEPTH, check_size
 
@@ -78,7 +78,8 @@ def rows_in(value: Any, depth: int = 0) -> list[Record]:
     name = max(inner, key=lambda name: len(inner[name]), default="")
     if not inner or (len(inner[name]) < 2 and isinstance(value[name], dict)):
         return [value]
-    around = _around(value, [name])
+    # The first column of dates is the time, so the rows' own go before those around them.
+    around = dict.fromkeys(stamps_in(inner[name][0]) if inner[name] else ()) | _around(value, [name])
     return [around | row for row in inner[name]]
 
 
@@ -121,11 +122,8 @@ def _by_columns(record: Record) -> list[Record]:
     if all(type(own) is dict and own and all(k.isdecimal() or is_time(k) for k in own) for own in columns):
         check_size(rows=len(keys := dict.fromkeys(chain.from_iterable(columns))), columns=len(columns))
         return [({"time": k} if is_time(k) else {}) | {n: c.get(k) for n, c in record.items()} for k in keys]
-    lists = {
-        name: column
-        for name, column in record.items()
-        if isinstance(column, list) and len(column) > 3 and not isinstance(column[0], _NESTED)
-    }
+    long = ((name, own) for name, own in record.items() if isinstance(own, list) and len(own) > 3)
+    lists = {name: own for name, own in long if not isinstance(own[0], _NESTED)}
     if len(lists) < 2 or len(set(map(len, lists.values()))) > 1:
         return []
     around = _around(record, lists)

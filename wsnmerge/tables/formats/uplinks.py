@@ -46,27 +46,33 @@ def as_reading(value: Any) -> Any:
     if not payload and message.get("objectJSON"):
         with failing_as("An uplink's `objectJSON` is not valid JSON ({})."):
             payload = json.loads(message["objectJSON"])
-    payload = _measurements(payload) if type(payload) is list else payload
+    payload = {"measurements": payload} if payload and type(payload) is list else payload
     if not payload or type(payload) is not dict:
         return UNDECODED
     time = member(about, "received_at") if things else member(about, "time", "publishedAt", "reported_at")
-    added = {} if time else _stamps(value) | _stamps(message)
+    added = {} if time else stamps_in(value) | stamps_in(message)
     if not time:
         gateways = message["rxInfo"] if type(message.get("rxInfo")) is list else ()
         heard = (member(each, "time", "gwTime", "nsTime") for each in gateways)
         time = next(filter(None, [*added.values(), *heard]), None)
     device = member(about, "device_id", "dev_id", "deviceName", "name") or eui
     frame = member(about, "f_cnt", "fCnt", "fcnt", "counter")
-    reading = Uplink(time=time, device=device, dev_eui=eui, f_cnt=frame)
+    reading, timed = Uplink(time=time, device=device, dev_eui=eui, f_cnt=frame), dict[Any, Any]()
     for name, own in (added | payload).items():
         if type(own) is list and (measured := _measurements(own)):
-            reading |= {label: number for label, number in measured.items() if label not in reading}
+            timed |= {stamp: values | timed.get(stamp, {}) for stamp, values in measured.items()}
         elif type(own) is list and own and all(type(item) is dict for item in own):
             # A history, whose entries were read before the uplink came.
-            reading[name] = [{"time": next(iter(_stamps(item).values()), time)} | item for item in own]
+            reading[name] = [_own_time(item) | item for item in own]
         else:
             reading[f"payload.{name}" if name in reading else name] = own
-    return reading
+    rows = [Uplink(reading | own | reading | _own_time({"time": stamp})) for stamp, own in timed.items()]
+    return Uplink(readings=rows) if rows[1:] else next(iter(rows), reading)
+
+
+def _own_time(entry: dict[str, Any]) -> dict[str, Any]:
+    """An entry's time replaces the frame's counter too: equal readings at other times are no repeats."""
+    return next(({"time": stamp, "f_cnt": ""} for stamp in stamps_in(entry).values()), {})
 
 
 def is_event(value: Any) -> bool:
@@ -74,25 +80,29 @@ def is_event(value: Any) -> bool:
     return type(value) is dict and "f_cnt" not in value and bool("device" not in value or _MARKS & {*value})
 
 
-def _stamps(message: dict[str, Any]) -> dict[str, Any]:
-    """The times that a collector added. MongoDB writes one as an object."""
+def stamps_in(message: dict[str, Any]) -> dict[str, Any]:
+    """The times in an entry, or that a collector added. MongoDB writes one as an object."""
     stamps = {name: member(stamp, "$date") or stamp for name, stamp in message.items() if _STAMP.search(name)}
     return {name: stamp for name, stamp in stamps.items() if re.match(r"\d{10}|\d+[-/.]\d+[-/.]", str(stamp))}
 
 
-def _measurements(items: list[Any]) -> dict[str, Any]:
-    """A list of names and values as one reading. Nothing, if a name recurs, as in a history."""
-    found: dict[str, Any] = {}
+def _measurements(items: list[Any]) -> dict[Any, dict[str, Any]]:
+    """A list of names and values as a reading for each time that it states. Nothing for other lists."""
+    timed: dict[Any, dict[str, Any]] = {}
     for item in (item for part in items for item in (part if type(part) is list else [part])):
         name, value = member(item, *_NAMES), member(item, "value", "measurementValue")
         if type(item) is not dict or (name is None and value is None):
             return {}
-        label = f"{name} {item['channel']}" if "channel" in item else str(name)
+        label, stamp = (
+            f"{name} {item['channel']}" if "channel" in item else str(name),
+            _own_time(item).get("time"),
+        )
         own = {f"{label}.{key}": item[key] for key in item if key not in _NAMES}  # Such as a battery's state.
-        if label in found or found.keys() & own.keys():
+        found, valued = timed.setdefault(stamp, {}), item.keys() & {"value", "measurementValue"}
+        if label in found or found.keys() & own.keys() or (stamp and not (name and valued)):
             return {}
-        found |= {label: value} if item.keys() & {"value", "measurementValue"} else own
-    return found
+        found |= {label: value} if valued else own
+    return timed
 
 
 def member(record: Any, *names: str) -> Any:
