@@ -17,6 +17,7 @@ _FIELD = rf"{_NAME}=(?:{_TEXT}|{_NAME})"
 POINT = re.compile(rf"({_NAME})((?:,{_NAME}={_NAME})*+) ({_FIELD}(?:,{_FIELD})*+)(?: (-?\d+))?\s*")
 """A line of line protocol: the measurement, its tags, its fields and its time."""
 _NAMED = re.compile(r"(.*)[:/](?!.*\d{3}|[\da-fA-F]{6,}$)([^\W\d]{2}[\w.-]*)")  # A quantity, and no id.
+_LWM2M = re.compile(r"(|.*?/)(\d{1,5}(?:/\d{1,5}){2,3})")  # An object, its instance and a resource.
 
 
 def point_rows(line: str) -> list[dict[str, Any]] | None:
@@ -52,7 +53,8 @@ def senml_rows(pack: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for record in pack:
         base |= {name: record[name] for name in record.keys() & base.keys()}
         node, name, unit = str(base["bn"] or ""), str(record.get("n", "")), record.get("u", base["bu"])
-        if not (node and name) and (cut := _NAMED.fullmatch(node + name)):
+        path = _LWM2M.fullmatch(node + name) if name.count("/") < 2 or not node else None
+        if cut := path or (not (node and name) and _NAMED.fullmatch(node + name)):
             node, name = cut.groups()
         try:
             time = base["bt"] + record.get("t", 0)
@@ -63,9 +65,9 @@ def senml_rows(pack: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if time and not is_time(time):
             raise InputError(f"SenML's time {time} counts from an unknown moment. Export it with `bt` set.")
         if value is not None:
-            # Without a time of its own, a pack has that of the message around it.
-            row = {"node": node.rstrip(":/_-.") or None, FIELD: name or unit or "value", VALUE: value}
-            rows.append(({"time": time} if time else {}) | row | {"unit": unit})
+            # Without a time or node of its own, a pack has that of the message around it.
+            row = {key: own for key, own in (("time", time), ("node", node.rstrip(":/_-."))) if own}
+            rows.append(row | {FIELD: name or unit or "value", VALUE: value, "unit": unit})
     return rows
 
 

@@ -76,9 +76,6 @@ def pivot(
 def _series(long: Long, notes: list[str]) -> tuple[Ints, list[str], Ints, list[str]]:
     """Each row's node, the nodes' names, each row's quantity, and the quantities' names."""
     codes, names = long.names.categories()
-    present = np.unique(codes[codes >= 0])
-    names = [names[code] for code in present]
-    codes = np.where(codes < 0, -1, np.searchsorted(present, codes))
     pairs = None if long.node and len(long.node.texts) > 1 else _node_and_quantity(long, names)
     if pairs is None:
         owners, owner_names = long.node.categories() if long.node else (np.zeros(len(codes), np.int64), [])
@@ -101,19 +98,16 @@ def _node_and_quantity(long: Long, names: list[str]) -> list[tuple[str, str] | N
         return None
     if long.names.called in ("entityid", "topic"):
         return pairs if len(quantities) < len(found) or are_quantities(list(quantities)) else None
-    # `air_temperature` and `soil_temperature` are no two nodes.
+    # `air_temperature` and `soil_temperature` are no two nodes, nor are paths such as 3303/0/5700.
     alike = len(nodes) > 1 and len(found) > 0.6 * len(nodes) * len(quantities)
-    return pairs if alike and not any(are_quantities([node]) for node in nodes) else None
+    measured = any(are_quantities([node]) for node in nodes) or not any(map(str.isalpha, "".join(names)))
+    return pairs if alike and not measured else None
 
 
 def _in_order(codes: Ints, names: list[str]) -> tuple[Ints, list[str]]:
     """Equal names become one, in the order in which the file first has them."""
-    numbers, distinct = pd.factorize(np.array(names, object))
-    merged = np.append(numbers, -1)[codes]
-    order = pd.unique(merged[merged >= 0])
-    places = np.full(len(distinct) + 1, -1)
-    places[order] = np.arange(len(order))
-    return places[merged], [distinct[number] for number in order]
+    numbers, distinct = pd.factorize(np.array([*names, None], object)[codes])
+    return numbers, list(distinct)
 
 
 def _told_apart(
@@ -162,10 +156,9 @@ def _opens_reading(groups: Ints, taken: Floats, quantities: Ints, within: float,
     steps = np.append(np.inf, np.where(np.diff(groups) == 0, np.diff(taken), np.inf))
     opens: Bools = steps > within
     # A run of rows that has a quantity twice is no one reading, so each of its times stands alone.
-    runs = np.cumsum(opens) - 1
-    crowded = np.zeros(runs[-1] + 1, bool)
-    crowded[runs[pd.Series(runs * (quantities.max() + 1) + quantities).duplicated().to_numpy()]] = True
-    opens |= crowded[runs] & (steps > 0)
+    runs = np.cumsum(opens)
+    twice = pd.DataFrame({"run": runs, "quantity": quantities}).duplicated().to_numpy()
+    opens |= np.isin(runs, runs[twice]) & (steps > 0)
     if (steps[~opens] > 0).any():
         fact = f"Quantities logged up to {duration(float(f'{within:.3g}'))} apart are one reading."
         notes.append(Note("within", fact, "It has the time of the first. `within` decides this."))
