@@ -1,6 +1,7 @@
 """When each row was read, and which later row gives it its label."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from wsnmerge.tables.columns import Column
 from wsnmerge.tables.table import Table
 from wsnmerge.units import DAY
 
-_CALENDAR = ("year|yyyy|yy|yr|jahr|año|année", "month|mm|mo|monat|mes|mois", "day|dd|dy|tag|d[ií]a|jour")
+_CALENDAR = ("year|yyyy|yy|yr|jahr|año|année", "month|mm|mon?|monat|mes|mois", "day|dd|dy|tag|d[ií]a|jour")
 _CLOCK = ("hour|hh|hr|hhmm|hourminute|stunde|time|hora|heure", "minute|min|mm2?|mi|mn", "second|sec|ss")
 _DAY_OF_YEAR = "doy|dayofyear|julianday|jday"
 _ZONE = "(?:utc|gmt|local|24|mes?z|ce?[es]t|[ecmpbl][sd]t)?"  # As in `Hour (PST)` or `Hour24`.
@@ -67,8 +68,13 @@ def _with_clock(table: Table, date: list[Column]) -> list[Column]:
 
 def _calendar(columns: list[Column]) -> list[Column]:
     year, month, day = (_part(columns, pattern) for pattern in _CALENDAR)
-    found = year + (month + day if month and day else _part(columns, _DAY_OF_YEAR))
-    return found if year and found[1:] and not np.isnan(_days(found)).mean() > 0.5 else []
+    ways = [year + month + day] if year and month and day else []
+    # `Day` counts through the year if it passes 31, or follows the year in a table without months.
+    monthless = not any(re.fullmatch(_CALENDAR[1], column.called) for column in columns)
+    behind = [column for before, column in pairwise(columns) if monthless and before in year]
+    counting = [column for column in day if column in behind or (column.values > 31).any()]
+    ways += [[*year, column] for column in _part(columns, _DAY_OF_YEAR) + counting if year]
+    return next((way for way in ways if np.isnan(_days(way)).mean() <= 0.5), [])
 
 
 def _has_hours(column: Column) -> bool:
@@ -147,7 +153,7 @@ def _as_written(
         if column.type == "text" and len(table):
             row, text = column.first(~column.missing & np.isnan(column.values))
             raise table.error(row, f"'{text}' in '{column.name}' is no time. Write, say, 2024-01-31 18:00.")
-    if _part(columns[1:2], _DAY_OF_YEAR):
+    if _part(columns[1:2], _DAY_OF_YEAR) or _calendar(columns) == columns[:2]:
         return _days(columns[:2]) + _time_of_day(columns[2:])
     if len(columns) > 2 and columns[0].type == "number" and times.from_numbers(columns[0].values) is None:
         called = [found for pattern in (*_CALENDAR, *_CLOCK) for found in _part(columns, pattern)]
@@ -161,14 +167,12 @@ def _as_written(
         # Times without a date: a step far back is midnight.
         back = pd.Series(date.values).groupby(nodes).ffill().groupby(nodes).diff() < -DAY / 2
         seconds = date.values + DAY * back.groupby(nodes).cumsum().to_numpy()
-    elif date.plain is not None and unit is not None:
-        seconds = date.plain * unit
+    elif unit is not None and (numbers := date.plain if date.type == "time" else date.values) is not None:
+        seconds = numbers * unit
     elif date.type == "time":
         seconds = date.values
         if unit is not None:
             notes.append(no_effect("time_unit", f"'{date.name}' holds dates"))
-    elif unit is not None:
-        seconds = date.values * unit
     elif (stamps := times.from_numbers(date.values, date.elapsed_unit)) is not None:
         seconds = stamps
     elif date.elapsed_unit:
@@ -201,23 +205,16 @@ def _days(columns: list[Column]) -> Floats:
     month, day = rest if len(rest) == 2 else np.ones((2, len(year)))
     year = np.where(year < 100, (year + 31) % 100 + 1969, year)
     first = pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
-    return times.seconds_of(first) + (0 if len(rest) == 2 else (rest[0] - 1) * DAY)
+    return times.seconds_of(first) + (0 if rest[1:] else np.where(rest[0] > 366, np.nan, rest[0] - 1) * DAY)
 
 
 def look_ahead(labels: Ints, nodes: Ints, taken: Floats, ahead: float) -> tuple[Ints, Floats]:
     """The label of the node's reading nearest to `ahead` later, or -1; and when the node knows it."""
     rows = pd.DataFrame({"node": nodes, "time": taken, "label": labels}).dropna()
-    rows = rows.sort_values("time", kind="stable")
-    asked = pd.DataFrame({"node": rows["node"], "wanted": rows["time"] + ahead})
-    found = pd.merge_asof(
-        asked,
-        rows[rows["label"] >= 0],
-        left_on="wanted",
-        right_on="time",
-        by="node",
-        direction="nearest",
-        tolerance=_NEAR * ahead,  # type: ignore[arg-type]
-    )
+    rows = rows.assign(wanted=rows["time"]).sort_values("time", kind="stable")
+    asked, labelled = rows[["node"]].assign(wanted=rows["time"] + ahead), rows[rows["label"] >= 0]
+    found = pd.merge_asof(asked, labelled, on="wanted", by="node", direction="nearest")
+    found = found.where((found["time"] - found["wanted"]).abs() <= _NEAR * ahead)
     later, known = np.full(len(labels), -1), np.full(len(labels), np.nan)
     later[rows.index] = found["label"].fillna(-1).to_numpy()
     # That an early reading is the nearest is certain only once as much time has passed on the other side.
