@@ -86,7 +86,7 @@ class Table:
         """The column of that name, whatever its case and punctuation, and with or without its unit."""
         if name in self.columns:
             return self.columns[name]
-        for simplify in (key, words, without_unit, without_path):
+        for simplify in (key, words, without_unit, without_path, lambda own: words(own.partition(".")[2])):
             wanted = key(name) if simplify is key else words(name)
             found = [column for own, column in self.columns.items() if simplify(own) == wanted]
             if len(found) == 1 and wanted:
@@ -207,9 +207,8 @@ def _without_keys(cells: dict[str, pa.Array]) -> dict[str, pa.Array]:
         first = str(texts[0]) if len(texts) and re.fullmatch(r"column_\d+", name) else ""
         found = re.match(r"([A-Za-z][A-Za-z0-9_]*)=", first)
         if found and found[1] not in {*cells, *named} and matches(texts, f"(?:{found[0]}.*)?").all():
-            named[found[1]] = pc.utf8_slice_codeunits(texts, found.end())
-        else:
-            named[name] = texts
+            name, texts = found[1], pc.utf8_slice_codeunits(texts, found.end())
+        named[name] = texts
     return named
 
 

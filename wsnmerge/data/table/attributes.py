@@ -1,5 +1,7 @@
 """Which columns models see, and whether one of them gives the label away."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
@@ -7,6 +9,7 @@ from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.schema import MAX_VALUES
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.formats.uplinks import PAYLOAD
 from wsnmerge.tables.names import words
 from wsnmerge.tables.table import FILE, Table
 from wsnmerge.tables.times import from_numbers
@@ -27,8 +30,8 @@ def is_label(column: Column) -> bool:
     return not _LABELS.isdisjoint(words(column.name))
 
 
-def reason_to_leave_out(column: Column) -> str | None:
-    """Why a column is no attribute unless the scenario asks for it."""
+def reason_to_leave_out(column: Column, beside: Iterable[str] = ()) -> str | None:
+    """Why a column, `beside` others, is no attribute unless the scenario asks for it."""
     called = words(column.name)
     present = ~column.missing
     if column.type == "time" or column.elapsed_unit:
@@ -39,6 +42,8 @@ def reason_to_leave_out(column: Column) -> str | None:
         return "by its name"  # InfluxDB numbers the series of an export.
     if not present.any():
         return "empty"
+    if not PAYLOAD.fullmatch(column.name) and any(map(PAYLOAD.fullmatch, beside)):
+        return "not in the payload"
     if column.type == "text":
         many = len(column.texts) > max(MAX_VALUES, present.sum() / 2)
         return "an identifier" if many and not column.doubt else None
@@ -55,7 +60,7 @@ def reason_to_leave_out(column: Column) -> str | None:
 def default_columns(table: Table, taken: list[Column], kept: list[Column], notes: list[str]) -> list[Column]:
     """All columns but those `taken` for another role and those that look like no reading, unless `kept`."""
     free = [column for column in table.columns.values() if column not in taken]
-    reasons = {column: None if column in kept else reason_to_leave_out(column) for column in free}
+    reasons = {each: None if each in kept else reason_to_leave_out(each, table.columns) for each in free}
     if left := [f"{column.name} ({reason})" for column, reason in reasons.items() if reason]:
         fact = f"Not used as attributes: {', '.join(left)}."
         notes.append(Note("unused-columns", fact, "`attributes` decides this."))

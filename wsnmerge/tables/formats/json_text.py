@@ -13,7 +13,7 @@ import numpy as np
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
 from wsnmerge.tables.formats.series import POINT, point_rows
-from wsnmerge.tables.formats.uplinks import UNDECODED, Uplink, as_reading, is_event
+from wsnmerge.tables.formats.uplinks import PAYLOAD, UNDECODED, Uplink, as_reading, is_event
 from wsnmerge.tables.layout.body import name_columns
 from wsnmerge.tables.layout.cells import MISSING
 from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
@@ -141,8 +141,9 @@ def unfold_cells(sheet: Sheet) -> Sheet:
         sample = texts[:: max(len(texts) // 50, 1)]
         nested = 2 * matches(sample, r"\{\s*[\"'].*").sum() > (~matches(sample, r"|\{\}|null")).sum()
         for member, cells in ((nested and _members(name, texts, sheet)) or {name: texts}).items():
-            taken = member != name and (member in columns or member in sheet.cells)
-            columns[f"{name}.{member}" if taken else member] = cells
+            # A payload keeps its path, which tells it from the radio's columns.
+            taken = member in columns or member in sheet.cells or PAYLOAD.fullmatch(f"{name}.{member}")
+            columns[f"{name}.{member}" if taken and member != name else member] = cells
     sheet.cells = columns
     return sheet
 

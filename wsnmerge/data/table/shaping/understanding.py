@@ -23,7 +23,6 @@ from wsnmerge.notes import no_effect
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.error_codes import remove_codes
 from wsnmerge.tables.formats.series import FIELD, VALUE
-from wsnmerge.tables.formats.uplinks import PAYLOAD
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import ALL_SHEETS
 from wsnmerge.tables.table import FILE, SHEET, Table, read_table
@@ -71,10 +70,8 @@ class Understood:
         """Why a column is neither a quantity that nodes measure nor a class."""
         if is_label(column) and not column.missing.all():
             return None
-        if reason := reason_to_leave_out(column):
+        if reason := reason_to_leave_out(column, self.table.columns):
             return "not a reading" if reason == "by its name" else reason
-        if not PAYLOAD.fullmatch(column.name) and any(map(PAYLOAD.fullmatch, self.table.columns)):
-            return "not in the payload"
         fixed = determines(self.node, column) if self.node else len(column.texts) == 1
         fixed = fixed and len(self.table) > 2 * (len(self.node.texts) if self.node else 1)
         if fixed and (column.type == "text" or is_place(column) or self.is_node_again(column)):
@@ -83,9 +80,8 @@ class Understood:
 
     def is_node_again(self, column: Column) -> bool:
         """Whether a column is one-to-one with the node."""
-        node = self.node
-        several = node is not None and 1 < len(node.texts) < len(self.table)
-        return bool(node and several and determines(node, column) and determines(column, node))
+        node = self.node if self.node and 1 < len(self.node.texts) < len(self.table) else None
+        return bool(node and determines(node, column) and determines(column, node))
 
 
 def understand(
@@ -141,10 +137,8 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
     table = found.table
     table.row_notes += _without_effect(data, found)
     part = SHEET if table.joins_sheets else FILE if table.files != [table.path] else ""
-    if data.node:
-        found.node = table.find(data.node)
-    else:
-        found.node = None if data.deal else found.node or table.columns.get(part)
+    unnamed = None if data.deal else found.node or table.columns.get(part)
+    found.node = table.find(data.node) if data.node else unnamed
     _remove_codes(found, data)
     return found
 
