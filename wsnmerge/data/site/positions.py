@@ -14,6 +14,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.records import KEY
+from wsnmerge.tables.layout.grid import matches
 from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
@@ -22,11 +23,12 @@ from wsnmerge.tables.times import from_numbers
 NODE_NAMES = ("node", "mote", "name", "id", "station", "location", "site", "sensor", "device", "mac", "label")
 _PLANE = (("x", "xpos", "posx", "easting", "east"), ("y", "ypos", "posy", "northing", "north"))
 _GLOBE = (("latitude", "lat", "breite"), ("longitude", "lon", "long", "lng", "länge", "laenge"))
-_METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
+_METRES = {"km": 1000.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "in": 0.0254}
 _BESIDE_AXIS = "|".join([PLACE, *_METRES, *NODE_NAMES, "gateway|sink|st|utm|map|grid|local|properties"])
-_BESIDE_AXIS += r"|met(?:er|re)s|in|\d+\w?"
+_BESIDE_AXIS += r"|met(?:er|re)s|\d+\w?"
 """The words that may stand beside x and y. Others, as in `accel_x` or `lat_error`, make it no coordinate."""
 _BESIDE_ANGLE = rf"{_BESIDE_AXIS}|deg\w*|dec\w*|d+|grad|wgs|[nsew]|north|south|east|west|val\w*"
+_NO_PLACE = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768, 9999, 9999.9, 99999, 999999)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +108,7 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
     """The columns of coordinates; each row's place, or NaN; and whether that is latitude and longitude."""
     columns = list(table.columns.values())
     plane = [_axis(columns, names) for names in _PLANE]
-    globe = [_axis(columns, names, angle=True) for names in _GLOBE]
+    globe = [_axis([c for c in columns if not _is_size(c)], names, angle=True) for names in _GLOBE]
     if all(globe) and any(column and column.type == "text" for column in plane):
         plane = [None, None]
     if all(name.startswith("column_") or name == KEY for name in table.columns) and len(columns) in (2, 3):
@@ -148,6 +150,13 @@ def _axis(columns: list[Column], names: tuple[str, ...], angle: bool = False) ->
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
+def _is_size(column: Column) -> bool:
+    """`Länge` and `Breite` are also a room's, unless the name or the cells show degrees."""
+    bare = re.search("breite|l(ä|ae)nge", column.called) and not re.search("(?i)geo|gps|grad|°", column.name)
+    unit = _METRES.keys() & words(column.name)
+    return bool(bare and (unit or not column.matching(r".*(?:[.,]\d{4}|[nsew°]).*").any()))
+
+
 def _like_degrees(places: Floats) -> bool:
     """A field of a few metres, far from its origin and measured to the millimetre, is more likely a map."""
     width, sizes = np.ptp(places, axis=0).max(), np.abs(places).max(axis=0)
@@ -178,7 +187,8 @@ def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
     elif angle:
         values = table.sure(column).values
     else:
-        units = [unit.lower() for unit in column.bare[1]] or [w for w in words(column.name) if w in _METRES]
+        called = words(re.sub(r"(?i)(?<![a-z])in[ _]+(?=\w)", "", column.name))  # `x in cm` has no inches.
+        units = [unit.lower() for unit in column.bare[1]] or [word for word in called if word in _METRES]
         values = table.sure(column).values * (_METRES.get(units[0], np.nan) if units else 1.0)
     dated = column.type == "time" or from_numbers(column.values) is not None
     _refuse_unread(table, column, np.full(len(table), np.nan) if dated else values)
@@ -189,6 +199,10 @@ def _refuse_unread(table: Table, column: Column, values: Floats) -> None:
     """An empty cell is a device without a place; anything else is a slip."""
     unread = np.isnan(values) & (column.present & ~column.absent)[column.codes]
     table.refuse(column, unread & ~column.matching(r".*\bempty"), "coordinate", "Write a number.")
+    coded = np.isin(values, _NO_PLACE)
+    if len(rest := values[~coded & ~np.isnan(values)]):
+        coded &= np.abs(values - (rest.min() + rest.max()) / 2) > 0.75 * np.ptp(rest)
+    table.refuse(column, coded, "coordinate, but a mark for none", "Empty the cell, or list it in `missing`.")
 
 
 def _name_places(
@@ -198,6 +212,8 @@ def _name_places(
     rows = np.flatnonzero(placed)
     if column is None:
         return tuple(str(row + 1) for row in rows), rows
+    if column.type == "text" or column.absent.all():  # Among names, NA is one too.
+        column = replace(column, absent=column.absent & ~matches(column.texts, "[a-z]{2,3}"))
     codes, names = column.nodes()
     if (nameless := placed & (codes < 0)).any():
         raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
