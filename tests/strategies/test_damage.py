@@ -69,5 +69,9 @@ def test_the_sink_learns_nothing_from_what_it_cannot_read(run, strategy, message
     assert run(FIRE, strategy, {"kind": "replace", "share": 1, "by": message})["accuracy"] == 0
 
 
+def test_a_report_that_leads_with_a_long_zero_is_dropped_too(run):
+    assert run(WATCH, "readings", {"kind": "replace", "share": 1, "by": "800000"})["accuracy"] == 0
+
+
 def test_a_sample_may_claim_billions_of_readings(run):
     assert run(FIRE, "sample", {"kind": "replace", "share": 0.5, "by": "ff0101010100"})["messages_delivered"]

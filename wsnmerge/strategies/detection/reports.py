@@ -99,9 +99,9 @@ class Reporting(Wrapper):
         return _beside_reports(received, reports, parts) or None
 
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
-        behind = [count for each, count in zip(received, nodes, strict=True) if each and each[0] == _INNER]
+        behind = [count for payload, count in zip(received, nodes, strict=True) if _is_inner(payload)]
         if self._tampered:
-            received = decodable(received, lambda each: Reader(each).count() == _INNER or self._rows_in(each))
+            received = decodable(received, lambda each: _is_inner(each) or self._rows_in(each))
         parts = self.inner.screen(inner_parts(received), behind, work)
         return _beside_reports(received, [], parts)
 
@@ -118,7 +118,7 @@ class Reporting(Wrapper):
     def by_node(self, received: Sequence[bytes]) -> tuple[list[Rows], int]:
         """The labelled rows that each node has reported, and the fresh readings of all."""
         parts, fresh = defaultdict(list), 0
-        for payload in (each for each in received if each[0] != _INNER):
+        for payload in (each for each in received if not _is_inner(each)):
             rows = self._rows_in(payload)
             fresh += int((rows.y <= self._classes).sum())
             parts[Reader(payload).count()].append(rows)
@@ -147,10 +147,14 @@ class Reporting(Wrapper):
             self.inner.absorb(parts)
 
 
+def _is_inner(payload: bytes) -> bool:
+    return bool(payload) and payload[0] == _INNER
+
+
 def inner_parts(received: Sequence[bytes]) -> list[bytes]:
-    return [payload[1:] for payload in received if payload[0] == _INNER]
+    return [payload[1:] for payload in received if _is_inner(payload)]
 
 
 def _beside_reports(received: Sequence[bytes], own: list[bytes], parts: Sequence[bytes]) -> list[bytes]:
-    relayed = [payload for payload in received if payload[0] != _INNER]
+    relayed = [payload for payload in received if not _is_inner(payload)]
     return [*relayed, *own, *(bytes([_INNER]) + part for part in parts)]

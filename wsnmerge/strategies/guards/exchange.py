@@ -42,7 +42,7 @@ class GuardedExchange(LearningExchange, Generic[T]):
         self.guard = settings.guard or (Unguarded() if settings.follows_library else Cap())
         self.combines = not self.guard.at_sink
         self.most_readings = np.ceil(deployment.most_readings / self.sense_every)
-        self._reads_all = deployment.tampered or self.guard != Unguarded()
+        self._reads_all = self._tampered or self.guard != Unguarded()
         self._passed: dict[bytes, T] = {}
         """What `screen` has just decoded and let pass, so that the sink need not decode it again."""
         self.draws = random_stream(deployment.seed, "guard")
