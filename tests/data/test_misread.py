@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from wsnmerge.data.site.positions import read_positions
@@ -82,11 +83,25 @@ def test_a_day_beside_a_named_month_does_not(write):
 
 def test_only_the_payload_of_a_database_of_uplinks_holds_readings(write):
     row = '2024-03-14 {0:02}:00:00+00,barn,{1},{0},"{{""air"": {{""temp"": {1}.5}}}}"\n'
-    path = write("time,device_name,rssi,frames,object\n" + "".join(row.format(n, n % 3) for n in range(20)))
+    path = write("time,device_name,rssi,f_port,object\n" + "".join(row.format(n, n % 3) for n in range(20)))
     table = understand(path, Shaping()).table
 
     assert tidy(path)[:2] == ["time,node,temp", "2024-03-14T00:00:00Z,barn,0.5"]
     assert default_columns(table, [], [], []) == [table.find("air.temp")]
+
+
+@pytest.mark.parametrize("node", ["node", "dev_eui"])
+@pytest.mark.parametrize("seen", [lambda n: {"size": n + 1}, lambda n: ["fox", "cat"][n % 2]])
+@pytest.mark.parametrize("as_json", [True, False])
+def test_an_object_is_no_payload_outside_an_export_of_uplinks(as_json, seen, node, write):
+    rows = [{"time": MIDNIGHT + 3600 * n, node: "a1", "temp": n + 0.5, "object": seen(n)} for n in range(3)]
+    cells = pd.DataFrame(rows).astype(str).to_csv(index=False)
+
+    table = understand(write(lines(rows) if as_json else cells), Shaping()).table
+
+    temp, other = default_columns(table, [], [], [])[-2:]
+    assert temp.values.tolist() == [0.5, 1.5, 2.5]
+    assert other.text(1) in ("2", "cat")
 
 
 @pytest.mark.parametrize(("unit", "metres"), [("(in)", 2.54), ("in cm", 1), ("in metres", 100)])

@@ -1,6 +1,6 @@
 """Which columns models see, and whether one of them gives the label away."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.schema import MAX_VALUES
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.uplinks import PAYLOAD
+from wsnmerge.tables.formats.uplinks import payload_among
 from wsnmerge.tables.names import words
 from wsnmerge.tables.table import FILE, Table
 from wsnmerge.tables.times import from_numbers
@@ -30,7 +30,7 @@ def is_label(column: Column) -> bool:
     return not _LABELS.isdisjoint(words(column.name))
 
 
-def reason_to_leave_out(column: Column, beside: Iterable[str] = ()) -> str | None:
+def reason_to_leave_out(column: Column, beside: Collection[str] = ()) -> str | None:
     """Why a column, `beside` others, is no attribute unless the scenario asks for it."""
     called = words(column.name)
     present = ~column.missing
@@ -42,7 +42,7 @@ def reason_to_leave_out(column: Column, beside: Iterable[str] = ()) -> str | Non
         return "by its name"  # InfluxDB numbers the series of an export.
     if not present.any():
         return "empty"
-    if not PAYLOAD.fullmatch(column.name) and any(map(PAYLOAD.fullmatch, beside)):
+    if (payload := payload_among(beside)) and column.name not in payload:
         return "not in the payload"
     if column.type == "text":
         many = len(column.texts) > max(MAX_VALUES, present.sum() / 2)

@@ -13,7 +13,7 @@ import numpy as np
 from wsnmerge.errors import InputError
 from wsnmerge.tables.formats.records import TOO_DEEP, columns_of, holds_rows, object_in, rows_in
 from wsnmerge.tables.formats.series import POINT, point_rows
-from wsnmerge.tables.formats.uplinks import PAYLOAD, UNDECODED, Uplink, as_reading, is_event
+from wsnmerge.tables.formats.uplinks import UNDECODED, Uplink, as_reading, is_event, payload_among
 from wsnmerge.tables.layout.body import name_columns
 from wsnmerge.tables.layout.cells import MISSING
 from wsnmerge.tables.layout.grid import Sheet, Texts, matches, stack
@@ -140,9 +140,11 @@ def unfold_cells(sheet: Sheet) -> Sheet:
     for name, texts in sheet.cells.items():
         sample = texts[:: max(len(texts) // 50, 1)]
         nested = 2 * matches(sample, r"\{\s*[\"'].*").sum() > (~matches(sample, r"|\{\}|null")).sum()
-        for member, cells in ((nested and _members(name, texts, sheet)) or {name: texts}).items():
-            # A payload keeps its path, which tells it from the radio's columns.
-            taken = member in columns or member in sheet.cells or PAYLOAD.fullmatch(f"{name}.{member}")
+        members = (nested and _members(name, texts, sheet)) or {name: texts}
+        # A payload keeps its path, which tells it from the radio's columns.
+        payload = payload_among([*sheet.cells, *(f"{name}.{member}" for member in members)]) if nested else ()
+        for member, cells in members.items():
+            taken = member in columns or member in sheet.cells or f"{name}.{member}" in payload
             columns[f"{name}.{member}" if taken and member != name else member] = cells
     sheet.cells = columns
     return sheet

@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from wsnmerge.tables.unpack import failing_as
 
-PAYLOAD = re.compile(r"(?:.*\.)?(?:decoded_payload|payload_fields|decoded\.payload)\..+|object(?:JSON)?\..+")
-"""A column of the payload, in uplinks that someone has flattened into a table."""
+_PAYLOAD = re.compile(r"(?:.*\.)?(?:decoded_payload|payload_fields|decoded\.payload)\..+|objectJSON\..+")
+_OF_A_FRAME = re.compile(r"(?i)(?:f_?cnt|f_?port|dev_?addr|dr|[rt]x_?info|device_?info)(?:\..+)?")
+"""What ChirpStack writes beside an uplink's `object`."""
 UNDECODED: dict[str, Any] = {}
 """Stands for a message without a decoded payload, such as a join or a status event."""
 _MARKS = frozenset({"end_device_ids", "deviceInfo", "payload_fields", "devEUI", "dev_eui"})
-_OF_A_SERVER = {"object", "objectJSON", "applicationID", "rxInfo", "txInfo", "acknowledged", "hotspots"}
+_OF_A_SERVER = {"objectJSON", "applicationID", "rxInfo", "txInfo", "acknowledged", "hotspots"}
 _OF_A_SERVER |= {"externalPowerSource", "batteryLevelUnavailable", "devEui"}
 """A flat row may name its device by its EUI too, but has none of these."""
 _PARTS = ("uplink_message", "end_device_ids", "deviceInfo", "metadata")
@@ -22,6 +24,12 @@ _NAMES = ("measurementId", "name", "type", "key", "id", "sensor", "variable", "p
 
 class Uplink(dict[str, Any]):
     """A message that has been cut down to one reading."""
+
+
+def payload_among(names: Collection[str]) -> set[str]:
+    """The columns of the payload, if these are those of uplinks that someone has flattened into a table."""
+    framed = any(map(_OF_A_FRAME.fullmatch, names))
+    return {name for name in names if _PAYLOAD.fullmatch(name) or (framed and name.startswith("object."))}
 
 
 def as_reading(value: Any) -> Any:

@@ -11,7 +11,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.series import FIELD, MEASUREMENT, VALUE
-from wsnmerge.tables.formats.uplinks import PAYLOAD
+from wsnmerge.tables.formats.uplinks import payload_among
 from wsnmerge.tables.layout.body import HOME_ASSISTANT
 from wsnmerge.tables.layout.grid import TEXT
 from wsnmerge.tables.names import key, some, without_path
@@ -56,7 +56,7 @@ def _hexadecimal(eui: str) -> str:
 
 def _without_repeats(table: Table, counter: Column, names: "pd.Series[str]", taken: Floats) -> Table:
     """A frame that is sent again, or handed on twice, has the same counter and payload."""
-    payload = [c for c in table.columns.values() if PAYLOAD.fullmatch(c.name)] or table.columns.values()
+    payload = [table.columns[name] for name in payload_among(table.columns) or table.columns]
     frames = {c.name: c.codes for c in (counter, *payload) if c.type != "time" and c.name != FILE}
     alike = pd.util.hash_pandas_object(pd.DataFrame(frames | {"": names}), index=False)
     steps = pd.Series(taken).sort_values(kind="stable").groupby(alike).diff().sort_index()
