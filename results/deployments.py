@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario import yaml_text
 
 SHARED = Path(__file__).parents[2] / "shared"
 NODES = 36

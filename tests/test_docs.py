@@ -19,13 +19,12 @@ import wsnmerge as wm
 from wsnmerge.cli import main
 from wsnmerge.cli.app import app
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario.bundle import bundled
-from wsnmerge.scenario.load import load
+from wsnmerge.scenario import yaml_text
+from wsnmerge.scenario.load import bundled, load
 from wsnmerge.scenario.reference import reference
 from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.settings.studies import Sweep
 
 pytest_plugins = ["tests.fixtures"]
 

@@ -1,10 +1,9 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario import yaml_text
 from wsnmerge.scenario.json_schema import json_schema
-from wsnmerge.scenario.load import load, to_yaml
-from wsnmerge.scenario.text import yaml_text
+from wsnmerge.scenario.load import bundled, load, to_yaml
 
 
 @pytest.fixture(scope="module")

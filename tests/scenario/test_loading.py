@@ -1,8 +1,7 @@
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.scenario.bundle import bundled
-from wsnmerge.scenario.load import load, to_yaml
+from wsnmerge.scenario.load import bundled, load, to_yaml
 
 TEXT = """\
 rounds: 2

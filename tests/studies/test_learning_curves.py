@@ -4,7 +4,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.settings.learning_curves import LearningCurves
+from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.studies.batches import deal
 from wsnmerge.studies.learning_curves import finding, summarise
 

@@ -12,7 +12,7 @@ import pytest
 from tests.tables.frames import frame_of
 from wsnmerge.data.inspection import inspect
 from wsnmerge.errors import InputError
-from wsnmerge.tables import unpack as files
+from wsnmerge.tables import files
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import read_table
 

@@ -20,8 +20,8 @@ from wsnmerge.scenario.inputs import (
 from wsnmerge.scenario.load import Overrides, Source, located, read_document, validate
 from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.settings.studies import Sweep
+from wsnmerge.scenario.yaml_text import Document
 from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment

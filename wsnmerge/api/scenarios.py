@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario import bundle as examples
-from wsnmerge.scenario import plugins
+from wsnmerge.scenario import plugins, yaml_text
 from wsnmerge.scenario.json_schema import json_schema
-from wsnmerge.scenario.load import load
+from wsnmerge.scenario.load import bundled, describe, load
 from wsnmerge.scenario.reference import summary
-from wsnmerge.scenario.text import yaml_text
 
 if TYPE_CHECKING:
     from wsnmerge.api.result import Result
@@ -38,8 +36,8 @@ def load_results(folder: str | PathLike[str]) -> "Result":
 
 def choices() -> dict[str, dict[str, str]]:
     """The bundled scenarios and the kinds of each family, each with a sentence about it."""
-    files = examples.bundled()
-    found = {"scenario": {name: _first_sentence(examples.describe(file)) for name, file in files.items()}}
+    files = bundled()
+    found = {"scenario": {name: _first_sentence(describe(file)) for name, file in files.items()}}
     for family, kinds in sorted(FAMILIES.items()):
         found[family] = {name: _first_sentence(summary(kind)) for name, kind in kinds.items()}
     return found

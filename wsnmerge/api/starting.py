@@ -9,12 +9,11 @@ from typing import Any
 from wsnmerge.api.tables import table_format
 from wsnmerge.errors import InputError
 from wsnmerge.files import write_whole
-from wsnmerge.scenario.bundle import bundled
+from wsnmerge.scenario import yaml_text
 from wsnmerge.scenario.inputs import build_world, read_inputs
-from wsnmerge.scenario.load import validate
+from wsnmerge.scenario.load import bundled, validate
 from wsnmerge.scenario.starter.draft import Draft, draft
-from wsnmerge.scenario.text import yaml_text
-from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.yaml_text import Document
 
 BUDGETS = [58 * 2**doublings for doublings in range(10)]
 _OF_BUDGETS = ("strategies.merged.budget", "strategies.spaces.budget")

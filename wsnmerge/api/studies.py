@@ -22,7 +22,7 @@ from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.load import Overrides, Source, load, located, read_document, validate
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.studies import learning_curves as curves
 from wsnmerge.studies.decay import run_decay
 from wsnmerge.studies.execution.store import Store

@@ -13,7 +13,7 @@ from wsnmerge.data.table.shaping.understanding import understand
 from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import write_whole
-from wsnmerge.tables.paths import as_pattern
+from wsnmerge.tables.files import as_pattern
 from wsnmerge.units import counted
 
 

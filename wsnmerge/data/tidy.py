@@ -14,8 +14,7 @@ from wsnmerge.data.table.shaping.understanding import Understood
 from wsnmerge.data.table.shaping.zones import in_utc
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.layout.cells import TIME_WORDS
-from wsnmerge.tables.layout.grid import TEXT, Texts, joined
+from wsnmerge.tables.layout.cells import TEXT, TIME_WORDS, Texts, joined
 from wsnmerge.tables.names import natural, words
 from wsnmerge.units import counted
 

@@ -39,8 +39,8 @@ from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.strategies.detection.equip import equip, rehearse
 from wsnmerge.strategies.peers.base import PeerExchange
+from wsnmerge.tables.files import check_size
 from wsnmerge.tables.names import match, natural
-from wsnmerge.tables.unpack import check_size
 
 if TYPE_CHECKING:
     from wsnmerge.data.site.links import LinkTable, Trace

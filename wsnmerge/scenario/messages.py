@@ -10,10 +10,9 @@ from pydantic_core import ErrorDetails
 
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import FAMILIES, Settings
+from wsnmerge.scenario.cursor import Cursor, fields_of
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text.cursor import Cursor, fields_of
-from wsnmerge.scenario.text.document import Document
-from wsnmerge.scenario.text.yaml_text import Key
+from wsnmerge.scenario.yaml_text import Document, Key
 
 _EXPECTED = {
     "int": "a whole number",

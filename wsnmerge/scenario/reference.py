@@ -10,9 +10,9 @@ from pydantic.fields import FieldInfo
 
 from wsnmerge.contracts import is_ours
 from wsnmerge.kinds import FAMILIES, Kind, Settings
+from wsnmerge.scenario.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text.cursor import Cursor, as_written, fields_of
-from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.scenario.yaml_text import one_line
 
 _OPENING = """# Scenario reference
 

@@ -7,7 +7,7 @@ from wsnmerge.learning.base import Learner
 from wsnmerge.learning.learners.mixed import apportion
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, oracle, plurality, select
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.scenario.settings.learning_curves import LearningCurves
+from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.operators import merge_all
 

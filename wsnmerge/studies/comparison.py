@@ -15,7 +15,7 @@ from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.words import of_faults, setting, short_keys
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.studies.findings import least_values
 from wsnmerge.studies.points import Point, baseline_cells
 from wsnmerge.studies.statistics import p_values, pareto_front, with_intervals

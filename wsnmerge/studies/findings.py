@@ -10,7 +10,7 @@ from wsnmerge.notes import Note, coded
 from wsnmerge.results import Result, alarms, verdicts
 from wsnmerge.results.overview import amount, main_score, split_of
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, money, percent, quantity, setting
-from wsnmerge.scenario.settings.sweep import Demands
+from wsnmerge.scenario.settings.studies import Demands
 from wsnmerge.units import DAY, counted, number
 
 CHEAPER, CLOSE = 0.9, 0.02

@@ -12,8 +12,8 @@ from wsnmerge.results import Result
 from wsnmerge.results.words import percent
 from wsnmerge.scenario.inputs import Inputs
 from wsnmerge.scenario.load import to_yaml
-from wsnmerge.scenario.settings.learning_curves import LearningCurves
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.seeds import random_stream
 from wsnmerge.studies.batches import assigned, deal, errors_of_methods
 from wsnmerge.studies.execution.store import code_fingerprint, fingerprint

@@ -13,8 +13,8 @@ from wsnmerge.results.words import cell, setting
 from wsnmerge.scenario.inputs import require_strategies
 from wsnmerge.scenario.load import touched, varied
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import MAX_RUNS, Range, Sweep
-from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.scenario.settings.studies import MAX_RUNS, Range, Sweep
+from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies.execution.store import fingerprint
 

@@ -13,7 +13,7 @@ from wsnmerge.results import Result
 from wsnmerge.scenario.inputs import Inputs, lay_out, read_inputs
 from wsnmerge.scenario.load import located, to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.run import simulate
 from wsnmerge.simulation.world import World

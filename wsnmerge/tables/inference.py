@@ -9,8 +9,7 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables import numbers, times
 from wsnmerge.tables.columns import Column, marks_of
-from wsnmerge.tables.layout.cells import TIME_WORDS
-from wsnmerge.tables.layout.grid import TEXT, Texts, matches
+from wsnmerge.tables.layout.cells import TEXT, TIME_WORDS, Texts, matches
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.times import times_of_day

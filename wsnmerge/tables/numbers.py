@@ -5,8 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.tables.layout.cells import NUMBER, UNIT
-from wsnmerge.tables.layout.grid import TEXT, Texts, mask, matches
+from wsnmerge.tables.layout.cells import NUMBER, TEXT, UNIT, Texts, mask, matches
 from wsnmerge.units import parse_quantity
 
 _PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"

@@ -10,17 +10,30 @@ import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.notes import Note
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.tables.columns import Column
+from wsnmerge.tables.files import (
+    MAX_CELLS,
+    as_text,
+    check_size,
+    file_names,
+    find_files,
+    origins,
+    read_bytes,
+    tables_below,
+)
+from wsnmerge.tables.formats.arff import ARFF, read_arff
+from wsnmerge.tables.formats.json_text import read_records, unfold_cells
+from wsnmerge.tables.formats.parquet import read_parquet
+from wsnmerge.tables.formats.workbook import read_workbook
+from wsnmerge.tables.formats.xml_text import read_places
 from wsnmerge.tables.inference import settle
-from wsnmerge.tables.joining import join
-from wsnmerge.tables.layout.grid import TEXT, Sheet, Texts, matches
+from wsnmerge.tables.layout.body import tabulate_blocks
+from wsnmerge.tables.layout.cells import TEXT, Sheet, Texts, matches, stack
+from wsnmerge.tables.layout.delimited import split
 from wsnmerge.tables.names import key, some, without_path, without_unit, words
-from wsnmerge.tables.open import open_sheets
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.paths import file_names, find_files, origins, tables_below
 from wsnmerge.tables.times import with_zone, zone_in
-from wsnmerge.tables.unpack import check_size
 from wsnmerge.units import counted
 
 FILE = "file"
@@ -31,6 +44,15 @@ ORIGIN = "origin"
 """On request, a column of what each file's path says beside a date."""
 SECTION = "section"
 """On request, a column of the title above each row."""
+_K7 = re.compile(r'\{".*\}(?=[ \t]*\n\s*"?[A-Za-z#`][^{,;\t]*+[,;\t](?![\s\S]*\n\{))')
+"""A line of JSON above a table."""
+_WITHOUT_EFFECT = {
+    "a text file": ("sheet",),
+    "a workbook": ("separator", "encoding"),
+    "Parquet": ("sheet", "separator", "encoding", "skip"),
+    "JSON or line protocol": ("sheet", "separator"),
+    "XML": ("sheet", "separator", "skip", "ragged", "columns"),
+}
 
 
 @dataclass(eq=False)
@@ -224,3 +246,62 @@ def _without_flags(cells: dict[str, Texts], format: TableFormat, notes: list[str
             notes.append(Note("quality-codes", fact, "`decimal: ','` reads them as decimals."))
             return cells | values
     return cells
+
+
+def open_sheets(path: Path, format: TableFormat, all_sheets: bool = False) -> list[Sheet]:
+    """One sheet, or several that are to be joined. `all_sheets` is the default for `sheet: '*'`."""
+    try:
+        kind, sheets = _open(read_bytes(path), format, all_sheets)
+        idle = (setting for setting in _WITHOUT_EFFECT[kind] if getattr(format, setting) is not None)
+        sheets[0].notes += [no_effect(setting, f"this is {kind}") for setting in idle]
+        return [unfold_cells(sheet) for sheet in sheets]
+    except InputError as error:
+        error.file = path
+        raise
+
+
+def _open(content: bytes, format: TableFormat, all_sheets: bool) -> tuple[str, list[Sheet]]:
+    if content.startswith(b"PAR1"):
+        return "Parquet", [read_parquet(content, format)]
+    if content.startswith(b"PK\x03\x04"):
+        return "a workbook", read_workbook(content, format, all_sheets)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("This is an old or locked Excel workbook. Save it as xlsx or CSV.")
+    text = as_text(content, format.encoding)
+    del content
+    if about := _K7.match(text[:100_000]):
+        text = text[about.end() :]
+    if re.match(r"\s*<(?:[?!]|html|kml|gpx|simconf)", text, re.IGNORECASE):
+        return "XML", [read_places(text)]
+    if sheet := read_records(text, format):
+        return "JSON or line protocol", [sheet]
+    check_size(rows=sum(map(text.count, ",;|\t\n")) if len(text) > MAX_CELLS else 0, columns=1)
+    if ARFF.match(text):
+        return "a text file", [read_arff(text, format)]
+    sheets = tabulate_blocks(split(text, format.separator, format.skip or 0), format)
+    sheets[-1].unfinished = text.count("\n") + 1
+    return "a text file", sheets
+
+
+def join(sheets: list[Sheet], labels: list[str]) -> tuple[dict[str, Texts], list[str]]:
+    """The cells, and the sheets' notes under their `labels`. What holds for several is said once."""
+    said: dict[Note, list[str]] = {}
+    for sheet, label in zip(sheets, labels, strict=True):
+        for note in sheet.notes:
+            said.setdefault(Note.of(note), []).append(label)
+    notes: list[str] = [note.about(some(names, 3)) for note, names in said.items()]
+    if len(sheets) == 1:
+        return dict(sheets[0].cells), notes
+    spelt: dict[str, str] = {}
+    parts = []
+    for sheet in sheets:
+        # A serial number, a zone or a final dot in a name makes no other column.
+        plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.cells]
+        keys = [key(zone_in(name)[0]).rstrip(".") for name in plain]
+        if len(set(keys)) < len(keys):
+            plain = keys = list(sheet.cells)
+        parts.append(dict(zip(map(spelt.setdefault, keys, plain), sheet.cells.values(), strict=True)))
+    for name in spelt.values():
+        if lacking := [label for label, part in zip(labels, parts, strict=True) if part and name not in part]:
+            notes.append(f"The column '{name}' is missing in {some(list(dict.fromkeys(lacking)))}.")
+    return stack(parts, [len(sheet.lines) for sheet in sheets]), notes

@@ -10,8 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Floats
-from wsnmerge.tables.layout.cells import CLOCK, MOMENT, MONTHS, RESPELLINGS, TIME_OF_DAY, TIME_WORDS
-from wsnmerge.tables.layout.grid import TEXT, Texts, matches
+from wsnmerge.tables.layout.cells import (
+    CLOCK,
+    MOMENT,
+    MONTHS,
+    RESPELLINGS,
+    TEXT,
+    TIME_OF_DAY,
+    TIME_WORDS,
+    Texts,
+    matches,
+)
 from wsnmerge.tables.names import words
 from wsnmerge.units import DAY
 

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from wsnmerge.scenario.settings.sweep import Sweep
+from wsnmerge.scenario.settings.studies import Sweep
 
 
 def values(written, whole=False):

@@ -9,7 +9,7 @@ import shapely
 from wsnmerge.arrays import Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.layout.cells import matches
 from wsnmerge.tables.names import words
 
 PLACE = r"pos(?:ition)?s?|co+rd\w*|loc(?:ation)?|geo\w*|gps|point|place|standort|lat\w*|lo?ng?\w*|xy"

@@ -13,8 +13,8 @@ from wsnmerge.data.site.points import PLACE, degrees, read_points
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.records import KEY
-from wsnmerge.tables.layout.grid import matches
+from wsnmerge.tables.formats.json_text import KEY
+from wsnmerge.tables.layout.cells import matches
 from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table

@@ -9,7 +9,7 @@ from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.schema import MAX_VALUES
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.uplinks import payload_among
+from wsnmerge.tables.formats.platforms import payload_among
 from wsnmerge.tables.names import words
 from wsnmerge.tables.table import FILE, Table
 from wsnmerge.tables.times import from_numbers

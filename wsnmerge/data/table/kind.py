@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wsnmerge.data.source import Data, Dataset
 from wsnmerge.data.table.settings import TableSettings
-from wsnmerge.tables.paths import find_files
+from wsnmerge.tables.files import find_files
 
 
 class FileData(Data, TableSettings, kind="file"):

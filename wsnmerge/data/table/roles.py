@@ -24,8 +24,7 @@ from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.tables.columns import Column, shared_codes
-from wsnmerge.tables.error_codes import codes_of
+from wsnmerge.tables.columns import Column, codes_of, shared_codes
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted

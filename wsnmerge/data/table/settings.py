@@ -25,9 +25,9 @@ from wsnmerge.data.table.dealing import Deal
 from wsnmerge.data.table.splits import Split
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.tables.files import find_files
 from wsnmerge.tables.names import key
 from wsnmerge.tables.options import Name, Names, TableFormat
-from wsnmerge.tables.paths import find_files
 from wsnmerge.units import Seconds
 
 MAX_CLASSES = 255

@@ -14,22 +14,35 @@ from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.network.clock import Timing
 from wsnmerge.network.messages import PORTS
 from wsnmerge.scenario import plugins
-from wsnmerge.scenario.settings.learning_curves import LearningCurves
 from wsnmerge.scenario.settings.network_files import NetworkBlock
-from wsnmerge.scenario.settings.plan import Plan
-from wsnmerge.scenario.settings.prices import Prices
-from wsnmerge.scenario.settings.sweep import Sweep
-from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.settings.studies import LearningCurves, Plan, Sweep
+from wsnmerge.scenario.yaml_text import Document
 from wsnmerge.simulation.alarm_rules import AlarmRules
 from wsnmerge.simulation.application import Application
 from wsnmerge.simulation.health.heartbeats import HealthRules
-from wsnmerge.simulation.world import Until
+from wsnmerge.simulation.world import Until, World
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.units import Seconds
 
+Price = Annotated[float, Field(ge=0, le=1e15)]
 MAX_ROUNDS = 1_000_000
 MAX_STRATEGIES = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Prices(Settings):
+    """What the hardware costs, as plain numbers in any one currency."""
+
+    node: Price = 0.0
+    """One node, without its battery."""
+    gateway: Price = 0.0
+    """One sink."""
+    cell: Price = 0.0
+    """One of the `network.battery.count` cells that each node has."""
+
+    def cost(self, world: World) -> float:
+        each = self.node + world.network.battery.count * self.cell
+        return len(world.field.names) * each + len(world.field.sinks) * self.gateway
 
 
 def _name(name: str, whose: str = "A strategy's") -> str:

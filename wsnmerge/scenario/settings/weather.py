@@ -16,8 +16,8 @@ from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone
 from wsnmerge.network.energy.power import Harvest
 from wsnmerge.network.energy.sunlight import HOUR, HOURS, YearOfLight
+from wsnmerge.tables.files import as_text, read_bytes
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.unpack import as_text, read_bytes
 from wsnmerge.units import Watts
 
 RATED_AT = 1000.0

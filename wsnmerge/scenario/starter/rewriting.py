@@ -9,11 +9,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from wsnmerge.kinds import Settings
+from wsnmerge.scenario import yaml_text
+from wsnmerge.scenario.cursor import Cursor, as_written
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.starter.writing import relative
-from wsnmerge.scenario.text import yaml_text
-from wsnmerge.scenario.text.cursor import Cursor, as_written
-from wsnmerge.scenario.text.document import Document
+from wsnmerge.scenario.yaml_text import Document
 
 
 def rewritten(document: Document, folder: Path) -> str:

@@ -22,9 +22,9 @@ from wsnmerge.results.overview import readable
 from wsnmerge.scenario.inputs import build_world, lay_out, read_inputs
 from wsnmerge.scenario.load import load
 from wsnmerge.scenario.settings.network_files import Location
-from wsnmerge.scenario.settings.plan import Candidates, Plan
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.text.yaml_text import one_line
+from wsnmerge.scenario.settings.studies import Candidates, Plan
+from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.simulation.measures.tables import warnings
 from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.world import World

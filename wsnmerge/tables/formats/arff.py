@@ -4,10 +4,10 @@ import csv
 import re
 
 from wsnmerge.errors import InputError
+from wsnmerge.tables.files import failing_as
 from wsnmerge.tables.layout.body import tabulate
-from wsnmerge.tables.layout.grid import Grid, Sheet
+from wsnmerge.tables.layout.cells import Grid, Sheet
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.unpack import failing_as
 
 ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+[ \t]*@(?:relation|attribute)\s", re.IGNORECASE)
 _ARFF_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)

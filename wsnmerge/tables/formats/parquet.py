@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wsnmerge.tables.files import check_size, failing_as
 from wsnmerge.tables.layout.body import name_columns
-from wsnmerge.tables.layout.grid import TEXT, Sheet, mask
+from wsnmerge.tables.layout.cells import TEXT, Sheet, mask
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.unpack import check_size, failing_as
 
 
 def read_parquet(content: bytes, format: TableFormat) -> Sheet:

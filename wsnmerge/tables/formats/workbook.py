@@ -11,11 +11,11 @@ from datetime import timedelta
 from typing import Any
 
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.tables.files import check_size, failing_as
 from wsnmerge.tables.layout.body import tabulate
-from wsnmerge.tables.layout.grid import Grid, Sheet
+from wsnmerge.tables.layout.cells import Grid, Sheet
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import ALL_SHEETS, TableFormat
-from wsnmerge.tables.unpack import check_size, failing_as
 
 
 def read_workbook(content: bytes, format: TableFormat, all_sheets: bool) -> list[Sheet]:

@@ -7,10 +7,10 @@ from xml.etree.ElementTree import Element, iterparse
 import numpy as np
 
 from wsnmerge.errors import InputError
-from wsnmerge.tables.formats.records import columns_of
-from wsnmerge.tables.layout.grid import Sheet
+from wsnmerge.tables.files import MAX_DEPTH, MAX_DOCUMENT, failing_as
+from wsnmerge.tables.formats.json_text import columns_of
+from wsnmerge.tables.layout.cells import Sheet
 from wsnmerge.tables.names import some
-from wsnmerge.tables.unpack import MAX_DEPTH, MAX_DOCUMENT, failing_as
 
 
 def read_places(text: str) -> Sheet:

@@ -1,7 +1,7 @@
 """From a grid to named columns: which rows are data, and what becomes of the others."""
 
 import re
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,74 @@ import pyarrow.compute as pc
 from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
-from wsnmerge.tables.layout.cells import MISSING_NUMBER, TIME_OF_DAY, TIME_WORDS, Look, look
+from wsnmerge.tables.files import check_size
+from wsnmerge.tables.layout.cells import (
+    MISSING_NUMBER,
+    TEXT,
+    TIME_OF_DAY,
+    TIME_WORDS,
+    Grid,
+    Look,
+    Sheet,
+    Texts,
+    joined,
+    look,
+    mask,
+    matches,
+)
 from wsnmerge.tables.layout.delimited import SPACES
-from wsnmerge.tables.layout.grid import TEXT, Grid, Sheet, Texts, joined, mask, matches
 from wsnmerge.tables.layout.header import COMMENT, Top, find_top
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
-from wsnmerge.tables.unpack import check_size
 from wsnmerge.units import counted
 
+MAX_BLOCKS = 2000
 HOME_ASSISTANT = ["entity_id", "state", "last_changed"]
 """How its history begins. Only the rows of thermostats and the like have further cells."""
 _SUMMARY = (
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|min|max|minimum|maximum"
     r"|count|std|st\.? ?dev|standard deviation)(?:[ :(].*)?"
 )
+
+
+def tabulate_blocks(grid: Grid, format: TableFormat) -> list[Sheet]:
+    """A sheet for each stretch of rows whose header differs from the one before."""
+    starts = _new_headers(grid, format)
+    if not starts:
+        return [tabulate(grid, format)]
+    where = int(grid.lines[starts[0]])
+    if format.columns:
+        raise InputError("A new header changes the columns, so `columns` cannot name them.", line=where)
+    if len(starts) > MAX_BLOCKS:
+        raise InputError(f"The header may change {MAX_BLOCKS:,} times in a file. Cut it down.", line=where)
+    at_header, blocks = format.model_copy(update={"skip": 0}), pairwise([0, *starts, len(grid.lines)])
+    sheets = [tabulate(grid.part(start, stop), at_header if start else format) for start, stop in blocks]
+    sheets[0].notes.append(f"A new header in line {where} changes the columns. They are joined by name.")
+    return sheets
+
+
+def _new_headers(grid: Grid, format: TableFormat) -> list[int]:
+    rows = np.flatnonzero(grid.filled() > 0)
+    first = find_top(grid, rows, format).names if len(rows) else []
+    names = {name for name in first if look(name) == Look.WORD}
+    if len(names) < 2:
+        return []
+    spellings = [spell(name) for name in names for spell in (str, str.lower, str.upper, str.title)]
+    hits = np.flatnonzero(mask(pc.is_in(grid.cells, pa.array(spellings, TEXT))))
+    rows, counts = np.unique(np.searchsorted(grid.offsets, hits, "right") - 1, return_counts=True)
+    starts, current, above = [], None, 0
+    for row in rows[(2 * counts >= len(names)) & (counts >= 2)].tolist():
+        header = [cell.lower() for cell in grid.row(row)]
+        if any(look(cell) == Look.VALUE for cell in header):
+            continue
+        while not header[-1]:
+            header.pop()
+        # A line just below a header, or above it, gives its units or describes it.
+        between = (cell for index in range(above + 1, row)[:20] for cell in grid.row(index))
+        if current not in (None, header) and any(look(cell) == Look.VALUE for cell in between):
+            starts.append(row)
+        current, above = header, row
+    return starts
 
 
 def tabulate(grid: Grid, format: TableFormat, headed: bool = False) -> Sheet:

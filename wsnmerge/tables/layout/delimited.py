@@ -1,4 +1,4 @@
-"""Cutting text into cells, and finding the separator that does so.
+"""Cutting text into cells, at a separator or by their positions.
 
 The sniffers of `csv` and CleverCSV take decimal commas between blanks for separators, and miss ragged
 tables.
@@ -9,14 +9,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsnmerge.tables.layout.aligned import by_position
-from wsnmerge.tables.layout.cells import Look, look
-from wsnmerge.tables.layout.grid import TEXT, Grid, Texts, matches
+from wsnmerge.tables.layout.cells import TEXT, Grid, Look, Texts, look, matches
 
 SPACES = "spaces"
 _ALIGNED = "aligned"  # Two blanks or more, so that a cell may hold one.
@@ -27,6 +26,9 @@ _BLANKS = {SPACES: r"[ \t]+", _ALIGNED: r"[ \t]{2,}|\t"}
 _PLACE = re.compile(r"(?:SRID=\d+;)?POINT ?Z? ?\([^()]*\)|(?<=[\d°]) ?[NS] +[\d.]+°")
 """Marks inside a place separate no cells."""
 _UNSPLIT = re.compile(r"[\t;|,\"]|\d\s+[-+]?\d|\s\s|\S\s+[-+]?\d+\.\d")
+_NUMBER = r"[-+]?\.?\d"
+_TWO_NUMBERS = re.compile(r"[-+\d.,]+ +(?!\d{3}\b)[-+\d.,]+|.*\d  +[-+]?\d.*")
+"""In one cell, unlike the groups of 1 013."""
 
 
 def split(text: str, separator: str | None, skip: int = 0) -> Grid:
@@ -121,3 +123,44 @@ def _quoted_rows(lines: list[str], separator: str, skipped: int) -> Iterator[tup
                 cells, used = [cell.replace("\n", " ") for cell in next(reader)], reader.line_num
         yield skipped + index + 1, cells
         index += used
+
+
+def by_position(lines: Texts, gap: int, skipped: int) -> Grid | None:
+    """`gap` blanks or more part two cells. None if the rows do not keep to such columns."""
+    cell = re.compile(r"\S+" if gap == 1 else r"\S+(?: \S+)*")
+    data = matches(lines, rf"(?:[^#%]*\s)?{_NUMBER}.*\s{_NUMBER}.*") & ~matches(lines, r'.*["\t].*')
+    # The top ends at the last line of words before three rows of numbers, or before the last row.
+    run = np.flatnonzero(data[:-2] & data[1:-1] & data[2:])
+    top = run[0] if len(run) else np.flatnonzero(data).max(initial=0)
+    worded = np.flatnonzero((~data & matches(lines, r".*\pL.*"))[:top])
+    below = np.arange(len(lines)) > worded.max(initial=-1)
+    data &= below
+    sample = [line[:4000] for line in lines.filter(data)[:: data.sum() // 500 + 1].to_pylist()]
+    taken = "".join("x" if "".join(above).strip() else " " for above in zip_longest(*sample, fillvalue=""))
+    spans = [found.span() for found in cell.finditer(taken)]
+    if len(sample) < 2 or any(_TWO_NUMBERS.fullmatch(line[a:b].strip()) for line in sample for a, b in spans):
+        return None
+
+    def cells(line: str, is_data: bool) -> list[str]:
+        own, cut = cell.findall(line), [line[start:end] for start, end in spans if start < len(line)]
+        if is_data and " ".join(cut).split() == line.split():
+            return cut
+        # A header that single blanks separate is not aligned, even above rows that are.
+        return (_placed(line, spans) if len(own) != len(spans) and "  " in line else None) or own
+
+    return Grid.of_rows(enumerate(map(cells, lines.to_pylist(), below), skipped + 1), " ")
+
+
+def _placed(line: str, spans: list[tuple[int, int]]) -> list[str] | None:
+    """Each word in the column that it overlaps most, or else its phrase does. No two phrases share one."""
+    cells, ends = [""] * len(spans), [0] * len(spans)
+    for phrase in re.finditer(r"\S+(?: \S+)*", line):
+        for word in re.compile(r"\S+").finditer(line, *phrase.span()):
+            own, whole = (
+                [min(b, part.end()) - max(a, part.start()) for a, b in spans] for part in (word, phrase)
+            )
+            place = int(np.argmax(own if max(own) > 0 else whole))
+            if cells[place] and ends[place] + 1 < word.start():
+                return None
+            cells[place], ends[place] = f"{cells[place]} {word[0]}", word.end()
+    return cells

@@ -8,8 +8,7 @@ from itertools import accumulate, compress, filterfalse, takewhile
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.tables.layout.cells import TIME_WORDS, Look, look
-from wsnmerge.tables.layout.grid import Grid
+from wsnmerge.tables.layout.cells import TIME_WORDS, Grid, Look, look
 from wsnmerge.tables.names import words
 from wsnmerge.tables.options import TableFormat
 

@@ -15,7 +15,7 @@ from wsnmerge.data.table.shaping.quantities import split_names
 from wsnmerge.data.table.shaping.understanding import understand
 from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError
-from wsnmerge.tables.error_codes import find_codes
+from wsnmerge.tables.columns import find_codes
 
 NODES = ["barn", "north_gate", "shed"]
 RANDOM = np.random.default_rng(0)

@@ -10,10 +10,9 @@ import pyarrow as pa
 from wsnmerge.arrays import Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.series import FIELD, MEASUREMENT, VALUE
-from wsnmerge.tables.formats.uplinks import payload_among
+from wsnmerge.tables.formats.platforms import FIELD, MEASUREMENT, VALUE, payload_among
 from wsnmerge.tables.layout.body import HOME_ASSISTANT
-from wsnmerge.tables.layout.grid import TEXT
+from wsnmerge.tables.layout.cells import TEXT
 from wsnmerge.tables.names import key, some, without_path
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import FILE, Table

@@ -16,7 +16,7 @@ from wsnmerge.data.table.shaping.nodes import (
 )
 from wsnmerge.data.table.shaping.quantities import are_quantities, lists_quantities
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.series import FIELD, MEASUREMENT
+from wsnmerge.tables.formats.platforms import FIELD, MEASUREMENT
 from wsnmerge.tables.names import without_path, words
 from wsnmerge.tables.table import Table
 

@@ -14,11 +14,11 @@ from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, 
 from wsnmerge.data.table.shaping.timeline import read_times
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.formats.series import MEASUREMENT
-from wsnmerge.tables.layout.grid import TEXT, Texts, joined, matches
+from wsnmerge.tables.files import check_size
+from wsnmerge.tables.formats.platforms import MEASUREMENT
+from wsnmerge.tables.layout.cells import TEXT, Texts, joined, matches
 from wsnmerge.tables.names import some
 from wsnmerge.tables.table import Table
-from wsnmerge.tables.unpack import check_size
 from wsnmerge.units import DAY, counted, duration
 
 NODE = "node"

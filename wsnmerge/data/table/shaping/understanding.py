@@ -20,9 +20,8 @@ from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_co
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import changed
 from wsnmerge.notes import no_effect
-from wsnmerge.tables.columns import Column
-from wsnmerge.tables.error_codes import remove_codes
-from wsnmerge.tables.formats.series import FIELD, VALUE
+from wsnmerge.tables.columns import Column, remove_codes
+from wsnmerge.tables.formats.platforms import FIELD, VALUE
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.options import ALL_SHEETS
 from wsnmerge.tables.table import FILE, SHEET, Table, read_table

@@ -11,10 +11,10 @@ from wsnmerge.data.table.shaping.pivot import NODE
 from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, without_shared_path
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
-from wsnmerge.tables.layout.grid import TEXT
+from wsnmerge.tables.files import check_size
+from wsnmerge.tables.layout.cells import TEXT
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.table import Table
-from wsnmerge.tables.unpack import check_size
 from wsnmerge.units import counted
 
 _NUMBERED_NODE = re.compile(r"(?:node|mote|station|device|logger)[ _#-]*\d+", re.IGNORECASE)

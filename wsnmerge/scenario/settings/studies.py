@@ -1,17 +1,24 @@
-"""The `sweep` block of a scenario."""
+"""The blocks that say how a scenario is studied: `sweep`, `plan` and `learning_curves`."""
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 
-from wsnmerge.kinds import Settings
-from wsnmerge.units import Seconds, parse_quantity, unit_in
+from wsnmerge.kinds import InputFile, Settings
+from wsnmerge.network.field.layouts import Point
+from wsnmerge.network.field.sinks import MAX_SINKS
+from wsnmerge.scenario.settings.network_files import Location
+from wsnmerge.tables.options import TableFormat
+from wsnmerge.units import Decibels, Metres, Seconds, parse_quantity, unit_in
 
 MAX_POINTS = 10_000
 MAX_REPLICATIONS = 10_000
 MAX_RUNS = 1_000_000
+Size = Annotated[int, Field(ge=2, le=1_000_000)]
+Portion = Annotated[float, Field(gt=0, le=1e9)]
 
 
 class Range(Settings):
@@ -118,3 +125,74 @@ class Sweep(Settings):
         """How many combinations some of the varied keys have."""
         listed = (self.vary[key] for key in keys)
         return math.prod(values.count if isinstance(values, Range) else len(values) for values in listed)
+
+
+class Candidates(TableFormat):
+    """A file of places for gateways, or a grid of them."""
+
+    path: InputFile | None = None
+    """The file, in any form that a `file` layout takes."""
+    node: str | None = None
+    """The column of the places' names."""
+    spacing: Annotated[Metres, Field(gt=0)] | None = None
+    """The distance between places, on a square grid over the nodes."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.spacing is None):
+            raise ValueError("Write either a `path` or a `spacing`, such as {spacing: 100 m}.")
+        return self
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, str | Path):
+        return "file"
+    return "block" if isinstance(value, dict | Settings) else "list"
+
+
+_Listed = Annotated[
+    Annotated[Point, Tag("list")] | Annotated[Location, Tag("block")],
+    Discriminator(
+        _form,
+        custom_error_type="place",
+        custom_error_message="Write x and y, such as [50 m, 0 m], or {latitude: 49.3, longitude: -123.1}",
+    ),
+]
+
+
+class Plan(Settings):
+    """Where gateways could stand, and what `wsnmerge plan` demands of them."""
+
+    candidates: Annotated[
+        Annotated[tuple[_Listed, ...], Field(min_length=1), Tag("list")]
+        | Annotated[InputFile, Tag("file")]
+        | Annotated[Candidates, Tag("block")],
+        Discriminator(_form),
+    ]
+    """A list of positions, a file of them, or a grid such as `{spacing: 100 m}`."""
+    cover: int = Field(1, ge=1, le=MAX_SINKS)
+    """How many gateways each node must reach, both ways."""
+    margin: Decibels = 10.0
+    """What each of those links must have to spare, at the slowest rate that the node may use."""
+    time_limit: Annotated[Seconds, Field(gt=0)] = 40.0
+    """How long to search before taking the best plan so far."""
+
+
+class LearningCurves(Settings):
+    """Compares combining the models of several batches with pooling their rows. It needs no network."""
+
+    sizes: tuple[Size, ...] = Field((100, 200, 400, 800), min_length=1, max_length=100)
+    """The numbers of training rows to try, all batches together."""
+    batches: tuple[Portion, ...] = Field((1, 1), min_length=2, max_length=1000)
+    """The relative size of each batch: `[1, 2]` is a third and two thirds of the rows."""
+    overlap: float = Field(0, ge=0, le=1)
+    """The share of the smallest batch that every batch holds. Batches keep their sizes."""
+    test_rows: int = Field(5000, ge=1, le=1_000_000)
+    """The rows on which each trial is scored. A table with fewer left gives all that it has."""
+    trials: int = Field(10, ge=2, le=1000)
+    """How often each size is repeated on fresh rows."""
+
+    @field_validator("sizes")
+    @classmethod
+    def _in_order(cls, sizes: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(sizes)))

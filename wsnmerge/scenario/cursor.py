@@ -8,7 +8,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from wsnmerge.kinds import FAMILIES, Kind, Settings
-from wsnmerge.scenario.text.yaml_text import Key
+from wsnmerge.scenario.yaml_text import Key
 from wsnmerge.units import Unit
 
 

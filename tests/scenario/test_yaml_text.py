@@ -5,7 +5,7 @@ import random
 import pytest
 
 from wsnmerge.errors import InputError
-from wsnmerge.scenario.text.yaml_text import MAX_SCENARIO_BYTES, parse, read_text, write
+from wsnmerge.scenario.yaml_text import MAX_SCENARIO_BYTES, parse, read_text, write
 
 TEXT = "name: 5 µJ\nblock:\n  list: [1, two]\n"
 

@@ -1,1 +1,0 @@
-"""A scenario as written: its text, its lines, overrides, and the messages about them."""
