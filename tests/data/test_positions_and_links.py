@@ -232,3 +232,34 @@ def test_surveyed_metres_stand_beside_rough_degrees(write):
 def test_numbers_that_are_not_the_nodes_places_are_refused(text, cause, write):
     with pytest.raises(InputError, match=cause):
         read_positions(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,lat,N/S,lon,E/W\na,33.4,S,70.6,W\nb,33.6,S,70.6,W\n",
+        "lat,a,lon,b\n33.4,s,70.6,w\n33.6,s,70.6,w\n",
+        "id,lat,lon,hemisphere\na,33.4,70.6,SW\nb,33.6,70.6,SW\n",
+        "id,GPSLatitude,GPSLongitude,GPSLatitudeRef,GPSLongitudeRef\n"
+        "a,-33.4,70.6,South,West\nb,-33.6,70.6,South,West\n",
+        "id,Latitude (°S),Longitude (W)\na,33.4,70.6\nb,33.6,70.6\n",
+        "id,lat_south,lonW\na,33°24',-70.6\nb,33°36',-70.6\n",
+        "id,lat (degrees_north),lon (E/W),side\na,-33.4,-70.6,E\nb,-33.6,-70.6,W\n",
+    ],
+)
+def test_a_hemisphere_may_stand_in_a_column_or_in_the_header(text, write):
+    assert read_positions(write(text)).centre == pytest.approx((-33.5, -70.6))
+
+
+def test_a_cell_names_its_hemisphere_before_the_header_does(write):
+    assert read_positions(write("id,lat,lon (W)\na,0,1 E\nb,0,3 W\n")).centre == pytest.approx((0, -1))
+    signed = read_positions(write("id,lat,longitude (W negative)\na,0,1\nb,0,3\n"))
+    assert signed.centre == pytest.approx((0, 2))
+
+
+@pytest.mark.parametrize(
+    "text", ["id,lat,NS,lon,EW\na,3,N,1,E\nb,-3,N,1,E\n", "id,lat,lon (W)\na,3,1\nb,3,-1\n"]
+)
+def test_a_sign_against_the_hemisphere_is_refused(text, write):
+    with pytest.raises(InputError, match=r"line 3.*a sign or a hemisphere"):
+        read_positions(write(text))

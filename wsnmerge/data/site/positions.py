@@ -28,6 +28,11 @@ _BESIDE_AXIS = "|".join([PLACE, *_METRES, *NODE_NAMES, "gateway|sink|st|utm|map|
 _BESIDE_AXIS += r"|met(?:er|re)s|\d+\w?"
 """The words that may stand beside x and y. Others, as in `accel_x` or `lat_error`, make it no coordinate."""
 _BESIDE_ANGLE = rf"{_BESIDE_AXIS}|deg\w*|dec\w*|d+|grad|wgs|[nsew]|north|south|east|west|val\w*"
+_WAYS = (("n|north", "s|south"), ("e|east", "w|west"))
+_HEMISPHERE = "[ns]?[ew]?|north|south|east|west"
+_HEMISPHERE_NAME = (
+    r".*hemi.*|hem\d?|(?:gps)?(?:lat|lon|lng).*|(?:n(?:or)?s|e(?:or)?w|northsouth|eastwest).{0,9}"
+)
 _NO_PLACE = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768, 9999, 9999.9, 99999, 999999)
 
 
@@ -124,12 +129,46 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
             own, true = np.hypot(*np.std([places[both], to_metres(angles[both], angles[both][0])], 1).T)
             if true > 1 and abs(own - true) > 20 + true / 20:  # More than a GPS errs.
                 raise lacking(table, "x and y give other distances than the degrees do. Keep one pair")
-        return [column for column in plane + globe if column], places, not all(plane)
+        sides = [] if all(plane) else _hemispheres(table, axes)
+        for at, ways in enumerate([] if all(plane) else _WAYS):
+            places[:, at] = _signed(table, axes[at], places[:, at], sides, *ways)
+        return [column for column in plane + globe + sides if column], places, not all(plane)
     for column in columns:
         if found := read_points(column, notes):
             _refuse_unread(table, column, found[0][:, 0])
             return [column], *found
     raise lacking(table, "Positions need columns x and y, or latitude and longitude, or one that holds both")
+
+
+def _hemispheres(table: Table, axes: list[Column]) -> list[Column]:
+    """The columns of N, S, E or W that belong to the degrees, and not to a wind or a wall."""
+    columns = list(table.columns.values())
+    first, last = sorted(map(columns.index, axes))
+    amid = columns[max(first - 1, 0) : last + 2] if last == first + 2 else []  # As in `lat, a, lon, b`.
+    near = (
+        c for c in columns if c.type == "text" and (c in amid or re.fullmatch(_HEMISPHERE_NAME, c.called))
+    )
+    return [column for column in near if (column.matching(_HEMISPHERE) | column.missing).all()]
+
+
+def _signed(table: Table, axis: Column, values: Floats, sides: list[Column], plus: str, minus: str) -> Floats:
+    """Degrees are negative where another column, or else their name, says `minus`."""
+    up, down = np.zeros((2, len(table)), bool)
+    for column in sides:
+        up, down = (
+            up | column.matching(f"[ns]?(?:{plus})[ew]?"),
+            down | column.matching(f"[ns]?(?:{minus})[ew]?"),
+        )
+    called = [any(re.fullmatch(way, word) for word in _words(axis)) for way in (plus, minus)]
+    if called == [False, True] and not re.search(r"(?i)neg|minus|[(\[]-", axis.name):
+        down |= ~up & ~axis.matching(r"[a-z].*|.*[a-z]")
+        up |= down & (values < 0) & (values[down] > 0).any()
+    table.refuse(axis, up & (values < 0), "sure coordinate", "Give it a sign or a hemisphere, not both.")
+    return np.where(down, -np.abs(values), values)
+
+
+def _words(column: Column) -> list[str]:
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=GPS)", " ", column.name))
 
 
 def lacking(table: Table, needed: str) -> InputError:
@@ -141,7 +180,7 @@ def _axis(columns: list[Column], names: tuple[str, ...], angle: bool = False) ->
     """The column of one coordinate. A device's own goes before its gateway's, and numbers before text."""
     ranks = {}
     for column in columns:
-        parts = words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))
+        parts = _words(column)
         others = [] if column.called in names else [part for part in parts if part not in names]
         odd = [part for part in others if not re.fullmatch(_BESIDE_ANGLE if angle else _BESIDE_AXIS, part)]
         if len(others) < len(parts) and (not odd or (angle and (names[0] in parts or parts[-1] not in odd))):
