@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wsnmerge.data.site.links import read_links
 from wsnmerge.data.site.positions import read_positions
 from wsnmerge.data.table.attributes import default_columns
 from wsnmerge.data.table.settings import Shaping
@@ -132,3 +133,35 @@ def test_a_place_may_be_called_na(write):
     for names in (("1", "NA"), ("EU", "")):
         with pytest.raises(InputError, match="no name"):
             read_positions(write("name,x,y\n{},0,0\n{},10,5\n".format(*names)))
+
+
+@pytest.mark.parametrize(
+    ("head", "rows", "settings"),
+    [
+        ("time,site,temp", "{0},EU,1.{1}\n{0},NA,2.{1}\n", {}),
+        ("time,region,temp", "{0},EU,1.{1}\n{0},NA,2.{1}\n", {"node": "region"}),
+        ("time,site,parameter,value", "{0},EU,temp,1.{1}\n{0},NA,temp,2.{1}\n", {}),
+    ],
+)
+def test_a_node_of_readings_may_be_called_na(head, rows, settings, write):
+    path = write(head + "\n" + "".join(rows.format(f"2024-03-14 0{hour}:00", 5 - hour) for hour in range(6)))
+
+    assert tidy(path, **settings)[1:3] == ["2024-03-14T00:00:00,EU,1.5", "2024-03-14T00:00:00,NA,2.5"]
+
+
+def test_na_gets_its_rows_unless_it_is_listed_as_missing_or_stands_among_numbers(feed_of):
+    def counts(other, **settings):
+        text = "who,x,label\n" + f"{other},1,p\nNA,2,q\nNA,3,p\nNaN,4,q\n" * 10
+        feed = feed_of(text, [other, "NA"], node="who", test="log.csv", **settings)
+        return [len(feed.readings(node, 1)) for node in (0, 1)]
+
+    assert counts("EU") == [10, 20]
+    assert counts("EU", missing="NA") == counts("1") == [10, 0]
+
+
+@pytest.mark.parametrize("head", ["src,dst,pdr\n", ""])
+def test_a_link_may_end_at_na(head, write):
+    links = read_links(write(head + "EU,NA,0.5\nNA,EU,0.25\nAS,NA,1\n"))
+
+    found = set(zip(links.senders, links.receivers, links.ratios, strict=True))
+    assert found == {("EU", "NA", 0.5), ("NA", "EU", 0.25), ("AS", "NA", 1)}

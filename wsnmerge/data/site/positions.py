@@ -10,11 +10,11 @@ import numpy as np
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.globe import to_metres
 from wsnmerge.data.site.points import PLACE, degrees, read_points
+from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.json_text import KEY
-from wsnmerge.tables.layout.cells import matches
 from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
@@ -251,9 +251,7 @@ def _name_places(
     rows = np.flatnonzero(placed)
     if column is None:
         return tuple(str(row + 1) for row in rows), rows
-    if column.type == "text" or column.absent.all():  # Among names, NA is one too.
-        column = replace(column, absent=column.absent & ~matches(column.texts, "[a-z]{2,3}"))
-    codes, names = column.nodes()
+    codes, names = as_nodes(table, column).nodes()
     if (nameless := placed & (codes < 0)).any():
         raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
     _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)

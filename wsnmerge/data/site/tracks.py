@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.site.positions import NODE_NAMES, Positions, named, read_places
+from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
@@ -50,7 +51,7 @@ def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: 
     if naming is None or not timing:
         role, there = "time" if naming else "node", some(list(table.columns), 10)
         raise InputError(f"Name the column of each row's {role} as `{role}`: one of {there}.", table.path)
-    codes, names = naming.nodes()
+    codes, names = as_nodes(table, naming).nodes()
     times = read_times(table, timing, codes, None, notes)
     complete = (codes >= 0) & ~np.isnan(times) & ~np.isnan(places).any(axis=1)
     usable = table.having(complete, "a node, a time and a place", notes)

@@ -1,6 +1,7 @@
 """Which column names each row's node."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import pandas as pd
 from wsnmerge.arrays import Floats
 from wsnmerge.data.table.attributes import is_label
 from wsnmerge.data.table.shaping.quantities import lists_quantities
-from wsnmerge.tables.columns import Column
-from wsnmerge.tables.names import without_path
+from wsnmerge.tables.columns import Column, marks_of
+from wsnmerge.tables.layout.cells import matches
+from wsnmerge.tables.names import key, without_path
 from wsnmerge.tables.table import FILE, ORIGIN, SECTION, SHEET, Table
 
 _KIND = "node|mote|stations?|stn|location|site|dev(?:ice)?|logger|sensors?|room|host|entity|thing|asset"
@@ -23,6 +25,15 @@ def kind_of_node(column: Column) -> str | None:
     """`station` for `Station No`; None for a name that is not a node's."""
     found = _NODE.fullmatch(column.called) or _NODE.fullmatch("".join(without_path(column.name)))
     return (found[1] or "address").removesuffix("ice") if found else None
+
+
+def as_nodes(table: Table, column: Column) -> Column:
+    """Among names, NA is one too, unless `missing` lists it. The new column takes the old one's place."""
+    names = column.absent & matches(column.texts, "(?-i:NA|Na|na|Nan|Nat)")
+    listed = {"na", "nan", "nat"} & set(map(key, marks_of(column.name, table.format)))
+    if names.any() and not listed and (column.type == "text" or column.absent.all()):
+        column = table.columns[column.name] = replace(column, type="text", absent=column.absent & ~names)
+    return column
 
 
 def is_discrete(column: Column, most: int) -> bool:

@@ -13,7 +13,7 @@ from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
 from wsnmerge.data.table.shaping.devices import by_eui, by_station, with_thermostats
 from wsnmerge.data.table.shaping.long import UNITS, Long, find_long, is_sure
-from wsnmerge.data.table.shaping.nodes import determines, guess_node
+from wsnmerge.data.table.shaping.nodes import as_nodes, determines, guess_node, kind_of_node
 from wsnmerge.data.table.shaping.pivot import NODE, pivot
 from wsnmerge.data.table.shaping.quantities import lists_quantities, split_names
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
@@ -107,7 +107,8 @@ def understand(
     if node:
         found.node = None if node == "none" else found.table.column(node, "--node")
     elif found.node is None:
-        found.node = guess_node(found.table, found.unlabelled(label), found.taken)
+        guessed = guess_node(found.table, found.unlabelled(label), found.taken)
+        found.node = guessed and as_nodes(found.table, guessed)
     if readable:
         found.notes += found.read_times(zone=shaping.zone)
     as_written = not shaping.shape and "shape" not in found.keys
@@ -147,10 +148,14 @@ def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> T
     if table.lists and not shaping.tolerates(1, 1):
         advice = "Export a row for each reading, or write `ragged: drop` to leave them out."
         raise InputError(f"No column can hold the lists of values in {some(table.lists)}. {advice}", path)
-    if not len(table) or shaping.shape == "tidy":
-        return table
-    table = with_thermostats(by_eui(table, time_columns(table)))
-    return table if node and key(node) != "location" else by_station(table)
+    if len(table) and shaping.shape != "tidy":
+        table = with_thermostats(by_eui(table, time_columns(table)))
+        table = table if node and key(node) != "location" else by_station(table)
+    for column in list(table.columns.values()):
+        may_be_node = column.type == "text" and (kind_of_node(column) or column.name in (FILE, SHEET))
+        if may_be_node or (node and column is table.find(node)):
+            as_nodes(table, column)
+    return table
 
 
 def _remove_codes(found: Understood, shaping: Shaping) -> None:
@@ -180,11 +185,11 @@ def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str
         columns = table.columns
         part = columns.get(SHEET if table.joins_sheets else FILE)
         if part and times and "value" in columns and lists_quantities(part):
-            long = Long(part, columns["value"], columns[NODE])
+            long = Long(part, columns["value"], as_nodes(table, columns[NODE]))
             table = pivot(table, long, [columns[name] for name in times], unit, shaping)[0]
     else:
         return
-    found.table, found.node = table, table.columns.get(node or "")
+    found.table, found.node = table, as_nodes(table, table.columns[node]) if node else None
     found.timing = [table.columns[name] for name in times]
     found.read_times(unit)
 
