@@ -227,6 +227,29 @@ def test_half_a_sine_wave_follows_a_clock_but_no_counter(write):
     assert harvested_in_a_log(write, solar, lambda hour: 12 + hour, time="time", time_unit="1 h") == 0
 
 
+@pytest.mark.parametrize("data", [{}, {"zone": "UTC"}])
+def test_a_log_in_utc_needs_a_place_for_its_sun(write, data):
+    def harvested(**data):
+        solar = {"kind": "solar", "peak": "1 W"}
+        return harvested_in_a_log(write, solar, lambda hour: f"2012-07-01T{12 + hour}:00:00Z", **data)
+
+    with pytest.raises(wm.InputError, match=r"data\.zone.*in UTC.*sun"):
+        harvested(**data)
+    assert harvested(zone="UTC+0") == pytest.approx(12 * HOUR / math.pi * math.sin(math.pi / 6))
+    assert harvested(zone="UTC+10") == 0
+
+
+def test_the_longitude_of_the_layout_places_the_sun(write):
+    log = write("time,T\n" + "".join(f"2012-07-01T0{2 + hour}:00:00Z,{hour % 3}\n" for hour in range(5)))
+    data = {"kind": "file", "path": str(log), "attributes": ["T"], "events": {"when": "T > 1"}}
+    own = scenario({}, rounds=2, period="1 h", data=data)
+    places = write("node,lat,lon\na,-33,150\nsink,-33.0001,150\n", "places.csv")
+    layout = {"kind": "file", "path": str(places)}
+    own["network"] |= {"layout": layout, "harvest": {"kind": "solar", "peak": "1 W"}}
+    from_noon = 12 * HOUR / math.pi * math.sin(math.pi / 6)  # 150° east are ten hours.
+    assert wm.run(own).nodes["harvested_j"][0] == pytest.approx(from_noon)
+
+
 def test_the_sun_starts_on_the_first_day_of_a_wildfire():
     harvested = wm.run(scenario({}, rounds=1, data={"kind": "wildfire", "first_day": 200})).nodes[
         "harvested_j"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from datetime import timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -103,7 +103,8 @@ def time_zone(name: str) -> tzinfo:
     """A zone by its name in the tz database, or by its offset."""
     if offset := re.fullmatch(r"(?:utc|gmt)?(?: ?([-+])(1[0-4]|0?\d):?([0-5]\d)?)?", name.lower()):
         ahead = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
-        return timezone(-ahead if offset[1] == "-" else ahead)
+        # Unlike plain UTC, UTC+0 says where the site is.
+        return timezone(-ahead if offset[1] == "-" else ahead, name) if offset[1] else UTC
     try:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError):

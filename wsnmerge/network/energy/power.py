@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from wsnmerge.arrays import Floats
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES, Kind, OrNone, Settings
 from wsnmerge.network.energy.cells import Capacity, Cell, Voltage, YearlyShare, checked_capacity, joules_of
 from wsnmerge.network.field.layouts import Placement
@@ -123,6 +124,12 @@ class Sunlit(Harvest):
 
     def starting(self, began: datetime, longitude: float | None) -> Self:
         """For a run that starts then. Where only UTC is known, the longitude gives the local time."""
+        if began.tzinfo is UTC and longitude is None:
+            raise InputError(
+                "The log's times are in UTC, which does not say when the sun is up at the site. Write the "
+                "site's zone, such as Europe/Berlin or UTC-5, or give a layout in latitude and longitude.",
+                key="data.zone",
+            )
         own = self.model_copy()
         own._late = began.hour * 3600 + began.minute * 60 + began.second
         own._late += (longitude or 0) / 360 * DAY * (began.tzinfo is UTC)

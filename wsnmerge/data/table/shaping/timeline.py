@@ -126,7 +126,8 @@ def read_times(
     dated = len(columns) > 1 or any(column.dated for column in columns)
     local = ~in_utc(columns) & ~np.isnan(seconds) if dated else np.zeros(len(seconds), bool)
     if zone and not local.any():
-        notes.append(Note("no-effect", advice="`zone` changes no time, since these are not local dates."))
+        advice = "`zone` changes no time, since these are not local dates. It can only place the sun."
+        notes.append(Note("no-effect", advice=advice))
     elif zone:
         seconds = seconds.copy()
         seconds[local] = to_utc(seconds[local], nodes[local], zone, notes)
