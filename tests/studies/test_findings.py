@@ -111,3 +111,58 @@ def test_a_setting_meets_the_demands_only_under_all_the_faults_tried(demand, wor
 def test_without_models_the_cheapest_does_not_hide_its_losses():
     rows = table(("lossy", np.nan, 1.0), ("sure", np.nan, 2.0), delivery_ratio=[0.5, 1.0])
     assert trade_off(rows).startswith("“lossy” spends 1 J to deliver 50.0%, and “sure”")
+
+
+# One node, 10 m from the sink, under a panel or none.
+OUTDOORS = {
+    "rounds": 1,
+    "network": {
+        "layout": {"kind": "points", "names": ["n"], "positions": [[10, 0]]},
+        "sink": ["0 m", "0 m"],
+        "mote": {"kind": "nrf52840", "sleep": "1 mW"},
+        "battery": "1 kJ",
+    },
+    "strategies": {"sent": "packets"},
+}
+DAYLIGHT = [{"kind": "solar", "peak": "10 mW", "daylight": hours} for hours in ("1 h", "12 h")]
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "verdict"),
+    [
+        # 10 mW at noon are 3.2 mW on average over days of 12 h, and 0.27 mW over days of 1 h.
+        ("network.harvest.daylight", ["1 h", "12 h"], "not met"),
+        ("network.harvest", DAYLIGHT, "not met"),
+        ("network.harvest.peak", ["1 mW", "10 mW"], "met"),
+        ("network.harvest", ["none", DAYLIGHT[1]], "met"),
+    ],
+)
+def test_a_panel_is_a_choice_and_the_weather_is_not(key, values, verdict):
+    sweep = {"replications": 1, "vary": {key: values}, "demands": {"lifetime": "1 year"}}
+    result = wm.sweep(OUTDOORS, {"network.harvest": DAYLIGHT[1], "sweep": sweep}, jobs=1)
+    assert result.points["verdict"].tolist() == ["not met", "met"]
+    assert result.summary["verdict"].tolist() == [verdict]
+    assert ("none meets" in result.finding) == (verdict == "not met")
+
+
+def test_a_better_channel_is_no_rival():
+    channel = {"kind": "links", "senders": ["n", "sink"], "receivers": ["sink", "n"], "ratios": [1, 1]}
+    sweep = {"replications": 1, "vary": {"network.channel.ratios": [[1, 1], [0.5, 1]]}}
+    result = wm.sweep(OUTDOORS, {"rounds": 60, "network.channel": channel, "sweep": sweep}, jobs=1)
+    assert result.summary["network.channel.ratios"].tolist() == ["[0.5, 1]"]
+    assert result.finding.startswith("With the worst conditions tried, “sent” (ratios [0.5, 1])")
+
+
+def test_a_setting_that_fails_to_run_under_one_channel_meets_no_demand():
+    sweep = {"vary": {"network.channel.range": ["1 m", "20 m"]}, "demands": {"lifetime": "1 h"}}
+    result = wm.sweep(OUTDOORS, {"sweep": sweep | {"replications": 1}}, jobs=1)
+    assert result.points["verdict"].tolist() == ["met"]
+    assert "none meets" in result.finding
+
+
+def test_kinder_data_is_not_recommended():
+    # No model is right on more than 86% of `waveform`, and nearly all of `fire` can be learned.
+    sweep = {"replications": 1, "vary": {"data": ["fire", "waveform"]}, "demands": {"accuracy": 0.8}}
+    result = wm.sweep(LIARS, {"data": "fire", "strategies": {"all": "readings"}, "sweep": sweep}, jobs=1)
+    assert result.points["meets_demands"].tolist() == [True, False]
+    assert result.summary["data"].tolist() == ["waveform"]

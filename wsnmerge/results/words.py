@@ -64,11 +64,6 @@ def cell(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def of_faults(keys: Sequence[str]) -> list[str]:
-    """The varied keys that say what goes wrong, which nobody chooses."""
-    return [key for key in keys if key.startswith(("data.faults", "network.failures"))]
-
-
 def short_keys(keys: Sequence[str]) -> dict[str, str]:
     """For each dotted key, the shortest ending that tells it from the others."""
     parts = {key: key.removesuffix(".kind").split(".") for key in keys}

@@ -13,11 +13,11 @@ from wsnmerge.results import verdicts
 from wsnmerge.results.alarms import AT_MOST, has_alarms
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
-from wsnmerge.results.words import of_faults, setting, short_keys
+from wsnmerge.results.words import setting, short_keys
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.studies.findings import least_values
-from wsnmerge.studies.points import Point, baseline_cells
+from wsnmerge.studies.points import Point, baseline_cells, conditions
 from wsnmerge.studies.statistics import p_values, pareto_front, with_intervals
 from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
@@ -39,7 +39,7 @@ class Run:
 class Comparison:
     """Inside, a table names a point by its number in the column `point`; `labelled` spells that out."""
 
-    def __init__(self, runs: Sequence[Run], scenario: Scenario, sweep: Sweep) -> None:
+    def __init__(self, runs: Sequence[Run], failed: Sequence[Run], scenario: Scenario, sweep: Sweep) -> None:
         self.runs = runs
         self.keys = list(sweep.vary)
         self._baseline = baseline_cells(scenario, sweep)
@@ -50,12 +50,11 @@ class Comparison:
             [{**point.cells, "strategy": point.strategy} for point in self.numbers],
             columns=[*self.keys, "strategy"],
         )
-        self.faults = of_faults(self.keys)
-        self._cases, self._choices = (
-            self._labels.assign(all=0).groupby(["all", *keys], sort=False, dropna=False).ngroup()
-            for keys in (self.faults, self._labels.columns.drop(self.faults))
-        )
-        """For each point, a number shared by those with its faults; and by those that differ only there."""
+        self.conditions = conditions(sweep)
+        self._cases = pd.Series([repr([*map(point.cells.get, self.conditions)]) for point in self.numbers])
+        """The same for the points that meet the same conditions."""
+        self._choices = pd.Series([point.choice(self.conditions) for point in self.numbers])
+        self._failed = self._choices.isin({run.point.choice(self.conditions) for run in failed})
         self._summaries = plain_table(pd.DataFrame(self._whose(run) | run.answer["summary"] for run in runs))
         marks: list[dict[int, Marks]] = [{} for _ in self.numbers]
         for run in runs:
@@ -127,29 +126,34 @@ class Comparison:
         return bounds.groupby(level=0).agg(lambda own: own.max(skipna=False))
 
     def compared(self) -> pd.DataFrame:
-        """The points of one test set, since scores on different rows cannot be ranked.
+        """Under each of the conditions, the points of one test set, since only those can be ranked.
 
         Of the sets with the best verdict, it is the largest, and then the last.
         """
-        sets = self.points.assign(rows=self._test_rows, test_set=self._test_sets)
-        sets["rank"] = -sets["verdict"].map(verdicts.VERDICTS.index) if self.least else 0
-        sets["rank"] = sets["rank"].groupby(self._choices).transform("min")
-        order = ["rank", "rows", "test_set"]
-        return self.points[self._test_sets.isin(sets.sort_values(order)["test_set"].tail(1))]
+        sets = pd.DataFrame({"rank": 0, "rows": self._test_rows, "number": self._test_sets})
+        if self.least:
+            sets["rank"] = (
+                -self.points["verdict"].map(verdicts.VERDICTS.index).groupby(self._choices).transform("max")
+            )
+        best = sets.sort_values(list(sets))["number"].groupby(self._cases).last()
+        return self.points[self._test_sets == self._cases.map(best)]
 
-    def by_faults(self) -> list[pd.DataFrame]:
-        """The compared points under each setting of the faults, from the one under which they fare worst."""
+    def by_conditions(self) -> list[pd.DataFrame]:
+        """The compared points under each of the conditions, from those under which they fare worst."""
         points = self.compared()
-        figures = [main_score(points), "false_alarms_per_week", "delivery_ratio", verdicts.LIFE]
-        means = (points.reindex(columns=figures).astype(float) * [1, -1, 1, 1]).groupby(self._cases).mean()
-        return [points[self._cases[points.index] == case] for case in means.sort_values(figures).index]
+        signs = {main_score(points): 1, "false_alarms_per_week": -1, "delivery_ratio": 1, verdicts.LIFE: 1}
+        signs |= {"energy_j": -1, "cost": -1}
+        merits = points.reindex(columns=list(signs)).astype(float).mul(signs)
+        order = merits.groupby(self._cases, sort=False).mean().sort_values(list(signs)).index
+        return [points[self._cases[points.index] == case] for case in order]
 
     def contenders(self) -> pd.DataFrame:
-        """A point for each choice: under the worst faults, or under others that give it a worse verdict."""
-        cases = self.by_faults()
+        """A point for each choice: under the worst conditions, or under others that give a worse verdict."""
+        cases = self.by_conditions()
         if not self.least:
             return cases[0]
         points = pd.concat(cases)
+        points.loc[self._failed, ["verdict", "meets_demands"]] = verdicts.NOT_MET, False
         worst = points["verdict"].map(verdicts.VERDICTS.index).groupby(self._choices).idxmax()
         return points.loc[worst].sort_index()
 
@@ -163,7 +167,7 @@ class Comparison:
         """What the points and the intervals can be taken to show, where that is less than it seems."""
         notes, compared = list[str](), self.compared()
         if len(compared) < len(self.points):
-            keys = self.test_keys() or self.keys
+            keys = [key for key in self.test_keys() or self.keys if key not in self.conditions]
             fact = (
                 f"The test rows change with {' and '.join(short_keys(keys).values())}, and scores on "
                 "different rows cannot be ranked. The finding and the figures compare only the points with "

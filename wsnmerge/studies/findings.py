@@ -55,12 +55,12 @@ def conclude(
 ) -> Result:
     """Give a result its finding, from the rows that can be compared.
 
-    Where faults are varied, those are the rows under the worst, and `mildest` those at the other end.
+    Where conditions are varied, those are the rows under the worst, and `mildest` those at the other end.
     """
     least = result.facts.get("demands")
     result.finding = demands_met(table, keys, least) if least else trade_off(table, keys, in_doubt)
     if mildest is not None:
-        result.finding = _under("the worst faults tried", result.finding)
+        result.finding = _under("the worst conditions tried", result.finding)
         result.finding += "" if least else " " + _under("the mildest", trade_off(mildest, keys, in_doubt))
     if coded(result.notes, "star"):
         result.finding += " The network is a star, so nothing is merged on the way."
@@ -71,8 +71,8 @@ def conclude(
     return result
 
 
-def _under(faults: str, sentence: str) -> str:
-    return f"With {faults}, {sentence[0].lower()}{sentence[1:]}"
+def _under(conditions: str, sentence: str) -> str:
+    return f"With {conditions}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _life(row: pd.Series) -> str:

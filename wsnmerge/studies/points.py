@@ -1,6 +1,9 @@
 """The points of a sweep: each strategy at each combination of the varied keys that touch it."""
 
 import json
+import re
+from collections import ChainMap
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -18,6 +21,16 @@ from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies.execution.store import fingerprint
 
+_CONDITION = re.compile(
+    r"""(seed|rounds|duration|prices
+    |data(?!\.(derived|attributes|sensed_by|readings_per_round|interval))
+    |network\.(channel|graph|failures|mobility|battery\.(spread|self_discharge|derating)
+        |harvest\.(path|start|latitude|cloudiness|daylight|shade))
+    )\b""",
+    re.VERBOSE,
+)
+"""The keys that describe the world. Of the data, only what nodes sense and how often is a choice."""
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
@@ -34,6 +47,10 @@ class Point:
     @property
     def settings(self) -> Strategy:
         return self.scenario.strategies[self.strategy]
+
+    def choice(self, conditions: Collection[str]) -> str:
+        """The same for points that differ only in those keys."""
+        return repr([self.strategy, *(value for key, value in self.cells.items() if key not in conditions)])
 
     def settings_fingerprint(self) -> str:
         """A hash of the settings that decide this point's results, the seed aside."""
@@ -83,6 +100,21 @@ def baseline_cells(scenario: Scenario, sweep: Sweep) -> dict[str, str | float]:
             raise InputError(f"No point has the {key} '{cell(written)}'. {advice}", key="sweep.baseline")
         cells[key] = found
     return cells
+
+
+def conditions(sweep: Sweep) -> list[str]:
+    """The varied keys that nobody chooses. A key whose values are blocks goes by what differs among them."""
+
+    def is_condition(key: str, values: list[Any] | Range) -> bool:
+        if _CONDITION.match(key):
+            return True
+        if isinstance(values, Range) or not all(isinstance(value, dict) for value in values):
+            return False
+        inner = {name: [value.get(name) for value in values] for name in ChainMap(*values)}
+        differing = {name: own for name, own in inner.items() if own.count(own[0]) < len(own)}
+        return all(is_condition(f"{key}.{name}", own) for name, own in differing.items())
+
+    return [key for key, values in sweep.vary.items() if is_condition(key, values)]
 
 
 def _keys_by_strategy(scenario: Scenario, sweep: Sweep) -> dict[str, tuple[str, ...]]:

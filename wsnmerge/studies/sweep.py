@@ -104,7 +104,7 @@ class PlannedSweep:
         if not finished:
             first = failed[0].answer
             raise first.refusal or RuntimeError(f"Every run failed. {failed[0].point}: {first.cause}")
-        return Comparison(finished, self.scenario, self.sweep), _described(failed)
+        return Comparison(finished, failed, self.scenario, self.sweep), _described(failed)
 
     def result(self, command: str, comparison: Comparison, failures: list[str]) -> Result:
         """The tables, and of each strategy's chosen point the details of the first replication."""
@@ -118,6 +118,7 @@ class PlannedSweep:
             facts={
                 "strategies": list(self.scenario.strategies),
                 "keys": comparison.keys,
+                "conditions": comparison.conditions,
                 "test_keys": comparison.test_keys(),
                 "demands": comparison.least,
                 "baseline": self.sweep.baseline,
@@ -131,7 +132,7 @@ class PlannedSweep:
             inputs=self.hashes,
             scope=self.scope({run.point for run in comparison.runs}),
         )
-        _, *milder = comparison.by_faults()
+        _, *milder = comparison.by_conditions()
         return findings.conclude(
             result, comparison.contenders(), comparison.keys, comparison.in_doubt, *milder[-1:]
         )

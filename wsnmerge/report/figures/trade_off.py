@@ -22,7 +22,7 @@ from wsnmerge.report.view import View
 from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.overview import FIGURES
 from wsnmerge.results.verdicts import MET, ranked
-from wsnmerge.results.words import cell, of_faults, quantity
+from wsnmerge.results.words import cell, quantity
 
 _MAX_LABELS = 40
 _FRONT: Look = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
@@ -112,7 +112,7 @@ def _references(view: View, points: pd.DataFrame, plot: Axes) -> list[Entry]:
     if "accuracy" in view.demands:
         entries.append(("Demanded", reference_line(plot, view.demands["accuracy"])))
     if "pareto" in points and len(front := points[points["pareto"]].sort_values("energy_j")) > 1:
-        for _, own in front.groupby(["pareto", *of_faults(view.keys)]):
+        for _, own in front.groupby(["pareto", *view.facts.get("conditions", ())]):
             plot.plot(own["energy_j"], own["accuracy"], drawstyle="steps-post", **_FRONT)
         entries.append(("Best for its energy", _FRONT))
     return entries
