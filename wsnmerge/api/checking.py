@@ -126,6 +126,11 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
     if scenario.sweep and not broken:
         with verdict.gathering(), located(scenario):
             points = _examine_sweep(scenario, scenario.sweep, verdict)
+    if scenario.plan and nodes and not broken:
+        from wsnmerge.studies.planning.site import Site  # SciPy's solver is slow to import.
+
+        with verdict.gathering(), located(scenario):
+            Site(scenario)
     if world and not verdict.errors:
         _count(scenario, world, points, hops, verdict)
     if curves := scenario.learning_curves:

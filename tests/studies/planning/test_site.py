@@ -225,3 +225,19 @@ def test_the_trial_lasts_until_each_strategy_has_reported():
     scenario = site([[0, 0]], [[10, 0]]) | {"rounds": 100}
     scenario["strategies"]["plain"]["period"] = "3 d"
     assert "played 72 rounds" in wm.plan(scenario).finding
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"plan.candidates": {"spacing": "1 m"}}, "3,721 candidates are above the limit"),  # 61 by 61
+        ({"plan.candidates": [["9 km", "0 m"]]}, "No plan exists"),
+        ({"plan.cover": 2}, "only 1 candidate"),
+        ({"network.mac": "ideal"}, "is for `lorawan`"),
+    ],
+)
+def test_check_finds_what_plan_refuses(changes, words):
+    scenario = site([[0, 0], [60, 60]], [(30, 0)])
+    assert not wm.check(scenario).errors
+    (error,) = wm.check(scenario, changes).errors
+    assert words in error.message

@@ -1,6 +1,7 @@
 """Choosing a LoRaWAN site's gateways among candidates, and a short trial of the choice."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -71,32 +72,39 @@ class Planned:
         return pd.DataFrame(gateways), readable(trial, (), trial)
 
 
+class Site:
+    """The candidates and their links with the nodes. Where no plan can exist, it is refused."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.plan = plan = _require_plan(scenario)
+        bare = load(scenario, {"network.sink": None, "network.sinks": [["0 m", "0 m"]]})
+        bare = bare.model_copy(update={"data": None, "alarms": None})
+        world, self.notes = lay_out(bare, read_inputs(bare), scenario.seed), list[str]()
+        self.names, self.written, self.places = _candidates(plan, world, self.notes)
+        self.up, self.down, self.energy = _links(world, self.places)
+        self.spare = np.minimum(self.up, self.down)
+        self.needed, self.unit = (0, "m") if isinstance(world.network.channel, Disk) else (plan.margin, "dB")
+        _require_cover(world, self.spare - self.needed, plan.cover, self.unit, self.notes)
+
+
 def plan_site(scenario: Scenario) -> Planned:
-    plan = _require_plan(scenario)
-    bare = load(scenario, {"network.sink": None, "network.sinks": [["0 m", "0 m"]]})
-    bare = bare.model_copy(update={"data": None, "alarms": None})
-    world, notes = lay_out(bare, read_inputs(bare), scenario.seed), list[str]()
-    names, written, places = _candidates(plan, world, notes)
-    up, down, energy = _links(world, places)
-    spare = np.minimum(up, down)
-    is_disk = isinstance(scenario.network.channel, Disk)
-    needed, unit = (0, "m") if is_disk else (plan.margin, "dB")
-    _require_cover(world, spare - needed, plan.cover, unit, notes)
-    cover = fewest(spare >= needed, energy, plan.cover, plan.time_limit)
+    site = Site(scenario)
+    plan, spare, unit, notes = site.plan, site.spare, site.unit, site.notes
+    cover = fewest(spare >= site.needed, site.energy, plan.cover, plan.time_limit)
     if len(chosen := np.flatnonzero(cover.chosen)) > MAX_SINKS:
         advice = f"The plan takes {len(chosen)} gateways, above the limit of {MAX_SINKS}. Split the site."
         raise InputError(advice, key="plan")
-    planned = load(scenario, {"network.sink": None, "network.sinks": [written[each] for each in chosen]})
+    planned = load(scenario, {"network.sink": None, "network.sinks": [site.written[at] for at in chosen]})
     world = build_world(planned, inputs := read_inputs(planned), scenario.seed)
-    candidates = pd.DataFrame({"candidate": names, "x_m": places[:, 0], "y_m": places[:, 1], "sink": None})
+    candidates = _placed("candidate", site.names, site.places).assign(sink=None)
     candidates.loc[cover.chosen, "sink"] = list(world.field.sinks)
     ranked = np.argsort(-spare[:, chosen], axis=1, kind="stable")
     last = np.arange(len(spare)), chosen[ranked[:, plan.cover - 1]]
-    nodes = pd.DataFrame(world.field.positions, columns=["x_m", "y_m"])
-    nodes.insert(0, "node", world.field.names)
+    nodes = _placed("node", world.field.names, world.field.positions)
     nodes["parent"] = np.array(list(world.field.sinks))[ranked[:, 0]]
-    nodes[f"uplink_margin_{unit.lower()}"], nodes[f"downlink_margin_{unit.lower()}"] = up[last], down[last]
-    if is_disk and "margin" in plan.model_fields_set:
+    nodes[f"uplink_margin_{unit.lower()}"] = site.up[last]
+    nodes[f"downlink_margin_{unit.lower()}"] = site.down[last]
+    if unit == "m" and "margin" in plan.model_fields_set:
         notes.append(no_effect("plan.margin", "a `disk` channel has no signal strengths"))
     before = (scenario.network.sink or "sink", *scenario.network.sinks)
     if former := [name for name in world.field.names if name in before]:
@@ -110,6 +118,10 @@ def plan_site(scenario: Scenario) -> Planned:
     finding = _finding(cover, plan, len(nodes), f"{spare[last].min():,.1f} {unit}")
     finding += f" The trial played {counted(world.rounds, 'round')}, without failures."
     return Planned(planned, candidates, nodes, trial, finding, [*notes, *inputs.notes, *told], world.centre)
+
+
+def _placed(what: str, names: Sequence[str], places: Floats) -> pd.DataFrame:
+    return pd.DataFrame({what: list(names), "x_m": places[:, 0], "y_m": places[:, 1]})
 
 
 def _require_plan(scenario: Scenario) -> Plan:
