@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import wsnmerge as wm
 from wsnmerge.report.figures.learning_curves import draw_curves
 from wsnmerge.report.style import SETTINGS, WIDTH
-from wsnmerge.results.curves import method_names
+from wsnmerge.results.overview import method_names
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"

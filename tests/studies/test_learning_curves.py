@@ -5,8 +5,7 @@ import pytest
 import wsnmerge as wm
 from wsnmerge.errors import InputError
 from wsnmerge.scenario.settings.studies import LearningCurves
-from wsnmerge.studies.batches import deal
-from wsnmerge.studies.learning_curves import finding, summarise
+from wsnmerge.studies.learning_curves import deal, finding, summarise
 
 
 def scenario(learner="nb", data="waveform", **settings):

@@ -10,7 +10,7 @@ from wsnmerge.files import require_new, write_whole
 from wsnmerge.scenario.inputs import require_strategies
 from wsnmerge.scenario.load import Overrides, Source, load, located
 from wsnmerge.scenario.starter.rewriting import rewritten
-from wsnmerge.studies.planning.site import Planned, plan_site
+from wsnmerge.studies.planning import Planned, plan_site
 
 
 def plan(

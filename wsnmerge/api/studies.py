@@ -25,12 +25,11 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.studies import learning_curves as curves
 from wsnmerge.studies.decay import run_decay
-from wsnmerge.studies.execution.store import Store
-from wsnmerge.studies.execution.tasks import Progress
-from wsnmerge.studies.execution.workers import Workers
+from wsnmerge.studies.facts import told_settings
 from wsnmerge.studies.single import run_once
-from wsnmerge.studies.story import told_settings
+from wsnmerge.studies.store import Store
 from wsnmerge.studies.sweep import PlannedSweep, run_sweep
+from wsnmerge.studies.workers import Progress, Workers
 
 Folder: TypeAlias = str | PathLike[str]
 

@@ -1,10 +1,13 @@
-"""The layout of a results folder."""
+"""A results folder: its layout, loading it, and when new results may replace what it holds."""
 
 import hashlib
 import json
+import os
 import platform
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,7 @@ from wsnmerge.results.deployment import is_deployment, layout_geojson
 from wsnmerge.results.files import (
     FORMAT_VERSION,
     MANIFEST,
+    NewerFormat,
     check_version,
     file_stem,
     files_in,
@@ -28,7 +32,7 @@ from wsnmerge.results.files import (
     stays_inside,
     to_json,
 )
-from wsnmerge.results.replay import REPLAY_DATA, Replay
+from wsnmerge.results.replay import REPLAY_DATA, REPLAY_PAGE, Replay
 from wsnmerge.results.result import Result
 from wsnmerge.results.tables import column_types, read_table, write_table
 
@@ -41,6 +45,8 @@ HANDOVER = "export.json"
 _AS_THEY_ARE = ("command", "name", "finding", "failures", "facts", "inputs", "scope")
 """What a result and its manifest have in common."""
 PACKAGES = ("simpy", "networkx", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
+_MAIN_TABLES = ("summary", "rounds", "nodes", "runs", "points", "decay", "curves")
+_USUAL_FILES = (MANIFEST, REPORT, SCENARIO, *(f"{table}.csv" for table in _MAIN_TABLES))
 
 
 class Manifest(BaseModel):
@@ -205,3 +211,78 @@ def load(folder: Path) -> Result:
         handover=handover,
         replay=replay,
     )
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Path
+    command: str
+    force: bool = False
+    scope: Collection[str] = ()
+    """Earlier results whose scope lies within this are replaced unasked, since the new ones contain them."""
+    inputs: Collection[Path] = ()
+    """Never replaced, even by force."""
+    scope_of: Callable[[Path], Collection[str]] = lambda _: ()
+    """The scope of a resolved scenario. Marks differ between releases, so an earlier one's are made anew."""
+
+    def check(self, names: Iterable[str] = _USUAL_FILES) -> None:
+        """Refuse a folder that cannot be written, or where writing `names` would lose something unasked."""
+        folder = self.folder
+        nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(
+                f"{nearest} is not a folder that can be written to. Choose another --out.", folder
+            )
+        earlier = self._earlier()
+        ours = {*earlier.files, MANIFEST} if earlier else set()
+        taken = [name for name in names if (folder / name).exists() and name not in ours]
+        inputs = {path.resolve() for path in self.inputs}
+        edited = earlier is not None and scenario_is_edited(folder, earlier)
+        if earlier and not edited:  # A folder's own resolved scenario may be run again: it is our text.
+            inputs.discard((folder / SCENARIO).resolve())
+        for name in (*taken, *ours):
+            if (folder / name).resolve() in inputs:
+                raise InputError(f"The results would replace the input {name}. Choose another --out.", folder)
+        if self.force:
+            return
+        if earlier and not self._contains(earlier):
+            raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
+        if edited:
+            raise self._refusal(f"a {SCENARIO} that may have been edited")
+        if taken:
+            raise self._refusal(taken[0])
+        if not earlier and any((folder / FIGURES).glob("*")):  # Figures' names are known only when drawn.
+            raise self._refusal(f"files in {FIGURES}/")
+
+    def save(self, result: Result, attached: Iterable[Path] = ()) -> None:
+        """Write the result, with the `attached` files. Earlier results stay whole until all is written."""
+        with staging(self.folder) as stage:
+            for file in attached:
+                shutil.move(file, stage)
+            write(result, stage)
+            self.check([*files_in(stage), *([REPLAY_PAGE] if result.replay else [])])
+            earlier = self._earlier()
+            publish(stage, self.folder, obsolete=earlier.files if earlier else ())
+        result.folder = self.folder
+
+    def _contains(self, earlier: Manifest) -> bool:
+        def covered(scope: Collection[str]) -> bool:
+            return bool(scope) and {*scope} <= {*self.scope}
+
+        try:
+            same = earlier.command == self.command
+            return same and (covered(earlier.scope) or covered(self.scope_of(self.folder / SCENARIO)))
+        except InputError:  # Its files may be gone.
+            return False
+
+    def _earlier(self) -> Manifest | None:
+        try:
+            return read_manifest(self.folder)
+        except NewerFormat:
+            raise
+        except InputError:
+            return None
+
+    def _refusal(self, held: str) -> InputError:
+        advice = "Choose another folder with --out, or overwrite with --force."
+        return InputError(f"This folder already holds {held}. {advice}", self.folder)

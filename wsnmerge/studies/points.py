@@ -19,7 +19,7 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import MAX_RUNS, Range, Sweep
 from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.strategies.base import Strategy
-from wsnmerge.studies.execution.store import fingerprint
+from wsnmerge.studies.store import fingerprint
 
 _CONDITION = re.compile(
     r"""(seed|rounds|duration|prices

@@ -7,7 +7,6 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from wsnmerge.data.globe import to_degrees
 from wsnmerge.firmware.handover import Handover
 from wsnmerge.notes import Note
 from wsnmerge.results import Result
@@ -26,8 +25,8 @@ from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.trace import trace as trace_events
 from wsnmerge.simulation.world import World
 from wsnmerge.studies import evidence, findings
-from wsnmerge.studies.assumptions import assumptions
-from wsnmerge.studies.execution.tasks import Progress, one_thread
+from wsnmerge.studies.facts import world_facts
+from wsnmerge.studies.workers import Progress, one_thread
 
 
 def _stacked(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -46,28 +45,6 @@ def gathered(notes: Mapping[str, Iterable[str]]) -> list[str]:
         note if len(names) == len(notes) else note.about(", ".join(names))
         for note, names in concerned.items()
     ]
-
-
-def world_facts(world: World) -> dict[str, Any]:
-    """What figures need to know of a world."""
-    facts: dict[str, Any] = {
-        "period_s": world.period,
-        "sinks": {name: list(place) for name, place in world.field.sinks.items()},
-        "assumptions": [list(row) for row in assumptions(world)],
-    }
-    if world.centre:
-        degrees = to_degrees(np.array(list(world.field.sinks.values())), world.centre).tolist()
-        facts["centre"] = list(world.centre)
-        facts["sink_degrees"] = dict(zip(world.field.sinks, degrees, strict=True))
-    if world.alarms:
-        facts["warm_up_s"] = world.alarms.warm_up
-    if world.feed is not None:
-        if world.feed.split == "time" and (origin := world.feed.recording.events.origin):
-            facts["start"] = str(pd.Timestamp(round(origin), unit="s"))
-        schema = world.feed.schema
-        reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))
-        facts["typical"] = dict(zip(schema.ranges, reading[0].tolist(), strict=True))
-    return facts
 
 
 def link_table(world: World) -> pd.DataFrame:

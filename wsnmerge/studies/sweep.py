@@ -20,11 +20,11 @@ from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies import evidence, findings
 from wsnmerge.studies.comparison import Comparison, Run
-from wsnmerge.studies.execution.store import code_fingerprint, fingerprint
-from wsnmerge.studies.execution.tasks import Task, TaskFailure
-from wsnmerge.studies.execution.workers import Workers
+from wsnmerge.studies.facts import world_facts
 from wsnmerge.studies.points import Point, plan, portable_fingerprint
-from wsnmerge.studies.single import gathered, link_table, world_facts
+from wsnmerge.studies.single import gathered, link_table
+from wsnmerge.studies.store import code_fingerprint, fingerprint
+from wsnmerge.studies.workers import Task, TaskFailure, Workers
 from wsnmerge.studies.worlds import marks
 
 Measure: TypeAlias = Callable[[World, Strategy, bool], tuple[Record, dict[str, Any]]]

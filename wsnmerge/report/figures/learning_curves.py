@@ -11,7 +11,7 @@ from wsnmerge.report.sheet import Drawing, Sheet
 from wsnmerge.report.style import GREY, Entry, looks
 from wsnmerge.report.tables import Table
 from wsnmerge.results import Result
-from wsnmerge.results.curves import method_names, plus_minus
+from wsnmerge.results.overview import method_names, plus_minus
 
 _METHODS = ("data", "theory", "half", "oracle", "merge", "vote", "confidence")
 _LABEL_WIDTH = 0.15

@@ -1,18 +1,27 @@
-"""The figures that a world's energy and links rest on, each with its source, for the report."""
+"""What a result keeps of its scenario and world, so that a report can tell what was simulated."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pint
+from boltons.iterutils import remap
 
+from wsnmerge.data.globe import to_degrees
 from wsnmerge.kinds import Kind, changed
 from wsnmerge.network.energy.power import TWO_AA, Battery, Harvest, Solar
 from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.parts import Part
 from wsnmerge.network.phy.channels import MeasuredLinks
+from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.simulation.world import World
 from wsnmerge.units import number
 
+_TOLD = {"kind", "label", "positive", "drift", "events", "lead"}
+_TOLD |= {"when", "share", "budget", "period", "scheme", "history"}
+_TOLD |= {"size", "nodes", "round", "rounds", "chance"}
 Row = tuple[str, str, str]
 """What it is, its figures, and their source."""
 _PREFIXED = ("W", "J", "A", "s", "Hz", "bit/s", "J/bit")
@@ -28,7 +37,55 @@ _SHARES = (
 )
 
 
-def assumptions(world: World) -> list[Row]:
+def world_facts(world: World) -> dict[str, Any]:
+    """What figures need to know of a world."""
+    facts: dict[str, Any] = {
+        "period_s": world.period,
+        "sinks": {name: list(place) for name, place in world.field.sinks.items()},
+        "assumptions": list(map(list, _assumptions(world))),
+    }
+    if world.centre:
+        degrees = to_degrees(np.array(list(world.field.sinks.values())), world.centre).tolist()
+        facts["centre"] = list(world.centre)
+        facts["sink_degrees"] = dict(zip(world.field.sinks, degrees, strict=True))
+    if world.alarms:
+        facts["warm_up_s"] = world.alarms.warm_up
+    if world.feed is not None:
+        if world.feed.split == "time" and (origin := world.feed.recording.events.origin):
+            facts["start"] = str(pd.Timestamp(round(origin), unit="s"))
+        schema = world.feed.schema
+        reading = schema.numeric(np.array([[attribute.typical for attribute in schema.attributes]]))
+        facts["typical"] = dict(zip(schema.ranges, reading[0].tolist(), strict=True))
+    return facts
+
+
+def told_settings(scenario: Scenario, varied: Sequence[str]) -> dict[str, Any]:
+    """Without the `varied` keys, whose written values a sweep does not use."""
+
+    def told(part: Any) -> dict[str, Any]:
+        dump = part.dump()
+        about = " ".join((type(part).__doc__ or "").split("\n\n")[0].split()).replace("`", "")
+        file = {"file": PurePath(path).name} if isinstance(path := dump.get("path"), str) else {}
+        return {key: dump[key] for key in dump if key in _TOLD} | file | {"about": about}
+
+    def is_fixed(path: tuple[Any, ...], key: Any, _: Any) -> bool:
+        parts = [*map(str, path), str(key)]
+        spellings = {".".join(parts), ".".join([parts[0], "*", *parts[2:]])}
+        if len(parts) > 3:  # A list of one may be written, and varied, without its number.
+            spellings.add(".".join([*parts[:2], *parts[3:]]))
+        return not any(name.removesuffix(".kind") in spellings for name in varied)
+
+    blocks = {"data": scenario.data, "alarms": scenario.alarms}
+    settings = {name: told(part) for name, part in blocks.items() if part}
+    settings["strategies"] = {name: told(own) for name, own in scenario.strategies.items()}
+    settings["network"] = {"failures": list(map(told, scenario.network.failures))}
+    if scenario.data:
+        settings["data"]["faults"] = list(map(told, scenario.data.faults))
+    return dict(remap(settings, is_fixed))
+
+
+def _assumptions(world: World) -> list[Row]:
+    """The figures that a world's energy and links rest on, each with its source."""
     network = world.network
     # Unless the scenario sets them, the region's limits hold in place of the radio's.
     regional = {"duty_cycle", "duty_window"} - {*changed(network.radio)}

@@ -12,10 +12,9 @@ from wsnmerge.api import studies
 from wsnmerge.errors import InputError
 from wsnmerge.results import load
 from wsnmerge.scenario import plugins
-from wsnmerge.studies.execution import cluster
-from wsnmerge.studies.execution.store import Store
-from wsnmerge.studies.execution.tasks import Task, TaskFailure
-from wsnmerge.studies.execution.workers import Workers
+from wsnmerge.studies import workers
+from wsnmerge.studies.store import Store
+from wsnmerge.studies.workers import Task, TaskFailure, Workers
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="kills with SIGKILL")
 
@@ -110,7 +109,7 @@ def test_a_dask_cluster_gives_the_same_without_our_files_though_a_worker_is_lost
 
 def test_a_scheduler_that_does_not_answer_is_named(folder, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -16,7 +16,7 @@ from wsnmerge.results.folder import versions
 from wsnmerge.scenario import plugins
 
 STORE = "store"
-_PACKAGE = Path(__file__).parents[2]
+_PACKAGE = Path(__file__).parents[1]
 
 
 def fingerprint(*parts: Any) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.studies.planning import cover
+from wsnmerge.studies import planning
 
 pytest_plugins = ["tests.fixtures"]
 
@@ -132,7 +132,7 @@ def test_of_equal_plans_the_hungriest_node_spends_least(seed):
     subsets = (list(each) for size in range(1, 11) for each in itertools.combinations(range(10), size))
     valid = (each for each in subsets if reaches[:, each].sum(axis=1).min() >= needed)
     best = min((len(each), energy[:, each].min(axis=1).max()) for each in valid)
-    found = cover.fewest(reaches, energy, needed, 60)
+    found = planning.fewest(reaches, energy, needed, 60)
     assert (found.chosen.sum(), energy[:, found.chosen].min(axis=1).max()) == best
     assert found.at_least == best[0] and found.lives_longest
 
@@ -152,21 +152,21 @@ def test_the_gateway_stands_where_the_nodes_last_longest():
 
 
 def test_a_search_that_runs_out_of_time_says_how_far_it_is_from_the_bound(monkeypatch):
-    solve = cover.milp
+    solve = planning.milp
 
     def cut_short(*arguments, **options):
         found = solve(*arguments, **options)
         found.update(status=1, mip_dual_bound=0.7)
         return found
 
-    monkeypatch.setattr(cover, "milp", cut_short)
+    monkeypatch.setattr(planning, "milp", cut_short)
     finding = wm.plan(site([[0, 0], [900, 0]], [(10, 0), (890, 0)])).finding
     assert "no plan has fewer than 1, so 1 at most could be saved" in finding
 
 
 def test_without_any_time_there_is_still_a_plan():
     reaches = np.random.default_rng(0).random((60, 40)) < 0.3
-    found = cover.fewest(reaches, np.ones(reaches.shape), 2, 0)
+    found = planning.fewest(reaches, np.ones(reaches.shape), 2, 0)
     assert reaches[:, found.chosen].sum(axis=1).min() >= 2 and found.at_least < found.chosen.sum() < 20
 
 
