@@ -23,7 +23,7 @@ from threadpoolctl import ThreadpoolController
 
 from wsnmerge.errors import InputError
 from wsnmerge.results.files import to_json
-from wsnmerge.studies.execution.store import Store, package_fingerprint
+from wsnmerge.studies.store import Store, package_fingerprint
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
