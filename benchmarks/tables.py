@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 import wsnmerge as wm
-from wsnmerge.data.source import Data, Sites
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Data
 
 NODES, ROUNDS = 20, 10
 

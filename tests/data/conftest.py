@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.source import Data, Sites
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Data
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labels
-from wsnmerge.data.source import Data, Sites
+from wsnmerge.data.perceived import Perceived
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Data
 from wsnmerge.errors import InputError
 
 HOUR, DAY = 3600.0, 86400.0
@@ -17,8 +18,8 @@ def sites(count=2, rounds=3, period=HOUR, apart=500.0):
 
 
 def feed_of(data, where, seed=1, **labels):
-    feed = Data.choose(data).load().feed(where, seed)
-    return Labelled(feed, Labels(**labels), where, seed) if labels else feed
+    data = Data.choose(data).model_copy(update={"labels": Labels(**labels) if labels else None})
+    return Perceived(data.load().feed(where, seed), data, where, seed, timed=False)
 
 
 @pytest.fixture

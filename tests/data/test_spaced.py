@@ -5,8 +5,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.data.generators.base import GeneratedFeed
-from wsnmerge.data.recording import Spaced
-from wsnmerge.data.source import Sites
+from wsnmerge.data.recording import Sites, Spaced
 from wsnmerge.rows import Rows
 
 

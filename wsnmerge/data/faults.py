@@ -1,15 +1,22 @@
 """What can go wrong with a node that keeps running: its sensors, its labels or its messages."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.data.labels import chosen
+from wsnmerge.data.recording import Recording, Sites, Taken
 from wsnmerge.errors import InputError, require_known
 from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.notes import no_effect
 from wsnmerge.rows import Rows, Schema
+from wsnmerge.seeds import random_stream
 from wsnmerge.units import DAY, Seconds
 
 _MOST_CLAIMED = 2_000_000
@@ -146,3 +153,79 @@ class Liar(WrongLabels, kind="liar"):
             advice = f"A liar would count more than {_MOST_CLAIMED:,} rows a round. Write a smaller `factor`."
             raise InputError(advice, key="data.faults")
         return super().learn(rows, schema)[np.repeat(np.arange(len(rows)), self.factor)]
+
+
+class Faulty:
+    """The faults of one world: which nodes have them, and what those nodes read, learn from and send."""
+
+    def __init__(self, faults: Sequence[Fault], sound: Recording, schema: Schema, seed: int) -> None:
+        self.faults, self._sound, self._schema, self._seed = faults, sound, schema, seed
+        self.struck: dict[int, list[int]] = {}
+        """For each faulty node, the places of its faults in `faults`."""
+        self.tampers = any(type(fault).send is not Fault.send for fault in faults)
+        self._last = cache(self._last_sound)
+
+    def strike(self, sites: Sites, reads: Bools, notes: list[str]) -> None:
+        """Fills in `struck`. A `share` is of the nodes for which `reads` holds."""
+        for place, fault in enumerate(self.faults):
+            try:
+                fault.check(self._schema)
+                named = chosen(fault.nodes or (), sites.names, "nodes")
+            except InputError as error:
+                error.key = f"data.faults.{place}.{error.key or 'kind'}"
+                raise
+            # One order for all shares, so that a larger share adds nodes to those of a smaller one.
+            order = random_stream(self._seed, "faulty nodes", place).permutation(len(reads))
+            drawn = order[reads[order]][: int((fault.share or 0) * reads.sum() + 0.5)]
+            if fault.round > sites.rounds:
+                notes.append(no_effect(f"data.faults.{place}", "it begins after the last round"))
+            elif fault.share and not len(drawn):
+                notes.append(no_effect(f"data.faults.{place}", "its share rounds to no node"))
+            for node in np.append(np.flatnonzero(named), drawn).tolist():
+                self.struck.setdefault(node, []).append(place)
+
+    def at(self, node: int, round_: int) -> Iterator[tuple[int, Fault]]:
+        """A node's faults in a round, with their places."""
+        for place in self.struck.get(node, ()):
+            if self.faults[place].round <= round_:
+                yield place, self.faults[place]
+
+    def learnt(self, due: Taken, round_: int) -> Taken:
+        """What nodes learn from in place of the readings whose labels come in a round."""
+        parts = [due[~np.isin(due.node, list(self.struck))]]
+        for node in self.struck:
+            if not (own := due[due.of(node)]):
+                continue
+            rows = Rows(own.x.copy(), own.y.copy())
+            for _, fault in self.at(node, round_):
+                rows = fault.learn(rows, self._schema)
+            # Rows that a fault has added or left out take their times from the true ones, in order.
+            parts.append(replace(own[np.arange(len(rows)) * len(own) // len(rows)], x=rows.x, y=rows.y))
+        return Taken.join(parts)
+
+    def sent(self, node: int, round_: int, payload: bytes) -> bytes:
+        for _, fault in self.at(node, round_):
+            payload = fault.send(payload, self._schema)
+        return payload
+
+    def misread(self, taken: Taken, round_: int) -> Taken:
+        x = taken.x.copy()
+        for node in self.struck:
+            own = taken.of(node)
+            for place, fault in self.at(node, round_) if own.stop > own.start else ():
+                elapsed = taken.at[own] - (fault.round - 1) * self._sound.period
+                rng = random_stream(self._seed, "faults", place, node, round_)
+                x[own] = fault.sense(
+                    x[own], Sensing(self._schema, elapsed, self._last(node, fault.round), rng)
+                )
+        return replace(taken, x=x)
+
+    def _last_sound(self, node: int, first: int) -> Floats:
+        """Each attribute's last value before the round `first`, or else its first from then on."""
+        last = np.array([attribute.typical for attribute in self._schema.attributes])
+        for round_ in chain(range(first - 1, 0, -1), range(first, self._sound.rounds + 1)):
+            taken = self._sound.taken(round_)
+            if len(x := taken.x[taken.of(node)][:: -1 if round_ < first else 1]):
+                nearest = x[np.isnan(x).argmin(axis=0), np.arange(len(last))]
+                return np.where(np.isnan(nearest), last, nearest)
+        return last

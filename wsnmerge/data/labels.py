@@ -1,6 +1,7 @@
 """Few or late labels: which readings a node may learn from, and when."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -40,17 +41,15 @@ class Labelling:
         self.at_nodes = chosen(labels.nodes or names, names, "data.labels.nodes")
         self.learnt: Callable[[Taken, int], Taken] = lambda due, round_: due
         """What faulty nodes make of a round's labelled readings."""
-        self._last: tuple[int, Taken] | None = None
+        self.due = lru_cache(1)(self._due)
+        """The readings whose labels come in a round."""
 
-    def due(self, round_: int) -> Taken:
-        """The readings whose labels come in this round."""
-        if self._last is None or self._last[0] != round_:
-            period, delay = self.recording.period, self.labels.delay
-            first = round_ + int(-(delay + self.recording.longest_wait) // period)
-            sources = range(max(first, 1), min(round_ - int(delay // period), self.recording.rounds) + 1)
-            parts = [self._due_of(self.recording.taken(source), round_) for source in sources]
-            self._last = round_, self.learnt(Taken.join(parts or [self.recording.taken(1)[:0]]), round_)
-        return self._last[1]
+    def _due(self, round_: int) -> Taken:
+        period, delay = self.recording.period, self.labels.delay
+        first = round_ + int(-(delay + self.recording.longest_wait) // period)
+        sources = range(max(first, 1), min(round_ - int(delay // period), self.recording.rounds) + 1)
+        parts = [self._due_of(self.recording.taken(source), round_) for source in sources]
+        return self.learnt(Taken.join(parts or [self.recording.taken(1)[:0]]), round_)
 
     def _due_of(self, taken: Taken, round_: int) -> Taken:
         comes, period = taken.known + self.labels.delay, self.recording.period

@@ -2,22 +2,37 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.rows import Rows
 
-if TYPE_CHECKING:
-    from wsnmerge.data.source import Sites
-
 NO_EVENT = -1
 MAX_READINGS = 5_000_000
 """That a generator may draw for one round, which is held whole."""
 _CACHED_ROUNDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Where and for how long readings are taken."""
+
+    names: tuple[str, ...]
+    positions: Floats
+    """A row of x and y in metres for each node."""
+    rounds: int
+    period: float
+    named: bool = True
+    """False where the layout made the names up, so that a table's nodes may take its places in order."""
+    places: tuple[str, ...] = ()
+    """All names of the layout, in order, with those whose place a sink has taken."""
+    moved: Callable[[Ints, Floats], Floats] | None = None
+    """Where some nodes are, each at a time of its own; None if all stay in their `positions`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +115,9 @@ class Events:
 class Recording(ABC):
     """What the sensors would read over a run, whether or not their nodes are alive."""
 
+    events: Events
+    readings_per_second: float
+    """Of all nodes together, while the recording runs."""
     timed: bool = True
     """False if the times are made up for the rows of a table."""
     longest_wait: float = 0.0
@@ -107,22 +125,13 @@ class Recording(ABC):
     is_whole: bool = False
     """Whether its derived attributes and silences follow from just its own readings."""
 
-    def __init__(self, nodes: int, rounds: int, period: float) -> None:
-        self.nodes, self.rounds, self.period = nodes, rounds, period
+    def __init__(self, sites: Sites) -> None:
+        self.nodes, self.rounds, self.period = len(sites.names), sites.rounds, sites.period
         self.taken: Callable[[int], Taken] = lru_cache(_CACHED_ROUNDS)(self._taken)
         """The readings of a round, counted from 1."""
 
     @abstractmethod
     def _taken(self, round_: int) -> Taken: ...
-
-    @property
-    @abstractmethod
-    def events(self) -> Events: ...
-
-    @property
-    @abstractmethod
-    def readings_per_second(self) -> float:
-        """Of all nodes together, while the recording runs."""
 
     @property
     def step(self) -> float:
@@ -133,28 +142,12 @@ class Recording(ABC):
         """The seconds of the first rounds for which the recording runs."""
         return rounds * self.period
 
-
-class AlteredRecording(Recording):
-    """Other readings of the same times and events."""
-
-    def __init__(self, inner: Recording) -> None:
-        super().__init__(inner.nodes, inner.rounds, inner.period)
-        self.inner, self.timed, self.longest_wait = inner, inner.timed, inner.longest_wait
-
-    @property
-    def events(self) -> Events:
-        return self.inner.events
-
-    @property
-    def readings_per_second(self) -> float:
-        return self.inner.readings_per_second
-
-    @property
-    def step(self) -> float:
-        return self.inner.step
-
-    def watched(self, rounds: int) -> float:
-        return self.inner.watched(rounds)
+    def altered(self, change: Callable[[Taken, int], Taken]) -> Self:
+        """The same times and events, with what `change` makes of each round's readings."""
+        other = copy(self)
+        other.taken = lru_cache(_CACHED_ROUNDS)(lambda round_: change(self.taken(round_), round_))
+        other.is_whole = False
+        return other
 
 
 def runs_of(positive: Bools, node: Ints, at: Floats) -> tuple[Ints, Events]:
@@ -172,10 +165,11 @@ class Spaced(Recording):
     """`total` rows without times, spread evenly over their rounds. No round is drawn before it is needed."""
 
     def __init__(
-        self, rows: Callable[[int, int], Rows], total: int, positive: int | None, sites: "Sites"
+        self, rows: Callable[[int, int], Rows], total: int, positive: int | None, sites: Sites
     ) -> None:
-        super().__init__(len(sites.names), sites.rounds, sites.period)
-        self._rows, self._total, self._positive = rows, total, positive
+        super().__init__(sites)
+        self._rows, self._positive = rows, positive
+        self.readings_per_second = total / self.watched(self.rounds)
         self._before = [(np.zeros(self.nodes, np.int64), np.full(self.nodes, NO_EVENT), 0)]
         """At each round's start: each node's readings so far and its open event, and the events so far."""
         self._parts: list[tuple[Ints, Floats, Floats, Ints]] = []
@@ -206,7 +200,3 @@ class Spaced(Recording):
         event, start, end, node = map(np.concatenate, zip(*self._parts[: self.rounds], strict=True))
         first, last = (np.unique(each, return_index=True)[1] for each in (event, event[::-1]))
         return Events(start[first], end[::-1][last], node[first])
-
-    @property
-    def readings_per_second(self) -> float:
-        return self._total / self.watched(self.rounds)

@@ -6,7 +6,7 @@ and its workers need no disk.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,33 +16,16 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, field_validator
 
-from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.faults import Fault
-from wsnmerge.data.labels import Labels
-from wsnmerge.data.recording import Recording
+from wsnmerge.arrays import Ints
+from wsnmerge.data.faults import Fault, Faulty
+from wsnmerge.data.labels import Labelling, Labels
+from wsnmerge.data.recording import Recording, Sites
 from wsnmerge.data.unlogged import Unlogged
 from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.rows import Rows, Schema
 
 _Holders: TypeAlias = Annotated[float, Field(gt=0, le=1)] | Annotated[tuple[str, ...], Field(min_length=1)]
 Sensors: TypeAlias = Literal["gaps"] | dict[str, _Holders]
-
-
-@dataclass(frozen=True, eq=False)
-class Sites:
-    """Where and for how long readings are taken."""
-
-    names: tuple[str, ...]
-    positions: Floats
-    """A row of x and y in metres for each node."""
-    rounds: int
-    period: float
-    named: bool = True
-    """False where the layout made the names up, so that a table's nodes may take its places in order."""
-    places: tuple[str, ...] = ()
-    """All names of the layout, in order, with those whose place a sink has taken."""
-    moved: Callable[[Ints, Floats], Floats] | None = None
-    """Where some nodes are, each at a time of its own; None if all stay in their `positions`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +77,11 @@ class Feed(ABC):
     """All that nodes sense, with times and events."""
     coverage: Coverage | None = None
     """None where readings never stop."""
+    began: datetime | None = None
+    """When the run starts by the site's clock, if the readings tell. In UTC, that clock is unknown."""
+    labelling: Labelling | None = None
+    """None where nodes learn from all that they read, and the times within a round do not matter."""
+    faulty: Faulty | None = None
     notes: list[str]
     """Warnings, and counts of rows dropped or filled, for the user."""
 
@@ -122,44 +110,20 @@ class Feed(ABC):
         """None if no round can stand for another, as in a log."""
         return None
 
-    def began(self) -> datetime | None:
-        """When the run starts by the site's clock, if the readings tell. In UTC, that clock is unknown."""
-        return None
-
-
-class AlteredFeed(Feed):
-    """It is as the feed inside is, wherever a subclass does not step in."""
-
-    def __init__(self, inner: Feed) -> None:
-        self.inner, self.schema, self.split = inner, inner.schema, inner.split
-        self.total, self.coverage, self.notes = inner.total, inner.coverage, list(inner.notes)
-
-    def test(self, round_: int) -> Rows:
-        return self.inner.test(round_)
-
-    @cached_property
-    def most_readings(self) -> int:
-        return self.inner.most_readings
-
-    def sensing(self, node: int) -> float:
-        return self.inner.sensing(node)
-
-    def rhythm(self) -> Rhythm | None:
-        return self.inner.rhythm()
-
-    def began(self) -> datetime | None:
-        return self.inner.began()
-
 
 class Dataset(ABC):
     """A source with its files read. It can be pickled, and does not depend on the seed."""
+
+    def size(self) -> int | None:
+        """The usable rows of a table. A generator has no last row."""
+        return None
 
     @abstractmethod
     def feed(self, sites: Sites, seed: int) -> Feed: ...
 
     @abstractmethod
-    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
-        """`count` rows in random order, without a network. None asks a table for all its rows."""
+    def sample(self, count: int, seed: int) -> tuple[Schema, Rows]:
+        """`count` rows in random order, without a network."""
 
 
 class Data(Kind, family="data"):
@@ -184,8 +148,10 @@ class Data(Kind, family="data"):
                 "such as {wind: [a, b], rain: 0.5}."
             ) from None
 
-    @abstractmethod
-    def load(self) -> Dataset: ...
+    def load(self) -> Dataset:
+        """A generator has nothing to read, and is its own dataset."""
+        assert isinstance(self, Dataset)
+        return self
 
     def files(self) -> list[Path]:
         """The files that `load` reads."""

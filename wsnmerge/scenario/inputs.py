@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from boltons.cacheutils import LRU
 
-from wsnmerge.data.equipped import PartlySensed
-from wsnmerge.data.faulty import Faulty
-from wsnmerge.data.labelled import Labelled
-from wsnmerge.data.labels import Labels
-from wsnmerge.data.source import Data, Dataset, Feed, Sites
+from wsnmerge.data.perceived import Perceived
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Data, Dataset, Feed
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
@@ -165,7 +163,7 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
         feed = _feed(scenario, inputs.dataset, sites, seed) if inputs.dataset else None
         centre = inputs.positions.centre if inputs.positions else None
-        if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began()):
+        if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began):
             network = network.model_copy(update={"harvest": light.starting(began, centre and centre[1])})
         alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
         world = World(
@@ -202,22 +200,19 @@ def _itinerary(
 
 def _feed(scenario: Scenario, dataset: Dataset, sites: Sites, seed: int) -> Feed:
     """The readings, as the nodes come to know them."""
-    data, alarms, mote, faulty = scenario.data, scenario.alarms, scenario.network.mote, None
+    data, alarms, mote = scenario.data, scenario.alarms, scenario.network.mote
     assert data is not None
     if alarms and isinstance(dataset, TableDataset):
         dataset = dataset.watched(alarms.lead, alarms.warm_up)
     elif alarms and alarms.lead:
         raise InputError("A generator's events come without signs. Use a log, or no lead.", key="alarms.lead")
     feed = dataset.feed(sites, seed)
-    if data.sensed_by:
-        feed = PartlySensed(feed, data.sensed_by, sites, seed)
-        if mote and mote.sensors:
-            fact = "Every node pays for all of `network.mote.sensors`."
-            feed.notes += [Note("sensors-on-all", fact, "`data.sensed_by` divides only the mote's `sense`.")]
-    if data.faults:
-        feed = faulty = Faulty(feed, data.faults, sites, seed)
-    if data.labels or alarms or faulty or any(each.derived for each in feed.schema.attributes):
-        feed = Labelled(feed, data.labels or Labels(), sites, seed, faulty)
+    timed = bool(alarms) or any(each.derived for each in feed.schema.attributes)
+    if timed or data.sensed_by or data.faults or data.labels:
+        feed = Perceived(feed, data, sites, seed, timed)
+    if data.sensed_by and mote and mote.sensors:
+        fact = "Every node pays for all of `network.mote.sensors`."
+        feed.notes.append(Note("sensors-on-all", fact, "`data.sensed_by` divides only the mote's `sense`."))
     return feed
 
 

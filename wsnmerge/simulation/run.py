@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wsnmerge.data.labelled import Labelled
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.events import Stopped
 from wsnmerge.network.messages import COLLECT, PORTS
@@ -62,7 +61,7 @@ class Simulation:
         self.events.on(Stopped, self._go_down)
         self.hosts = [Host(number, network, feed) for number in range(network.count)]
         cadence = cadence_of(strategy.period, exchange, world.period, world.rounds)
-        timed = isinstance(feed, Labelled) or cadence != Cadence()
+        timed = (feed and feed.labelling) or cadence != Cadence()
         self.senses = Senses(feed, network, exchange, cadence) if feed and timed else None
         context = Context(world, network, self.hosts, exchange, cadence, self.senses)
 

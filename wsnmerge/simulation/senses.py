@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.labelled import Labelled
 from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.recording import NO_EVENT, Taken
 from wsnmerge.data.source import Feed
@@ -29,7 +28,7 @@ class Batch(NamedTuple):
 
 class Senses:
     def __init__(self, feed: Feed, network: Network, exchange: Exchange, cadence: Cadence) -> None:
-        if isinstance(feed, Labelled):
+        if feed.labelling:
             self._labelling = feed.labelling
         else:
             self._labelling = Labelling(Labels(), feed.recording, network.field.names, network.seed)

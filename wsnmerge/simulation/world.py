@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from wsnmerge.data.faulty import Faulty
-from wsnmerge.data.labelled import Labelled
+from wsnmerge.data.faults import Faulty
 from wsnmerge.data.source import Feed
 from wsnmerge.kinds import changed
 from wsnmerge.learning.base import Learner
@@ -46,7 +45,7 @@ class World:
 
     @property
     def faulty(self) -> Faulty | None:
-        return self.feed.faulty if isinstance(self.feed, Labelled) else None
+        return self.feed.faulty if self.feed else None
 
     @property
     def deployment(self) -> Deployment:

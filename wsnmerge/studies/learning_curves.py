@@ -58,12 +58,8 @@ def _trial(dataset: Dataset, scenario: Scenario, size: int, test_rows: int, tria
 def _test_rows(scenario: Scenario, dataset: Dataset) -> dict[int, int]:
     """The number of test rows at each size. Settings that cannot work are refused here, before any trial."""
     settings = _settings(scenario)
-    try:
-        schema, rows = dataset.sample(None, scenario.seed)
-        available = len(rows)
-    except InputError:  # A generator has no last row.
-        schema, _ = dataset.sample(1, scenario.seed)
-        available = settings.sizes[-1] + settings.test_rows
+    schema, _ = dataset.sample(1, scenario.seed)
+    available = dataset.size() or settings.sizes[-1] + settings.test_rows
     key, largest = "learning_curves.sizes", settings.sizes[-1]
     if largest >= available:
         advice = f"Write sizes below {available:,}, so that some are left to test on."

@@ -3,7 +3,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.data.source import Data, Sites
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Data
 from wsnmerge.rows import Rows
 
 POSITIONS = np.array([[x, y] for x in range(5) for y in range(5)]) * 20.0

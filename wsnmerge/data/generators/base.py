@@ -9,9 +9,9 @@ from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.generators.drift import Drift
-from wsnmerge.data.recording import Spaced
-from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
-from wsnmerge.errors import InputError, suggest
+from wsnmerge.data.recording import Sites, Spaced
+from wsnmerge.data.source import Data, Dataset, Feed, Rhythm
+from wsnmerge.errors import suggest
 from wsnmerge.kinds import OrNone
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Attribute, Rows, Schema
@@ -58,30 +58,24 @@ class Generator(Data, Dataset):
         positive = None if self.positive is None else self.classes.index(self.positive)
         return Schema(self.sensors(), self.classes, positive)
 
-    def load(self) -> Dataset:
-        return self
-
     def feed(self, sites: Sites, seed: int) -> Feed:
         return GeneratedFeed(self, sites, seed)
 
-    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
-        if count is None:
-            raise InputError("A generator has no last row. Write how many rows to draw.", key="data")
+    def sample(self, count: int, seed: int) -> tuple[Schema, Rows]:
         rng = random_stream(seed, "sample")
         conditions = self.conditions(rng.random((count, 2)))
         return self.row_schema(), self.draw(rng, conditions, np.zeros(count, bool))
 
 
 class GeneratedFeed(Feed):
+    split = "fresh rows"
+
     def __init__(self, generator: Generator, sites: Sites, seed: int) -> None:
-        self.schema = generator.row_schema()
-        self.split = "fresh rows"
-        self.notes = []
+        self.schema, self.notes = generator.row_schema(), []
         if generator.drift and (first := generator.drift.first_round()) > sites.rounds:
             reason = f"it begins in round {first:,}, and the last is {sites.rounds:,}"
             self.notes.append(no_effect("data.drift", reason))
-        self._generator = generator
-        self._seed = seed
+        self._generator, self._seed = generator, seed
         self._bits = np.random.PCG64DXSM(random_stream(seed, "readings").integers(2**63))
         self._origin, self._rng = self._bits.state, np.random.Generator(self._bits)
         self._sites, self._box = sites, (sites.positions.min(axis=0), np.ptp(sites.positions, axis=0))

@@ -9,9 +9,9 @@ from wsnmerge.kinds import Kind
 
 
 class Drift(Kind, family="drift"):
+    @abstractmethod
     def first_round(self) -> int:
         """No round before this one has rows of the second concept."""
-        return 1
 
     @abstractmethod
     def chance(self, round_: int, east: Floats) -> float | Floats:
@@ -22,38 +22,30 @@ class Abrupt(Drift, kind="abrupt"):
     """The concept changes everywhere at once."""
 
     round: PositiveInt = 10
-    """The first round of the second concept."""
+    """The first round with rows of the second concept."""
 
     def first_round(self) -> int:
         return self.round
 
-    def chance(self, round_: int, east: Floats) -> float:
+    def chance(self, round_: int, east: Floats) -> float | Floats:
         return float(round_ >= self.round)
 
 
-class Gradual(Drift, kind="gradual"):
+class Gradual(Abrupt, kind="gradual"):
     """A steadily growing share of the rows follows the second concept."""
 
-    round: PositiveInt = 10
-    """The first round with rows of the second concept."""
     rounds: PositiveInt = 10
     """How many rounds the change takes; it is complete in the last of them."""
 
-    def first_round(self) -> int:
-        return self.round
-
-    def progress(self, round_: int) -> float:
-        return min(max((round_ - self.round + 1) / self.rounds, 0.0), 1.0)
-
     def chance(self, round_: int, east: Floats) -> float | Floats:
-        return self.progress(round_)
+        return min(max((round_ - self.round + 1) / self.rounds, 0.0), 1.0)
 
 
 class Front(Gradual, kind="front"):
     """The second concept crosses the field from low x to high x, at a steady speed."""
 
     def chance(self, round_: int, east: Floats) -> float | Floats:
-        progress = self.progress(round_)
+        progress = super().chance(round_, east)
         return 1.0 if progress == 1 else (east < progress).astype(float)
 
 

@@ -15,9 +15,9 @@ from scipy.special import ndtri
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.generators.base import RowCount
-from wsnmerge.data.recording import MAX_READINGS, NO_EVENT, Events, Recording, Taken
+from wsnmerge.data.recording import MAX_READINGS, NO_EVENT, Events, Recording, Sites, Taken
 from wsnmerge.data.series.derived import Derived, derive, derived_attributes
-from wsnmerge.data.source import Data, Dataset, Feed, Rhythm, Sites
+from wsnmerge.data.source import Data, Dataset, Feed, Rhythm
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.rows import Attribute, Derivation, Rows, Schema
@@ -62,15 +62,10 @@ class Wildfire(Data, Dataset, kind="wildfire"):
     derived: Derived = Field(default_factory=dict)
     """Further attributes, which each node works out from its own readings."""
 
-    def load(self) -> Dataset:
-        return self
-
     def feed(self, sites: Sites, seed: int) -> Feed:
         return _WildfireFeed(self, sites, seed)
 
-    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
-        if count is None:
-            raise InputError("A generator has no last row. Write how many rows to draw.", key="data")
+    def sample(self, count: int, seed: int) -> tuple[Schema, Rows]:
         rng, nodes = random_stream(seed, "sample"), 100
         sites = Sites(tuple(map(str, range(nodes))), 1000 * rng.random((nodes, 2)), 1, YEAR)
         serial = rng.integers(math.ceil(YEAR / self.interval), size=count)
@@ -91,7 +86,8 @@ class _WildfireFeed(Feed):
         self.schema = replace(SCHEMA, attributes=SCHEMA.attributes + derived)
         self.recording = Forest(settings, sites, seed, [each.derived for each in derived if each.derived])
         self.total = round(count * sites.rounds)
-        self._test_rows, self._seed, self._first_day = settings.test_rows, seed, settings.first_day
+        self._test_rows, self._seed = settings.test_rows, seed
+        self.began = datetime(2001, 1, 1) + timedelta(settings.first_day - 1)
         fact = "`wildfire` is made up, and no model of real fires. Do not size a deployment by it."
         self.notes = [Note("made-up", fact)]
 
@@ -104,9 +100,6 @@ class _WildfireFeed(Feed):
     def rhythm(self) -> Rhythm:
         return Rhythm(cycle=DAY, season=YEAR / 6, events=True)
 
-    def began(self) -> datetime:
-        return datetime(2001, 1, 1) + timedelta(self._first_day - 1)
-
 
 class Forest(Recording):
     is_whole = True
@@ -114,7 +107,8 @@ class Forest(Recording):
     def __init__(
         self, settings: Wildfire, sites: Sites, seed: int, derived: Sequence[Derivation] = ()
     ) -> None:
-        super().__init__(len(sites.names), sites.rounds, sites.period)
+        super().__init__(sites)
+        self.readings_per_second = self.nodes / settings.interval
         self._derived, self._moved = derived, sites.moved
         self._settings, self._seed, self._positions = settings, seed, sites.positions
         phase, warmth, sunlit, sun_hour, sun_heat = random_stream(seed, "sensors").random((self.nodes, 5)).T
@@ -128,7 +122,7 @@ class Forest(Recording):
         starts = self._starts[self._starts < length]
         every = np.arange(self.nodes)
         nearest = [self._distances(n, every, np.full(self.nodes, at)).argmin() for n, at in enumerate(starts)]
-        self._events = Events(starts, starts + settings.lasts, np.array(nearest, np.int64))
+        self.events = Events(starts, starts + settings.lasts, np.array(nearest, np.int64))
 
     def _ignite(self, length: float) -> tuple[Floats, Floats, Floats]:
         """When and where fires start, and how strong they are. A longer run begins with the same ones."""
@@ -146,14 +140,6 @@ class Forest(Recording):
     def _distances(self, fire: int, node: Ints, at: Floats) -> Floats:
         positions = self._moved(node, at) if self._moved else self._positions[node]
         return np.asarray(np.hypot(*(positions - self._places[fire]).T))
-
-    @property
-    def events(self) -> Events:
-        return self._events
-
-    @property
-    def readings_per_second(self) -> float:
-        return self.nodes / self._settings.interval
 
     def _taken(self, round_: int) -> Taken:
         start, reach = (round_ - 1) * self.period, max((each.reach for each in self._derived), default=0)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from wsnmerge.arrays import Ints
-from wsnmerge.data.source import Sites
+from wsnmerge.data.recording import Sites
 from wsnmerge.data.table.arrays import Examples, shuffled_blocks
 from wsnmerge.kinds import Kind
 from wsnmerge.notes import Note

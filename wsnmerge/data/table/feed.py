@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from wsnmerge.data.recording import Recording, Spaced
-from wsnmerge.data.source import Dataset, Feed, Foretold, Sites
+from wsnmerge.data.recording import Recording, Sites, Spaced
+from wsnmerge.data.source import Dataset, Feed, Foretold
 from wsnmerge.data.table.arrays import Examples
 from wsnmerge.data.table.dealing import Deal, owners_by_name
 from wsnmerge.data.table.lead import forewarned, surveyed
@@ -81,9 +81,12 @@ class TableDataset(Dataset):
             notes += _thinned(len(plan.rows), len(whole.rows)) + _foreseen(examples, plan)
         return TableFeed(dealt, plan, self.split.kind if self.split else "test file", notes)
 
-    def sample(self, count: int | None, seed: int) -> tuple[Schema, Rows]:
+    def size(self) -> int:
+        return int((self.examples.y >= 0).sum())
+
+    def sample(self, count: int, seed: int) -> tuple[Schema, Rows]:
         usable = np.flatnonzero(self.examples.y >= 0)
-        if count is not None and count > len(usable):
+        if count > len(usable):
             raise InputError(f"{count:,} rows are needed, and the table has {len(usable):,}.", key="data")
         rows = random_stream(seed, "sample").permutation(usable)[:count]
         coder = Coder(self.examples, usable, [])
@@ -105,6 +108,9 @@ class TableFeed(Feed):
             rows, nodes = dealt.pairs((read >= 0) & (plan.times[0] >= 0))
             unlogged = Unlogged(nodes, plan.times[0][rows], len(sites.names))
             self.coverage = replace(self.coverage, unlogged=unlogged)
+        if plan.times and dealt.examples.clock:
+            start = round(np.nanmin(dealt.examples.taken - plan.times[0]), 3)
+            self.began = datetime.fromtimestamp(start, dealt.examples.clock) if abs(start) < 9e9 else None
         self._test, self._windows = coder.rows(plan.test), plan.windows
         self._now = coder.classes_now(plan.test)
         # Every strategy is handed views of the same arrays.
@@ -128,13 +134,6 @@ class TableFeed(Feed):
         spaced = Spaced(self.readings, len(plan.rows), self.schema.positive, dealt.sites)
         spaced.timed = False
         return spaced
-
-    def began(self) -> datetime | None:
-        dealt, plan, _ = self._origin
-        if not (plan.times and dealt.examples.clock):
-            return None
-        start = round(np.nanmin(dealt.examples.taken - plan.times[0]), 3)
-        return datetime.fromtimestamp(start, dealt.examples.clock) if abs(start) < 9e9 else None
 
     def readings(self, node: int, round_: int) -> Rows:
         slot = node * self._stride + round_

@@ -16,7 +16,7 @@ class Replay(Recording):
 
     def __init__(self, dealt: Dealt, plan: Plan, coder: Coder) -> None:
         sites, examples = dealt.sites, dealt.examples
-        super().__init__(len(sites.names), sites.rounds, sites.period)
+        super().__init__(sites)
         assert plan.times
         taken, known = plan.times
         read = examples.holds if examples.warning or examples.spells.when else examples.y
@@ -35,7 +35,7 @@ class Replay(Recording):
         in_run = events.start < self.rounds * self.period
         origin = round(float(examples.taken[rows[0]] - at[0]), 3)
         dated = origin if 1e8 < origin < 9e9 else None
-        self._events = Events(events.start[in_run], events.end[in_run], events.node[in_run], dated)
+        self.events = Events(events.start[in_run], events.end[in_run], events.node[in_run], dated)
         rounds = 1 + (taken[rows] // self.period).astype(np.int64)
         is_own = examples.nodes is not None or self.nodes == 1
         self.is_whole = is_own and not dealt.limit and len(rows) == (examples.holds >= 0).sum()
@@ -50,17 +50,10 @@ class Replay(Recording):
         self._all = Taken(node, rank_within(node)[0], taken[rows], coded.x, coded.y, known, event)[order]
         self._rounds = rounds[order]
         self._all.x.flags.writeable = False
+        self.readings_per_second = len(self._all) / self.watched(self.rounds)
 
     def _taken(self, round_: int) -> Taken:
         return self._all[slice(*np.searchsorted(self._rounds, (round_, round_ + 1)))]
-
-    @property
-    def events(self) -> Events:
-        return self._events
-
-    @property
-    def readings_per_second(self) -> float:
-        return len(self._all) / self.watched(self.rounds)
 
     @cached_property
     def step(self) -> float:

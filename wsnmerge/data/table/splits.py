@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.data.source import Coverage, Sites
+from wsnmerge.data.recording import Sites
+from wsnmerge.data.source import Coverage
 from wsnmerge.data.table.arrays import Examples, rank_within, shuffled_blocks
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
