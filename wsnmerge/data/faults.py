@@ -215,9 +215,8 @@ class Faulty:
             for place, fault in self.at(node, round_) if own.stop > own.start else ():
                 elapsed = taken.at[own] - (fault.round - 1) * self._sound.period
                 rng = random_stream(self._seed, "faults", place, node, round_)
-                x[own] = fault.sense(
-                    x[own], Sensing(self._schema, elapsed, self._last(node, fault.round), rng)
-                )
+                last = self._last(node, fault.round)
+                x[own] = fault.sense(x[own], Sensing(self._schema, elapsed, last, rng))
         return replace(taken, x=x)
 
     def _last_sound(self, node: int, first: int) -> Floats:

@@ -32,7 +32,7 @@ class Perceived(Feed):
             self._equip(data.sensed_by, sites, seed)
         self._shares: list[float] = self._has[:, self._sensors].mean(axis=1).tolist()
         if data.faults:
-            reads = self._has.any(axis=1) & (self.coverage.last_rows > 0 if self.coverage else True)
+            reads = np.logical_and(self._shares, self.coverage.last_rows if self.coverage else True)
             self.faulty = Faulty(data.faults, self.recording, self.schema, seed)
             self.faulty.strike(sites, reads, self.notes)
             self.recording = self.recording.altered(self.faulty.misread)
@@ -40,18 +40,15 @@ class Perceived(Feed):
             self._label(data.labels or Labels(), sites, seed)
 
     def _equip(self, sensors: Sensors, sites: Sites, seed: int) -> None:
-        source = self._source
-        self._has = has = (
-            _by_gaps(source, sites) if sensors == "gaps" else _as_written(source, sensors, sites, seed)
-        )
+        has = self._has
+        has &= _by_gaps(self._source, sites) if sensors == "gaps" else _as_written(self, sensors, sites, seed)
         has[:, ~self._sensors] = has[:, self._sensors].any(axis=1, keepdims=True)
         self.recording = self.recording.altered(self._masked)
         if has.all():
             self.notes.append(no_effect("data.sensed_by", "every node has every attribute"))
         if bare := [sites.names[node] for node in np.flatnonzero(~has.any(axis=1))]:
-            self.notes.append(
-                Note("only-relay", f"Nodes without any sensor, which only relay: {some(bare)}.")
-            )
+            fact = f"Nodes without any sensor, which only relay: {some(bare)}."
+            self.notes.append(Note("only-relay", fact))
 
     def _masked(self, taken: Taken, round_: int) -> Taken:
         has = self._has[taken.node]

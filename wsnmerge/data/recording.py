@@ -195,7 +195,7 @@ class Spaced(Recording):
         return Taken(node, serial[node] + rank, at, rows.x, rows.y, at, event)
 
     @cached_property
-    def events(self) -> Events:
+    def events(self) -> Events:  # type: ignore[override]
         self.taken(self.rounds)
         event, start, end, node = map(np.concatenate, zip(*self._parts[: self.rounds], strict=True))
         first, last = (np.unique(each, return_index=True)[1] for each in (event, event[::-1]))
