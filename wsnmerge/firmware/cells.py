@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from wsnmerge.firmware.c_text import render
+from wsnmerge.firmware.columns import Columns
 from wsnmerge.firmware.library import Library, files_with
 from wsnmerge.kinds import changed
 from wsnmerge.rows import Schema
@@ -37,6 +38,7 @@ class CellsLibrary(BaseModel):
         settings = render(
             "cells_config.h.jinja",
             plan=form.plan,
+            columns=Columns(schema),
             typical=form.plan.steps(np.full((1, len(schema.attributes)), np.nan))[0],
             longest=form.longest,
             readings=max(readings, 1),

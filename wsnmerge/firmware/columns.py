@@ -94,6 +94,16 @@ class Columns:
         attributes = enumerate(self.schema.attributes)
         return [(at, c, int(self.quantised(np.array(c))[at])) for at, each in attributes for c in each.codes]
 
+    @property
+    def coded(self) -> list[tuple[int, float]]:
+        """Each error code after its column, for the libraries, whose readings come as columns."""
+        return [(int(self._first_column[at]), code) for at, code, _ in self.codes]
+
+    @property
+    def sensed(self) -> int:
+        """The columns before the derived ones."""
+        return len(self) - sum(bool(each.derived) for each in self.schema.attributes)
+
     def of_floats(self, readings: Floats) -> Floats:
         readings = readings if self.bounds is None else readings.clip(*self.bounds)
         with np.errstate(over="ignore"):

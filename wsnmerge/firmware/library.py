@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from wsnmerge.errors import InputError
 from wsnmerge.firmware.c_text import SOURCES, render
+from wsnmerge.firmware.columns import Columns
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, node_bytes
 from wsnmerge.spaces.wire.marks import mark_of
 
@@ -73,9 +73,9 @@ def files_with(settings: str, folder: str = "") -> dict[str, str]:
 
 
 def library_of(config: Config, origin: str = "") -> Library:
-    schema, domain = config.schema, Domain.of(config.schema.ranges)
-    mark, size = mark_of(domain, schema.classes), len(domain)
-    settings = render("config.h.jinja", config=config, schema=schema, domain=domain, mark=mark, origin=origin)
+    schema, columns = config.schema, Columns(config.schema)
+    mark, size = mark_of(columns.domain, schema.classes), len(columns)
+    settings = render("config.h.jinja", config=config, columns=columns, mark=mark, origin=origin)
     bell = 4 + size * (size + 4) + 2 * len(schema.classes)
     model = config.max_elements * -(-bell // 4) * 4 + 4
     return Library(files_with(settings), 19_700 + 28 * size, config.ram_bytes, model)

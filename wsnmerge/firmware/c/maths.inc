@@ -46,6 +46,11 @@ static int32_t log2_of_whole(uint32_t x)
     return exponent * 65536 + (int32_t)interpolate(log2_table, x >> 15 & 65535);
 }
 
+typedef union {
+    float value;
+    uint32_t bits;
+} float_bits;
+
 #if WSNMERGE_DOUBLE
 
 #include <math.h>
@@ -66,11 +71,6 @@ static real in_sizes(real x, int level) { return x / size_of(level); }
 
 typedef int32_t logarithm;
 #define DOUBLING ((int32_t)1 << 16)
-
-typedef union {
-    float value;
-    uint32_t bits;
-} float_bits;
 
 /* 2^(i / 32) - 1, times 2^15. */
 static const uint16_t exp2_table[33] = {

@@ -26,6 +26,7 @@ static void take_readings(void)
     for (int count = 0; count < WSNMERGE_MAX_READINGS; count++) {
         int label = sense(readings);
 
+        if (!wsnmerge_screen(readings)) continue;
         for (int i = 0; i < WSNMERGE_ATTRIBUTES; i++) tamed[i] = wsnmerge_tame(i, readings[i]);
         if (label >= 0) wsnmerge_add_reading(&node, tamed, label);
         if (model.count) report(wsnmerge_classify(&model, tamed, NULL));

@@ -48,6 +48,28 @@ enum { SENSING, MERGING, SENT };
 
 /* ---- The round ---- */
 
+/* NaN is told by its bits, since -Ofast lets a compiler assume that no float is one. */
+static int is_missing(const float *reading)
+{
+    float_bits seen;
+
+    seen.value = *reading;
+    return (seen.bits & 0x7fffffff) > 0x7f800000;
+}
+
+int wsnmerge_screen(float *readings)
+{
+    static const struct { int attribute; float code; } codes[] = WSNMERGE_CODES;
+    float_bits missing;
+
+    missing.bits = 0x7fc00000;
+    for (int k = 0; codes[k].attribute >= 0; k++)
+        if (readings[codes[k].attribute] == codes[k].code) readings[codes[k].attribute] = missing.value;
+    for (int i = 0; i < WSNMERGE_SENSORS; i++)
+        if (!is_missing(readings + i)) return 1;
+    return 0;
+}
+
 /* Linear within the range and logarithmic beyond, so that a wild reading cannot stretch a bell. */
 int16_t wsnmerge_tame(int attribute, float reading)
 {
@@ -55,7 +77,7 @@ int16_t wsnmerge_tame(int attribute, float reading)
     real share, end, beyond;
 
     if (attribute < 0 || attribute >= ATTRIBUTES) return 0;
-    share = (reading == reading ? (real)reading : typical[attribute]) - low[attribute];
+    share = (is_missing(&reading) ? typical[attribute] : (real)reading) - low[attribute];
     share /= high[attribute] - low[attribute];
     if (share < 0 || share > 1) {
         end = share > 1 ? 1 : 0;

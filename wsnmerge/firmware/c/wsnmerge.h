@@ -5,6 +5,7 @@
  *
  *     wsnmerge_init                     once
  *     wsnmerge_begin                    at the start of each round
+ *     wsnmerge_screen                   for each reading, as the sensors give it
  *     wsnmerge_add_reading              for each labelled reading
  *     wsnmerge_summarise                once the readings are in
  *     wsnmerge_merge                    for each message from a child
@@ -45,6 +46,10 @@ enum {
 
 typedef struct wsnmerge_node wsnmerge_node;
 typedef struct wsnmerge_model wsnmerge_model;
+
+/* Turn the error codes among a reading's attributes into NaN. Returns 0 if no sensor has a value left: as in
+ * the simulation, that is no reading, and must be neither added nor classified. */
+int wsnmerge_screen(float *readings);
 
 /* A reading of one attribute, from its own unit to the tamed one. NaN stands for a missing number. */
 int16_t wsnmerge_tame(int attribute, float reading);

@@ -25,8 +25,11 @@ static uint32_t take_readings(void)
     uint32_t labelled = 0;
 
     for (uint32_t count = 0; count < WSNMERGE_READINGS; count++) {
-        const int label = sense(words), answer = wsnmerge_classify(&model, words, NULL);
+        const int label = sense(words);
+        int answer;
 
+        if (!wsnmerge_screen(words)) continue;
+        answer = wsnmerge_classify(&model, words, NULL);
         if (label >= 0) wsnmerge_add_reading(&node, words, label), labelled++;
         if (answer >= 0) report(answer);
     }

@@ -14,6 +14,17 @@ static inline unsigned step_of(const range *of, int word)
     return word == WSNMERGE_MISSING ? of->typical : word < of->low ? 0 : 255;
 }
 
+int wsnmerge_screen(int16_t *words)
+{
+    static const struct { int16_t attribute, word; } codes[] = WSNMERGE_CODES;
+
+    for (int k = 0; codes[k].attribute >= 0; k++)
+        if (words[codes[k].attribute] == codes[k].word) words[codes[k].attribute] = WSNMERGE_MISSING;
+    for (int j = 0; j < WSNMERGE_SENSORS; j++)
+        if (words[j] != WSNMERGE_MISSING) return 1;
+    return 0;
+}
+
 static inline int lg(u16 x)
 {
     int up = 0;

@@ -5,6 +5,7 @@
  *
  *     wsnmerge_init                     once
  *     wsnmerge_begin                    at the start of each round
+ *     wsnmerge_screen                   for each reading, as the converter gives it
  *     wsnmerge_add_reading              for each labelled reading
  *     wsnmerge_summarise                once the readings are in
  *     wsnmerge_merge                    for each message from a child
@@ -45,6 +46,10 @@ void wsnmerge_init(wsnmerge_node *node);
 /* Forget the last round. The number of labelled readings that this one will bring, up to a million, sets how
  * they are thinned. A guess will do: with far too low a one, the round's later readings are only tallied. */
 void wsnmerge_begin(wsnmerge_node *node, uint32_t expected);
+
+/* Turn the error codes among a reading's words into gaps. Returns 0 if no sensor has a value left: as in the
+ * simulation, that is no reading, and must be neither added nor classified. */
+int wsnmerge_screen(int16_t *words);
 
 /* Take in a reading with the index of its class. These three return 0 if all is well. */
 int wsnmerge_add_reading(wsnmerge_node *node, const int16_t *words, int label);
