@@ -122,6 +122,12 @@ def test_only_sorting_and_counting_are_on_whole_numbers(learner, whole):
     assert work.peak_bytes > STORED
 
 
+@pytest.mark.parametrize(("learner", "model"), [("tree", 24), ("rules", 24), ("nb", 18), ("ib1", 18)])
+def test_training_holds_the_rows_their_order_and_the_model(learner, model):
+    # Two leaves of 2 * (C + 4) B; or 2 * (C + 1) B for each of the two intervals of `a` and the one of `b`.
+    assert counted(deploy("local", learner).fit, 0, 1, ROWS)[1].peak_bytes == 2 * STORED + model
+
+
 def test_probing_is_paid_for_in_work_and_memory():
     exchange = deploy("merge", "nb")
     work = counted(exchange.space_of_model, exchange.fit(0, 1, ROWS, Work()), ROWS)[1]

@@ -46,9 +46,11 @@ class StarModel(ProbedModel):
     fitted: Bayes | Neighbours
 
     def training_work(self) -> Work:
-        """Sorting and counting are on whole numbers; entropies and the tables are not."""
-        whole = self.fitted.bins.whole_operations(len(self.rows))
-        return Work(whole, real_operations=self.operations - whole)
+        """Sorting and counting are on whole numbers; entropies and the tables are not. A slot keeps a count
+        for each class, and its cut."""
+        bins, each_slot = self.fitted.bins, 2 * (len(self.schema.classes) + 1)
+        whole = bins.whole_operations(len(self.rows))
+        return Work(whole, each_slot * int(bins.sizes.sum()), real_operations=self.operations - whole)
 
     def answer(self, x: Floats) -> Answer:
         return self.fitted.answer(x)

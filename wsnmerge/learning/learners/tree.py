@@ -1,8 +1,6 @@
 """The decision tree, which is the default learner."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ from pydantic import Field
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
+from wsnmerge.learning.learners.converted import SpaceModel, constant
 from wsnmerge.learning.learners.rescaling import LARGEST, Rescaling
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.domain import Domain
@@ -26,29 +25,15 @@ class Tree(Learner, kind="tree"):
     """The most leaves that it may have."""
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
-        x, classes = Rescaling.of(schema).readings(rows.x), len(schema.classes)
-        weights = self.row_weights(rows, schema)
-        if weights is None and rows.y.min() == rows.y.max():
-            tree = _leaf(x.shape, int(rows.y[0]), classes)
-        else:
-            tree = grow(x, rows.y, classes, weights, seed, max_leaf_nodes=self.leaves)
-        return TreeModel(tree, schema, tree_operations(tree, x.shape[1], classes))
-
-
-@dataclass(eq=False)
-class TreeModel(Model):
-    tree: Any
-    schema: Schema
-    operations: float
-
-    def predict_proba(self, x: Floats) -> Floats:
-        return shares_of(self.tree, self.tree.apply(Rescaling.of(self.schema).readings(x)))
-
-    def space(self) -> DecisionSpace:
-        cuts = Rescaling.of(self.schema).restored(cuts_of(self.tree, self.tree.n_features))
-        values, support = shares_of(self.tree, cuts.leaves), self.tree.n_node_samples[cuts.leaves]
-        domain = Domain.of(self.schema.ranges)
-        return DecisionSpace(domain, self.schema.classes, cuts, values, support=support.astype(float))
+        if rows.y.min() == rows.y.max():
+            return constant(rows, schema)
+        rescaling, columns, classes = Rescaling.of(schema), len(schema.ranges), len(schema.classes)
+        x, weights = rescaling.readings(rows.x), self.row_weights(rows, schema)
+        tree = grow(x, rows.y, classes, weights, seed, max_leaf_nodes=self.leaves)
+        cuts = rescaling.restored(cuts_of(tree, columns))
+        values, support = shares_of(tree, cuts.leaves), tree.n_node_samples[cuts.leaves].astype(float)
+        space = DecisionSpace(Domain.of(schema.ranges), schema.classes, cuts, values, support=support)
+        return SpaceModel(space, schema, tree_operations(tree, columns, classes))
 
 
 def grow(x: Floats, y: Ints, classes: int, weights: Floats | None, seed: int, **limits: int) -> Any:
@@ -66,12 +51,6 @@ def grow(x: Floats, y: Ints, classes: int, weights: Floats | None, seed: int, **
     )
     with config_context(skip_parameter_validation=True):
         return grower.fit(x, np.eye(classes)[y], weights, check_input=False).tree_
-
-
-@lru_cache(256)
-def _leaf(shape: tuple[int, int], only: int, classes: int) -> Any:
-    """The tree of rows that are all of one class, as most are while nothing happens."""
-    return grow(np.zeros(shape, np.float32), np.full(shape[0], only), classes, None, 0)
 
 
 def shares_of(tree: Any, nodes: Ints) -> Floats:

@@ -9,7 +9,6 @@ from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
 from wsnmerge.learning.learners.converted import SpaceModel
 from wsnmerge.learning.learners.stars import StarModel
-from wsnmerge.learning.learners.tree import TreeModel
 from wsnmerge.learning.theory.ib1 import Neighbours
 from wsnmerge.learning.theory.nb import Bayes
 from wsnmerge.rows import Schema
@@ -53,7 +52,7 @@ def model_work(model: Model | Bayes | Neighbours, schema: Schema) -> Work:
         model = model.fitted
     if isinstance(model, Bayes | Neighbours):
         return Work(real_operations=model.query_operations)
-    if isinstance(model, SpaceModel | TreeModel):
+    if isinstance(model, SpaceModel):
         return space_work(model.space(), schema)
     return linear_work(len(schema.ranges), len(schema.classes))
 
