@@ -12,8 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 from wsnmerge.data.generators.breiman import Led, Waveform
-from wsnmerge.learning.theory.combiner import TheoryCombiner
-from wsnmerge.learning.theory.estimators import IB1Star, NBStar
+from wsnmerge.learning.theory.estimators import IB1Star, NBStar, TheoryCombiner
 
 SIZE, TEST_ROWS, RUNS = 2000, 5000, 7
 

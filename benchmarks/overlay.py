@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
-from wsnmerge.spaces.convert.trees import from_tree
+from wsnmerge.spaces.convert.classifiers import from_tree
 from wsnmerge.spaces.geometry.partition import TooLargeError
 
 RANDOM = np.random.default_rng(0)

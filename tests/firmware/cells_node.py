@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.firmware.builds import pointer, shared_library
 from tests.firmware.emulator import Chip
-from wsnmerge.firmware.cells import CellsLibrary
+from wsnmerge.firmware.library import CellsLibrary
 
 WINDOW = """
 #include "wsnmerge.c"

@@ -10,11 +10,11 @@ import pytest
 import wsnmerge as wm
 from tests.firmware.builds import CXX, STRICT, compile_c, pointer, shared_library
 from tests.firmware.test_header import Program
-from wsnmerge.firmware.columns import Columns
+from wsnmerge.firmware.form import Columns
 from wsnmerge.firmware.handover import Handover
 from wsnmerge.firmware.header import Checks, Header
-from wsnmerge.firmware.linear import Linear
-from wsnmerge.firmware.trees import Trees
+from wsnmerge.firmware.regions import Trees
+from wsnmerge.firmware.scores import Linear
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.strategies.rule import _Learned
 

@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from tests.firmware.builds import STRICT, compile_c
-from wsnmerge.firmware.cells import CellsLibrary
-from wsnmerge.firmware.library import Config, library_of
+from wsnmerge.firmware.library import CellsLibrary, Config, library_of
 from wsnmerge.rows import Attribute, Derivation, Schema
 
 SCHEMA = Schema(

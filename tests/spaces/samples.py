@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from wsnmerge.spaces.convert.linear import from_linear
+from wsnmerge.spaces.convert.classifiers import from_linear
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.space import DecisionSpace

@@ -15,12 +15,11 @@ from wsnmerge import results
 from wsnmerge.errors import InputError, listed, suggest
 from wsnmerge.files import require_new, write_whole
 from wsnmerge.firmware import models
-from wsnmerge.firmware.columns import Columns
-from wsnmerge.firmware.handover import MOST_NODES, Handover, with_gaps
-from wsnmerge.firmware.header import AGREEMENT, Checks, Header, decided, identifier
+from wsnmerge.firmware.form import Columns
+from wsnmerge.firmware.handover import MOST_NODES, Handover, Pace, with_gaps
+from wsnmerge.firmware.header import AGREEMENT, Checks, Header, Watch, decided, identifier
 from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, Library, library_of, usual_elements
 from wsnmerge.firmware.rule import Rule
-from wsnmerge.firmware.watch import Pace, Watch
 from wsnmerge.results.files import MANIFEST
 from wsnmerge.results.folder import read_manifest
 from wsnmerge.spaces.io.files import load_space

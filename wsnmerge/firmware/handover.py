@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from wsnmerge.arrays import Floats
-from wsnmerge.firmware.cells import CellsLibrary
-from wsnmerge.firmware.watch import Pace
+from wsnmerge.firmware.library import CellsLibrary
 from wsnmerge.kinds import changed
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Rows, Schema
@@ -30,6 +29,16 @@ def with_gaps(x: Floats) -> Floats:
     again = x[::10].copy()
     again[np.arange(len(again)), np.arange(len(again)) % x.shape[1]] = np.nan
     return np.vstack([x, again])
+
+
+class Pace(BaseModel):
+    """How a simulated node went from readings to alarms."""
+
+    step: float = Field(gt=0)
+    """The seconds between readings, where they come fast."""
+    confirm: int = Field(1, ge=1)
+    hold_off: float = Field(0, ge=0)
+    sense_every: int = Field(1, ge=1)
 
 
 class Answering(BaseModel):

@@ -1,5 +1,6 @@
-"""A model as one C header, with what it needs and how well it agrees with its source."""
+"""A detector as one C header, with what it needs and how well it agrees with its source."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
-from wsnmerge.firmware import bells, columns
+from wsnmerge.firmware import scores
 from wsnmerge.firmware.c_text import render
-from wsnmerge.firmware.form import FAINT, Form, Sizes
-from wsnmerge.firmware.rule import TIE
-from wsnmerge.firmware.watch import Watch
+from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
+from wsnmerge.firmware.handover import Pace
+from wsnmerge.firmware.rule import TIE, Rule
+from wsnmerge.rows import Derivation
 from wsnmerge.strategies.answers import REACHED, answers
 
 AGREEMENT = 0.999
@@ -27,6 +29,47 @@ _FRAMES = Sizes(200, 130)
 """The stack of the calls themselves, on a Cortex-M0+."""
 _DERIVING = Sizes(2300, 1200)
 """The code that derives attributes, there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    columns: Columns
+    pace: Pace
+
+    @property
+    def derived(self) -> dict[int, Derivation]:
+        return {at: each.derived for at, each in enumerate(self.columns.schema.attributes) if each.derived}
+
+    @property
+    def sources(self) -> list[int]:
+        """The attributes whose earlier readings are kept."""
+        return sorted({each.source for each in self.derived.values() if each.over})
+
+    @property
+    def reach(self) -> float:
+        return max((each.reach for each in self.derived.values()), default=0.0)
+
+    @property
+    def history(self) -> int:
+        """The readings within reach, with room for a clock that is a little fast."""
+        return math.floor(1.1 * self.reach / (self.pace.step * self.pace.sense_every)) + 2
+
+    @property
+    def state_bytes(self) -> int:
+        return 48 + (self.history * (8 + 4 * len(self.sources)) if self.sources else 0)
+
+    @property
+    def event(self) -> Rule | None:
+        """What silences the warnings."""
+        warning = self.columns.schema.warning
+        return Rule(self.columns, warning.when) if warning and warning.when else None
+
+    def conversion(self, at: int) -> tuple[int, int, int]:
+        """From whole numbers of its source to those of a derived attribute: times, divided by, and plus."""
+        scale, origin, own = self.columns.reading_scale, self.columns.reading_origin, self.derived[at]
+        ratio = scale[at] / (scale[own.source] if own.over else 3_600_000)
+        start = 0 if own.how in ("change", "time-of-day") else origin[own.source]
+        return max(round(ratio), 1), max(round(1 / ratio), 1), round((start - origin[at]) * scale[at])
 
 
 class Checks(NamedTuple):
@@ -144,6 +187,7 @@ class Header:
             raise InputError(
                 f"The tables would take {max(form.table_bytes):,} B, which is too much. Set a budget."
             )
+        constants = "FAINT", "GAIN_BITS", "KNOT_STEP", "KNOTS", "FREEDOM_DISTANCE", "LOG2_TABLE"
         return render(
             "header.h.jinja",
             n=name,
@@ -160,7 +204,6 @@ class Header:
             filled=np.where(np.isnan(tests.readings), 0.0, tests.readings),
             TIE=TIE,
             REACHED=REACHED,
-            FAINT=FAINT,
-            **{key: getattr(columns, key) for key in ("ONE", "GAIN_BITS", "KNOT_STEP", "KNOTS")},
-            **{key: getattr(bells, key) for key in ("FREEDOM_DISTANCE", "LOG2_TABLE")},
+            ONE=ONE,
+            **{key: getattr(scores, key) for key in constants},
         )

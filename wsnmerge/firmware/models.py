@@ -7,13 +7,10 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.firmware.bells import Bells
-from wsnmerge.firmware.columns import Columns, schema_of
-from wsnmerge.firmware.form import Form
-from wsnmerge.firmware.linear import Linear
-from wsnmerge.firmware.polygons import Map
+from wsnmerge.firmware.form import Columns, Form, schema_of
+from wsnmerge.firmware.regions import Map, Trees
 from wsnmerge.firmware.rule import Rule
-from wsnmerge.firmware.trees import Trees
+from wsnmerge.firmware.scores import Bells, Linear
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import CutTree

@@ -9,8 +9,7 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import OPERATORS, Comparison, Criterion
-from wsnmerge.firmware.columns import MISSING, Columns
-from wsnmerge.firmware.form import Form, Sizes
+from wsnmerge.firmware.form import MISSING, Columns, Form, Sizes
 
 TIE = 3e-7
 """Floats that differ by this share of a sum's terms are equal, as the decimals that they stand for are."""

@@ -1,5 +1,5 @@
 """What a node trains, and theory combination. Importing this registers the learners."""
 
-from wsnmerge.learning.learners import forest, linear, mixed, rules, stars, tree
+from wsnmerge.learning.learners import linear, mixed, stars, tree
 
-__all__ = ["forest", "linear", "mixed", "rules", "stars", "tree"]
+__all__ = ["linear", "mixed", "stars", "tree"]

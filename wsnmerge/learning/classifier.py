@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import has_fit_parameter
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.converted import constant, named
-from wsnmerge.learning.learners.probed import ProbedModel
-from wsnmerge.learning.learners.rescaling import Rescaling
-from wsnmerge.learning.learners.tree import finite
+from wsnmerge.learning.learners.models import ProbedModel, constant, finite, named
+from wsnmerge.learning.learners.tree import Rescaling
 from wsnmerge.rows import Rows, Schema
+from wsnmerge.spaces.convert.estimators import lossless
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import mapped
 from wsnmerge.spaces.space import Space
@@ -47,17 +49,16 @@ class SklearnLearner(Learner):
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         if (rows.y == rows.y[0]).all():
             return constant(rows, schema)
-        classifier, x = _in_any_unit(self.classifier(seed % 2**32), schema), finite(rows.x, schema)
-        weights = self.row_weights(rows, schema)
+        classifier, rescaling = self.classifier(seed % 2**32), Rescaling.of(schema)
+        if rescaling.needed:
+            classifier = make_pipeline(FunctionTransformer(rescaling.scaled), classifier)
+        x, weights = finite(rows.x, schema), self.row_weights(rows, schema)
         classifier.fit(x, rows.y, **({} if weights is None else {self._weight_keyword(classifier): weights}))
         operations = self.operations(len(x), x.shape[1], len(schema.classes))
         a_query = operations / len(x)
         return ClassifierModel(rows, schema, seed, operations, a_query, classifier, self.real_share())
 
     def _weight_keyword(self, classifier: Any) -> str:
-        from sklearn.pipeline import Pipeline
-        from sklearn.utils.validation import has_fit_parameter
-
         if isinstance(classifier, Pipeline):
             name, last = classifier.steps[-1]
             return f"{name}__{self._weight_keyword(last)}"
@@ -65,17 +66,6 @@ class SklearnLearner(Learner):
             message = f"A {type(classifier).__name__} takes no weights. Leave `class_weight` out."
             raise InputError(message, key="learner.class_weight")
         return "sample_weight"
-
-
-def _in_any_unit(classifier: Any, schema: Schema) -> Any:
-    """Behind a rescaling, where the ranges are such that a tree would tell few of their values apart."""
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer
-
-    rescaling = Rescaling.of(schema)
-    return (
-        make_pipeline(FunctionTransformer(rescaling.scaled), classifier) if rescaling.needed else classifier
-    )
 
 
 @dataclass(eq=False)
@@ -97,8 +87,6 @@ class ClassifierModel(ProbedModel):
 
     @cached_property
     def exact(self) -> Space | None:
-        from wsnmerge.spaces.convert.estimators import lossless
-
         seen = named(self.classifier.classes_, self.schema)
         space = lossless(self.classifier, Domain.of(self.schema.ranges), seen)
         # Gaps were filled before training, so the classifier has learnt no rule for them.

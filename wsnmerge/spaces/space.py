@@ -22,9 +22,7 @@ from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.flowchart import Flowchart, Located
 from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
-from wsnmerge.spaces.output.rule_text import as_rules
-from wsnmerge.spaces.output.saving import file_content
-from wsnmerge.spaces.output.to_json import FORMAT, flat
+from wsnmerge.spaces.output.saving import FORMAT, as_rules, file_content, flat
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.learning.learners.stars import StarModel
-from wsnmerge.learning.theory.ib1 import Neighbours
-from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.classifiers import Bayes, Neighbours
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Rows
 from wsnmerge.strategies import theory_code

@@ -6,11 +6,9 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
-from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.learning.learners.stars import value_counts
-from wsnmerge.learning.theory.bins import Bins
-from wsnmerge.learning.theory.ib1 import Neighbours
-from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.classifiers import Bayes, Bins, Neighbours
 from wsnmerge.learning.theory.theories import AccuracyGraphs
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame

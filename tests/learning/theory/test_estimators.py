@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from wsnmerge.learning.theory.combiner import TheoryCombiner
-from wsnmerge.learning.theory.estimators import IB1Star, MDLDiscretiser, NBStar
+from wsnmerge.learning.theory.estimators import IB1Star, MDLDiscretiser, NBStar, TheoryCombiner
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -4,8 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.learning.theory.combiner import TheoryCombiner
-from wsnmerge.learning.theory.estimators import IB1Star, NBStar
+from wsnmerge.learning.theory.estimators import IB1Star, NBStar, TheoryCombiner
 from wsnmerge.learning.theory.theories import AccuracyGraphs, choose, oracle, plurality, select
 
 

@@ -10,7 +10,7 @@ from wsnmerge.spaces.algebra.operators import combine, merge, restrict
 from wsnmerge.spaces.convert.geojson import from_geojson
 from wsnmerge.spaces.convert.listings import from_rules
 from wsnmerge.spaces.io.files import load_space
-from wsnmerge.spaces.output.to_geojson import to_geojson
+from wsnmerge.spaces.output.saving import to_geojson
 from wsnmerge.spaces.space import Space
 
 RING = shapely.box(0, 0, 4, 4) - shapely.box(1, 1, 3, 3)

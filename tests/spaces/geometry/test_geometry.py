@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 from tests.spaces.samples import CLASSES, assert_same, cube, halves, line, probes, tree, yes_at
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.algebra.operators import merge, merge_all, restrict
+from wsnmerge.spaces.convert.classifiers import from_linear
 from wsnmerge.spaces.convert.estimators import from_sklearn
-from wsnmerge.spaces.convert.linear import from_linear
 from wsnmerge.spaces.convert.listings import from_rules
 from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.polygons import Polygons

@@ -11,11 +11,9 @@ from pydantic import Field
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.converted import constant, named
-from wsnmerge.learning.learners.probed import ProbedModel
-from wsnmerge.learning.learners.tree import finite
+from wsnmerge.learning.learners.models import ProbedModel, constant, finite, named
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.convert.linear import from_linear
+from wsnmerge.spaces.convert.classifiers import from_linear
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.work import BYTES_A_REAL, Work

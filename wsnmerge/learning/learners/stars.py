@@ -7,9 +7,8 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Learner, Model
-from wsnmerge.learning.learners.probed import ProbedModel
-from wsnmerge.learning.theory.ib1 import Neighbours
-from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.learners.models import ProbedModel
+from wsnmerge.learning.theory.classifiers import Bayes, Neighbours
 from wsnmerge.learning.theory.theories import Answer
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.work import Work

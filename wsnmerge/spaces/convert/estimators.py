@@ -16,9 +16,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.convert.linear import from_linear, from_one_against_one
-from wsnmerge.spaces.convert.probing import probe
-from wsnmerge.spaces.convert.trees import from_forest, from_tree
+from wsnmerge.spaces.convert.classifiers import (
+    from_forest,
+    from_linear,
+    from_one_against_one,
+    from_tree,
+    probe,
+)
 from wsnmerge.spaces.core.domain import Domain, Ranges
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.partition import rows_at

@@ -13,7 +13,7 @@ import shapely
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.polygons import Polygons
-from wsnmerge.spaces.output.to_geojson import DEGREES
+from wsnmerge.spaces.output.saving import DEGREES
 from wsnmerge.spaces.space import DecisionSpace
 
 _log = logging.getLogger("wsnmerge")

@@ -9,8 +9,7 @@ import numpy as np
 
 from wsnmerge.conditions import is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import Rule
-from wsnmerge.spaces.convert.dialects import Listing
+from wsnmerge.spaces.convert.dialects import Listing, Rule
 from wsnmerge.spaces.convert.pmml_predicates import (
     Field,
     Tests,

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsnmerge.conditions import Condition, is_number
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.convert.conditions import bound
+from wsnmerge.spaces.convert.dialects import bound
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.points import same
 from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder

@@ -1,46 +1,127 @@
-"""Spaces from JSON data: what `to_json` wrote, or elements written as boxes.
+"""Spaces from JSON data: what `to_dict` gave, or elements written as boxes.
 
 Everything is checked here, because the compiled loops trust their arrays.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError
 
-from wsnmerge.arrays import Floats
-from wsnmerge.errors import InputError
+from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import InputError, suggest
+from wsnmerge.kinds import Settings
 from wsnmerge.spaces.algebra.operators import weights_of
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
-from wsnmerge.spaces.geometry.cut_tree import LEAF, CutTree
+from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.flowchart import CHANCE, Flowchart
 from wsnmerge.spaces.geometry.partition import Partition
 from wsnmerge.spaces.geometry.polygons import Polygons
-from wsnmerge.spaces.io.saved import (
-    SavedBoxes,
-    SavedCuts,
-    SavedElement,
-    SavedFlat,
-    SavedFootprints,
-    SavedGaps,
-    SavedHeading,
-    SavedStep,
-    array_of,
-    checked,
-    indices_of,
-)
+from wsnmerge.spaces.mixture.base import By, Operator
 from wsnmerge.spaces.mixture.mixture import Mixture
-from wsnmerge.spaces.output.to_json import FORMAT
+from wsnmerge.spaces.output.saving import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights.base import LEAST_MASS
 
+Checked = TypeVar("Checked", bound=Settings)
 _OTHER_MODELS = {
     "naive-bayes": "the naive Bayes model of the strategy `averages`",
     "softmax": "the linear model of the strategy `fedavg` or of `detector: linear`",
     "theories": "the set of classifiers of the strategy `theory`",
 }
+
+
+class SavedHeading(Settings):
+    format: Any = FORMAT
+    attributes: dict[Any, Any]
+    order: list[str] | None = None
+    classes: list[Any]
+    crs: str | None = None
+    fuzzy: bool = False
+
+
+class SavedFlat(SavedHeading):
+    cuts: Any = None
+    polygons: list[Any] | None = None
+    values: list[list[NonNegativeFloat]]
+    mass: list[NonNegativeFloat] | None = None
+    support: list[NonNegativeFloat] | None = None
+    footprints: Any = None
+    readings: NonNegativeFloat | None = None
+    agreement: NonNegativeFloat | None = None
+    guaranteed: list[bool] | None = None
+    gaps: Any = None
+
+
+class SavedCuts(Settings):
+    axis: list[float]
+    threshold: list[float]
+    left: list[float]
+    right: list[float]
+    element: list[float]
+    normals: list[list[float]]
+
+
+class SavedGaps(SavedCuts):
+    gap: list[float]
+
+
+class SavedFootprints(Settings):
+    count: list[NonNegativeFloat]
+    mean: list[list[float]]
+    covariance: list[list[list[float]]]
+
+
+class SavedStep(Settings):
+    operator: Operator
+    operands: PositiveInt
+    weights: Any
+    shares: list[Annotated[float, Field(ge=LEAST_MASS)]] | None = None
+    conjectured: float = Field(default=1.0, ge=0, le=1)
+    by: By = "mean"
+
+
+class SavedBoxes(SavedHeading):
+    elements: list[Any]
+
+
+class SavedElement(Settings):
+    boxes: list[dict[Any, tuple[float, float]]]
+    value: list[NonNegativeFloat]
+    guaranteed: bool = True
+
+
+def checked(model: type[Checked], written: object) -> Checked:
+    try:
+        return model.model_validate(written)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key = ".".join(map(str, fault["loc"]))
+    if not key:
+        raise InputError(f"An object with `{'`, `'.join(model.model_fields)}` is missing.")
+    if fault["type"] == "extra_forbidden":
+        raise InputError(f"Unknown key '{key}'. {suggest(key, model.model_fields)}")
+    raise InputError(f"`{key}` is missing." if fault["type"] == "missing" else f"`{key}`: {fault['msg']}.")
+
+
+def array_of(spec: Settings, key: str, *shape: int) -> Floats:
+    with suppress(ValueError):  # Rows of different lengths.
+        array = np.array(getattr(spec, key), dtype=np.float64)
+        if array.shape == shape or not array.size:
+            return array.reshape(shape)
+    raise InputError(f"`{key}` must hold {' by '.join(map(str, shape))} numbers.")
+
+
+def indices_of(spec: SavedCuts, key: str, count: int, end: int, least: int = UNCOVERED) -> Ints:
+    array = array_of(spec, key, count)
+    if np.any((array < least) | (array >= end) | (array != np.floor(array))):
+        raise InputError(f"`{key}` must hold whole numbers from {least} to {end - 1}.")
+    return array.astype(np.int64)
 
 
 def from_dict(spec: object) -> Space:

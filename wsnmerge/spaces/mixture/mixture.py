@@ -10,7 +10,7 @@ from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
 from wsnmerge.spaces.mixture.base import Composite, Operand
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.voting import vote
-from wsnmerge.spaces.output.to_json import FORMAT, flat, heading
+from wsnmerge.spaces.output.saving import FORMAT, flat, heading
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal, Weights
 

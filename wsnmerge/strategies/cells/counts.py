@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Ints
-from wsnmerge.learning.learners.forest import ExtraTrees
+from wsnmerge.learning.learners.tree import ExtraTrees
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import Space

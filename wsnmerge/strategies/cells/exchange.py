@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.errors import InputError
-from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
 from wsnmerge.spaces.sketch.sketch import Sketch

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from wsnmerge.arrays import Floats
-from wsnmerge.spaces.convert.probing import probe
+from wsnmerge.spaces.convert.classifiers import probe
 from wsnmerge.spaces.geometry.building import TreeBuilder, just_below
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.space import DecisionSpace, Space

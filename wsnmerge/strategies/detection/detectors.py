@@ -7,10 +7,9 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.learning.base import Model
-from wsnmerge.learning.learners.converted import SpaceModel
+from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.learning.learners.stars import StarModel
-from wsnmerge.learning.theory.ib1 import Neighbours
-from wsnmerge.learning.theory.nb import Bayes
+from wsnmerge.learning.theory.classifiers import Bayes, Neighbours
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in

@@ -2,7 +2,7 @@
 
 from wsnmerge.arrays import Floats
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.convert.probing import probe
+from wsnmerge.spaces.convert.classifiers import probe
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.strategies.base import Detector, Predictor

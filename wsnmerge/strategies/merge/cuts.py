@@ -10,7 +10,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.convert.probing import probe
+from wsnmerge.spaces.convert.classifiers import probe
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.partition import TooLargeError
 from wsnmerge.spaces.mixture.expansion import expand

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.learning.learners.forest import ExtraTrees
+from wsnmerge.learning.learners.tree import ExtraTrees
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.wire.fields import write_count

@@ -1,6 +1,9 @@
-"""Linear classifiers as polytopes, with an element for each class."""
+"""Classifiers as spaces: trees by their cuts, linear models as polytopes, and any other by probing."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +11,31 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
+from wsnmerge.spaces.geometry.flowchart import Flowchart
+from wsnmerge.spaces.geometry.mimic import cuts_of, mimic
+from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace
+from wsnmerge.spaces.weights.base import Equal
 
 MAX_PIECES = 100_000
+
+
+def from_tree(tree: Any, domain: Domain, classes: tuple[str, ...]) -> DecisionSpace:
+    """The space of a fitted model's `tree_`, with the side to which that sends a gap at each cut."""
+    cuts = cuts_of(tree, len(domain))
+    values, support = tree.value[cuts.leaves, 0], tree.n_node_samples[cuts.leaves].astype(np.float64)
+    gaps = Flowchart(cuts, np.where(tree.missing_go_to_left, cuts.left, cuts.right))
+    return DecisionSpace(domain, classes, cuts, values, support=support, gaps=gaps)
+
+
+def from_forest(forest: Any, domain: Domain, classes: tuple[str, ...]) -> Mixture:
+    """The mean of a fitted forest's trees, which share its readings between them."""
+    trees = []
+    for member in forest.estimators_:
+        space = from_tree(member.tree_, domain, classes)
+        drawn = member.tree_.weighted_n_node_samples[space.tree.leaves]
+        trees.append(replace(space, support=drawn / len(forest.estimators_)))
+    return Mixture(trees, Equal(), operator="merge_all")
 
 
 def from_linear(coef: Floats, intercept: Floats, domain: Domain, classes: tuple[str, ...]) -> DecisionSpace:
@@ -64,3 +89,17 @@ def _tournament(
     play([0] * len(classes), list(range(len(pairs))))
     tree = builder.tree(np.ascontiguousarray(normals, dtype=np.float64))
     return DecisionSpace(domain, classes, tree, np.eye(len(classes)))
+
+
+def probe(
+    predict: Callable[[Floats], Floats],
+    domain: Domain,
+    classes: tuple[str, ...],
+    budget: int = 256,
+    near: Floats | None = None,
+    probes: int | None = None,
+    seed: int = 0,
+) -> DecisionSpace:
+    """A space of at most `budget` elements that answers nearly as `predict` does. See `mimic`."""
+    tree, values, agreement, _ = mimic(predict, domain, budget, near, probes, seed)
+    return DecisionSpace(domain, classes, tree, values, agreement=agreement)

@@ -1,4 +1,4 @@
-"""Footprints and naive Bayes as Gaussian or Student's bells."""
+"""Models whose votes are the softmax of scores on tamed columns: linear ones, and bells."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,14 +8,23 @@ import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.firmware.columns import ONE, Columns, within_tails
-from wsnmerge.firmware.form import DOUBLING, Form, Sizes, faded
+from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
+from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import counted, widened
 from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.strategies.fedavg import FEATURE_SPAN
 
+GAIN_BITS = 24
+KNOT_STEP = ONE // 32
+KNOTS = np.rint(ONE * np.sinh(4 * np.arange(97) / 32) / 4).astype(np.int64)
+"""How far beyond its range a reading lies, for each `KNOT_STEP` that it lies beyond it when tamed."""
+DOUBLING = 4096
+"""In the whole numbers of logarithms."""
+FAINT = 16 * DOUBLING
+"""A vote that lies this far below the greatest does not count."""
 FREEDOM = 5
 FREEDOM_DISTANCE = round(DOUBLING * FREEDOM / (2 * math.log(2)))
 LOG2_TABLE = np.rint(32768 * np.log2(1 + np.arange(33) / 32)).astype(np.int64)
@@ -26,12 +35,72 @@ _NUMBERS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Bells(Form):
-    template = "bells"
+class _Scores(Form):
     tames = True
-    code_bytes = Sizes(3850, 1350)
 
     columns: Columns
+
+    @cached_property
+    def gain(self) -> Ints:
+        return np.asarray(
+            np.rint(ONE * 2**GAIN_BITS / (self.columns.domain.span * self.columns.scale)), np.int64
+        )
+
+    def _tamed_wholes(self, wholes: Ints) -> Ints:
+        apart = wholes - self.columns.whole(self.columns.domain.low)
+        share = np.sign(apart) * ((np.abs(apart) * self.gain + (1 << GAIN_BITS - 1)) >> GAIN_BITS)
+        beyond = np.maximum(np.maximum(-share, share - ONE), 0).clip(max=KNOTS[-1] - 1)
+        knot = np.searchsorted(KNOTS, beyond, side="right") - 1
+        drawn_in = knot * KNOT_STEP + (beyond - KNOTS[knot]) * KNOT_STEP // (KNOTS[knot + 1] - KNOTS[knot])
+        return np.asarray(share.clip(0, ONE) + np.sign(share) * drawn_in)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(_Scores):
+    template = "linear"
+    code_bytes = Sizes(3300, 1150)
+
+    weights: Floats
+    """In doublings: for each class, one for each tamed column and then the intercept."""
+
+    @staticmethod
+    def of(saved: Floats, columns: Columns) -> "Linear":
+        slopes = FEATURE_SPAN * saved[:-1]
+        return Linear(columns, np.vstack([slopes, saved[-1] - slopes.sum(axis=0) / 2]).T / math.log(2))
+
+    def lowered(self, log_odds: float) -> "Linear":
+        weights = self.weights.copy()
+        weights[self.columns.schema.positive, -1] -= log_odds / math.log(2)
+        return Linear(self.columns, weights)
+
+    @property
+    def description(self) -> str:
+        return f"a linear model of {self.weights.size:,} weights"
+
+    @property
+    def table_bytes(self) -> Sizes:
+        return Sizes(4 * self.weights.size, 4 * self.weights.size)
+
+    @cached_property
+    def whole_weights(self) -> Ints:
+        """In 4096ths, so that a score has 24 bits behind the point."""
+        return np.asarray(np.rint(ONE * self.weights).clip(-(2**31) + 1, 2**31 - 1), np.int64)
+
+    def votes(self, x: Floats) -> Floats:
+        scores = self.columns.domain.tamed(x) @ self.weights[:, :-1].T + self.weights[:, -1]
+        return np.asarray(softmax(scores * math.log(2), axis=1))
+
+    def whole_votes(self, x: Ints) -> Ints:
+        scores = self._tamed_wholes(x) @ self.whole_weights[:, :-1].T + ONE * self.whole_weights[:, -1]
+        below = scores.max(axis=1, keepdims=True) - scores
+        return _faded(np.minimum(below + 4095 >> 12, FAINT + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Bells(_Scores):
+    template = "bells"
+    code_bytes = Sizes(3850, 1350)
+
     sketch: Sketch
     known: Bools
     """The columns that each bell describes. It is even along the others."""
@@ -120,8 +189,8 @@ class Bells(Form):
         return np.asarray(self.sketch.counts / self.sketch.counts.sum(axis=1, keepdims=True))
 
     @cached_property
-    def _wholes(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-        """Peaks, means, whitenings, their shifts, and shares. A row of a whitening adds up to 15 bits at
+    def _wholes(self) -> list[Ints]:
+        """Peaks, means, whitenings, shares and shifts. A row of a whitening adds up to 15 bits at
         most, so that no sum overflows."""
         rows = self.whitening * DOUBLING / ONE
         total = np.maximum(np.abs(rows).sum(axis=2), 1e-9)
@@ -129,16 +198,15 @@ class Bells(Form):
         scaled = rows * np.minimum(2**shift, _ROW_ROOM / total)[:, :, None]
         # The Student's distance is offset by a constant, whose logarithm goes into the peak.
         peak = self.peak + self.student * self.power / 2 * math.log2(FREEDOM_DISTANCE)
-        rounded = (
-            np.rint(each).astype(np.int64) for each in (DOUBLING * peak, scaled, shift, 32768 * self.shares)
-        )
-        return next(rounded), within_tails(self.sketch.mean), next(rounded), next(rounded), next(rounded)
+        mean = ONE * self.sketch.mean.clip(-TAIL, 1 + TAIL)
+        fields = DOUBLING * peak, mean, scaled, 32768 * self.shares, shift
+        return [np.rint(each).astype(np.int64) for each in fields]
 
     def rows(self, wholes: bool) -> list[tuple[object, ...]]:
         """The initialiser of each bell."""
         i, j = np.tril_indices(len(self.columns))
         if wholes:
-            peak, mean, whitening, shift, shares = self._wholes
+            peak, mean, whitening, shares, shift = self._wholes
             fields: list[np.ndarray] = [peak, mean, whitening[:, i, j], shares, shift, self.power]
         else:
             fields = [self.peak, self.sketch.mean, self.whitening[:, i, j], self.shares, self.power / 2]
@@ -156,9 +224,9 @@ class Bells(Form):
         return np.concatenate(votes)
 
     def whole_votes(self, x: Ints) -> Ints:
-        peak, mean, whitening, shift, shares = self._wholes
+        peak, mean, whitening, shares, shift = self._wholes
         votes = []
-        for block in self._blocks(self.columns.tamed_wholes(x)):
+        for block in self._blocks(self._tamed_wholes(x)):
             sums = (whitening.astype(float) @ (block.T - mean[:, :, None])).astype(np.int64)
             distance = np.abs(sums) >> shift[:, :, None]
             squares = np.where(distance < 65536, distance**2 >> 12, (distance >> 4).clip(max=65535) ** 2 >> 4)
@@ -182,5 +250,12 @@ def _added(score: Ints, shares: Ints) -> Ints:
     votes = np.zeros((len(score), shares.shape[1]), np.int64)
     for k, own in enumerate(shares):
         votes >>= (tops[:, k] - tops[:, max(k - 1, 0)]).clip(max=63)[:, None]
-        votes += faded(DOUBLING * tops[:, k] - score[:, k])[:, None] * own >> 15
+        votes += _faded(DOUBLING * tops[:, k] - score[:, k])[:, None] * own >> 15
     return votes
+
+
+def _faded(below: Ints) -> Ints:
+    """2¹⁵ times a half to the power of so many 4096ths."""
+    doublings, fraction = np.divmod(below, DOUBLING)
+    slope = 22660 - (fraction * (7577 - (1301 * fraction >> 12)) >> 12)
+    return np.where(below > FAINT, 0, (32768 - (fraction * slope >> 12)) >> doublings.clip(0, 31))
