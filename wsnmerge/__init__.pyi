@@ -17,10 +17,10 @@ from .errors import InputError as InputError
 from .learning.base import Learner as Learner
 from .learning.base import Model as Model
 from .learning.classifier import SklearnLearner as SklearnLearner
-from .learning.theory.combiner import TheoryCombiner as TheoryCombiner
 from .learning.theory.estimators import IB1Star as IB1Star
 from .learning.theory.estimators import MDLDiscretiser as MDLDiscretiser
 from .learning.theory.estimators import NBStar as NBStar
+from .learning.theory.estimators import TheoryCombiner as TheoryCombiner
 from .network.phy.radios import Radio as Radio
 from .network.routing.own import Routing as Routing
 from .rows import Rows as Rows
