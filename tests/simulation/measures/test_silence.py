@@ -58,7 +58,15 @@ def test_rounds_after_the_end_of_the_log_are_not_scored_and_buy_no_life(replay):
     assert long.tables["rounds"]["accuracy"].notna().tolist() == [True] * 3 + [False] * 7
     assert long.summary["accuracy"][0] == 1
     assert long.summary["first_death_days"][0] == pytest.approx(short.summary["first_death_days"][0])
-    assert "7 of 10 rounds come before the log's first label or after its end" in said(long)
+    assert "7 of 10 rounds come before the first label or after the last reading" in said(long)
+
+
+def test_a_generator_with_late_labels_is_not_called_a_log():
+    data = {"kind": "wildfire", "interval": "20 min", "labels": {"delay": "2 h"}, "test_rows": 10}
+    network = {"layout": {"kind": "grid", "count": 2}}
+    notes = said(wm.run({"rounds": 4, "data": data, "network": network, "strategies": {"it": "averages"}}))
+    assert "2 of 4 rounds come before the first label" in notes
+    assert "log" not in notes
 
 
 def test_a_battery_that_outlasts_the_log_has_its_life_projected(replay):

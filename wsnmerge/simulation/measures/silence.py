@@ -48,7 +48,7 @@ class Silence:
             fact = f"In {counts.kept:,} {of_all} the live nodes had no readings to learn from"
             yield Note("no-readings", f"{fact}, so any model stayed as it was.")
         if outside := sum(not self.scores(round_) for round_ in rounds):
-            fact = f"{outside:,} {of_all} come before the log's first label or after its end."
+            fact = f"{outside:,} {of_all} come before the first label or after the last reading."
             yield Note("outside-log", f"{fact} They are not scored, and life is projected without them.")
         if gaps := sum(not self.is_typical(round_) for round_ in rounds) - outside:
             fact = f"Gaps in the log cover {gaps:,} {of_all}."
