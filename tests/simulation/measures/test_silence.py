@@ -64,7 +64,9 @@ def test_rounds_after_the_end_of_the_log_are_not_scored_and_buy_no_life(replay):
 def test_a_generator_with_late_labels_is_not_called_a_log():
     data = {"kind": "wildfire", "interval": "20 min", "labels": {"delay": "2 h"}, "test_rows": 10}
     network = {"layout": {"kind": "grid", "count": 2}}
-    notes = said(wm.run({"rounds": 4, "data": data, "network": network, "strategies": {"it": "averages"}}))
+    notes = said(
+        wsnmerge.run({"rounds": 4, "data": data, "network": network, "strategies": {"it": "averages"}})
+    )
     assert "2 of 4 rounds come before the first label" in notes
     assert "log" not in notes
 
