@@ -86,7 +86,7 @@ def _life(row: pd.Series) -> str:
 def _ran_empty(row: pd.Series) -> bool:
     """Whether the first death was simulated, and tells strategies apart, which a crash does not."""
     simulated = row["first_death_projected"] == 0 and pd.notna(row["first_death_days"])
-    return simulated and row.get("first_to_die_of") != "crash"
+    return simulated and row.get("first_to_die_of") not in ("crash", "no route")
 
 
 def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
@@ -227,6 +227,8 @@ def _reached(row: pd.Series, figure: str) -> str:
     if figure == "first_death_days":
         if pd.isna(row[figure]):
             return "no death in sight" if row["first_death_projected"] else "a life that cannot be projected"
+        if row["first_to_die_of"] == "no route":
+            return "a node that never has a route"
         return f"{_life(row)} to the first death" + (", a crash" if row["first_to_die_of"] == "crash" else "")
     return f"{percent(row[figure])} {figure} ({split_of(row.to_frame().T)})"
 

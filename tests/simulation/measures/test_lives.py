@@ -68,3 +68,20 @@ def test_a_short_run_in_summer_foresees_the_winter_and_the_panel_that_would_do()
     assert 120 < long["first_death_days"] < 180
     assert summary(1.01 * short["smallest_panel_w"], **years)["days_without_power"] == 0
     assert summary(0.97 * short["smallest_panel_w"], **years)["days_without_power"] > 0
+
+
+def test_a_node_without_a_route_meets_no_lifetime():
+    layout = {"kind": "points", "names": list("abc"), "positions": [[40, 0], [80, 0], [900, 0]]}
+    network = line(layout=layout, radio="nrf52840", mote="nrf52840", battery="li-fes2-aa")
+    scenario = {"rounds": 3, "network": network, "strategies": {"it": "packets"}}
+    scenario["sweep"] = {"demands": {"lifetime": "1 year"}}
+    result = wm.run(scenario)
+    row = result.summary.loc[0, ["verdict", "first_death_days", "first_to_die", "first_to_die_of"]]
+    assert row.tolist() == ["not met", 0, "c", "no route"]
+    assert "a node that never has a route" in result.finding
+
+    def verdict(arrives):
+        track = {"nodes": ["c", "c"], "times": [0, arrives], "positions": [[900, 0], [0, 40]]}
+        return wm.run(scenario, {"network.mobility": {"kind": "tracks", **track}}).summary["verdict"][0]
+
+    assert [verdict(3600), verdict(DAY)] == ["met", "in doubt"]

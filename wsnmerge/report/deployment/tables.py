@@ -98,8 +98,9 @@ def _first_to_die(nodes: pd.DataFrame, summary: Mapping[Any, Any]) -> dict[str, 
     ]
     row["What drains it"] = f"{quantity(first['energy_j'], 'J')}: {', '.join(drains)}" if drains else "–"
     row["Why this node"] = _why_first(first, nodes)
-    if summary.get("first_to_die_of") == "crash":
-        row |= {"What drains it": "–", "Why this node": "It crashes for good, or its last sink does."}
+    losses = {"crash": "It crashes for good, or its last sink does.", "no route": "It can reach no sink."}
+    if why := losses.get(str(summary.get("first_to_die_of"))):
+        row |= {"What drains it": "–", "Why this node": why}
     if "lowest_charge" in nodes:
         row["Days without power"] = number(nodes["days_without_power"].max())
         row["Lowest charge"] = percent(nodes["lowest_charge"].min())

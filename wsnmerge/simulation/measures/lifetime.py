@@ -8,11 +8,18 @@ import numpy as np
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE
 from wsnmerge.network.energy.sunlight import HOUR, Outlook, YearOfLight
+from wsnmerge.network.events import Rerouted
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.base import RoutingProtocol
 from wsnmerge.network.routing.central import Central
 from wsnmerge.notes import Note
-from wsnmerge.simulation.measures.losses import gone_for_good, often_down, unlucky_crash, unseen_outage
+from wsnmerge.simulation.measures.losses import (
+    gone_for_good,
+    often_down,
+    stranded,
+    unlucky_crash,
+    unseen_outage,
+)
 from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.world import Until
@@ -33,7 +40,10 @@ def rotates(routing: RoutingProtocol) -> bool:
 
 
 class Lifetime:
-    """A life ends with an empty battery, or with a crash for ever. Milestones count the batteries alone."""
+    """A life ends with an empty battery or a crash for ever, and never begins without a way to a sink.
+
+    Milestones count the batteries alone.
+    """
 
     def __init__(self, network: Network, unlogged: Floats) -> None:
         """`unlogged` are the readings that each node's log lacks, for each one that it has."""
@@ -51,6 +61,12 @@ class Lifetime:
         self._without_power = np.zeros_like(ledger.uptime)
         self._peak: Floats = np.zeros(len(CAUSES))
         """The watts, by cause, of the busiest node in its busiest round."""
+        self._unrouted = np.full(network.count, network.routes)
+        """The nodes that need a route, and have never had one."""
+        network.events.on(Rerouted, self._routed)
+
+    def _routed(self, route: Rerouted) -> None:
+        self._unrouted[route.node] = False
 
     def update(self, typical: bool = True, rounds: int = 1, reported: bool = True) -> None:
         """End a round, or so many that were projected.
@@ -133,16 +149,17 @@ class Lifetime:
         shifts = not died.any() and (rotating or moves or often_down(network))
         shortest, longest = self._range(watts, heavy, lives, shifts)
         gone = gone_for_good(network, min(lives.min(), _AGED))
+        gone[cut_off := stranded(network, self._unrouted)] = 0
         crashed = gone.min() < lives.min()
         seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]
         left_out = rotating and not seen and shortest.min() < gone.min()
         lives, shortest, longest = np.minimum([lives, shortest, longest], gone)
-        shortest = np.minimum(shortest, unlucky_crash(network))
+        shortest = np.where(self._unrouted, 0, np.minimum(shortest, unlucky_crash(network)))
         if left_out:
             lives = longest = np.full(network.count, np.inf)
             record.notes.append(_ROTATING)
         first, ends = int(lives.argmin()), np.isfinite(lives).any()
-        cause = "crash" if crashed else CAUSES[watts[:, first].argmax()]
+        cause = "no route" if cut_off[first] else "crash" if crashed else CAUSES[watts[:, first].argmax()]
         listening = (network.mac.idle_power() + network.mac.upkeep_power) * network.radios_on
         quiet_power = network.sleep_power + network.leak + listening + watts[SENSE]
         summary.update(

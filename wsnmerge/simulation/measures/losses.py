@@ -42,11 +42,18 @@ def gone_for_good(network: Network, horizon: float) -> Floats:
                 done += size
     if network.routes and np.isfinite(sinks).any():
         reach = _sinks_in_reach(network)
-        # One that never had a route loses nothing until all do, and one that moves may come to any sink.
+        # One that moves, or waits for another that does, may come to any sink.
         moved = (network.links.points != network.field.points)[: network.count].any(axis=1)
         reach |= (moved | ~reach.any(axis=1))[:, None]
         nodes = np.minimum(nodes, np.where(reach, sinks, 0).max(axis=1))
     return np.asarray(nodes * period)
+
+
+def stranded(network: Network, unrouted: Bools) -> Bools:
+    """Those of the nodes without a route so far that can never have one."""
+    if network.settings.mobility or not unrouted.any():
+        return np.zeros_like(unrouted)
+    return unrouted & ~_sinks_in_reach(network).any(axis=1)
 
 
 def _sinks_in_reach(network: Network) -> Bools:
