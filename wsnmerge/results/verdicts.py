@@ -20,7 +20,7 @@ LIFE, DELAY = "first_death_days", "detection_delay_s"
 _TAIL = 0.025
 _ENOUGH_FOR_P95 = 9
 """Of so many values, the 95th percentile is no less than `median_at_most`."""
-_OUT_OF = {"accuracy": "test_rows", "recall": "test_positives", "event_recall": "events"}
+_OUT_OF = {"accuracy": "independent_rows", "recall": "independent_positives", "event_recall": "events"}
 """For each share, the column that says of how many it is one."""
 _SAVING_OF_A_GATEWAY = 0.05
 """Without prices, a further gateway that saves a smaller share of the energy has only made a tie."""

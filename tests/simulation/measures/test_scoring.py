@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+import wsnmerge as wm
 from wsnmerge.network.counters import Counters
 from wsnmerge.rows import UNKNOWN_CLASS, Attribute, Rows, Schema
 from wsnmerge.simulation.measures import scoring
@@ -93,3 +94,37 @@ def test_many_models_share_out_the_test_rows(monkeypatch):
         (rows.x.argmax(axis=1) == rows.y).mean()
     )
     assert sum(asked) == 3000
+
+
+def log_verdict(write, rounds, row, **demands):
+    """Of a rule on the heat. `row` tells whether a minute is warm and is "hot". Minutes 0 to 999 are scored."""
+    lead = 1000 // rounds
+    minutes = (row(t) for t in range(-lead, 1000))
+    rows = "".join(f"{60 * t},{100 * x},{'hot' if y else 'cold'}\n" for t, (x, y) in enumerate(minutes))
+    data = {"kind": "file", "path": str(write(f"t,heat,state\n{rows}")), "label": "state", "positive": "hot"}
+    scenario = {
+        "rounds": rounds,
+        "period": f"{lead} min",
+        "data": data | {"time": "t", "time_unit": "1 s", "split": "time"},
+        "network": {"layout": {"kind": "grid", "count": 1}},
+        "strategies": {"r": {"kind": "rule", "when": "heat > 50"}},
+    }
+    return wm.run(scenario | {"sweep": {"demands": demands}}).summary.iloc[0]
+
+
+@pytest.mark.parametrize("rounds", [1, 20])
+def test_mistakes_that_come_together_prove_less_than_scattered_ones(write, rounds):
+    def judged(is_wrong):
+        return log_verdict(write, rounds, lambda t: (t % 2, (t + is_wrong(t)) % 2), accuracy=0.85)
+
+    scattered, together = judged(lambda t: t % 10 == 0), judged(lambda t: 300 <= t < 400)
+    assert scattered["accuracy"] == together["accuracy"] == pytest.approx(0.9)
+    assert (scattered["independent_rows"], scattered["verdict"]) == (1000, "met")
+    # Nine blocks of 1 and one of 0 have the standard error 0.1, as 9 rows do. Student's t widens it.
+    assert together["independent_rows"] == pytest.approx(9 * (1.960 / 2.262) ** 2, rel=1e-3)
+    assert together["verdict"] == "in doubt"
+
+
+def test_the_rows_of_one_event_prove_no_recall(write):
+    row = log_verdict(write, 10, lambda t: [500 <= t < 700] * 2, recall=0.9)
+    assert (row["recall"], row["recall_at_worst"]) == (1, pytest.approx(0.025))

@@ -37,7 +37,8 @@ class Scorecard:
         coverage = feed.coverage if feed else None
         self.unlogged = coverage.unlogged if coverage else None
         self.lifetime = Lifetime(network, self.unlogged.ratios if self.unlogged else np.zeros(network.count))
-        self.scores = Scores(feed.schema if feed else _NO_DATA, self.exchange.threshold, network.counters)
+        schema, in_order = (feed.schema, feed.split != "fresh rows") if feed else (_NO_DATA, False)
+        self.scores = Scores(schema, self.exchange.threshold, network.counters, in_order)
         self.silence = Silence(coverage, network.count, network.counters)
         self.learns = self.has_model = False
         self.rounds: list[tuple[int, float, float, int, float]] = []
@@ -103,8 +104,11 @@ class Scorecard:
     def _summary(self) -> dict[str, Any]:
         network, mote, hosts = self.network, self.world.network.mote, self.collect.hosts
         ledger, duty_cycles = network.ledger, network.duty_cycles()
+        feed = self.world.feed
+        has_spells = feed and feed.split == "time" and feed.schema.positive is not None
+        spells = max(len(feed.recording.events), 1) if feed and has_spells else math.inf
         return {
-            **self.scores.summary(ratio(sum(self.collect.readings), ledger.uptime.sum() / DAY)),
+            **self.scores.summary(ratio(sum(self.collect.readings), ledger.uptime.sum() / DAY), spells),
             "split": self.world.feed.split if self.world.feed else None,
             "energy_j": float(ledger.spent.sum()),
             "radio_energy_j": float(ledger.spent[[SEND, RECEIVE, LISTEN]].sum()),

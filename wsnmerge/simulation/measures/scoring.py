@@ -1,4 +1,4 @@
-"""Scores of the models on test rows, gathered over the rounds in constant memory."""
+"""Scores of the models on test rows, gathered over the rounds."""
 
 import math
 from collections import Counter
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, ndtri, stdtrit
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.source import Foretold
 from wsnmerge.network.counters import Counters
 from wsnmerge.rows import Rows, Schema
@@ -22,16 +22,29 @@ LOG_ODDS_LIMIT = 40
 BINS_PER_UNIT = 200
 BINS = 2 * LOG_ODDS_LIMIT * BINS_PER_UNIT + 1
 MAX_CURVE_POINTS = 500
+BLOCKS = 10
+"""Test rows that follow each other are alike. So many blocks of them are taken as independent."""
 
 
 def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
 
 
+def _worth(hits: Floats, weights: Floats) -> float:
+    """How many independent rows would give a share as wide an interval as the spread of these blocks does."""
+    share = ratio(hits.sum(), weights.sum())
+    variance = ratio(((hits - share * weights) ** 2).sum() * BLOCKS / (BLOCKS - 1), weights.sum() ** 2)
+    widening = (stdtrit(BLOCKS - 1, 0.975) / ndtri(0.975)) ** 2
+    return float(share * (1 - share) / (variance * widening)) if variance > 1e-20 else math.inf
+
+
 class Scores:
     """With several models, each prediction counts as that model's share of a row."""
 
-    def __init__(self, schema: Schema, threshold: float | None, counters: Counters) -> None:
+    def __init__(
+        self, schema: Schema, threshold: float | None, counters: Counters, in_order: bool = False
+    ) -> None:
+        """Test rows are `in_order` unless each is drawn on its own."""
         self.classes, self.positive, self.threshold = schema.classes, schema.positive, threshold
         size = len(self.classes) + 1
         self._confusion = counters.keep(np.zeros((size, size)))
@@ -45,6 +58,8 @@ class Scores:
         self._persistence: float | None = None
         self._tested, self._last = np.zeros(size, int), np.empty(0, int)
         """How many test rows of each class there were, and the last classes. Those may come every round."""
+        self._in_order, self._blocks = in_order, list[Floats]()
+        """For each set of test rows, by block: hits and weight in the accuracy, then in the recall."""
 
     def add(self, predictors: Sequence[Predictor | None], rows: Rows) -> float:
         """Score a round, and return its accuracy."""
@@ -52,12 +67,12 @@ class Scores:
             return math.nan
         size = len(self._confusion)
         actual = rows.y.astype(np.intp) % size
-        if rows.y is not self._last:
+        if is_new := rows.y is not self._last:
             self._tested, self._last = self._tested + np.bincount(actual, minlength=size), rows.y
         models = {id(predictor): predictor for predictor in predictors}
         copies = Counter(map(id, predictors))
         stride = min(math.ceil(len(models) * len(rows) / MAX_PREDICTIONS), len(rows), len(models))
-        confusion = np.zeros(size * size)
+        confusion, right = np.zeros(size * size), np.zeros(len(rows))
         for turn, (key, predictor) in enumerate(models.items()):
             part = slice(None) if predictor is None else slice(turn % stride, None, stride)
             truth = actual[part]
@@ -65,6 +80,9 @@ class Scores:
             shares = None if predictor is None else predictor(rows.x[part])
             predicted = size - 1 if shares is None else self._decide(shares, truth, weight)
             confusion += weight * np.bincount(truth * size + predicted, minlength=size * size)
+            right[part] += weight * (predicted == rows.y[part])
+        if self._in_order:
+            self._add_blocks(right, rows.y == self.positive, is_new)
         self._confusion += confusion.reshape(size, size)
         accuracy = min(float(confusion[:: size + 1][:-1].sum() / len(rows)), 1.0)
         self._class_shares += np.bincount(actual, minlength=size) / len(rows)
@@ -74,6 +92,13 @@ class Scores:
         self._sums.accuracy += accuracy
         self._sums.rounds += 1
         return accuracy
+
+    def _add_blocks(self, right: Floats, positive: Bools, is_new: bool) -> None:
+        if is_new:
+            self._blocks.append(np.zeros((BLOCKS, 4)))
+        count = len(right)
+        terms = np.column_stack([right / count, np.full(count, 1 / count), right * positive, positive])
+        np.add.at(self._blocks[-1], np.arange(count) * BLOCKS // count, terms)
 
     def _decide(self, shares: Floats, truth: Ints, weight: float) -> Ints:
         labels = answers(shares, self.positive, None if self.positive is None else self.threshold)
@@ -86,14 +111,16 @@ class Scores:
             np.minimum.at(self._lowest, bins, alarm)
         return np.where(answered, labels, len(self.classes))
 
-    def summary(self, readings_per_node_day: float) -> dict[str, float]:
+    def summary(self, readings_per_node_day: float, spells: float = math.inf) -> dict[str, float]:
+        """The positive test rows come from so many `spells`."""
+        blocks = np.reshape(self._blocks, (BLOCKS, len(self._blocks), 4)).sum(axis=1).T
         rows, right = self._confusion.sum(axis=1), np.append(self._confusion.diagonal()[:-1], 0)
         seen = rows > 0
         scores = {
             "accuracy": ratio(self._sums.accuracy, self._sums.rounds),
             "balanced_accuracy": ratio((right[seen] / rows[seen]).sum(), seen.sum()),
             "commonest_class_rate": ratio(self._class_shares[:-1].max(), self._sums.rounds),
-            "test_rows": int(self._tested.sum()) or math.nan,
+            "independent_rows": min(self._tested.sum(), _worth(*blocks[:2])) or math.nan,
         }
         if self._persistence is not None:  # The accuracy of answering "the same class as now".
             scores["persistence_rate"] = self._persistence / self._sums.rounds
@@ -104,7 +131,7 @@ class Scores:
         _, precision, recall = self._curve()
         return scores | {
             "recall": ratio(hits, events),
-            "test_positives": int(self._tested[self.positive]),
+            "independent_positives": min(self._tested[self.positive], _worth(*blocks[2:]), spells),
             "precision": ratio(hits, alarms),
             "average_precision": float(precision @ np.diff(recall, prepend=0)) if events else math.nan,
             "false_alarms_per_node_day": ratio(alarms - hits, rows.sum()) * readings_per_node_day,
