@@ -168,3 +168,35 @@ def test_leach_leaves_far_nodes_without_a_head_and_without_blame():
     network |= {"channel": {"kind": "disk", "range": "45 m"}, "routing": "leach"}
     assert flags(run(network)) == []
     assert flags(run(network | crash("2"))) == [["2", "silent"]]
+
+
+def visits(first, every, stay):
+    times = [
+        time
+        for start in range(first, 24 * HOUR, every)
+        for time in (start - 1, start, start + stay, start + stay + 1)
+    ]
+    places = [[0, -500], [30, 30], [30, 30], [0, -500]] * (len(times) // 4)
+    return {
+        "kind": "tracks",
+        "step": "5 min",
+        "nodes": ["sink"] * len(times),
+        "times": times,
+        "positions": places,
+    }
+
+
+@pytest.mark.parametrize(
+    ("keep", "first", "stay"), [("0 s", HOUR, HOUR), ("6 h", HOUR, HOUR), ("6 h", HOUR + 600, 600)]
+)
+def test_a_sink_that_is_mostly_away_finds_a_crash_in_three_visits(keep, first, stay):
+    """It comes in the hours 2, 6, 10 and 14. A short visit falls between two heartbeats."""
+    network = GRID | {
+        "channel": {"kind": "disk", "range": "40 m"},
+        "routing": "direct",
+        "keep_unrouted": keep,
+    }
+    network |= {"mobility": visits(first, 4 * HOUR, stay)} | crash("6")
+    result = run(network, rounds=16, data=None, strategies={"packets": "packets"})
+    assert flags(result) == [["6", "silent"]]
+    assert result.health["flagged_s"][0] == pytest.approx(14 * HOUR, abs=5)

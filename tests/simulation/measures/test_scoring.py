@@ -97,7 +97,7 @@ def test_many_models_share_out_the_test_rows(monkeypatch):
 
 
 def log_verdict(write, rounds, row, **demands):
-    """Of a rule on the heat. `row` tells whether a minute is warm and is "hot". Minutes 0 to 999 are scored."""
+    """`row` tells whether a minute is warm, and whether it is "hot". Minutes 0 to 999 are scored."""
     lead = 1000 // rounds
     minutes = (row(t) for t in range(-lead, 1000))
     rows = "".join(f"{60 * t},{100 * x},{'hot' if y else 'cold'}\n" for t, (x, y) in enumerate(minutes))

@@ -14,6 +14,7 @@ from wsnmerge.data.faults import Fault
 from wsnmerge.network.events import Restarted
 from wsnmerge.network.routing.metrics import Direct, Leach
 from wsnmerge.network.routing.own import Routing
+from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.own import OwnApp
@@ -62,7 +63,9 @@ class HealthApp(OwnApp):
             network.traffic.numbers,
             world.field.positions,
             len(self._columns),
-            np.array(network.tree.parents[:count]),
+            np.array(
+                [node if to == NO_PARENT else to for node, to in enumerate(network.tree.parents[:count])]
+            ),
             csr_array((open_[open_], ends), shape=(count, len(network.ledger.up))),
             moving,
             isinstance(routing, Leach),

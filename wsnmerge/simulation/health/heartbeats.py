@@ -44,7 +44,7 @@ class Site:
     positions: Floats
     attributes: int
     parents: Ints
-    """Each node's first parent, or -1."""
+    """Each node's first parent. As in a heartbeat, one without a route is its own."""
     detours: csr_array
     """For each node, those through which the routing would lead it if its parent failed."""
     moving: Bools
@@ -93,6 +93,7 @@ class Heartbeats(Application):
         # Those that move tell of other places, and late heartbeats of other times. Like is held against like.
         strayings = [Straying(site.positions, site.attributes, self.patience) for _ in range(4)]
         flagged = {flag: np.zeros(nodes, bool) for flag in ("silent", "stuck", "stray")}
+        visited = site.moving.any() & (site.detours.sum(axis=1) == 0)  # Their only way is one that moves.
         for beat in count():
             yield server.env.timeout(self.start + (beat + _CLOSES) * self.interval - server.env.now)
             overdue = len(server.inbox.items)
@@ -105,8 +106,9 @@ class Heartbeats(Application):
                 heard[node], late[node] = True, place < overdue
                 parents[node], readings[node], mean[node], spread[node] = Heartbeat.decode(message.payload)
             alive = np.append(heard, site.sinks_up())
-            roams = site.moving[:nodes] | (site.moving[parents] & (parents >= 0))
-            by_parent = alive[parents] & (parents >= 0) & ~roams & (not site.rotating)
+            waits = (parents == np.arange(nodes)) & visited
+            roams = site.moving[:nodes] | site.moving[parents] | waits
+            by_parent = alive[parents] & ~roams & (not site.rotating)
             silent = absence.unheard(heard, by_parent | (site.detours @ alive))
             silent = silent | absence.idle(heard, readings) | (roaming.overdue(heard) & roams)
             stuck = stillness.stuck(readings, spread)

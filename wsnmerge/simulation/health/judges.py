@@ -43,7 +43,7 @@ class Absence:
 
 
 class Roaming:
-    """For nodes whose way comes and goes. It counts turns, in each of which most nodes have been heard."""
+    """For nodes whose way comes and goes. It counts turns, in each of which the others have been heard."""
 
     def __init__(self, nodes: int, patience: int, kept: float) -> None:
         """A heartbeat may wait for a route for `kept` beats."""
@@ -58,12 +58,12 @@ class Roaming:
         self._in_turn |= heard
         self._known |= heard
         if 2 * self._in_turn.sum() >= self._known.sum() > 0:
-            self._turns += self._known
+            self._turns += self._known * min(self._in_turn.sum() / max(self._known.sum() - 1, 1), 1)
             self._in_turn[:] = False
         self._beats += 1
         self._beats[heard] = self._turns[heard] = 0
         late = self._beats >= self._patience + self._kept
-        return np.asarray(late & (self._turns >= 2 * (self._patience + self._longest)))
+        return np.asarray(late & (self._turns >= self._patience + 2 * self._longest))
 
 
 class Stillness:
