@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
-from wsnmerge.data.generators.breiman import Led, Waveform
+from wsnmerge.data.generators.tasks import Led, Waveform
 from wsnmerge.learning.theory.estimators import IB1Star, NBStar, TheoryCombiner
 
 SIZE, TEST_ROWS, RUNS = 2000, 5000, 7

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from wsnmerge.data.generators.breiman import Waveform
+from wsnmerge.data.generators.tasks import Waveform
 from wsnmerge.learning.base import Learner
 
 ROWS, NODES = 200, 20

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wsnmerge.data.inspection import as_csv
 from wsnmerge.data.site.links import read_links
 from wsnmerge.data.site.positions import read_positions
 from wsnmerge.data.table.attributes import default_columns
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import understand
-from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError
 from wsnmerge.tables.options import TableFormat
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.data.generators.breiman import Waveform
+from wsnmerge.data.generators.tasks import Waveform
 from wsnmerge.errors import DecodeError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.theory.theories import AccuracyGraphs

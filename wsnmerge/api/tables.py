@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from wsnmerge.data import inspection
+from wsnmerge.data.inspection import as_csv
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.understanding import understand
-from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import write_whole
 from wsnmerge.tables.files import as_pattern

@@ -42,8 +42,7 @@ from wsnmerge.tables.names import match, natural
 
 if TYPE_CHECKING:
     from wsnmerge.data.site.links import LinkTable, Trace
-    from wsnmerge.data.site.positions import Positions
-    from wsnmerge.data.site.tracks import TimedPlaces
+    from wsnmerge.data.site.positions import Positions, TimedPlaces
 
 T = TypeVar("T")
 

@@ -9,8 +9,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.conditions import Criterion
 from wsnmerge.data.recording import Taken
-from wsnmerge.data.series.derived import derive
-from wsnmerge.data.series.events import silenced
+from wsnmerge.data.series import derive, silenced
 from wsnmerge.rows import UNKNOWN_CLASS, Schema
 from wsnmerge.work import BYTES_A_READING, Work
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wsnmerge.data.series.derived import derive
+from wsnmerge.data.series import derive
 from wsnmerge.rows import Derivation
 
 NAN = np.nan

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wsnmerge.data.table.schema import robust_range
+from wsnmerge.data.table.examples import robust_range
 from wsnmerge.errors import InputError
 from wsnmerge.rows import UNKNOWN_CLASS
 from wsnmerge.tables.names import match

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.data.generators.breiman import Waveform
+from wsnmerge.data.generators.tasks import Waveform
 from wsnmerge.errors import InputError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.classifier import SklearnLearner

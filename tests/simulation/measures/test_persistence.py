@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.data.table.arrays import last_known
+from wsnmerge.data.table.shaping.timeline import last_known
 
 
 def forecast(tmp_path, attribute, ahead="1 h", **more):

@@ -1,24 +1,77 @@
-"""What all generators share: rows made on demand, from the seed, the node and the round alone."""
+"""What all generators share: rows made on demand from the seed, the node and the round, and their drift."""
 
 from abc import abstractmethod
 from itertools import pairwise
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.generators.drift import Drift
 from wsnmerge.data.recording import Sites, Spaced
 from wsnmerge.data.source import Data, Dataset, Feed, Rhythm
 from wsnmerge.errors import suggest
-from wsnmerge.kinds import OrNone
+from wsnmerge.kinds import Kind, OrNone
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.seeds import random_stream
 
 RowCount = Annotated[int, Field(gt=0, le=1_000_000)]
 _JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # The golden share of 2^128, which spaces all multiples well.
+
+
+class Drift(Kind, family="drift"):
+    @abstractmethod
+    def first_round(self) -> int:
+        """No round before this one has rows of the second concept."""
+
+    @abstractmethod
+    def chance(self, round_: int, east: Floats) -> float | Floats:
+        """The chance that a row follows the second concept; `east` runs from 0 to 1 across the field."""
+
+
+class Abrupt(Drift, kind="abrupt"):
+    """The concept changes everywhere at once."""
+
+    round: PositiveInt = 10
+    """The first round with rows of the second concept."""
+
+    def first_round(self) -> int:
+        return self.round
+
+    def chance(self, round_: int, east: Floats) -> float | Floats:
+        return float(round_ >= self.round)
+
+
+class Gradual(Abrupt, kind="gradual"):
+    """A steadily growing share of the rows follows the second concept."""
+
+    rounds: PositiveInt = 10
+    """How many rounds the change takes; it is complete in the last of them."""
+
+    def chance(self, round_: int, east: Floats) -> float | Floats:
+        return min(max((round_ - self.round + 1) / self.rounds, 0.0), 1.0)
+
+
+class Front(Gradual, kind="front"):
+    """The second concept crosses the field from low x to high x, at a steady speed."""
+
+    def chance(self, round_: int, east: Floats) -> float | Floats:
+        progress = super().chance(round_, east)
+        return 1.0 if progress == 1 else (east < progress).astype(float)
+
+
+class Recurring(Drift, kind="recurring"):
+    """The two concepts take turns."""
+
+    every: PositiveInt = 10
+    """The rounds that each turn lasts."""
+
+    def first_round(self) -> int:
+        return self.every + 1
+
+    def chance(self, round_: int, east: Floats) -> float:
+        return float((round_ - 1) // self.every % 2)
 
 
 class Generator(Data, Dataset):

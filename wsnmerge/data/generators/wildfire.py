@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.generators.base import RowCount
 from wsnmerge.data.recording import MAX_READINGS, NO_EVENT, Events, Recording, Sites, Taken
-from wsnmerge.data.series.derived import Derived, derive, derived_attributes
+from wsnmerge.data.series import Derived, derive, derived_attributes
 from wsnmerge.data.source import Data, Dataset, Feed, Rhythm
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.site.positions import lacking, named
+from wsnmerge.data.site.places import lacking, named
 from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.data.table.arrays import Sensor
-from wsnmerge.data.table.schema import MAX_VALUES
+from wsnmerge.data.table.examples import MAX_VALUES
 from wsnmerge.notes import Note
+from wsnmerge.rows import Attribute
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.formats.platforms import payload_among
 from wsnmerge.tables.names import words
@@ -67,7 +67,7 @@ def default_columns(table: Table, taken: list[Column], kept: list[Column], notes
     return [column for column, reason in reasons.items() if reason is None]
 
 
-def giveaways(sensors: tuple[Sensor, ...], x: Floats, y: Ints) -> list[str]:
+def giveaways(sensors: tuple[Attribute, ...], x: Floats, y: Ints) -> list[str]:
     """Attributes that, alone, remove 99% of the errors of always naming the commonest class."""
     from sklearn.tree import DecisionTreeClassifier
 
@@ -82,7 +82,7 @@ def giveaways(sensors: tuple[Sensor, ...], x: Floats, y: Ints) -> list[str]:
         if errors < 10 or 2 * len(known) < len(rows) or 2 * np.count_nonzero(counts) > len(known):
             continue
         leaves = int(np.count_nonzero(counts)) + 1
-        if sensor.values is not None:
+        if sensor.values:
             leaves = min(max(len(sensor.values), 2), len(labels) // 5)
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=0).fit(values[:, None], labels)
         if (tree.predict(values[:, None]) != labels).sum() <= errors / 100:

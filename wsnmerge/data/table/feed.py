@@ -1,4 +1,4 @@
-"""A table as a source of readings."""
+"""A table as a source of readings: round by round, and for a log also at its own times."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -6,14 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from wsnmerge.data.recording import Recording, Sites, Spaced
+from wsnmerge.data.recording import NO_EVENT, Events, Recording, Sites, Spaced, Taken
+from wsnmerge.data.series import usual_steps
 from wsnmerge.data.source import Dataset, Feed, Foretold
-from wsnmerge.data.table.arrays import Examples
-from wsnmerge.data.table.dealing import Deal, owners_by_name
-from wsnmerge.data.table.lead import forewarned, surveyed
-from wsnmerge.data.table.replay import Replay
-from wsnmerge.data.table.schema import Coder
-from wsnmerge.data.table.splits import ByTime, Dealt, Plan, Split, in_turn
+from wsnmerge.data.table.examples import Examples, rank_within
+from wsnmerge.data.table.plans import (
+    ByTime,
+    Deal,
+    Dealt,
+    Plan,
+    Split,
+    evenly_within,
+    in_turn,
+    owners_by_name,
+)
 from wsnmerge.data.unlogged import Unlogged
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note, no_effect
@@ -33,7 +39,7 @@ class TableDataset(Dataset):
     deal: Deal
     limit: int | None
     notes: tuple[str, ...]
-    ahead: float | None = None
+    ahead: float | None
     """How far ahead the label lies."""
     lead: tuple[float, float] | None = None
     warm_up: float = 0.0
@@ -62,13 +68,13 @@ class TableDataset(Dataset):
         plan = self.split.plan(dealt, seed, notes) if self.split else in_turn(dealt, examples.in_test_file)
         if plan.times and (self.lead or examples.spells.when):
             sensed = (examples.holds >= 0) & (owners >= 0) & (plan.times[0] >= 0)
-            examples = surveyed(examples, sensed & (plan.times[0] < max(self.warm_up, sites.period)))
+            examples = examples.surveyed(sensed & (plan.times[0] < max(self.warm_up, sites.period)))
             dealt = replace(dealt, examples=examples)
             if self.lead and self.split:
                 if examples.nodes is None and len(sites.names) > 1:
                     advice = "A warning needs each node's own log. Name `data.node`, or lay out one node."
                     raise InputError(advice, key="alarms.lead")
-                dealt = replace(dealt, examples=forewarned(examples, self.lead, sensed))
+                dealt = replace(dealt, examples=examples.forewarned(self.lead, sensed))
                 # A long event leaves rounds without labels, but is no gap in the log.
                 plan = replace(self.split.plan(dealt, seed, []), outages=plan.outages)
         if not len(plan.rows):
@@ -85,23 +91,21 @@ class TableDataset(Dataset):
         return int((self.examples.y >= 0).sum())
 
     def sample(self, count: int, seed: int) -> tuple[Schema, Rows]:
-        usable = np.flatnonzero(self.examples.y >= 0)
-        if count > len(usable):
+        if count > len(usable := np.flatnonzero(self.examples.y >= 0)):
             raise InputError(f"{count:,} rows are needed, and the table has {len(usable):,}.", key="data")
-        rows = random_stream(seed, "sample").permutation(usable)[:count]
-        coder = Coder(self.examples, usable, [])
-        return coder.schema, coder.rows(rows)
+        schema, rows, _ = self.examples.coded(usable, [])
+        return schema, rows[random_stream(seed, "sample").permutation(usable)[:count]]
 
 
 class TableFeed(Feed):
     def __init__(self, dealt: Dealt, plan: Plan, split: str, notes: list[str]) -> None:
-        sites, coder = dealt.sites, Coder(dealt.examples, plan.rows, notes)
-        self._origin = dealt, plan, coder
-        self.schema, self.split, self.notes = coder.schema, split, notes
+        sites, self.split, self.notes = dealt.sites, split, notes
+        self.schema, coded, now = dealt.examples.coded(plan.rows, notes)
+        self._origin = dealt, plan, coded
         self._stride = sites.rounds + 1
         slots = plan.nodes * self._stride + plan.rounds
         order = np.argsort(slots, kind="stable")
-        self._slots, self._dealt = slots[order], coder.rows(plan.rows[order])
+        self._slots, self._dealt = slots[order], coded[plan.rows[order]]
         self.total, self.coverage = len(plan.rows), plan.coverage(len(sites.names))
         if plan.times and dealt.examples.nodes is not None and dealt.limit is None:
             read = dealt.examples.holds if dealt.examples.warning else dealt.examples.y
@@ -111,8 +115,8 @@ class TableFeed(Feed):
         if plan.times and dealt.examples.clock:
             start = round(np.nanmin(dealt.examples.taken - plan.times[0]), 3)
             self.began = datetime.fromtimestamp(start, dealt.examples.clock) if abs(start) < 9e9 else None
-        self._test, self._windows = coder.rows(plan.test), plan.windows
-        self._now = coder.classes_now(plan.test)
+        self._test, self._windows = coded[plan.test], plan.windows
+        self._now = None if now is None else now[plan.test]
         # Every strategy is handed views of the same arrays.
         for array in (self._dealt.x, self._dealt.y, self._test.x, self._test.y):
             array.flags.writeable = False
@@ -128,9 +132,9 @@ class TableFeed(Feed):
 
     @cached_property
     def recording(self) -> Recording:  # type: ignore[override]
-        dealt, plan, coder = self._origin
+        dealt, plan, coded = self._origin
         if plan.times:
-            return Replay(dealt, plan, coder)
+            return Replay(dealt, plan, coded)
         spaced = Spaced(self.readings, len(plan.rows), self.schema.positive, dealt.sites)
         spaced.timed = False
         return spaced
@@ -160,7 +164,7 @@ def _thinned(kept: int, logged: int) -> list[str]:
 
 
 def _foreseen(examples: Examples, plan: Plan) -> list[str]:
-    open_ = [sensor.name for sensor in examples.sensors if sensor.range is None and not sensor.declared]
+    open_ = [examples.sensors[at].name for at in sorted(examples.unset)]
     if not open_ or plan.rounds.min() == plan.rounds.max():
         return []
     fact = (
@@ -202,3 +206,57 @@ def _of_labels(schema: Schema, dealt: Rows, test: Rows) -> list[str]:
         fact = f"A class that no node reads is in {counted(unknown, 'test row')}, which count as wrong."
         notes.append(Note("unread-class", fact))
     return notes
+
+
+class Replay(Recording):
+    """It holds the log's last period too, which nodes sense but never learn from."""
+
+    def __init__(self, dealt: Dealt, plan: Plan, coded: Rows) -> None:
+        sites, examples = dealt.sites, dealt.examples
+        super().__init__(sites)
+        assert plan.times
+        taken, known = plan.times
+        read = examples.holds if examples.warning or examples.spells.when else examples.y
+        self._outages = np.array(sorted(plan.outages))
+
+        rows, node = dealt.pairs((read >= 0) & (taken >= 0))
+        order = np.lexsort((taken[rows], node))
+        rows, node = rows[order], node[order]
+        self._length = taken[rows].max() + float(np.median(usual_steps(node, taken[rows])))
+        # Of the whole log: an event just after the run makes a warning true.
+        event, events = examples.spells.find(examples.holds[rows], node, at := taken[rows])
+        if examples.warning:
+            first, stop = events.starting(node, at, at + examples.warning.lead[1])
+            coming = (event == NO_EVENT) & (stop > first)
+            event[coming] = events.by_node[first[coming]]
+        in_run = events.start < self.rounds * self.period
+        origin = round(float(examples.taken[rows[0]] - at[0]), 3)
+        dated = origin if 1e8 < origin < 9e9 else None
+        self.events = Events(events.start[in_run], events.end[in_run], events.node[in_run], dated)
+        rounds = 1 + (taken[rows] // self.period).astype(np.int64)
+        is_own = examples.nodes is not None or self.nodes == 1
+        self.is_whole = is_own and not dealt.limit and len(rows) == (examples.holds >= 0).sum()
+        kept = rounds <= self.rounds
+        kept[kept] = evenly_within((node * (self.rounds + 1) + rounds)[kept], dealt.limit)
+        rows, node, rounds, event = rows[kept], node[kept], rounds[kept], event[kept]
+
+        coded = coded[rows]
+        known = np.where(coded.y >= 0, known[rows], np.inf)
+        self.longest_wait = float(np.max(known - taken[rows], where=np.isfinite(known), initial=0))
+        order = np.argsort(rounds, kind="stable")
+        self._all = Taken(node, rank_within(node)[0], taken[rows], coded.x, coded.y, known, event)[order]
+        self._rounds = rounds[order]
+        self._all.x.flags.writeable = False
+        self.readings_per_second = len(self._all) / self.watched(self.rounds)
+
+    def _taken(self, round_: int) -> Taken:
+        return self._all[slice(*np.searchsorted(self._rounds, (round_, round_ + 1)))]
+
+    @cached_property
+    def step(self) -> float:
+        own = self._all.node.argsort(kind="stable")
+        return float(np.median(usual_steps(self._all.node[own], self._all.at[own])))
+
+    def watched(self, rounds: int) -> float:
+        idle = (self._outages <= rounds).sum() + self._rounds[0] - 1
+        return float(max(min(rounds * self.period, self._length) - idle * self.period, 0))

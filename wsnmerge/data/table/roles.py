@@ -1,26 +1,29 @@
 """From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Criterion
-from wsnmerge.data.series.derived import derive, derived_attributes
-from wsnmerge.data.series.events import UNTOLD, usual_steps
-from wsnmerge.data.table.arrays import Examples, Sensor, last_known
+from wsnmerge.data.series import UNTOLD, by_node_and_time, derive, derived_attributes, usual_steps
 from wsnmerge.data.table.attributes import default_columns, giveaways
-from wsnmerge.data.table.cautions import lost_time, tested_on_training_rows
-from wsnmerge.data.table.dealing import AtRandom
+from wsnmerge.data.table.examples import Examples, ranged
 from wsnmerge.data.table.feed import TableDataset
+from wsnmerge.data.table.plans import AtRandom, ByChance, ByTime
 from wsnmerge.data.table.settings import MAX_CLASSES, Label, TableSettings
-from wsnmerge.data.table.shaping.timeline import guess_time, look_ahead, read_times
+from wsnmerge.data.table.shaping.timeline import (
+    guess_time,
+    last_known,
+    local_clock,
+    look_ahead,
+    lost_time,
+    read_times,
+)
 from wsnmerge.data.table.shaping.understanding import Understood, read_readings
-from wsnmerge.data.table.shaping.zones import local_clock
-from wsnmerge.data.table.splits import ByChance, ByTime
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
@@ -30,6 +33,8 @@ from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
 
 _OF_EVENTS = ("quiet", "event")
+_Sensors = dict[Attribute, bool]
+"""The attributes in order, and whether the range or the values of each are settled."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ def load_table(data: TableSettings) -> TableDataset:
     timed = data.time_unit or any(len(column.texts) > 1 for column in timing)
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
-        notes += tested_on_training_rows(*parts)
+        notes += _tested_on_training_rows(*parts)
     lost = [] if data.test or data.split or data.time or timed else guess_time(table) or lost_time(table)
     if any(len(column.texts) > 1 for column in lost):
         listed = ", ".join(column.name for column in lost)
@@ -113,27 +118,26 @@ def load_table(data: TableSettings) -> TableDataset:
     _drop(y, np.asarray(np.isnan(x).all(axis=1)), "without any attribute", notes)
     is_read = (present >= 0) & ((node_of >= 0) | in_test_file) & ~np.isnan(x).all(axis=1)
     if data.derived:
-        sensors, x = _with_derived(data, sensors, x, np.where(is_read, node_of, -1), taken)
+        sensors, x = _with_derived(data, sensors, x, is_read, node_of, taken)
     positive = _positive(data.positive, labels) if data.label else 1
     holds = np.where(is_read, present == positive, -1)
     if data.events.when:
-        criterion = Criterion(data.events.when, _plain_schema(sensors), "data.events.when")
+        criterion = Criterion(data.events.when, Schema(tuple(sensors), ()), "data.events.when")
         holds = np.where(is_read, criterion.margin(x) > 0, -1)
         holds[np.isnan(x[:, criterion.columns]).any(axis=1) & (holds == 0)] = UNTOLD
         # A value that marks events must be known, though nodes may never learn from a row with it.
-        sensors = tuple(
-            replace(s, declared=s.declared or at in criterion.columns) for at, s in enumerate(sensors)
-        )
+        sensors |= {each: True for at, each in enumerate(sensors) if each.values and at in criterion.columns}
         y = y if data.label else np.where(holds == UNTOLD, -1, holds)
     if not (y[~in_test_file] >= 0).any():
         raise InputError(" ".join(["No row can be used.", *notes]), table.path)
-    for name in giveaways(sensors, x, y) if data.label else ():
+    for name in giveaways(tuple(sensors), x, y) if data.label else ():
         fact = f"'{name}' gives the label away: it alone tells the class of nearly every row."
         advice = "Unless a node really has it in time, leave it out of `attributes`."
         notes.append(Note("giveaway", fact, advice))
 
     examples = Examples(
-        sensors,
+        tuple(sensors),
+        frozenset(at for at, is_set in enumerate(sensors.values()) if not is_set),
         x,
         labels,
         y,
@@ -153,30 +157,25 @@ def load_table(data: TableSettings) -> TableDataset:
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes), ahead)
 
 
-def _plain_schema(sensors: tuple[Sensor, ...]) -> Schema:
-    return Schema(tuple(Attribute(each.name, values=each.values or ()) for each in sensors), ())
-
-
 def _with_derived(
-    data: TableSettings, sensors: tuple[Sensor, ...], x: Floats, node_of: Ints, taken: Floats
-) -> tuple[tuple[Sensor, ...], Floats]:
+    data: TableSettings, sensors: _Sensors, x: Floats, is_read: Bools, node_of: Ints, taken: Floats
+) -> tuple[_Sensors, Floats]:
     """As a node would have them that took all its rows. That is what test rows and events are made of."""
-    rows = np.flatnonzero(node_of >= 0)
-    rows = rows[np.lexsort((taken[rows], node_of[rows]))]
+    rows = by_node_and_time(is_read, node_of, taken)
     node, at = node_of[rows], taken[rows]
-    step = float(np.median(usual_steps(node, at)[node])) if len(rows) else 0.0
-    made = derived_attributes(data.derived, _plain_schema(sensors), step)
+    step = float(np.median(usual_steps(node, at))) if len(rows) else 0.0
+    made = derived_attributes(data.derived, Schema(tuple(sensors), ()), step)
     columns = np.full((len(x), len(made)), np.nan)
     columns[rows] = derive([each.derived for each in made if each.derived], x[rows], node, at)
     for each, column in zip(made, columns.T, strict=True):
         if len(rows) and np.isnan(column).all():
             advice = "No reading has another that long before it. Write a multiple of the time between them."
             raise InputError(advice, key=f"data.derived.{each.name}.over")
-        given = data.ranges.get(each.name, (0, 24) if data.derived[each.name] == "time-of-day" else None)
+        given = data.ranges.get(each.name, (0, 24) if data.derived[each.name] == "time-of-day" else ())
         if given and isinstance(given[0], str):
             raise InputError("This is a number. Write [low, high].", key=f"data.ranges.{each.name}")
-        span = (float(given[0]), float(given[1])) if given else None
-        sensors += (Sensor(each.name, range=span, derived=each.derived),)
+        sensor = Attribute(each.name, derived=each.derived)
+        sensors[ranged(sensor, *map(float, given)) if given else sensor] = bool(given)
     return sensors, np.hstack([x, columns])
 
 
@@ -186,9 +185,7 @@ def _drop(y: Ints, unusable: np.ndarray, why: str, notes: list[str]) -> None:
     y[unusable] = -1
 
 
-def _attributes(
-    tables: _Tables, data: TableSettings, taken: list[Column]
-) -> tuple[tuple[Sensor, ...], Floats]:
+def _attributes(tables: _Tables, data: TableSettings, taken: list[Column]) -> tuple[_Sensors, Floats]:
     table = tables.parts[0]
     label = table.column(data.label.column, "data.label") if data.label else None
     # The present value of what is to be foretold is a fair attribute.
@@ -206,21 +203,19 @@ def _attributes(
     idle = (column.name for column in ranges if column not in columns)
     tables.notes.extend(no_effect(f"ranges.{name}", "that is no attribute") for name in idle)
 
-    sensors, x = [], np.empty((sum(map(len, tables.parts)), len(columns)))
+    sensors, x = _Sensors(), np.empty((sum(map(len, tables.parts)), len(columns)))
     for place, column in enumerate(columns):
         given, name = ranges.get(column, ()), column.name
         if isinstance(given[0], str) if given else column.type == "text":
             codes, values = tables.names(name, "data.attributes", list(map(str, given)))
-            sensors.append(Sensor(name, values, declared=bool(given)))
-            x[:, place] = np.where(codes < 0, np.nan, codes)
+            sensor, x[:, place] = Attribute(name, values=values), np.where(codes < 0, np.nan, codes)
         else:
-            span = (float(given[0]), float(given[1])) if given else None
-            errors = {
-                code for each in tables.columns(name, "data.attributes") for code in codes_of(each, data)
-            }
-            sensors.append(Sensor(name, range=span, codes=tuple(sorted(errors))))
+            errors = [codes_of(each, data) for each in tables.columns(name, "data.attributes")]
+            sensor = Attribute(name, codes=tuple(sorted(set().union(*errors))))
+            sensor = ranged(sensor, *map(float, given)) if given else sensor
             x[:, place] = tables.numbers(name, "data.attributes")
-    return tuple(sensors), x
+        sensors[sensor] = bool(given)
+    return sensors, x
 
 
 def _labels(tables: _Tables, data: TableSettings, label: Label) -> tuple[Ints, tuple[str, ...]]:
@@ -236,18 +231,9 @@ def _labels(tables: _Tables, data: TableSettings, label: Label) -> tuple[Ints, t
             cause = f"'{column.name}' has {len(names):,} different values, too many for classes."
             advice = f"For a number, write `label: {{column: {label.column}, bins: [...]}}`."
             raise InputError(f"{cause} {advice}", key="data.label")
-        tables.notes.extend(_near_twins(names))
     if not label.ahead and (count := int((y < 0).sum())):
         tables.notes.append(Note("dropped-rows", f"Dropped {counted(count, 'row')} without a label."))
     return y, names
-
-
-def _near_twins(names: tuple[str, ...]) -> list[str]:
-    letters = [re.sub(r"[ _.!]|(?<=\w)-(?=\w)", "", key(name)) for name in names]
-    counts = Counter(letters)
-    twins = [name for name, own in zip(names, letters, strict=True) if own.isalpha() and counts[own] > 1]
-    fact = f"These count as different classes: {some(twins)}."
-    return [Note("near-twins", fact, "Mend the file if they are one.")] if twins else []
 
 
 def _in_time(
@@ -280,3 +266,26 @@ def _positive(name: str | None, labels: tuple[str, ...]) -> int | None:
     if name is not None and key(name) not in keys:
         raise InputError(f"No row has the class '{name}'. {suggest(name, labels)}", key="data.positive")
     return None if name is None else keys.index(key(name))
+
+
+def _tested_on_training_rows(readings: Table, tests: Table) -> list[str]:
+    """For a `test` table that repeats more of the readings than they repeat themselves."""
+    names = [name for name in readings.columns if name in tests.columns and name != "file"]
+    if not names:
+        return []
+    own, held = _hashes(readings, names), _hashes(tests, names)
+    seen = held.isin(own).to_numpy()
+    # Rows of a few coarse values recur by chance, in one table as between two.
+    chance = own.duplicated(keep=False).mean()
+    copied = np.array_equal(np.sort(own), np.sort(held))
+    if not copied and seen.mean() <= chance + 0.01 + 3 * np.sqrt(chance * (1 - chance) / len(seen)):
+        return []
+    fact = f"Warning: {seen.sum():,} of the {counted(len(seen), 'test row')} are also rows that nodes"
+    advice = "Give `test` other rows, or write a `split` in its place."
+    return [Note("test-rows-seen", f"{fact} train on, so every accuracy is too high.", advice)]
+
+
+def _hashes(table: Table, names: list[str]) -> "pd.Series[int]":
+    rows, columns = np.arange(len(table)), [table.columns[name] for name in names]
+    own = {c.name: c.cells(np.where(c.missing, -1, rows)) if c.type == "text" else c.values for c in columns}
+    return pd.util.hash_pandas_object(pa.table(own).to_pandas(), index=False)

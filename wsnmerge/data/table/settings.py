@@ -19,10 +19,8 @@ from pydantic import (
 )
 
 from wsnmerge.conditions import read_alternatives
-from wsnmerge.data.series.derived import Derived, Span
-from wsnmerge.data.series.events import Spells
-from wsnmerge.data.table.dealing import Deal
-from wsnmerge.data.table.splits import Split
+from wsnmerge.data.series import Derived, Span, Spells
+from wsnmerge.data.table.plans import Deal, Split
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.tables.files import find_files

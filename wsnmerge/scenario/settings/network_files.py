@@ -94,7 +94,7 @@ class FileMobility(Mobility, TableFormat, kind="file"):
     """The column of dates, or of seconds since the run began; by default, one that looks like it."""
 
     def load(self) -> Any:
-        from wsnmerge.data.site.tracks import read_tracks
+        from wsnmerge.data.site.positions import read_tracks
 
         return read_tracks(self.path, self, self.node, self.time)
 

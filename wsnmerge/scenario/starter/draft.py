@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
-from wsnmerge.data.table.arrays import Sensor
 from wsnmerge.data.table.attributes import giveaways
-from wsnmerge.data.table.cautions import lost_time
 from wsnmerge.data.table.settings import Shaping
+from wsnmerge.data.table.shaping.timeline import lost_time
 from wsnmerge.data.table.shaping.understanding import Understood, understand
 from wsnmerge.errors import InputError
 from wsnmerge.notes import coded
+from wsnmerge.rows import Attribute
 from wsnmerge.scenario.starter import guessing
 from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer
 from wsnmerge.scenario.starter.template import scenario_text
@@ -212,7 +212,7 @@ def _giveaways(columns: list[Column], label: Column, classes: Any) -> list[Colum
     readings = [column for column in columns if column is not label and column.type == "number"]
     if not readings or (classes < 0).all():
         return []
-    sensors = tuple(Sensor(column.name) for column in readings)
+    sensors = tuple(Attribute(column.name) for column in readings)
     names = giveaways(sensors, np.column_stack([column.values for column in readings]), classes)
     # Where most columns tell the class, the task is simply easy.
     return [column for column in readings if column.name in names] if 3 * len(names) <= len(columns) else []

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.attributes import is_label
-from wsnmerge.data.table.schema import MAX_VALUES, robust_range
+from wsnmerge.data.table.examples import MAX_VALUES, robust_range
 from wsnmerge.data.table.shaping.nodes import is_discrete
 from wsnmerge.data.table.shaping.understanding import OF_THE_NODE, Understood
 from wsnmerge.tables.columns import Column

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.conditions import Criterion
-from wsnmerge.data.series.events import Spells, silenced, usual_steps
+from wsnmerge.data.series import Spells, silenced, usual_steps
 from wsnmerge.data.table.shaping.understanding import Understood
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Attribute, Schema
@@ -49,7 +49,7 @@ class Watch:
         self.events = spells.find(self._holds.astype(np.int64), node, at)[1]
         if not len(self.events):
             raise InputError(f"`{when}` holds on no reading. Check its number and unit.", key="--warn")
-        step = float(f"{np.median(usual_steps(node, at)[node]):.4g}")
+        step = float(f"{np.median(usual_steps(node, at)):.4g}")
         period = max((each for each in PERIODS if each <= max(at.max() / _FEWEST_ROUNDS, step)), default=1)
         warm_up = float(self.events.start[len(self.events) // 2] // period * period)
 

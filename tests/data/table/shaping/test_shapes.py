@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wsnmerge.data.inspection import as_csv
 from wsnmerge.data.table.settings import Shaping
-from wsnmerge.data.table.shaping.quantities import split_names
+from wsnmerge.data.table.shaping.nodes import split_names
 from wsnmerge.data.table.shaping.understanding import understand
-from wsnmerge.data.tidy import as_csv
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import find_codes
 

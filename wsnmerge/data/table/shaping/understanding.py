@@ -12,10 +12,15 @@ from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_o
 from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
 from wsnmerge.data.table.shaping.devices import by_eui, by_station, with_thermostats
-from wsnmerge.data.table.shaping.long import UNITS, Long, find_long, is_sure
-from wsnmerge.data.table.shaping.nodes import as_nodes, determines, guess_node, kind_of_node
-from wsnmerge.data.table.shaping.pivot import NODE, pivot
-from wsnmerge.data.table.shaping.quantities import lists_quantities, split_names
+from wsnmerge.data.table.shaping.long import NODE, UNITS, Long, find_long, is_sure, pivot
+from wsnmerge.data.table.shaping.nodes import (
+    as_nodes,
+    determines,
+    guess_node,
+    kind_of_node,
+    lists_quantities,
+    split_names,
+)
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import changed

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_out
 from wsnmerge.data.table.settings import Shaping
-from wsnmerge.data.table.shaping.pivot import NODE
-from wsnmerge.data.table.shaping.quantities import are_quantities, split_names, without_shared_path
+from wsnmerge.data.table.shaping.long import NODE
+from wsnmerge.data.table.shaping.nodes import are_quantities, split_names, without_shared_path
 from wsnmerge.errors import InputError
 from wsnmerge.tables.columns import Column
 from wsnmerge.tables.files import check_size

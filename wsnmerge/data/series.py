@@ -1,14 +1,18 @@
-"""Attributes that a node works out from its own earlier readings."""
+"""What follows from the order of a node's readings: derived attributes, and events.
+
+Rows are sorted by node and then by time, as in `Taken`.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field, WrapValidator
+from pydantic import AfterValidator, Field, WrapValidator
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.conditions import column_of
+from wsnmerge.conditions import column_of, readable
+from wsnmerge.data.recording import NO_EVENT, Events
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
 from wsnmerge.rows import Attribute, Derivation, Schema
@@ -17,6 +21,10 @@ from wsnmerge.units import DAY, Seconds, duration
 SLACK = 1e-6
 """Seconds. Times this near are the same, whatever the rounding."""
 _FORMS = "Write `time-of-day`, or one of `change`, `mean`, `min` and `max` as in {change: T, over: 3 h}."
+UNTOLD = 2
+"""A reading that lacks a value for the condition. To a spell, it is a silence."""
+LONG_SILENCE = 5
+"""A silence of more than so many usual steps ends a spell, unless `join` bridges it."""
 
 
 class Span(Settings):
@@ -76,7 +84,7 @@ def derived_attributes(derived: Derived, sensed: Schema, step: float) -> tuple[A
 
 
 def derive(derivations: Sequence[Derivation], x: Floats, node: Ints, at: Floats) -> Floats:
-    """A column for each. Rows are sorted by node and then by time, and each uses only those before it."""
+    """A column for each. A row uses only those before it."""
     columns = np.full((len(derivations), len(at)), np.nan)
     for column, each in zip(columns, derivations, strict=True):
         if each.how == "time-of-day":
@@ -126,3 +134,46 @@ def _window(values: Floats, node: Ints, at: Floats, over: float, sign: float, ou
             total += values[row]
         if first < stop:
             out[row] = values[kept[first]] if sign else total / (stop - first)
+
+
+class Spells(Settings):
+    """An event is a spell of readings at one node."""
+
+    when: Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(readable)] | None = None
+    """What holds in an event, such as `T < 0`; by default, that the label is `positive`."""
+    join: Seconds = 1800.0
+    """Spells whose readings are at most this far apart are one event."""
+    shortest: Seconds = 0.0
+    """A spell with less than this from its first reading to its last is no event."""
+
+    def find(self, holds: Ints, node: Ints, at: Floats) -> tuple[Ints, Events]:
+        """The event that each row lies in, and the events. `holds` is 1, 0 or `UNTOLD` for each."""
+        rows = np.flatnonzero(holds == 1)
+        unbroken = np.diff(np.cumsum(holds == 0)[rows]) == 0
+        bridged = np.maximum(np.where(unbroken, LONG_SILENCE * usual_steps(node, at)[rows[1:]], 0), self.join)
+        goes_on = (np.diff(node[rows]) == 0) & (np.diff(at[rows]) <= bridged + SLACK)
+        first, last = (rows[~apart[: len(rows)]] for apart in (np.r_[False, goes_on], np.r_[goes_on, False]))
+        lasts = at[last] - at[first] >= self.shortest - SLACK
+        first, last = first[lasts], last[lasts]
+        order = np.argsort(at[first], kind="stable")
+        begun = np.searchsorted(first, np.arange(len(at)), "right")
+        inside = np.arange(len(at)) <= np.r_[-1, last][begun]
+        event = np.where(inside, np.r_[NO_EVENT, np.argsort(order)][begun], NO_EVENT)
+        return event, Events(at[first[order]], at[last[order]], node[first[order]])
+
+
+def usual_steps(node: Ints, at: Floats) -> Floats:
+    """For each reading, the median time between those of its node; 0 if that has no two."""
+    steps = (np.diff(own) for own in np.split(at, np.searchsorted(node, range(1, node.max() + 1))))
+    return np.array([np.median(own[own > 0]) if own.any() else 0.0 for own in steps])[node]
+
+
+def by_node_and_time(rows: Bools, node: Ints, at: Floats) -> Ints:
+    """The numbers of `rows`, sorted as in `Taken`."""
+    return np.flatnonzero(rows)[np.lexsort((at[rows], node[rows]))]
+
+
+def silenced(holds: Bools, node: Ints, at: Floats, join: float) -> Bools:
+    """The readings that give no warning. A node cannot know yet whether a spell will be too short."""
+    last = np.maximum.accumulate(np.where(holds, np.arange(len(at)), -1))
+    return np.asarray((last >= 0) & (node[last] == node) & (at - at[last] <= join + SLACK))
