@@ -4,7 +4,7 @@ from .api.checking import check as check
 from .api.exporting import export as export
 from .api.planning import plan as plan
 from .api.result import Result as Result
-from .api.scenarios import load_results as load_results
+from .api.result import load_results as load_results
 from .api.studies import decay as decay
 from .api.studies import learning_curves as learning_curves
 from .api.studies import run as run

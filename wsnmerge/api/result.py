@@ -4,6 +4,8 @@ matplotlib is slow to import, so the report's code is imported only where a figu
 """
 
 import re
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from wsnmerge import results
@@ -66,3 +68,8 @@ class Result(results.Result):
         from wsnmerge.report import display
 
         return display.html(self)
+
+
+def load_results(folder: str | PathLike[str]) -> Result:
+    """What a command saved in a results folder."""
+    return Result.of(results.load(Path(folder).expanduser()))

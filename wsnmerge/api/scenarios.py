@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
@@ -13,10 +12,7 @@ from wsnmerge.scenario.json_schema import json_schema
 from wsnmerge.scenario.load import bundled, describe, load
 from wsnmerge.scenario.reference import summary
 
-if TYPE_CHECKING:
-    from wsnmerge.api.result import Result
-
-__all__ = ["choices", "json_schema", "load", "load_plugins", "load_results", "yaml_value"]
+__all__ = ["choices", "json_schema", "load", "load_plugins", "yaml_value"]
 
 
 def load_plugins(files: Iterable[Path]) -> None:
@@ -24,14 +20,6 @@ def load_plugins(files: Iterable[Path]) -> None:
     plugins.loaded()
     for file in files:
         plugins.load_plugin(file)
-
-
-def load_results(folder: str | PathLike[str]) -> "Result":
-    """What a command saved in a results folder."""
-    from wsnmerge import results  # pandas is slow to import.
-    from wsnmerge.api.result import Result
-
-    return Result.of(results.load(Path(folder).expanduser()))
 
 
 def choices() -> dict[str, dict[str, str]]:

@@ -5,9 +5,8 @@ written unless `out` names a folder, and earlier results there are replaced only
 `progress` is called with the steps done and the steps in all.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,21 +16,20 @@ from typing import TypeAlias
 from wsnmerge import results
 from wsnmerge.api.result import Result, inches
 from wsnmerge.errors import InputError
-from wsnmerge.results import Destination
 from wsnmerge.results.files import in_use
 from wsnmerge.scenario.inputs import read_inputs
-from wsnmerge.scenario.load import Overrides, Source, load, located, read_document, validate
+from wsnmerge.scenario.load import Overrides, Source, load, located, to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.settings.studies import Sweep
-from wsnmerge.studies import learning_curves as curves
-from wsnmerge.studies.decay import run_decay
+from wsnmerge.studies.decay import PlannedDecay
 from wsnmerge.studies.facts import told_settings
+from wsnmerge.studies.learning_curves import PlannedCurves
 from wsnmerge.studies.single import run_once
 from wsnmerge.studies.store import Store
-from wsnmerge.studies.sweep import PlannedSweep, run_sweep
+from wsnmerge.studies.sweep import PlannedSweep
 from wsnmerge.studies.workers import Progress, Workers
 
 Folder: TypeAlias = str | PathLike[str]
+Study: TypeAlias = type[PlannedSweep | PlannedCurves]
 
 
 def run(
@@ -50,19 +48,12 @@ def run(
     with replay.html.
     """
     settings = load(scenario, overrides)
-    with (
-        located(settings),
-        _destination("run", out, force, settings, read_inputs(settings).hashes) as destination,
-    ):
-        if not trace:
-            return _saved(run_once(settings, progress, None, replay), settings, destination)
-        if destination is None:
-            raise InputError("A trace is saved in the results folder. Give `out` too.")
-        with TemporaryDirectory() as scratch:
-            events = Path(scratch, "trace.jsonl")
-            with events.open("w", encoding="utf-8") as file:
-                result = run_once(settings, progress, file, replay)
-            return _saved(result, settings, destination, [events])
+    if trace and out is None:
+        raise InputError("A trace is saved in the results folder. Give `out` too.")
+    with located(settings), TemporaryDirectory() as scratch:
+        events = [Path(scratch, "trace.jsonl")] if trace else []
+        work = partial(run_once, settings, progress, replay, *events)
+        return _carry_out(work, "run", settings, read_inputs(settings).hashes, out, force, attached=events)
 
 
 def sweep(
@@ -80,13 +71,8 @@ def sweep(
     It uses `jobs` processes (by default, all cores) or the Dask cluster at `scheduler`. Runs that `out` holds
     already are not repeated. A point that fails is listed in the result's `failures`, and raises nothing.
     """
-    settings = load(scenario, overrides)
-    with located(settings):
-        planned = PlannedSweep(settings, settings.sweep or Sweep())
-        with _destination("sweep", out, force, settings, planned.hashes, planned.scope()) as destination:
-            return _saved(
-                run_sweep(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
-            )
+    workers = Workers(Store(out), jobs, scheduler, progress)
+    return _study(PlannedSweep, load(scenario, overrides), workers, out, force)
 
 
 def learning_curves(
@@ -103,12 +89,8 @@ def learning_curves(
 
     Workers, finished trials in `out` and failures are treated as by `sweep`.
     """
-    settings = load(scenario, overrides)
-    with located(settings):
-        inputs, scope = read_inputs(settings), curves.scope(settings)
-        with _destination("learning-curves", out, force, settings, inputs.hashes, scope) as destination:
-            workers = _workers(destination, jobs, scheduler, progress)
-            return _saved(curves.run_curves(settings, inputs, workers), settings, destination)
+    workers = Workers(Store(out), jobs, scheduler, progress)
+    return _study(PlannedCurves, load(scenario, overrides), workers, out, force)
 
 
 def decay(
@@ -122,13 +104,8 @@ def decay(
     scheduler: str | None = None,
 ) -> Result:
     """A sweep that also measures the impact of each round and each node, and the recovery from a drift."""
-    settings = load(scenario, overrides)
-    with located(settings):
-        planned = PlannedSweep(settings, settings.sweep or Sweep(replications=1))
-        with _destination("decay", out, force, settings, planned.hashes, planned.scope()) as destination:
-            return _saved(
-                run_decay(planned, _workers(destination, jobs, scheduler, progress)), settings, destination
-            )
+    workers = Workers(Store(out), jobs, scheduler, progress)
+    return _study(PlannedDecay, load(scenario, overrides), workers, out, force)
 
 
 def report(
@@ -143,52 +120,40 @@ def report(
     return Result.of(result)
 
 
-@contextmanager
-def _destination(
+def _study(kind: Study, scenario: Scenario, workers: Workers, out: Folder | None, force: bool) -> Result:
+    with located(scenario):
+        study = kind(scenario)
+        work = partial(study.run, workers)
+        return _carry_out(work, study.command, scenario, study.hashes, out, force, study.scope())
+
+
+def _carry_out(
+    work: Callable[[], results.Result],
     command: str,
+    scenario: Scenario,
+    hashes: dict[str, str],
     out: Folder | None,
     force: bool,
-    scenario: Scenario,
-    read: Iterable[str | Path],
     scope: Collection[str] = (),
-) -> Iterator[Destination | None]:
-    """Where to save: checked before the work begins, held during it, and drawn once the tables are safe."""
+    attached: Iterable[Path] = (),
+) -> Result:
+    """The folder is checked before the work begins, held during it, and drawn once the tables are safe."""
     if out is None:
-        yield None
-        return
-    inputs = [Path(path) for path in (*read, scenario.document.file) if path is not None]
-    destination = Destination(
-        Path(out).expanduser(), command, force, scope, inputs, partial(_scope_of, command, scenario)
-    )
+        return _described(work(), scenario, hashes)
+    inputs = [Path(path) for path in (*hashes, scenario.document.file) if path]
+    destination = results.Destination(Path(out).expanduser(), command, force, scope, inputs)
     destination.check()
     with in_use(destination.folder):
-        yield destination
+        destination.save(result := _described(work(), scenario, hashes), attached)
     report(destination.folder)
+    return result
 
 
-def _scope_of(command: str, beside: Scenario, resolved: Path) -> Collection[str]:
-    """Of an earlier study, as if its scenario stood beside the new one."""
-    if command == "run":
-        return ()
-    earlier = validate(replace(read_document(resolved), folder=beside.document.folder))
-    if command == "learning-curves":
-        return curves.scope(earlier)
-    sweep = earlier.sweep or (Sweep(replications=1) if command == "decay" else Sweep())
-    return PlannedSweep(earlier, sweep).scope()
-
-
-def _workers(
-    destination: Destination | None, jobs: int | None, scheduler: str | None, progress: Progress | None
-) -> Workers:
-    return Workers(Store(destination.folder if destination else None), jobs, scheduler, progress)
-
-
-def _saved(
-    result: results.Result, scenario: Scenario, destination: Destination | None, attached: Iterable[Path] = ()
-) -> Result:
-    if labels := {name: own.label for name, own in scenario.strategies.items() if own.label}:
-        result.use_labels(labels)
+def _described(result: results.Result, scenario: Scenario, hashes: dict[str, str]) -> Result:
+    """With what every study tells of its scenario."""
+    result.scenario, result.inputs = to_yaml(scenario), hashes
     result.facts["settings"] = told_settings(scenario, result.facts.get("keys", ()))
-    if destination is not None:
-        destination.save(result, attached)
+    if labels := {name: own.label for name, own in scenario.strategies.items() if own.label}:
+        result.facts["labels"] = labels  # The names in the tables stay, for programs.
+        result.finding = re.sub("“(.*?)”", lambda name: f"“{labels.get(name[1], name[1])}”", result.finding)
     return Result.of(result)

@@ -74,34 +74,29 @@ def in_use(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """A hidden folder inside `folder` to write into. What is not published from it is discarded."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for left_by_a_kill in folder.glob(f"{_STAGE}*"):
-        shutil.rmtree(left_by_a_kill, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=_STAGE, dir=folder) as stage:
-        yield Path(stage)
-
-
-def files_in(stage: Path) -> list[str]:
-    return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
-
-
-def publish(stage: Path, folder: Path, obsolete: Iterable[str]) -> None:
-    """Move the staged files into `folder`, and delete the `obsolete` ones.
+def staging(folder: Path, obsolete: Iterable[str]) -> Iterator[Path]:
+    """A hidden place to write into. On success its files move into `folder`, and the `obsolete` ones go.
 
     One rename decides: before it the old files count, and after it the new ones, whoever ends the move.
     """
-    names = files_in(stage)
-    for name in names:  # The only steps that need room on the disk come before any change.
-        (folder / name).parent.mkdir(exist_ok=True)
-    (stage / _TO_DELETE).write_bytes(to_json([MANIFEST, *names, *obsolete]).encode())
-    stage.rename(folder / _READY)
+    folder.mkdir(parents=True, exist_ok=True)
+    for left_by_a_kill in folder.glob(f"{_STAGE}*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_STAGE, dir=folder) as scratch:
+        yield (stage := Path(scratch))
+        for name in (names := files_in(stage)):  # Steps that need room on the disk come before any change.
+            (folder / name).parent.mkdir(exist_ok=True)
+        (stage / _TO_DELETE).write_bytes(to_json([MANIFEST, *names, *obsolete]).encode())
+        stage.rename(folder / _READY)
     try:
         _move_in(folder)
     except KeyboardInterrupt:  # The rest takes a moment.
         _move_in(folder)
         raise
+
+
+def files_in(stage: Path) -> list[str]:
+    return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
 
 
 def recover(folder: Path) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import platform
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -26,7 +26,6 @@ from wsnmerge.results.files import (
     file_stem,
     files_in,
     in_use,
-    publish,
     recover,
     staging,
     stays_inside,
@@ -55,8 +54,8 @@ class Manifest(BaseModel):
     name: str
     finding: str
     notes: list[str]
-    note_parts: list[tuple[str, str, str]]
-    """The code, the fact and the advice of each note."""
+    note_parts: list[tuple[str, str, str]] = []
+    """The code, the fact and the advice of each note. Early folders have only the text."""
     failures: list[str]
     facts: dict[str, Any]
     versions: dict[str, str]
@@ -69,8 +68,11 @@ class Manifest(BaseModel):
     """The file of each strategy's model."""
     files: list[str]
     """All that wsnmerge wrote here, and so all that it may delete."""
-    scenario_digest: str
-    """Of the resolved scenario as it was written."""
+    scenario_digest: str = ""
+    """Of the resolved scenario as it was written. Without one, the scenario is kept as if it were edited."""
+
+    def save(self, stage: Path) -> None:
+        (stage / MANIFEST).write_bytes(to_json(self.model_dump(), indent=1).encode())
 
 
 def versions() -> dict[str, str]:
@@ -101,25 +103,17 @@ def read_manifest(folder: Path) -> Manifest:
     with _reading(path):
         document = json.loads(path.read_bytes())
         check_version(document, path)
-        manifest = Manifest.model_validate(_converted(document))
+        manifest = Manifest.model_validate(document)
+        for world in manifest.facts.get("worlds", {}).values():  # Early folders have a single sink.
+            if place := world.pop("sink", None):
+                world.setdefault("sinks", {"sink": place})
         for name in (*manifest.files, *manifest.models.values(), *manifest.tables):
             if not stays_inside(name):
                 raise ValueError(f"'{name}' is outside the folder")
     return manifest
 
 
-def _converted(document: dict[str, Any]) -> dict[str, Any]:
-    """A manifest with all that earlier folders of version 1 lack."""
-    for world in document["facts"].get("worlds", {}).values():
-        if place := world.pop("sink", None):
-            world.setdefault("sinks", {"sink": place})
-    document.setdefault("note_parts", [Note.of(note).parts for note in document["notes"]])
-    # Nobody can tell whether such a scenario was edited, so it is kept as if it had been.
-    document.setdefault("scenario_digest", "")
-    return document
-
-
-def write(result: Result, stage: Path) -> None:
+def _write(result: Result, stage: Path) -> None:
     """Write a result, without figures, into an empty folder."""
     for name, table in result.tables.items():
         write_table(table, stage / f"{name}.csv")
@@ -134,7 +128,7 @@ def write(result: Result, stage: Path) -> None:
     (stage / SCENARIO).write_bytes(result.scenario.encode())
     if is_deployment(result):
         (stage / LAYOUT).write_bytes(to_json(layout_geojson(result)).encode())
-    manifest = Manifest(
+    Manifest(
         **{name: getattr(result, name) for name in _AS_THEY_ARE},
         notes=result.notes,
         note_parts=[Note.of(note).parts for note in result.notes],
@@ -144,21 +138,11 @@ def write(result: Result, stage: Path) -> None:
         models=models,
         files=files_in(stage),
         scenario_digest=_digest(stage / SCENARIO),
-    )
-    _write_manifest(manifest, stage)
+    ).save(stage)
 
 
 def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()  # git may change line ends.
-
-
-def scenario_is_edited(folder: Path, manifest: Manifest) -> bool:
-    """Whether the folder's resolved scenario holds somebody's work."""
-    return (folder / SCENARIO).is_file() and _digest(folder / SCENARIO) != manifest.scenario_digest
-
-
-def _write_manifest(manifest: Manifest, stage: Path) -> None:
-    (stage / MANIFEST).write_bytes(to_json(manifest.model_dump(), indent=1).encode())
 
 
 @contextmanager
@@ -174,11 +158,10 @@ def redrawing(folder: Path) -> Iterator[Path]:
 def adding(folder: Path, obsolete: Sequence[str] = ()) -> Iterator[Path]:
     """A place to write files, which on success join the folder's own and replace those that are obsolete."""
     manifest = read_manifest(folder)
-    with in_use(folder), staging(folder) as stage:
+    with in_use(folder), staging(folder, obsolete) as stage:
         yield stage
         manifest.files = sorted({*manifest.files} - {*obsolete} | {*files_in(stage)})
-        _write_manifest(manifest, stage)
-        publish(stage, folder, obsolete)
+        manifest.save(stage)
 
 
 def load(folder: Path) -> Result:
@@ -203,7 +186,7 @@ def load(folder: Path) -> Result:
             replay = Replay(path.read_bytes(), path)
     return Result(
         **{name: getattr(manifest, name) for name in _AS_THEY_ARE},
-        notes=[Note.of(parts) for parts in manifest.note_parts],
+        notes=list(map(Note.of, manifest.note_parts or manifest.notes)),
         tables=tables,
         models=models,
         scenario=scenario,
@@ -222,8 +205,6 @@ class Destination:
     """Earlier results whose scope lies within this are replaced unasked, since the new ones contain them."""
     inputs: Collection[Path] = ()
     """Never replaced, even by force."""
-    scope_of: Callable[[Path], Collection[str]] = lambda _: ()
-    """The scope of a resolved scenario. Marks differ between releases, so an earlier one's are made anew."""
 
     def check(self, names: Iterable[str] = _USUAL_FILES) -> None:
         """Refuse a folder that cannot be written, or where writing `names` would lose something unasked."""
@@ -237,18 +218,19 @@ class Destination:
         ours = {*earlier.files, MANIFEST} if earlier else set()
         taken = [name for name in names if (folder / name).exists() and name not in ours]
         inputs = {path.resolve() for path in self.inputs}
-        edited = earlier is not None and scenario_is_edited(folder, earlier)
+        own = folder / SCENARIO
+        edited = earlier and own.is_file() and _digest(own) != earlier.scenario_digest
         if earlier and not edited:  # A folder's own resolved scenario may be run again: it is our text.
-            inputs.discard((folder / SCENARIO).resolve())
+            inputs.discard(own.resolve())
         for name in (*taken, *ours):
             if (folder / name).resolve() in inputs:
                 raise InputError(f"The results would replace the input {name}. Choose another --out.", folder)
         if self.force:
             return
-        if earlier and not self._contains(earlier):
-            raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
         if edited:
             raise self._refusal(f"a {SCENARIO} that may have been edited")
+        if earlier and not (earlier.command == self.command and set() < {*earlier.scope} <= {*self.scope}):
+            raise self._refusal(f"the results of `{earlier.command}` on '{earlier.name}'")
         if taken:
             raise self._refusal(taken[0])
         if not earlier and any((folder / FIGURES).glob("*")):  # Figures' names are known only when drawn.
@@ -256,24 +238,13 @@ class Destination:
 
     def save(self, result: Result, attached: Iterable[Path] = ()) -> None:
         """Write the result, with the `attached` files. Earlier results stay whole until all is written."""
-        with staging(self.folder) as stage:
+        earlier = self._earlier()
+        with staging(self.folder, earlier.files if earlier else ()) as stage:
             for file in attached:
                 shutil.move(file, stage)
-            write(result, stage)
+            _write(result, stage)
             self.check([*files_in(stage), *([REPLAY_PAGE] if result.replay else [])])
-            earlier = self._earlier()
-            publish(stage, self.folder, obsolete=earlier.files if earlier else ())
         result.folder = self.folder
-
-    def _contains(self, earlier: Manifest) -> bool:
-        def covered(scope: Collection[str]) -> bool:
-            return bool(scope) and {*scope} <= {*self.scope}
-
-        try:
-            same = earlier.command == self.command
-            return same and (covered(earlier.scope) or covered(self.scope_of(self.folder / SCENARIO)))
-        except InputError:  # Its files may be gone.
-            return False
 
     def _earlier(self) -> Manifest | None:
         try:

@@ -1,7 +1,6 @@
 """What a command found."""
 
 import math
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -109,8 +108,3 @@ class Result:
             facts=facts | {"strategies": [labels.get(name, name) for name in facts["strategies"]]},
             models=by_label(self.models),
         )
-
-    def use_labels(self, labels: dict[str, str]) -> None:
-        """Give strategies the names that people see. Those in the tables stay, for programs."""
-        self.facts["labels"] = labels
-        self.finding = re.sub("“(.*?)”", lambda name: f"“{labels.get(name[1], name[1])}”", self.finding)

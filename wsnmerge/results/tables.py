@@ -5,20 +5,16 @@ import io
 import re
 from collections import deque
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
 _FORMULA = re.compile(r"\A(?!-?\d+(?:\.\d+)?\Z)(?=\s*[=+\-@]|['\t\r])")
-_DTYPES: dict[str, Any] = {"text": "str", "number": "float64", "whole": "int64", "flag": "bool"}
-_TYPES = {"f": "number", "i": "whole", "u": "whole", "b": "flag"}
+_TYPES = {"float64": "number", "int64": "whole", "bool": "flag"}
+"""All other columns are text."""
 
 
 def _plain_column(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in _TYPES:
-        return pd.Series(column, dtype=_DTYPES[_TYPES[column.dtype.kind]])
     known = column.dropna()
     content = pd.api.types.infer_dtype(known)
     if content in ("boolean", "integer") and 0 < len(known) == len(column):
@@ -31,15 +27,14 @@ def _plain_column(column: pd.Series) -> pd.Series:
 def plain_table(frame: pd.DataFrame) -> pd.DataFrame:
     """The table with only the column types that a results folder holds. A gap is NaN."""
     frame = frame.reset_index(drop=True).rename_axis(columns=None)
-    numbers = [np.dtype(_DTYPES[kind]) for kind in ("number", "whole", "flag")]
     for name, dtype in frame.dtypes.items():
-        if not (isinstance(dtype, np.dtype) and dtype in numbers):
+        if dtype.name not in _TYPES:
             frame[name] = _plain_column(frame[name])
     return frame.copy()  # In one piece again.
 
 
 def column_types(frame: pd.DataFrame) -> dict[str, str]:
-    return {name: _TYPES.get(frame[name].dtype.kind, "text") for name in frame.columns}
+    return {name: _TYPES.get(frame[name].dtype.name, "text") for name in frame.columns}
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -56,9 +51,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _parsed(cells: pd.Series, kind: str) -> pd.Series:
-    if kind == "text":
-        return cells.str.removeprefix("'")
-    return cells.str.lower() == "true" if kind == "flag" else pd.Series(cells.astype(_DTYPES[kind]))
+    if kind in ("number", "whole"):
+        return cells.astype("float64") if kind == "number" else cells.astype("int64")
+    return cells.str.lower() == "true" if kind == "flag" else cells.str.removeprefix("'")
 
 
 def read_table(path: Path, types: dict[str, str]) -> pd.DataFrame:

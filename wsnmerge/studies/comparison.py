@@ -19,7 +19,6 @@ from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.studies.findings import least_values
 from wsnmerge.studies.points import Point, baseline_cells, conditions
 from wsnmerge.studies.statistics import p_values, pareto_front, with_intervals
-from wsnmerge.studies.worlds import Marks, number_test_sets, what_varied
 
 _PAIRED = (
     *("accuracy", "recall", "average_precision", "energy_j", "first_death_days"),
@@ -40,8 +39,7 @@ class Comparison:
     """Inside, a table names a point by its number in the column `point`; `labelled` spells that out."""
 
     def __init__(self, runs: Sequence[Run], failed: Sequence[Run], scenario: Scenario, sweep: Sweep) -> None:
-        self.runs = runs
-        self.keys = list(sweep.vary)
+        self.runs, self.failed, self.keys = runs, failed, list(sweep.vary)
         self._baseline = baseline_cells(scenario, sweep)
         self.least = least_values(sweep.demands)
         self.by_number: dict[Any, Point] = dict(enumerate(dict.fromkeys(run.point for run in runs)))
@@ -54,14 +52,13 @@ class Comparison:
         self._cases = pd.Series([repr([*map(point.cells.get, self.conditions)]) for point in self.numbers])
         """The same for the points that meet the same conditions."""
         self._choices = pd.Series([point.choice(self.conditions) for point in self.numbers])
-        self._failed = self._choices.isin({run.point.choice(self.conditions) for run in failed})
         self._summaries = plain_table(pd.DataFrame(self._whose(run) | run.answer["summary"] for run in runs))
-        marks: list[dict[int, Marks]] = [{} for _ in self.numbers]
+        marks: list[dict[int, Any]] = [{} for _ in self.numbers]
         for run in runs:
             marks[self.numbers[run.point]][run.replication] = run.answer["world"]
-        self._test_sets = pd.Series(number_test_sets(marks))
+        self._test_sets = pd.Series(_number_test_sets(marks))
         self._test_rows = [next(iter(own.values()))["test_rows"] for own in marks]
-        self._replayed = pd.Series([what_varied(list(own.values())) for own in marks]).dropna()
+        self._replayed = pd.Series([_what_varied(list(own.values())) for own in marks]).dropna()
         """For each point whose replications share their test rows, what did vary between them."""
         self.points = self._points(sweep.replications)
         """A row for each point, indexed by its number."""
@@ -135,7 +132,7 @@ class Comparison:
             sets["rank"] = (
                 -self.points["verdict"].map(verdicts.VERDICTS.index).groupby(self._choices).transform("max")
             )
-        best = sets.sort_values(list(sets))["number"].groupby(self._cases).last()
+        best = sets.sort_values(list(sets.columns))["number"].groupby(self._cases).last()
         return self.points[self._test_sets == self._cases.map(best)]
 
     def by_conditions(self) -> list[pd.DataFrame]:
@@ -143,7 +140,7 @@ class Comparison:
         points = self.compared()
         signs = {main_score(points): 1, "false_alarms_per_week": -1, "delivery_ratio": 1, verdicts.LIFE: 1}
         signs |= {"energy_j": -1, "cost": -1}
-        merits = points.reindex(columns=list(signs)).astype(float).mul(signs)
+        merits = points.reindex(columns=list(signs)).astype(float) * pd.Series(signs)
         order = merits.groupby(self._cases, sort=False).mean().sort_values(list(signs)).index
         return [points[self._cases[points.index] == case] for case in order]
 
@@ -153,7 +150,8 @@ class Comparison:
         if not self.least:
             return cases[0]
         points = pd.concat(cases)
-        points.loc[self._failed, ["verdict", "meets_demands"]] = verdicts.NOT_MET, False
+        failed = self._choices.isin({run.point.choice(self.conditions) for run in self.failed})
+        points.loc[failed, ["verdict", "meets_demands"]] = verdicts.NOT_MET, False
         worst = points["verdict"].map(verdicts.VERDICTS.index).groupby(self._choices).idxmax()
         return points.loc[worst].sort_index()
 
@@ -285,3 +283,30 @@ def _pairs(labels: pd.DataFrame, keys: Sequence[str], baseline: Mapping[str, str
         for _, own in points.groupby("test_set"):
             found.append(against(own, own, fixed or {key: own[key].iloc[0] for key in keys if key in own}))
     return pd.concat(found, ignore_index=True)
+
+
+def _number_test_sets(points: Sequence[Mapping[int, Any]]) -> list[int]:
+    """For each point, from its marks by replication, a number shared by all with the same test rows."""
+    numbers: dict[tuple[int, str | None], int] = {}
+    found: list[int] = []
+    for own in points:
+        # By replication, since a point may have failed in some.
+        tests = [(replication, mark["test"]) for replication, mark in own.items()]
+        number = next((numbers[test] for test in tests if test in numbers), max(found, default=0) + 1)
+        numbers |= dict.fromkeys(tests, number)
+        found.append(number)
+    return found
+
+
+def _what_varied(replications: Sequence[Any]) -> str | None:
+    """What tells a point's replications apart, where they were all scored on the same rows."""
+
+    def differ(mark: str) -> bool:
+        return len({own[mark] for own in replications}) > 1
+
+    if len(replications) < 2 or replications[0]["test"] is None or differ("test"):
+        return None
+    parts = {"places": "the nodes' places", "readings": "which node learns from which row"}
+    varied = "".join(f"{text}, " for mark, text in parts.items() if differ(mark))
+    chance = "whatever is random in links, failures and learners"
+    return f"{varied}and {chance}" if varied else chance

@@ -20,6 +20,7 @@ from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.results.tables import plain_table
 from wsnmerge.scenario.settings.scenario import Scenario
+from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.simulation.events import Absorbed, Combined, RoundEnded
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.run import Simulation, simulate
@@ -38,6 +39,7 @@ from wsnmerge.units import number
 
 T = TypeVar("T")
 
+_IMPACTS = ("impact", "impact_predicted")
 MAX_AGES = 200
 MAX_NODES = 1000
 MAX_POINTS = 500
@@ -204,7 +206,7 @@ def _recoveries(comparison: Comparison) -> pd.DataFrame:
 
 def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> list[Note]:
     """Wherever a measured impact is not the predicted one."""
-    nodes = comparison.collected("nodes").reindex(columns=["point", "impact", "impact_predicted"])
+    nodes = comparison.collected("nodes").reindex(columns=["point", *_IMPACTS])
     both = pd.concat([decay, nodes])
     gaps = (both["impact"] - both["impact_predicted"]).abs().groupby(both["point"].to_numpy()).max()
     histories = [
@@ -234,33 +236,34 @@ def _streamed_or_buffered(comparison: Comparison) -> str:
     return ""
 
 
-def run_decay(planned: PlannedSweep, workers: Workers) -> Result:
-    if not any(hasattr(point.settings, "history") for point in planned.settings):
-        advice = "Add, for example, `fading: {kind: merge, history: {kind: stream, beta: 0.8}}`."
-        raise InputError(f"No strategy here has a model that could decay. {advice}", key="strategies")
-    comparison, failures = planned.perform(workers, measure_impact)
-    measured = comparison.collected("decay").reindex(columns=["point", "age", "impact", "impact_predicted"])
-    decay = comparison.means(measured, "age", ["impact", "impact_predicted"])
-    decay = decay.drop(columns=["impact_predicted_low", "impact_predicted_high"])
-    newest = decay[decay["age"] == 0].set_index("point")["impact"].rename("newest_impact")
-    comparison.points = comparison.points.join(newest).join(_recoveries(comparison))
-    result = planned.result("decay", comparison, failures)
-    result.tables["decay"] = plain_table(comparison.labelled(decay))
-    result.facts["recovery_tolerance"] = TOLERANCE
-    if not comparison.least:
-        points, keys = comparison.contenders(), comparison.keys
-        decay = decay[decay["point"].isin(points.index)]
-        sentence = findings.recovery(points, keys, TOLERANCE) or findings.fading(points, keys, decay)
-        sentence = sentence or findings.bias(result.nodes, keys)
-        if "recovery_rounds" in points:  # Without a drift, the study is about impacts alone.
-            schemes = _streamed_or_buffered(comparison)
-            best = "" if schemes and len(points) == 2 else result.finding
-            sentence = " ".join(filter(None, (best, schemes, sentence)))
-        result.finding = sentence or result.finding
-    result.notes += _why_impacts_differ(comparison, decay)
-    if result.rounds["round"].max() > MAX_AGES:
-        result.notes.append(Note("newest-ages", f"Impact is reported for the newest {MAX_AGES} rounds."))
-    if len(result.nodes) and result.nodes.groupby("strategy").size().max() > MAX_NODES:
-        fact = f"The impact of each node is measured for up to {MAX_NODES:,} nodes."
-        result.notes.append(Note("many-nodes", fact))
-    return result
+def _finding(result: Result, comparison: Comparison, decay: pd.DataFrame) -> str | None:
+    points, keys = comparison.contenders(), comparison.keys
+    if "recovery_rounds" not in points:  # Without a drift, the study is about impacts alone.
+        fading = findings.fading(points, keys, decay[decay["point"].isin(points.index)])
+        return fading or findings.bias(result.nodes, keys)
+    schemes = _streamed_or_buffered(comparison)
+    best = "" if schemes and len(points) == 2 else result.finding
+    return " ".join(filter(None, (best, schemes, findings.recovery(points, keys, TOLERANCE))))
+
+
+class PlannedDecay(PlannedSweep):
+    command = "decay"
+    default = Sweep(replications=1)
+
+    def run(self, workers: Workers) -> Result:
+        if not any(hasattr(point.settings, "history") for point in self.settings):
+            advice = "Add, for example, `fading: {kind: merge, history: {kind: stream, beta: 0.8}}`."
+            raise InputError(f"No strategy here has a model that could decay. {advice}", key="strategies")
+        comparison = self.perform(workers, measure_impact)
+        measured = comparison.collected("decay").reindex(columns=["point", "age", *_IMPACTS])
+        decay = comparison.means(measured, "age", _IMPACTS)
+        decay = decay.drop(columns=["impact_predicted_low", "impact_predicted_high"])
+        newest = decay[decay["age"] == 0].set_index("point")["impact"].rename("newest_impact")
+        comparison.points = comparison.points.join(newest).join(_recoveries(comparison))
+        result = self.result(comparison)
+        result.tables["decay"] = plain_table(comparison.labelled(decay))
+        result.facts["recovery_tolerance"] = TOLERANCE
+        if not comparison.least:
+            result.finding = _finding(result, comparison, decay) or result.finding
+        result.notes += _why_impacts_differ(comparison, decay)
+        return result

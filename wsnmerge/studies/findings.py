@@ -307,10 +307,8 @@ def schemes(streamed: pd.Series, buffered: pd.Series, keys: Sequence[str], in_do
     )
 
 
-def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str | None:
-    """The first and the last to recover from a drift, if there was one."""
-    if "recovery_rounds" not in points:
-        return None
+def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str:
+    """The first and the last to recover from a drift."""
     ranked = points.dropna(subset="drift_round").sort_values(
         ["recovery_rounds", "accuracy_before_drift"], ascending=[True, False]
     )

@@ -1,5 +1,6 @@
 """Learning curves: from what size on is combining the models of batches as good as pooling their rows?"""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,7 @@ from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.results.words import percent
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.scenario.inputs import Inputs
-from wsnmerge.scenario.load import to_yaml
+from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.seeds import random_stream
@@ -25,39 +25,71 @@ from wsnmerge.studies.points import portable_fingerprint
 from wsnmerge.studies.store import code_fingerprint, fingerprint
 from wsnmerge.studies.workers import Task, TaskFailure, Workers
 
-METHODS = ("half", "data", "theory", "oracle", "merge")
 BASELINES = ("vote", "confidence")
+METHODS = ("half", "data", "theory", "oracle", "merge", *BASELINES)
 _COMBINED = ("theory", "merge", *BASELINES)
 
 
-def _settings(scenario: Scenario) -> LearningCurves:
-    return scenario.learning_curves or LearningCurves()
+class PlannedCurves:
+    """The experiment, with its table read. Settings that cannot work are refused here, before any trial."""
+
+    command = "learning-curves"
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.settings = scenario, scenario.learning_curves or LearningCurves()
+        self.inputs = read_inputs(scenario)
+        self.hashes = self.inputs.hashes
+        if (dataset := self.inputs.dataset) is None:
+            raise InputError("Learning curves need rows. Add, for example, `data: waveform`.", key="data")
+        self.test_rows = _test_rows(scenario, self.settings, dataset)
+        shared = self.settings.model_dump(mode="json", exclude={"sizes", "trials"})
+        rest = scenario.model_dump(mode="json", include={"seed", "data", "learner"})
+        self.experiment = portable_fingerprint(scenario, shared, rest)
+        """A hash of the settings that all sizes and trials share."""
+
+    def scope(self) -> list[str]:
+        """Marks for what the study covers, so that one with more sizes or trials may extend it."""
+        sizes = [f"{self.experiment[:12]}-{size}" for size in self.settings.sizes]
+        return [*sizes, *map(str, range(1, self.settings.trials + 1))]
+
+    def run(self, workers: Workers) -> Result:
+        scenario, settings, dataset, tasks = self.scenario, self.settings, self.inputs.dataset, {}
+        shared = (self.experiment, portable_fingerprint(scenario, self.hashes), code_fingerprint())
+        for trial, size in product(range(1, settings.trials + 1), settings.sizes):
+            arguments = scenario, settings, size, self.test_rows[size], trial
+            tasks[size, trial] = Task(fingerprint(shared, size, trial), _trial, dataset, arguments)
+        answers, trials, failed = workers.perform(tasks.values()), [], {}
+        for size, trial in sorted(tasks):
+            if isinstance(answer := answers[tasks[size, trial].key], TaskFailure):
+                failed[f"size {size}, trial {trial}: {answer.cause}"] = answer
+            else:
+                trials += [(size, trial, each, answer[each]) for each in METHODS if each in answer]
+        if not trials:
+            first = next(iter(failed.values()))
+            raise first.refusal or RuntimeError(f"Every trial failed: {first.cause}")
+        tables = summarise(pd.DataFrame(trials, columns=["size", "trial", "method", "error"]))
+        notes, largest = list(self.inputs.notes), settings.sizes[-1]
+        if scenario.data and scenario.data.files():
+            fact = (
+                f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} "
+                f"tests on {self.test_rows[largest]:,} rows. Trials share rows, so standard errors hold for "
+                "this table alone."
+            )
+            notes.append(Note("shared-rows", fact))
+        return Result(
+            command=self.command,
+            name=scenario.name,
+            finding=finding(tables["curves"], tables["gaps"]),
+            tables=tables,
+            facts=settings.model_dump(mode="json", include={"batches", "overlap", "trials"}),
+            notes=notes,
+            failures=list(failed),
+            scope=self.scope(),
+        )
 
 
-def _experiment(scenario: Scenario) -> str:
-    """A hash of the settings that all sizes and trials share."""
-    shared = _settings(scenario).model_dump(mode="json", exclude={"sizes", "trials"})
-    rest = scenario.model_dump(mode="json", include={"seed", "data", "learner"})
-    return portable_fingerprint(scenario, shared, rest)
-
-
-def scope(scenario: Scenario) -> list[str]:
-    """Marks for what the study covers, so that one with more sizes or trials may extend it."""
-    settings = _settings(scenario)
-    sizes = [f"{_experiment(scenario)[:12]}-{size}" for size in settings.sizes]
-    return [*sizes, *map(str, range(1, settings.trials + 1))]
-
-
-def _trial(dataset: Dataset, scenario: Scenario, size: int, test_rows: int, trial: int) -> dict[str, float]:
-    seed = int(random_stream(scenario.seed, "trials", trial, size).integers(2**31))
-    schema, rows = dataset.sample(size + test_rows, seed)
-    batches = deal(size, _settings(scenario))
-    return errors_of_methods(scenario.learner, schema, rows[:size], batches, rows[size:], seed)
-
-
-def _test_rows(scenario: Scenario, dataset: Dataset) -> dict[int, int]:
-    """The number of test rows at each size. Settings that cannot work are refused here, before any trial."""
-    settings = _settings(scenario)
+def _test_rows(scenario: Scenario, settings: LearningCurves, dataset: Dataset) -> dict[int, int]:
+    """The number of test rows at each size."""
     schema, _ = dataset.sample(1, scenario.seed)
     available = dataset.size() or settings.sizes[-1] + settings.test_rows
     key, largest = "learning_curves.sizes", settings.sizes[-1]
@@ -71,52 +103,6 @@ def _test_rows(scenario: Scenario, dataset: Dataset) -> dict[int, int]:
     scenario.learner.check(schema)
     assigned(scenario.learner, len(settings.batches), scenario.seed)
     return {size: min(settings.test_rows, available - size) for size in settings.sizes}
-
-
-def run_curves(scenario: Scenario, inputs: Inputs, workers: Workers) -> Result:
-    if (dataset := inputs.dataset) is None:
-        raise InputError("Learning curves need rows. Add, for example, `data: waveform`.", key="data")
-    settings, test_rows = _settings(scenario), _test_rows(scenario, dataset)
-    shared = (_experiment(scenario), portable_fingerprint(scenario, inputs.hashes), code_fingerprint())
-    tasks = {
-        (size, trial): Task(fingerprint(shared, size, trial), _trial, dataset, (scenario, size, rows, trial))
-        for trial in range(1, settings.trials + 1)
-        for size, rows in test_rows.items()
-    }
-    answers, trials, failed = workers.perform(tasks.values()), [], {}
-    for size, trial in sorted(tasks):
-        if isinstance(answer := answers[tasks[size, trial].key], TaskFailure):
-            failed[f"size {size}, trial {trial}: {answer.cause}"] = answer
-        else:
-            trials += [(size, trial, each, answer[each]) for each in (*METHODS, *BASELINES) if each in answer]
-    if not trials:
-        first = next(iter(failed.values()))
-        raise first.refusal or RuntimeError(f"Every trial failed: {first.cause}")
-    tables = summarise(pd.DataFrame(trials, columns=["size", "trial", "method", "error"]))
-    return Result(
-        command="learning-curves",
-        name=scenario.name,
-        finding=finding(tables["curves"], tables["gaps"]),
-        tables=tables,
-        facts={"batches": list(settings.batches), "overlap": settings.overlap, "trials": settings.trials},
-        notes=[*inputs.notes, *_notes(scenario, test_rows)],
-        failures=list(failed),
-        scenario=to_yaml(scenario),
-        inputs=inputs.hashes,
-        scope=scope(scenario),
-    )
-
-
-def _notes(scenario: Scenario, test_rows: dict[int, int]) -> list[str]:
-    if not (scenario.data and scenario.data.files()):
-        return []
-    largest = max(test_rows)
-    fact = (
-        f"Each trial splits the table at random, whatever `data.split` says, and at size {largest:,} "
-        f"tests on {test_rows[largest]:,} rows. Trials share rows, so standard errors hold for this "
-        "table alone."
-    )
-    return [Note("shared-rows", fact)]
 
 
 def summarise(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -192,9 +178,14 @@ def assigned(learner: Learner, batches: int, seed: int) -> list[Learner]:
     return learner.assign([str(batch + 1) for batch in range(batches)], seed)
 
 
-def errors_of_methods(
-    learner: Learner, schema: Schema, train: Rows, batches: list[Ints], test: Rows, seed: int
+def _trial(
+    dataset: Dataset, scenario: Scenario, settings: LearningCurves, size: int, test_rows: int, trial: int
 ) -> dict[str, float]:
+    """Train on batches and on their pool, and give the error of each way of combining."""
+    seed = int(random_stream(scenario.seed, "trials", trial, size).integers(2**31))
+    schema, rows = dataset.sample(size + test_rows, seed)
+    learner, train, test, batches = scenario.learner, rows[:size], rows[size:], deal(size, settings)
+
     def error(shares: Floats) -> float:
         return float(np.mean((shares.argmax(axis=1) != test.y) | np.isnan(shares[:, 0])))
 

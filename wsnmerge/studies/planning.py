@@ -95,7 +95,8 @@ class Site:
         self.names, self.written, self.places = _candidates(plan, world, self.notes)
         self.up, self.down, self.energy = _links(world, self.places)
         self.spare = np.minimum(self.up, self.down)
-        self.needed, self.unit = (0, "m") if isinstance(world.network.channel, Disk) else (plan.margin, "dB")
+        self.unit = "m" if isinstance(world.network.channel, Disk) else "dB"
+        self.needed = plan.margin if self.unit == "dB" else 0.0
         _require_cover(world, self.spare - self.needed, plan.cover, self.unit, self.notes)
 
 

@@ -1,7 +1,9 @@
 """One run of every strategy in one world."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -15,7 +17,6 @@ from wsnmerge.results.replay import Replay
 from wsnmerge.results.tables import plain_table
 from wsnmerge.results.verdicts import DELAY, median_at_most, with_verdicts
 from wsnmerge.scenario.inputs import read_inputs, survey
-from wsnmerge.scenario.load import to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.simulation.events import RoundEnded
 from wsnmerge.simulation.measures.record import Record
@@ -77,7 +78,7 @@ def _handover(world: World) -> Handover | None:
 
 
 def run_once(
-    scenario: Scenario, progress: Progress | None = None, trace: TextIO | None = None, replay: bool = False
+    scenario: Scenario, progress: Progress | None, replay: bool, trace: Path | None = None
 ) -> Result:
     inputs = read_inputs(scenario)
     tell = progress or (lambda done, total: None)
@@ -89,14 +90,14 @@ def run_once(
         tell(len(records) * scenario.rounds + ended.round, total)
 
     tell(0, total)
-    with one_thread():
+    with one_thread(), trace.open("w", encoding="utf-8") if trace else nullcontext() as file:
         world = evidence.world_to_judge(scenario, inputs, scenario.seed)
         handover = _handover(world)
         for name, strategy in scenario.strategies.items():
             simulation = Simulation(world, strategy)
             simulation.events.on(RoundEnded, on_round)
-            if trace:
-                trace_events(simulation.network, partial(_write_event, trace, name))
+            if file:
+                trace_events(simulation.network, partial(_write_event, file, name))
             if replay:
                 recorders[name] = recorder_for(simulation, len(scenario.strategies))
             records[name] = evidence.with_life(scenario, inputs, world, strategy, simulation.run())
@@ -122,8 +123,6 @@ def run_once(
         facts={"strategies": list(records), "worlds": dict.fromkeys(records, world_facts(world))},
         models={name: record.model for name, record in records.items() if record.model is not None},
         notes=gathered({name: [*shared_notes, *record.notes] for name, record in records.items()}),
-        scenario=to_yaml(scenario),
-        inputs=inputs.hashes,
         handover=handover.saved() if handover else {},
     )
     if demands:

@@ -5,7 +5,9 @@ import inspect
 import json
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,6 @@ from wsnmerge.results.files import FORMAT_VERSION, check_version, to_json
 from wsnmerge.results.folder import versions
 from wsnmerge.scenario import plugins
 
-STORE = "store"
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -48,32 +49,26 @@ def code_fingerprint() -> str:
     return fingerprint(package_fingerprint(), versions(), sorted({*own, *digests}))
 
 
+@dataclass(frozen=True)
 class Store:
     """A JSON file for each finished run, in a results folder. Without a folder nothing is kept."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._root = folder / STORE if folder is not None else None
+    folder: str | PathLike[str] | None
 
     def _path(self, key: str) -> Path | None:
-        return self._root and self._root / key[:2] / f"{key}.json"
+        return Path(self.folder, "store", key[:2], f"{key}.json").expanduser() if self.folder else None
 
     def get(self, key: str) -> Any:
         """The answer kept under `key`, or None. A damaged file counts as missing, and is written anew."""
-        if (path := self._path(key)) is None:
-            return None
-        try:
-            entry = json.loads(path.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None
-        try:
-            check_version(entry, path)
-            # The first stores of version 1 have no digests.
-            whole = "digest" not in entry or entry["digest"] == fingerprint(entry["answer"])
-            return entry["answer"] if whole and entry["key"] == key else None
-        except (KeyError, TypeError):
-            return None
+        if path := self._path(key):
+            with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+                check_version(entry := json.loads(path.read_bytes()), path)
+                # The first stores of version 1 have no digests.
+                whole = "digest" not in entry or entry["digest"] == fingerprint(entry["answer"])
+                return entry["answer"] if whole and entry["key"] == key else None
+        return None
 
     def put(self, key: str, answer: Any) -> None:
-        if (path := self._path(key)) is not None:
+        if path := self._path(key):
             entry = {"format_version": FORMAT_VERSION, "key": key, "digest": fingerprint(answer)}
             write_whole(path, to_json(entry | {"answer": answer}).encode())

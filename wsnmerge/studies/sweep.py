@@ -1,17 +1,18 @@
 """Running every point of a sweep in every replication."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+from boltons.iterutils import bucketize, partition
 
-from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.results import Result
 from wsnmerge.scenario.inputs import Inputs, lay_out, read_inputs
-from wsnmerge.scenario.load import located, to_yaml
+from wsnmerge.scenario.load import located
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.simulation.measures.record import Record
@@ -25,10 +26,32 @@ from wsnmerge.studies.points import Point, plan, portable_fingerprint
 from wsnmerge.studies.single import gathered, link_table
 from wsnmerge.studies.store import code_fingerprint, fingerprint
 from wsnmerge.studies.workers import Task, TaskFailure, Workers
-from wsnmerge.studies.worlds import marks
 
+SAMPLED_ROUNDS, SAMPLED_NODES = 50, 20
 Measure: TypeAlias = Callable[[World, Strategy, bool], tuple[Record, dict[str, Any]]]
 """Simulates one run, in detail or not. Gives its record, and any further tables."""
+
+
+def _marks(world: World) -> dict[str, Any]:
+    """Digests of a world's places, readings and test rows, by which two worlds can be told apart."""
+
+    def digest(arrays: Iterable[Any]) -> str:
+        # In single precision, so that the last digit of a scaled layout makes no other world.
+        content = b"".join(np.asarray(array, np.float32).tobytes() for array in arrays)
+        return hashlib.sha256(content).hexdigest()[:16]
+
+    found = {"places": digest([world.field.positions]), "readings": None, "test": None, "test_rows": 0}
+    if (feed := world.feed) is None:
+        return found
+    rounds = range(1, world.rounds + 1, -(-world.rounds // SAMPLED_ROUNDS))
+    nodes = range(0, count := len(world.field.names), -(-count // SAMPLED_NODES))
+    tests = [feed.test(round_) for round_ in rounds]
+    asked = [world.rounds, -1 if feed.schema.positive is None else feed.schema.positive]
+    return found | {
+        "readings": digest(feed.readings(node, round_).x for round_ in rounds[::10] for node in nodes),
+        "test": digest([asked, *(part for rows in tests for part in (rows.x, rows.y))]),
+        "test_rows": sum(map(len, tests)) * rounds.step,
+    }
 
 
 def measure_run(world: World, strategy: Strategy, detailed: bool) -> tuple[Record, dict[str, Any]]:
@@ -46,7 +69,7 @@ def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detail
         "summary": record.summary | evidence.hardware(scenario, world),
         "rounds": record.rounds.to_dict("list"),
         "notes": [Note.of(note).parts for note in (*world.notes, *record.notes)],
-        "world": marks(world),
+        "world": _marks(world),
         "delays": evidence.delays(record),
     }
     if detailed:
@@ -58,21 +81,20 @@ def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detail
 class PlannedSweep:
     """A sweep with its points validated and its files read."""
 
-    def __init__(self, scenario: Scenario, sweep: Sweep) -> None:
-        self.scenario, self.sweep = scenario, sweep
-        self.replications = range(1, sweep.replications + 1)
-        self.settings = {point: point.settings_fingerprint() for point in plan(scenario, sweep)}
+    command = "sweep"
+    default = Sweep()
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.sweep = scenario, scenario.sweep or self.default
+        self.replications = range(1, self.sweep.replications + 1)
+        self.settings = {point: point.settings_fingerprint() for point in plan(scenario, self.sweep)}
         self.inputs: dict[Point, Inputs] = {}
-        self._unread: dict[Point, TaskFailure] = {}
         distinct: dict[tuple[int, ...], Inputs] = {}
         for point in self.settings:
-            try:
-                own = read_inputs(point.scenario)
-                # Points that read the same get the same object, which workers are sent once.
-                contents = own.dataset, own.positions, own.links, own.light, own.tracks
-                self.inputs[point] = distinct.setdefault(tuple(map(id, contents)), own)
-            except InputError as error:
-                self._unread[point] = TaskFailure.of(error)
+            own = read_inputs(point.scenario)
+            # Points that read the same get the same object, which workers are sent once.
+            contents = own.dataset, own.positions, own.links, own.light, own.tracks
+            self.inputs[point] = distinct.setdefault(tuple(map(id, contents)), own)
         self.hashes = {path: digest for own in distinct.values() for path, digest in own.hashes.items()}
 
     def scope(self, points: set[Point] | None = None) -> list[str]:
@@ -82,36 +104,33 @@ class PlannedSweep:
         own = (fingerprint(point.strategy, self.settings[point], point.scenario.seed) for point in chosen)
         return [*(mark[:12] for mark in own), *map(str, self.replications)]
 
-    def _tasks(self, measure: Measure) -> Iterator[tuple[tuple[Point, int], Task]]:
-        code = code_fingerprint()
+    def run(self, workers: Workers) -> Result:
+        return self.result(self.perform(workers, measure_run))
+
+    def perform(self, workers: Workers, measure: Measure) -> Comparison:
+        """If all runs were refused, the refusal is raised."""
+        code, tasks = code_fingerprint(), {}
         for point, inputs in self.inputs.items():
             files = portable_fingerprint(point.scenario, inputs.hashes)
             judged = evidence.judges_skipped_scores(point.scenario), evidence.drains(point.scenario)
             for replication in self.replications:
                 seed, detailed = point.scenario.seed + replication - 1, replication == 1
                 key = fingerprint(measure.__name__, self.settings[point], seed, detailed, files, code, judged)
-                yield (point, replication), Task(key, _run, inputs, (point.scenario, seed, measure, detailed))
-
-    def perform(self, workers: Workers, measure: Measure = measure_run) -> tuple[Comparison, list[str]]:
-        """The runs that finished, and a line for each point and cause that failed. If all were refused, the
-        refusal is raised."""
-        tasks = dict(self._tasks(measure))
+                tasks[point, replication] = Task(key, _run, inputs, (point.scenario, seed, measure, detailed))
         answers = workers.perform(tasks.values())
-        finished, failed = list[Run](), list[Run]()
-        for point, replication in product(self.settings, self.replications):
-            answer = self._unread.get(point) or answers[tasks[point, replication].key]
-            (failed if isinstance(answer, TaskFailure) else finished).append(Run(point, replication, answer))
+        runs = [Run(*whose, answers[task.key]) for whose, task in tasks.items()]
+        failed, finished = partition(runs, lambda run: isinstance(run.answer, TaskFailure))
         if not finished:
             first = failed[0].answer
             raise first.refusal or RuntimeError(f"Every run failed. {failed[0].point}: {first.cause}")
-        return Comparison(finished, failed, self.scenario, self.sweep), _described(failed)
+        return Comparison(finished, failed, self.scenario, self.sweep)
 
-    def result(self, command: str, comparison: Comparison, failures: list[str]) -> Result:
+    def result(self, comparison: Comparison) -> Result:
         """The tables, and of each strategy's chosen point the details of the first replication."""
         details = comparison.details()
         notes, others = self._notes(comparison, details)
         result = Result(
-            command=command,
+            command=self.command,
             name=self.scenario.name,
             finding="",
             tables=comparison.tables() | self._links(details) | ({"warnings": others} if len(others) else {}),
@@ -127,9 +146,7 @@ class PlannedSweep:
             },
             models={run.point.strategy: run.answer["model"] for run in details if run.answer["model"]},
             notes=[*comparison.notes(), *notes],
-            failures=failures,
-            scenario=to_yaml(self.scenario),
-            inputs=self.hashes,
+            failures=_described(comparison.failed),
             scope=self.scope({run.point for run in comparison.runs}),
         )
         _, *milder = comparison.by_conditions()
@@ -163,15 +180,10 @@ class PlannedSweep:
         return [*gathered(shown), *more], comparison.labelled(table)
 
 
-def _described(failed: list[Run]) -> list[str]:
-    replications: dict[tuple[Point, str], list[int]] = {}
-    for run in failed:
-        replications.setdefault((run.point, run.answer.cause), []).append(run.replication)
+def _described(failed: Sequence[Run]) -> list[str]:
+    """A line for each point and cause."""
+    alike = bucketize(failed, lambda run: (run.point, run.answer.cause), lambda run: str(run.replication))
     return [
-        f"{point}, replication{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}: {cause}"
-        for (point, cause), numbers in replications.items()
+        f"{point}, replication{'s' if len(numbers) > 1 else ''} {', '.join(numbers)}: {cause}"
+        for (point, cause), numbers in alike.items()
     ]
-
-
-def run_sweep(planned: PlannedSweep, workers: Workers) -> Result:
-    return planned.result("sweep", *planned.perform(workers))

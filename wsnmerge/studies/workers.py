@@ -8,17 +8,18 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
-from itertools import islice
+from functools import cache, partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import cloudpickle
 import joblib
+from boltons.iterutils import chunked_iter
 from threadpoolctl import ThreadpoolController
 
 from wsnmerge.errors import InputError
@@ -39,14 +40,6 @@ class TaskFailure:
     refusal: InputError | None = None
     """The error itself, where the user's input is at fault."""
 
-    @staticmethod
-    def of(error: Exception) -> "TaskFailure":
-        if isinstance(error, InputError):
-            return TaskFailure(str(error), error)
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(place.filename).name}, line {place.lineno}"
-        return TaskFailure(f"{type(error).__name__}: {error} ({where})")
-
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -58,16 +51,6 @@ class Task:
     inputs: Any
     """Large, and the same object for many tasks, so that it is packed for the workers once."""
     arguments: tuple[Any, ...]
-
-    def pack(self) -> bytes:
-        """All but the inputs, for a worker. Pickles only travel between processes, and are never saved."""
-        return bytes(cloudpickle.dumps((self.function, self.arguments)))
-
-
-def packed_inputs(tasks: Iterable[Task]) -> dict[int, bytes]:
-    """The tasks' distinct inputs as bytes, by their `id`."""
-    distinct = {id(task.inputs): task.inputs for task in tasks}
-    return {number: cloudpickle.dumps(inputs) for number, inputs in distinct.items()}
 
 
 @cache
@@ -83,24 +66,6 @@ def one_thread() -> Any:
     The limit starts at once. As a context manager it ends with the block.
     """
     return _thread_pools().limit(limits=1)
-
-
-def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    """The answer as the store would give it back (NaN as None), or the TaskFailure."""
-    try:
-        return json.loads(to_json(function(*arguments)))
-    except Exception as error:
-        return TaskFailure.of(error)
-
-
-def _unpack_and_call(task: bytes, inputs: bytes) -> Any:
-    function, arguments = pickle.loads(task)  # First, because a scenario brings its plugins along.
-    return function(pickle.loads(inputs), *arguments)
-
-
-def attempt_in_worker(key: str, task: bytes, inputs: bytes) -> tuple[str, Any]:
-    one_thread()  # Never lifted: another thread of this worker may be in the middle of a task.
-    return key, attempt(_unpack_and_call, task, inputs)
 
 
 @dataclass(frozen=True)
@@ -129,7 +94,12 @@ class Workers:
             return answers
         tell = self.progress or (lambda done, total: None)
         tell(0, len(missing))  # Reused runs are not counted, or the time left would be too short.
-        with closing(self._start(missing)) as arriving:
+        jobs = joblib.cpu_count() if self.jobs in (None, -1) else self.jobs
+        if self.scheduler is not None:
+            arriving = _on_cluster(missing, self.scheduler)
+        else:
+            arriving = _here(missing) if jobs == 1 else _in_processes(missing, jobs)
+        with closing(arriving):
             for done, (key, answer) in enumerate(arriving, 1):
                 answers[key] = answer
                 if not isinstance(answer, TaskFailure):
@@ -137,18 +107,40 @@ class Workers:
                 tell(done, len(missing))
         return answers
 
-    def _start(self, tasks: Sequence[Task]) -> Answers:
-        if self.scheduler is not None:
-            return on_cluster(tasks, self.scheduler)
-        jobs = joblib.cpu_count() if self.jobs in (None, -1) else self.jobs
-        # A last task still gets a worker: it may be left because it ended one.
-        return _here(tasks) if jobs == 1 else _in_processes(tasks, max(2, min(jobs, len(tasks))))
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The answer as the store would give it back (NaN as None), or the TaskFailure."""
+    try:
+        return json.loads(to_json(function(*arguments)))
+    except InputError as error:
+        return TaskFailure(str(error), error)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        return TaskFailure(f"{type(error).__name__}: {error} ({where})")
 
 
 def _here(tasks: Sequence[Task]) -> Answers:
     with one_thread():
         for task in tasks:
-            yield task.key, attempt(task.function, task.inputs, *task.arguments)
+            yield task.key, _attempt(task.function, task.inputs, *task.arguments)
+
+
+def _packed(tasks: Sequence[Task], send: Callable[[bytes], Any] = bytes) -> Iterator[tuple[str, bytes, Any]]:
+    """Each task as a worker takes it. Pickles only travel between processes, and are never saved."""
+    distinct = {id(task.inputs): task.inputs for task in tasks}
+    sent = {number: send(cloudpickle.dumps(inputs)) for number, inputs in distinct.items()}
+    for task in tasks:
+        yield task.key, cloudpickle.dumps((task.function, task.arguments)), sent[id(task.inputs)]
+
+
+def _in_worker(key: str, task: bytes, inputs: bytes) -> tuple[str, Any]:
+    def call() -> Any:
+        function, arguments = pickle.loads(task)  # First, because a scenario brings its plugins along.
+        return function(pickle.loads(inputs), *arguments)
+
+    one_thread()  # Never lifted: another thread of this worker may be in the middle of a task.
+    return key, _attempt(call)
 
 
 def _end_with(parent: int) -> None:
@@ -165,20 +157,12 @@ def _end_with(parent: int) -> None:
 
 def _in_processes(tasks: Sequence[Task], jobs: int) -> Answers:
     pending = {task.key: task for task in tasks}
-    inputs = packed_inputs(tasks)
+    jobs = max(2, min(jobs, len(tasks)))  # A last task still gets a worker: it may have ended one before.
 
     def in_pool(batch: list[Task]) -> Answers:
-        pool = joblib.Parallel(
-            jobs,
-            backend="loky",
-            return_as="generator_unordered",
-            batch_size=1,
-            initializer=_end_with,
-            initargs=(os.getpid(),),
-        )
-        arriving = pool(
-            joblib.delayed(attempt_in_worker)(t.key, t.pack(), inputs[id(t.inputs)]) for t in batch
-        )
+        watched = {"backend": "loky", "initializer": _end_with, "initargs": (os.getpid(),)}
+        pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **watched)
+        arriving = pool(starmap(joblib.delayed(_in_worker), _packed(batch)))
         try:
             for key, answer in arriving:
                 del pending[key]
@@ -204,7 +188,7 @@ def _in_processes(tasks: Sequence[Task], jobs: int) -> Answers:
 def _attempt_if_same_code(code: str, key: str, task: bytes, inputs: bytes) -> tuple[str, Any]:
     if code != package_fingerprint():  # Its answer would be stored as if this version had given it.
         raise InputError("A Dask worker has another version of wsnmerge. Install this one, and restart it.")
-    return attempt_in_worker(key, task, inputs)
+    return _in_worker(key, task, inputs)
 
 
 def _connect(address: str) -> Any:
@@ -223,38 +207,24 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def on_cluster(tasks: Sequence[Task], address: str) -> Generator[tuple[str, Any], None, None]:
+def _on_cluster(tasks: Sequence[Task], address: str) -> Answers:
     """Each task's key and answer as it ends. Dask repeats the work of a lost worker."""
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed
 
         if not client.nthreads():
-            logging.getLogger("wsnmerge").info("The scheduler has no workers yet. Waiting for one.")
+            _log.info("The scheduler has no workers yet. Waiting for one.")
         # As a task and not scattered, the inputs survive the loss of every worker that holds them.
-        with warnings.catch_warnings(action="ignore"):
-            sent = {at: client.submit(bytes, own, pure=False) for at, own in packed_inputs(tasks).items()}
-        keys: dict[Any, str] = {}
-        arriving = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
-
-        def submit(task: Task) -> None:
-            arguments = (package_fingerprint(), task.key, task.pack(), sent[id(task.inputs)])
-            future = client.submit(_attempt_if_same_code, *arguments, pure=False)
-            keys[future] = task.key
-            arriving.add(future)  # type: ignore[no-untyped-call]
-
-        waiting = iter(tasks)
-        for task in islice(waiting, _SUBMITTED_AT_ONCE):
-            submit(task)
-        for future in arriving:
-            key = keys.pop(future)
-            try:
-                _, answer = future.result()
-            except KilledWorker:
-                answer = TaskFailure("Every worker that tried it died, perhaps for lack of memory.")
-            except CancelledError as error:
-                raise ConnectionError(
-                    f"The Dask scheduler at {address} was lost. Run the same command again to go on."
-                ) from error
-            yield key, answer
-            for task in islice(waiting, 1):
-                submit(task)
+        submit = partial(client.submit, pure=False)
+        with warnings.catch_warnings(action="ignore"):  # Dask warns of large ones.
+            for batch in chunked_iter(_packed(tasks, partial(submit, bytes)), _SUBMITTED_AT_ONCE):
+                keys = {submit(_attempt_if_same_code, package_fingerprint(), *own): own[0] for own in batch}
+                for future in as_completed(list(keys), loop=client.loop):  # type: ignore[no-untyped-call]
+                    key = keys.pop(future)
+                    try:
+                        yield future.result()
+                    except KilledWorker:
+                        yield key, TaskFailure("Every worker that tried it died, perhaps for lack of memory.")
+                    except CancelledError as error:
+                        advice = "Run the same command again to go on."
+                        raise ConnectionError(f"The scheduler at {address} was lost. {advice}") from error
