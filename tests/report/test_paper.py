@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 
 import wsnmerge as wm
 from wsnmerge.api.result import inches
+from wsnmerge.api.studies import report
 from wsnmerge.report.latex import booktabs
 from wsnmerge.report.tables import Table
 
@@ -154,3 +156,14 @@ def test_a_class_keeps_its_colour_in_every_panel():
     )
     assert fire == fire_again
     assert smoke not in (calm, fire)
+
+
+def test_a_pdf_embeds_truetype_fonts_and_is_the_same_once_the_short_font_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(mpl, "get_cachedir", lambda: str(tmp_path / "cache"))
+    line = {"rounds": 1, "network": {"layout": "line"}, "strategies": {"buffered": "packets", "Ω": "packets"}}
+    wm.run(line, out=tmp_path / "out")
+    first = (pdf := tmp_path / "out/figures/energy.pdf").read_bytes()
+    assert b"/Type3" not in first and b"/FontFile2" in first
+    assert b"<03a9>" in b"".join(map(zlib.decompress, re.findall(rb"(?s)stream\n(x.*?)\nendstream", first)))
+    report(tmp_path / "out")
+    assert pdf.read_bytes() == first

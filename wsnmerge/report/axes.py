@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 
 from wsnmerge.report.style import DEMANDED, Look
 from wsnmerge.results.words import quantity
@@ -20,7 +20,7 @@ def round_ticks(axis: Axis, most: int, **options: Any) -> None:
 def log_ticks(axis: Axis, span: float) -> None:
     """A few round ticks for values that span this factor."""
     subs = (1,) if span > 300 else (1, 3) if span > 10 else (1, 2, 3, 5, 7)
-    axis.set(major_locator=LogLocator(subs=subs, numticks=8), minor_formatter=NullFormatter())
+    axis.set(major_locator=LogLocator(subs=subs, numticks=8), minor_locator=NullLocator())
 
 
 def written_ticks(axis: Axis, text: Callable[[float], str], places: Sequence[float] | None = None) -> None:

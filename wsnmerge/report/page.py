@@ -3,17 +3,25 @@
 import io
 import logging
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
+import matplotlib as mpl
+from fontTools import subset
 from markupsafe import Markup
-from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont
+from matplotlib.offsetbox import OffsetBox
+from matplotlib.text import Text
 
+from wsnmerge import __version__
 from wsnmerge.errors import InputError, suggest
+from wsnmerge.files import write_whole
 from wsnmerge.notes import for_readers
 from wsnmerge.report import health, stations
 from wsnmerge.report.deployment import site, tables
@@ -42,6 +50,7 @@ from wsnmerge.units import duration, number
 
 _PHONE_EMS = 31
 """A figure so many letters high across has text of 11 pixels on a phone."""
+_USUAL_LETTERS = f"{string.printable}°±µβ–−…“”≤≥"
 
 Part = Callable[[View], Iterable[Table | Drawing]]
 """Gives the tables or figures that a result calls for, if any."""
@@ -84,17 +93,51 @@ def _saved(section: Table | Drawing, folder: Path, must_fit: bool) -> dict[str, 
             message = "%s.tex is wider than the figures. Choose fewer --columns."
             logging.getLogger("wsnmerge").warning(message, section.name)
         return vars(section)
-    figure = section.on().figure
-    figure.savefig(f"{path}.png", metadata={"Software": None})
-    figure.savefig(f"{path}.pdf", metadata={"Title": section.title, "CreationDate": None})
+    figure = _final(section)
+    figure.savefig(f"{path}.png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    for plot in figure.axes:
+        for axis in (plot.xaxis, plot.yaxis):  # Their labels have found their places, and need not again.
+            on_plot = axis.label.get_transform() - plot.transAxes
+            axis.set_label_coords(*on_plot.transform(axis.label.get_position()))
     Path(f"{path}.svg").write_bytes((svg := _svg(figure, section.title)).encode())
-    em = rcParams["font.size"] / 72
+    _shorten_font(figure)
+    figure.savefig(f"{path}.pdf", metadata={"Title": section.title, "CreationDate": None})
+    em = mpl.rcParams["font.size"] / 72
     pictures = [(figure.get_figwidth() / em, svg)]
     if pictures[0][0] > _PHONE_EMS:
         # Another salt gives other ids: a browser finds no clip path in the picture that it hides.
-        with rc_context({"figure.figsize": (_PHONE_EMS * em, 3), "svg.hashsalt": "phone"}):
-            pictures.insert(0, (_PHONE_EMS, _svg(section.on().figure, section.title)))
+        with mpl.rc_context({"figure.figsize": (_PHONE_EMS * em, 3), "svg.hashsalt": "phone"}):
+            pictures.insert(0, (_PHONE_EMS, _svg(_final(section), section.title)))
     return vars(section) | {"pictures": [(round(ems, 2), _inline(text)) for ems, text in pictures]}
+
+
+def _final(drawing: Drawing) -> Figure:
+    """A figure that will not change. Its legend need not measure each text again at each level of boxes."""
+    figure = drawing.on().figure
+    for box in (box for legend in figure.legends for box in legend.findobj(OffsetBox)):
+        box.get_bbox = cache(box.get_bbox)  # type: ignore[method-assign]
+    return figure
+
+
+def _shorten_font(figure: Figure) -> None:
+    """For a PDF. To pick its letters from the 6,000 of DejaVu Sans would take longer than to draw it."""
+    whole = findfont("DejaVu Sans")
+    short = Path(mpl.get_cachedir(), f"wsnmerge-{__version__}-{mpl.__version__}.ttf")
+    if not short.exists():
+        options = subset.Options(legacy_kern=True, drop_tables=["GSUB", "GPOS", "GDEF", "MATH", "FFTM"])
+        with subset.load_font(whole, options) as font:
+            cutter = subset.Subsetter(options)
+            cutter.populate(text=_USUAL_LETTERS)
+            cutter.subset(font)
+            font.save(content := io.BytesIO())
+        write_whole(short, content.getvalue())
+    for text in figure.findobj(Text):
+        # A copy, because matplotlib keeps what it is asked as the key of a cache.
+        if (
+            set(text.get_text()) <= set(_USUAL_LETTERS)
+            and findfont(text.get_fontproperties().copy()) == whole
+        ):
+            text.get_fontproperties().set_file(short)
 
 
 def _svg(figure: Figure, title: str) -> str:

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
@@ -23,6 +23,7 @@ T = TypeVar("T")
 MAX_PANELS = 12
 _NARROW_EMS = 45
 """In a figure narrower than this many letter heights, legends and colour bars go below the plots."""
+_FOR_SAVING = ("savefig", "pdf", "ps", "svg", "font", "text", "path", "axes.formatter", "axes.unicode_minus")
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,27 @@ class _StyledFigure(Figure):
     def __init__(self, width: float) -> None:
         super().__init__(figsize=(width, 3), layout="constrained")
         FigureCanvasAgg(self)
-        self._style = {key: rcParams[key] for key in rcParams if not key.startswith("backend")}
+        self._style = {key: rcParams[key] for key in rcParams if key.startswith(_FOR_SAVING)}
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with rc_context(self._style):
             super().savefig(*arguments, **options)
 
     _repr_png_ = png
+
+
+class _Plot(Axes):
+    """Each layout measures a plot twice, which is slow. Unless its ticks change, the first answer stands."""
+
+    ticks: list[float] | None = None
+
+    def get_tightbbox(self, *arguments: Any, **options: Any) -> Any:
+        if not options.get("for_layout_only") or self.get_aspect() != "auto":
+            return super().get_tightbbox(*arguments, **options)
+        if self.ticks != (ticks := [*self.get_xticks(), *self.get_yticks()]):
+            box: Any = super().get_tightbbox(*arguments, **options)
+            self.ticks, self._overhang = ticks, box.extents - self.bbox.extents
+        return Bbox.from_extents(*self.bbox.extents + self._overhang)
 
 
 def first_panels(each: dict[str, T]) -> tuple[dict[str, T], str]:
@@ -134,7 +149,7 @@ class Sheet:
         elif not self._given:
             self.figure.set_size_inches(self.width, height)
             cells = self.figure.add_gridspec(*shape, height_ratios=ratios)
-            self.axes = [self.figure.add_subplot(cells[place]) for place in range(count)]
+            self.axes = [self.figure.add_subplot(cells[place], axes_class=_Plot) for place in range(count)]
         elif len(self._given) == 1 and (place := (first := self._given[0]).get_subplotspec()):
             parts = place.subgridspec(*shape, height_ratios=ratios)
             first.set_subplotspec(parts[0])
@@ -179,6 +194,8 @@ class Sheet:
             for _ in range(3):  # Room for one text may crowd another.
                 if not make_room(self.figure):
                     break
+                for plot in self.axes:
+                    cast(_Plot, plot).ticks = None
                 engine.execute(self.figure)
             self.figure.set_layout_engine(None)  # Or matplotlib would lay it out again for each file.
         for step in self.after_layout:

@@ -30,6 +30,7 @@ SETTINGS: dict[Any, Any] = {
     "font.size": 8.5,
     "text.hinting": "no_hinting",  # Or a text's width would depend on the resolution.
     "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # Or each drawing would measure the ticks again to place the title.
     "legend.frameon": False,
     "legend.handlelength": 3,
     "axes.spines.top": False,
