@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -22,7 +23,7 @@ from wsnmerge.spaces.convert.pmml_predicates import (
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.cut_tree import LEAF
-from wsnmerge.spaces.geometry.flowchart import Flowchart, FlowchartBuilder
+from wsnmerge.spaces.geometry.flowchart import Flowchart
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
@@ -31,10 +32,10 @@ from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
 _MODELS = ("TreeModel", "RuleSetModel", "MiningModel")
 _VOTES = ("majorityVote", "weightedMajorityVote", "average", "weightedAverage")
 Valid = dict[str, list[tuple[float, float]]]
+"""The intervals of a field, if it has any, beyond which a model gives no answer."""
 
 
-@dataclass
-class _Member:
+class _Member(NamedTuple):
     """A tree or a rule set, alone or in a forest."""
 
     model: Element
@@ -44,20 +45,22 @@ class _Member:
     """Whether only its predicted class counts, and not its shares."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Pmml(Listing):
     """Its `rules` only list the comparisons, so that it shares ranges as any listing does."""
 
-    members: list[_Member] = field(default_factory=list)
-    model: Element = field(default_factory=lambda: Element("MiningModel"))
+    model: Element
+    members: list[_Member]
     valid: Valid = field(default_factory=dict)
-    """The intervals of a field, if it has any, beyond which the model gives no answer."""
 
     def space(self, domain: Domain) -> Space:
+        def converted(valid: Valid, needed: set[int]) -> list[Space]:
+            return [_Chart(each, domain, tuple(self.classes), valid, needed).space() for each in self.members]
+
         try:
-            spaces = self._spaces(domain, {}, set())
+            spaces = converted({}, set())
             if (needed := self._needed(spaces)) or any(self.valid.values()):
-                spaces = self._spaces(domain, self.valid, needed)
+                spaces = converted(self.valid, needed)
         except RecursionError:
             raise InputError("The model's predicates are nested too deeply.") from None
         except TooLargeError:
@@ -65,11 +68,6 @@ class Pmml(Listing):
         if len(spaces) == 1:
             return spaces[0]
         return Mixture(spaces, Equal(), [member.weight for member in self.members], "merge_all")
-
-    def _spaces(self, domain: Domain, valid: Valid, needed: set[int]) -> list[Space]:
-        return [
-            _Converter(member, domain, tuple(self.classes), valid, needed).space() for member in self.members
-        ]
 
     def _needed(self, spaces: list[Space]) -> set[int]:
         """The attributes without which a forest has no answer. A mixture skips members that have none."""
@@ -108,14 +106,40 @@ def _interval(span: Element) -> tuple[float, float]:
     return below[0] if closure.startswith("closed") else low, high if closure.endswith("Closed") else below[1]
 
 
-def _valid_intervals(data: Element) -> list[tuple[float, float]]:
-    listed = {value.get("property", "valid") for value in data.iterfind("Value")}
-    if "invalid" in listed or ("valid" in listed and data.get("optype") == "continuous"):
-        raise InputError(
-            f"The model tells the invalid values of '{text_of(data, 'name')}' by a list, which is not read. "
-            'Leave such readings out, and write invalidValueTreatment="asIs".'
+def _require_read(mining: Element, data: Element, outermost: bool) -> None:
+    """Refuse the treatments of a field that a space cannot follow. `data` is its <DataField>."""
+    name, parts = text_of(mining, "name"), data if _is_input(mining) else []
+    kinds = {part.get("property", "valid") for part in parts if part.tag == "Value"}
+    marks = [text_of(part, "value") for part in parts if part.get("property") == "missing"]
+    is_limited = kinds - {"missing"} or any(part.tag == "Interval" for part in parts)
+    is_listed = "invalid" in kinds or ("valid" in kinds and data.get("optype") == "continuous")
+    remedy, as_is = _remedy(mining), 'and write invalidValueTreatment="asIs"'
+    if mining.get("outliers", "asIs") != "asIs":
+        what, advice = f"changes outliers of '{name}'", "Export it `asIs`"
+    elif mining.get("missingValueTreatment") == "returnInvalid":
+        what, advice = (
+            f"rejects rows without '{name}'",
+            'Leave those out, and write missingValueTreatment="asIs"',
         )
-    return [_interval(span) for span in data.iter("Interval")]
+    elif remedy in ("asMissing", "asValue") and is_limited:
+        what, advice = f"replaces invalid values of '{name}' (`{remedy}`)", f"Replace them yourself, {as_is}"
+    elif marks := [mark for mark in marks if mark not in ("", "?", "NaN")]:
+        what = f"takes {', '.join(marks)} for a gap in '{name}'"
+        advice = 'Write NaN in your readings, and remove that <Value property="missing">'
+    elif remedy == "returnInvalid" and is_listed and outermost:
+        what, advice = f"tells the invalid values of '{name}' by a list", f"Leave such readings out, {as_is}"
+    else:
+        return
+    raise InputError(f"The model {what}, which is not read. {advice}.")
+
+
+def _is_input(mining: Element) -> bool:
+    return mining.get("usageType", "active") == "active"
+
+
+def _remedy(mining: Element) -> str:
+    usual = "asValue" if "invalidValueReplacement" in mining.attrib else "returnInvalid"
+    return mining.get("invalidValueTreatment", usual)
 
 
 def read_pmml(text: str) -> Pmml:
@@ -129,36 +153,24 @@ def read_pmml(text: str) -> Pmml:
         raise InputError(f"This XML holds a <{root.tag}>, and is not PMML.")
     model = _model_in(root)
     members = _members(model, fields_of(model, fields_of(root, {})))
+    conditions = conditions_in((member.model, member.fields) for member in members)
     schema = {text_of(mining, "name"): mining for mining in model.iterfind("MiningSchema/MiningField")}
-    conditions = [found for member in members for found in conditions_in(member.model, member.fields)]
-    compared = {found.terms for found in conditions if found.comparison != "?"}
-    conditions = [
-        replace(found, comparison="<=" if found.value else "=") if found.comparison == "?" else found
-        for found in conditions
-        if found.comparison != "?" or found.terms not in compared
-    ]
-    pmml = Pmml(
-        [Rule(0, [[], *([found] for found in conditions)])], order=list(schema), members=members, model=model
-    )
-    for data in root.iterfind("DataDictionary/DataField"):
-        name, values = text_of(data, "name"), data.findall("Value")
+    dictionary = {text_of(data, "name"): data for data in root.iterfind("DataDictionary/DataField")}
+    for mining in model.iter("MiningField"):
+        _require_read(mining, dictionary.get(text_of(mining, "name"), Element("")), mining in schema.values())
+    rule = Rule(0, [[], *([found] for found in conditions)])
+    pmml = Pmml([rule], order=list(schema), model=model, members=members)
+    for name, data in dictionary.items():
         if name in schema and schema[name].get("usageType") in ("target", "predicted"):
-            valid = [value for value in values if value.get("property", "valid") == "valid"]
+            valid = [value for value in data.iterfind("Value") if value.get("property", "valid") == "valid"]
             pmml.classes += [text_of(value, "value") for value in valid]
-        elif name in schema and schema[name].get("usageType", "active") == "active":
-            ends = [
-                span.get(end, "") for span in data.iter("Interval") for end in ("leftMargin", "rightMargin")
-            ]
+        elif name in schema and _is_input(schema[name]):
+            spans = data.findall("Interval")
+            ends = [span.get(end, "") for span in spans for end in ("leftMargin", "rightMargin")]
             if ends and all(map(is_number, ends)):
                 pmml.ranges[name] = (min(map(float, ends)), max(map(float, ends)))
-            marks = [text_of(value, "value") for value in values if value.get("property") == "missing"]
-            if marks := [mark for mark in marks if mark not in ("", "?", "NaN")]:
-                raise InputError(
-                    f"The model takes {', '.join(marks)} for a gap in '{name}', which is not read. "
-                    'Write NaN in your readings, and remove that <Value property="missing">.'
-                )
-            if schema[name].get("invalidValueTreatment", "returnInvalid") == "returnInvalid":
-                pmml.valid[name] = _valid_intervals(data)
+            if _remedy(schema[name]) == "returnInvalid":
+                pmml.valid[name] = list(map(_interval, spans))
     named = (
         element.get(key)
         for element in model.iter()
@@ -239,17 +251,15 @@ def _rules_in(holder: Element, outer: tuple[Element, ...]) -> Iterator[tuple[Ele
             yield from _rules_in(rule, (*outer, predicate_of(rule)))
 
 
-class _Converter:
-    """Writes a model as a flowchart, with an element for each node or rule that can decide."""
+class _Chart(Tests):
+    """A model as a flowchart, with an element for each node or rule that can decide."""
 
     def __init__(
         self, member: _Member, domain: Domain, classes: tuple[str, ...], valid: Valid, needed: set[int]
     ) -> None:
-        self.model, self.votes, self.domain, self.classes = member.model, member.votes, domain, classes
-        self.builder = FlowchartBuilder()
-        self.tests = Tests(self.builder, member.fields, domain)
-        self.outcomes: list[Rule] = []
-        self.valid, self.needed = valid, needed
+        super().__init__(member.fields, domain)
+        self.model, self.votes, self.classes = member.model, member.votes, classes
+        self.valid, self.needed, self.outcomes = valid, needed, list[Rule]()
 
     def space(self) -> Space:
         body = self.model.find("Node" if self.model.tag == "TreeModel" else "RuleSet")
@@ -257,14 +267,13 @@ class _Converter:
             raise InputError(f"The {self.model.tag} is empty.")
         if body.tag == "RuleSet":
             return self._rule_set(body)
-        nowhere = self.builder.nowhere
-        return self._flat(self.tests.add(predicate_of(body), unwind(self._node(body)), nowhere, nowhere))
+        return self._flat(self.add(predicate_of(body), unwind(self._node(body)), self.nowhere, self.nowhere))
 
     def _leaf(self, outcome: Rule | None) -> int:
         if outcome is None:
-            return self.builder.nowhere
+            return self.nowhere
         self.outcomes.append(outcome)
-        return self.builder.leaf(len(self.outcomes) - 1)
+        return self.leaf(len(self.outcomes) - 1)
 
     def _node(self, node: Element) -> Steps[int]:
         children, outcome = node.findall("Node"), _outcome(node, node.get("score"))
@@ -278,14 +287,14 @@ class _Converter:
         on_gap = {"lastPrediction": own, "defaultChild": by_id.get(node.get("defaultChild", ""))}
         strategy = self.model.get("missingValueStrategy", "none")
         last = self.model.get("noTrueChildStrategy") == "returnLastPrediction"
-        rest, later_readings = own if last else self.builder.nowhere, 0.0
+        rest, later_readings = own if last else self.nowhere, 0.0
         for child, start in zip(reversed(children), reversed(starts), strict=True):
             readings = _count(child, "recordCount", "1")
             if strategy == "weightedConfidence":
-                unknown = self.builder.either(start, readings, rest, later_readings)
+                unknown = self.either(start, readings, rest, later_readings)
             else:
-                unknown = rest if strategy == "none" else on_gap.get(strategy) or self.builder.nowhere
-            rest = self.tests.add(predicate_of(child), start, rest, unknown)
+                unknown = rest if strategy == "none" else on_gap.get(strategy) or self.nowhere
+            rest = self.add(predicate_of(child), start, rest, unknown)
             later_readings += readings
         return rest
 
@@ -298,7 +307,7 @@ class _Converter:
             if self.votes:
                 raise InputError("A rule set under `weightedSum` is not read as a member of a vote.")
             self.votes = True
-            alone = [self._flat(self._rule(*rule, self.builder.nowhere)) for rule in rules]
+            alone = [self._flat(self._rule(*rule, self.nowhere)) for rule in rules]
             summed = Mixture(alone, Equal(), [_weight(rule) for rule, _ in rules], "merge_all")
             # A share below rounding: the default counts only where no rule holds.
             return summed if score is None else Mixture([summed, self._flat(start)], Equal(), (1, 1e-30))
@@ -311,17 +320,17 @@ class _Converter:
     def _rule(self, rule: Element, predicates: tuple[Element, ...], otherwise: int) -> int:
         start = self._leaf(_outcome(rule, text_of(rule, "score")))
         for predicate in reversed(predicates):
-            start = self.tests.add(predicate, start, otherwise, otherwise)
+            start = self.add(predicate, start, otherwise, otherwise)
         return start
 
     def _flat(self, start: int) -> DecisionSpace:
         for axis, name in enumerate(self.domain.attributes):
-            inside = self.builder.nowhere if self.valid.get(name) else start
-            on_gap = self.builder.nowhere if axis in self.needed else start
+            inside = self.nowhere if self.valid.get(name) else start
+            on_gap = self.nowhere if axis in self.needed else start
             for low, high in self.valid.get(name, ()):
-                inside = self.builder.within(axis, low, high, start, inside, on_gap)
-            start = self.builder.cut(axis, 0.0, inside, inside, on_gap) if axis in self.needed else inside
-        chart = self.builder.finish(start, np.empty((0, len(self.domain))))
+                inside = self.within(axis, low, high, start, inside, on_gap)
+            start = self.cut(axis, 0.0, inside, inside, on_gap) if axis in self.needed else inside
+        chart = self.finish(start, np.empty((0, len(self.domain))))
         used = np.setdiff1d(chart.cuts.element, [UNCOVERED])
         chart = chart.relabelled(np.searchsorted(used, np.arange(len(self.outcomes))))
         outcomes = [self.outcomes[index] for index in used]

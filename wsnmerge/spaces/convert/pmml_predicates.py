@@ -1,7 +1,7 @@
 """PMML's fields and predicates. A predicate is true, false or, for want of a reading, unknown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
@@ -16,6 +16,7 @@ from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
 from wsnmerge.spaces.geometry.mimic import float32_limit
 
 _PREDICATES = ("True", "False", "SimplePredicate", "SimpleSetPredicate", "CompoundPredicate")
+_GAP_TESTS = ("isMissing", "isNotMissing")
 _SIGNS = {"lessThan": "<", "lessOrEqual": "<=", "greaterThan": ">", "greaterOrEqual": ">="}
 _SIGNS |= dict.fromkeys(("equal", "notEqual", "isIn", "isNotIn"), "=")
 _ARRAY_ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
@@ -29,8 +30,6 @@ class Field:
     types: tuple[str, ...]
     """The types that its readings are cast to, in turn."""
     numeric: bool
-    limited: bool
-    """Whether some values are invalid."""
     replacement: str | None = None
     """What stands in for a gap."""
 
@@ -40,34 +39,10 @@ def fields_of(holder: Element, outer: dict[str, Field]) -> dict[str, Field]:
     fields = dict(outer)
     for data in holder.iterfind("DataDictionary/DataField"):
         name = text_of(data, "name")
-        limited = any(
-            part.tag in ("Interval", "Value") and part.get("property") != "missing" for part in data
-        )
-        fields[name] = Field(name, (data.get("dataType", ""),), data.get("optype") == "continuous", limited)
+        fields[name] = Field(name, (data.get("dataType", ""),), data.get("optype") == "continuous")
     for mining in holder.iterfind("MiningSchema/MiningField"):
-        name = text_of(mining, "name")
-        if mining.get("outliers", "asIs") != "asIs":
-            raise InputError(f"The model changes outliers of '{name}', which is not read. Export it `asIs`.")
-        if mining.get("missingValueTreatment") == "returnInvalid":
-            raise InputError(
-                f"The model rejects rows without '{name}', which is not read. "
-                'Leave such rows out, and write missingValueTreatment="asIs".'
-            )
-        remedy = mining.get(
-            "invalidValueTreatment", "asValue" if "invalidValueReplacement" in mining.attrib else ""
-        )
-        if (
-            remedy in ("asMissing", "asValue")
-            and name in fields
-            and fields[name].limited
-            and mining.get("usageType", "active") == "active"
-        ):
-            raise InputError(
-                f"The model replaces invalid values of '{name}' (`{remedy}`), which is not read. "
-                'Replace them in your readings, and write invalidValueTreatment="asIs".'
-            )
         if (replacement := mining.get("missingValueReplacement")) is not None:
-            own = {key: field for key, field in fields.items() if field.column == name}
+            own = {key: field for key, field in fields.items() if field.column == mining.get("name")}
             fields |= {key: replace(field, replacement=replacement) for key, field in own.items()}
     for derived in holder.iterfind("*/DerivedField"):
         cast = derived.find("FieldRef")
@@ -80,15 +55,20 @@ def fields_of(holder: Element, outer: dict[str, Field]) -> dict[str, Field]:
     return fields
 
 
-def conditions_in(model: Element, fields: dict[str, Field]) -> Iterator[Condition]:
-    """Every comparison that a tree or rule set makes. One that only asks for a gap has the sign `?`."""
-    for predicate in model.iter():
-        if predicate.tag in ("SimplePredicate", "SimpleSetPredicate"):
-            field = _field(predicate, fields)
-            if predicate.get("operator") in ("isMissing", "isNotMissing"):
-                yield Condition(((field.column, 1.0),), "?", "0" if field.numeric else "")
-            else:
-                yield from _conditions(predicate, field)
+def conditions_in(models: Iterable[tuple[Element, dict[str, Field]]]) -> list[Condition]:
+    """Every comparison that some trees or rule sets make, so that each field they test gets an attribute."""
+    found, stand_ins = [], []
+    for model, fields in models:
+        for predicate in model.iter():
+            if predicate.tag in ("SimplePredicate", "SimpleSetPredicate"):
+                field = _field(predicate, fields)
+                if predicate.get("operator") in _GAP_TESTS:
+                    sign, value = ("<=", "0") if field.numeric else ("=", "")
+                    stand_ins.append(Condition(((field.column, 1.0),), sign, value))
+                else:
+                    found += _conditions(predicate, field)
+    compared = {each.terms for each in found}
+    return found + [each for each in stand_ins if each.terms not in compared]
 
 
 def predicate_of(holder: Element) -> Element:
@@ -104,29 +84,26 @@ def text_of(element: Element, name: str) -> str:
     return element.attrib[name]
 
 
-@dataclass(frozen=True)
-class Tests:
-    """Adds predicates to a flowchart."""
+class Tests(FlowchartBuilder):
+    """A flowchart that takes predicates."""
 
-    builder: FlowchartBuilder
-    fields: dict[str, Field]
-    domain: Domain
+    def __init__(self, fields: dict[str, Field], domain: Domain) -> None:
+        super().__init__()
+        self.fields, self.domain = fields, domain
 
     def add(self, predicate: Element, yes: int, no: int, unknown: int) -> int:
         if predicate.tag in ("True", "False") or yes == no == unknown:
             return yes if predicate.tag == "True" else no
         if predicate.tag == "CompoundPredicate":
             return self._compound(predicate, yes, no, unknown)
-        field, operator = (
-            _field(predicate, self.fields),
-            predicate.get("operator", predicate.get("booleanOperator")),
-        )
+        field = _field(predicate, self.fields)
+        operator = predicate.get("operator", predicate.get("booleanOperator"))
         if operator in ("notEqual", "isNotIn", "isNotMissing"):
             yes, no = no, yes
-        if operator in ("isMissing", "isNotMissing"):
+        if operator in _GAP_TESTS:
             names = [f"{name}=".startswith(f"{field.column}=") for name in self.domain.attributes]
             axis = names.index(True) if any(names) else self.domain.column(field.column)
-            return self.builder.cut(axis, 0.0, no, no, yes if field.replacement is None else no)
+            return self.cut(axis, 0.0, no, no, yes if field.replacement is None else no)
         for condition in _conditions(predicate, field):
             no = self._compare(condition, field, yes, no, unknown)
         return no
@@ -142,7 +119,7 @@ class Tests:
         if (stand_in := field.replacement) is not None:
             holds = same(stand_in, condition.value) if nominal else low < number(stand_in) <= high
             unknown = yes if holds else no
-        return self.builder.within(axis, low, high, yes, no, unknown)
+        return self.within(axis, low, high, yes, no, unknown)
 
     def _compound(self, predicate: Element, yes: int, no: int, unknown: int) -> int:
         """From the last part to the first, with the start of the rest for each thing that may be known."""
