@@ -30,8 +30,8 @@ from .simulation.application import Application as Application
 from .simulation.node import Node as Node
 from .spaces.algebra.certainty import conjecture as conjecture
 from .spaces.algebra.certainty import guarantee as guarantee
-from .spaces.algebra.changes import changes as changes
 from .spaces.algebra.impact import impact as impact
+from .spaces.algebra.operators import changes as changes
 from .spaces.algebra.operators import combine as combine
 from .spaces.algebra.operators import merge as merge
 from .spaces.algebra.operators import merge_all as merge_all

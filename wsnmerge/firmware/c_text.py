@@ -57,14 +57,6 @@ def braces(values: Iterable[Any]) -> str:
     return "{" + ", ".join(parts) + "}"
 
 
-def lines(rows: Iterable[Any]) -> str:
-    """The inside of a table's initialiser, with a line or more for each row."""
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, initial_indent="    ", subsequent_indent="     ", break_on_hyphens=False
-    )
-    return ",\n".join(wrapper.fill(braces(row)) for row in rows)
-
-
 def listed(values: Iterable[Any]) -> str:
     """An initialiser, on lines of its own if it is long."""
     text = braces(values)
@@ -86,6 +78,6 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = string, comment, real, ms, braces, lines, listed
+    filters = string, comment, real, ms, braces, listed
     environment.filters |= {each.__name__: each for each in filters}
     return environment.get_template(template).render(values)

@@ -8,19 +8,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.rows import Attribute, Schema
+from wsnmerge.rows import Schema
 from wsnmerge.spaces.core.domain import Domain
 
 ONE = 4096
 """A whole range, in tamed whole numbers."""
 MISSING, LARGEST = -(2**31), 2**31 - 1
 _LEAST_STEPS = 1e5
-
-
-def schema_of(domain: Domain, classes: tuple[str, ...]) -> Schema:
-    """For a space on its own, whose attributes are all numbers."""
-    ends = zip(domain.attributes, domain.low.tolist(), (domain.low + domain.span).tolist(), strict=True)
-    return Schema(tuple(Attribute(name, low, high, (low + high) / 2) for name, low, high in ends), classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,11 +111,12 @@ class Sizes(NamedTuple):
     wholes: int
 
 
+@dataclass(frozen=True, eq=False)
 class Form(ABC):
     """Both kinds of votes follow the template's arithmetic, so agreement is known without a compiler."""
 
     template: ClassVar[str]
-    tames: ClassVar[bool]
+    tames: ClassVar[bool] = False
     """Whether it works on tamed columns."""
     fills: ClassVar[bool] = True
     """Whether it works on columns, whose gaps are filled, or else on the readings as they are taken."""

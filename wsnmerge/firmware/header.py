@@ -15,7 +15,7 @@ from wsnmerge.firmware import scores
 from wsnmerge.firmware.c_text import render
 from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
 from wsnmerge.firmware.handover import Pace
-from wsnmerge.firmware.rule import TIE, Rule
+from wsnmerge.firmware.regions import TIE, Rule
 from wsnmerge.rows import Derivation
 from wsnmerge.strategies.answers import REACHED, answers
 

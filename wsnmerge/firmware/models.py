@@ -7,16 +7,15 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.firmware.form import Columns, Form, schema_of
-from wsnmerge.firmware.regions import Map, Trees
-from wsnmerge.firmware.rule import Rule
+from wsnmerge.firmware.form import Columns, Form
+from wsnmerge.firmware.regions import Map, Rule, Trees
 from wsnmerge.firmware.scores import Bells, Linear
-from wsnmerge.rows import Schema
+from wsnmerge.rows import Attribute, Schema
+from wsnmerge.spaces.convert.classifiers import probe
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import CutTree
-from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
-from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.competence import Competence, Student
 
 Model = Space | Mapping[str, Any]
@@ -38,10 +37,11 @@ def check_fit(model: Model, schema: Schema) -> None:
 
 
 def own_schema(model: Model) -> Schema:
-    """As far as the model alone tells it."""
-    if isinstance(model, Space):
-        return schema_of(model.domain, model.classes)
-    return schema_of(Domain.checked(model.get("attributes")), tuple(model.get("classes", ())))
+    """As far as the model alone tells it: all attributes are numbers."""
+    domain = model.domain if isinstance(model, Space) else Domain.checked(model.get("attributes"))
+    classes = model.classes if isinstance(model, Space) else tuple(model.get("classes", ()))
+    ends = zip(domain.attributes, domain.low.tolist(), (domain.low + domain.span).tolist(), strict=True)
+    return Schema(tuple(Attribute(name, low, high, (low + high) / 2) for name, low, high in ends), classes)
 
 
 def probes(model: Model, domain: Domain) -> Floats:
@@ -81,8 +81,7 @@ def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None,
             return exact
     # A leaf takes its votes, and a cut with its three indices and its threshold.
     leaves = max(budget // (4 * len(model.classes) + (10 if budget < 400_000 else 16)), 1)
-    tree, values, *_ = mimic(model.values_at, model.domain, leaves, near)
-    return Trees.of(DecisionSpace(model.domain, model.classes, tree, values), columns, factors)
+    return Trees.of(probe(model.values_at, model.domain, model.classes, leaves, near), columns, factors)
 
 
 def _exact_form(space: Space, columns: Columns, factors: Floats) -> Form:

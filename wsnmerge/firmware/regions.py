@@ -1,15 +1,18 @@
-"""Models that answer by the region in which a reading lies: trees of cuts, and maps."""
+"""Models that answer by the region in which a reading lies: trees of cuts, maps, and written rules."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from wsnmerge.arrays import Floats, Ints
-from wsnmerge.firmware.form import LARGEST, Columns, Form, Sizes
+from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.conditions import OPERATORS, Comparison, Criterion
+from wsnmerge.firmware.form import LARGEST, MISSING, Columns, Form, Sizes
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.polygons import Polygons
 from wsnmerge.spaces.mixture.mixture import Mixture
@@ -18,6 +21,8 @@ from wsnmerge.spaces.space import DecisionSpace, Space, widened
 
 UNCOVERED = -1
 """A branch from 0 up leads to a cut, and one from -2 down to a row of votes."""
+TIE = 3e-7
+"""Floats that differ by this share of a sum's terms are equal, as the decimals that they stand for are."""
 
 
 def weighed_parts(space: Space) -> Iterator[tuple[DecisionSpace, Floats]]:
@@ -54,11 +59,11 @@ def scaled_votes(votes: Floats, voters: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Trees(Form):
+    """One space or a forest, whose leaves' votes add up."""
+
     template = "trees"
-    tames = False
     code_bytes = Sizes(1600, 250)
 
-    columns: Columns
     roots: Ints
     axis: Ints
     """A column, or the number of columns plus a row of `normals`."""
@@ -168,11 +173,11 @@ class Trees(Form):
 
 @dataclass(frozen=True, eq=False)
 class Map(Form):
+    """The first element whose outline a ray from the point crosses an odd number of times."""
+
     template = "polygons"
-    tames = False
     code_bytes = Sizes(2100, 500)
 
-    columns: Columns
     outlines: list[Floats]
     """For each element, its closed rings in one path. After each ring it returns to the first corner, so
     the edges between rings are passed twice and cancel."""
@@ -226,3 +231,67 @@ class Map(Form):
 
     def whole_votes(self, x: Ints) -> Ints:
         return self._first_inside(x, self.columns.whole(self.corners), self.whole_shares)
+
+
+class Whole(NamedTuple):
+    """A comparison on whole numbers. Its `gain` is a power of ten, so that decimals stay exact."""
+
+    factors: Ints
+    value: int
+    gain: float
+    origin: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(Form):
+    """On the readings as they are taken. A comparison does not hold where one is missing."""
+
+    template = "rule"
+    fills = False
+    code_bytes = Sizes(1600, 250)
+
+    when: str
+    threshold: float | None = None
+    """The number in it that a program may set."""
+
+    @property
+    def groups(self) -> list[list[Comparison]]:
+        return Criterion(self.when, self.columns.schema).groups
+
+    @property
+    def description(self) -> str:
+        return f"the rule {self.when}"
+
+    @property
+    def table_bytes(self) -> Sizes:
+        terms = sum(len(each.columns) + 1 for group in self.groups for each in group)
+        return Sizes(24 * terms, 24 * terms)
+
+    def whole(self, comparison: Comparison) -> Whole:
+        slopes = comparison.factors / self.columns.reading_scale[comparison.columns]
+        gain = 10.0 ** math.floor(math.log10(1e7 / (np.abs(slopes).max() or 1)))
+        origin = float(comparison.factors @ self.columns.reading_origin[comparison.columns])
+        value = round(min(max((comparison.value - origin) * gain, -(2**62)), 2**62))
+        return Whole(np.rint(slopes * gain).astype(np.int64), value, gain, origin)
+
+    def _voted(self, holds: Callable[[Comparison], Bools]) -> Ints:
+        event = np.arange(len(self.columns.schema.classes)) == self.columns.schema.positive
+        met = np.any([np.all([holds(each) for each in group], axis=0) for group in self.groups], axis=0)
+        return np.asarray(event == met[:, None], int)
+
+    def votes(self, x: Floats) -> Floats:
+        def holds(each: Comparison) -> Bools:
+            terms = x[:, each.columns].astype(np.float32) * each.factors
+            apart = terms.sum(axis=1) - each.value
+            apart[np.abs(apart) <= TIE * np.abs(terms).sum(axis=1)] = 0
+            return np.asarray(OPERATORS[each.sign](apart, 0) & ~np.isnan(apart))
+
+        return self._voted(holds).astype(float)
+
+    def whole_votes(self, x: Ints) -> Ints:
+        def holds(each: Comparison) -> Bools:
+            own, whole = x[:, each.columns], self.whole(each)
+            apart = np.sign(own @ whole.factors - whole.value) * 1.0
+            return np.asarray(OPERATORS[each.sign](apart, 0) & (own != MISSING).all(axis=1))
+
+        return self._voted(holds)

@@ -34,17 +34,13 @@ _FARTHEST = 1 << 30
 _NUMBERS_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True, eq=False)
 class _Scores(Form):
     tames = True
 
-    columns: Columns
-
     @cached_property
     def gain(self) -> Ints:
-        return np.asarray(
-            np.rint(ONE * 2**GAIN_BITS / (self.columns.domain.span * self.columns.scale)), np.int64
-        )
+        steps = self.columns.domain.span * self.columns.scale
+        return np.asarray(np.rint(ONE * 2**GAIN_BITS / steps), np.int64)
 
     def _tamed_wholes(self, wholes: Ints) -> Ints:
         apart = wholes - self.columns.whole(self.columns.domain.low)

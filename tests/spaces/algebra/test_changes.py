@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.spaces.samples import line
-from wsnmerge.spaces.algebra.changes import changes
+from wsnmerge.spaces.algebra.operators import changes
 
 
 def test_changes_are_found_where_all_spaces_cover():

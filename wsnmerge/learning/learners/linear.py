@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.learners.models import ProbedModel, constant, finite, named
 from wsnmerge.rows import Rows, Schema
@@ -40,7 +40,9 @@ class _Linear(Learner):
             return constant(rows, schema)
         domain, readings = Domain.of(schema.ranges), finite(rows.x, schema)
         held = readings.clip(domain.low - domain.span, domain.high + domain.span)
-        sound = _sound(rows.y, wild=(held != readings).any(axis=1))
+        # One wild reading on the wrong side could tilt the whole boundary.
+        wild = (held != readings).any(axis=1)
+        sound = ~wild | (np.bincount(rows.y, wild)[rows.y] / np.bincount(rows.y)[rows.y] > _WILD_SHARE)
         x, weights = held[sound], self.row_weights(rows[sound], schema)
         centre, spread = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6 * domain.span)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -84,13 +86,6 @@ class Logistic(_Linear, kind="logistic"):
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(C=self.cost, solver="newton-cg", tol=1e-3)
-
-
-def _sound(y: Ints, wild: Bools) -> Bools:
-    """The rows to train on. One wild reading on the wrong side could tilt the whole boundary."""
-    wild_share = np.bincount(y, wild) / np.maximum(np.bincount(y), 1)
-    sound: Bools = ~wild | (wild_share[y] > _WILD_SHARE)
-    return sound
 
 
 @dataclass(eq=False)

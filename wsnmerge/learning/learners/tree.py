@@ -1,7 +1,6 @@
 """The learners that grow scikit-learn's trees: one tree, a list of rules, and forests."""
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -120,13 +119,13 @@ class Rules(Learner, kind="rules"):
         return SpaceModel(space.only(np.isin(np.arange(len(rules)), partition.element)), schema, operations)
 
 
-class _Ensemble(Learner):
-    @abstractmethod
-    def _unfitted(self, seed: int) -> Any: ...
+class Forest(Learner, kind="forest"):
+    """A random forest: the mean of trees grown on resampled rows and random choices of attributes."""
 
-    @abstractmethod
-    def _operations(self, member: Any, rows: int, classes: int) -> float:
-        """What growing one tree took."""
+    trees: int = Field(30, ge=1, le=10_000)
+    """The number of trees."""
+    leaves: int | None = Field(None, ge=2, le=1_000_000)
+    """The most leaves of a tree. By default, trees grow until their leaves are pure."""
 
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         return self.fit_weighted(rows, self.row_weights(rows, schema), schema, seed)
@@ -136,9 +135,7 @@ class _Ensemble(Learner):
         if rows.y.min() == rows.y.max() and not forest.bootstrap:
             forest.n_estimators = 1  # Every tree would be the same leaf.
         forest.fit(rescaling.readings(rows.x), rows.y, weights)
-        operations = sum(
-            self._operations(each, len(rows), len(schema.classes)) for each in forest.estimators_
-        )
+        operations = sum(self._operations(each, len(rows), len(schema.classes)) for each in forest)
 
         def restored(tree: DecisionSpace) -> DecisionSpace:
             return replace(tree.widened(schema.classes), partition=rescaling.restored(tree.tree), gaps=None)
@@ -146,25 +143,17 @@ class _Ensemble(Learner):
         space = from_forest(forest, Domain.of(schema.ranges), named(forest.classes_, schema))
         return SpaceModel(mapped(space, restored), schema, operations)
 
-
-class Forest(_Ensemble, kind="forest"):
-    """A random forest: the mean of trees grown on resampled rows and random choices of attributes."""
-
-    trees: int = Field(30, ge=1, le=10_000)
-    """The number of trees."""
-    leaves: int | None = Field(None, ge=2, le=1_000_000)
-    """The most leaves of a tree. By default, trees grow until their leaves are pure."""
-
     def _unfitted(self, seed: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
         return RandomForestClassifier(self.trees, max_leaf_nodes=self.leaves, random_state=seed)
 
     def _operations(self, member: Any, rows: int, classes: int) -> float:
+        """What growing one tree took."""
         return rows + tree_operations(member.tree_, member.max_features_, classes)
 
 
-class ExtraTrees(_Ensemble, kind="extra-trees"):
+class ExtraTrees(Forest, kind="extra-trees"):
     """Extremely randomised trees: the mean of trees that each take the best of a few random cuts. Their
     borders are smoother than a forest's, which suits few or rounded rows."""
 

@@ -93,10 +93,7 @@ def choose(scores: Floats, answers: Sequence[Answer], seed: int) -> Ints:
 def select(scores: Sequence[Floats], answers: Sequence[Answer], seed: int) -> Floats:
     """For each query, the class shares of the model with the highest score."""
     chosen = choose(np.array(scores), answers, seed)
-    selected = np.empty_like(answers[0][0])
-    for model, (shares, _) in enumerate(answers):
-        selected[chosen == model] = shares[chosen == model]
-    return selected
+    return np.asarray(np.array([shares for shares, _ in answers])[chosen, np.arange(len(chosen))])
 
 
 def plurality(answers: Sequence[Answer]) -> list[Floats]:

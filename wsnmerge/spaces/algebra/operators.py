@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
@@ -17,7 +18,7 @@ from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
 from wsnmerge.spaces.mixture.base import By
 from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, flat_spaces_in
-from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 from wsnmerge.spaces.weights.base import Weights
 
 T = TypeVar("T")
@@ -185,3 +186,55 @@ def _factor(conjectured: object) -> float:
             f"`conjectured` is {conjectured!r}. Write how much such an element counts, from 0 to 1."
         )
     return float(conjectured)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Where the predictions of a sequence of spaces changed."""
+
+    spaces: tuple[DecisionSpace, ...]
+    """Each space restricted to where all of them cover, and cut into the same elements."""
+
+    @property
+    def values(self) -> Floats:
+        """The class shares by space, element and class: a time series of fixed size."""
+        return np.array([space.values for space in self.spaces])
+
+    @property
+    def changed(self) -> Bools:
+        """For each step from one space to the next, and each element, whether its likeliest class changed."""
+        return np.asarray(np.diff(self.values.argmax(axis=2), axis=0) != 0)
+
+    @property
+    def share_changed(self) -> Floats:
+        """For each step, the share of the common volume in which the likeliest class changed."""
+        volumes = self.spaces[0].volumes
+        return np.asarray(self.changed @ volumes / (volumes.sum() or np.nan))
+
+    def where(self, step: int | None = None) -> DecisionSpace:
+        """A space of the classes `same` and `changed`, for one step or for any, to print or plot."""
+        changed = self.changed.any(axis=0) if step is None else self.changed[step]
+        first = self.spaces[0]
+        compared = self.spaces if step is None else (self.spaces[:-1][step], self.spaces[1:][step])
+        tagged = any(space.tagged for space in compared)
+        sure = np.all([space.tags for space in compared], axis=0) if tagged else None
+        values = np.eye(2)[changed * 1]
+        return DecisionSpace(first.domain, ("same", "changed"), first.partition, values, guaranteed=sure)
+
+
+def changes(spaces: Iterable[Space]) -> Changes:
+    """Section 7.1: a sequence of spaces, oldest first, restricted to their common overlay."""
+    flat = [space.expand() for space in checked(spaces)]
+    domain, classes = Domain.union([space.domain for space in flat]), united_classes(flat)
+    partition = flat[0].partition.embedded(flat[0].domain, domain)
+    sources: Ints = np.arange(len(flat[0].values))[None]
+    for space in flat[1:]:
+        overlay, first, second = partition.overlay(space.partition.embedded(space.domain, domain), domain)
+        common = (first != UNCOVERED) & (second != UNCOVERED)
+        partition = overlay.relabelled(np.where(common, common.cumsum() - 1, UNCOVERED))
+        sources = np.vstack([sources[:, first[common]], second[common]])
+    parts = []
+    for space, own in zip(flat, sources, strict=True):
+        values, tags = space.widened(classes).values[own], space.tags[own] if space.tagged else None
+        parts.append(DecisionSpace(domain, classes, partition, values, guaranteed=tags, fuzzy=space.fuzzy))
+    return Changes(tuple(parts))

@@ -29,20 +29,8 @@ from wsnmerge.spaces.core.domain import Domain
 Lines = list[tuple[int, str]]
 
 _LONGEST_LINE = 100_000
-_TYPOGRAPHY = str.maketrans(
-    {
-        "≤": "<=",
-        "≥": ">=",
-        "≠": "!=",
-        "−": "-",
-        "“": '"',
-        "”": '"',
-        "‘": "'",
-        "’": "'",
-        "\ufeff": "",
-        "\u200b": "",
-    }
-)
+_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"})
+_TYPOGRAPHY = _SIGNS | str.maketrans("“”‘’", "\"\"''", "\ufeff\u200b")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _STATEMENT = re.compile(r"(?:(?:rule|r)? ?#?\d+[.:)]? |[-*] )?(?=(?:if|else|otherwise|default)\b)", re.I)
 _RANGE = re.compile(rf"range (.+) from ({NUMBER}) to ({NUMBER})", re.IGNORECASE)
