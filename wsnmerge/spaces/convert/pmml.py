@@ -108,7 +108,7 @@ def _interval(span: Element) -> tuple[float, float]:
 
 def _require_read(mining: Element, data: Element, outermost: bool) -> None:
     """Refuse the treatments of a field that a space cannot follow. `data` is its <DataField>."""
-    name, parts = text_of(mining, "name"), data if _is_input(mining) else []
+    name, parts = text_of(mining, "name"), list(data) if _is_input(mining) else list[Element]()
     kinds = {part.get("property", "valid") for part in parts if part.tag == "Value"}
     marks = [text_of(part, "value") for part in parts if part.get("property") == "missing"]
     is_limited = kinds - {"missing"} or any(part.tag == "Interval" for part in parts)
@@ -117,10 +117,8 @@ def _require_read(mining: Element, data: Element, outermost: bool) -> None:
     if mining.get("outliers", "asIs") != "asIs":
         what, advice = f"changes outliers of '{name}'", "Export it `asIs`"
     elif mining.get("missingValueTreatment") == "returnInvalid":
-        what, advice = (
-            f"rejects rows without '{name}'",
-            'Leave those out, and write missingValueTreatment="asIs"',
-        )
+        what = f"rejects rows without '{name}'"
+        advice = 'Leave such rows out, and write missingValueTreatment="asIs"'
     elif remedy in ("asMissing", "asValue") and is_limited:
         what, advice = f"replaces invalid values of '{name}' (`{remedy}`)", f"Replace them yourself, {as_is}"
     elif marks := [mark for mark in marks if mark not in ("", "?", "NaN")]:
