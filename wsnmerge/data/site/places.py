@@ -35,9 +35,7 @@ _BESIDE_AXIS += r"|met(?:er|re)s|\d+\w?"
 _BESIDE_ANGLE = rf"{_BESIDE_AXIS}|deg\w*|dec\w*|d+|grad|wgs|[nsew]|north|south|east|west|val\w*"
 _WAYS = (("n|north", "s|south"), ("e|east", "w|west"))
 _HEMISPHERE = "[ns]?[ew]?|north|south|east|west"
-_HEMISPHERE_NAME = (
-    r".*hemi.*|hem\d?|(?:gps)?(?:lat|lon|lng).*|(?:n(?:or)?s|e(?:or)?w|northsouth|eastwest).{0,9}"
-)
+_HEMISPHERE_NAME = r".*hemi.*|hem\d?|(?:gps)?l(?:at|o?n).*|(?:n(?:or)?s|e(?:or)?w).{0,9}|northsouth|eastwest"
 _NO_PLACE = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32768, 9999, 9999.9, 99999, 999999)
 
 
@@ -109,50 +107,56 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
         notes[:] = [note for note in notes if Note.of(note).code != "no-header"]
         order = "node, x, y" if len(columns) == 3 else "x, y"
         notes.append(Note("axes", f"{table.path.name} has no header, and is read as {order} in metres."))
-    axes = list(dict.fromkeys(column for column in (plane if all(plane) else globe) if column))
-    if len(axes) == 2:
-        places = np.column_stack([_coordinates(table, column, angle=not all(plane)) for column in axes])
-        angles = np.column_stack([c.values if c and all(plane) else places[:, 0] * np.nan for c in globe])
+    axes = list(dict.fromkeys(filter(None, plane + globe)))
+    if len({*plane} - {None}) == 2:
+        places = np.column_stack([_metres(table, column) for column in axes[:2]])
+        angles = np.column_stack([column.values if column else places[:, 0] * np.nan for column in globe])
         if (both := np.isfinite(places + angles).all(axis=1) & angles.any(axis=1)).any():
             own, true = np.hypot(*np.std([places[both], to_metres(angles[both], angles[both][0])], 1).T)
             if true > 1 and abs(own - true) > 20 + true / 20:  # More than a GPS errs.
                 raise lacking(table, "x and y give other distances than the degrees do. Keep one pair")
-        sides = [] if all(plane) else _hemispheres(table, axes)
-        for at, ways in enumerate([] if all(plane) else _WAYS):
-            places[:, at] = _signed(table, axes[at], places[:, at], sides, *ways)
-        return [column for column in plane + globe + sides if column], places, not all(plane)
+        return axes, places, False
+    if len(pair := list(dict.fromkeys(filter(None, globe)))) == 2:
+        sides = _hemispheres(columns, *sorted(map(columns.index, pair)))
+        degrees = [_angles(table, column, sides, ways) for column, ways in zip(pair, _WAYS, strict=True)]
+        return axes + sides, np.column_stack(degrees), True
     for column in columns:
         if found := _read_points(column, notes):
-            _refuse_unread(table, column, found[0][:, 0])
+            _checked(table, column, found[0][:, 0])
             return [column], *found
     raise lacking(table, "Positions need columns x and y, or latitude and longitude, or one that holds both")
 
 
-def _hemispheres(table: Table, axes: list[Column]) -> list[Column]:
-    """The columns of N, S, E or W that belong to the degrees, and not to a wind or a wall."""
-    columns = list(table.columns.values())
-    first, last = sorted(map(columns.index, axes))
-    amid = columns[max(first - 1, 0) : last + 2] if last == first + 2 else []  # As in `lat, a, lon, b`.
-    near = (
-        c for c in columns if c.type == "text" and (c in amid or re.fullmatch(_HEMISPHERE_NAME, c.called))
-    )
-    return [column for column in near if (column.matching(_HEMISPHERE) | column.missing).all()]
+def _metres(table: Table, column: Column) -> Floats:
+    called = words(re.sub(r"(?i)(?<![a-z])in[ _]+(?=\w)", "", column.name))  # `x in cm` has no inches.
+    units = [unit.lower() for unit in column.bare[1]] or [word for word in called if word in _METRES]
+    scale = _METRES.get(units[0], np.nan) if units else 1.0
+    return _checked(table, column, table.sure(column).values * scale)
 
 
-def _signed(table: Table, axis: Column, values: Floats, sides: list[Column], plus: str, minus: str) -> Floats:
-    """Degrees are negative where another column, or else their name, says `minus`."""
-    up, down = np.zeros((2, len(table)), bool)
+def _angles(table: Table, axis: Column, sides: list[Column], ways: tuple[str, str]) -> Floats:
+    """They are negative where a column of `sides`, or else their name, says the second of the `ways`."""
+    if axis.type == "number" and not axis.bare[1]:
+        values = table.sure(axis).values
+    else:
+        values = np.array([_degrees(text) for text in axis.texts.to_pylist()])[axis.codes]
+    up, down = said = np.zeros((2, len(table)), bool)
     for column in sides:
-        up, down = (
-            up | column.matching(f"[ns]?(?:{plus})[ew]?"),
-            down | column.matching(f"[ns]?(?:{minus})[ew]?"),
-        )
-    called = [any(re.fullmatch(way, word) for word in _words(axis)) for way in (plus, minus)]
+        said |= [column.matching(f"[ns]?(?:{way})[ew]?") for way in ways]
+    called = [any(re.fullmatch(way, word) for word in _words(axis)) for way in ways]
     if called == [False, True] and not re.search(r"(?i)neg|minus|[(\[]-", axis.name):
         down |= ~up & ~axis.matching(r"[a-z].*|.*[a-z]")
         up |= down & (values < 0) & (values[down] > 0).any()
-    table.refuse(axis, up & (values < 0), "sure coordinate", "Give it a sign or a hemisphere, not both.")
+    contrary = (_checked(table, axis, values) < 0) & up
+    table.refuse(axis, contrary, "sure coordinate", "Give it a sign or a hemisphere, not both.")
     return np.where(down, -np.abs(values), values)
+
+
+def _hemispheres(columns: list[Column], first: int, last: int) -> list[Column]:
+    """The columns of N, S, E or W that belong to the degrees at these places, and not to a wind or a wall."""
+    amid = columns[max(first - 1, 0) : last + 2] if last == first + 2 else []  # As in `lat, a, lon, b`.
+    near = (column for column in columns if column in amid or re.fullmatch(_HEMISPHERE_NAME, column.called))
+    return [c for c in near if c.type == "text" and (c.matching(_HEMISPHERE) | c.missing).all()]
 
 
 def _words(column: Column) -> list[str]:
@@ -191,25 +195,13 @@ def named(names: tuple[str, ...], columns: list[Column]) -> Column | None:
     return next(exact, None) or next(loose, None)
 
 
-def _coordinates(table: Table, column: Column, angle: bool) -> Floats:
-    if angle and (column.type != "number" or column.bare[1]):
-        values = np.array([_degrees(text) for text in column.texts.to_pylist()])[column.codes]
-    elif angle:
-        values = table.sure(column).values
-    else:
-        called = words(re.sub(r"(?i)(?<![a-z])in[ _]+(?=\w)", "", column.name))  # `x in cm` has no inches.
-        units = [unit.lower() for unit in column.bare[1]] or [word for word in called if word in _METRES]
-        values = table.sure(column).values * (_METRES.get(units[0], np.nan) if units else 1.0)
+def _checked(table: Table, column: Column, values: Floats) -> Floats:
+    """An empty cell is a device without a place; anything else that gave no value is a slip."""
     dated = column.type == "time" or from_numbers(column.values) is not None
-    _refuse_unread(table, column, np.full(len(table), np.nan) if dated else values)
-    return values
-
-
-def _refuse_unread(table: Table, column: Column, values: Floats) -> None:
-    """An empty cell is a device without a place; anything else is a slip."""
-    unread = np.isnan(values) & (column.present & ~column.absent)[column.codes]
+    unread = (np.isnan(values) | dated) & (column.present & ~column.absent)[column.codes]
     table.refuse(column, unread & ~column.matching(r".*\bempty"), "coordinate", "Write a number.")
     coded = np.isin(values, _NO_PLACE)
     if len(rest := values[~coded & ~np.isnan(values)]):
         coded &= np.abs(values - (rest.min() + rest.max()) / 2) > 0.75 * np.ptp(rest)
     table.refuse(column, coded, "coordinate, but a mark for none", "Empty the cell, or list it in `missing`.")
+    return values

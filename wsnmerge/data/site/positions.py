@@ -18,8 +18,6 @@ from wsnmerge.tables.names import key, match, some, words
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import Table, read_table
 
-_TIME_NAMES = ("time", "seconds", "t")
-
 
 @dataclass(frozen=True, eq=False)
 class Positions:
@@ -124,8 +122,7 @@ def _name_places(
     _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)
     first = rows[starts]
     if (moved := (places[rows] != places[first[which]]).any(axis=1)).any():
-        row, earlier = int(rows[np.argmax(moved)]), first[which[np.argmax(moved)]]
-        there = table.place(earlier)
+        row, there = int(rows[moved][0]), table.place(first[which[moved][0]])
         raise table.error(row, f"'{names[codes[row]]}' has another position in {there}. Keep one.")
     first.sort()
     return tuple(names[code] for code in codes[first]), first
@@ -158,7 +155,7 @@ def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: 
     if time:
         timing = [table.column(time, "network.mobility.time")]
     else:
-        timing = guess_time(table) or [column for column in [named(_TIME_NAMES, others)] if column]
+        timing = guess_time(table) or list(filter(None, [named(("time", "seconds", "t"), others)]))
     others = [column for column in others if column not in timing]
     naming = table.column(node, "network.mobility.node") if node else named(NODE_NAMES, others)
     if naming is None or not timing:

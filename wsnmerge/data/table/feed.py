@@ -10,17 +10,7 @@ from wsnmerge.data.recording import NO_EVENT, Events, Recording, Sites, Spaced, 
 from wsnmerge.data.series import usual_steps
 from wsnmerge.data.source import Dataset, Feed, Foretold
 from wsnmerge.data.table.examples import Examples, rank_within
-from wsnmerge.data.table.plans import (
-    ByTime,
-    Deal,
-    Dealt,
-    Plan,
-    Split,
-    evenly_within,
-    in_turn,
-    owners_by_name,
-)
-from wsnmerge.data.unlogged import Unlogged
+from wsnmerge.data.table.plans import ByTime, Deal, Dealt, Plan, Split, evenly_within, in_turn
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import UNKNOWN_CLASS, Rows, Schema
@@ -57,17 +47,10 @@ class TableDataset(Dataset):
 
     def feed(self, sites: Sites, seed: int) -> Feed:
         examples, notes = self.examples, list(self.notes)
-        owners, second_owners = np.full((2, len(examples.y)), -1)
-        if examples.nodes is None:
-            own, count = ~examples.in_test_file, len(sites.names)
-            owners[own] = self.deal.owners(examples.y[own], examples.labels, count, seed)
-            second_owners[own] = self.deal.second_owners(owners[own], count, seed)
-        else:
-            owners[:] = owners_by_name(examples, examples.nodes, sites, notes)
-        dealt = Dealt(examples, owners, second_owners, sites, self.limit)
+        dealt = Dealt(examples, *self.deal.readers(examples, sites, seed, notes), sites, self.limit)
         plan = self.split.plan(dealt, seed, notes) if self.split else in_turn(dealt, examples.in_test_file)
         if plan.times and (self.lead or examples.spells.when):
-            sensed = (examples.holds >= 0) & (owners >= 0) & (plan.times[0] >= 0)
+            sensed = (examples.holds >= 0) & (dealt.owners >= 0) & (plan.times[0] >= 0)
             examples = examples.surveyed(sensed & (plan.times[0] < max(self.warm_up, sites.period)))
             dealt = replace(dealt, examples=examples)
             if self.lead and self.split:
@@ -106,12 +89,7 @@ class TableFeed(Feed):
         slots = plan.nodes * self._stride + plan.rounds
         order = np.argsort(slots, kind="stable")
         self._slots, self._dealt = slots[order], coded[plan.rows[order]]
-        self.total, self.coverage = len(plan.rows), plan.coverage(len(sites.names))
-        if plan.times and dealt.examples.nodes is not None and dealt.limit is None:
-            read = dealt.examples.holds if dealt.examples.warning else dealt.examples.y
-            rows, nodes = dealt.pairs((read >= 0) & (plan.times[0] >= 0))
-            unlogged = Unlogged(nodes, plan.times[0][rows], len(sites.names))
-            self.coverage = replace(self.coverage, unlogged=unlogged)
+        self.total, self.coverage = len(plan.rows), plan.coverage(dealt)
         if plan.times and dealt.examples.clock:
             start = round(np.nanmin(dealt.examples.taken - plan.times[0]), 3)
             self.began = datetime.fromtimestamp(start, dealt.examples.clock) if abs(start) < 9e9 else None

@@ -13,6 +13,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.recording import Sites
 from wsnmerge.data.source import Coverage
 from wsnmerge.data.table.examples import Examples, rank_within
+from wsnmerge.data.unlogged import Unlogged
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.notes import Note
@@ -33,11 +34,17 @@ class Deal(Kind, family="deal"):
     def owners(self, labels: Ints, names: tuple[str, ...], nodes: int, seed: int) -> Ints:
         """The node of each row. `labels` are indices into the classes' `names`, or -1."""
 
-    def second_owners(self, owners: Ints, nodes: int, seed: int) -> Ints:
-        """Another node for some rows, and -1 for the rest."""
-        chosen, step = random_stream(seed, "overlap").random((len(owners), 2)).T
-        others = (owners + 1 + (step * (nodes - 1)).astype(np.int64)) % nodes
-        return np.where((chosen < self.overlap) & (nodes > 1), others, -1)
+    def readers(self, examples: Examples, sites: Sites, seed: int, notes: list[str]) -> tuple[Ints, Ints]:
+        """Each row's node, and another for some rows; -1 for none. A table's own nodes go before any deal."""
+        first, second = np.full((2, len(examples.y)), -1)
+        if examples.nodes is not None:
+            return _owners_by_name(examples, examples.nodes, sites, notes), second
+        own, nodes = ~examples.in_test_file, len(sites.names)
+        first[own] = self.owners(examples.y[own], examples.labels, nodes, seed)
+        chosen, step = random_stream(seed, "overlap").random((own.sum(), 2)).T
+        others = (first[own] + 1 + (step * (nodes - 1)).astype(np.int64)) % nodes
+        second[own] = np.where((chosen < self.overlap) & (nodes > 1), others, -1)
+        return first, second
 
 
 class AtRandom(Deal, kind="random"):
@@ -92,7 +99,7 @@ def _pick(weights: np.ndarray, draws: np.ndarray) -> Ints:
     return np.asarray(np.searchsorted(edges[:-1], draws * edges[-1], side="right"))
 
 
-def owners_by_name(examples: Examples, names: tuple[str, ...], sites: Sites, notes: list[str]) -> Ints:
+def _owners_by_name(examples: Examples, names: tuple[str, ...], sites: Sites, notes: list[str]) -> Ints:
     """The layout's node for each row of a table whose nodes have `names`; -1 where there is none."""
     every = sites.places or sites.names
     places = np.array(match(names, every))
@@ -149,11 +156,15 @@ class Plan:
     times: tuple[Floats, Floats] | None = None
     """In a replay, when each row of the table is taken, and when a node may learn from it."""
 
-    def coverage(self, nodes: int) -> Coverage:
-        last_rows = np.zeros(nodes, np.int64)
+    def coverage(self, dealt: Dealt) -> Coverage:
+        examples, last_rows, unlogged = dealt.examples, np.zeros(len(dealt.sites.names), np.int64), None
         np.maximum.at(last_rows, self.nodes, self.rounds)
+        if self.times and examples.nodes is not None and dealt.limit is None:
+            read = examples.holds if examples.warning else examples.y
+            rows, nodes = dealt.pairs((read >= 0) & (self.times[0] >= 0))
+            unlogged = Unlogged(nodes, self.times[0][rows], len(last_rows))
         span = range(int(self.rounds.min()), (self.end or int(self.rounds.max())) + 1)
-        return Coverage(span, self.outages, last_rows)
+        return Coverage(span, self.outages, last_rows, unlogged)
 
 
 def in_turn(dealt: Dealt, held: Bools, seed: int | None = None, silent: Ints | None = None) -> Plan:

@@ -1,5 +1,6 @@
 """Tables with a row for each quantity: finding their names and values, and making readings of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,6 @@ import pyarrow as pa
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.attributes import is_label, is_place, reason_to_leave_out
-from wsnmerge.data.table.examples import rank_within
 from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.devices import PART
 from wsnmerge.data.table.shaping.nodes import (
@@ -157,14 +157,9 @@ def pivot(
     quantities, names = _told_apart(nodes, taken, quantities, names, others, notes)
 
     usable = (quantities >= 0) & (nodes >= 0) & ~np.isnan(taken)
-    rows = table.having(usable, "a time, a node and a quantity", notes)
-    rows = rows[np.lexsort((taken[rows], quantities[rows], nodes[rows]))]
-    rows, turns, step = _without_copies(rows, nodes * len(names) + quantities, taken, values, notes)
-    order = np.lexsort((taken[rows], turns, nodes[rows]))
-    rows, turns = rows[order], turns[order]
-    within = min(WITHIN, step / 3) if shaping.within is None else shaping.within
-    groups = nodes[rows] * (turns.max() + 1) + turns
-    opens = _opens_reading(groups, taken[rows], quantities[rows], within, notes)
+    frame = pd.DataFrame({"node": nodes, "quantity": quantities, "time": taken, "value": values.codes})
+    frame = frame.iloc[table.having(usable, "a time, a node and a quantity", notes)]
+    rows, opens = _into_readings(frame, shaping.within, notes)
     reading, first = np.cumsum(opens) - 1, rows[opens]
     check_size(table.path, rows=len(first), columns=len(names))
 
@@ -203,8 +198,8 @@ def _series(long: Long, notes: list[str]) -> tuple[Ints, list[str], Ints, list[s
     notes.append(f"'{long.names.name}' also names the node: {some(list(found), 3)}.")
     if left := [name for name, pair in zip(names, pairs, strict=True) if pair is None]:
         notes.append(f"These name no node: {some(left)}.")
-    codes, row_owners = np.where(np.append(owners, -1)[codes] < 0, -1, codes), np.append(owners, -1)[codes]
-    return row_owners, list(found), *_in_order(codes, [pair[1] if pair else "" for pair in pairs])
+    quantities = _in_order(codes, [pair and pair[1] for pair in pairs])
+    return np.append(owners, -1)[codes], list(found), *quantities
 
 
 def _node_and_quantity(long: Long, names: list[str]) -> list[tuple[str, str] | None] | None:
@@ -223,7 +218,7 @@ def _node_and_quantity(long: Long, names: list[str]) -> list[tuple[str, str] | N
     return pairs if alike and not measured else None
 
 
-def _in_order(codes: Ints, names: list[str]) -> tuple[Ints, list[str]]:
+def _in_order(codes: Ints, names: Sequence[str | None]) -> tuple[Ints, list[str]]:
     """Equal names become one, in the order in which the file first has them."""
     numbers, distinct = pd.factorize(np.array([*names, None], object)[codes])
     return numbers, list(distinct)
@@ -250,38 +245,29 @@ def _told_apart(
     return quantities, names
 
 
-def _without_copies(
-    rows: Ints, series: Ints, taken: Floats, values: Column, notes: list[str]
-) -> tuple[Ints, Ints, float]:
-    """Of rows sorted by series and time: those that are no copies, and how many before each have its time.
-
-    Also the usual time between the rows of the quickest series.
-    """
-    steps = np.where(np.diff(series[rows]) == 0, np.diff(taken[rows]), np.nan)
-    usual = pd.Series(steps).where(steps > 0).groupby(series[rows[1:]]).median()
-    copies = np.append(False, (steps == 0) & (np.diff(values.codes[rows]) == 0))
-    again = np.append(False, steps == 0)[~copies]
-    if copies.any():
+def _into_readings(rows: pd.DataFrame, within: float | None, notes: list[str]) -> tuple[Ints, Bools]:
+    """The numbers of the rows that are no copies, reading by reading; and which of them begin one."""
+    if (copies := rows.duplicated()).any():
         notes.append(f"Dropped copies of {counted(copies.sum(), 'row')}.")
-    if again.any():
-        fact = f"A quantity has another value at the same time and node in {counted(again.sum(), 'row')}."
+    rows = rows[~copies].sort_values("time", kind="stable")
+    steps = rows.groupby(["node", "quantity"])["time"].diff()
+    if again := int((steps == 0).sum()):
+        fact = f"A quantity has another value at the same time and node in {counted(again, 'row')}."
         notes.append(Note("same-time", fact, "Both are kept. If they are of two nodes, write `node`."))
-    turns = rank_within(np.cumsum(~again))[0]
-    return rows[~copies], turns, usual.fillna(np.inf).to_numpy().min(initial=np.inf)
-
-
-def _opens_reading(groups: Ints, taken: Floats, quantities: Ints, within: float, notes: list[str]) -> Bools:
-    """Which rows, sorted by group and time, begin a reading."""
-    steps = np.append(np.inf, np.where(np.diff(groups) == 0, np.diff(taken), np.inf))
-    opens: Bools = steps > within
+    if within is None:
+        usual = steps.where(steps > 0).groupby([rows["node"], rows["quantity"]]).median()
+        within = float(np.fmin(WITHIN, usual.min() / 3))
+    rows["turn"] = rows.groupby(["node", "quantity", "time"]).cumcount() if again else 0
+    rows = rows.sort_values(["node", "turn", "time", "quantity"])
+    gaps = rows.groupby(["node", "turn"])["time"].diff().fillna(np.inf)
+    rows["run"] = (gaps > within).cumsum()
     # A run of rows that has a quantity twice is no one reading, so each of its times stands alone.
-    runs = np.cumsum(opens)
-    twice = pd.DataFrame({"run": runs, "quantity": quantities}).duplicated().to_numpy()
-    opens |= np.isin(runs, runs[twice]) & (steps > 0)
-    if (steps[~opens] > 0).any():
+    twice = rows.duplicated(["run", "quantity"]).groupby(rows["run"]).transform("any")
+    opens = gaps > np.where(twice, 0, within)
+    if (gaps[~opens] > 0).any():
         fact = f"Quantities logged up to {duration(float(f'{within:.3g}'))} apart are one reading."
         notes.append(Note("within", fact, "It has the time of the first. `within` decides this."))
-    return opens
+    return rows.index.to_numpy(), opens.to_numpy()
 
 
 def _describing(others: list[Column], long: Long, rows: Ints, firsts: Ints, notes: list[str]) -> list[Column]:

@@ -121,8 +121,7 @@ def understand(
         found.notes += wide.wide_hint(found.free)
     if shaping.zone and not found.timing:
         found.notes.append(no_effect("zone", "the table has no times"))
-    found.notes += _without_effect(shaping, found)
-    _remove_codes(found, shaping)
+    _finish(found, shaping, found.notes)
     return found
 
 
@@ -140,11 +139,10 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
         found.read_times(data.time_unit)
     _refuse_mixed(found, data, data.label_column)
     table = found.table
-    table.row_notes += _without_effect(data, found)
     part = SHEET if table.joins_sheets else FILE if table.files != [table.path] else ""
     unnamed = None if data.deal else found.node or table.columns.get(part)
     found.node = table.find(data.node) if data.node else unnamed
-    _remove_codes(found, data)
+    _finish(found, data, table.row_notes)
     return found
 
 
@@ -163,7 +161,11 @@ def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> T
     return table
 
 
-def _remove_codes(found: Understood, shaping: Shaping) -> None:
+def _finish(found: Understood, shaping: Shaping, notes: list[str]) -> None:
+    """Notes the settings that the shape left idle, and takes error codes out of the readings."""
+    if (shape := found.keys.get("shape")) != "long":
+        idle = changed(shaping, ["value", "within", "carry", *([] if shape else ["quantity"])])
+        notes += [no_effect(name, "the `shape` is not `long`") for name in idle]
     for column in found.free if shaping.codes == "missing" else ():
         if column.type == "number" and not is_place(column) and reason_to_leave_out(column) is None:
             remove_codes(column)
@@ -216,9 +218,3 @@ def _refuse_mixed(found: Understood, shaping: Shaping, label: str | None) -> Non
         long_shape = "`shape: long`" if found.timing else "`shape: long` and name the `time`"
         advice = f"Write {long_shape} for a column for each, or `shape: tidy` to take the table as it stands."
         raise table.error(row, f"One column mixes quantities: {seen}. {advice}")
-
-
-def _without_effect(shaping: Shaping, found: Understood) -> list[str]:
-    shape = found.keys.get("shape")
-    idle = [] if shape == "long" else ["value", "within", "carry", *(["quantity"] if shape is None else [])]
-    return [no_effect(name, "the `shape` is not `long`") for name in changed(shaping, idle)]
