@@ -8,7 +8,6 @@ import pytest
 
 import wsnmerge as wm
 from tests.report.browser import opened
-from wsnmerge.simulation.replay import editing
 
 pytest_plugins = ["tests.fixtures"]
 
@@ -75,7 +74,7 @@ def test_python_has_what_a_node_received_its_own_space_and_their_merge(tmp_path,
 
 def test_a_large_run_is_thinned_with_notes_and_keeps_its_deaths(tmp_path, monkeypatch):
     for limit, value in {"MOST_ROUNDS": 6, "MOST_NODES": 2, "MOST_STEPS": 1, "MOST_SPACES": 3}.items():
-        monkeypatch.setattr(editing, limit, value)
+        monkeypatch.setattr(f"wsnmerge.simulation.replay.{limit}", value)
     scenario = chain(tmp_path, rounds=14, network={"battery": "0.5 mJ"}, strategies={"m": "merge"})
     result = wm.run(scenario, replay=True)
     rounds, notes = result.replay.rounds("m"), " ".join(result.notes)

@@ -22,7 +22,7 @@ from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.scenario.yaml_text import Document
-from wsnmerge.simulation.watching import require_relays_awake
+from wsnmerge.simulation.run import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.strategies.learning_base import LearningStrategy

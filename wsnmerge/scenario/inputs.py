@@ -32,7 +32,6 @@ from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.gossip import require_reachable
 from wsnmerge.simulation.cadence import cadence_of
-from wsnmerge.simulation.watching import require_alarm_inputs
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment
 from wsnmerge.strategies.detection.equip import equip, rehearse
@@ -165,7 +164,9 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began):
             network = network.model_copy(update={"harvest": light.starting(began, centre and centre[1])})
         alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
-        world = World(
+        if scenario.alarms:
+            scenario.alarms.require_inputs(feed, scenario.rounds * scenario.period)
+        return World(
             seed=seed,
             network=network,
             field=field,
@@ -174,9 +175,6 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
             centre=centre,
             **{name: getattr(scenario, name) for name in alike},
         )
-        if scenario.alarms:
-            require_alarm_inputs(world)
-    return world
 
 
 def _itinerary(

@@ -9,6 +9,8 @@ from pydantic import Field, field_validator
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
+from wsnmerge.data.source import Feed
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.units import Bytes, Seconds, duration
 
@@ -39,6 +41,25 @@ class AlarmRules(Settings):
                 f"The shorter time comes first. Write [{duration(lead[1])}, {duration(longer)}]."
             )
         return lead
+
+    def require_inputs(self, feed: Feed | None, seconds: float) -> None:
+        """In a run of so many seconds."""
+        if feed is None:
+            raise InputError(
+                "Alarms are raised on readings. Add, for example, `data: wildfire`.", key="alarms"
+            )
+        if feed.schema.positive is None:
+            advice = f"Write `data.positive`, one of: {', '.join(feed.schema.classes[:10])}."
+            raise InputError(f"Alarms need an event class. {advice}", key="alarms")
+        if not feed.recording.timed:
+            raise InputError(
+                "Alarms need to know when each reading was taken. Write `data.split: time`, with the time "
+                "column as `data.time` or the time between rows as `data.time_unit`, and no `data.test`.",
+                key="alarms",
+            )
+        if self.warm_up >= seconds:
+            advice = "Write a shorter time, or more `rounds`."
+            raise InputError(f"The run ends before this. {advice}", key="alarms.warm_up")
 
 
 @dataclass

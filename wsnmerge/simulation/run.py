@@ -4,27 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 
+from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock
 from wsnmerge.network.events import Stopped
+from wsnmerge.network.field.failures import Scripted
 from wsnmerge.network.messages import COLLECT, PORTS
 from wsnmerge.network.network import Network
-from wsnmerge.simulation.apps.alarms import NodeAlarms, Watching
-from wsnmerge.simulation.apps.base import App
+from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.simulation.apps.alarms import NodeAlarms, SinkAlarms, Watching
+from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.apps.downlink import DownlinkApp
 from wsnmerge.simulation.apps.gossip import GossipApp
 from wsnmerge.simulation.apps.own import OwnApp, WatchedEnvironment
-from wsnmerge.simulation.apps.sink_alarms import SinkAlarms
 from wsnmerge.simulation.cadence import Cadence, cadence_of
-from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import RoundBegan, RoundEnded
 from wsnmerge.simulation.health.app import HealthApp
-from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scorecard import Scorecard
+from wsnmerge.simulation.node import Host
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.simulation.skipping import start_skipping
-from wsnmerge.simulation.watching import require_relays_awake
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.strategies.detection.equip import equip
@@ -81,7 +81,7 @@ class Simulation:
 
     def run(self) -> Record:
         world = self.world
-        skipping = start_skipping(self.collect, self.card) if world.skip else None
+        skipping = start_skipping(self.card) if world.skip else None
         while (round_ := self.clock.round + 1) <= world.rounds:
             self.events.emit(RoundBegan(round_))
             self.events.emit(RoundEnded(round_, self._play(round_)))
@@ -92,11 +92,7 @@ class Simulation:
                 skipping.observe()
                 skipping.leap()
         self.network.close()
-        record = self.card.record()
-        for app in self.apps:
-            app.report(record)
-        if world.skip:
-            self.card.report_projected(record)
+        record = self.card.record(self.apps)
         if skipping:
             skipping.report(record)
         return record
@@ -110,8 +106,8 @@ class Simulation:
             for own in self._own_apps:
                 own.start()
             network.env.settle()
-        if card.unlogged and self.world.network.mote:
-            missing = card.unlogged.between(self.clock.start(), round_ * self.world.period)
+        if (unlogged := card.coverage.unlogged) and self.world.network.mote:
+            missing = unlogged.between(self.clock.start(), round_ * self.world.period)
             for node in np.flatnonzero(missing * [host.active for host in self.hosts]).tolist():
                 self.hosts[node].sense(missing[node] / self.exchange.sense_every, COLLECT)
         if self.senses:
@@ -122,8 +118,7 @@ class Simulation:
         for app in self.apps:
             app.end_round()
 
-        quiet = card.silence.keeps_model(round_, collect.taken)
-        keeps_model = quiet and self.exchange.sends and not collect.contributing
+        keeps_model = card.count_readers(round_) and self.exchange.sends and not collect.contributing
         collect.absorb(keeps_model)
         accuracy = card.score(round_)
         self.downlink.next = None if keeps_model or not collect.reports else self.exchange.downlink()
@@ -137,3 +132,26 @@ class Simulation:
                 self.senses.forget(stopped.node)
             for app in self.apps:
                 app.forget(stopped.node, stopped.time)
+
+
+def require_relays_awake(network: Network, alarms: bool, health: bool) -> None:
+    """Alarms and heartbeats go up at any time, and not only with a round's wave."""
+    if (alarms or health) and not network.mac.always_reachable and _may_relay(network):
+        missed, key = ("alarms", "network.mac") if alarms else ("heartbeats", "health")
+        raise InputError(
+            f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss {missed}. "
+            "Write as network.mac `lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that "
+            "never sleep.",
+            key=key,
+        )
+
+
+def _may_relay(network: Network) -> bool:
+    """At the start, or once nodes have moved, routes have rotated or a sink has failed."""
+    settings, count = network.settings, network.count
+    if settings.routing.kind == "direct":
+        return False
+    failing = {name for each in settings.failures if isinstance(each, Scripted) for name in each.nodes}
+    up = np.array([True] * count + [sink not in failing for sink in network.field.sinks])
+    strays = up[count:].any() and not up.all() and NO_PARENT in network.topology.best_sinks(up)[:count]
+    return bool(network.tree.depth > 1 or settings.mobility or not network.router.is_settled() or strays)

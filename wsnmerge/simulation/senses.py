@@ -1,21 +1,29 @@
 """What nodes take and may learn from, where readings have times or labels are few or late."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.conditions import Criterion
 from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.recording import NO_EVENT, Taken
+from wsnmerge.data.series import derive, silenced
 from wsnmerge.data.source import Feed
+from wsnmerge.network.messages import COLLECT
 from wsnmerge.network.network import Network
-from wsnmerge.rows import TimedRows
+from wsnmerge.rows import UNKNOWN_CLASS, TimedRows
 from wsnmerge.simulation.cadence import Cadence
-from wsnmerge.simulation.recent import Recent
+from wsnmerge.simulation.node import Host
 from wsnmerge.strategies.base import Exchange
 from wsnmerge.work import BYTES_A_READING, Work
+
+_OPERATIONS = 6
+"""For one derived attribute of one reading: keeping it, letting an old one go, and the result."""
+_TIME_BYTES = 4
 
 
 class Batch(NamedTuple):
@@ -38,9 +46,7 @@ class Senses:
         self._sat_out: set[tuple[int, int]] = set()
         """Each round and node in which that was not `active`."""
         delay = self._labelling.labels.delay
-        self._recent = Recent(
-            feed.schema, self._offer, network.clock.period, delay + self.recording.longest_wait
-        )
+        self._recent = _Recent(feed, self._offer, delay)
         self._wait = delay + (self._warning.lead[1] if self._warning and not exchange.is_fixed else 0)
         self._unsent: list[Batch] = []
 
@@ -57,7 +63,7 @@ class Senses:
         if self._warning:
             numbers = self.recording.events.starting(due.node, due.at, due.at)[0]
             due = replace(due, event=np.where(due.event == NO_EVENT, NO_EVENT, numbers))
-        self._taken_at = np.searchsorted(self.taken.node, np.arange(count + 1)).tolist()
+        self._counts = np.bincount(self.taken.node, minlength=count).tolist()
         self.due_counts = np.bincount(due.node, minlength=count).tolist()
         self._unsent.append(Batch(self.taken, due))
 
@@ -77,9 +83,6 @@ class Senses:
     def forget(self, node: int) -> None:
         self._up_since[node] = math.inf
 
-    def taken_by(self, node: int) -> slice:
-        return slice(self._taken_at[node], self._taken_at[node + 1])
-
     def rows(self, batch: Batch, node: int) -> TimedRows:
         """What a node learns from in a wave."""
         own = (due := batch.due).of(node)
@@ -93,15 +96,17 @@ class Senses:
         """The readings that give no warning, because their node has just met an event."""
         return (taken.y < 0) & bool(self._warning)
 
-    def deriving(self, node: int) -> Work:
-        """What a node does with a round's readings as it takes them."""
-        return self._recent.work(self._taken_at[node + 1] - self._taken_at[node], self._network.clock.period)
+    def pay(self, host: Host) -> None:
+        """For a whole round's readings, and for what is derived from them."""
+        host.sense(self._counts[host.number], COLLECT)
+        if (work := self._recent.work(self._counts[host.number])).operations:
+            host.charge(work, COLLECT)
 
     def waiting_bytes(self, node: int) -> int:
         """The readings that wait for late labels. A node cannot know which will get one, so it keeps all."""
         rounds = self._wait / self._network.clock.period * self._labelling.at_nodes[node]
-        readings = math.ceil(rounds * (self._taken_at[node + 1] - self._taken_at[node]))
-        return int(readings * self.taken.x.shape[1] * BYTES_A_READING) + self.deriving(node).peak_bytes
+        values = math.ceil(rounds * self._counts[node]) * self.taken.x.shape[1]
+        return int(values * BYTES_A_READING) + self._recent.work(self._counts[node]).peak_bytes
 
     def _offer(self, round_: int) -> Taken:
         return self._thinned(self.recording.taken(round_))
@@ -123,3 +128,63 @@ def _by_wave(taken: Taken, times: Floats, starts: Floats) -> list[Taken]:
     wave = starts[1:].searchsorted(times + 1e-6)
     borders = np.bincount(wave, minlength=len(starts)).cumsum()[:-1]
     return [taken[rows] for rows in np.split(wave.argsort(kind="stable"), borders)]
+
+
+class _Recent:
+    """What nodes remember of their own readings: for derived attributes, and to know that an event is on.
+
+    A recording holds the derived attributes of a node that misses nothing. These are of what it took.
+    """
+
+    def __init__(self, feed: Feed, offered: Callable[[int], Taken], delay: float) -> None:
+        """`offered` gives a round's readings, and `delay` is that of their labels."""
+        schema, warning, wait = feed.schema, feed.schema.warning, delay + feed.recording.longest_wait
+        self._offered, self._period, self._join = (
+            offered,
+            feed.recording.period,
+            warning.join if warning else 0,
+        )
+        derived = {column: each.derived for column, each in enumerate(schema.attributes) if each.derived}
+        self._spans = {column: each for column, each in derived.items() if each.over}
+        self._bytes = len({each.source for each in self._spans.values()}) * BYTES_A_READING + _TIME_BYTES
+        self._reach = max((each.reach for each in derived.values()), default=0.0)
+        self._when = Criterion(warning.when, schema) if warning and warning.when else None
+        self._operations = _OPERATIONS * len(derived) + (2 * len(self._when.columns) + 1 if self._when else 0)
+        self._kept = max(self._reach, wait, self._join) + 1
+        self._held, self._round = offered(1)[:0], 0
+
+    def take(self, round_: int, up_since: Floats, misses: bool) -> Taken:
+        """The round's readings, at nodes that have run since these times. Those that give no warning have
+        no class. `misses` says whether any node has missed or misread one so far."""
+        if not (misses and (self._spans or self._when)):
+            return self._offered(round_)
+        start = (round_ - 1) * self._period
+        skipped = range(max(self._round + 1, round_ - math.ceil(self._kept / self._period)), round_)
+        past = Taken.join([self._held, *map(self._offered, skipped)])
+        fresh, self._round = self._offered(round_), round_
+        held = Taken.join([past[past.at >= np.maximum(start - self._kept, up_since[past.node])], fresh])
+        new = held.at >= min(start, fresh.at.min(initial=start))
+        if self._spans:
+            columns = derive(list(self._spans.values()), held.x, held.node, held.at)
+            held.x[:, list(self._spans)] = np.where(new[:, None], columns, held.x[:, list(self._spans)])
+        if self._when:
+            silent = silenced(self._when.margin(held.x) > 0, held.node, held.at, self._join)
+            held.y[:] = np.where(silent, UNKNOWN_CLASS, held.y.clip(0))
+        self._held = held
+        return held[new]
+
+    def as_taken(self, earlier: Taken) -> Taken:
+        """With the derived attributes that their nodes had at the time."""
+        if not (self._spans and len(self._held)):
+            return earlier
+        held, wanted = self._held.keys, earlier.keys
+        places, x = held.searchsorted(wanted), earlier.x.copy()
+        found = np.append(held, -1)[places] == wanted
+        for column in self._spans:
+            x[found, column] = self._held.x[places[found], column]
+        return replace(earlier, x=x)
+
+    def work(self, readings: int) -> Work:
+        """For so many readings of one node in a round."""
+        kept = math.ceil(readings * self._reach / self._period)
+        return Work(readings * self._operations, kept * self._bytes)

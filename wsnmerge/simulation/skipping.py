@@ -5,8 +5,12 @@ in the cycle, the latest quiet round is the *sample* that stands for those to co
 """
 
 import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cache
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -15,11 +19,12 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
 from wsnmerge.network.energy.ledger import Projection
 from wsnmerge.network.energy.sunlight import capped
+from wsnmerge.network.field.failures import outages
 from wsnmerge.notes import Note, no_effect
-from wsnmerge.simulation.apps.collect import Collect
-from wsnmerge.simulation.busy import Busy
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scorecard import Scorecard
+from wsnmerge.simulation.world import World
+from wsnmerge.strategies.base import Exchange
 from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.units import DAY
 
@@ -30,47 +35,42 @@ SETTLING = 2
 """After the start or a drift, a model is still changing: a leap is at most so many times the time since."""
 CELLS_AT_ONCE = 50_000
 """Rounds times nodes."""
-_NO_LEAP = no_effect(
-    "skip", "it projected no round: that needs a generator, and quiet stretches on steady routes"
-)
+_NO_LEAP = "it projected no round: that needs a generator, and quiet stretches on steady routes"
+_TIME_TO_RAISE = 60.0
+"""Ample seconds to classify a reading. From then on the alarm is under way, which stops a leap."""
 
 
-@dataclass(eq=False)
-class _Sample:
+class _Sample(NamedTuple):
     round: int
     spent: Floats
     """Joules by cause and node."""
     raised: Ints
     """The counters that the round added to."""
     gains: Floats
-    weight: int = 1
-    """The rounds that it stands for, its own among them."""
 
 
-def start_skipping(collect: Collect, card: Scorecard) -> "Skipping | None":
+def start_skipping(card: Scorecard) -> "Skipping | None":
     """None, and a note on the reason, where no round can stand for another."""
-    world = collect.world
-    # Nodes that have stood still so far may yet set off.
-    moves = world.network.mobility and collect.network.radios_on
+    world = card.world
+    moves = world.network.mobility and card.network.radios_on  # Nodes that stand may yet set off.
     if world.applications or world.health:
-        note = no_effect("skip", "the processes of `applications` and `health` run in every round")
-    elif collect.cadence.rounds > 1:
-        note = no_effect("skip", "this strategy's `period` is longer than a round")
+        reason = "the processes of `applications` and `health` run in every round"
+    elif card.collect.cadence.rounds > 1:
+        reason = "this strategy's `period` is longer than a round"
     elif moves or (rhythm := world.feed.rhythm() if world.feed else Rhythm()) is None:
-        note = _NO_LEAP
+        reason = _NO_LEAP
     else:
-        return Skipping(collect, card, rhythm)
-    card.notes.append(note)
+        return Skipping(card, rhythm)
+    card.notes.append(no_effect("skip", reason))
     return None
 
 
 class Skipping:
     """Call `observe` after each simulated round, and then `leap`."""
 
-    def __init__(self, collect: Collect, card: Scorecard, rhythm: Rhythm) -> None:
-        world, network, exchange = collect.world, collect.network, collect.exchange
-        self.world, self.network, self.exchange, self.counters = world, network, exchange, network.counters
-        self._reuse, self._card = collect.reuse, card
+    def __init__(self, card: Scorecard, rhythm: Rhythm) -> None:
+        world, network, exchange = card.world, card.network, card.exchange
+        self.world, self.network, self.exchange, self._card = world, network, exchange, card
         day = max(round(rhythm.cycle / world.period), 1)
         silence = world.network.max_silence + 1 if exchange.sends_on_change else 1
         self.stride = math.lcm(silence, exchange.gap if isinstance(exchange, Disseminating) else 1)
@@ -78,24 +78,24 @@ class Skipping:
         repeat = math.lcm(day, self.stride)
         self.cycle = repeat * math.ceil(SHORTEST_CYCLE / repeat)
         self._season = rhythm.season / world.period
-        self._busy = Busy(world, rhythm, exchange)
+        self._busy = _Busy(world, rhythm, exchange)
         self._samples: dict[int, _Sample] = {}
         self._state: tuple[object, ...] = ()
-        self._before = network.ledger.spent.copy(), self.counters.read()
+        self._before = self._totals()
         self._sampled = self._pairs = 0
-        self._extra_weight = 0
-        """By how much the squared weights of all simulated rounds exceed the number of rounds."""
+        self._copies = Counter[int]()
+        """How many projected rounds each simulated one stands for."""
         self._squares = np.zeros(network.count)
         """Each node's squared difference in joules, summed over successive samples of one place."""
 
     def observe(self) -> None:
         network, round_, has_model = self.network, self.network.clock.round, self._card.has_model
-        (spent, totals), self._before = self._before, (network.ledger.spent.copy(), self.counters.read())
+        (spent, totals), self._before = self._before, self._totals()
         state = (network.tree.parents, bytes(network.ledger.up), self._busy.last_drift(round_), has_model)
         settled = not network.radios_on or (network.router.is_settled() and network.mac.is_settled())
         # A level for a rate of false alarms is first set once enough quiet rounds have been seen.
         waits = self.exchange.false_alarms_per_week and not has_model
-        if state != self._state or waits or not settled or not self._card.silence.is_typical(round_):
+        if state != self._state or waits or not settled or not self._card.is_typical(round_):
             self._state, self._samples = state, {}
         elif self._busy.quiet_rounds(round_, 1):
             gains = self._before[1] - totals
@@ -114,29 +114,46 @@ class Skipping:
             return
         bills = np.array([self._samples[place].spent.sum(axis=0) for place in range(self.cycle)])
         most = self._busy.quiet_rounds(first, self._trusted(bills.mean(axis=0))) // self.stride * self.stride
-        left = network.ledger.remaining()
-        projection = Projection(0, np.zeros_like(network.ledger.spent), np.zeros(network.count), left, left)
-        rows = list(self._foresee(projection, range(first, first + most), bills))
-        if not rows:
-            return
-        rounds, gains = range(first, first + projection.rounds), np.zeros_like(self._before[1])
+        size = self.stride * max(CELLS_AT_ONCE // network.count // self.stride, 1)
+        for start in range(first, first + most, size):
+            if not self._project(range(start, min(start + size, first + most)), bills):
+                break
+        if rounds := network.clock.round + 1 - first:
+            self._before = self._totals()
+            self.exchange.repeat(self.cycle, rounds)
+            if reuse := self._card.collect.reuse:
+                reuse.leap(rounds)
+
+    def _totals(self) -> tuple[Floats, Floats]:
+        return self.network.ledger.spent.copy(), self.network.counters.read()
+
+    def _project(self, rounds: range, bills: Floats) -> bool:
+        """Book these rounds, up to where a node might stop or start again. Returns whether that was all."""
+        network, ledger, left = self.network, self.network.ledger, self.network.ledger.remaining()
+        harvest, paid = self.world.network.harvest, bills[np.array(rounds) % self.cycle]
+        light = np.array([network.light(round_) for round_ in rounds]) if harvest else 0.0
+        levels = capped(left + np.cumsum(light - paid, axis=0), ledger.capacities)
+        before = np.vstack([left, levels[:-1]])
+        margin = np.where(ledger.running(), 2 * bills.max(axis=0), -1)
+        stops = ((before <= margin) | (ledger.empty & (before >= network.restart_charge()))).any(axis=1)
+        if not (count := int(stops.argmax()) // self.stride * self.stride if stops.any() else len(rounds)):
+            return False
+        rounds, paid, levels = rounds[:count], paid[:count], levels[:count]
+        spent, gains = np.zeros_like(ledger.spent), np.zeros_like(self._before[1])
         for round_ in rounds[: self.cycle]:
             sample, times = self._samples[round_ % self.cycle], len(range(round_, rounds.stop, self.cycle))
-            projection.spent += times * sample.spent
-            self._extra_weight += (sample.weight + times) ** 2 - sample.weight**2 - times
-            sample.weight += times
+            spent += times * sample.spent
             gains[sample.raised] += times * sample.gains
-        self.counters.add(gains)
-        network.leap(projection)
-        self._before = network.ledger.spent.copy(), self.counters.read()
-        self.exchange.repeat(self.cycle, len(rounds))
-        if self._reuse:
-            self._reuse.leap(len(rounds))
-        self._card.add_leap(rounds, *np.concatenate(rows, axis=1))
+            self._copies[sample.round] += times
+        stored = np.maximum(levels[-1] - left + paid.sum(axis=0), 0) if harvest else np.zeros_like(left)
+        network.counters.add(gains)
+        network.leap(Projection(count, spent, stored, levels[-1], levels.min(axis=0)))
+        self._card.add_leap(rounds, paid.sum(axis=1), levels.sum(axis=1))
+        return not stops.any()
 
     def report(self, record: Record) -> None:
         if not (projected := len(self._card.projected)):
-            record.notes.append(_NO_LEAP)
+            record.notes.append(no_effect("skip", _NO_LEAP))
             return
         fact = f"{projected:,} quiet rounds were not simulated, but booked as copies of nearby ones."
         if self.world.alarms:
@@ -154,7 +171,8 @@ class Skipping:
         if self._busy.rule:
             return rate
         rounds = self.network.clock.round
-        weeks = rounds**2 / (rounds + self._extra_weight) * self.world.period / (7 * DAY)
+        squared_weights = rounds + sum(copies * (copies + 1) for copies in self._copies.values())
+        weeks = rounds**2 / squared_weights * self.world.period / (7 * DAY)
         return float(gammaincinv(rate * weeks + 1, 0.975) / weeks)
 
     def _trusted(self, bill: Floats) -> float:
@@ -172,31 +190,57 @@ class Skipping:
         renewal = oldest + shelf_life // self.cycle * self.cycle
         return min(renewal - now - 1, SETTLING * (now - self._busy.last_drift(now)))
 
-    def _foresee(self, projection: Projection, rounds: range, bills: Floats) -> Iterator[Floats]:
-        """Carry the batteries through these rounds, up to where a node might stop or start again.
 
-        It gives, in parts, a row of the energy of each round and a row of the charge left after it.
-        """
-        network, ledger = self.network, self.network.ledger
-        harvest = self.world.network.harvest
-        margin = np.where(ledger.running(), 2 * bills.max(axis=0), -1)
-        restart = np.where(ledger.empty, network.restart_charge(), np.inf)
-        size = self.stride * max(CELLS_AT_ONCE // network.count // self.stride, 1)
-        for start in range(0, len(rounds), size):
-            part, left = rounds[start : start + size], projection.left
-            spent = bills[np.array(part) % self.cycle]
-            light = np.array([network.light(round_) for round_ in part]) if harvest else 0.0
-            unbounded = left + np.cumsum(light - spent, axis=0)
-            levels = capped(unbounded, ledger.capacities)
-            before = np.vstack([left, levels[:-1]])
-            stops = ((before <= margin) | (before >= restart)).any(axis=1)
-            count = int(stops.argmax()) // self.stride * self.stride if stops.any() else len(part)
-            if count:
-                spent, levels = spent[:count], levels[:count]
-                if harvest:
-                    projection.stored += np.maximum(levels[-1] - left + spent.sum(axis=0), 0)
-                projection.rounds, projection.left = projection.rounds + count, levels[-1]
-                projection.lowest = np.minimum(projection.lowest, levels.min(axis=0))
-                yield np.array([spent.sum(axis=1), levels.sum(axis=1)])
-            if count < len(part):
-                return
+class _Busy:
+    """The rounds that must be simulated, whatever the batteries do."""
+
+    def __init__(self, world: World, rhythm: Rhythm, exchange: Exchange) -> None:
+        warm_up = math.ceil(world.alarms.warm_up / world.period) if world.alarms else 0
+        self._drifts = sorted({1, *rhythm.drifts, warm_up + 1})
+        planned = {*self._drifts, *_event_rounds(world, rhythm), *_failure_rounds(world), world.rounds}
+        self._planned, self._feed = sorted(planned), world.feed
+        self.rule = exchange.detector(0) if world.alarms and exchange.is_fixed else None
+        """A detector that never changes is tried on every reading, so that none of its alarms is missed."""
+        self._trips = cache(self._rule_holds_in)
+
+    def last_drift(self, round_: int) -> int:
+        """The latest round, up to this one, from which on the models have something new to learn."""
+        return self._drifts[bisect_right(self._drifts, round_) - 1]
+
+    def quiet_rounds(self, first: int, most: float) -> int:
+        """How many rounds in a row are quiet from `first` on, up to `most`."""
+        planned = self._planned[min(bisect_left(self._planned, first), len(self._planned) - 1)]
+        count = max(int(min(planned - first, most)), 0)
+        if self.rule and count:
+            # The round after a positive reading may confirm its alarm.
+            tripped = (round_ for round_ in range(first - 1, first + count) if round_ and self._trips(round_))
+            count = max(next(tripped, first + count) - first, 0)
+        return count
+
+    def _rule_holds_in(self, round_: int) -> bool:
+        assert self.rule and self._feed
+        shares = self.rule(self._feed.recording.taken(round_).x)
+        return bool((shares[:, self._feed.schema.positive] >= 0.5).any())
+
+
+def _event_rounds(world: World, rhythm: Rhythm) -> set[int]:
+    """The rounds of each event, and those that learn from it.
+
+    The round before the first brings the detectors up to date, and the one after the last sends them down.
+    """
+    if world.feed is None or not (rhythm.events or world.alarms):
+        return set()
+    events, busy = world.feed.recording.events, set[int]()
+    for delay, before, after in ((0.0, 1, 0), (rhythm.label_delay, 0, 1)):
+        spans = (np.column_stack([events.start, events.end + _TIME_TO_RAISE]) + delay) // world.period + 1
+        for first, last in np.unique(spans.astype(int), axis=0).tolist():
+            busy.update(range(first - before, last + after + 1))
+    return busy
+
+
+def _failure_rounds(world: World) -> Iterator[int]:
+    """The rounds in which a node crashes or recovers."""
+    if failures := world.network.failures:
+        backs = islice(outages(failures, world.field, world.seed), world.rounds)
+        downs = ((round_, (back > round_).tobytes()) for round_, back in enumerate(backs, 1))
+        yield from (round_ for (_, before), (round_, after) in pairwise(downs) if before != after)

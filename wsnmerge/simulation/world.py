@@ -15,8 +15,8 @@ from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.network.unused import unused_settings
 from wsnmerge.notes import Note
 from wsnmerge.simulation.alarm_rules import AlarmRules
-from wsnmerge.simulation.application import Application
 from wsnmerge.simulation.health.heartbeats import HealthRules
+from wsnmerge.simulation.node import Application
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.units import DAY
 
@@ -50,25 +50,20 @@ class World:
     @property
     def deployment(self) -> Deployment:
         """What a strategy may know of this world."""
-        network, schema = self.network, self.feed.schema if self.feed else None
+        network, feed = self.network, self.feed
         frame, _ = network.mac.frame(network.radio)
-        known = Deployment(self.field.names, schema, self.learner, self.seed, frame, network.loses_frames)
-        if self.feed:
-            tampered = bool(self.faulty and self.faulty.tampers)
-            known = replace(known, most_readings=self.feed.most_readings, tampered=tampered)
-            if any(each.derived for each in self.feed.schema.attributes):
-                known = replace(known, step=self.feed.recording.step)
-        if not (self.alarms and self.feed):
+        known = Deployment(self.field.names, None, self.learner, self.seed, frame, network.loses_frames)
+        if feed is None:
             return known
-        rules, weekly = self.alarms, self.feed.recording.readings_per_second * 7 * DAY
-        return replace(
-            known,
-            alarms=True,
-            readings_per_week=weekly,
-            confirm=rules.confirm,
-            hold_off=rules.hold_off,
-            period=self.period,
-        )
+        tampered = bool(self.faulty and self.faulty.tampers)
+        known = replace(known, schema=feed.schema, most_readings=feed.most_readings, tampered=tampered)
+        if any(each.derived for each in feed.schema.attributes):
+            known = replace(known, step=feed.recording.step)
+        if rules := self.alarms:
+            weekly = feed.recording.readings_per_second * 7 * DAY
+            known = replace(known, alarms=True, readings_per_week=weekly, period=self.period)
+            known = replace(known, confirm=rules.confirm, hold_off=rules.hold_off)
+        return known
 
     def deployment_for(self, strategy: Strategy) -> Deployment:
         """A report that covers several rounds holds the readings of them all."""

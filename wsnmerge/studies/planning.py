@@ -29,7 +29,6 @@ from wsnmerge.scenario.settings.network_files import Location
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Candidates, Plan
 from wsnmerge.scenario.yaml_text import one_line
-from wsnmerge.simulation.measures.tables import warnings
 from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.world import World
 from wsnmerge.studies.single import gathered
@@ -249,7 +248,7 @@ def _trial(scenario: Scenario, world: World) -> tuple[pd.DataFrame, list[str]]:
         for name, strategy in scenario.strategies.items():
             simulation = Simulation(world, strategy)
             rows.append({"strategy": name, **simulation.run().summary})
-            notes[name] = [*world.notes, *warnings(simulation.network, simulation.hosts)]
+            notes[name] = [*world.notes, *simulation.card.warnings()]
     summary = pd.DataFrame(rows)
     if scenario.prices:
         summary["cost"] = scenario.prices.cost(world)

@@ -20,8 +20,7 @@ from wsnmerge.scenario.inputs import read_inputs, survey
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.simulation.events import RoundEnded
 from wsnmerge.simulation.measures.record import Record
-from wsnmerge.simulation.replay.editing import edited, recorder_for
-from wsnmerge.simulation.replay.recorder import Recorder
+from wsnmerge.simulation.replay import Recorder, edited
 from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.trace import trace as trace_events
 from wsnmerge.simulation.world import World
@@ -99,7 +98,7 @@ def run_once(
             if file:
                 trace_events(simulation.network, partial(_write_event, file, name))
             if replay:
-                recorders[name] = recorder_for(simulation, len(scenario.strategies))
+                recorders[name] = Recorder(simulation, len(scenario.strategies))
             records[name] = evidence.with_life(scenario, inputs, world, strategy, simulation.run())
             if handover:
                 handover.add(name, strategy, simulation.exchange, world.deployment)
@@ -128,7 +127,7 @@ def run_once(
     if demands:
         result.facts["demands"] = demands
     if replay:
-        data, left_out = edited(world, recorders)
+        data, left_out = edited(recorders)
         notes = gathered(left_out)
         result.replay = Replay.of({**data, "notes": notes})
         result.notes += [Note("replay", advice=note) for note in notes]  # Its own page shows them.

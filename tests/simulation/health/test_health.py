@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.simulation.health.message import Heartbeat
+from wsnmerge.simulation.health.heartbeats import decode, encode
 
 HOUR = 3600
 CHAIN = {
@@ -35,10 +35,10 @@ def crash(*nodes, **more):
 
 def test_a_heartbeat_holds_each_mean_and_spread_in_a_byte():
     x = np.array([[0.25, 0.5, 0.5, np.nan], [0.75, 0.5, 0.5, np.nan]])
-    payload = Heartbeat.of(7, x, before=np.array([0, 0.5, 0.4, 0])).encode()
+    payload = encode(7, x, before=np.array([0, 0.5, 0.4, 0]))
     # The range spans the codes 32 to 222, a spread counts 256ths, and the third attribute has just moved.
     assert list(payload) == [7, 2, 127, 127, 127, 255, 64, 0, 1, 0]
-    np.testing.assert_array_equal(Heartbeat.decode(payload).mean, [0.5, 0.5, 0.5, np.nan])
+    np.testing.assert_array_equal(decode(payload)[2], [0.5, 0.5, 0.5, np.nan])
 
 
 def test_a_dead_relay_takes_the_blame_alone():

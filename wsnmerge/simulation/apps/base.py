@@ -1,11 +1,27 @@
 """What the simulation asks of an application at work."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from wsnmerge.network.messages import Message
-from wsnmerge.simulation.context import Context
+from wsnmerge.network.network import Network
+from wsnmerge.simulation.cadence import Cadence
 from wsnmerge.simulation.measures.record import Record
-from wsnmerge.simulation.node import Node, Records
+from wsnmerge.simulation.node import Host, Node, Records
+from wsnmerge.simulation.senses import Senses
+from wsnmerge.simulation.world import World
+from wsnmerge.strategies.base import Exchange
+
+
+class Context(NamedTuple):
+    """What all applications of one simulation share."""
+
+    world: World
+    network: Network
+    hosts: list[Host]
+    exchange: Exchange
+    cadence: Cadence
+    senses: Senses | None
+    """Present where what a node takes is not simply what it learns from."""
 
 
 class App:

@@ -1,5 +1,6 @@
 """A wave up the tree: each node senses, trains, waits for its children, combines and sends."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,15 +15,13 @@ from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
-from wsnmerge.simulation.apps.base import App
+from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.apps.downlink import DownlinkApp
-from wsnmerge.simulation.apps.intake import Intake
 from wsnmerge.simulation.apps.reuse import Reuse
-from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.events import Absorbed, Combined, Trained, Wave
-from wsnmerge.simulation.host import Host
 from wsnmerge.simulation.measures.record import Record
-from wsnmerge.simulation.node import Node
+from wsnmerge.simulation.measures.scoring import ratio
+from wsnmerge.simulation.node import Host, Node
 from wsnmerge.simulation.senses import Batch, Senses
 from wsnmerge.work import Work
 
@@ -64,7 +63,11 @@ class Collect(App):
         if world.network.mac.star and exchange.sends and exchange.combines:
             network.notes.append(NO_RELAYS)
         self.reuse = Reuse(network, exchange) if exchange.sends_on_change else None
-        self.intake = Intake(network, self.reuse)
+        self._at_sinks: list[Message] = []
+        """What has arrived since the last report. A strategy sees all sinks as one."""
+        self._made, self._delivered = Counter[int](), Counter[int]()
+        """The contributions that nodes made in each round, and those of them that are in, however late."""
+        self._all = network.counters.take(made=0, delivered=0, arrivals=0, latency=0.0)
         self.readings = network.counters.keep([0] * len(hosts))
         """The readings that were there for each node to take, also those that `sense_every` skipped."""
         self.taken: dict[int, int] = {}
@@ -103,14 +106,17 @@ class Collect(App):
         """Hand what has arrived to the exchange, unless the sink keeps its last model."""
         if not self.reports:
             return
-        received = self.intake.take(self.contributing)
+        received, self._at_sinks = self._at_sinks, []
+        if self.reuse:
+            received = self.reuse.complete(len(self.hosts), received)
+            self._count(self.clock.round, delivered=len(_contributors(received) & self.contributing))
         if not keeps_model:
             self.exchange.absorb(self._screened(received, Work()))
             self.events.emit(Absorbed(received))
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if node >= len(self.hosts):
-            self.intake.receive(node, message)
+            self._arrive(node, message)
             return
         turn = self._turns[node]
         if turn and not (turn.reported and message.born >= turn.wave.start):
@@ -137,7 +143,25 @@ class Collect(App):
 
     def report(self, record: Record) -> None:
         record.summary.update(self.traffic.tallies[COLLECT].columns(), max_message_bytes=self._largest())
-        self.intake.report(record)
+        record.summary["delivery_ratio"] = ratio(self._all.delivered, self._all.made)
+        record.summary["latency_s"] = ratio(self._all.latency, self._all.arrivals)
+        rounds = record.rounds["round"].tolist()
+        record.rounds["delivery_ratio"] = [ratio(self._delivered[each], self._made[each]) for each in rounds]
+
+    def _arrive(self, sink: int, message: Message) -> None:
+        self._at_sinks.append(message)
+        self.traffic.deliver(sink, message)
+        count = len(_contributors([message]))
+        self._all.arrivals += count
+        self._all.latency += count * self.env.since(message.born)
+        if not self.reuse:
+            self._count(message.round, delivered=count)
+
+    def _count(self, round_: int, made: int = 0, delivered: int = 0) -> None:
+        self._made[round_] += made
+        self._delivered[round_] += delivered
+        self._all.made += made
+        self._all.delivered += delivered
 
     def _waves(self, batches: Sequence[Batch | None]) -> Story:
         began, length = self.clock.began, self.clock.period / len(batches)
@@ -174,13 +198,13 @@ class Collect(App):
             return
         if self._turns[number] and self._in_waves:
             # It is still computing for an earlier wave, so this one's contribution is never made.
-            self.intake.expect(turn.round, exchange.sends)
+            self._count(turn.round, made=exchange.sends)
             return
         self._turns[number] = turn
         training = node.compute(self._train(node, turn, rows))
         if node.up and exchange.sends and turn.own is not None:
             self.contributing.add(number)
-            self.intake.expect(turn.round, 1)
+            self._count(turn.round, made=1)
         if children and node.up:
             yield from self._gather(node, turn, children)
         yield training
@@ -193,13 +217,9 @@ class Collect(App):
             yield from self._send(node, turn, payloads)
 
     def _take(self, host: Host, senses: Senses) -> None:
-        """Pay for a whole round's readings, and for what is derived from them."""
-        number, own = host.number, senses.taken_by(host.number)
-        self.readings[number] += senses.offered[number]
-        self.taken[number] = senses.due_counts[number]
-        host.sense(own.stop - own.start, COLLECT)
-        if (work := senses.deriving(number)).operations:
-            host.charge(work, COLLECT)
+        self.readings[host.number] += senses.offered[host.number]
+        self.taken[host.number] = senses.due_counts[host.number]
+        senses.pay(host)
 
     def _sense(self, node: Node, wave: Wave) -> Rows | None:
         number, host = node.number, node.host
@@ -328,3 +348,14 @@ class Collect(App):
         if is_relay and self.env.ticks < self.wave.end and (parent, child) not in self._relaying:
             self._relaying[parent, child] = None
             self.mac.expect(parent, [child])
+
+
+def _contributors(messages: Sequence[Message]) -> set[int]:
+    """The nodes whose contributions are inside. A message's tag nests its own node and its parts' tags."""
+    found, tags = set[int](), [message.tag for message in messages]
+    while tags:
+        if isinstance(tag := tags.pop(), int):
+            found.add(tag)
+        elif tag:
+            tags += tag
+    return found

@@ -2,8 +2,7 @@
 
 from wsnmerge.network.environment import Story
 from wsnmerge.network.messages import DOWNLINK, Message
-from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.events import Heard
 from wsnmerge.simulation.node import Node
 from wsnmerge.work import Work

@@ -12,8 +12,7 @@ from wsnmerge.network.messages import GOSSIP, Message
 from wsnmerge.network.routing.central import CONTROL_PAYLOAD
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
-from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.simulation.node import Node

@@ -14,11 +14,9 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.environment import Environment, Story
 from wsnmerge.network.events import Restarted
 from wsnmerge.network.messages import Message
-from wsnmerge.simulation.application import Application
-from wsnmerge.simulation.apps.base import App
-from wsnmerge.simulation.context import Context
+from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.measures.record import Record
-from wsnmerge.simulation.node import Node, Received, Server
+from wsnmerge.simulation.node import Application, Node, Received, Server
 
 STEPS_AT_ONCE, STEPS_A_NODE = 1_000_000, 200
 """How often processes may use a node or the environment without time passing: in all, and per node."""

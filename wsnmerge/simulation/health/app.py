@@ -7,18 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault
 from wsnmerge.network.events import Restarted
-from wsnmerge.network.routing.metrics import Direct, Leach
-from wsnmerge.network.routing.own import Routing
-from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.notes import Note
-from wsnmerge.seeds import random_stream
+from wsnmerge.simulation.apps.base import Context
 from wsnmerge.simulation.apps.own import OwnApp
-from wsnmerge.simulation.context import Context
 from wsnmerge.simulation.health.heartbeats import Heartbeats, Site
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
@@ -48,38 +43,15 @@ class HealthApp(OwnApp):
         """For each node, the time and the values of the readings that no heartbeat has told of."""
         self._last_readings: defaultdict[int, list[float]] = defaultdict(list)
         """The time of the last reading in each of a node's heartbeats."""
-        usable = network.topology.usable
-        routing = network.settings.routing
-        moving = np.zeros(len(network.ledger.up), bool)
-        if mobility := network.settings.mobility:
-            named = getattr(mobility, "nodes", None)
-            moving[slice(count) if named is None else world.field.numbers({*named}, "", sinks=True)] = True
-        open_ = (usable.senders < count) & ~moving[usable.senders] & ~moving[usable.receivers]
-        open_ &= not isinstance(routing, Routing)  # A user's rule may leave any link out.
-        if network.settings.mac.star or isinstance(routing, Direct):
-            open_ &= usable.receivers >= count
-        ends = usable.senders[open_], usable.receivers[open_]
-        site = Site(
-            network.traffic.numbers,
-            world.field.positions,
-            len(self._columns),
-            np.array(
-                [node if to == NO_PARENT else to for node, to in enumerate(network.tree.parents[:count])]
-            ),
-            csr_array((open_[open_], ends), shape=(count, len(network.ledger.up))),
-            moving,
-            isinstance(routing, Leach),
-            network.settings.keep_unrouted,
-            random_stream(world.seed, "heartbeats").random(count),
-            lambda: np.array(network.ledger.up[count:]),
-            self._readings,
-        )
         self._interval = world.health.interval(world.rounds * world.period)
         self._patience = world.health.patience
         # The last beat ends with the run, so that the last readings are judged too.
         beats = world.rounds * world.period / self._interval
         start = max(beats - math.floor(beats + 1e-9), 0) * self._interval
-        heartbeats = Heartbeats(interval=self._interval, start=start, patience=self._patience, site=site)
+        site = Site(network, len(self._columns))
+        heartbeats = Heartbeats(
+            interval=self._interval, start=start, patience=self._patience, site=site, readings=self._readings
+        )
         super().__init__(context, "health", heartbeats)
         network.ledger.itemised_port = self.port
         self._truths: defaultdict[int, list[_Truth]] = defaultdict(list)

@@ -13,10 +13,10 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Criterion
 from wsnmerge.data.recording import NO_EVENT, Taken
 from wsnmerge.data.source import Feed
+from wsnmerge.network.events import Stopped
 from wsnmerge.network.network import Network
 from wsnmerge.notes import Note, coded
 from wsnmerge.simulation.alarm_rules import AlarmRules, alarms_at_levels
-from wsnmerge.simulation.measures.exposure import Exposure
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.strategies.base import Detector, Exchange, Gauge, Predictor
@@ -54,7 +54,11 @@ class Alarm:
 class Detection:
     def __init__(self, feed: Feed, rules: AlarmRules, network: Network, exchange: Exchange) -> None:
         self._recording, self._events, self._rules = feed.recording, feed.recording.events, rules
-        self._names, self._exchange = np.array(network.field.names, object), exchange
+        self._names, self._exchange, self._clock = (
+            np.array(network.field.names, object),
+            exchange,
+            network.clock,
+        )
         warning, counters, count = feed.schema.warning, network.counters, len(self._events)
         self._lead = warning.lead if warning else None
         self._order = self._events.by_node if self._lead else np.arange(count)
@@ -64,7 +68,7 @@ class Detection:
         self.alarms: list[Alarm] = []
         self._counts = counters.take(false_alarms=0)
         """Those that arrived."""
-        self._exposure = Exposure(feed, network, rules.warm_up, exchange.sense_every)
+        self._exposure = _Exposure(feed, network, rules.warm_up, exchange.sense_every)
         self._has_stirred = exchange.is_fixed
         """Whether any reading has had a share of the positive class."""
         self._first_classified = math.inf
@@ -104,10 +108,10 @@ class Detection:
             return self._events.starting(node, at + (0 if any_lead else self._lead[0]), at + self._lead[1])
         return event, event + ((event >= 0) & (event < len(self._events)))
 
-    def add_round(self, round_: int, taken: Taken, running: Bools, classified: Bools, at_sink: bool) -> None:
+    def add_round(self, taken: Taken, running: Bools, classified: Bools, at_sink: bool) -> None:
         """All readings of a round, whether their nodes ran, and whether there was a model for them."""
         # A model that has met no event, and gives none a chance, cannot raise an alarm.
-        has_met = (self._events.start[:1] < (round_ - 1) * self._recording.period).any()
+        has_met = (self._events.start[:1] < self._clock.start()).any()
         self._exposure.add_round(taken, classified & (has_met or self._has_stirred))
         rows, places = _pairs(*self._counts_for(taken.node, taken.at, taken.event))
         stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
@@ -227,12 +231,10 @@ class Detection:
 
     def _notes(self, events: pd.DataFrame, rate: float) -> Iterator[Note]:
         if not len(events):
-            fact = "No event starts in the simulated time, so only false alarms can be judged."
-            yield Note("no-events", fact)
+            yield Note("no-events", "No event starts in the run, so only false alarms can be judged.")
         elif len(events) < _FEW_EVENTS:
-            fact = "There are fewer than ten events, so the share caught and the delay are rough."
-            yield Note("few-events", fact)
-        causes, period = events["missed_because"].value_counts(), self._recording.period
+            yield Note("few-events", "With fewer than ten events, the share caught and the delay are rough.")
+        causes, period = events["missed_because"].value_counts(), self._clock.period
         if set(causes.index) - {"model"}:
             listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.items())
             yield Note("missed", f"Why events were missed: {listed}.")
@@ -256,3 +258,60 @@ def _pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
     """Every row with each place from its `first` to before its `stop`."""
     rows = np.repeat(np.arange(len(first)), stop - first)
     return rows, first[rows] + np.arange(len(rows)) - rows.searchsorted(rows)
+
+
+class _Exposure:
+    """The time in which a false alarm could come: that after the warm-up, times the share watched."""
+
+    def __init__(self, feed: Feed, network: Network, warm_up: float, sense_every: int) -> None:
+        self._feed, self._network, self._warm_up, self._every = feed, network, warm_up, sense_every
+        due, watched = np.zeros((2, network.count))
+        self._counts = network.counters.take(seconds=0.0, due=due, watched=watched)
+        self._was_connected = np.ones(network.count, bool)
+        self._last_stop = -np.inf
+        self._kept: tuple[Ints, Floats] = np.empty(0, int), np.empty(0)
+        """The nodes and times of readings whose alarms would still be waiting for a route."""
+        network.events.on(Stopped, self._stop)
+
+    def _stop(self, stopped: Stopped) -> None:
+        self._last_stop = stopped.time
+
+    def add_round(self, taken: Taken, classified: Bools) -> None:
+        """A reading is watched if it is `classified`, and its node has a way to a sink."""
+        network, counts, recording = self._network, self._counts, self._feed.recording
+        round_, period, scored = network.clock.round, recording.period, taken.at >= self._warm_up
+        seconds = recording.watched(round_) - recording.watched(round_ - 1)
+        part = min(max(round_ - self._warm_up / period, 0), 1)
+        counts.seconds += seconds * part
+        counts.due += np.bincount(taken.node[scored], minlength=network.count)
+        if seconds and self._feed.coverage and (unlogged := self._feed.coverage.unlogged):
+            counts.due += unlogged.between((round_ - part) * period, round_ * period) / self._every
+        node = np.append(self._kept[0], taken.node[scored & classified])
+        at = np.append(self._kept[1], taken.at[scored & classified])
+        connected = self._connected()
+        heard = connected[node] | (self._was_connected[node] & (at < self._last_stop))
+        counts.watched += np.bincount(node[heard], minlength=network.count)
+        kept = ~heard & (at >= round_ * period - network.forwarding.keep)
+        self._kept, self._was_connected = (node[kept], at[kept]), connected
+
+    def _connected(self) -> Bools:
+        network = self._network
+        tree, up, count = network.tree, network.ledger.up, network.count
+        reaches = [False] * count + up[count:]
+        for node in tree.order:
+            reaches[node] = up[node] and reaches[tree.parents[node]]
+        connected = np.array(reaches[:count])
+        if network.mac.star and not all(up[count:]):  # Any gateway that hears a frame passes it on.
+            connected |= network.ledger.running() & (network.topology.sinks_in_reach(False) @ up[count:])
+        return connected
+
+    @property
+    def seconds(self) -> float:
+        """Of the whole network."""
+        counts = self._counts
+        return float(counts.seconds * (counts.watched.sum() / (counts.due.sum() or 1)))
+
+    @property
+    def seconds_by_node(self) -> Floats:
+        counts = self._counts
+        return np.asarray(counts.seconds * (counts.watched / np.maximum(counts.due, 1)))

@@ -1,1 +1,0 @@
-"""Recording a run for its replay. `results/replay.py` gives the form of what is recorded."""
