@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.notes import Note
-from wsnmerge.tables import numbers, times
+from wsnmerge.tables import times
 from wsnmerge.tables.layout.cells import MISSING, MISSING_NUMBER, TEXT, Texts, mask, matches
 from wsnmerge.tables.names import key, without_unit, words
 from wsnmerge.tables.options import TableFormat
@@ -41,11 +40,13 @@ class Column:
     """The times have no date."""
     plain: Floats | None = None
     """The numbers as written, where only their size suggests a spreadsheet's days."""
+    units: list[str] = field(default_factory=list)
+    """Those that stand behind its numbers."""
     notes: list[str] = field(default_factory=list)
     doubt: tuple[int, str] | None = None
     """A row that cannot be read, or can in two ways, and the message that says so."""
     errors: list[float] = field(default_factory=list)
-    """The error codes that were taken out of `values`."""
+    """The numbers that were taken as missing: error codes, and those that `missing` lists."""
 
     @staticmethod
     def of(name: str, cells: Texts, format: TableFormat) -> "Column":
@@ -64,14 +65,6 @@ class Column:
     def written(self) -> Texts:
         """Those texts."""
         return self.texts.filter(self.present)
-
-    @cached_property
-    def bare(self) -> tuple[Texts, list[str]]:
-        return numbers.bare(self.written)
-
-    @cached_property
-    def marks(self) -> set[str]:
-        return numbers.decimal_marks(self.bare[0])
 
     @property
     def called(self) -> str:
@@ -114,6 +107,11 @@ class Column:
         every = np.full(len(self.texts), np.nan)
         every[self.present] = values
         return every[self.codes]
+
+    def remove(self, code: float) -> None:
+        rows = self.values == code
+        self.absent[self.codes[rows]], self.values[rows] = True, np.nan
+        self.errors.append(code)
 
     def cells(self, rows: Ints) -> Texts:
         """The texts of some rows; empty for a row of -1."""
@@ -169,22 +167,14 @@ def marks_of(name: str, format: TableFormat) -> list[str]:
 def remove_codes(column: Column) -> None:
     """Well-known codes become missing values. Another value far from the rest may be an event, and stays."""
     for value, usual in find_codes(column.values).items():
-        rows = column.values == value
-        fact = f"'{column.name}' is {value:.15g} in {counted(rows.sum(), 'row')}"
+        fact = f"'{column.name}' is {value:.15g} in {counted((column.values == value).sum(), 'row')}"
         if usual:
-            column.absent[column.codes[rows]], column.values[rows] = True, np.nan
-            column.errors.append(value)
+            column.remove(value)
             fact += ", an error code that is taken as missing."
             column.notes.append(Note("error-code", fact, "`codes: keep` keeps it."))
         else:
             advice = f'If that is no reading, write `missing: ["{column.name}={value:.15g}"]`.'
             column.notes.append(Note("far-value", f"{fact}, far from its other values.", advice))
-
-
-def codes_of(column: Column, format: TableFormat) -> set[float]:
-    """The numbers that were taken as missing: those removed, and those that `missing` lists."""
-    marks = np.asarray(pd.to_numeric(marks_of(column.name, format), errors="coerce"), float)
-    return {*column.errors, *np.setdiff1d(marks[np.isfinite(marks)], column.values).tolist()}
 
 
 def find_codes(values: Floats) -> dict[float, bool]:

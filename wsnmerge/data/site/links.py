@@ -103,7 +103,7 @@ def _measurements(table: Table) -> tuple[pd.DataFrame, bool, list[str]]:
     """The `sender`, `receiver` and `ratio` of the usable rows; whether unheard bursts lack one; notes."""
     sender, receiver, ratio = _link_columns(table)
     notes = [note for note in table.row_notes if Note.of(note).code != "titles"] + ratio.notes
-    percent = "%" in ratio.name or "percent" in ratio.name.lower() or "%" in ratio.bare[1]
+    percent = "%" in ratio.name or "percent" in ratio.name.lower() or "%" in ratio.units
     values = table.sure(ratio).values / (100 if percent else 1)
     wrong = (ratio.unread & ~ratio.absent[ratio.codes]) | (values < 0) | (values > 1)
     table.refuse(ratio, wrong, "delivery ratio", "Write 0 to 1, or put % in the column's name.")

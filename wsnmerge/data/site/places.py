@@ -129,14 +129,14 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
 
 def _metres(table: Table, column: Column) -> Floats:
     called = words(re.sub(r"(?i)(?<![a-z])in[ _]+(?=\w)", "", column.name))  # `x in cm` has no inches.
-    units = [unit.lower() for unit in column.bare[1]] or [word for word in called if word in _METRES]
+    units = [unit.lower() for unit in column.units] or [word for word in called if word in _METRES]
     scale = _METRES.get(units[0], np.nan) if units else 1.0
     return _checked(table, column, table.sure(column).values * scale)
 
 
 def _angles(table: Table, axis: Column, sides: list[Column], ways: tuple[str, str]) -> Floats:
     """They are negative where a column of `sides`, or else their name, says the second of the `ways`."""
-    if axis.type == "number" and not axis.bare[1]:
+    if axis.type == "number" and not axis.units:
         values = table.sure(axis).values
     else:
         values = np.array([_degrees(text) for text in axis.texts.to_pylist()])[axis.codes]

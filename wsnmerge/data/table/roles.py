@@ -27,7 +27,7 @@ from wsnmerge.data.table.shaping.understanding import Understood, read_readings
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
-from wsnmerge.tables.columns import Column, codes_of, shared_codes
+from wsnmerge.tables.columns import Column, shared_codes
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
@@ -210,7 +210,7 @@ def _attributes(tables: _Tables, data: TableSettings, taken: list[Column]) -> tu
             codes, values = tables.names(name, "data.attributes", list(map(str, given)))
             sensor, x[:, place] = Attribute(name, values=values), np.where(codes < 0, np.nan, codes)
         else:
-            errors = [codes_of(each, data) for each in tables.columns(name, "data.attributes")]
+            errors = [each.errors for each in tables.columns(name, "data.attributes")]
             sensor = Attribute(name, codes=tuple(sorted(set().union(*errors))))
             sensor = ranged(sensor, *map(float, given)) if given else sensor
             x[:, place] = tables.numbers(name, "data.attributes")
