@@ -19,10 +19,9 @@ from wsnmerge.errors import InputError
 from wsnmerge.notes import coded
 from wsnmerge.rows import Attribute
 from wsnmerge.scenario.starter import guessing
-from wsnmerge.scenario.starter.offer import RARE, Offer, alarm_offer
+from wsnmerge.scenario.starter.alarms import RARE, Offer, Watch, alarm_offer
+from wsnmerge.scenario.starter.rewriting import relative
 from wsnmerge.scenario.starter.template import scenario_text
-from wsnmerge.scenario.starter.warning import Watch
-from wsnmerge.scenario.starter.writing import relative
 from wsnmerge.tables.columns import Column
 from wsnmerge.units import duration
 
@@ -85,8 +84,11 @@ def draft(
 ) -> Draft:
     """Guess what is not given. `folder` is where the scenario will be. A node or time of `none` has none."""
     made = Draft(re.sub(r"[*?]|[{.].*", "", path.name) or "scenario")
+    found = understand(path, shaping, node, time, label)
+    if len(found.table) < 10:
+        raise InputError(f"The table has {len(found.table)} rows, too few to train and test on.", path)
     made.add("path", relative(path, folder))
-    found = _read(made, path, shaping, node, time, label)
+    _add_format(made, found, shaping)
     labels = found.table.column(label, "--label") if label else None
     nodes = found.node if node or (found.node and len(found.node.texts) > 1) else None
     if nodes:
@@ -108,10 +110,8 @@ def draft(
 
 
 def _add_events(made: Draft, found: Understood, watch: Watch, path: Path) -> str:
-    made.watch, made.pace = watch, watch.pace
-    made.add("time", [column.name for column in found.timing])
-    if made.pace.start is not None:
-        made.add("split", _replay(made.pace))
+    made.watch = watch
+    _add_replay(made, found, watch.pace)
     reasons = {column: guessing.reason_against(column, found) for column in found.free}
     if classes := guessing.guess_label(found):
         reasons[classes] = "classes"
@@ -145,13 +145,8 @@ def _add_classes(made: Draft, found: Understood, labels: Column | None, path: Pa
     return f"label: {target}"
 
 
-def _read(
-    made: Draft, path: Path, shaping: Shaping, node: str | None, time: Sequence[str], label: str | None
-) -> Understood:
-    """Adds the keys that say how the table is read."""
-    found = understand(path, shaping, node, time, label)
-    if len(found.table) < 10:
-        raise InputError(f"The table has {len(found.table)} rows, too few to train and test on.", path)
+def _add_format(made: Draft, found: Understood, shaping: Shaping) -> None:
+    """The keys that say how the table is read."""
     for key, value in (shaping.model_dump(mode="json", exclude_unset=True) | found.keys).items():
         made.add(key, value, _SHAPES.get(value, "") if key == "shape" else "")
     for column in found.timing:
@@ -160,20 +155,19 @@ def _read(
     made.notes += [*found.notes, *coded(said, "error-code"), *coded(said, "far-value")]
     if (taken := found.taken) is not None and "shape" not in found.keys and pd.Series(taken).nunique() < 3:
         found.taken = None
-    return found
 
 
-def _replay(pace: guessing.Pace) -> str | dict[str, str]:
+def _add_replay(made: Draft, found: Understood, pace: guessing.Pace) -> None:
+    made.pace = pace
+    made.add("time", [column.name for column in found.timing])
     start = pace.start
-    return "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
+    split = "time" if start is None else {"kind": "time", "start": str(np.datetime64(int(start), "s"))}
+    made.add("split", split, "The log replays, a `period` a round. Each round is scored on the next.")
 
 
 def _add_split(made: Draft, found: Understood, refused: bool) -> None:
     if found.taken is not None:
-        made.pace = guessing.choose_pace(found.taken, made.nodes)
-        made.add("time", [column.name for column in found.timing])
-        why = "The log replays, a `period` a round. Each round is scored on the next."
-        made.add("split", _replay(made.pace), why)
+        _add_replay(made, found, guessing.choose_pace(found.taken, made.nodes))
         turns = made.nodes * made.pace.rounds
         most = max(ROWS_OF_A_QUICK_RUN // turns, guessing.ROWS_TO_TRAIN_ON)
         if len(found.table) > 2 * turns * most:

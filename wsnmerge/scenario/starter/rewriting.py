@@ -12,7 +12,6 @@ from wsnmerge.kinds import Settings
 from wsnmerge.scenario import yaml_text
 from wsnmerge.scenario.cursor import Cursor, as_written
 from wsnmerge.scenario.settings.scenario import Scenario
-from wsnmerge.scenario.starter.writing import relative
 from wsnmerge.scenario.yaml_text import Document
 
 
@@ -26,6 +25,14 @@ def rewritten(document: Document, folder: Path) -> str:
     yaml.dump(_patched(yaml.load(original), yaml_text.parse(original)[0], values), stream)
     # A change to a block that aliases share would change them all.
     return stream.getvalue() if yaml_text.parse(stream.getvalue())[0] == values else yaml_text.write(values)
+
+
+def relative(path: Path, folder: Path) -> str:
+    """Relative where the table is near, so that the two can move together."""
+    whole, folder = path.parent.resolve() / path.name, folder.resolve()
+    if any(whole.is_relative_to(near) and near != near.parent for near in (folder, folder.parent)):
+        return Path(os.path.relpath(whole, folder)).as_posix()
+    return whole.as_posix()
 
 
 def _moved(place: Cursor, old: Path, new: Path) -> Any:

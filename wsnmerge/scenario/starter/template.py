@@ -1,8 +1,13 @@
 """The text of the scenario that `init` writes."""
 
-import jinja2
+import json
+import re
+import textwrap
+from typing import Any
 
-from wsnmerge.scenario.starter.writing import entry, written
+import jinja2
+from boltons.iterutils import chunked
+
 from wsnmerge.units import duration
 
 # The strategies are the best of docs/findings.md. A replayed log drifts, and every sink gets the same memory
@@ -124,3 +129,29 @@ def scenario_text(**known: object) -> str:
     text = _SCENARIO + (_WATCHING if known["watch"] else _COMPARED)
     template: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
     return template.render(known, duration=duration, entry=entry, written=written)
+
+
+def written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {written(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(written, value)) + "]"
+    if not isinstance(value, str):
+        return f"{value:.15g}"
+    plain = re.fullmatch(r"(?:[^\W\d]|\.*/)[\w./-]*|[\d.]+ [a-zB]+", value)
+    if plain and value.lower() not in ("true", "false", "null"):
+        return value
+    return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def entry(key: str, value: Any, comment: str) -> str:
+    comment = "".join(letter if letter.isprintable() else " " for letter in comment)
+    lines = [f"  # {line}" for line in textwrap.wrap(comment, 100)]
+    if key == "ranges":
+        lines += ["  ranges:", *(f"    {written(name)}: {written(span)}" for name, span in value.items())]
+    elif isinstance(value, list) and len(written(value)) >= 90:
+        rows = (f"    {', '.join(map(written, row))}," for row in chunked(value, 6))
+        lines += [f"  {key}: [", *rows, "  ]"]
+    else:
+        lines.append(f"  {key}: {written(value)}")
+    return "\n".join(lines)

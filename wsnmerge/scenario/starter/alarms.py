@@ -1,24 +1,62 @@
-"""What `init --warn` writes: the events, derived attributes, alarms and strategies for a condition."""
+"""The alarms that `init` writes: an offer for a rare class, or all that `--warn` asks for."""
 
+import json
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
+from sklearn.tree import DecisionTreeClassifier
 
-from wsnmerge.arrays import Floats, Ints
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Criterion
 from wsnmerge.data.series import Spells, silenced, usual_steps
 from wsnmerge.data.table.shaping.understanding import Understood
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.scenario.starter.guessing import PERIODS, Pace, choose_pace
-from wsnmerge.scenario.starter.writing import in_condition
 from wsnmerge.simulation.alarm_rules import AlarmRules
+from wsnmerge.tables.columns import Column
 from wsnmerge.units import DAY, duration
 
+RARE = 0.1
 Lead = tuple[float, float]
 _FEWEST_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class Offer:
+    positive: str
+    warm_up: float
+    """Until the round of the first event has ended, but at most half the run."""
+    rule: str | None
+    """The best single threshold on the rows of the warm-up, so that it has seen no scored event."""
+
+
+def alarm_offer(label: Column, columns: list[Column], taken: Floats, pace: Pace) -> Offer | None:
+    codes, names = label.categories()
+    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+    rare = int(counts.argmin())
+    if counts[rare] >= RARE * counts.sum():
+        return None
+    rounds = pace.elapsed(taken) // pace.period
+    first = float(np.min(rounds, where=(codes == rare) & (rounds >= 0), initial=np.inf))
+    warm_up = min(first + 1, pace.rounds // 2)
+    known = (rounds >= 0) & (rounds < warm_up) & (codes >= 0)
+    readings = [column for column in columns if column.type == "number"]
+    rule = _threshold(readings, known, codes == rare) if readings and known.any() else None
+    return Offer(names[rare], float(warm_up * pace.period), rule)
+
+
+def _threshold(columns: list[Column], rows: Bools, positive: Bools) -> str | None:
+    """The one cut that parts the positive rows best from the others."""
+    x = np.column_stack([column.values[rows] for column in columns])
+    stump = DecisionTreeClassifier(max_depth=1, random_state=0).fit(x, positive[rows]).tree_
+    if stump.node_count == 1 or np.isinf(level := stump.threshold[0]):  # Or it parts only the gaps.
+        return None
+    below, above = stump.value[1:, 0, 1]
+    return f"{_in_condition(columns[stump.feature[0]].name)} {'>' if above > below else '<'} {level:.6g}"
 
 
 class Watch:
@@ -73,7 +111,7 @@ class Watch:
         derived: dict[str, Any] = {trend: {"change": name, "over": duration(over)}}
         derived |= {hour: "time-of-day"} if step < DAY / 2 else {}
         self.data["derived"] = derived, "Each node works these out from its own readings."
-        self.learned = f"{in_condition(name)} + {(lead[0] + step / 2) / over:.2g}*{trend} {sign} ?"
+        self.learned = f"{_in_condition(name)} + {(lead[0] + step / 2) / over:.2g}*{trend} {sign} ?"
 
     def _warn_early(self, name: str, sign: str, lead: Lead, reading: Floats, known: float) -> None:
         """The threshold comes from the time before `known`."""
@@ -82,11 +120,15 @@ class Watch:
         coming, stop = self.events.starting(node, at + lead[0] + 1e-3, at + lead[1])
         before = early & (stop > coming)
         if (level := _level(turn * reading[before], coming[before])) is not None:
-            self.plain = f"{in_condition(name)} {sign} {turn * level:.6g}"
+            self.plain = f"{_in_condition(name)} {sign} {turn * level:.6g}"
             false = early & (turn * reading < level) & np.equal(*self.events.starting(node, at, at + lead[1]))
             # About one alarm in each hold-off that holds such a reading.
             alarms = len(np.unique((node + 1j * (at // (lead[1] / 2)))[false]))
             self.rate = float(f"{alarms * 7 * DAY / known:.2g}")
+
+
+def _in_condition(name: str) -> str:
+    return name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
 def _checked(settings: Any, option: str, **values: Any) -> Any:
