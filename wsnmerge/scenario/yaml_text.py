@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -24,6 +24,9 @@ MAX_NESTING = 30
 MAX_ALIASED_VALUES = 100_000
 _TAG = "tag:yaml.org,2002:"
 _CONSTRUCTED = {_TAG + name for name in ("int", "float", "bool", "null")}
+_PLAIN = _CONSTRUCTED | {_TAG + name for name in ("str", "map", "seq", "timestamp", "merge", "value")}
+"""The tags that YAML gives to text without any."""
+_TOO_DEEP = f"A scenario nests at most {MAX_NESTING} levels deep, and its aliases cannot hold themselves."
 
 
 @dataclass(frozen=True)
@@ -86,16 +89,17 @@ def parse(
     text = cleaned(text)
     try:
         with warnings.catch_warnings(action="ignore"):
-            _refuse_excess(text, file)
             root = YAML(typ="safe", pure=True).compose(text)
             builder = _Builder(file, repeats)
             return (None if root is None else builder.value(root, ())), builder.lines
+    except RecursionError:
+        raise InputError(_TOO_DEEP, file, 1) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InputError("This is not text. Save the scenario as UTF-8.", file, line) from None
     except MarkedYAMLError as error:
         raise _explain(error, text, file) from None
-    except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version.
+    except (YAMLError, AssertionError, KeyError) as error:  # ruamel fails so on an unknown %YAML version.
         raise InputError(f"This is not valid YAML: {error}.", file, 1) from None
 
 
@@ -117,20 +121,6 @@ def one_line(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(one_line, value)) + "]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-
-def _refuse_excess(text: str, file: Path | str | None) -> None:
-    """Stop at deep nesting and at tags while reading, before anything recurses or is constructed."""
-    depth = 0
-    for event in YAML(typ="safe", pure=True).parse(text):
-        depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
-        line = event.start_mark.line + 1
-        if depth > MAX_NESTING:
-            raise InputError(f"A scenario nests at most {MAX_NESTING} levels deep.", file, line)
-        tag = getattr(event, "tag", None)
-        if tag is not None and tag not in {*_CONSTRUCTED, _TAG + "str"}:
-            shown = tag.replace(_TAG, "!!")
-            raise InputError(f"A scenario holds only plain values. Remove the tag {shown}.", file, line)
 
 
 def _explain(error: MarkedYAMLError, text: str, file: Path | str | None) -> InputError:
@@ -213,7 +203,10 @@ class _Builder:
         self.aliased += id(node) in self.seen
         self.seen.add(id(node))
         if depth > MAX_NESTING:
-            raise self.error(f"Aliases nest more than {MAX_NESTING} levels deep, or hold themselves.", node)
+            raise self.error(_TOO_DEEP, node)
+        if node.tag not in _PLAIN:
+            tag = str(node.tag).replace(_TAG, "!!")
+            raise self.error(f"A scenario holds only plain values. Remove the tag {tag}.", node)
         if self.aliased > MAX_ALIASED_VALUES:
             raise self.error(f"Aliases may expand to at most {MAX_ALIASED_VALUES:,} values.", node)
 

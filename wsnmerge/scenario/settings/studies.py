@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from wsnmerge.kinds import InputFile, Settings
 from wsnmerge.network.field.layouts import Point
@@ -53,11 +53,7 @@ class Range(Settings):
     def values(self, whole: bool = False) -> list[Any]:
         """The values as a scenario would write them."""
         first, last, unit = self._ends()
-        shares = [step / (self.count - 1) for step in range(self.count)]
-        inner = (
-            first * (last / first) ** share if self.scale == "log" else first + (last - first) * share
-            for share in shares[1:-1]
-        )
+        inner = (np.geomspace if self.scale == "log" else np.linspace)(first, last, self.count)[1:-1]
         # Six digits of the span keep labels short and neighbours apart.
         digits = 6 + (0 if first == last else max(0, int(math.log10(abs(first / (last - first)) or 1))))
         numbers = [first, *(float(f"{number:.{digits}g}") for number in inner), last]
@@ -144,31 +140,19 @@ class Candidates(TableFormat):
         return self
 
 
-def _form(value: Any) -> str:
-    if isinstance(value, str | Path):
-        return "file"
-    return "block" if isinstance(value, dict | Settings) else "list"
+def _no_name(place: object) -> object:
+    if isinstance(place, str):
+        raise ValueError("Write x and y, such as [50 m, 0 m], or {latitude: 49.3, longitude: -123.1}.")
+    return place
 
 
-_Listed = Annotated[
-    Annotated[Point, Tag("list")] | Annotated[Location, Tag("block")],
-    Discriminator(
-        _form,
-        custom_error_type="place",
-        custom_error_message="Write x and y, such as [50 m, 0 m], or {latitude: 49.3, longitude: -123.1}",
-    ),
-]
+_Place = Annotated[Point | Location, BeforeValidator(_no_name)]
 
 
 class Plan(Settings):
     """Where gateways could stand, and what `wsnmerge plan` demands of them."""
 
-    candidates: Annotated[
-        Annotated[tuple[_Listed, ...], Field(min_length=1), Tag("list")]
-        | Annotated[InputFile, Tag("file")]
-        | Annotated[Candidates, Tag("block")],
-        Discriminator(_form),
-    ]
+    candidates: Annotated[tuple[_Place, ...], Field(min_length=1)] | InputFile | Candidates
     """A list of positions, a file of them, or a grid such as `{spacing: 100 m}`."""
     cover: int = Field(1, ge=1, le=MAX_SINKS)
     """How many gateways each node must reach, both ways."""
