@@ -26,7 +26,7 @@ from .network.routing.own import Routing as Routing
 from .rows import Rows as Rows
 from .rows import Schema as Schema
 from .scenario.plugins import load_plugin as load_plugin
-from .simulation.application import Application as Application
+from .simulation.node import Application as Application
 from .simulation.node import Node as Node
 from .spaces.algebra.certainty import conjecture as conjecture
 from .spaces.algebra.certainty import guarantee as guarantee

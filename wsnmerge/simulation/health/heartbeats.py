@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, InstanceOf
 from scipy.sparse import csr_array
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.environment import Story
 from wsnmerge.network.network import Network
@@ -55,7 +55,7 @@ class Site:
         self.rotating, self.kept = isinstance(settings.routing, Leach), settings.keep_unrouted
         self.delays = random_stream(network.seed, "heartbeats").random(nodes)
         """When in the time for sending each node sends, from 0 to 1."""
-        self.sinks_up = lambda: np.array(network.ledger.up[nodes:])
+        self.sinks_up: Callable[[], Bools] = lambda: np.array(network.ledger.up[nodes:])
         """The server has a line of its own to each sink."""
         parents = np.array(network.tree.parents[:nodes])
         self.parents = np.where(parents == NO_PARENT, np.arange(nodes), parents)
