@@ -189,6 +189,42 @@ def test_a_life_counts_what_adr_has_yet_to_do(network):
     assert 0.4 < short["first_death_shortest_days"] / full["first_death_days"] < 0.8
 
 
+@pytest.mark.parametrize(
+    "network",
+    [
+        star([500], failures=[LOST_GATEWAY], battery="10 J"),
+        star([-5500], mac={"settled": False}, radio=AT_SF7, battery="10 J"),
+    ],
+)
+def test_a_battery_that_ends_during_a_back_off_is_not_priced_at_the_end_of_that(network):
+    short, full = row(packets(network, rounds=20)), row(packets(network, rounds=300, until="first-death"))
+    assert not full["first_death_projected"]
+    assert short["first_death_days"] == pytest.approx(full["first_death_days"], rel=0.03)
+
+
+MESH = {
+    "layout": {"kind": "random", "count": 12},
+    "channel": {"kind": "disk", "range": "35 m"},
+    "mote": {"kind": "nrf52840", "sleep": "0 W"},
+    "battery": "0.03 J",
+}
+
+
+@pytest.mark.parametrize(
+    ("network", "speed", "least"),
+    [
+        (star([100, 300], sinks=[["0 m", "0 m"]], battery="10 J"), 0.001, 0.5),
+        (star([500, 2500, -4500], battery="50 J"), 1, 0.4),
+        (MESH, 1, 0.3),
+    ],
+)
+def test_the_shortest_life_of_moving_nodes_is_near_that_of_a_full_run(network, speed, least):
+    network = network | {"mobility": {"kind": "waypoints", "speed": f"{speed} m/s"}}
+    short, full = row(packets(network, rounds=20)), row(packets(network, rounds=900, until="first-death"))
+    assert not full["first_death_projected"]
+    assert least < short["first_death_shortest_days"] / full["first_death_days"] < 0.8
+
+
 def test_no_round_is_skipped_before_adr_has_seen_the_bursts():
     scenario = packets(star([500], {"bursts": {}}, battery="30 J"), rounds=3000, until="first-death")
     full = row(scenario)["first_death_days"]

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.network.clock import Clock, Timing
 from wsnmerge.network.counters import Counters
@@ -15,6 +15,7 @@ from wsnmerge.network.environment import Story
 from wsnmerge.network.events import EventStream, Moved, Restarted, Stopped
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Placement
+from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.forwarding import Forwarding
 from wsnmerge.network.mac.base import Context
 from wsnmerge.network.messages import PORTS
@@ -96,10 +97,11 @@ class Network:
         """The round in which each node is back from its last crash."""
         return self._back_in[: self.count]
 
-    @property
-    def lasting_sinks(self) -> Bools:
-        """Those that have not crashed for good."""
-        return np.isfinite(self._back_in[self.count :])
+    def outlook(self) -> tuple[Floats | float, Floats | float]:
+        """The MAC's, with the sinks that have not crashed for good."""
+        moves = self.settings.mobility
+        itinerary = Itinerary(moves, self.field, self.seed, self.clock.period) if moves else None
+        return self.mac.outlook(np.isfinite(self._back_in[self.count :]), itinerary)
 
     def begin_round(self) -> None:
         if not self.clock.round:

@@ -1,5 +1,6 @@
 """Nodes that move. Where they are depends on the seed and the time alone."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
@@ -31,13 +32,21 @@ class Mobility(Kind, family="mobility"):
     @abstractmethod
     def start(self, field: Placement, seed: int) -> Whereabouts: ...
 
+    def renewal(self, field: Placement) -> float:
+        """The time after which nodes stand as if they had been placed anew by chance."""
+        return math.inf
+
+    def tour(self, field: Placement) -> float:
+        """The time in which they come to all kinds of places that they ever will."""
+        return 10 * self.renewal(field)
+
 
 class Itinerary:
     """Where nodes are at any times, in any order. They move in the same steps as their links do."""
 
     def __init__(self, mobility: Mobility, field: Placement, seed: int, period: float) -> None:
         self._start, self._step = partial(mobility.start, field, seed), mobility.step or period
-        self._whereabouts, self._steps = self._start(), 0
+        self._whereabouts, self._steps, self.tour = self._start(), 0, mobility.tour(field)
         self._points = lru_cache(_PLACES_KEPT // len(field.points) + 1)(self._after)
 
     def _after(self, steps: int) -> Floats:
@@ -45,6 +54,9 @@ class Itinerary:
             self._whereabouts = self._start()
         self._steps = steps
         return self._whereabouts(steps * self._step)
+
+    def points(self, time: float) -> Floats:
+        return self._points(math.floor(time / self._step + 1e-9))
 
     def __call__(self, nodes: Ints, times: Floats) -> Floats:
         steps, places = np.floor(times / self._step + 1e-9).astype(int), np.empty((len(nodes), 2))
@@ -76,6 +88,9 @@ class Waypoints(Mobility, kind="waypoints"):
             for node in moving
         }
         return partial(_whereabouts, field, walks)
+
+    def renewal(self, field: Placement) -> float:
+        return max(math.hypot(*np.ptp(field.points, axis=0)) / self.speed + self.pause, self.step or 0)
 
 
 class _Walk:
@@ -123,6 +138,9 @@ class Tracks(Mobility, kind="tracks"):
             entries.setdefault(numbers[entry], []).append(entry)
         tracks = {node: partial(_between, times[own], places[own]) for node, own in entries.items()}
         return partial(_whereabouts, field, tracks)
+
+    def tour(self, field: Placement) -> float:
+        return max(self.times)
 
 
 def _whereabouts(field: Placement, ways: Mapping[int, Callable[[float], Floats]], time: float) -> Floats:

@@ -16,6 +16,7 @@ from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND, Ledger
 from wsnmerge.network.environment import to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
+from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac import sixlowpan
 from wsnmerge.network.messages import Message
 from wsnmerge.network.phy.conditions import Conditions
@@ -206,9 +207,9 @@ class LinkLayer(ABC):
         """Whether later rounds will cost what this one did, so that they may be projected."""
         return True
 
-    def outlook(self, lasting: Bools) -> tuple[Floats | float, Floats | float]:
-        """Factors on the mean draws so far, by cause and node, once it has adapted to its losses and to the
-        `lasting` sinks: the likely ones, and the worst."""
+    def outlook(self, lasting: Bools, itinerary: Itinerary | None) -> tuple[Floats | float, Floats | float]:
+        """Factors on the mean draws so far, by cause and node, as it adapts to its losses, to the `lasting`
+        sinks and to the nodes' ways: the likely ones, and the worst."""
         return 1.0, 1.0
 
     def notes(self) -> list[str]:

@@ -39,14 +39,18 @@ class Bursting:
     def __init__(self, bursts: Bursts, clock: Clock, seed: int, under: "Replaying | None") -> None:
         self.delivery, self.clock, self.seed, self.under = bursts.delivery, clock, seed, under
         self.rate, self.bad_share = 1 / bursts.good + 1 / bursts.bad, bursts.bad / (bursts.good + bursts.bad)
+        self.outage = bursts.bad if bursts.delivery < 0.1 else 0.0
+        """The mean time for which next to nothing crosses a link."""
 
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
         """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""
         factor = self.under.factor(sender, receiver, channel) if self.under else 1.0
-        return factor * self.delivery if self._is_bad(*sorted((sender, receiver))) else factor
+        return (
+            factor * self.delivery if self.is_bad(*sorted((sender, receiver)), self.clock.time()) else factor
+        )
 
-    def _is_bad(self, one: int, other: int) -> bool:
-        now = self.clock.time() * self.rate
+    def is_bad(self, one: int, other: int, seconds: float) -> bool:
+        now = seconds * self.rate
         for stretch in count(math.floor(now), -1):
             digest = hashlib.blake2b(struct.pack("<4q", self.seed, one, other, stretch)).digest()
             draws: list[float] = [(bits + 0.5) / 2**32 for bits in struct.unpack("<16I", digest)]

@@ -131,9 +131,17 @@ class Lifetime:
             lives, died = np.where(hidden, by_the_hour, lives), died & ~hidden
         return lives, died
 
-    def _range(self, watts: Floats, heavy: Floats, lives: Floats, shifts: bool) -> tuple[Floats, Floats]:
-        """The shortest and the longest lives. Where the load `shifts`, any node may become the busiest."""
-        heavy = np.maximum(heavy, self._peak[:, None] if shifts else 0)
+    def _moved_load(self, watts: Floats) -> float:
+        """How far movement may yet shift the load. A mean errs less with the root of the layouts seen."""
+        network, mobility = self.network, self.network.settings.mobility
+        if not (mobility and network.radios_on) or (network.mac.star and watts[SEND].all()):
+            return 0.0
+        layouts = self._rounds * min(network.clock.period / mobility.renewal(network.field), 1)
+        return 1 / math.sqrt(max(layouts, 1))
+
+    def _range(self, watts: Floats, heavy: Floats, lives: Floats, shifts: float) -> tuple[Floats, Floats]:
+        """The shortest and the longest lives. Any node's draw `shifts` by this share toward the peak."""
+        heavy = heavy + shifts * np.maximum(self._peak[:, None] - heavy, 0)
         # What a log lacks was probably worked on and sent too, and a relay carries that of others.
         heavy[[SEND, RECEIVE, COMPUTE]] *= 1 + np.maximum(self._unlogged, self._unlogged.mean())
         least = lives if np.array_equal(heavy, watts) else self._lives(heavy)[0]
@@ -142,11 +150,10 @@ class Lifetime:
 
     def report(self, record: Record) -> None:
         network, ledger, summary, nodes = self.network, self.network.ledger, record.summary, record.nodes
-        watts, heavy = (self._draws() * each for each in network.mac.outlook(network.lasting_sinks))
+        watts, heavy = (self._draws() * each for each in network.outlook())
         lives, died = self._lives(watts)
         rotating = network.routes and rotates(network.settings.routing)
-        moves = network.settings.mobility is not None and network.radios_on
-        shifts = not died.any() and (rotating or moves or often_down(network))
+        shifts = 0.0 if died.any() else 1.0 if rotating or often_down(network) else self._moved_load(watts)
         shortest, longest = self._range(watts, heavy, lives, shifts)
         gone = gone_for_good(network, min(lives.min(), _AGED))
         gone[cut_off := stranded(network, self._unrouted)] = 0

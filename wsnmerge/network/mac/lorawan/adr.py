@@ -1,9 +1,10 @@
 """Adaptive data rate: ChirpStack's or The Things Stack's rule at the server, and LoRaMac-node's at a node."""
 
+import copy
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Adr:
         self._history: defaultdict[int, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
         """The frame counters and the signals of a node's last uplinks since its setting changed."""
 
+    def alone(self, node: int) -> Self:
+        """A copy that has only this node, as number 0."""
+        own = copy.copy(self)
+        own.settings, own._unanswered = [self.settings[node]], [self._unanswered[node]]
+        own.commands, own.answering = {}, set()
+        own._history = defaultdict(self._history.default_factory, {0: copy.deepcopy(self._history[node])})
+        return own
+
     def settled(self, signal: float) -> Setting:
         """Where the server would bring a node from the slowest rate, given its best signal at full power."""
         setting, before = Setting(len(self.rates) - 1, 0, self.fixed_nb_trans or 1), None
@@ -81,7 +90,9 @@ class Adr:
         return max(seen[seen.index(setting) :], key=lambda each: (each.rate, -each.power))
 
     def sees_losses(self) -> bool:
-        return any(counters[-1] - counters[0] >= len(counters) for counters, _ in self._history.values())
+        return any(
+            counters[-1] - counters[0] >= len(counters) for counters, _ in self._history.values() if counters
+        )
 
     def asks(self, node: int) -> bool:
         """Whether a node wants a downlink, to know that it is still heard."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError
+from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.mac.lorawan import notes
 from wsnmerge.network.mac.lorawan.adr import HISTORY, POWER_STEP
@@ -81,11 +83,13 @@ class _ClassALayer(Turns):
         )
         return all(ends[node][:2] == self.adr.settings[node][:2] for node in sending.tolist())
 
-    def outlook(self, lasting: Bools) -> tuple[Floats | float, Floats | float]:
-        if not (self.adr.on and self.used.uplinks):
-            return super().outlook(lasting)
-        outlook = Outlook(self, lasting)
-        return outlook.likely(), outlook.worst()
+    def outlook(self, lasting: Bools, itinerary: Itinerary | None) -> tuple[Floats | float, Floats | float]:
+        adapts = self.adr.on and self.used.uplinks
+        likely, worst = Outlook(self, lasting, itinerary).factors() if adapts else (1.0, 1.0)
+        if itinerary:  # One that was out of reach at times may come to send as often as any.
+            frames, worst = np.maximum(self.used.frames, 1), worst * np.ones_like(self.ledger.spent)
+            worst[[SEND, RECEIVE, LISTEN]] *= frames.max() / frames
+        return likely, worst
 
     def notes(self) -> list[str]:
         found = [
