@@ -45,14 +45,12 @@ class Bursting:
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
         """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""
         factor = self.under.factor(sender, receiver, channel) if self.under else 1.0
-        return (
-            factor * self.delivery if self.is_bad(*sorted((sender, receiver)), self.clock.time()) else factor
-        )
+        return factor * self.delivery if self.is_bad(sender, receiver, self.clock.time()) else factor
 
     def is_bad(self, one: int, other: int, seconds: float) -> bool:
-        now = seconds * self.rate
+        now, ends = seconds * self.rate, sorted((one, other))
         for stretch in count(math.floor(now), -1):
-            digest = hashlib.blake2b(struct.pack("<4q", self.seed, one, other, stretch)).digest()
+            digest = hashlib.blake2b(struct.pack("<4q", self.seed, *ends, stretch)).digest()
             draws: list[float] = [(bits + 0.5) / 2**32 for bits in struct.unpack("<16I", digest)]
             time = stretch + 1.0
             for gap, state in zip(draws[::2], draws[1::2], strict=True):

@@ -80,7 +80,7 @@ class Outlook:
         plays = [self._play(each, way[:, each], collisions[each], harshness) for each in nodes[first]]
         costs = cache(lambda play, size: self._costs(plays[play], size))
         factors = np.ones((len(CAUSES), mac.nodes))
-        for node, play in zip(nodes, alike.ravel(), strict=True):
+        for node, play in zip(nodes.tolist(), alike.ravel(), strict=True):
             means = self._over_life(node, costs(play, self.sizes[node]))
             factors[[SEND, LISTEN, RECEIVE], node] = means / so_far[:, node]
         # Only the cost of a start or a place passes. What else has made a node back off may come again.
