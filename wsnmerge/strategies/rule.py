@@ -1,6 +1,7 @@
 """`rule`: the threshold that most real alarms are. It is fixed, or the network learns it."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 from scipy.ndimage import maximum_filter1d
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 from wsnmerge.arrays import Floats
 from wsnmerge.conditions import Comparison, Criterion, masked, readable, split
@@ -44,8 +45,8 @@ _SETTLING_ALARMS, _SETTLING_ROUNDS = 3, 4
 """A surplus or lack of false alarms is made up over so many wanted ones, or rounds if those take longer."""
 _FORGIVEN = 2 / 3
 """The surplus that is not made up once there are events, as a share of the wanted number."""
-_TAIL, _FARTHEST = 10, 3
-"""A threshold goes at most so many times the spread of the ten most alarming stretches beyond them."""
+_LEAST_ROOM, _EDGES, _SURE = 5, 30, 0.999
+"""The false alarms that a burst may always bring, the rounds that foretell one, and how surely."""
 
 
 class FixedRule(Strategy, kind="rule"):
@@ -60,7 +61,7 @@ class FixedRule(Strategy, kind="rule"):
     event_recall: Annotated[Annotated[float, Field(gt=0, le=1)] | None, OrNone] = None
     """`?` is set to catch this share of the events."""
     false_alarms_per_week: Annotated[Annotated[float, Field(gt=0)] | None, OrNone] = None
-    """`?` is set for about this rate in the whole network, or less if that catches every event so far."""
+    """`?` is set for about this rate in the whole network, or less where that costs hardly any event."""
     scheme: Scheme = Stream()
     """How a collector merges the histograms from which `?` is learned."""
     history: History = Stream()
@@ -183,6 +184,8 @@ class _Learned(Exchange):
         """The false alarms that were wanted, less those that came; and those wanted in the last round."""
         self._plain, self._lately = 0, 0.0
         """The bin that the history alone suggests, and the surplus that it would lately have brought."""
+        self._edges = deque[int](maxlen=_EDGES)
+        """For each recent round, the bin at which it alone would have brought a burst."""
         self._sent: int | None = None
         self._silent_for = 0
         self._detectors: dict[int, Detector] = {}
@@ -257,6 +260,8 @@ class _Learned(Exchange):
         pairs = zip(self._memories, newest, strict=False)
         events, *quiet = (kept.update(each if each.basis else None) or Histogram() for kept, each in pairs)
         self._choose(events, quiet[0] if quiet else None)
+        if quiet:
+            self._shun_bursts(newest[1], events, self._wanted(quiet[0]))
         self.notes = [self._lack(events.basis)] if self._bin is None else []
 
     def _choose(self, events: Histogram, quiet: Histogram | None) -> None:
@@ -291,13 +296,30 @@ class _Learned(Exchange):
         places = [place for place in quiet.counts if abs(place) < FAR] or [0]
         first, last = min(places), max(places)
         self._bin = max(quiet.reaching(math.exp(log_rank) + 1e-6), first) - 1
-        if log_rank < 0:  # A season brings record after record, so the threshold goes beyond them all.
-            spread = min(max(quiet.reaching(_TAIL), first), last) - first
-            self._bin -= round(min(-log_rank / math.log(_TAIL), _FARTHEST) * spread)
         if catching_all is not None and events >= _ENOUGH_EVENTS:
             last = min(last, catching_all)
         if self._bin > last:  # What cannot be spent is not saved up.
             self._bin, self._credit = last, self._credit - min(max(self._credit, 0), self._each_round)
+
+    def _shun_bursts(self, newest: Histogram, events: Histogram, wanted: float) -> None:
+        """Weather moves all nodes at once, so one round can bring more false alarms than a whole run should.
+
+        Feedback comes too late for that. So the threshold keeps clear of such rounds, by Student's bound on
+        how they vary, as far as that gives up few of the events so far.
+        """
+        room = max(wanted + self._credit, _LEAST_ROOM)  # Until twice the wanted number have come.
+        if newest.basis:
+            self._edges.append(newest.reaching(room))
+        edges = np.array([edge for edge in self._edges if abs(edge) < FAR])
+        if self._bin is None or len(edges) < 3 or self._edges[-1] == FAR:
+            return
+        age = np.arange(len(edges), 0, -1)
+        edges = edges - np.polyfit(age, edges, 1)[0] * age  # As the season would have them in the next round.
+        clear = math.ceil(edges.min() - stdtrit(len(edges) - 2, _SURE) * edges.std(ddof=2) - 1e-6) - 1
+        if events.basis:
+            caught = events.up_to(self._bin)
+            clear = max(clear, events.reaching(caught * (1 - 1 / room)))
+        self._bin = min(self._bin, clear)
 
     def repeat(self, cycle: int, rounds: int) -> None:
         """Only quiet rounds are left out, which bring no events."""

@@ -277,6 +277,22 @@ def test_a_rate_is_held_within_a_factor_of_two_while_the_season_turns(scenario, 
     assert 30 <= wm.run(made, {"period": "1 d", "rounds": 60}).summary["false_alarms"][0] <= 120
 
 
+def test_a_day_of_record_weather_brings_no_burst_under_a_learned_rule():
+    """At the record so far, the 25th day alone would raise 120 false alarms. Five are wanted in all."""
+    summary = wm.run(
+        {
+            "seed": 4,
+            "duration": "35 d",
+            "period": "1 d",
+            "data": {"kind": "wildfire", "interval": "10 min", "first_day": 60, "test_rows": 10},
+            "network": {"layout": {"kind": "grid", "count": 9, "area": ["500 m", "500 m"]}},
+            "alarms": {},
+            "strategies": {"hot": {"kind": "rule", "when": "temperature > ?", "false_alarms_per_week": 1}},
+        }
+    ).summary.iloc[0]
+    assert summary["false_alarms"] <= 2 * 5 and summary["events_detected"] == summary["events"]
+
+
 def test_the_quiet_stretches_of_a_learned_rule_fade_over_skipped_rounds():
     rule = FixedRule(when="T < ?", false_alarms_per_week=1, history={"kind": "stream", "beta": 0.5})
     schema = Schema((Attribute("T", 0, 20),), ("quiet", "event"), 1)
@@ -287,10 +303,10 @@ def test_the_quiet_stretches_of_a_learned_rule_fade_over_skipped_rounds():
         return exchange.predictors()[0].gauge.threshold
 
     # Each week has its one false alarm, so nothing is made up. Bins are 0.1 wide.
-    week({10: 1, 11: 20})
-    assert week({10: 1, 80: 20}) == pytest.approx(1.05)
+    week({10: 1, 11: 3})
+    assert week({10: 1, 80: 3}) == pytest.approx(1.05)
     exchange.repeat(1, 100)
-    assert week({10: 1, 80: 20}) == pytest.approx(7.95)
+    assert week({10: 1, 80: 3}) == pytest.approx(7.95)
 
 
 @pytest.mark.parametrize("strategy", [{"kind": "rule", "when": "T + fall < 3"}, {"kind": "merge"}])
