@@ -7,7 +7,7 @@ import pytest
 
 import wsnmerge as wm
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.strategies.detection.wrapper import Wrapper
+from wsnmerge.strategies.base import Wrapper
 
 pytest_plugins = ["tests.fixtures"]
 pytestmark = [pytest.mark.usefixtures("own_plugins"), pytest.mark.filterwarnings("ignore:Field name")]
@@ -106,8 +106,13 @@ def test_an_unchanged_bytearray_is_not_sent_again(tmp_path):
 
 
 def test_a_wrapper_passes_on_all_that_an_exchange_declares():
+    class Around(Wrapper):
+        def train(self, *_): ...
+        def compose(self, *_): ...
+        def absorb(self, *_): ...
+
     methods = {name for name, value in vars(wm.Exchange).items() if inspect.isfunction(value)}
-    assert methods <= vars(Wrapper).keys()
-    values = dict.fromkeys(inspect.get_annotations(wm.Exchange).keys() - {"class_factors"}, "inner's")
-    wrapper = Wrapper(type("Inner", (), values)())
+    names = (methods | inspect.get_annotations(wm.Exchange).keys()) - {*vars(Around), "predictors"}
+    values = dict.fromkeys(names, "inner's")
+    wrapper = Around(type("Inner", (), values)())
     assert {name: getattr(wrapper, name) for name in values} == values

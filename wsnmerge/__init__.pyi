@@ -54,11 +54,11 @@ from .spaces.weights.base import Weights as Weights
 from .strategies.base import Deployment as Deployment
 from .strategies.base import Detector as Detector
 from .strategies.base import Exchange as Exchange
+from .strategies.base import PeerExchange as PeerExchange
 from .strategies.base import Strategy as Strategy
 from .strategies.base import Work as Work
-from .strategies.guards.kinds import Claim as Claim
-from .strategies.guards.kinds import Guard as Guard
-from .strategies.peers.base import PeerExchange as PeerExchange
+from .strategies.guards import Claim as Claim
+from .strategies.guards import Guard as Guard
 from .units import Unit as Unit
 
 __version__: str

@@ -10,7 +10,7 @@ from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.strategies.base import Deployment, Strategy, Work
 from wsnmerge.strategies.history import thinned
-from wsnmerge.strategies.rows.row_code import RowCode
+from wsnmerge.strategies.rows.readings import RowCode
 
 SCHEMA = Schema((Attribute("a", 0, 10, 5), Attribute("b", -1, 1, 0)), ("low", "high"))
 SENDING = ["readings", "sample", "averages", "forward", "merge", "footprints", "fedavg"]

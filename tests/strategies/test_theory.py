@@ -9,9 +9,9 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.theory.theories import AccuracyGraphs
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.strategies import theory_code
+from wsnmerge.strategies import theory as theory_code
 from wsnmerge.strategies.base import Deployment, Strategy, Work
-from wsnmerge.strategies.theory_code import Theory
+from wsnmerge.strategies.theory import Theory
 
 SCHEMA = Schema(
     (Attribute("heat", 0, 100, 50), Attribute("sky", values=("sun", "rain"))), ("a", "unseen", "b")

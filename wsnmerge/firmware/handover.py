@@ -12,11 +12,9 @@ from wsnmerge.firmware.library import CellsLibrary
 from wsnmerge.kinds import changed
 from wsnmerge.learning.learners.tree import Tree
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.strategies.answers import answers
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, answers
 from wsnmerge.strategies.cells.exchange import Cells
-from wsnmerge.strategies.guards.exchange import Guarded
-from wsnmerge.strategies.guards.kinds import Unguarded
+from wsnmerge.strategies.guards import Guarded, Unguarded
 from wsnmerge.strategies.merge.kinds import Merge, PooledFootprints
 from wsnmerge.strategies.rule import FixedRule
 

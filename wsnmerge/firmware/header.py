@@ -17,7 +17,7 @@ from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
 from wsnmerge.firmware.handover import Pace
 from wsnmerge.firmware.regions import TIE, Rule
 from wsnmerge.rows import Derivation
-from wsnmerge.strategies.answers import REACHED, answers
+from wsnmerge.strategies.base import REACHED, answers
 
 AGREEMENT = 0.999
 """With the simulated model, at the least."""

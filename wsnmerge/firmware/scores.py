@@ -15,7 +15,7 @@ from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import counted, widened
 from wsnmerge.spaces.weights.competence import Competence, Student
-from wsnmerge.strategies.fedavg import FEATURE_SPAN
+from wsnmerge.strategies.detection.detectors import FEATURE_SPAN
 
 GAIN_BITS = 24
 KNOT_STEP = ONE // 32

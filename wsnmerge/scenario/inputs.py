@@ -33,9 +33,8 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.gossip import require_reachable
 from wsnmerge.simulation.cadence import cadence_of
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Deployment
+from wsnmerge.strategies.base import Deployment, PeerExchange
 from wsnmerge.strategies.detection.equip import equip, rehearse
-from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.tables.files import check_size
 from wsnmerge.tables.names import match, natural
 

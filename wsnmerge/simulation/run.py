@@ -26,9 +26,8 @@ from wsnmerge.simulation.node import Host
 from wsnmerge.simulation.senses import Senses
 from wsnmerge.simulation.skipping import start_skipping
 from wsnmerge.simulation.world import World
-from wsnmerge.strategies.base import Strategy
+from wsnmerge.strategies.base import PeerExchange, Strategy
 from wsnmerge.strategies.detection.equip import equip
-from wsnmerge.strategies.peers.base import PeerExchange
 
 
 def simulate(world: World, strategy: Strategy, *watchers: Callable[["Simulation"], object]) -> Record:

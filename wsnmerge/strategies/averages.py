@@ -15,12 +15,11 @@ from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
 from wsnmerge.strategies.change import SendsOnChange, moments_change
-from wsnmerge.strategies.detection.detectors import bells_work, bounded
-from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
-from wsnmerge.strategies.guards.judging import drawn
+from wsnmerge.strategies.detection.detectors import bells_work, bounded, described
+from wsnmerge.strategies.detection.draws import Evidence, drawn
+from wsnmerge.strategies.guards import LARGEST_COUNT, Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory, stored_bytes
-from wsnmerge.strategies.learning_base import Learned, described
+from wsnmerge.strategies.learning_base import Learned
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from wsnmerge.arrays import Floats
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.contracts import check_class
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.kinds import Kind, OrNone
@@ -21,6 +22,9 @@ from wsnmerge.work import Work as Work
 Arrivals: TypeAlias = Literal["round", "uniform", "poisson"]
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
+NO_ANSWER = -1
+REACHED = 0.9999995
+"""Of a threshold. A leaf's share of 1 in 5 reaches 0.2 however either is rounded, in a mote's floats too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,6 +211,46 @@ class Sinkless(Exchange):
         """The round is over."""
 
 
+class PeerExchange(Sinkless):
+    """A round calls `train` at each node, then `speak` and `listen` in turns, then `absorb` with no
+    messages, and `predictors`, which gives a model for each node. Nothing goes to a sink."""
+
+    has_sink_model = False
+    steps: int = 1
+    """How often each node speaks in a round. It does so at a random time within each step."""
+
+    @abstractmethod
+    def speak(
+        self, node: int, neighbours: Sequence[int], work: Work
+    ) -> Iterable[tuple[Sequence[int], bytes]]:
+        """A node's messages, each with the neighbours that it is for. Any of them may be lost."""
+
+    @abstractmethod
+    def listen(self, node: int, sender: int, payload: bytes, work: Work) -> None:
+        """A neighbour's message of this round has reached a node."""
+
+
+class Wrapper(Exchange):
+    """It adds something to the exchange inside, and does as that does wherever a subclass has no say."""
+
+    def __init__(self, inner: Exchange) -> None:
+        self.inner = inner
+        for name, default in vars(Exchange).items():
+            if not name.startswith("_") and getattr(type(self), name) is default:
+                setattr(self, name, getattr(inner, name))
+
+    @property
+    def unwrapped(self) -> Exchange:
+        return self.inner.unwrapped
+
+    @property
+    def notes(self) -> Sequence[str]:  # type: ignore[override]
+        return self.inner.notes
+
+    def predictors(self) -> Sequence[Predictor | None]:
+        return self.inner.predictors()
+
+
 class Strategy(Kind, family="strategy"):
     """The settings of what nodes send and how it is combined."""
 
@@ -245,3 +289,15 @@ def decodable(received: Sequence[bytes], decode: Callable[[bytes], object]) -> l
             decode(payload)
             kept.append(payload)
     return kept
+
+
+def answers(shares: Floats, positive: int | None, threshold: float | None) -> Ints:
+    """The likeliest class of each row, and the first of equals. A row with a NaN has `NO_ANSWER`.
+
+    With a threshold, the positive class is the answer from that share on, and never below it.
+    """
+    answered = ~np.isnan(shares @ np.ones(shares.shape[1]))
+    if threshold is not None:
+        shares = shares.copy()
+        shares[:, positive] = np.where(shares[:, positive] >= REACHED * threshold, np.inf, -np.inf)
+    return np.where(answered, shares.argmax(axis=1), NO_ANSWER)

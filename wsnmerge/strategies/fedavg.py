@@ -13,15 +13,13 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.detection.detectors import linear_work
-from wsnmerge.strategies.guards.exchange import LARGEST_COUNT, Guarded, GuardedExchange
-from wsnmerge.strategies.guards.judging import probed
+from wsnmerge.strategies.detection.detectors import FEATURE_SPAN, described, linear_work
+from wsnmerge.strategies.detection.draws import probed
+from wsnmerge.strategies.guards import LARGEST_COUNT, Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory, stored_bytes
-from wsnmerge.strategies.learning_base import Learned, described
+from wsnmerge.strategies.learning_base import Learned
 from wsnmerge.work import BYTES_A_REAL
 
-FEATURE_SPAN = 4
-"""Ranges map to -2 to 2, so that typical readings have about unit spread."""
 _MOMENTUM = 0.9
 
 

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
+from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner, Model, space_if_any
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Rows, Schema
@@ -18,12 +19,36 @@ from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work, decodable
+from wsnmerge.strategies.detection.detectors import unpack_mimic
 from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.detection.mimic import unpack_mimic
-from wsnmerge.strategies.detection.settings import SendsDown
 from wsnmerge.strategies.history import Memory, stored_bytes
+from wsnmerge.units import Bytes
 
 LARGEST_BUDGET = 8192
+
+
+class Downlink(Settings):
+    """How the sink's model comes down to nodes that raise alarms."""
+
+    every: int = Field(1, ge=1)
+    """The fewest rounds from one downlink to the next."""
+    min_change: float = Field(0, ge=0, le=1)
+    """The sink stays silent while its answers differ from those of the last model sent by less than this,
+    from 0 to 1. Every class counts alike."""
+    max_silence: int = Field(24, ge=1)
+    """After so many rounds an unchanged model is sent again, for the nodes that missed it."""
+    budget: Annotated[Annotated[Bytes, Field(le=LARGEST_BUDGET)] | None, OrNone] = None
+    """The most payload; by default, the strategy's `budget`, or 232 B."""
+
+
+class SendsDown(Settings):
+    detector: Literal["model", "linear"] = "model"
+    """What raises alarms, and is scored: the sink's model, or a logistic rule fitted to draws from it."""
+    downlink: Annotated[Downlink | None, OrNone] = Downlink()
+    """With `alarms`, how the detector reaches the nodes. With `none`, each node uses its own model."""
+    false_alarms_per_week: Annotated[Annotated[float, Field(gt=0)] | None, OrNone] = None
+    """With `alarms`, the sink sets the alarm level for about this rate in the whole network. For
+    this, a node that raises alarms adds 12 B to its message, beside any `budget`."""
 
 
 class LearningStrategy(SendsDown, Strategy):
@@ -176,14 +201,3 @@ class LearningExchange(Exchange):
 
 def saved_space(model: Model) -> dict[str, Any] | None:
     return space.to_dict() if (space := space_if_any(model)) else None
-
-
-def described(schema: Schema, kind: str, **arrays: Floats) -> dict[str, Any]:
-    """The saved form of a model that is no decision space. Its arrays are in tamed coordinates."""
-    return {
-        "format": f"wsnmerge-{kind}",
-        "version": 1,
-        "attributes": {name: list(limits) for name, limits in schema.ranges.items()},
-        "classes": list(schema.classes),
-        **{name: array.tolist() for name, array in arrays.items()},
-    }

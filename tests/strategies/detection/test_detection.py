@@ -18,9 +18,9 @@ from wsnmerge.scenario.load import load
 from wsnmerge.simulation.run import simulate
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.strategies.base import Deployment, Strategy, Work
+from wsnmerge.strategies.detection.detectors import pack_linear, unpack_linear
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.level import level_for
-from wsnmerge.strategies.detection.linear import pack_linear, unpack_linear
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 
 SKY = Attribute("sky", values=("clear", "fog"))

@@ -21,8 +21,7 @@ from wsnmerge.simulation.measures.detection import Alarm, Detection
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Node
 from wsnmerge.simulation.senses import Senses
-from wsnmerge.strategies.answers import answers
-from wsnmerge.strategies.base import Detector, Predictor
+from wsnmerge.strategies.base import Detector, Predictor, answers
 from wsnmerge.strategies.detection.detectors import linear_work
 from wsnmerge.strategies.detection.reports import NO_LABEL, Reporting
 from wsnmerge.work import Work

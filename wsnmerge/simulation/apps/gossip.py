@@ -16,8 +16,7 @@ from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.simulation.node import Node
-from wsnmerge.strategies.base import Work
-from wsnmerge.strategies.peers.base import PeerExchange
+from wsnmerge.strategies.base import PeerExchange, Work
 
 
 def require_reachable(mac: LinkLayer) -> None:

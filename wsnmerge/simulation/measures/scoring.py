@@ -12,8 +12,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.source import Foretold
 from wsnmerge.network.counters import Counters
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.strategies.answers import NO_ANSWER, answers
-from wsnmerge.strategies.base import Predictor
+from wsnmerge.strategies.base import NO_ANSWER, Predictor, answers
 
 MAX_PREDICTIONS = 500_000
 """Above this many in a round, several models share the test rows out among themselves."""

@@ -22,9 +22,8 @@ from wsnmerge.strategies.cells.counts import Grid
 from wsnmerge.strategies.cells.form import Form, Tally
 from wsnmerge.strategies.cells.plan import Plan
 from wsnmerge.strategies.detection.detectors import space_detector
-from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.guards.exchange import Guarded, GuardedExchange
-from wsnmerge.strategies.guards.judging import drawn
+from wsnmerge.strategies.detection.draws import Evidence, drawn
+from wsnmerge.strategies.guards import Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import Learned
 

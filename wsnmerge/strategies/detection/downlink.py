@@ -13,18 +13,21 @@ from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire.fields import Reader
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Wrapper
 from wsnmerge.strategies.change import values_change
 from wsnmerge.strategies.detection import level
-from wsnmerge.strategies.detection.detectors import bounded, lowered
+from wsnmerge.strategies.detection.detectors import (
+    bounded,
+    linear_size,
+    lowered,
+    pack_linear,
+    pack_mimic,
+    unpack_linear,
+)
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.level import TAIL_BYTES
-from wsnmerge.strategies.detection.linear import linear_size, pack_linear, unpack_linear
-from wsnmerge.strategies.detection.mimic import pack_mimic
 from wsnmerge.strategies.detection.reports import Reporting
-from wsnmerge.strategies.detection.settings import Downlink
-from wsnmerge.strategies.detection.wrapper import Wrapper
-from wsnmerge.strategies.learning_base import Learned, LearningExchange
+from wsnmerge.strategies.learning_base import Downlink, Learned, LearningExchange
 from wsnmerge.units import DAY
 from wsnmerge.work import Work
 

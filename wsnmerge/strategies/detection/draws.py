@@ -8,7 +8,11 @@ from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.spaces.geometry.partition import UNCOVERED
+from wsnmerge.spaces.mixture.mixture import flat_spaces_in
 from wsnmerge.spaces.sketch.sketch import Sketch
+from wsnmerge.spaces.space import Space
+from wsnmerge.strategies.base import Predictor
 
 
 class Evidence(NamedTuple):
@@ -36,3 +40,30 @@ class Evidence(NamedTuple):
     def balanced(self, count: int, schema: Schema, rng: np.random.Generator) -> Rows:
         """Equally many of each class, so that a rare one is not left out."""
         return self.draw(np.full(len(self.totals), count / (self.totals > 0).sum()), schema, rng)
+
+
+def drawn(sketch: Sketch, count: int, rng: np.random.Generator) -> Rows:
+    shares = (sketch.counts / sketch.counts.sum()).ravel()
+    element, y = np.divmod(rng.choice(len(shares), count, p=shares), sketch.counts.shape[1])
+    return Rows(rng.normal(sketch.mean[element], np.sqrt(sketch.variance[element])), y)
+
+
+def probed(
+    predict: Predictor, schema: Schema, count: int, rng: np.random.Generator, space: Space | None = None
+) -> Rows:
+    """For a model that does not tell where its readings lie: its answers around the typical reading.
+
+    All models are asked at the same points, except that a `space` is asked within its own ranges. A little
+    jitter then decides which points are nearest to each other.
+    """
+    domain, usual = Domain.of(schema.ranges), np.array([[each.typical for each in schema.attributes]])
+    steps = np.random.default_rng(0).normal(0, 0.2, (count, len(domain)))
+    low, high = domain.low, domain.high
+    if space and len((tree := flat_spaces_in(space)[0].tree).normals) == 0:
+        lows, highs = tree.boxes(domain)
+        covered = (tree.element[tree.leaves] != UNCOVERED)[:, None]
+        low, high = np.where(covered, lows, high).min(axis=0), np.where(covered, highs, low).max(axis=0)
+    x = (schema.numeric(usual) + steps * domain.span).clip(low, high)
+    x = schema.as_taken(np.where(schema.indicators, steps, x))
+    shares, at = predict(x), (schema.numeric(x) - domain.low) / domain.span
+    return Rows(rng.normal(at, 1e-4), shares.argmax(axis=1))[~np.isnan(shares[:, 0])]

@@ -12,8 +12,7 @@ from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Deployment, Exchange, Strategy
 from wsnmerge.strategies.detection.downlink import Disseminating
 from wsnmerge.strategies.detection.reports import Reporting
-from wsnmerge.strategies.detection.settings import Downlink, SendsDown
-from wsnmerge.strategies.learning_base import LearningExchange
+from wsnmerge.strategies.learning_base import Downlink, LearningExchange, SendsDown
 from wsnmerge.strategies.rows.readings import ReadingsExchange
 from wsnmerge.work import Work
 

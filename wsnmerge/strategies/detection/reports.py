@@ -10,8 +10,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.strategies.base import Deployment, Exchange, decodable
-from wsnmerge.strategies.detection.wrapper import Wrapper
+from wsnmerge.strategies.base import Deployment, Exchange, Wrapper, decodable
 from wsnmerge.strategies.rows.packed_code import OrderedCode
 from wsnmerge.strategies.rows.readings import ReadingsExchange
 from wsnmerge.work import Work

@@ -1,31 +1,52 @@
 """Decision spaces on their way to the sink, in any carrier."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar, cast
 
+from pydantic import Field
+
+from wsnmerge.arrays import Floats
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream
-from wsnmerge.spaces.mixture.mixture import exact_merge
+from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, mapped
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.space import DecisionSpace, Space
+from wsnmerge.spaces.weights.base import Confidence, Equal, Extent, Relative, Support, Weights
 from wsnmerge.spaces.wire import marks
 from wsnmerge.spaces.wire.fields import Reader, write_count
+from wsnmerge.spaces.wire.refit import Refit
 from wsnmerge.strategies.base import Deployment, Detector, Work
-from wsnmerge.strategies.detection.draws import Evidence
-from wsnmerge.strategies.guards import judging
-from wsnmerge.strategies.guards.exchange import GuardedExchange
+from wsnmerge.strategies.change import SendsOnChange
+from wsnmerge.strategies.detection.draws import Evidence, drawn, probed
+from wsnmerge.strategies.guards import Guarded, GuardedExchange
 from wsnmerge.strategies.history import Holdings, RestartedMemory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, Learned
 from wsnmerge.strategies.merge.carriers import Carrier
-from wsnmerge.strategies.merge.settings import Merging, Sending
 
 T = TypeVar("T")
 
 _EXACT_ELEMENTS = 3000
 """What a history that cannot be pooled may always hold. A pooled one stays below it."""
+
+
+class Sending(Guarded, SendsOnChange):
+    """Nodes send spaces, and at least the sink merges them."""
+
+
+class Merging(Sending):
+    """Collectors merge what passes through them."""
+
+    scheme: Scheme = Stream()
+    """How much each whole space counts at a collector: its own first, then the children's as they arrived."""
+    growth: float = Field(0, ge=0, le=1)
+    """A message that stands for n nodes may take `budget` times n to this power, up to 8,192 B."""
+    schema_mark: bool = False
+    """Each message spends 2 B on a mark of the attributes, ranges and classes, so that a node with other ones
+    refuses it."""
 
 
 class SpaceExchange(GuardedExchange[T]):
@@ -44,8 +65,9 @@ class SpaceExchange(GuardedExchange[T]):
         if carrier.budget is not None:
             head = (self._growth > 0) + len(self._mark)
             self.require_budget(carrier.budget, carrier.smallest_budget() + head)
+        self._counts_readings = carrier.weights.varies or isinstance(carrier.weights, Support)
         # A refit keeps counts of readings, but other masses only roughly.
-        self.rounding = 1.25 if judging.counts_readings(carrier.weights) or carrier.budget is None else 4
+        self.rounding = 1.25 if self._counts_readings or carrier.budget is None else 4
         self.has_evidence, self.smallest_pack = carrier.has_footprints, carrier.smallest_budget()
         self.sends_on_change = settings.min_change > 0
         merge, size = carrier.merge_history, carrier.elements
@@ -103,20 +125,41 @@ class SpaceExchange(GuardedExchange[T]):
         return self.carrier.decode(self._opened(payload)[1])
 
     def heaviest(self) -> float:
-        return judging.heaviest(self.carrier.weights, self.domain, self.most_readings)
+        """Other weights than these have no known limit."""
+        if self._counts_readings:
+            return super().heaviest()
+        if (weights := type(self.carrier.weights)) is Extent:
+            return float(self.domain.span.mean())
+        return 1.0 if weights in (Relative, Equal, Confidence) else math.inf
 
     def weight_of(self, part: Any) -> float:
-        return judging.weight_of(part, self.carrier.weights, self.carrier.budget is not None)
+        if isinstance(part, Sketch):
+            return float(part.counts.sum())
+        if isinstance(part, Mixture):
+            total = sum if part.carries else max
+            return float(total(map(self.weight_of, part.operands)))
+        space, weights = part.expand(), self.carrier.weights
+        if weights.varies:
+            return float(space.footprints.count.sum()) if space.footprints else 0.0
+        # A space without masses gets them from its elements, which only a support can overstate.
+        readings: float = space.total_support if isinstance(weights, Support) else 0.0
+        if space.mass is None or not len(space.mass):
+            return readings
+        mass = space.mass
+        if self.carrier.budget is not None and not len(space.tree.normals):
+            # A refit heaps mass up in some places. Only the mean over the cover adds up from node to node.
+            mass = cast(Floats, Refit(Mixture([space], weights), 1).space(1).mass)
+        return max(readings, float(mass.max(initial=0)))
 
     def lightened(self, part: Any, factor: float, payload: bytes) -> bytes:
         head = payload[: -len(self._opened(payload)[1])]
-        return head + self._within(cast(T, judging.scaled(part, factor, self.carrier.weights)), None)
+        return head + self._within(cast(T, _scaled(part, factor, self.carrier.weights)), None)
 
     def draw_from(self, part: T, count: int) -> Rows:
         if isinstance(part, Sketch):
-            return judging.drawn(part, count, self.draws)
+            return drawn(part, count, self.draws)
         predict = self.carrier.predictor(part)
-        return judging.probed(predict, self.schema, count, self.draws, self.space_of(part))
+        return probed(predict, self.schema, count, self.draws, self.space_of(part))
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
         opened = [self._opened(payload) for payload in received]
@@ -166,3 +209,19 @@ class SpaceExchange(GuardedExchange[T]):
         if self.carrier.has_footprints:
             return self.carrier.detector(self.carrier.read(payload, work))
         return super().unpack(payload, work)
+
+
+def _scaled(part: Sketch | Space, factor: float, weights: Weights) -> Sketch | Space:
+    if isinstance(part, Sketch):
+        return part._replace(counts=part.counts * factor)
+
+    def scale(space: DecisionSpace) -> DecisionSpace:
+        if weights.varies:
+            return replace(space, footprints=space.footprints and space.footprints.scaled(factor))
+        mass = weights.masses(space) if space.mass is None else space.mass
+        if space.support is None:
+            return replace(space, mass=mass * factor)
+        readings = space.total_support * factor
+        return replace(space, mass=mass * factor, support=space.support * factor, readings=readings)
+
+    return mapped(part, scale)

@@ -1,12 +1,12 @@
 """`spaces`, `merge`, `footprints` and `forward`: each chooses a carrier and an exchange by its settings."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
 from wsnmerge.errors import InputError
-from wsnmerge.kinds import OrNone, changed
+from wsnmerge.kinds import OrNone, Settings, changed
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
@@ -15,16 +15,21 @@ from wsnmerge.spaces.weights.base import Extent, Weights
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.strategies.base import Deployment, Exchange
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET
-from wsnmerge.strategies.merge.bounded import BoundedExchange
-from wsnmerge.strategies.merge.cuts import CutCarrier
-from wsnmerge.strategies.merge.exact import ExactCarrier
-from wsnmerge.strategies.merge.exchange import SpaceExchange
-from wsnmerge.strategies.merge.settings import Merging, Pooling, Sending, Weighted
-from wsnmerge.strategies.merge.sketch import SketchCarrier, SketchExchange
+from wsnmerge.strategies.merge.carriers import CutCarrier, ExactCarrier
+from wsnmerge.strategies.merge.exchange import Merging, Sending, SpaceExchange
+from wsnmerge.strategies.merge.sketch import BoundedExchange, Pooling, SketchCarrier, SketchExchange
 from wsnmerge.units import Bytes
 
 _Budget: TypeAlias = Annotated[Annotated[Bytes, Field(le=LARGEST_BUDGET)] | None, OrNone]
 _OF_FOOTPRINTS = ("votes", "widen", "missing", "max_elements")
+
+
+class Weighted(Settings):
+    weights: Weights = Competence()
+    """How much each element counts where it meets others."""
+    cover: Literal["shared", "own"] = "shared"
+    """Whether a node's space covers the shared ranges, or only those of its own readings as in the paper's
+    Figure 3. Competence reaches everywhere either way."""
 
 
 class Spaces(Merging, kind="spaces"):

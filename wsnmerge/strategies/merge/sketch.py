@@ -1,19 +1,24 @@
 """Decision spaces that travel as the footprints of their elements, without any border."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
+from wsnmerge.kinds import OrNone
 from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.algebra.schemes import is_fixed
+from wsnmerge.spaces.algebra.schemes import Stream, is_fixed
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.sketch import fitting
+from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, BoundedNode, node_bytes
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
@@ -25,13 +30,32 @@ from wsnmerge.strategies.change import moments_change
 from wsnmerge.strategies.detection.detectors import bells_work, bounded
 from wsnmerge.strategies.history import LayeredMemory
 from wsnmerge.strategies.merge.carriers import CODER_BYTES, Carrier
-from wsnmerge.strategies.merge.exchange import SpaceExchange
-from wsnmerge.strategies.merge.settings import Sending
+from wsnmerge.strategies.merge.exchange import Merging, Sending, SpaceExchange
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 _FEW, _MANY_COLUMNS = "few-attributes", 32
 _FADED = 1e-100
 """An element with less than this share of the readings is forgotten, before its count rounds to zero."""
+
+
+class Pooling(Merging):
+    """The messages can be footprints."""
+
+    votes: Literal["gaussian", "student"] = "gaussian"
+    """How a footprint's vote falls with distance. `student` has heavier tails, and usually does better."""
+    widen: float = Field(0, ge=0, le=10)
+    """The sink adds this share of each class's overall variance to its footprints. About 0.1 suits readings
+    that drift away from those that were learnt."""
+    missing: Literal["fill", "skip"] = "fill"
+    """`fill` takes an attribute's typical value for a gap. With `skip`, a node learns and sends only the
+    attributes that it has, and a reading is classified by those that it has."""
+    max_elements: Annotated[Annotated[int, Field(le=MOST_ELEMENTS)] | None, OrNone] = None
+    """The most elements that a node holds at once. With it, nodes work and cost as the exported C library
+    does; 66 suits 232 B."""
+
+    @property
+    def follows_library(self) -> bool:
+        return self.max_elements is not None
 
 
 @dataclass(eq=False)
@@ -175,3 +199,36 @@ class SketchExchange(SpaceExchange[Sketch]):
                 predict=lambda x: np.asarray(sum(share * predict(x) for share, predict in voters)),
                 saved=lambda: Mixture([*map(self.space_of, sketches)], Equal(), shares).to_dict(),
             )
+
+
+class BoundedExchange(SketchExchange):
+    """Nodes that work as the C library does."""
+
+    def __init__(self, settings: Pooling, deployment: Deployment, carrier: SketchCarrier) -> None:
+        super().__init__(settings, deployment, carrier)
+        assert settings.max_elements is not None and carrier.budget
+        self._budget, self._most = carrier.budget, settings.max_elements
+        if self._most < (fewest := 3 * len(self.schema.classes)):
+            raise InputError(f"A node needs 3 elements a class. Write {fewest} or more.", key="max_elements")
+        lacking = {"scheme": settings.scheme != Stream(), "growth": settings.growth, "missing": carrier.skips}
+        for key in filter(lacking.get, lacking):
+            advice = f"The C library that `max_elements` follows has no `{key}`. Leave one of them out."
+            raise InputError(advice, key=key)
+        room = self._budget - len(self._mark)
+        self._nodes = defaultdict[int, BoundedNode](lambda: BoundedNode(room, self._most))
+
+    def _hold(self, readings: int, work: Work) -> None:
+        work.hold(node_bytes(len(self.domain), len(self.schema.classes), self._most, readings, self._budget))
+
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
+        self._hold(len(rows), work)
+        return self._nodes[node].within_bound(super().summarise(node, round_, rows, work), work)
+
+    def compose(self, node: int, own: Sketch | None, received: Sequence[bytes], work: Work) -> bytes | None:
+        self._hold(0, work)
+        for payload in received:
+            own = self._nodes[node].merge(own, self.part_in(payload), len(payload), work)
+        if own is None:
+            return None
+        work.hold_models(self.carrier.memory(own) // own.size * self._most)  # They are set aside for good.
+        return self._mark + self._nodes[node].encode(own, work)

@@ -16,7 +16,7 @@ from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.rows.packed_code import OPERATIONS, OrderedCode, PackedCode, blocks_in
 from wsnmerge.strategies.rows.readings import ReadingsExchange
-from wsnmerge.strategies.rows.strata import read_counts, write_sum
+from wsnmerge.strategies.rows.sample import read_counts, write_sum
 
 _WORTH_RECODING = 232
 """A longer block gains little from more rows, so a relay spares its processor and passes it on."""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import merge_impacts
 from wsnmerge.strategies.base import Deployment, Exchange, Work
@@ -13,11 +14,12 @@ from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import Learned, LearningStrategy
 from wsnmerge.strategies.rows.readings import ReadingsExchange
-from wsnmerge.strategies.rows.strata import read_counts, write_sum
 from wsnmerge.units import Bytes
 
 _LARGEST_URN = 10**8
 """NumPy draws from fewer than 10⁹ readings, and a faulty node may claim more."""
+_STEPS = 8
+"""For each doubling of a count of readings, which takes one byte."""
 
 
 class Sample(LearningStrategy, kind="sample"):
@@ -113,3 +115,19 @@ class _SampleExchange(ReadingsExchange):
             evidence = Evidence(rows, learned.evidence.totals * correction)
             self.learned = Learned(corrected, learned.saved, evidence)
             self.class_factors = correction.tolist()
+
+
+def write_sum(parts: Sequence[Ints], random: np.random.Generator) -> bytes:
+    exact = _STEPS * np.log2(1 + np.sum(parts, axis=0))
+    largest = _STEPS * np.log2(1 + np.max(parts, axis=0))
+    steps = np.rint(exact)
+    # Deep in a chain, a node adds less than a step, which rounding would lose or inflate at every hop.
+    slight = (exact > largest) & (exact < largest + 1) & (largest > 4 * _STEPS)
+    steps[slight] = np.floor(exact[slight] + random.random(slight.sum()))
+    return bytes(steps.clip(0, 255).astype(np.uint8).tobytes())
+
+
+def read_counts(payload: bytes, strata: int) -> Ints:
+    if len(payload) < strata:
+        raise DecodeError("The message ends too early.")
+    return np.asarray(np.rint(2 ** (np.frombuffer(payload[:strata], np.uint8) / _STEPS) - 1), np.int64)

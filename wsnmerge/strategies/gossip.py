@@ -18,11 +18,10 @@ from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.sketch.voting import Voting
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.spaces.wire.fields import Reader
-from wsnmerge.strategies.base import Deployment, Exchange, Predictor, Work
+from wsnmerge.strategies.base import Deployment, Exchange, PeerExchange, Predictor, Work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LARGEST_BUDGET, LearningExchange, LearningStrategy
 from wsnmerge.strategies.merge.sketch import SketchCarrier
-from wsnmerge.strategies.peers.base import PeerExchange
 from wsnmerge.units import Bytes
 
 _MASS = struct.Struct("<f")

@@ -4,7 +4,7 @@ import pytest
 import wsnmerge as wm
 from tests.simulation.test_invariants import check_balances
 from tests.simulation.worlds import Counting, both_ways, events, line, linked, run
-from wsnmerge.strategies.peers.gossip import GossipExchange
+from wsnmerge.strategies.gossip import GossipExchange
 
 pytest_plugins = ["tests.fixtures"]
 

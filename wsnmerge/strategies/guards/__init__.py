@@ -1,1 +1,0 @@
-"""Guards limit what one node can do to a merged model."""

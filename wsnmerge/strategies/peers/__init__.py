@@ -1,1 +1,0 @@
-"""Strategies without a sink, whose nodes talk to their neighbours."""
