@@ -8,6 +8,7 @@ from typing import Any
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import require_new
 from wsnmerge.notes import no_effect
+from wsnmerge.scenario import yaml_text
 from wsnmerge.spaces.algebra import operators
 from wsnmerge.spaces.io.files import load_spaces
 from wsnmerge.spaces.mixture.mixture import Mixture
@@ -21,6 +22,7 @@ OPERATORS = {
     "restrict-then-merge": ("weights", "by"),
 }
 """Each with the options that it takes."""
+_DEFAULTS = (("conjectured", 1), ("by", "mean"))
 
 
 def merge_files(
@@ -28,15 +30,11 @@ def merge_files(
     out: Path,
     *,
     operator: str = "merge",
-    scheme: Any = None,
-    weights: str | None = None,
-    beta: float | None = None,
-    conjectured: float = 1.0,
-    by: str = "mean",
     ranges: Sequence[str] = (),
     class_property: str | Sequence[str] | None = None,
     budget: int | None = None,
     force: bool = False,
+    **options: Any,
 ) -> str:
     """Apply an operator to saved spaces, rules, PMML and maps, write the result, and say what it is.
 
@@ -46,11 +44,14 @@ def merge_files(
     suffix = checked_suffix(out)
     require_new([out], force)
     spaces = load_spaces(models, dict(map(_range, ranges)), class_property)
-    if conjectured != 1 and not any(space.tagged for space in spaces):
+    if options.get("conjectured", 1) != 1 and not any(space.tagged for space in spaces):
         logging.getLogger("wsnmerge").warning(no_effect("--conjectured", "no element is conjectured"))
-    options = {"scheme": scheme, "weights": weights, "beta": beta}
-    options |= {"conjectured": None if conjectured == 1 else conjectured, "by": None if by == "mean" else by}
-    result = _apply(operator, spaces, {name: value for name, value in options.items() if value is not None})
+    if isinstance(scheme := options.get("scheme"), str):
+        try:
+            options["scheme"] = yaml_text.parse(scheme)[0]
+        except InputError as error:
+            raise InputError(error.message, f"--scheme {scheme}") from None
+    result = _apply(operator, spaces, dict(item for item in options.items() if item not in _DEFAULTS))
     if budget is not None or suffix in (".geojson", ".txt"):
         result = result.expand(budget)
     result.save(out)

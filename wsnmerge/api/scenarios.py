@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from wsnmerge.errors import InputError
 from wsnmerge.kinds import FAMILIES
-from wsnmerge.scenario import plugins, yaml_text
+from wsnmerge.scenario import plugins
 from wsnmerge.scenario.json_schema import json_schema
 from wsnmerge.scenario.load import bundled, describe, load
 from wsnmerge.scenario.reference import summary
 
-__all__ = ["choices", "json_schema", "load", "load_plugins", "yaml_value"]
+__all__ = ["choices", "json_schema", "load", "load_plugins"]
 
 
 def load_plugins(files: Iterable[Path]) -> None:
@@ -33,10 +31,3 @@ def choices() -> dict[str, dict[str, str]]:
 
 def _first_sentence(text: str) -> str:
     return re.split(r"(?<=[^.][.?]) ", text, maxsplit=1)[0]
-
-
-def yaml_value(text: str, option: str) -> Any:
-    try:
-        return yaml_text.parse(text)[0]
-    except InputError as error:
-        raise InputError(error.message, f"{option} {text}") from None

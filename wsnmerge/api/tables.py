@@ -42,7 +42,7 @@ def inspect(
 
 
 def tidy(
-    table: Path, out: Path, node: str | None, time: Sequence[str], force: bool, **settings: Any
+    table: Path, out: Path, force: bool, node: str | None = None, time: Sequence[str] = (), **settings: Any
 ) -> tuple[str, list[str]]:
     """Write the table with a row for each reading. Gives what was written, and the reader's notes."""
     if out.is_dir() or ((out.exists() or out.is_symlink()) and not force):

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from wsnmerge import __version__
-from wsnmerge.cli import files, scenarios, studies
+from wsnmerge.cli import files, scenarios
 from wsnmerge.cli.terminal import Messages, say, show
 from wsnmerge.errors import InputError
 
@@ -21,12 +21,12 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (studies.run, studies.sweep, studies.decay, studies.learning_curves, studies.report):
+for command in (
+    *(scenarios.run, scenarios.sweep, scenarios.decay, scenarios.learning_curves, scenarios.report),
+    *(files.merge, files.inspect, files.tidy, files.export, files.init, scenarios.check, scenarios.plan),
+    files.paper,
+):
     app.command()(command)
-for command in (files.merge, files.inspect, files.tidy, files.export, scenarios.init, scenarios.check):
-    app.command()(command)
-app.command()(scenarios.plan)
-app.command()(files.paper)
 app.command("list")(scenarios.list_choices)
 app.command()(scenarios.schema)
 

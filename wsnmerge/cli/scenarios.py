@@ -1,46 +1,111 @@
-"""The commands that help to write a scenario."""
+"""The commands that run, check and plan scenarios, and that tell what those may hold."""
 
 import json
+import re
 import shlex
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from wsnmerge.cli.options import Node, Plugins, Sets, Source, Time, reads_tables
-from wsnmerge.cli.terminal import say, show, show_prose, show_table
+from wsnmerge.cli.options import Command, Force, Plugins, option, out_option, takes
+from wsnmerge.cli.terminal import progress, say, show, show_prose, show_table
 from wsnmerge.errors import InputError, suggest
 
+Source = Annotated[str, Argument(metavar="SCENARIO", help="A YAML file, or a bundled scenario such as fire.")]
+Sets = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting: --set 'strategies.*.budget=116 B'."),
+]
+_RECORDING = {
+    "trace": option("", "Also save every network event, as JSON Lines.", bool, "--trace"),
+    "replay": option("", "Also write replay.html, which plays the run in a browser.", bool, "--replay"),
+}
+_WORKERS = {
+    "jobs": option("N", "Processes to use; by default one a core.", int, "--jobs", "-j", min=1),
+    "scheduler": option("ADDRESS", "Run on the Dask cluster at this address."),
+}
+_DRAWING = {
+    "style": option("NAME", "report; paper, which honours your matplotlibrc; or a matplotlib style."),
+    "width": option("LENGTH", "Of every figure, such as 3.3in, 8.4cm or 240pt."),
+    "columns": option("NAMES", "Those of summary.csv that tables show, such as accuracy,energy_j."),
+}
 
-@reads_tables
-def init(
-    files: Annotated[
-        list[Path] | None,
-        Argument(metavar="[TABLE]...", help="Your readings; without them, an example is written."),
-    ] = None,
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new file.")] = Path("scenario.yaml"),
-    label: Annotated[str | None, Option(metavar="COLUMN", help="The classes, or a number to bin.")] = None,
-    node: Node = None,
-    time: Time = None,
-    warn: Annotated[
-        str | None, Option(metavar="CONDITION", help='Raise alarms on events such as "T < 0".')
-    ] = None,
-    lead: Annotated[
-        str | None, Option(metavar="FROM,TO", help="Warn so long before them, such as 1h,6h.")
-    ] = None,
-    **settings: Any,
-) -> None:
-    """Write a commented scenario for a table.
 
-    Columns that you do not name are guessed. An existing file is never overwritten.
-    """
-    from wsnmerge.api import starting, tables
+def _study(command: str, about: str, own_options: dict[str, Any]) -> Command:
+    """A command that simulates, and writes a results folder."""
 
-    file = out / "scenario.yaml" if out.is_dir() else out
-    table = tables.one_path(files) if files else None
-    roles = starting.init(table, file, label, node, time or (), warn, lead, **settings)
-    say(f"Wrote {file}" + (f", with {', '.join(roles)}." if roles else "."))
-    say(f"Next: wsnmerge run {shlex.quote(str(file))}")
+    @takes(own_options)
+    def study(
+        source: Source,
+        out: Annotated[Path | None, out_option("DIR", "The results folder; by default out/NAME.")] = None,
+        sets: Sets = None,
+        force: Force = False,
+        plugins: Plugins = None,
+        **options: Any,
+    ) -> None:
+        from wsnmerge.api import scenarios
+
+        scenario = scenarios.load(source, sets)  # A wrong one is refused before the slow imports.
+
+        from wsnmerge.api import studies
+
+        perform = getattr(studies, command.replace("-", "_"))
+        stem = re.sub(r"\W+", "-", scenario.name).strip("-")[:50] or "scenario"
+        stem += "" if command == "run" else f"-{command}"
+        with progress(f"{command} {scenario.name}") as update:
+            for number in count(1):
+                folder = out or Path("out", stem if number == 1 else f"{stem}-{number}")
+                # A study refuses a taken folder before it starts, and accepts one that it can resume.
+                try:
+                    result = perform(scenario, out=folder, force=force, progress=update, **options)
+                    break
+                except InputError as error:
+                    if out or error.file != folder or not folder.exists():
+                        raise
+        _present(result)
+
+    study.__name__, study.__doc__ = command, about
+    return study
+
+
+run = _study("run", "Compare a scenario's strategies in one simulation each.", _RECORDING)
+sweep = _study(
+    "sweep",
+    "Vary settings, with replications and intervals.\n\n"
+    "A sweep that was stopped or extended does only what is missing.",
+    _WORKERS,
+)
+decay = _study("decay", "Measure how a model's impact fades with its age.", _WORKERS)
+learning_curves = _study("learning-curves", "Compare combining models with pooling data.", _WORKERS)
+
+
+@takes(_DRAWING)
+def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")], **look: str) -> None:
+    """Redraw a folder's figures and report, without simulating."""
+    from wsnmerge.api import studies
+
+    columns = look.pop("columns", "").replace(",", " ").split()
+    _present(studies.report(folder, columns=columns, **look))
+
+
+def _present(result: Any) -> None:
+    for note in result.notes:
+        say(f"Note: {note}")
+    table = result.overview()
+    labels = 2 if "Setting" in table else 1 + len(result.facts.get("keys", ()))
+    show_table(list(table.columns), table.to_numpy().tolist(), labels)
+    show()
+    show_prose(result.finding)
+    for failure in result.failures:
+        say(f"Failed: {failure}")
+    say(f"\nTables:  {result.folder}\nReport:  {result.folder / 'report.html'}")
+    if result.replay:
+        say(f"Replay:  {result.folder / 'replay.html'}")
+    say(f"Figures: {result.folder / 'figures'}")
+    if result.failures:
+        raise Exit(1)
 
 
 def check(scenario: Source, sets: Sets = None, plugins: Plugins = None) -> None:
@@ -61,9 +126,9 @@ def check(scenario: Source, sets: Sets = None, plugins: Plugins = None) -> None:
 
 def plan(
     scenario: Source,
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The new file.")] = Path("planned.yaml"),
+    out: Annotated[Path, out_option("FILE", "The new file.")] = Path("planned.yaml"),
     sets: Sets = None,
-    force: Annotated[bool, Option("--force", help="Overwrite the file and its map.")] = False,
+    force: Force = False,
     plugins: Plugins = None,
 ) -> None:
     """Choose the fewest LoRaWAN gateways that cover every node.

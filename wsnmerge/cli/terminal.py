@@ -8,14 +8,13 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from shutil import get_terminal_size
 from textwrap import fill, wrap
 from time import monotonic
-from typing import Any
 
 SECONDS_BETWEEN_LOG_LINES = 10
-PROSE_WIDTH = 22
+HEADER_WIDTH, PROSE_WIDTH = 12, 22
+"""Neither is wrapped to less."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FIGURE = re.compile(r"[-+~≈<>≥ ]*[\d.]|[-–]?$")
 
@@ -45,51 +44,36 @@ def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], labels:
     from rich.table import Table
     from rich.text import Text
 
-    width = Console().width
-    columns = [_Column(header, [row[i] for row in rows], i >= labels) for i, header in enumerate(headers)]
-    parts = [deepcopy(columns[:labels])]
-    for column in columns[labels:]:
-        if len(parts[-1]) > labels and _span([*parts[-1], column]) > width:
-            parts.append(deepcopy(columns[:labels]))
-        parts[-1].append(column)
+    cells = [[_printable(row[index]) for row in rows] for index in range(len(headers))]
+    figures = [index >= labels and all(map(_FIGURE.match, own)) for index, own in enumerate(cells)]
+    widths = []
+    for header, own, whole in zip(headers, cells, figures, strict=True):
+        longest = max(map(len, ["-", *own, *wrap(header, HEADER_WIDTH, break_long_words=False)]))
+        widths.append(longest if whole else min(longest, PROSE_WIDTH))
+
+    def span(part: list[int]) -> int:
+        return sum(widths[index] + 2 for index in part) - 2
+
+    room, parts = Console().width, [list(range(labels))]
+    for index in range(labels, len(headers)):
+        if len(parts[-1]) > labels and span([*parts[-1], index]) > room:
+            parts.append(list(range(labels)))
+        parts[-1].append(index)
     for part in parts:
-        _widen(part, width)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
-        for column in part:
-            side: Any = "right" if column.figures else "left"
-            table.add_column(Text(column.header), justify=side, overflow="fold", width=column.width)
-        for cells in zip(*(column.cells for column in part), strict=True):
-            table.add_row(*map(Text, cells))
-        console = Console(width=max(width, _span(part)))
+        for index in part:
+            if figures[index]:
+                table.add_column(Text(_printable(headers[index])), justify="right", width=widths[index])
+            else:  # rich shares out the room that is left.
+                table.add_column(Text(_printable(headers[index])), overflow="fold")
+        for row in zip(*(cells[index] for index in part), strict=True):
+            table.add_row(*map(Text, row))
+        console = Console(width=max(room, span(part)))
         with console.capture() as capture:
             console.print(table)
         if part is not parts[0]:
             print()
         print(re.sub(r" +\n", "\n", capture.get()), end="")
-
-
-class _Column:
-    def __init__(self, header: str, values: list[object], may_be_figures: bool) -> None:
-        self.header, self.cells = _printable(header), [_printable(value) for value in values]
-        self.figures = may_be_figures and all(map(_FIGURE.match, self.cells))
-        longest = max([1, *map(len, [*header.split(), *self.cells])])
-        self.width = longest if self.figures else min(longest, PROSE_WIDTH)
-
-
-def _span(columns: list[_Column]) -> int:
-    return sum(column.width + 2 for column in columns) - 2
-
-
-def _widen(columns: list[_Column], width: int) -> None:
-    """Spare room goes to wrapped cells first, and then to the header with the most lines."""
-    for column in columns:
-        wanted = max(map(len, column.cells), default=0) - column.width
-        column.width += max(min(wanted, width - _span(columns)), 0)
-    while _span(columns) < width:
-        tallest = max(columns, key=lambda column: len(wrap(column.header, column.width)))
-        if len(wrap(tallest.header, tallest.width)) <= 2:
-            break
-        tallest.width += 1
 
 
 @contextmanager
