@@ -34,7 +34,7 @@ def draw(sheet, table):
             plot.loglog()
             for axis in (plot.xaxis, plot.yaxis):
                 axis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-    sheet.legend([("within the grey tolerance", MARKS[True]), ("outside it", MARKS[False])])
+    sheet.entries += [("within the grey tolerance", MARKS[True]), ("outside it", MARKS[False])]
 
 
 if __name__ == "__main__":
@@ -45,7 +45,5 @@ if __name__ == "__main__":
     table[columns].round(4).to_csv(OUT / "peers.csv", index=False)
     rpl.compare().round(3).to_csv(OUT / "rpl.csv", index=False)
     with styled():
-        Drawing("peers", "", "", lambda sheet: draw(sheet, table)).on().figure.savefig(
-            OUT / "peers.png", dpi=130
-        )
+        Drawing("peers", "", "", lambda sheet: draw(sheet, table)).on().savefig(OUT / "peers.png", dpi=130)
     print(table.loc[~table.within, columns].to_string())

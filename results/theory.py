@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import wsnmerge as wm
-from wsnmerge.report.figures.learning_curves import draw_curves
+from wsnmerge.report.parts.learning_curves import draw_curves
 from wsnmerge.report.style import SETTINGS, WIDTH
 from wsnmerge.results.overview import method_names
 

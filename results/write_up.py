@@ -197,13 +197,12 @@ def draw(sheet):
         plot.xaxis.set_major_formatter("{x:g}")
         plot.xaxis.set_minor_formatter("")
         plot.set_xticks([3, 10, 30, 100])
-    sheet.legend(
-        [*list(look.items())[1:], ("packed samples", {"color": look["packed"]["color"], "linewidth": 0.8})]
-    )
+    sheet.entries += list(look.items())[1:]
+    sheet.listed("packed samples", {"color": look["packed"]["color"], "linewidth": 0.8})
 
 
 if __name__ == "__main__":
     for page in PAGES:
         page.write_text(rewritten(page.read_text(encoding="utf-8")), encoding="utf-8")
     with styled():
-        Drawing("fleets", "", "", draw).on().figure.savefig(ROOT / "results" / "fleets" / "fleets.png")
+        Drawing("fleets", "", "", draw).on().savefig(ROOT / "results" / "fleets" / "fleets.png")

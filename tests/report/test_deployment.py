@@ -8,7 +8,7 @@ import pytest
 
 import wsnmerge as wm
 from tests.report.test_page import assert_nothing_overlaps_or_is_cut_off
-from wsnmerge.report.deployment.site import draw_site
+from wsnmerge.report.maps import draw_site
 from wsnmerge.report.sheet import Sheet
 from wsnmerge.report.style import styled
 
@@ -106,7 +106,7 @@ def test_the_map_has_names_a_gateway_and_weak_links(result, style):
     plot = figure.axes[0]
     # A narrow map may leave a crowded name out, but not that of the node that dies first.
     assert {text.get_text() for text in plot.texts} >= set(PLACES) - ({"<oak>"} if style else set())
-    legend = [text.get_text() for text in plot.get_legend().texts]
+    legend = [text.get_text() for text in figure.legends[0].texts]
     assert legend == ["Link", "Weak link", "Gateway", "No route", "Dies first"]
     assert np.all([label.get_text().startswith("52.2") for label in plot.get_yticklabels()[2:-1]])
 

@@ -15,8 +15,7 @@ from matplotlib.figure import Figure
 import wsnmerge as wm
 from wsnmerge.api.result import inches
 from wsnmerge.api.studies import report
-from wsnmerge.report.latex import booktabs
-from wsnmerge.report.tables import Table
+from wsnmerge.report.table import Table, booktabs
 
 pytest_plugins = ["tests.fixtures"]
 

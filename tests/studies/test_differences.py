@@ -1,6 +1,5 @@
 """Paired tests between the points of a sweep, and the tables that show them."""
 
-import logging
 import math
 
 import numpy as np
@@ -89,14 +88,14 @@ def test_a_baseline_that_is_no_point_is_refused_before_any_run(baseline, message
         wm.sweep(SCENARIO, {"sweep.baseline": baseline}, jobs=1, progress=lambda *_: pytest.fail("It ran."))
 
 
-def test_latex_has_one_table_whose_labels_say_whose_setting_varies(tmp_path, monkeypatch, caplog):
+def test_latex_has_one_table_whose_labels_say_whose_setting_varies(tmp_path, monkeypatch):
     from wsnmerge.report import page
 
-    monkeypatch.setitem(page.PARTS, "sweep", (page.strategy_tables, page.paired_differences))
+    monkeypatch.setitem(
+        page.PARTS, "sweep", (page.compared.strategy_tables, page.compared.paired_differences)
+    )
     wm.sweep(SCENARIO, {"sweep.vary": {SIZE: ["10 B", "50 B"]}}, out=tmp_path, jobs=1)
-    monkeypatch.setattr(logging.getLogger("wsnmerge"), "propagate", True)
     report(tmp_path, "paper", "2.5in")
-    assert "Choose fewer --columns" in caplog.text
     assert (tmp_path / "figures/strategies.tex").read_text().count("\\toprule") == 1
     differences = (tmp_path / "figures/paired-differences.tex").read_text()
     assert "{fixed} & {sized (size 10 B)} &" in differences

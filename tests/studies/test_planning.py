@@ -56,7 +56,7 @@ def chosen(planned):
 
 @pytest.fixture
 def no_map(monkeypatch):
-    monkeypatch.setattr("wsnmerge.report.deployment.site.margin_map", lambda *_: b"map")
+    monkeypatch.setattr("wsnmerge.report.maps.margin_map", lambda *_: b"map")
 
 
 def test_the_command_writes_the_scenario_with_its_gateways_and_a_map(command):

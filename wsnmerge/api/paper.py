@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from wsnmerge.files import require_new, write_whole
-from wsnmerge.report.figures.paper import impacts, side_by_side
+from wsnmerge.report.parts.paper import impacts, side_by_side
 from wsnmerge.report.sheet import png
 from wsnmerge.report.style import styled
 from wsnmerge.studies.paper import examples

@@ -33,7 +33,7 @@ def plan(
     with located(settings):
         planned = plan_site(settings)
     if file:
-        from wsnmerge.report.deployment.site import margin_map  # matplotlib is slow to import.
+        from wsnmerge.report.maps import margin_map  # matplotlib is slow to import.
 
         document = planned.scenario.document
         network = {key: value for key, value in document.values["network"].items() if key != "sink"}

@@ -112,7 +112,7 @@ def report(
     folder: Folder, style: str = "report", width: str | float | None = None, columns: Sequence[str] = ()
 ) -> Result:
     """Draw the figures and report.html of a results folder again, and give what it holds."""
-    from wsnmerge.report import draw  # matplotlib is slow to import, and only a folder needs it.
+    from wsnmerge.report.page import draw  # matplotlib is slow to import, and only a folder needs it.
     from wsnmerge.report.replay.page import add_replay
 
     result = draw(Path(folder).expanduser(), style, inches(width), columns)

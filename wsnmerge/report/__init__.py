@@ -1,5 +1,1 @@
 """Figures and HTML, from a results folder alone."""
-
-from wsnmerge.report.page import draw
-
-__all__ = ["draw"]

@@ -1,15 +1,15 @@
 """Axes with units, intervals, and levels to compare with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from wsnmerge.report.style import DEMANDED, Look
+from wsnmerge.report.style import Look
 from wsnmerge.results.words import quantity
 
 
@@ -23,12 +23,15 @@ def log_ticks(axis: Axis, span: float) -> None:
     axis.set(major_locator=LogLocator(subs=subs, numticks=8), minor_locator=NullLocator())
 
 
-def written_ticks(axis: Axis, text: Callable[[float], str], places: Sequence[float] | None = None) -> None:
-    """Only ticks that have a text, in their usual places unless those are given."""
-    axis.set_major_formatter(lambda value, _: text(float(value)))
+def spaced_ticks(axis: Axis, text: Callable[[float], str], places: Iterable[float], share: float) -> None:
+    """At those of the places that are in view, and this share of the axis apart. The largest is kept."""
+    (low, high), along = axis.get_view_interval(), axis.get_transform().transform
+    kept: list[float] = []
+    for at in sorted((at for at in places if low <= at <= high), reverse=True):
+        if not kept or np.ptp(along([at, kept[-1]])) >= share * np.ptp(along([low, high])):
+            kept.append(at)
+    axis.set_ticks(kept, list(map(text, kept)))
     axis.set_minor_locator(NullLocator())
-    if places is not None:
-        axis.set_major_locator(FixedLocator(places))
 
 
 def quantity_axis(axis: Axis, values: Any, unit: str) -> None:
@@ -49,12 +52,11 @@ def percent_axis(axis: Axis) -> None:
     axis.set_major_formatter(lambda at, _: f"{round(100 * at, 6) + 0:g}%" if -1e-9 < at < 1 + 1e-9 else "")
 
 
-def reference_line(plot: Axes, level: float, **changes: Any) -> Look:
-    """Draw a level to compare with, and give its look for the legend."""
-    plot.axhline(level, **DEMANDED | changes)
+def reference_line(plot: Axes, level: float, look: Look) -> None:
+    """A level to compare with, which the axis makes room for."""
+    plot.axhline(level, **look)
     plot.update_datalim([(0, level)], updatex=False)
     plot.autoscale(axis="y")
-    return DEMANDED | changes
 
 
 def whiskers(plot: Axes, rows: pd.DataFrame, x: str, y: str, colour: str) -> None:

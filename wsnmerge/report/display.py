@@ -28,7 +28,7 @@ def _named(result: Result, name: str | None) -> Drawing:
 
 def figure(result: Result, name: str | None, style: str, inches: float | None) -> Figure:
     with styled(style, inches):
-        return _named(result, name).on().figure
+        return _named(result, name).on()
 
 
 def plot(result: Result, name: str | None, axes: Any) -> Any:

@@ -1,10 +1,9 @@
 """Drawing a results folder's figures, and report.html around them."""
 
 import io
-import logging
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePath
@@ -12,7 +11,6 @@ from typing import Any
 
 import jinja2
 import matplotlib as mpl
-from fontTools import subset
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont
@@ -23,25 +21,10 @@ from wsnmerge import __version__
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.files import write_whole
 from wsnmerge.notes import for_readers
-from wsnmerge.report import health, stations
-from wsnmerge.report.deployment import site, tables
-from wsnmerge.report.figures import (
-    alarms,
-    energy,
-    impact,
-    learning_curves,
-    models,
-    one_event,
-    over_time,
-    schemes,
-    scores,
-    trade_off,
-    varied,
-)
-from wsnmerge.report.latex import booktabs, is_too_wide
+from wsnmerge.report.parts import alarms, compared, costs, deployment, learning_curves, models, over_time
 from wsnmerge.report.sheet import Drawing
 from wsnmerge.report.style import styled
-from wsnmerge.report.tables import Table, paired_differences, strategy_tables
+from wsnmerge.report.table import Table, booktabs
 from wsnmerge.report.view import View
 from wsnmerge.results import Result, load
 from wsnmerge.results.folder import FIGURES, REPORT, read_manifest, redrawing
@@ -50,26 +33,19 @@ from wsnmerge.units import duration, number
 
 _PHONE_EMS = 31
 """A figure so many letters high across has text of 11 pixels on a phone."""
-_USUAL_LETTERS = f"{string.printable}°±µβ–−…“”≤≥"
+_USUAL_LETTERS = frozenset(f"{string.printable}°±µβ–−…“”≤≥")
 
-Part = Callable[[View], Iterable[Table | Drawing]]
-"""Gives the tables or figures that a result calls for, if any."""
+_ANSWER = (deployment.demands, compared.strategy_tables)
+_ALARMS = (alarms.timeline, alarms.delays, alarms.levels, alarms.one_event, alarms.alarm_tables)
+_SITE = (deployment.site_map, deployment.lives, deployment.health)
+_VARIED = (compared.against_keys, compared.paired_differences, compared.differences)
+_NETWORK = (costs.energy_by_cause, costs.memory, costs.network_map, over_time.accuracy, over_time.lifetime)
+_MODELS = (models.sink_models, models.confusion, models.precision_recall)
+_FADING = (over_time.accuracy, models.impact_by_age, compared.recovery, costs.memory, compared.trade_off)
+_RUN = (*_ANSWER, *_ALARMS, *_SITE, compared.trade_off, *_VARIED, *_NETWORK, *_MODELS, deployment.assumptions)
+_DECAY = (*_ANSWER, *_FADING, models.impact_by_node, *_VARIED, over_time.lifetime, models.sink_models)
 
-_ALARMS = (alarms.timeline, alarms.delays, alarms.levels, one_event.one_event, stations.alarm_tables)
-_ANSWER = (tables.demands, strategy_tables)
-_OPENING = (*_ANSWER, *_ALARMS, site.site_map, tables.lives, health.health, trade_off.trade_off)
-_COMPARED = (varied.against_keys, paired_differences, varied.differences)
-_OVER_TIME = (over_time.accuracy_over_time, over_time.lifetime)
-_NETWORK = (energy.energy_by_cause, schemes.memory, energy.network_map)
-_MODELS = (models.sink_models, scores.confusion, scores.precision_recall)
-_FADING = (over_time.accuracy_over_time, impact.by_age, schemes.recovery, schemes.memory, trade_off.trade_off)
-_OF_MANY = (schemes.recovery, schemes.memory, trade_off.trade_off, varied.differences, over_time.lifetime)
-
-PARTS: dict[str, tuple[Part, ...]] = {
-    "run": (*_OPENING, *_NETWORK, *_OVER_TIME, *_MODELS, tables.assumptions),
-    "sweep": (*_OPENING, *_COMPARED, *_OVER_TIME, *_NETWORK, *_MODELS, tables.assumptions),
-    "decay": (*_ANSWER, *_FADING, impact.by_node, *_COMPARED, over_time.lifetime, models.sink_models),
-}
+PARTS = {"run": _RUN, "sweep": _RUN, "decay": _DECAY}
 """What the report of each command that compares strategies holds, in order."""
 
 
@@ -79,19 +55,14 @@ def sections(result: Result) -> Iterator[Table | Drawing]:
         return learning_curves.sections(result)
     if result.command not in PARTS:
         raise InputError(f"This wsnmerge has no report for `{result.command}`. Upgrade it.", result.folder)
-    view, parts = View(result.labelled()), PARTS[result.command]
-    if result.command == "decay" and len(result.points) < 3:  # Of so few, the tables say as much.
-        parts = tuple(part for part in parts if part not in _OF_MANY)
-    return (section for part in parts for section in part(view))
+    view = View(result.labelled())
+    return (section for part in PARTS[result.command] for section in part(view))
 
 
-def _saved(section: Table | Drawing, folder: Path, must_fit: bool) -> dict[str, Any]:
-    path = folder / section.name
+def _saved(section: Table | Drawing, path: Path) -> dict[str, Any]:
+    """Write a section's files, and give what the page shows of it."""
     if isinstance(section, Table):
         Path(f"{path}.tex").write_bytes(booktabs(section).encode())
-        if must_fit and section.labels < section.cells.shape[1] and is_too_wide(section):
-            message = "%s.tex is wider than the figures. Choose fewer --columns."
-            logging.getLogger("wsnmerge").warning(message, section.name)
         return vars(section)
     figure = _final(section)
     figure.savefig(f"{path}.png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
@@ -113,7 +84,7 @@ def _saved(section: Table | Drawing, folder: Path, must_fit: bool) -> dict[str, 
 
 def _final(drawing: Drawing) -> Figure:
     """A figure that will not change. Its legend need not measure each text again at each level of boxes."""
-    figure = drawing.on().figure
+    figure = drawing.on()
     for box in (box for legend in figure.legends for box in legend.findobj(OffsetBox)):
         box.get_bbox = cache(box.get_bbox)  # type: ignore[method-assign]
     return figure
@@ -124,19 +95,18 @@ def _shorten_font(figure: Figure) -> None:
     whole = findfont("DejaVu Sans")
     short = Path(mpl.get_cachedir(), f"wsnmerge-{__version__}-{mpl.__version__}.ttf")
     if not short.exists():
+        from fontTools import subset  # It is slow to import.
+
         options = subset.Options(legacy_kern=True, drop_tables=["GSUB", "GPOS", "GDEF", "MATH", "FFTM"])
         with subset.load_font(whole, options) as font:
             cutter = subset.Subsetter(options)
-            cutter.populate(text=_USUAL_LETTERS)
+            cutter.populate(unicodes=map(ord, _USUAL_LETTERS))
             cutter.subset(font)
             font.save(content := io.BytesIO())
         write_whole(short, content.getvalue())
     for text in figure.findobj(Text):
         # A copy, because matplotlib keeps what it is asked as the key of a cache.
-        if (
-            set(text.get_text()) <= set(_USUAL_LETTERS)
-            and findfont(text.get_fontproperties().copy()) == whole
-        ):
+        if set(text.get_text()) <= _USUAL_LETTERS and findfont(text.get_fontproperties().copy()) == whole:
             text.get_fontproperties().set_file(short)
 
 
@@ -182,7 +152,7 @@ def draw(
     pages.globals |= {"number": number, "duration": duration, "about": lasting}
     pages.filters |= {"key_words": key_words, "about": lambda written: lasting(float(written.split()[0]))}
     with styled(style, inches), redrawing(folder) as stage:
-        saved = [_saved(section, stage / FIGURES, inches is not None) for section in sections(chosen)]
+        saved = [_saved(section, stage / FIGURES / section.name) for section in sections(chosen)]
         html = pages.get_template("report.html.jinja").render(
             result=result,
             sections=saved,

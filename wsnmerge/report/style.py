@@ -11,7 +11,6 @@ from typing import Any
 import matplotlib as mpl
 import matplotlib.style
 from matplotlib.font_manager import get_font_names
-from matplotlib.lines import Line2D
 
 from wsnmerge.errors import InputError, suggest
 
@@ -144,10 +143,6 @@ def mark(marker: str, colour: Any, **more: Any) -> Look:
 def patch(colour: Any) -> Look:
     """The look of an area, for a legend."""
     return mark("s", colour, markersize=marker_size(1.6))
-
-
-def handles(entries: Iterable[Entry]) -> list[Line2D]:
-    return [Line2D([], [], **look) for _, look in entries]
 
 
 def fitted(text: str, width: int = 24, lines: int = 2) -> str:

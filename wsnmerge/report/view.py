@@ -1,13 +1,12 @@
 """A result as the figures of strategies see it, whether it came from a run or from a sweep."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from wsnmerge.report.axes import reference_line
-from wsnmerge.report.style import Entry, Look, looks
+from wsnmerge.report.sheet import Sheet
+from wsnmerge.report.style import DEMANDED, Look, looks
 from wsnmerge.results import Result
 from wsnmerge.results.overview import FIGURES, split_of
 from wsnmerge.results.words import setting
@@ -77,16 +76,15 @@ class View:
     def look(self, name: Any, **changes: Any) -> Look:
         return self._looks[name] | changes
 
-    def entries(self, names: Iterable[str], **changes: Any) -> list[Entry]:
-        """For a legend."""
-        return [(self.label(name), self.look(name, **changes)) for name in names]
+    def listed(self, sheet: Sheet, name: str, **changes: Any) -> Look:
+        """A strategy's look, which the legend explains."""
+        return sheet.listed(self.label(name), self.look(name, **changes))
 
     def score_label(self, figure: str) -> str:
         return f"{FIGURES[figure][0]} ({self.split})"
 
-    def references(self, plot: Axes) -> list[Entry]:
+    def references(self, sheet: Sheet) -> None:
         """Draw the accuracy of always giving the same answer, and of assuming that nothing changes."""
-        entries = []
         for figure, name, dashes in (
             ("commonest_class_rate", "Commonest class", (0, (1, 2))),
             ("persistence_rate", "Same class as now", (0, (5, 2, 1, 2))),
@@ -94,5 +92,5 @@ class View:
             if figure in self.compared:
                 shares = self.compared[figure].dropna()
                 name += " (mean)" if shares.max() - shares.min() > 0.01 else ""
-                entries.append((name, reference_line(plot, shares.mean(), linestyle=dashes)))
-        return entries
+                look = sheet.listed(name, DEMANDED | {"linestyle": dashes})
+                reference_line(sheet.axes[0], shares.mean(), look)

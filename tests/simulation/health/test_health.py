@@ -107,7 +107,7 @@ def test_heartbeats_are_paid_for_and_shown(tmp_path):
     life = unwatched.nodes.loc[0, "energy_j"] / watched.nodes.loc[0, "energy_j"]  # a relays for b and c.
     assert summary["health_life_cost"] == pytest.approx(1 - life)
     assert "`health` flags d (silent)." in " ".join(watched.notes)
-    assert watched.figure("health-map").axes[0].get_legend().texts[-1].get_text() == "Flagged silent"
+    assert watched.figure("health-map").legends[0].texts[-1].get_text() == "Flagged silent"
 
 
 def test_a_log_whose_rows_stop_is_a_gap_and_no_false_flag(write):

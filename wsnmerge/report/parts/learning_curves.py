@@ -6,16 +6,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
-from wsnmerge.report.axes import percent_axis, written_ticks
+from wsnmerge.report.axes import percent_axis, spaced_ticks
 from wsnmerge.report.sheet import Drawing, Sheet
 from wsnmerge.report.style import GREY, Entry, looks
-from wsnmerge.report.tables import Table
+from wsnmerge.report.table import Table
 from wsnmerge.results import Result
 from wsnmerge.results.overview import method_names, plus_minus
 
 _METHODS = ("data", "theory", "half", "oracle", "merge", "vote", "confidence")
-_LABEL_WIDTH = 0.15
-"""The share of an axis that a tick's label needs."""
 
 
 def sections(result: Result) -> Iterator[Table | Drawing]:
@@ -38,7 +36,7 @@ def sections(result: Result) -> Iterator[Table | Drawing]:
         entries += _lines(gaps, points, "size", "bar", names, dodge=sheet.width / 140)
         gaps.set_xlabel("Training rows, all batches together")
         gaps.set_ylabel("Error minus data combination's (points)")
-        sheet.legend(list(dict(entries).items()))
+        sheet.entries += dict(entries).items()
 
     caption = (
         "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one "
@@ -71,15 +69,9 @@ def draw_curves(plot: Axes, curves: pd.DataFrame, names: dict[str, str], x: str 
     """Each method's error, with its standard error, against the column `x`."""
     entries = _lines(plot, curves, x, "standard_error", names)
     percent_axis(plot.yaxis)
-    sizes = sorted(set(curves[x]), reverse=True)
-    if sizes[0] > 10 * sizes[-1] > 0:
+    if curves[x].max() > 10 * curves[x].min() > 0:
         plot.set_xscale("log")
-    place = dict(zip(sizes, plot.xaxis.get_transform().transform(sizes), strict=True))
-    ticks = sizes[:1]
-    for size in sizes[1:]:
-        if place[ticks[-1]] - place[size] >= _LABEL_WIDTH * (place[sizes[0]] - place[sizes[-1]]):
-            ticks.append(size)
-    written_ticks(plot.xaxis, "{:,.10g}".format, ticks[::-1])
+    spaced_ticks(plot.xaxis, "{:,.10g}".format, set(curves[x]), 0.135)
     return entries
 
 

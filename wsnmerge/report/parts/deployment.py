@@ -1,23 +1,29 @@
-"""Whether the demands are met, which node dies first, and what it all rests on."""
+"""For those who build and run the network: demands, the site, lives, faulty nodes and assumptions."""
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from wsnmerge.report.figures.energy import CAUSES
-from wsnmerge.report.tables import Table
+from wsnmerge.report.maps import MAX_NAMES, RED, RING, draw_site, places_of
+from wsnmerge.report.parts.costs import CAUSES
+from wsnmerge.report.sheet import Drawing
+from wsnmerge.report.style import mark
+from wsnmerge.report.table import Table
 from wsnmerge.report.view import View
 from wsnmerge.results.alarms import AT_MOST
-from wsnmerge.results.deployment import is_deployment
-from wsnmerge.results.overview import FIGURES, amount, life_text
+from wsnmerge.results.deployment import WEAK_DELIVERY, WEAK_MARGIN, is_deployment, shown_nodes
+from wsnmerge.results.overview import FIGURES, MAX_ROWS, amount, life_text
 from wsnmerge.results.verdicts import LIFE, NOT_MET, judge, with_verdicts
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity
 from wsnmerge.units import DAY, YEAR, counted, number
 
 _MAIN_DRAIN = 0.1
 """A cause is named if it takes this share of a node's energy."""
+_MARKERS = {"silent": "s", "stuck": "D", "stray": "^"}
 
 
 def _cell(row: pd.Series, figure: str, demand: float, verdict: str) -> str:
@@ -56,6 +62,25 @@ def demands(view: View) -> Iterator[Table]:
         "with the least lucky board, cell and light. It is in doubt if it may hold or not."
     )
     yield Table("demands", "The demands", caption, cells, len(cells.columns))
+
+
+def site_map(view: View) -> Iterator[Drawing]:
+    if not is_deployment(view.result):
+        return
+    name, nodes = shown_nodes(view.result)
+    days = nodes["life_days"].fillna(np.inf).clip(upper=LONGEST_LIFE_DAYS).to_numpy()
+    unit, length = ("years", YEAR / DAY) if days.max() > 2 * YEAR / DAY else ("days", 1)
+    key = f"Life in {unit} (20: or more)" if days.max() >= LONGEST_LIFE_DAYS else f"Life in {unit}"
+    first = places_of(nodes.dropna(subset="life_days").nsmallest(1, "life_days"))
+    spots = [("Dies first" if days.min() < LONGEST_LIFE_DAYS else "Drains first", first, RING, 2.5)]
+    where = f"above {MAX_NAMES} nodes" if len(nodes) > MAX_NAMES else "where there is no room"
+    caption = (
+        f"Each node's life under “{view.label(name)}”, and the first routes. A weak link carries under "
+        f"{WEAK_DELIVERY:.0%} of full frames, or has under {WEAK_MARGIN:g} dB to spare.{view.of_first} "
+        f"Names are left out {where}."
+    )
+    draw = partial(draw_site, nodes, view.worlds[name], days / length, key, spots)
+    yield Drawing("site", "The site", caption, draw)
 
 
 def lives(view: View) -> Iterator[Table]:
@@ -126,6 +151,50 @@ def _why_first(first: pd.Series, nodes: pd.DataFrame) -> str:
         reasons.append(f"its weak link needs spreading factor {first['spreading_factor']:.0f}")
     text = "; ".join(reasons) or "the others drain as fast"
     return f"{text[0].upper()}{text[1:]}."
+
+
+def health(view: View) -> Iterator[Table | Drawing]:
+    if "false_flags" not in view.summary or (summary := view.summary.dropna(subset="false_flags")).empty:
+        return
+    cells = [
+        {
+            "Strategy": view.label(str(name)),
+            "Faults found": f"{number(row['faults_flagged'])} of {number(row['faults'])}",
+            "False flags": number(row["false_flags"]),
+            "Energy": quantity(row["health_energy_j"], "J"),
+            "Battery life lost": percent(row["health_life_cost"]),
+        }
+        for name, row in summary.iterrows()
+    ]
+    caption = (
+        "A flag is called false if the simulation gave its node no such fault. In a log, it may well have "
+        "found a real one. Life is that of the first battery to run out."
+    )
+    yield Table("health", "Faulty nodes", caption, pd.DataFrame(cells))
+    if not (each := view.each("health")):
+        return
+
+    name, rows = next(iter(each.items()))
+    shown, whose = rows[:MAX_ROWS], f"Under “{view.label(name)}”.{view.of_first}"
+    flags = {
+        "Node": shown["node"],
+        "Flag": shown["flag"].fillna("none"),
+        "Flagged": shown["flagged_s"].map(view.when, na_action="ignore"),
+        "Known fault": shown["fault"],
+        "Began": shown["start_s"].map(view.when, na_action="ignore"),
+    }
+    caption = f"{whose} health.csv has those of all strategies."
+    yield Table("flags", "Flags", caption, pd.DataFrame(flags).astype(object).fillna("–"), 2)
+
+    nodes = view.each("nodes")[name]
+    kinds = [(f"Flagged {flag}", rows["flag"] == flag, marker, RED) for flag, marker in _MARKERS.items()]
+    spots = []
+    for label, which, marker, colour in (*kinds, ("Fault missed", rows["flag"].isna(), "o", "black")):
+        places = places_of(nodes[nodes["node"].isin(rows["node"][which])])
+        spots.append((label, places, mark(marker, colour, fillstyle="none"), 2.8))
+    spent = nodes["energy_j"].to_numpy()
+    draw = partial(draw_site, nodes, view.worlds[name], spent, "Energy spent (J)", spots)
+    yield Drawing("health-map", "Flagged nodes", f"With the first routes. {whose}", draw)
 
 
 def assumptions(view: View) -> Iterator[Table]:

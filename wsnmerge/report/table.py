@@ -1,16 +1,25 @@
-"""A report's tables for LaTeX, with the package booktabs."""
+"""A table of a report, and how LaTeX sets it with the package booktabs."""
 
 import textwrap
+from dataclasses import dataclass
 
-from matplotlib import rcParams
+import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
-from wsnmerge.report.tables import Table
+_WIDEST = 22
+"""The letters of a column, beyond which its text wraps."""
 
-_POINTS_A_LETTER = 4.3
-"""At \\footnotesize, in a document of 10 points."""
-_LETTERS_BETWEEN = 2
-_LONGEST_LABEL = 22
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Its file name, without the ending."""
+    title: str
+    caption: str
+    cells: pd.DataFrame
+    """Text, ready to show."""
+    labels: int = 1
+    """How many columns at the left say whose a row is."""
 
 
 def escaped(text: str) -> str:
@@ -27,20 +36,9 @@ def _stacked(text: str, letters: int, side: str) -> str:
     return f"\\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + " \\\\ ".join(lines) + "\\end{tabular}"
 
 
-def _letters(table: Table) -> list[int]:
-    """The width of each column."""
-    cells = table.cells.astype(str)
-    return [min(max(8, *map(len, [*name.split(), *cells[name]])), _LONGEST_LABEL) for name in cells.columns]
-
-
-def is_too_wide(table: Table) -> bool:
-    """Whether it needs more room than the figures have."""
-    letters = sum(_letters(table)) + _LETTERS_BETWEEN * (table.cells.shape[1] - 1)
-    return bool(letters * _POINTS_A_LETTER > rcParams["figure.figsize"][0] * 72)
-
-
 def booktabs(table: Table) -> str:
-    letters, cells = _letters(table), table.cells.astype(str)
+    cells = table.cells.astype(str)
+    letters = [min(max(8, *map(len, [*name.split(), *cells[name]])), _WIDEST) for name in cells.columns]
     sides = ("l" * table.labels).ljust(len(letters), "r")
     head, *body = (
         " & ".join(map(_stacked, row, letters, sides)) + " \\\\"
