@@ -15,10 +15,9 @@ from wsnmerge.report.style import styled
 PLACES = {"<oak>": (52.2, 4.9), "pond": (52.2004, 4.9009), "gate": (52.2009, 4.9), "hill": (52.21, 4.92)}
 
 
-@pytest.fixture(scope="module")
-def result(tmp_path_factory):
+def deployed(tmp_path_factory, places):
     folder = tmp_path_factory.mktemp("a customer with a name so long that the line must be broken " * 2)
-    rows = "".join(f"{name},{lat},{lon}\n" for name, (lat, lon) in PLACES.items())
+    rows = "".join(f"{name},{lat},{lon}\n" for name, (lat, lon) in places.items())
     (folder / "places.csv").write_text(f"node,latitude,longitude\n{rows}")
     links = "".join(f"{link}\n" for link in ("<oak>,pond,0.6", "pond,gate,1"))
     (folder / "links.csv").write_text(f"sender,receiver,ratio\n{links}")
@@ -33,7 +32,7 @@ def result(tmp_path_factory):
                 "kind": "nrf52840",
                 "sensors": [{"kind": "custom", "reading": "1 nJ", "source": "Our lab"}],
             },
-            "battery": {"capacity": "1000 J", "nodes": {"hill": "1 MJ"}},
+            "battery": "1000 J",
         },
         "strategies": {
             "large": {"kind": "packets", "size": "108 B"},
@@ -45,8 +44,17 @@ def result(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page(result):
-    return (result.folder / "report.html").read_text(encoding="utf-8")
+def result(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("wsnmerge.report.page.sections", lambda result: ())
+        return deployed(tmp_path_factory, PLACES)
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    """Without the hill, which can reach no sink and so would leave the network no life."""
+    folder = deployed(tmp_path_factory, {name: at for name, at in PLACES.items() if name != "hill"}).folder
+    return (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_report_opens_with_the_demands_and_their_margins(page):
@@ -73,7 +81,7 @@ def test_the_report_opens_with_the_demands_and_their_margins(page):
     )
 
 
-def test_the_report_names_its_sources_and_no_folder(result, page):
+def test_the_report_names_its_sources_and_no_folder(page):
     assert "Nothing was checked on hardware" in page
     assert "Our lab" in page
     assert "The scenario sets listen, send." in page
