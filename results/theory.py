@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import wsnmerge as wm
 from wsnmerge.report.parts.learning_curves import draw_curves
+from wsnmerge.report.sheet import Sheet
 from wsnmerge.report.style import SETTINGS, WIDTH
 from wsnmerge.results.overview import method_names
 
@@ -86,13 +87,13 @@ def save(name, table, x="size", batches=(1, 1)):
         for plot, ((task, learner), curves) in zip(
             plots.flat, shown.groupby(["task", "learner"], sort=False), strict=True
         ):
-            entries = draw_curves(plot, curves, method_names(batches), x)
+            draw_curves(sheet := Sheet([plot]), plot, curves, method_names(batches), x)
             plot.set_title(f"{task}, {LEARNERS[learner]}")
         for plot in plots[:, 0]:
             plot.set_ylabel("Error")
         for plot in plots[-1]:
             plot.set_xlabel("Rows in both batches" if x == "size" else "Share of a batch that both hold")
-        handles = [plots[0, 0].plot([], [], label=label, **look)[0] for label, look in entries]
+        handles = [plots[0, 0].plot([], [], label=label, **look)[0] for label, look in sheet.entries]
         figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
         figure.savefig(OUT / f"{name}.png", dpi=110, metadata={"Software": None})
     print(f"Wrote results/theory/{name}.csv and .png")

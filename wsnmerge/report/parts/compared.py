@@ -23,6 +23,7 @@ from wsnmerge.results.overview import FIGURES, MAX_ROWS, figure_text, main_score
 from wsnmerge.results.verdicts import MET, ranked
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, quantity
 
+_OF_ENERGY = "Energy is the total of all battery nodes over the run."
 _MAX_LABELS = 40
 _FRONT: Look = {"color": "#d4d4d4", "linewidth": 4, "solid_capstyle": "butt", "zorder": 1}
 _RING = mark("o", GREY, markersize=12, fillstyle="none")
@@ -38,7 +39,7 @@ _MAX_PAIRS = 24
 
 def strategy_tables(view: View) -> Iterator[Table]:
     cells = overview(view.result.tables, view.facts, view.facts.get("columns", ()))
-    caption = "Energy is the total of all battery nodes over the run."
+    caption = _OF_ENERGY
     if "Pareto" in cells:
         counts = "events caught, delay, false alarms" if has_alarms(view.points) else "accuracy"
         caption += f" “Pareto” marks those that no other beats in {counts} and energy at once."
@@ -69,8 +70,7 @@ def trade_off(view: View) -> Iterator[Drawing]:
     first = ("event_recall", "trade-off-alarms") if has_alarms(view.points) else ("accuracy", "trade-off")
     for score, name in (first, ("average_precision", "trade-off-events")):
         if score in view.points and len(points := view.compared.dropna(subset=score)):
-            caption = "Higher and further left is better."
-            caption += " Energy is the total of all battery nodes over the run."
+            caption = f"Higher and further left is better. {_OF_ENERGY}"
             if view.keys:
                 caption += " Each mark is a point of the sweep."
             if len(view.compared) < len(view.points):

@@ -8,11 +8,12 @@ from matplotlib.transforms import ScaledTranslation
 
 from wsnmerge.report.axes import percent_axis, spaced_ticks
 from wsnmerge.report.sheet import Drawing, Sheet
-from wsnmerge.report.style import GREY, Entry, looks
+from wsnmerge.report.style import GREY, looks
 from wsnmerge.report.table import Table
 from wsnmerge.results import Result
 from wsnmerge.results.overview import method_names, plus_minus
 
+_Names = dict[str, str]
 _METHODS = ("data", "theory", "half", "oracle", "merge", "vote", "confidence")
 
 
@@ -29,14 +30,13 @@ def sections(result: Result) -> Iterator[Table | Drawing]:
 
     def draw(sheet: Sheet) -> None:
         errors, gaps = sheet.plots(2, 5.4, ratios=(3, 2))
-        entries = draw_curves(errors, result.curves, names)
+        draw_curves(sheet, errors, result.curves, names)
         errors.set_ylabel("Error")
         gaps.axhline(0, color=GREY, linewidth=0.8)
         points = result.gaps.assign(error=100 * result.gaps["gap"], bar=200 * result.gaps["standard_error"])
-        entries += _lines(gaps, points, "size", "bar", names, dodge=sheet.width / 140)
+        _lines(sheet, gaps, points, names, "size", dodge=sheet.width / 140)
         gaps.set_xlabel("Training rows, all batches together")
         gaps.set_ylabel("Error minus data combination's (points)")
-        sheet.entries += dict(entries).items()
 
     caption = (
         "Lower is better. Bars are one standard error in the upper plot, and two in the lower, where one "
@@ -46,7 +46,7 @@ def sections(result: Result) -> Iterator[Table | Drawing]:
     yield _gap_table(result.gaps, names)
 
 
-def _gap_table(gaps: pd.DataFrame, names: dict[str, str]) -> Table:
+def _gap_table(gaps: pd.DataFrame, names: _Names) -> Table:
     pairs = zip(gaps["gap"], gaps["standard_error"], strict=True)
     cells = {
         "Method": list(gaps["method"].map(names)),
@@ -65,28 +65,22 @@ def _gap_table(gaps: pd.DataFrame, names: dict[str, str]) -> Table:
     return Table("gaps", "Against pooling the data", caption, pd.DataFrame(cells).iloc[order])
 
 
-def draw_curves(plot: Axes, curves: pd.DataFrame, names: dict[str, str], x: str = "size") -> list[Entry]:
+def draw_curves(sheet: Sheet, plot: Axes, curves: pd.DataFrame, names: _Names, x: str = "size") -> None:
     """Each method's error, with its standard error, against the column `x`."""
-    entries = _lines(plot, curves, x, "standard_error", names)
+    _lines(sheet, plot, curves.assign(bar=curves["standard_error"]), names, x, dodge=0)
     percent_axis(plot.yaxis)
     if curves[x].max() > 10 * curves[x].min() > 0:
         plot.set_xscale("log")
     spaced_ticks(plot.xaxis, "{:,.10g}".format, set(curves[x]), 0.135)
-    return entries
 
 
-def _lines(
-    plot: Axes, table: pd.DataFrame, x: str, bar: str, names: dict[str, str], dodge: float = 0
-) -> list[Entry]:
+def _lines(sheet: Sheet, plot: Axes, table: pd.DataFrame, names: _Names, x: str, dodge: float) -> None:
     """`dodge` sets the methods that many inches apart, so that their bars do not hide each other."""
-    entries = []
     methods = table.groupby("method", sort=False)
     for place, (method, rows) in enumerate(methods):
-        look = looks(_METHODS)[str(method)]
-        drawn = plot.errorbar(rows[x], rows["error"], rows[bar], elinewidth=0.8, **look)
+        look = sheet.listed(names[str(method)], looks(_METHODS)[str(method)])
+        drawn = plot.errorbar(rows[x], rows["error"], rows["bar"], elinewidth=0.8, **look)
         shift = ScaledTranslation(dodge * (place - (len(methods) - 1) / 2), 0, plot.figure.dpi_scale_trans)
         plot.autoscale_view()
         for artist in drawn.get_children():
             artist.set_transform(plot.transData + shift)
-        entries.append((names[str(method)], look))
-    return entries
