@@ -263,3 +263,11 @@ def test_a_cell_names_its_hemisphere_before_the_header_does(write):
 def test_a_sign_against_the_hemisphere_is_refused(text, write):
     with pytest.raises(InputError, match=r"line 3.*a sign or a hemisphere"):
         read_positions(write(text))
+
+
+def test_a_name_is_no_hemisphere_and_an_unknown_letter_is_refused(write):
+    text = "name,lat,NS,lon,EW\nS,3,N,1,W\nE,3,N,1.5,{}\n"
+
+    assert read_positions(write(text.format("W"))).centre == pytest.approx((3, -1.25), abs=1e-3)
+    with pytest.raises(InputError, match=r"line 3.*'O' is no hemisphere"):
+        read_positions(write(text.format("O")))

@@ -117,7 +117,7 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
                 raise lacking(table, "x and y give other distances than the degrees do. Keep one pair")
         return axes, places, False
     if len(pair := list(dict.fromkeys(filter(None, globe)))) == 2:
-        sides = _hemispheres(columns, *sorted(map(columns.index, pair)))
+        sides = _hemispheres(table, pair)
         degrees = [_angles(table, column, sides, ways) for column, ways in zip(pair, _WAYS, strict=True)]
         return axes + sides, np.column_stack(degrees), True
     for column in columns:
@@ -152,11 +152,17 @@ def _angles(table: Table, axis: Column, sides: list[Column], ways: tuple[str, st
     return np.where(down, -np.abs(values), values)
 
 
-def _hemispheres(columns: list[Column], first: int, last: int) -> list[Column]:
-    """The columns of N, S, E or W that belong to the degrees at these places, and not to a wind or a wall."""
-    amid = columns[max(first - 1, 0) : last + 2] if last == first + 2 else []  # As in `lat, a, lon, b`.
+def _hemispheres(table: Table, axes: list[Column]) -> list[Column]:
+    """The columns of N, S, E or W that belong to the degrees, and not to a wind, a wall or a name."""
+    columns = list(table.columns.values())
+    first, last = sorted(map(columns.index, axes))
+    in_turns = last == first + 2 and columns[first + 1].type == "text"  # As in `lat, a, lon, b`.
+    amid = {*columns[max(first - 1, 0) : last + 2]} - {named(NODE_NAMES, columns)} if in_turns else set()
     near = (column for column in columns if column in amid or re.fullmatch(_HEMISPHERE_NAME, column.called))
-    return [c for c in near if c.type == "text" and (c.matching(_HEMISPHERE) | c.missing).all()]
+    sides = [column for column in near if (column.matching(_HEMISPHERE) & ~column.missing).any()]
+    for side in sides:
+        table.refuse(side, ~(side.matching(_HEMISPHERE) | side.missing), "hemisphere", "Write N, S, E or W.")
+    return sides
 
 
 def _words(column: Column) -> list[str]:
