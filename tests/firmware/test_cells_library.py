@@ -17,7 +17,7 @@ from wsnmerge.network.energy.motes import Nrf52840
 from wsnmerge.rows import Rows
 from wsnmerge.strategies.base import Work
 from wsnmerge.strategies.cells.bits import sealed
-from wsnmerge.strategies.cells.tree import unpack_tree
+from wsnmerge.strategies.cells.exchange import unpack_tree
 
 BETA, BUFFERED = {"kind": "stream", "beta": 0.7}, {"kind": "buffered", "arity": 3}
 

@@ -81,4 +81,4 @@ def test_strategies_say_when_their_history_met_its_bound(settings, monkeypatch):
 def test_two_years_of_fading_footprints_stay_bounded_and_right(monkeypatch):
     monkeypatch.setattr(carriers, "_HISTORY_ELEMENTS", 40)
     exchange = after({"kind": "merge", "history": BETA}, 2922)
-    assert exchange._known.size <= 60 and not exchange.notes
+    assert exchange.known.size <= 60 and not exchange.notes

@@ -110,7 +110,7 @@ class Handover(BaseModel):
         def answering(predict: Predictor, model: dict[str, Any] | None) -> Answering:
             labels = answers(predict(x), self.data.positive, exchange.threshold).tolist() if len(x) else []
             own = predict if isinstance(predict, Detector) else Detector(predict)
-            model = model or (own.saved() if own.saved else None)
+            model = model or own.saved()
             if model and own.gauge:
                 model = model | {"threshold": own.gauge.threshold}
             bounds = None if own.bounds is None else own.bounds.tolist()

@@ -117,5 +117,5 @@ class CellsLibrary(BaseModel):
             shares=self.shares,
             origin=origin,
         )
-        ram = form.node_bytes() + STACK_BYTES
+        ram = form.state_bytes + form.longest + STACK_BYTES
         return Library(files_with(settings, "cells"), _FLASH_BYTES, ram, _MODEL_BYTES)

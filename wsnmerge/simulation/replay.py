@@ -234,7 +234,7 @@ class _Scene:
         elif not self._recorder.collect.collects[node]:
             saved["relays"] = True
         if source and part.own is not None:
-            saved["own_bytes"] = source.memory_of(part.own)
+            saved["own_bytes"] = source.carrier.memory(part.own)
             self.wanted.append((saved, "own", partial(source.space_of, part.own)))
         for key, messages in (("sent", part.sent), ("received", part.combined or part.heard)):
             if messages:

@@ -14,12 +14,11 @@ from wsnmerge.spaces.core.coordinates import from_codes, to_codes
 from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.change import SendsOnChange, moments_change
 from wsnmerge.strategies.detection.detectors import bells_work, bounded, described
 from wsnmerge.strategies.detection.draws import Evidence, drawn
 from wsnmerge.strategies.guards import LARGEST_COUNT, Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory, stored_bytes
-from wsnmerge.strategies.learning_base import Learned
+from wsnmerge.strategies.learning_base import Learned, SendsOnChange, moments_change
 from wsnmerge.work import BYTES_A_REAL
 
 _TOP_CODE = 2**16 - 1
@@ -54,23 +53,13 @@ class _Moments(NamedTuple):
         )
 
 
-def _pool(parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _Moments:
-    count, mean, variance = (np.array(field) for field in zip(*parts, strict=True))
-    if shares is not None:
-        count = count / count.sum(axis=1, keepdims=True) * np.array(shares)[:, None]
-    total = count.sum(axis=0)
-    weight = (count / np.where(total > 0, total, 1))[:, :, None]
-    pooled = (weight * mean).sum(axis=0)
-    return _Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
-
-
 class _AveragesExchange(GuardedExchange[_Moments]):
     has_evidence = True
 
     def __init__(self, settings: Averages, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._shape = (len(self.schema.classes), len(self.domain.attributes))
-        self._memory = Memory(settings.history, _pool)
+        self.memory = Memory(settings.history, self.pooled)
         self.smallest_pack = self._shape[0] * (3 + 3 * self._shape[1])
         self._min_change = settings.min_change
         self.sends_on_change = settings.min_change > 0
@@ -128,21 +117,27 @@ class _AveragesExchange(GuardedExchange[_Moments]):
             return None
         work.real_operations += 10 * parts[0].mean.size * len(parts)
         work.hold_models(2 * 2 * parts[0].mean.size * BYTES_A_REAL)
-        return self._encode(_pool(parts))
+        return self._encode(self.pooled(parts))
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         work.real_operations += 20 * self._shape[0] * self._shape[1]
         return moments_change(self.part_in(last), self.part_in(new)) >= self._min_change
 
-    def learn(self, parts: list[_Moments]) -> None:
-        self.learned = None
-        if not (known := self._memory.update(_pool(parts) if parts else None)):
-            return
+    def pooled(self, parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _Moments:
+        count, mean, variance = (np.array(field) for field in zip(*parts, strict=True))
+        if shares is not None:
+            count = count / count.sum(axis=1, keepdims=True) * np.array(shares)[:, None]
+        total = count.sum(axis=0)
+        weight = (count / np.where(total > 0, total, 1))[:, :, None]
+        pooled = (weight * mean).sum(axis=0)
+        return _Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
+
+    def learn(self, known: _Moments) -> Learned:
         if (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
             known = known._replace(readings=known.readings * weights)
         known = self._widened(known)
         evidence, pack = Evidence(known.sketch(), known.readings), partial(self._pack, known)
-        self.learned = Learned(partial(self._naive_bayes, known), partial(self._saved, known), evidence, pack)
+        return Learned(partial(self._naive_bayes, known), partial(self._saved, known), evidence, pack)
 
     def _widened(self, moments: _Moments) -> _Moments:
         return moments._replace(variance=moments.variance + self.schema.indicators * NOMINAL_SPREAD**2)

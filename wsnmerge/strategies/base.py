@@ -44,7 +44,7 @@ class Detector:
     work: Work = field(default_factory=Work)
     """For one reading, with the model's memory as `peak_bytes`."""
     gauge: Gauge | None = None
-    saved: Callable[[], dict[str, Any]] | None = None
+    saved: Callable[[], dict[str, Any] | None] = lambda: None
     """Its model as JSON, for an export, unless that is the exchange's `model_json`."""
     log_odds: float = 0.0
     """What `predict` takes off the log-odds that this model gives the positive class."""

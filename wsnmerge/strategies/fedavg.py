@@ -1,8 +1,8 @@
 """`fedavg`: federated averaging of a linear softmax model."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +13,11 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.detection.detectors import FEATURE_SPAN, described, linear_work
+from wsnmerge.strategies.detection.detectors import (
+    FEATURE_SPAN,
+    features,
+    softmax_detector,
+)
 from wsnmerge.strategies.detection.draws import probed
 from wsnmerge.strategies.guards import LARGEST_COUNT, Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory, stored_bytes
@@ -45,11 +49,6 @@ class _Weights(NamedTuple):
     """A row for each attribute and one for the intercept; a column for each class."""
 
 
-def _average(parts: Sequence[_Weights], shares: Sequence[float] | None = None) -> _Weights:
-    counts = np.array(shares or [part.readings for part in parts], float)
-    return _Weights(counts.sum(), np.average([part.matrix for part in parts], axis=0, weights=counts))
-
-
 class _FedAvgExchange(GuardedExchange[_Weights]):
     sends_down = False
 
@@ -63,19 +62,11 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         """The middle of each feature. Descent diverges on many 0/1 columns unless they are centred."""
         self._heard: dict[int, Floats] = {}
         self._own: dict[int, Floats] = {}
-        self._detectors: dict[bytes, Detector] = {}
-        self._memory = Memory(settings.history, _average)
-        self._down: bytes | None = None
-
-    def _features(self, x: Floats) -> Floats:
-        tamed = self.domain.tamed(self.schema.numeric(x))
-        return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
-
-    def _shares(self, matrix: Floats, x: Floats) -> Floats:
-        return np.asarray(softmax(self._features(x) @ matrix, axis=1))
+        self._detectors = WeakValueDictionary[bytes, Detector]()
+        self.memory = Memory(settings.history, self.pooled)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Weights:
-        x, wanted = self._features(rows.x) - self._centre, np.eye(len(self.schema.classes))[rows.y]
+        x, wanted = features(rows.x, self.schema) - self._centre, np.eye(len(self.schema.classes))[rows.y]
         matrix, velocity = self._heard.get(node, self._start).copy(), self._start
         matrix[-1] += self._centre @ matrix
         weighted = x * self.class_weights(node, rows)[rows.y, None]
@@ -110,7 +101,7 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         return self._encode(part._replace(readings=part.readings * factor))
 
     def draw_from(self, part: _Weights, count: int) -> Rows:
-        return probed(lambda x: self._features(x) @ part.matrix, self.schema, count, self.draws)
+        return probed(lambda x: features(x, self.schema) @ part.matrix, self.schema, count, self.draws)
 
     def compose(self, node: int, own: _Weights | None, received: Sequence[bytes], work: Work) -> bytes | None:
         parts = ([own] if own else []) + [self.part_in(payload) for payload in received]
@@ -118,18 +109,18 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
             return None
         work.real_operations += 3 * self._start.size * len(parts)
         work.hold_models(3 * self._start.size * BYTES_A_REAL)
-        return self._encode(_average(parts))
+        return self._encode(self.pooled(parts))
 
-    def learn(self, parts: list[_Weights]) -> None:
-        self._detectors.clear()
-        self.learned = self._down = None
-        if known := self._memory.update(_average(parts) if parts else None):
-            saved = partial(described, self.schema, "softmax", weights=known.matrix)
-            self.learned = Learned(partial(self._shares, known.matrix), saved)
-            self._down = self._encode(known)
+    def pooled(self, parts: Sequence[_Weights], shares: Sequence[float] | None = None) -> _Weights:
+        counts = np.array(shares or [part.readings for part in parts], float)
+        return _Weights(counts.sum(), np.average([part.matrix for part in parts], axis=0, weights=counts))
+
+    def learn(self, known: _Weights) -> Learned:
+        model = softmax_detector(known.matrix, self.schema, len(self.schema.classes))
+        return Learned(model.predict, model.saved)
 
     def downlink(self) -> bytes | None:
-        return self._down
+        return self._encode(self.known) if self.known else None
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
         self._heard[node] = self.part_in(payload).matrix
@@ -138,6 +129,5 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
     def detector(self, node: int) -> Detector | None:
         if (matrix := self._heard.get(node, self._own.get(node))) is None:
             return None
-        work = linear_work(len(self.domain), len(self.schema.classes))
-        made = Detector(partial(self._shares, matrix), work)
+        made = softmax_detector(matrix, self.schema, len(self.schema.classes))
         return self._detectors.setdefault(matrix.tobytes(), made)  # Nodes with one model share a call.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from wsnmerge.kinds import Kind
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.strategies.base import Deployment, Work
-from wsnmerge.strategies.learning_base import LearningExchange, LearningStrategy
+from wsnmerge.strategies.history import Memory
+from wsnmerge.strategies.learning_base import Learned, LearningExchange, LearningStrategy
 
 _DRAWS, _VOTES, _MOST_VOTERS = 24, 5, 800
 T = TypeVar("T")
@@ -104,29 +105,26 @@ class Guarded(LearningStrategy):
     """What limits one node's effect on the model. By default `cap`; but `none` under `cells` and
     `max_elements`, whose nodes do as the C library does."""
 
-    @property
-    def follows_library(self) -> bool:
-        return False
-
 
 class GuardedExchange(LearningExchange, Generic[T]):
-    """A message decodes to a T."""
+    """A message decodes to a T. The sink pools a round's, adds that to its memory, and learns from all."""
 
+    memory: Memory[Any]
+    default_guard: Guard = Cap()
     rounding = 1.0
     """The factor by which the code of a sound message may overstate its weight."""
 
     def __init__(self, settings: Guarded, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
-        self.guard = settings.guard or (Unguarded() if settings.follows_library else Cap())
+        self.guard = settings.guard or self.default_guard
         self.combines = not self.guard.at_sink
         self.most_readings = np.ceil(deployment.most_readings / self.sense_every)
         self._reads_all = self._tampered or self.guard != Unguarded()
         self._passed: dict[bytes, T] = {}
         """What `screen` has just decoded and let pass, so that the sink need not decode it again."""
         self.draws = random_stream(deployment.seed, "guard")
-
-    @abstractmethod
-    def part_in(self, payload: bytes) -> T: ...
+        self.arrived: Any = None
+        self.known: Any = None
 
     @abstractmethod
     def weight_of(self, part: T) -> float: ...
@@ -140,11 +138,17 @@ class GuardedExchange(LearningExchange, Generic[T]):
         """As `Claim.draw`."""
 
     @abstractmethod
-    def learn(self, parts: list[T]) -> None:
-        """`absorb`, of decoded messages."""
+    def pooled(self, parts: list[T]) -> Any:
+        """Of one or more."""
+
+    @abstractmethod
+    def learn(self, known: Any) -> Learned: ...
 
     def absorb(self, received: Sequence[bytes]) -> None:
-        self.learn([self._passed.pop(bytes(payload), None) or self.part_in(payload) for payload in received])
+        parts = [self._passed.pop(bytes(payload), None) or self.part_in(payload) for payload in received]
+        self.arrived = self.pooled(parts) if parts else None
+        self.known = self.memory.update(self.arrived)
+        self.learned = None if self.known is None else self.learn(self.known)
 
     def heaviest(self) -> float:
         """The most that one sound node can weigh."""

@@ -1,12 +1,10 @@
 """Histograms of a rule's left side: decision spaces in one attribute, on a grid that has no ends."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from wsnmerge.arrays import Ints
 from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
 
 FAR = 2**20
@@ -19,14 +17,9 @@ _PARTS = 8
 class Histogram:
     """Lower bins are more alarming."""
 
-    counts: dict[int, float] = field(default_factory=dict)
+    counts: Mapping[int, float] = field(default_factory=dict)
     basis: int = 0
     """What it was counted over: events, or readings. Not all need be in a bin."""
-
-    @staticmethod
-    def of(bins: Ints, basis: int) -> "Histogram":
-        places, counts = np.unique(bins, return_counts=True)
-        return Histogram(dict(zip(places.tolist(), counts.tolist(), strict=True)), basis)
 
     def encode(self) -> bytes:
         fields, last = [self.basis, len(self.counts)], 0
@@ -37,11 +30,11 @@ class Histogram:
 
     @staticmethod
     def decode(reader: Reader) -> "Histogram":
-        found, place = Histogram(basis=reader.count()), 0
+        basis, counts, place = reader.count(), {}, 0
         for _ in range(reader.count()):
             place += unfolded(reader.count())
-            found.counts[place] = reader.count() / _PARTS
-        return found
+            counts[place] = reader.count() / _PARTS
+        return Histogram(counts, basis)
 
     def reaching(self, count: float) -> int:
         """The first bin up to which it holds so many, or `FAR`."""
@@ -61,9 +54,9 @@ class Histogram:
 
 def merge(operands: Sequence[Histogram], shares: Sequence[float] | None) -> Histogram:
     """A `MergeFunction`. Shares divide the operands' whole basis anew, which still tells the evidence."""
-    merged = Histogram(basis=sum(each.basis for each in operands))
+    basis, counts = sum(each.basis for each in operands), defaultdict[int, float](float)
     for index, each in enumerate(operands):
-        scale = 1 if shares is None else shares[index] / math.fsum(shares) * merged.basis / each.basis
+        scale = 1 if shares is None else shares[index] / math.fsum(shares) * basis / each.basis
         for place, count in each.counts.items():
-            merged.counts[place] = merged.counts.get(place, 0) + count * scale
-    return merged
+            counts[place] += count * scale
+    return Histogram(counts, basis)

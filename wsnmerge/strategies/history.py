@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 T = TypeVar("T")
 Batch = TypeVar("Batch", Rows, np.ndarray)
+_Layers: TypeAlias = list[tuple[float, Any]]
 
 ROUNDS_WORTH = 50
 """A history may always hold as much as this many of its largest round."""
@@ -43,16 +44,21 @@ def _plain_bytes(item: Any) -> int:
     return stored_bytes(item) if isinstance(item, Rows) else BYTES_A_REAL * sum(map(np.size, item))
 
 
-class Holdings(Generic[T]):
-    """The memory of a scheme at work: an area for the operands that wait, and one for what it has merged.
+@dataclass(eq=False)
+class Memory(Generic[T]):
+    """A scheme at work, such as a strategy's `history`. Its merge must keep the size bounded.
 
-    A mote sets each aside at the largest size that it reaches.
+    It has an area for the operands that wait, and one for what it has merged. A mote sets each aside at the
+    largest size that it reaches.
     """
 
-    def __init__(self, scheme: History, bytes_of: Callable[[T], int]) -> None:
-        self._bytes_of = bytes_of
-        self._folds = isinstance(scheme, Stream)
-        """A stream's first operand is its merge already, so that only a newcomer ever waits."""
+    history: History
+    merge: MergeFunction[T]
+    bytes_of: Callable[[T], int] = _plain_bytes
+
+    def __post_init__(self) -> None:
+        self._collector = (self.history or Stream()).start(self.merge)
+        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
         self._waiting: list[T] = []
         self._most_waiting = self._most_merged = 0
 
@@ -60,45 +66,33 @@ class Holdings(Generic[T]):
     def bytes(self) -> int:
         return self._most_waiting + self._most_merged
 
-    def arrives(self, operand: T, held: Sequence[T]) -> None:
-        """Call it before the operand joins what is `held`."""
-        if held or not self._folds:
+    def add(self, operand: T) -> None:
+        held = self._collector.held
+        # A stream's first operand is its merge already, so that only a newcomer ever waits.
+        if held or not isinstance(self.history, Stream):
             kept = set(map(id, held))
             self._waiting = [*(each for each in self._waiting if id(each) in kept), operand]
-            self._most_waiting = max(self._most_waiting, sum(map(self._bytes_of, self._waiting)))
-        self.holds(held)
+            self._most_waiting = max(self._most_waiting, sum(map(self.bytes_of, self._waiting)))
+        self._measure(held)
+        if self.history:
+            self._recent.append(operand)
+            self._add(operand)
 
-    def holds(self, items: Sequence[T]) -> None:
-        waiting = set(map(id, self._waiting))
-        merged = sum(self._bytes_of(each) for each in items if id(each) not in waiting)
-        self._most_merged = max(self._most_merged, merged)
-
-
-@dataclass(eq=False)
-class Memory(Generic[T]):
-    """Results of rounds, combined by a strategy's `history`. Its merge must keep the size bounded."""
-
-    history: History
-    merge: MergeFunction[T]
-    bytes_of: Callable[[T], int] = _plain_bytes
-
-    def __post_init__(self) -> None:
-        self.holdings = Holdings(self.history, self.bytes_of)
-        self._collector = (self.history or Stream()).start(self.merge)
-        self._recent = deque[T](maxlen=ROUNDS_WORTH // 2)
+    def result(self) -> T | None:
+        if (merged := self._collector.result()) is not None:
+            self._measure([merged])
+        return merged
 
     def update(self, newest: T | None) -> T | None:
         """Take in a round's result, None if it had none, and give what is known after it."""
         if newest is not None:
-            self.holdings.arrives(newest, self._collector.held)
-        if self.history is None:
-            return newest
-        if newest is not None:
-            self._recent.append(newest)
-            self._add(newest)
-        if (known := self._collector.result()) is not None:
-            self.holdings.holds([known])
-        return known
+            self.add(newest)
+        return self.result() if self.history else newest
+
+    def _measure(self, items: Sequence[T]) -> None:
+        waiting = set(map(id, self._waiting))
+        merged = sum(self.bytes_of(each) for each in items if id(each) not in waiting)
+        self._most_merged = max(self._most_merged, merged)
 
     def repeat(self, cycle: int, rounds: int) -> None:
         """Let rounds pass whose results are like the last `cycle`, so that the past fades as it would."""
@@ -161,25 +155,26 @@ class RestartedMemory(_Bounded[T]):
                 self._collector.add(each)
 
 
-class LayeredMemory(Memory[list[tuple[float, T]]]):
-    """Keeps the rounds apart, oldest first and each with its share, so that each can vote on its own."""
+class LayeredMemory(Memory[Any]):
+    """Keeps the rounds apart as `layers`, oldest first and each with its share, so that each can vote."""
 
-    def __init__(self, history: History, pool: MergeFunction[T], bytes_of: Callable[[T], int]) -> None:
+    def __init__(self, history: History, pool: MergeFunction[Any], bytes_of: Callable[[Any], int]) -> None:
         super().__init__(history, self._stack, lambda layers: sum(bytes_of(item) for _, item in layers))
         self._pool = pool
 
-    def pooled(self, layers: list[tuple[float, T]]) -> T:
+    def update(self, newest: Any) -> Any:
+        self.layers: _Layers = super().update(None if newest is None else [(1.0, newest)]) or []
+        return self._pooled(self.layers) if self.layers else None
+
+    def _pooled(self, layers: _Layers) -> Any:
         total = sum(share for share, _ in layers)
         return self._pool([item for _, item in layers], [share / total for share, _ in layers])
 
-    def _stack(
-        self, operands: Sequence[list[tuple[float, T]]], shares: Sequence[float] | None
-    ) -> list[tuple[float, T]]:
-        assert shares is not None
-        pairs = zip(operands, shares, strict=True)
+    def _stack(self, operands: Sequence[_Layers], shares: Sequence[float] | None) -> _Layers:
+        pairs = zip(operands, shares or (), strict=True)
         layers = [(share * part, item) for own, share in pairs for part, item in own if share * part > 0]
         if len(oldest := layers[: 1 - _MOST_LAYERS]) > 1:
-            layers[: len(oldest)] = [(sum(share for share, _ in oldest), self.pooled(oldest))]
+            layers[: len(oldest)] = [(sum(share for share, _ in oldest), self._pooled(oldest))]
         return layers
 
 

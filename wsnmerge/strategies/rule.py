@@ -1,10 +1,11 @@
 """`rule`: the threshold that most real alarms are. It is fixed, or the network learns it."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -177,6 +178,8 @@ class _Learned(Exchange):
         self._needed = max(math.ceil(min(share / (1 - share + 1e-9), _ENOUGH_EVENTS)), _FEWEST_EVENTS)
         """The fewest events that can show the wanted share."""
         self._open = [_Open() for _ in deployment.nodes]
+        self._kinds = range(2 if self.false_alarms_per_week else 1)
+        """The histogram of events, and that of quiet stretches if a rate is wanted."""
         self._memories = [Memory(settings.history, merge, lambda each: each.memory) for _ in range(2)]
         self._bin: int | None = None
         """The last that raises an alarm."""
@@ -188,7 +191,7 @@ class _Learned(Exchange):
         """For each recent round, the bin at which it alone would have brought a burst."""
         self._sent: int | None = None
         self._silent_for = 0
-        self._detectors: dict[int, Detector] = {}
+        self._at = cache(self._detector_at)  # Nodes with one threshold share a call.
         self._heard: dict[int, Detector] = {}
 
     def _values(self, x: Floats) -> Floats:
@@ -223,27 +226,25 @@ class _Learned(Exchange):
         # An event right after another leaves no reading to warn on, and is missed at any threshold.
         unwarned = int((np.diff(met) - 1).sum()) if self._schema.warning else 0
         held.event = met[-1:]
-        own = [Histogram.of(bins[of_event], int(of_event.sum()) + unwarned)]
+        own = [Histogram(Counter(bins[of_event].tolist()), int(of_event.sum()) + unwarned)]
         if self.false_alarms_per_week:
-            own.append(Histogram.of(bins[~of_event], len(rows)))
+            own.append(Histogram(Counter(bins[~of_event].tolist()), len(rows)))
         work.operations += len(rows) * (2 * len(self._criterion.columns) + 4)
         work.hold(sum(each.memory for each in own) + confirm * BYTES_A_READING)
         return own if own[-1].basis else None
 
     def _part_in(self, payload: bytes) -> list[Histogram]:
         reader = Reader(payload)
-        return [Histogram.decode(reader) for _ in range(2 if self.false_alarms_per_week else 1)]
+        return [Histogram.decode(reader) for _ in self._kinds]
 
     def screen(self, received: Sequence[bytes], nodes: Sequence[int], work: Work) -> list[bytes]:
         return decodable(received, self._part_in) if self._deployment.tampered else list(received)
 
     def _merged(self, own: list[Histogram] | None, received: Sequence[bytes], work: Work) -> list[Histogram]:
-        """The histogram of events, and that of quiet stretches if a rate is wanted."""
-        kinds = range(2 if self.false_alarms_per_week else 1)
         parts = ([own] if own else []) + [self._part_in(payload) for payload in received]
         work.operations += sum(each.memory for part in parts for each in part)
         work.hold(sum(each.memory for part in parts for each in part))
-        operands = ([part[kind] for part in parts if part[kind].basis] for kind in kinds)
+        operands = ([part[kind] for part in parts if part[kind].basis] for kind in self._kinds)
         return [self._settings.scheme.combine(each, merge) or Histogram() for each in operands]
 
     def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
@@ -252,23 +253,14 @@ class _Learned(Exchange):
         return b"".join(each.encode() for each in self._merged(own, received, work))
 
     def absorb(self, received: Sequence[bytes]) -> None:
+        """Without enough evidence, the threshold stays as it is."""
         newest = self._merged(None, received, Work())
-        if self.false_alarms_per_week and self._bin is not None and newest[1].basis:
-            self._each_round = self._wanted(newest[1])
-            self._credit += self._each_round - newest[1].up_to(self._bin)
-            self._lately = max(self._lately / 2 + newest[1].up_to(self._plain) - self._each_round, 0)
         pairs = zip(self._memories, newest, strict=False)
         events, *quiet = (kept.update(each if each.basis else None) or Histogram() for kept, each in pairs)
-        self._choose(events, quiet[0] if quiet else None)
-        if quiet:
-            self._shun_bursts(newest[1], events, self._wanted(quiet[0]))
-        self.notes = [self._lack(events.basis)] if self._bin is None else []
-
-    def _choose(self, events: Histogram, quiet: Histogram | None) -> None:
-        """Without enough evidence, the threshold stays as it is."""
         catching_all = max((place for place in events.counts if abs(place) < FAR), default=None)
         if quiet:
-            self._steer(quiet, events.basis, catching_all)
+            self._steer(newest[1], quiet[0], events.basis, catching_all)
+            self._shun_bursts(newest[1], events, self._wanted(quiet[0]))
         elif events.basis >= self._needed and catching_all is not None:
             # The next event is as likely to fall into any of the n + 1 gaps between those so far.
             share, wanted = self._share, self._share * (events.basis + 1)
@@ -276,14 +268,19 @@ class _Learned(Exchange):
             catchable = sum(count for place, count in events.counts.items() if place < FAR)
             most = max(share * (catchable + 1), math.floor((1 + share) / 2 * catchable))
             self._bin = min(events.reaching(min(wanted, most)), catching_all)
+        self.notes = [self._lack(events.basis)] if self._bin is None else []
 
     def _wanted(self, quiet: Histogram) -> float:
         """The false alarms in the time that it covers."""
         weeks = quiet.basis * self.sense_every / self._deployment.readings_per_week
         return weeks * (self.false_alarms_per_week or 0)
 
-    def _steer(self, quiet: Histogram, events: int, catching_all: int | None) -> None:
+    def _steer(self, newest: Histogram, quiet: Histogram, events: int, catching_all: int | None) -> None:
         """To where the wanted number would have come so far, made more or fewer by the credit."""
+        if self._bin is not None and newest.basis:
+            self._each_round = self._wanted(newest)
+            self._credit += self._each_round - newest.up_to(self._bin)
+            self._lately = max(self._lately / 2 + newest.up_to(self._plain) - self._each_round, 0)
         if (wanted := self._wanted(quiet)) < 1:
             return
         self._plain = quiet.reaching(wanted + 1e-6) - 1
@@ -340,12 +337,10 @@ class _Learned(Exchange):
         """Half a step past the bin, so that readings of a few decimals never lie on it."""
         return f"{(last + 0.5) * self._step:.12g}"
 
-    def _at(self, last: int) -> Detector:
-        if last not in self._detectors:
-            criterion, asked = deepcopy((self._criterion, self._asked))
-            asked.value = float(self._level(last))
-            self._detectors[last] = _detector(criterion, self._schema, asked)
-        return self._detectors[last]
+    def _detector_at(self, last: int) -> Detector:
+        criterion, asked = deepcopy((self._criterion, self._asked))
+        asked.value = float(self._level(last))
+        return _detector(criterion, self._schema, asked)
 
     def detector(self, node: int) -> Predictor | None:
         return self._heard.get(node)
@@ -354,7 +349,7 @@ class _Learned(Exchange):
         return [None if self._bin is None else self._at(self._bin)]
 
     def sink_bytes(self) -> int:
-        return sum(memory.holdings.bytes for memory in self._memories)
+        return sum(memory.bytes for memory in self._memories)
 
     def model_json(self) -> dict[str, Any] | None:
         if self._bin is None:

@@ -136,18 +136,3 @@ def test_skipping_joins_nodes_with_different_sensors_where_filling_fails():
     assert score("skip", [0]) == pytest.approx(0.92, abs=0.04)
     assert score("skip", []) > 0.95
     assert score("fill", []) < score("skip", []) - 0.02
-
-
-def test_a_run_says_when_messages_leave_most_attributes_out():
-    def notes(columns, budget):
-        schema = Schema(tuple(Attribute(f"x{n}") for n in range(columns)), ("a", "b"))
-        exchange = deploy({"kind": "merge", "budget": budget}, schema)
-        x = np.random.default_rng(0).integers(2, size=(40, columns)).astype(float)
-        for _ in range(2):
-            up_a_chain(exchange, [Rows(x, np.arange(40) % 2)])
-        return exchange.notes
-
-    (note,) = notes(250, "232 B")
-    assert "of the 250 attributes" in note
-    assert "wrong strategy" in note
-    assert notes(20, "232 B") == []

@@ -46,7 +46,7 @@ def test_a_history_holds_what_waits_and_one_merge(history, operands):
     memory = Memory(history, lambda parts, _: np.mean(parts, axis=0))
     for round_ in range(12):
         memory.update(np.full(10, float(round_)))
-    assert memory.holdings.bytes == operands * 10 * 4
+    assert memory.bytes == operands * 10 * 4
 
 
 def test_the_memory_of_models_leaves_out_readings_and_that_of_the_sink_has_its_history():

@@ -214,7 +214,6 @@ class SinkAlarms(Watching):
 
     def begin_round(self) -> None:
         self._went_down = {}
-        self.reporting.begin_round()
 
     def forget(self, node: int, time: float) -> None:
         super().forget(node, time)

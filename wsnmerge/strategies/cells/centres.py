@@ -14,8 +14,7 @@ from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire.fields import folded
 from wsnmerge.strategies.cells.bits import Reader, require, written
-from wsnmerge.strategies.cells.form import Form, Tally
-from wsnmerge.strategies.cells.plan import FALL, INVERSE, lg, lg_sum, part_of, shifts
+from wsnmerge.strategies.cells.plan import FALL, INVERSE, Plan, Tally, lg, lg_sum, part_of, shifts
 
 _FIRST_LEVEL, _FIRST_WEIGHT, _MOST_NODES = 8, 28, 128
 _AT_THE_SINK = 200
@@ -41,21 +40,19 @@ def _sum_of(weights: Ints) -> int:
     return int(reduce(lambda a, b: min(lg_sum(a, b), HEAVIEST), found)) if found else 0
 
 
-class Pool(Form[Centres]):
+class Pool:
+    """It has the methods of `Grid`, for `Centres`."""
+
     operations: ClassVar = {
         "reading": 6, "kept": 0.65, "measured": 1.7, "boxes": 9, "read": 9.4, "sent": 7.8, "pairs": 3.8,
         "compared": 0.72, "joined": 10,
     }  # fmt: skip
 
-    def node_bytes(self) -> int:
-        plan, d = self.plan, self.plan.columns
+    def __init__(self, plan: Plan) -> None:
+        self.plan, d = plan, plan.columns
+        self.longest = 5 + (12 * plan.classes + 9 * d + plan.most * (15 + d * (2 * plan.bits + 1))) // 8
         own = plan.rows * (d + 3) + plan.boxes * (2 * d + 6)
-        return own + plan.room * (d + 6 + d % 2) + plan.classes * (2 * d + 8) + 8 + self.longest
-
-    @property
-    def longest(self) -> int:
-        d, plan = self.plan.columns, self.plan
-        return 5 + (12 * plan.classes + 9 * d + plan.most * (15 + d * (2 * plan.bits + 1))) // 8
+        self.state_bytes = own + plan.room * (d + 6 + d % 2) + plan.classes * (2 * d + 8) + 8
 
     def _kept(self, x: Ints, y: Ints) -> list[Ints]:
         """Each class's readings, thinned more and more from its first on, so that a rare one keeps most."""

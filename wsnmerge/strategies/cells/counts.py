@@ -1,7 +1,6 @@
 """Up to three columns: each class's count in each cell of a shared grid. Merging is addition."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from wsnmerge.rows import Attribute, Rows, Schema
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.cells.bits import Reader, require, written
-from wsnmerge.strategies.cells.form import Form, Tally
-from wsnmerge.strategies.cells.plan import lg, lg_sum, power, shifts
+from wsnmerge.strategies.cells.plan import Plan, Tally, lg, lg_sum, power, shifts
 
 CELLS = 512
 _HEAVIEST = 116
@@ -33,7 +31,9 @@ def _scaled(units: Ints, factor: int, start: int = 2048) -> Ints:
     return np.asarray(np.diff(start + factor * units.cumsum() >> 12, prepend=0))
 
 
-class Grid(Form[Counts]):
+class Grid:
+    """A node holds `Counts`, in whole numbers. The sink holds a sketch."""
+
     operations: ClassVar = {
         "round": 340,
         "reading": 1,
@@ -43,21 +43,16 @@ class Grid(Form[Counts]):
         "sent": 7,
         "scaled": 9,
     }
+    """For one turn of each loop, as benchmarks/cells.py fits them to the library on emulators."""
 
-    def node_bytes(self) -> int:
-        return self.plan.classes * (2 * CELLS + 34) + 8 + self.longest
-
-    @cached_property
-    def longest(self) -> int:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
         # So many cells take the most bits where they are evenly spaced, and share the units evenly.
-        found = np.arange(1, min(places := self.plan.classes * CELLS, 32767) + 1)
-        return 8 + int((found * (1 + np.log2(32768 * places / found**2))).max() / 4)
-
-    @cached_property
-    def _places(self) -> Ints:
+        found = np.arange(1, min(places := plan.classes * CELLS, 32767) + 1)
+        self.longest = 8 + int((found * (1 + np.log2(32768 * places / found**2))).max() / 4)
+        self.state_bytes = plan.classes * (2 * CELLS + 34) + 8
+        self._places = plan.columns * np.arange(plan.bits) + np.arange(plan.columns)[::-1, None]
         """For each bit of each coordinate, its place in a cell's number, which is in Z order."""
-        d = self.plan.columns
-        return np.asarray(d * np.arange(self.plan.bits) + np.arange(d)[::-1, None])
 
     def summarise(self, x: Ints, y: Ints, tally: Tally) -> Counts:
         plan, thinning = self.plan, (len(y) >> 10).bit_length()
@@ -80,6 +75,7 @@ class Grid(Form[Counts]):
         return Counts(shift + thinning, np.concatenate(table))
 
     def merge(self, held: Counts, new: Counts, share: int, tally: Tally) -> Counts:
+        """The newcomer gets `share` of 256 of the weight. With 0, each keeps its own."""
         if not held.units.any():
             return new
         weights = [lg(int(part.units.sum())) + 8 * part.shift for part in (held, new)]
@@ -94,6 +90,7 @@ class Grid(Form[Counts]):
         return Counts(min(shift, _LARGEST_SHIFT), units)
 
     def scaled(self, held: Counts, move: int) -> Counts:
+        """With `move` added to every weight, but never empty."""
         finer = min(-move >> 3, held.shift)
         return Counts(held.shift - finer, _scaled(held.units, max(power(96 + move + 8 * finer), 1), 4095))
 

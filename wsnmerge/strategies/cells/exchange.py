@@ -1,4 +1,4 @@
-"""`cells` as a strategy."""
+"""`cells` as a strategy: its messages up, and the sink's model on its way down."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,27 +8,32 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit, logit
 
+from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
+from wsnmerge.spaces.convert.classifiers import probe
+from wsnmerge.spaces.geometry.building import TreeBuilder, just_below
+from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.space import Space
+from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.cells import tree
+from wsnmerge.strategies.cells.bits import require, sealed, unsealed
 from wsnmerge.strategies.cells.centres import Pool
 from wsnmerge.strategies.cells.counts import Grid
-from wsnmerge.strategies.cells.form import Form, Tally
-from wsnmerge.strategies.cells.plan import Plan
+from wsnmerge.strategies.cells.plan import Plan, Tally
 from wsnmerge.strategies.detection.detectors import space_detector
 from wsnmerge.strategies.detection.draws import Evidence, drawn
-from wsnmerge.strategies.guards import Guarded, GuardedExchange
+from wsnmerge.strategies.guards import Guarded, GuardedExchange, Unguarded
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import Learned
 
 STACK_BYTES = 300
 _FORGOTTEN = 1e-6
+_SMALLEST_TREE, _MOST_LEAVES, _LEAF = 7, 128, 128
 
 
 class Cells(Guarded, kind="cells"):
@@ -42,17 +47,13 @@ class Cells(Guarded, kind="cells"):
     scheme: Scheme = Stream()
     """How much each whole message counts at a collector: its own first, then the children's."""
 
-    @property
-    def follows_library(self) -> bool:
-        return True
-
     def deploy(self, deployment: Deployment) -> Exchange:
         if is_fixed(self.scheme):
             raise InputError("`cells` has no masses that could scale β. Leave out `fixed`.", key="scheme")
         return CellsExchange(self, deployment)
 
 
-def form_of(plan: Plan) -> Form[Any]:
+def form_of(plan: Plan) -> Grid | Pool:
     return Grid(plan) if plan.columns <= 3 else Pool(plan)
 
 
@@ -72,20 +73,21 @@ class CellsExchange(GuardedExchange[Any]):
     has_evidence = True
     nodes_train = False
     rounding = 2
+    default_guard = Unguarded()
 
     def __init__(self, settings: Cells, deployment: Deployment) -> None:
         super().__init__(settings, deployment)
         self._scheme, self.plan = settings.scheme, Plan(self.schema, settings.size)
         self.form = form_of(self.plan)
         no_rows = np.zeros((0, self.plan.columns), int)
-        self._nothing = self.form.summarise(no_rows, np.zeros(0, int), Counter())
-        self._memory = Memory(settings.history, self._remembered)
-        self.smallest_pack = tree.SMALLEST
+        self._nothing: Any = self.form.summarise(no_rows, np.zeros(0, int), Counter())
+        self.memory = Memory(settings.history, self._remembered)
+        self.smallest_pack = _SMALLEST_TREE
 
     def _charge(self, tally: Tally, work: Work) -> None:
         work.operations += sum(self.form.operations[loop] * turns for loop, turns in tally.items())
-        work.hold_models(self.form.node_bytes() - self.form.longest)
-        work.hold(self.form.node_bytes() + STACK_BYTES)
+        work.hold_models(self.form.state_bytes)
+        work.hold(self.form.state_bytes + self.form.longest + STACK_BYTES)
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> Any:
         # A node counts each reading as it takes it, so the round's readings take no memory.
@@ -96,14 +98,15 @@ class CellsExchange(GuardedExchange[Any]):
         self._charge(tally, work)
         return own
 
-    def part_in(self, payload: bytes) -> Any:
-        return self.form.decode(payload, Counter())
+    def part_in(self, payload: bytes, tally: Tally | None = None) -> Any:
+        return self.form.decode(payload, Counter() if tally is None else tally)
 
     def weight_of(self, part: Any) -> float:
         return float(self.form.sketch(part).counts.sum())
 
     def lightened(self, part: Any, factor: float, payload: bytes) -> bytes:
-        return self.form.encode(self.form.scaled(part, max(round(8 * np.log2(factor)), -250)), Counter())
+        part = self.form.scaled(part, max(round(8 * np.log2(factor)), -250))
+        return self.form.encode(part, Counter())
 
     def draw_from(self, part: Any, count: int) -> Rows:
         return drawn(self.form.sketch(part), count, self.draws)
@@ -111,12 +114,12 @@ class CellsExchange(GuardedExchange[Any]):
     def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> bytes | None:
         if own is None and not received:
             return None
-        form, tally, first = self.form, Counter[str](), int(own is not None)
+        tally, first = Counter[str](), int(own is not None)
         held = own if first else self._nothing
         shares = newcomers(self._scheme, first + len(received))[first:]
         for message, share in zip(received, shares, strict=True):
-            held = form.merge(held, form.decode(message, tally), share, tally)
-        message = form.encode(held, tally)
+            held = self.form.merge(held, self.part_in(message, tally), share, tally)
+        message = self.form.encode(held, tally)
         self._charge(tally, work)
         return message
 
@@ -126,24 +129,70 @@ class CellsExchange(GuardedExchange[Any]):
         counts = np.where(counts > np.maximum(_FORGOTTEN * counts.sum(axis=0), 1e-100), counts, 0)
         return Sketch(counts, mean, covariance).take(np.flatnonzero(counts.any(axis=1)))
 
-    def learn(self, parts: list[Any]) -> None:
-        arrived = [self.form.sketch(part) for part in parts]
-        shares = None if self._scheme == Stream() else (self._scheme.impact(len(arrived)) + 1e-12).tolist()
-        self.learned = None
-        if not (known := self._memory.update(self.form.join(arrived, shares) if arrived else None)):
-            return
+    def pooled(self, parts: list[Any]) -> Sketch:
+        shares = None if self._scheme == Stream() else (self._scheme.impact(len(parts)) + 1e-12).tolist()
+        return self.form.join([self.form.sketch(part) for part in parts], shares)
+
+    def learn(self, known: Sketch) -> Learned:
         weights = self.learner.weights_of_counts(known.counts.sum(axis=0), self.schema)
         known = known if weights is None else known._replace(counts=known.counts * weights)
         space, evidence = self.form.space(known, self._seed), Evidence(known, known.counts.sum(axis=0))
         predict = SpaceModel(space, self.schema, 0).predict_proba
-        self.learned = Learned(predict, space.to_dict, evidence, partial(self._pack, space, evidence))
+        return Learned(predict, space.to_dict, evidence, partial(self._pack, space, evidence))
 
     def _pack(self, space: Space, evidence: Evidence, budget: int) -> bytes:
         # The same draws in every round, so that an unchanged model gives an unchanged tree.
         near = evidence.balanced(1000, self.schema, np.random.default_rng(self._seed)).x
-        return tree.pack_tree(space, near, self.plan, budget)
+        return pack_tree(space, near, self.plan, budget)
 
     def unpack(self, payload: bytes, work: Work) -> Detector:
-        made = space_detector(tree.unpack_tree(payload, self.plan), self.schema)
+        made = space_detector(unpack_tree(payload, self.plan), self.schema)
         work.operations += 2 * len(payload)
         return replace(made, work=Work(4 * made.work.operations, peak_bytes=3 * len(payload) // 2))
+
+
+def pack_tree(model: Space, near: Floats, plan: Plan, budget: int) -> bytes:
+    """A tree on the readings' bytes, which a node walks as it arrived: two bytes a node, depth first.
+
+    A cut is a column and the last step that goes left. A leaf is the likeliest class other than the event,
+    and the event's odds against it.
+    """
+    domain, event = plan.domain, plan.schema.positive
+    leaves = min((budget + 1) // 4, _MOST_LEAVES)
+    space = probe(model.values_at, domain, model.classes, leaves, plan.schema.numeric(near), 5000)
+    tree, todo, body = space.tree, [0], []
+    while todo:
+        node = todo.pop()
+        if (axis := tree.axis[node]) != LEAF:
+            step = 256 * (tree.threshold[node] - domain.low[axis]) / domain.span[axis]
+            body += [axis, np.clip(round(step) - 1, 0, 254)]
+            todo += [tree.right[node], tree.left[node]]
+            continue
+        shares = space.values[tree.element[node]] + 1e-9
+        other = int(np.where(np.arange(plan.classes) == event, 0, shares).argmax())
+        odds = -128 if event is None else 8 * logit(shares[event] / (shares[event] + shares[other]))
+        body += [_LEAF + other, np.clip(np.floor(odds) + 128, 0, 255)]
+    return sealed(bytes(map(int, body)), plan.mark)
+
+
+def unpack_tree(message: bytes, plan: Plan) -> DecisionSpace:
+    body, domain, builder = unsealed(message, plan.mark), plan.domain, TreeBuilder()
+    require(len(body) % 4 == 2 and len(body) < 4 * _MOST_LEAVES)
+    waiting, values = [], list[Floats]()
+    for first, second in zip(body[::2], body[1::2], strict=True):
+        if first < _LEAF:
+            require(first < plan.columns and second < 255)
+            edge = domain.low[first] + domain.span[first] * (second + 1) / 256
+            waiting.append(builder.cut(first, float(just_below(edge))))
+            continue
+        require(first - _LEAF < plan.classes and bool(waiting) == (2 * len(builder.nodes) + 2 < len(body)))
+        builder.leaf(len(values))
+        values.append(np.eye(plan.classes)[first - _LEAF])
+        if plan.schema.positive is not None:
+            share = expit((second - 127.5) / 8)
+            values[-1] = (1 - share) * values[-1] + share * np.eye(plan.classes)[plan.schema.positive]
+        if waiting:
+            builder.turn(waiting.pop())
+    require(body[-2] >= _LEAF)
+    tree = builder.tree(np.empty((0, plan.columns)))
+    return DecisionSpace(domain, plan.schema.classes, tree, np.array(values))

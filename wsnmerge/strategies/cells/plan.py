@@ -3,8 +3,8 @@
 A weight is `lg` of a number: 8 log₂, rounded.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from wsnmerge.rows import Schema
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire.marks import mark_of
 
+Tally: TypeAlias = Counter[str]
+"""How often each loop of the C library ran."""
 MOST_COLUMNS, MOST_CLASSES = 128, 100
 
 _I = np.arange(256)
@@ -59,78 +61,37 @@ def shifts(held: int, new: int, share: int) -> tuple[int, int]:
     return (both + lg(256 - share) - held, both + lg(share) - new) if share else (0, 0)
 
 
-@dataclass(frozen=True)
 class Plan:
-    schema: Schema
-    size: float
-
-    def __post_init__(self) -> None:
+    def __init__(self, schema: Schema, size: float) -> None:
+        self.schema, self.domain = schema, Domain.of(schema.ranges)
+        self.columns, self.classes = len(schema.ranges), len(schema.classes)
         if self.columns > MOST_COLUMNS or self.classes > MOST_CLASSES:
             raise InputError(
                 f"`cells` takes {MOST_COLUMNS} attributes, counting each nominal value, and {MOST_CLASSES} "
                 f"classes. Here are {self.columns} and {self.classes}. Write `kind: packed`."
             )
-
-    @cached_property
-    def domain(self) -> Domain:
-        return Domain.of(self.schema.ranges)
-
-    @property
-    def columns(self) -> int:
-        return len(self.schema.ranges)
-
-    @property
-    def classes(self) -> int:
-        return len(self.schema.classes)
-
-    @cached_property
-    def mark(self) -> int:
+        self.lg_size = int(np.rint(8 * np.log2(size)))
+        self.mark = (mark_of(self.domain, schema.classes)[1] + self.lg_size) & 255
         """Where a message's checksum starts, so that a node with another schema or size refuses it."""
-        return (mark_of(self.domain, self.schema.classes)[1] + self.lg_size) & 255
-
-    @cached_property
-    def lg_size(self) -> int:
-        return int(np.rint(8 * np.log2(self.size)))
-
-    @property
-    def bits(self) -> int:
+        self.bits = {1: 6, 2: 4, 3: 3}.get(self.columns, 4 if size < 4 else 5)
         """Of a coordinate on the wire."""
-        return {1: 6, 2: 4, 3: 3}.get(self.columns, 4 if self.size < 4 else 5)
-
-    @property
-    def units(self) -> int:
+        self.units = round(36 * size)
         """A node's own counts come to between this many units and twice as many."""
-        return round(36 * self.size)
-
-    @property
-    def aim(self) -> int:
+        self.aim = min(max(int(size * min(600 / self.columns, 80)), 16), 200)
         """About the most readings from which a node makes its centres."""
-        return min(max(int(self.size * min(600 / self.columns, 80)), 16), 200)
-
-    @property
-    def rows(self) -> int:
+        self.rows = min(self.aim + 10 * self.classes, 250)
         """The room for those, and for each class's first few."""
-        return min(self.aim + 10 * self.classes, 250)
+        self.boxes = max(self.allowed(self.classes, 1), self.classes)
+        """The most centres of a node's own."""
+        self.most = max(self.allowed(self.classes, 128), self.classes)
+        """The centres of any message."""
+        self.room = min(3 * self.most, 250)
+        """The centres that a node can hold."""
 
     def allowed(self, classes: int, nodes: int) -> int:
         """The centres of a message: size × (classes seen + 32 / d) × nodes^(3/8)."""
         eighths = 256 // self.columns + 8 * classes
         return min(power(lg(eighths) - 24 + self.lg_size + (3 * lg(min(nodes, 128)) >> 3)), MOST_CLASSES)
-
-    @property
-    def boxes(self) -> int:
-        """The most centres of a node's own."""
-        return max(self.allowed(self.classes, 1), self.classes)
-
-    @cached_property
-    def most(self) -> int:
-        """The centres of any message."""
-        return max(self.allowed(self.classes, 128), self.classes)
-
-    @property
-    def room(self) -> int:
-        """The centres that a node can hold."""
-        return min(3 * self.most, 250)
 
     def steps(self, x: Floats) -> Ints:
         """Readings as a byte a column: 0 to 255 over the range, and its ends for what lies beyond."""

@@ -154,7 +154,8 @@ def pack_linear(rows: Rows, totals: Floats, schema: Schema) -> bytes:
     if len(known) == 1:
         return marks
     solver = "newton-cholesky" if len(known) == 2 else "newton-cg"
-    fitted = LogisticRegression(C=_LEAST_REGULARISED, solver=solver).fit(_tamed(rows.x, schema), rows.y)
+    tamed = Domain.of(schema.ranges).tamed(schema.numeric(rows.x))
+    fitted = LogisticRegression(C=_LEAST_REGULARISED, solver=solver).fit(tamed, rows.y)
     weights = np.vstack([fitted.coef_.T, fitted.intercept_])
     weights = weights if len(known) == 2 else weights[:, 1:] - weights[:, :1]
     priors = np.log(totals[known] / counts)
@@ -173,14 +174,18 @@ def unpack_linear(payload: bytes, schema: Schema, work: Work) -> Detector:
         raise DecodeError("The message holds no valid weights.")
     slopes, intercepts = np.zeros((rows - 1, classes)), np.full(classes, _NEVER)
     slopes[:, known[1:]], intercepts[known] = sent[:-1], [0, *sent[-1]]
-    # It is saved as `fedavg` saves its model, whose features are centred and stretched.
     weights = np.vstack([slopes / FEATURE_SPAN, intercepts + slopes.sum(axis=0) / 2])
-    return Detector(
-        lambda x: softmax(_tamed(x, schema) @ slopes + intercepts, axis=1),
-        linear_work(len(schema.ranges), len(known)),
-        saved=partial(described, schema, "softmax", weights=weights),
-    )
+    return softmax_detector(weights, schema, len(known))
 
 
-def _tamed(x: Floats, schema: Schema) -> Floats:
-    return Domain.of(schema.ranges).tamed(schema.numeric(x))
+def features(x: Floats, schema: Schema) -> Floats:
+    """The tamed readings, centred and stretched, and a 1 for the intercept."""
+    tamed = Domain.of(schema.ranges).tamed(schema.numeric(x))
+    return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
+
+
+def softmax_detector(weights: Floats, schema: Schema, classes: int) -> Detector:
+    """A row of weights for each of the `features`. So many classes can be its answer."""
+    saved = partial(described, schema, "softmax", weights=weights)
+    work = linear_work(len(weights) - 1, classes)
+    return Detector(lambda x: softmax(features(x, schema) @ weights, axis=1), work, saved=saved)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Wrapper
-from wsnmerge.strategies.change import values_change
 from wsnmerge.strategies.detection import level
 from wsnmerge.strategies.detection.detectors import (
     bounded,
@@ -27,7 +26,7 @@ from wsnmerge.strategies.detection.detectors import (
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.detection.level import TAIL_BYTES
 from wsnmerge.strategies.detection.reports import Reporting
-from wsnmerge.strategies.learning_base import Downlink, Learned, LearningExchange
+from wsnmerge.strategies.learning_base import Downlink, Learned, LearningExchange, values_change
 from wsnmerge.units import DAY
 from wsnmerge.work import Work
 
@@ -35,14 +34,6 @@ WEEK = 7 * DAY
 _USUAL_BUDGET = 232
 _DRAWS, _QUIET_DRAWS, _CHANGE_POINTS = 5000, 10_000, 500
 _LEVEL = np.dtype("<f2")
-
-
-class _Made(NamedTuple):
-    payload: bytes | None
-    """None for a model that stays at the sink."""
-    detector: Detector
-    """What a node makes of the payload."""
-    knows_events: bool
 
 
 def _closed(parts: Sequence[bytes], tail: Floats) -> list[bytes]:
@@ -69,8 +60,14 @@ class Disseminating(Wrapper):
         self._budget = self._room(getattr(settings, "budget", None)) if downlink else 0
         self._makes = bool(downlink or self._linear or isinstance(inner, Reporting))
         """False where each node keeps to its own model."""
-        self._sent: _Made | None = None
-        self._silent_for, self._due = 0, False
+        self._sent: Detector | None = None
+        self._in_force: float | None = None
+        """Its level, unless it knows no event."""
+        self._due: bytes | None = None
+        self._silent_for = 0
+        silence = downlink.max_silence + 1 if downlink and downlink.min_change else 1
+        self.gap = max(downlink.every if downlink else 1, silence)
+        """The rounds from one downlink to the next while the model stays as it is."""
         self._heard: dict[int, Detector] = {}
         self._own: dict[int, Any] = {}
         self._read = lru_cache(maxsize=2)(self._decoded)  # The same bytes decode alike at every node.
@@ -81,13 +78,6 @@ class Disseminating(Wrapper):
         self._tails: dict[int, Floats] = {}
         self._composed_at = 0.0
         """The level of the node that composed last."""
-
-    @property
-    def gap(self) -> int:
-        """The rounds from one downlink to the next while the model stays as it is."""
-        if (downlink := self._downlink) is None:
-            return 1
-        return max(downlink.every, downlink.max_silence + 1 if downlink.min_change else 1)
 
     def _room(self, upward: int | None) -> int:
         """The bytes for the model, without the level."""
@@ -161,19 +151,17 @@ class Disseminating(Wrapper):
 
     def _tune(self, received: Sequence[bytes]) -> Sequence[bytes]:
         """Learn how the last level did. Gives the messages for the exchange inside."""
-        held = self._sent
         if self._feeds_back:
             received, tail = self._opened(received)
         elif isinstance(self.inner, Reporting) and self.false_alarms_per_week:
             labelled, fresh = self.inner.by_node(received)
-            tails = (self._tail(held and held.detector, rows, fresh or 1) for rows in labelled if rows)
+            tails = (self._tail(self._sent, rows, fresh or 1) for rows in labelled if rows)
             tail = sum(tails, np.zeros(level.STEPS))
             if fresh:  # Only the readings that reach the sink can raise alarms.
                 self._chance = self.false_alarms_per_week * self._span / WEEK / fresh
         else:
             return received
-        in_force = held.detector.log_odds if held and held.knows_events else None
-        self._tuner.add(tail, self._chance or 0, in_force)
+        self._tuner.add(tail, self._chance or 0, self._in_force)
         return received
 
     def absorb(self, received: Sequence[bytes]) -> None:
@@ -181,14 +169,15 @@ class Disseminating(Wrapper):
         self._silent_for += 1
         too_soon = self._downlink and self._sent and self._silent_for < self._downlink.every
         if self._makes and (learned := self._source.learned) and not too_soon:
-            knows_events = bool(learned.evidence and learned.evidence.totals[self._positive])
             payload = self._pack(learned)
             detector = self._at_sink(learned) if payload is None else self._read(payload)[0]
             if self._is_news(detector, learned.evidence):
-                self._sent, self._silent_for, self._due = _Made(payload, detector, knows_events), 0, True
+                self._sent, self._silent_for, self._due = detector, 0, payload if self._downlink else None
+                knows_events = learned.evidence and learned.evidence.totals[self._positive]
+                self._in_force = detector.log_odds if knows_events else None
 
     def _is_news(self, new: Detector, evidence: Evidence | None) -> bool:
-        downlink, last = self._downlink, self._sent and self._sent.detector
+        downlink, last = self._downlink, self._sent
         if not (downlink and last and downlink.min_change) or self._silent_for > downlink.max_silence:
             return True
         if self._tuner.credit < 0 and new.log_odds > last.log_odds:  # Too many false alarms have come.
@@ -254,8 +243,8 @@ class Disseminating(Wrapper):
         return self._tuner.level(drawn)
 
     def downlink(self) -> bytes | None:
-        due, self._due = self._due, False
-        return self._sent.payload if due and self._downlink and self._sent else None
+        due, self._due = self._due, None
+        return due
 
     def hear(self, node: int, payload: bytes, work: Work) -> None:
         self._heard[node], reading = self._read(payload)
@@ -270,17 +259,16 @@ class Disseminating(Wrapper):
     def predictors(self) -> Sequence[Predictor | None]:
         if not self._makes:
             return self.inner.predictors()
-        return [self._sent.detector if self._sent and self._source.learned else None]
+        return [self._sent if self._source.learned else None]
 
     def node_models(self, most: int) -> list[tuple[int, Predictor, dict[str, Any]]]:
         if self._makes:
             return []
         held = ((node, self.detector(node)) for node in sorted(self._own)[:most])
-        return [(node, own, own.saved()) for node, own in held if own and own.saved]
+        return [(node, own, saved) for node, own in held if own and (saved := own.saved())]
 
     def model_json(self) -> dict[str, Any] | None:
-        if not (self._linear and self._sent and self._sent.detector.saved):
+        if not (self._linear and self._sent and (saved := self._sent.saved())):
             return self.inner.model_json()
-        saved = self._sent.detector.saved()
-        saved["weights"][-1][self._positive] -= self._sent.detector.log_odds
+        saved["weights"][-1][self._positive] -= self._sent.log_odds
         return saved

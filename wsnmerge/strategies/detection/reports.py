@@ -58,9 +58,6 @@ class Reporting(Wrapper):
         self._places: defaultdict[tuple[int, bytes], list[tuple[Ints, Any]]] = defaultdict(list)
         self._decoded: dict[bytes, Rows] = {}
 
-    def begin_round(self) -> None:
-        self._decoded.clear()
-
     def begin_wave(self, wave: int) -> None:
         self._wave = wave
         self._fresh.clear()
@@ -144,6 +141,7 @@ class Reporting(Wrapper):
                 self._rows.retrain(labelled)
         elif (parts := inner_parts(received)) or not received:
             self.inner.absorb(parts)
+        self._decoded.clear()
 
 
 def _is_inner(payload: bytes) -> bool:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from wsnmerge.spaces.weights.base import LEAST_MASS, Equal, Weights
 from wsnmerge.spaces.wire import cut_code, exact_code
 from wsnmerge.spaces.wire.refit import refitted
 from wsnmerge.strategies.base import Detector, Predictor, Work
-from wsnmerge.strategies.change import values_change
 from wsnmerge.strategies.detection.detectors import space_work
+from wsnmerge.strategies.learning_base import values_change
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
 T = TypeVar("T")
@@ -39,9 +39,6 @@ _SINK_ELEMENTS = 256
 
 @dataclass(eq=False)
 class Carrier(ABC, Generic[T]):
-    has_footprints: ClassVar[bool] = False
-    """Whether it carries sketches, which tell the sink where the readings lie."""
-
     schema: Schema
     weights: Weights
     budget: int | None

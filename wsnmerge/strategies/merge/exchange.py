@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any, TypeVar, cast
 
 from pydantic import Field
@@ -20,11 +19,10 @@ from wsnmerge.spaces.wire import marks
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.spaces.wire.refit import Refit
 from wsnmerge.strategies.base import Deployment, Detector, Work
-from wsnmerge.strategies.change import SendsOnChange
-from wsnmerge.strategies.detection.draws import Evidence, drawn, probed
+from wsnmerge.strategies.detection.draws import probed
 from wsnmerge.strategies.guards import Guarded, GuardedExchange
-from wsnmerge.strategies.history import Holdings, RestartedMemory
-from wsnmerge.strategies.learning_base import LARGEST_BUDGET, Learned
+from wsnmerge.strategies.history import Memory, RestartedMemory
+from wsnmerge.strategies.learning_base import LARGEST_BUDGET, Learned, SendsOnChange
 from wsnmerge.strategies.merge.carriers import Carrier
 
 T = TypeVar("T")
@@ -68,24 +66,22 @@ class SpaceExchange(GuardedExchange[T]):
         self._counts_readings = carrier.weights.varies or isinstance(carrier.weights, Support)
         # A refit keeps counts of readings, but other masses only roughly.
         self.rounding = 1.25 if self._counts_readings or carrier.budget is None else 4
-        self.has_evidence, self.smallest_pack = carrier.has_footprints, carrier.smallest_budget()
+        self.smallest_pack = carrier.smallest_budget()
         self.sends_on_change = settings.min_change > 0
         merge, size = carrier.merge_history, carrier.elements
-        self._memory = RestartedMemory(
+        self.memory = RestartedMemory(
             settings.history, merge, carrier.memory, most=_EXACT_ELEMENTS, notes=self.notes, size=size
         )
-        self._newest: T | None = None
-        self._known: T | None = None
 
     @property
     def newest(self) -> Space | None:
         """What the sink made of the last round alone."""
-        return None if self._newest is None else self.space_of(self._newest)
+        return None if self.arrived is None else self.space_of(self.arrived)
 
     @property
     def remembered(self) -> Space | None:
         """The sink's model, unless that is just `newest`."""
-        return None if self._known is None or self._known is self._newest else self.space_of(self._known)
+        return None if self.known is None or self.known is self.arrived else self.space_of(self.known)
 
     def space_of(self, contribution: T) -> Space:
         return self.carrier.space(contribution)
@@ -98,9 +94,6 @@ class SpaceExchange(GuardedExchange[T]):
 
     def space_in(self, payload: bytes) -> Space:
         return self.space_of(self.part_in(payload))
-
-    def memory_of(self, contribution: T) -> int:
-        return self.carrier.memory(contribution)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> T:
         space = self.space_of_model(self.fit(node, round_, rows, work), rows, work)
@@ -156,59 +149,40 @@ class SpaceExchange(GuardedExchange[T]):
         return head + self._within(cast(T, _scaled(part, factor, self.carrier.weights)), None)
 
     def draw_from(self, part: T, count: int) -> Rows:
-        if isinstance(part, Sketch):
-            return drawn(part, count, self.draws)
         predict = self.carrier.predictor(part)
         return probed(predict, self.schema, count, self.draws, self.space_of(part))
 
     def compose(self, node: int, own: T | None, received: Sequence[bytes], work: Work) -> bytes | None:
         opened = [self._opened(payload) for payload in received]
         head, carrier = self._grown((own is not None) + sum(nodes for nodes, _ in opened))
-        collector = self._scheme.start(partial(carrier.merge_at_node, work=work))
-        holdings = Holdings(self._scheme, carrier.memory)
-        arrivals = (carrier.read(payload, work) for _, payload in opened)
-        for operand in chain([] if own is None else [own], arrivals):
-            holdings.arrives(operand, collector.held)
-            collector.add(operand)
+        collector = Memory(self._scheme, partial(carrier.merge_at_node, work=work), carrier.memory)
+        if own is not None:
+            collector.add(own)
+        for _, payload in opened:
+            collector.add(carrier.read(payload, work))
         if (merged := collector.result()) is None:
             return None
-        holdings.holds([merged])
-        work.hold_models(holdings.bytes)
+        work.hold_models(collector.bytes)
         return head + carrier.encode(merged, work)
 
     def differs(self, last: bytes, new: bytes, work: Work) -> bool:
         old, fresh = (self.carrier.read(self._opened(payload)[1], work) for payload in (last, new))
         return self.carrier.change(old, fresh, work) >= self._min_change
 
-    def learn(self, parts: list[T]) -> None:
-        if parts and self._scheme == Stream():
+    def pooled(self, parts: list[T]) -> T | None:
+        if self._scheme == Stream():
             # The same as one by one, without copying the first message again for each further one.
-            self._newest = self.carrier.merge(parts, None)
-        else:
-            self._newest = self._scheme.combine(parts, self.carrier.merge_at_sink)
-        self._remember()
+            return self.carrier.merge(parts, None)
+        return self._scheme.combine(parts, self.carrier.merge_at_sink)
 
-    def _remember(self) -> None:
-        self._known = self._memory.update(self._newest)
-        self.learned = None if self._known is None else self._learned(self._known)
-
-    def _learned(self, known: T) -> Learned:
-        learned = Learned(self.carrier.predictor(known), partial(self.carrier.saved, known))
-        if not isinstance(known, Sketch):
-            return learned
-        evidence = Evidence(known, known.counts.sum(axis=0))
-        return learned._replace(evidence=evidence, pack=partial(self._within, known))
+    def learn(self, known: T) -> Learned:
+        return Learned(self.carrier.predictor(known), partial(self.carrier.saved, known))
 
     def _within(self, item: T, budget: int | None) -> bytes:
         return replace(self.carrier, budget=budget).encode(item, Work())
 
     def detector_of(self, own: T) -> Detector:
         return self.carrier.detector(own)
-
-    def unpack(self, payload: bytes, work: Work) -> Detector:
-        if self.carrier.has_footprints:
-            return self.carrier.detector(self.carrier.read(payload, work))
-        return super().unpack(payload, work)
 
 
 def _scaled(part: Sketch | Space, factor: float, weights: Weights) -> Sketch | Space:

@@ -13,7 +13,6 @@ from pydantic import Field
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
-from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import Stream, is_fixed
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
@@ -26,14 +25,15 @@ from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.base import Equal
 from wsnmerge.spaces.wire import sketch_code
 from wsnmerge.strategies.base import Deployment, Detector, Predictor, Work
-from wsnmerge.strategies.change import moments_change
 from wsnmerge.strategies.detection.detectors import bells_work, bounded
+from wsnmerge.strategies.detection.draws import Evidence, drawn
+from wsnmerge.strategies.guards import Unguarded
 from wsnmerge.strategies.history import LayeredMemory
+from wsnmerge.strategies.learning_base import Learned, moments_change
 from wsnmerge.strategies.merge.carriers import CODER_BYTES, Carrier
 from wsnmerge.strategies.merge.exchange import Merging, Sending, SpaceExchange
 from wsnmerge.work import BYTES_A_READING, BYTES_A_REAL
 
-_FEW, _MANY_COLUMNS = "few-attributes", 32
 _FADED = 1e-100
 """An element with less than this share of the readings is forgotten, before its count rounds to zero."""
 
@@ -53,16 +53,10 @@ class Pooling(Merging):
     """The most elements that a node holds at once. With it, nodes work and cost as the exported C library
     does; 66 suits 232 B."""
 
-    @property
-    def follows_library(self) -> bool:
-        return self.max_elements is not None
-
 
 @dataclass(eq=False)
 class SketchCarrier(Carrier[Sketch]):
     """Under competence, which reads footprints alone, so that no cut needs to travel."""
-
-    has_footprints = True
 
     voting: Voting
     by_class: bool = False
@@ -153,6 +147,7 @@ class SketchExchange(SpaceExchange[Sketch]):
     """Footprints, whose history can keep its rounds apart."""
 
     carrier: SketchCarrier
+    has_evidence = True
 
     def __init__(self, settings: Sending, deployment: Deployment, carrier: SketchCarrier) -> None:
         super().__init__(settings, deployment, carrier)
@@ -162,8 +157,8 @@ class SketchExchange(SpaceExchange[Sketch]):
                 "Use `fixed` in the `history`, or choose other `weights`, or `merge` with `budget: none`.",
                 key="scheme.fixed",
             )
-        self._most_described = 0
-        self._layers = LayeredMemory(settings.history, carrier.merge_history, carrier.memory)
+        if is_fixed(settings.history):
+            self.memory = LayeredMemory(settings.history, carrier.merge_history, carrier.memory)
 
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Sketch:
         has = np.asarray(~np.isnan(rows.x).all(axis=0))
@@ -175,34 +170,31 @@ class SketchExchange(SpaceExchange[Sketch]):
         own = replace(self.carrier, schema=schema).own(space, rows, self.class_weights(node, rows), work)
         return own.among(np.repeat(has, self.schema.widths))
 
-    def learn(self, parts: list[Sketch]) -> None:
-        super().learn(parts)
-        self._most_described = max([self._most_described, *(int(each.described.sum()) for each in parts)])
-        self.notes[:] = [note for note in self.notes if Note.of(note).code != _FEW]
-        if self._most_described and len(self.domain) > max(2 * self._most_described, _MANY_COLUMNS):
-            fact = (
-                f"No message describes more than {self._most_described} of the {len(self.domain)} attributes "
-                "(a nominal one counts once for each value). If the class depends on many of them, this is "
-                "the wrong strategy."
-            )
-            self.notes.append(Note(_FEW, fact, "Compare with `averages` and `packed`, which send them all."))
+    def draw_from(self, part: Sketch, count: int) -> Rows:
+        return drawn(part, count, self.draws)
 
-    def _remember(self) -> None:
-        """Footprints outvote each other where they are dense, so for a fixed share each round stays apart."""
-        if not is_fixed(self.settings.history):
-            super()._remember()
-        elif layers := self._layers.update(None if self._newest is None else [(1.0, self._newest)]):
-            self._known = self._layers.pooled(layers)
-            shares, sketches = zip(*layers, strict=True)
-            voters = [(share, self.carrier.predictor(sketch)) for share, sketch in layers]
-            self.learned = self._learned(self._known)._replace(
-                predict=lambda x: np.asarray(sum(share * predict(x) for share, predict in voters)),
-                saved=lambda: Mixture([*map(self.space_of, sketches)], Equal(), shares).to_dict(),
-            )
+    def learn(self, known: Sketch) -> Learned:
+        evidence, pack = Evidence(known, known.counts.sum(axis=0)), partial(self._within, known)
+        if not isinstance(self.memory, LayeredMemory):
+            return super().learn(known)._replace(evidence=evidence, pack=pack)
+        # Footprints outvote each other where they are dense, so for a fixed share each round stays apart.
+        shares, sketches = zip(*self.memory.layers, strict=True)
+        voters = [(share, self.carrier.predictor(sketch)) for share, sketch in self.memory.layers]
+        return Learned(
+            lambda x: np.asarray(sum(share * predict(x) for share, predict in voters)),
+            lambda: Mixture([*map(self.space_of, sketches)], Equal(), shares).to_dict(),
+            evidence,
+            pack,
+        )
+
+    def unpack(self, payload: bytes, work: Work) -> Detector:
+        return self.carrier.detector(self.carrier.read(payload, work))
 
 
 class BoundedExchange(SketchExchange):
     """Nodes that work as the C library does."""
+
+    default_guard = Unguarded()
 
     def __init__(self, settings: Pooling, deployment: Deployment, carrier: SketchCarrier) -> None:
         super().__init__(settings, deployment, carrier)
