@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from wsnmerge.errors import InputError
-from wsnmerge.learning.base import Learner
 from wsnmerge.network.field.failures import outages
+from wsnmerge.results.words import lasting
 from wsnmerge.scenario.inputs import (
     build_world,
     lay_out,
@@ -94,40 +94,26 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
     if scenario.learning_curves is None and "strategies" not in broken:
         with verdict.gathering():
             require_strategies(scenario)
-    nodes = world = None
-    hops, points = 1.0, list[Point]()
+    world, hops, points = None, 1.0, list[Point]()
     if "network" not in broken and (scenario.strategies or scenario.learning_curves is None):
         with verdict.gathering(), located(scenario):
             alone = scenario.model_copy(update={"data": None, "alarms": None})
             world = lay_out(alone, read_inputs(alone), scenario.seed)
-            nodes = world.field.names
+    if "data" not in broken:
+        with verdict.gathering(), located(scenario):
+            if world and not broken & {"rounds", "period"}:
+                world = lay_out(scenario, inputs := read_inputs(scenario), scenario.seed)
+                verdict.notes += [*inputs.notes, *world.notes]
+                verdict.notes += try_strategies(scenario, world.deployment, world, train=True)
+            else:
+                _examine_strategies(scenario)
+    if world:
+        with verdict.gathering(), located(scenario):
             hops = _examine_routes(scenario, world, verdict)
-    if "data" in broken:
-        return
-    with verdict.gathering(), located(scenario):
-        if nodes and not broken & {"rounds", "period"}:
-            inputs = read_inputs(scenario)
-            world = lay_out(scenario, inputs, scenario.seed)
-            verdict.notes += [*inputs.notes, *world.notes]
-            schema = world.feed.schema if world.feed else None
-        else:
-            dataset = read_inputs(scenario.model_copy(update={"network": NetworkBlock()})).dataset
-            schema = dataset.sample(1, scenario.seed)[0] if dataset else None
-        if schema:
-            classes = f"{len(schema.classes)} class{'' if len(schema.classes) == 1 else 'es'}"
-            verdict.size["data"] = f"{counted(len(schema.attributes), 'attribute')}, {classes}"
-        known = Deployment(nodes or ("1",), schema, scenario.learner, scenario.seed)
-        deployment = world.deployment if world and world.feed else known
-        try:
-            verdict.notes += try_strategies(scenario, deployment, world, train=True)
-        except InputError as error:
-            # A learner that is assigned by name cannot be judged without the nodes.
-            if nodes or "learner" not in str(error.key):
-                raise
     if scenario.sweep and not broken:
         with verdict.gathering(), located(scenario):
             points = _examine_sweep(scenario, scenario.sweep, verdict)
-    if scenario.plan and nodes and not broken:
+    if scenario.plan and world and not broken:
         from wsnmerge.studies.planning import Site  # SciPy's solver is slow to import.
 
         with verdict.gathering(), located(scenario):
@@ -136,6 +122,18 @@ def _examine(scenario: Scenario, broken: set[str], verdict: Verdict) -> None:
         _count(scenario, world, points, hops, verdict)
     if curves := scenario.learning_curves:
         verdict.size["learning curves"] = f"{counted(len(curves.sizes), 'size')} x {curves.trials:,} trials"
+
+
+def _examine_strategies(scenario: Scenario) -> None:
+    """On the data alone, where there is no world."""
+    dataset = read_inputs(scenario.model_copy(update={"network": NetworkBlock()})).dataset
+    schema = dataset.sample(1, scenario.seed)[0] if dataset else None
+    lone = Deployment(("1",), schema, scenario.learner, scenario.seed)
+    try:
+        try_strategies(scenario, lone, None, train=True)
+    except InputError as error:
+        if "learner" not in str(error.key):  # One that is assigned by name needs the nodes.
+            raise
 
 
 def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float:
@@ -168,9 +166,7 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
 def _sends(scenario: Scenario, world: World) -> bool:
     """True too if an error elsewhere leaves it open."""
     try:
-        dataset = read_inputs(scenario).dataset
-        known = replace(world.deployment, schema=dataset.sample(1, scenario.seed)[0] if dataset else None)
-        return not scenario.strategies or any(own.deploy(known).sends for own in scenario.strategies.values())
+        return any(own.deploy(world.deployment).sends for own in scenario.strategies.values())
     except InputError:
         return True
 
@@ -195,26 +191,20 @@ def _count(scenario: Scenario, world: World, points: list[Point], hops: float, v
     size["rounds"] = f"{rounds:,}, which cover {span}" + (f", or until {world.until}" if world.until else "")
     in_all = len(strategies) * nodes * rounds
     size["run"] = f"{counted(len(strategies), 'simulation')}, {in_all:,} node-rounds in all"
-    if feed := world.feed:
+    if world.feed:
         size["readings"] = f"about {each:,.0f} a node and round, {each * nodes * rounds:,.0f} a simulation"
-        size["test rows"] = f"{len(feed.test(1)):,} in the first round (split: {feed.split})"
-    verdict.seconds = sum(seconds(world, own, each, hops) for own in strategies)
+    values = each * len(world.feed.schema.attributes) if world.feed else 0
+    verdict.seconds = sum(_seconds(scenario, own, nodes, values, hops) for own in strategies)
     unless = " if every round is simulated" if world.until or world.skip else ""
-    size["time"] = f"a run takes {roughly(verdict.seconds)}{unless}"
+    size["time"] = f"a run takes {_roughly(verdict.seconds)}{unless}"
     if scenario.sweep:
         replications = scenario.sweep.replications
-        total = replications * sum(_seconds_of(point, scenario, world, each, hops) for point in points)
-        size["time"] += f"; the sweep, {roughly(total)} on one core"
+        total = replications * sum(
+            _seconds(own.scenario, own.settings, nodes, values, hops) for own in points
+        )
+        size["time"] += f"; the sweep, {_roughly(total)} on one core"
         factors = f"{counted(len(points), 'point')} x {counted(replications, 'replication')}"
         size["sweep"] = f"{factors} = {counted(len(points) * replications, 'simulation')}"
-
-
-def _seconds_of(point: Point, written: Scenario, world: World, readings: float, hops: float) -> float:
-    """From the world as written, scaled by the varied keys that matter most."""
-    own = point.scenario
-    nodes, nodes_written = (getattr(each.network.layout, "count", 1) for each in (own, written))
-    varied = replace(world, rounds=own.rounds, learner=own.learner)
-    return seconds(varied, own.strategies[point.strategy], readings, hops) * nodes / nodes_written
 
 
 def _readings(world: World) -> float:
@@ -256,7 +246,7 @@ _STRATEGIES = {
     "theory": _Cost(5000, 4000, 2),
 }
 """Any other kind is taken to cost what `merge` does."""
-_TREES_OF_A_FOREST = 25
+_SLOWNESS = {"tree": 1, "forest": 25, "extra-trees": 25}
 _HOP = 35
 _FRAME_BYTES = 100
 _MOVE = 23
@@ -264,40 +254,24 @@ _RPL_SECOND = 2.7
 """For each node and simulated second."""
 
 
-def _slowness(learner: Learner) -> float:
-    return {"tree": 1, "forest": _TREES_OF_A_FOREST, "extra-trees": _TREES_OF_A_FOREST}.get(learner.kind, 2)
-
-
-def _timers(world: World) -> float:
-    """What a node's round costs because it is long."""
-    mobility, is_rpl = world.network.mobility, world.network.routing.kind == "rpl"
-    moving = _MOVE / mobility.step if mobility and mobility.step else 0
-    return world.period * (moving + _RPL_SECOND * is_rpl)
-
-
-def seconds(world: World, strategy: Strategy, readings: float, hops: float) -> float:
-    """For all rounds, with this many readings a node and round, and this many hops on average."""
-    cost = _STRATEGIES.get(strategy.kind, _STRATEGIES["merge"])
-    values = readings * len(world.feed.schema.attributes) if world.feed else 0
-    # A plugin's settings may mean anything.
-    own = dict(strategy) if isinstance(strategy, LearningStrategy) else {}
+def _seconds(scenario: Scenario, strategy: Strategy, nodes: int, values: float, hops: float) -> float:
+    """For all rounds. The nodes, the values that each reads in a round and its hops are as written."""
+    cost, network = _STRATEGIES.get(strategy.kind, _STRATEGIES["merge"]), scenario.network
+    own = dict(strategy) if isinstance(strategy, LearningStrategy) else {}  # A plugin's may mean anything.
     values *= own.get("share", 1) / own.get("sense_every", 1)
     node, slowness = cost.node, 1.0
     if strategy.uses_learner == "whole":
-        slowness = _slowness(own.get("learner") or world.learner)
+        slowness = _SLOWNESS.get((own.get("learner") or scenario.learner).kind, 2)
         node *= 1 if strategy.kind in ("readings", "sample") else slowness  # Those train at the sink alone.
     size = 2 * values if strategy.kind == "readings" else own.get("budget") or _FRAME_BYTES
-    frames = 1 if world.network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
+    frames = 1 if network.mac.kind == "ideal" else 1 + size / _FRAME_BYTES
     travel = _HOP * frames * (hops if cost.relayed else 1)
-    reports = world.period / (strategy.period or world.period)
-    each = reports * (node + travel) + slowness * cost.value * values + _timers(world)
-    return float(world.rounds * (cost.fixed + len(world.field.names) * each) / 1e6)
+    timers = _MOVE / network.mobility.step if network.mobility and network.mobility.step else 0
+    timers += _RPL_SECOND if network.routing.kind == "rpl" else 0
+    reports = scenario.period / (strategy.period or scenario.period)
+    each = reports * (node + travel) + slowness * cost.value * values + timers * scenario.period
+    return float(scenario.rounds * (cost.fixed + getattr(network.layout, "count", nodes) * each) / 1e6)
 
 
-def roughly(time: float) -> str:
-    """To one digit, which is all that such a guess is good for."""
-    if time < 7.5:
-        return "a few seconds"
-    units = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
-    unit = next(unit for unit, length in units.items() if time >= 1.5 * length)
-    return f"roughly {counted(float(f'{time / units[unit]:.1g}'), unit)}"
+def _roughly(time: float) -> str:
+    return "a few seconds" if time < 7.5 else f"roughly {lasting(time, digits=1)}"

@@ -37,11 +37,11 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
     return f"{number(value / scale, digits)} {unit}"
 
 
-def lasting(seconds: float) -> str:
+def lasting(seconds: float, digits: int = 3) -> str:
     """In the largest unit of which there are two."""
     units = {"year": YEAR, "day": DAY, "hour": 3600, "minute": 60}
     unit = next((unit for unit, length in units.items() if seconds >= 2 * length), "second")
-    return counted(seconds / units.get(unit, 1), unit)
+    return counted(float(f"{seconds / units.get(unit, 1):.{digits}g}"), unit)
 
 
 def percent(share: float) -> str:

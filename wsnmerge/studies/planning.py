@@ -31,6 +31,7 @@ from wsnmerge.scenario.settings.studies import Candidates, Plan
 from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.simulation.run import Simulation
 from wsnmerge.simulation.world import World
+from wsnmerge.studies.evidence import hardware
 from wsnmerge.studies.single import gathered
 from wsnmerge.studies.workers import one_thread
 from wsnmerge.tables.names import some
@@ -249,13 +250,9 @@ def _trial(scenario: Scenario, world: World) -> tuple[pd.DataFrame, list[str]]:
             simulation = Simulation(world, strategy)
             rows.append({"strategy": name, **simulation.run().summary})
             notes[name] = [*world.notes, *simulation.card.warnings()]
-    summary = pd.DataFrame(rows)
-    if scenario.prices:
-        summary["cost"] = scenario.prices.cost(world)
     # A trial writes no nodes.csv, to which this advice points.
-    return summary, [
-        note.fact if note.code == "single-sink" else note for note in map(Note.of, gathered(notes))
-    ]
+    told = [note.fact if note.code == "single-sink" else note for note in map(Note.of, gathered(notes))]
+    return pd.DataFrame(rows).assign(**hardware(scenario, world)), told
 
 
 def _finding(cover: Cover, plan: Plan, nodes: int, least: str) -> str:
