@@ -9,7 +9,7 @@ import pytest
 
 import wsnmerge as wm
 from tests.report.browser import assert_readable, opened
-from wsnmerge.api.studies import report as draw_again
+from wsnmerge.api.result import report as draw_again
 from wsnmerge.report import page as report
 
 NODE, STRATEGY = "<i>oak</svg>", "<b>wary</b>"

@@ -13,8 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import wsnmerge as wm
-from wsnmerge.api.result import inches
-from wsnmerge.api.studies import report
+from wsnmerge.api.result import inches, report
 from wsnmerge.report.table import Table, booktabs
 
 pytest_plugins = ["tests.fixtures"]

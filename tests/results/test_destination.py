@@ -11,7 +11,7 @@ import pytest
 
 from wsnmerge.errors import InputError
 from wsnmerge.results import Destination, Result, folder, load
-from wsnmerge.results.files import in_use
+from wsnmerge.results.folder import in_use
 
 
 def result(value=1, **more):

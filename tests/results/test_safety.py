@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.api.studies import report
+from wsnmerge.api.result import report
 
 pytest_plugins = ["tests.fixtures"]
 pytestmark = pytest.mark.usefixtures("no_figures")

@@ -11,7 +11,7 @@ from wsnmerge.api.studies import report, sweep
 from wsnmerge.errors import InputError
 from wsnmerge.results import load
 from wsnmerge.spaces.space import Space
-from wsnmerge.studies.store import Store
+from wsnmerge.studies.workers import Store
 
 FIXTURES = Path(__file__).parent / "fixtures"
 # One node sends one frame, with 17 B of headers, over 10 m.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wsnmerge as wm
-from wsnmerge.api.studies import report
+from wsnmerge.api.result import report
 from wsnmerge.studies.statistics import holm
 
 SIZE, ROUTING = "strategies.sized.size", "network.routing"

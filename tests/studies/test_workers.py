@@ -13,8 +13,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.results import load
 from wsnmerge.scenario import plugins
 from wsnmerge.studies import workers
-from wsnmerge.studies.store import Store
-from wsnmerge.studies.workers import Task, TaskFailure, Workers
+from wsnmerge.studies.workers import Store, Task, TaskFailure, Workers
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="kills with SIGKILL")
 

@@ -20,8 +20,7 @@ from wsnmerge.firmware.handover import MOST_NODES, Handover, Pace, with_gaps
 from wsnmerge.firmware.header import AGREEMENT, Checks, Header, Watch, decided, identifier
 from wsnmerge.firmware.library import EXAMPLE, MOST_READINGS, Config, Library, library_of, usual_elements
 from wsnmerge.firmware.regions import Rule
-from wsnmerge.results.files import MANIFEST
-from wsnmerge.results.folder import read_manifest
+from wsnmerge.results.folder import MANIFEST, read_manifest
 from wsnmerge.spaces.io.files import load_space
 from wsnmerge.spaces.space import Space
 from wsnmerge.units import parse_quantity

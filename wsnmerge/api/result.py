@@ -4,9 +4,10 @@ matplotlib is slow to import, so the report's code is imported only where a figu
 """
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from wsnmerge import results
 from wsnmerge.errors import InputError
@@ -15,6 +16,7 @@ from wsnmerge.units import parse_quantity
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Folder: TypeAlias = str | PathLike[str]
 _LEAST_INCHES, _MOST_INCHES = 2, 20
 
 
@@ -70,6 +72,18 @@ class Result(results.Result):
         return display.html(self)
 
 
-def load_results(folder: str | PathLike[str]) -> Result:
+def load_results(folder: Folder) -> Result:
     """What a command saved in a results folder."""
     return Result.of(results.load(Path(folder).expanduser()))
+
+
+def report(
+    folder: Folder, style: str = "report", width: str | float | None = None, columns: Sequence[str] = ()
+) -> Result:
+    """Draw the figures and report.html of a results folder again, and give what it holds."""
+    from wsnmerge.report.page import draw
+    from wsnmerge.report.replay.page import add_replay
+
+    result = draw(Path(folder).expanduser(), style, inches(width), columns)
+    add_replay(result)
+    return Result.of(result)

@@ -6,17 +6,16 @@ written unless `out` names a folder, and earlier results there are replaced only
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 from wsnmerge import results
-from wsnmerge.api.result import Result, inches
+from wsnmerge.api.result import Folder, Result, report
 from wsnmerge.errors import InputError
-from wsnmerge.results.files import in_use
+from wsnmerge.results.folder import in_use
 from wsnmerge.scenario.inputs import read_inputs
 from wsnmerge.scenario.load import Overrides, Source, load, located, to_yaml
 from wsnmerge.scenario.settings.scenario import Scenario
@@ -24,11 +23,9 @@ from wsnmerge.studies.decay import PlannedDecay
 from wsnmerge.studies.facts import told_settings
 from wsnmerge.studies.learning_curves import PlannedCurves
 from wsnmerge.studies.single import run_once
-from wsnmerge.studies.store import Store
 from wsnmerge.studies.sweep import PlannedSweep
-from wsnmerge.studies.workers import Progress, Workers
+from wsnmerge.studies.workers import Progress, Store, Workers
 
-Folder: TypeAlias = str | PathLike[str]
 Study: TypeAlias = type[PlannedSweep | PlannedCurves]
 
 
@@ -106,18 +103,6 @@ def decay(
     """A sweep that also measures the impact of each round and each node, and the recovery from a drift."""
     workers = Workers(Store(out), jobs, scheduler, progress)
     return _study(PlannedDecay, load(scenario, overrides), workers, out, force)
-
-
-def report(
-    folder: Folder, style: str = "report", width: str | float | None = None, columns: Sequence[str] = ()
-) -> Result:
-    """Draw the figures and report.html of a results folder again, and give what it holds."""
-    from wsnmerge.report.page import draw  # matplotlib is slow to import, and only a folder needs it.
-    from wsnmerge.report.replay.page import add_replay
-
-    result = draw(Path(folder).expanduser(), style, inches(width), columns)
-    add_replay(result)
-    return Result.of(result)
 
 
 def _study(kind: Study, scenario: Scenario, workers: Workers, out: Folder | None, force: bool) -> Result:

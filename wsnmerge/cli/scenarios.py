@@ -84,10 +84,10 @@ learning_curves = _study("learning-curves", "Compare combining models with pooli
 @takes(_DRAWING)
 def report(folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")], **look: str) -> None:
     """Redraw a folder's figures and report, without simulating."""
-    from wsnmerge.api import studies
+    from wsnmerge.api.result import report
 
     columns = look.pop("columns", "").replace(",", " ").split()
-    _present(studies.report(folder, columns=columns, **look))
+    _present(report(folder, columns=columns, **look))
 
 
 def _present(result: Any) -> None:

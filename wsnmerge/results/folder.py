@@ -1,36 +1,26 @@
-"""A results folder: its layout, loading it, and when new results may replace what it holds."""
+"""A results folder: its layout, loading it, and replacing what it holds without losing anything."""
 
 import hashlib
 import json
 import os
 import platform
 import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+import filelock
+from pydantic import BaseModel
 
 from wsnmerge import __version__
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.results.deployment import is_deployment, layout_geojson
-from wsnmerge.results.files import (
-    FORMAT_VERSION,
-    MANIFEST,
-    NewerFormat,
-    check_version,
-    file_stem,
-    files_in,
-    in_use,
-    recover,
-    staging,
-    stays_inside,
-    to_json,
-)
+from wsnmerge.results.files import FORMAT_VERSION, NewerFormat, check_version, file_stem, reading, to_json
 from wsnmerge.results.replay import REPLAY_DATA, REPLAY_PAGE, Replay
 from wsnmerge.results.result import Result
 from wsnmerge.results.tables import column_types, read_table, write_table
@@ -41,6 +31,11 @@ REPORT = "report.html"
 FIGURES = "figures"
 MODELS = "models"
 HANDOVER = "export.json"
+MANIFEST = "manifest.json"
+_STAGE = ".wsnmerge-partial-"
+_READY = ".wsnmerge-ready"
+_TO_DELETE = ".to-delete.json"
+_LOCK = ".wsnmerge-lock"
 _AS_THEY_ARE = ("command", "name", "finding", "failures", "facts", "inputs", "scope")
 """What a result and its manifest have in common."""
 PACKAGES = ("simpy", "networkx", "numpy", "scipy", "scikit-learn", "pandas", "numba", "shapely")
@@ -79,28 +74,14 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), "wsnmerge": __version__} | {p: version(p) for p in PACKAGES}
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        if isinstance(error, ValidationError | KeyError | TypeError | AttributeError):
-            cause = "it is not as wsnmerge writes it"
-        else:
-            cause = (getattr(error, "strerror", None) or str(error)).strip().splitlines()[0]
-        raise InputError(
-            f"This file of the results cannot be read ({cause}). Restore it, or run the scenario again.", path
-        ) from error
-
-
 def read_manifest(folder: Path) -> Manifest:
-    with _reading(path := folder / MANIFEST):
-        recover(folder)
+    with reading(path := folder / MANIFEST):
+        if (folder / _READY).exists():  # A move was killed, and whoever holds the folder next ends it.
+            with in_use(folder):
+                pass
     if not path.is_file():
         raise InputError(f"There are no results here: {MANIFEST} is missing. Give a run's folder.", folder)
-    with _reading(path):
+    with reading(path):
         document = json.loads(path.read_bytes())
         check_version(document, path)
         manifest = Manifest.model_validate(document)
@@ -108,7 +89,7 @@ def read_manifest(folder: Path) -> Manifest:
             if place := world.pop("sink", None):
                 world.setdefault("sinks", {"sink": place})
         for name in (*manifest.files, *manifest.models.values(), *manifest.tables):
-            if not stays_inside(name):
+            if not _stays_inside(name):
                 raise ValueError(f"'{name}' is outside the folder")
     return manifest
 
@@ -136,7 +117,7 @@ def _write(result: Result, stage: Path) -> None:
         tables={name: column_types(table) for name, table in result.tables.items()},
         rows={name: len(table) for name, table in result.tables.items()},
         models=models,
-        files=files_in(stage),
+        files=_files_in(stage),
         scenario_digest=_digest(stage / SCENARIO),
     ).save(stage)
 
@@ -158,9 +139,9 @@ def redrawing(folder: Path) -> Iterator[Path]:
 def adding(folder: Path, obsolete: Sequence[str] = ()) -> Iterator[Path]:
     """A place to write files, which on success join the folder's own and replace those that are obsolete."""
     manifest = read_manifest(folder)
-    with in_use(folder), staging(folder, obsolete) as stage:
+    with in_use(folder), _staging(folder, obsolete) as stage:
         yield stage
-        manifest.files = sorted({*manifest.files} - {*obsolete} | {*files_in(stage)})
+        manifest.files = sorted({*manifest.files} - {*obsolete} | {*_files_in(stage)})
         manifest.save(stage)
 
 
@@ -169,20 +150,20 @@ def load(folder: Path) -> Result:
     manifest = read_manifest(folder)
     tables, models = {}, {}
     for name, types in manifest.tables.items():
-        with _reading(path := folder / f"{name}.csv"):
+        with reading(path := folder / f"{name}.csv"):
             tables[name] = read_table(path, types)
             if len(tables[name]) != manifest.rows[name]:
                 raise ValueError(f"it has {len(tables[name])} rows, and had {manifest.rows[name]}")
     for strategy, name in manifest.models.items():
-        with _reading(path := folder / name):
+        with reading(path := folder / name):
             models[strategy] = json.loads(path.read_bytes())
-    with _reading(path := folder / HANDOVER):
+    with reading(path := folder / HANDOVER):
         handover = json.loads(path.read_bytes()) if path.is_file() else {}
-    with _reading(path := folder / SCENARIO):
+    with reading(path := folder / SCENARIO):
         scenario = path.read_text(encoding="utf-8")
     replay = None
     if REPLAY_DATA in manifest.files and (path := folder / REPLAY_DATA).exists():  # It is large, and may go.
-        with _reading(path):
+        with reading(path):
             replay = Replay(path.read_bytes(), path)
     return Result(
         **{name: getattr(manifest, name) for name in _AS_THEY_ARE},
@@ -239,11 +220,11 @@ class Destination:
     def save(self, result: Result, attached: Iterable[Path] = ()) -> None:
         """Write the result, with the `attached` files. Earlier results stay whole until all is written."""
         earlier = self._earlier()
-        with staging(self.folder, earlier.files if earlier else ()) as stage:
+        with _staging(self.folder, earlier.files if earlier else ()) as stage:
             for file in attached:
                 shutil.move(file, stage)
             _write(result, stage)
-            self.check([*files_in(stage), *([REPLAY_PAGE] if result.replay else [])])
+            self.check([*_files_in(stage), *([REPLAY_PAGE] if result.replay else [])])
         result.folder = self.folder
 
     def _earlier(self) -> Manifest | None:
@@ -257,3 +238,67 @@ class Destination:
     def _refusal(self, held: str) -> InputError:
         advice = "Choose another folder with --out, or overwrite with --force."
         return InputError(f"This folder already holds {held}. {advice}", self.folder)
+
+
+@contextmanager
+def in_use(folder: Path) -> Iterator[None]:
+    """Keep other commands out of `folder`. Nothing stays behind of one that wrote nothing."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        advice = "Wait until it ends, or choose another folder with --out."
+        raise InputError(f"This folder is in use by another command. {advice}", folder) from None
+    try:
+        with lock:
+            _move_in(folder)
+            yield
+    finally:
+        with suppress(OSError):  # Only now, since Windows deletes no open file.
+            (folder / _LOCK).unlink(missing_ok=True)
+            for path in made:
+                path.rmdir()
+
+
+@contextmanager
+def _staging(folder: Path, obsolete: Iterable[str]) -> Iterator[Path]:
+    """A hidden place to write into. On success its files move into `folder`, and the `obsolete` ones go.
+
+    One rename decides: before it the old files count, and after it the new ones, whoever ends the move.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    for left_by_a_kill in folder.glob(f"{_STAGE}*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_STAGE, dir=folder) as scratch:
+        yield (stage := Path(scratch))
+        for name in (names := _files_in(stage)):  # Steps that need room on the disk come before any change.
+            (folder / name).parent.mkdir(exist_ok=True)
+        (stage / _TO_DELETE).write_bytes(to_json([MANIFEST, *names, *obsolete]).encode())
+        stage.rename(folder / _READY)
+    try:
+        _move_in(folder)
+    except KeyboardInterrupt:  # The rest takes a moment.
+        _move_in(folder)
+        raise
+
+
+def _files_in(stage: Path) -> list[str]:
+    return sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+
+
+def _move_in(folder: Path) -> None:
+    """All old files go before a new one comes, so that two runs never stand side by side."""
+    if not (ready := folder / _READY).exists():
+        return
+    if (listed := ready / _TO_DELETE).exists():
+        for name in filter(_stays_inside, json.loads(listed.read_bytes())):
+            (folder / name).unlink(missing_ok=True)
+        listed.unlink()
+    for name in sorted(_files_in(ready), key=lambda name: name == MANIFEST):
+        (ready / name).replace(folder / name)
+    shutil.rmtree(ready)
+
+
+def _stays_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts

@@ -2,14 +2,13 @@
 
 import gzip
 import json
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.results.files import FORMAT_VERSION, check_version
+from wsnmerge.results.files import FORMAT_VERSION, check_version, reading
 
 if TYPE_CHECKING:
     from wsnmerge.spaces.space import Space
@@ -57,15 +56,9 @@ class Replay:
 
     @cached_property
     def data(self) -> dict[str, Any]:
-        try:
+        with reading(self.path):
             data: dict[str, Any] = json.loads(gzip.decompress(self.packed))
             check_version(data, self.path)
-        except InputError:
-            raise
-        except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
-            raise InputError(
-                "The replay is damaged. Restore it, or run the scenario again.", self.path
-            ) from None
         return data
 
     def __repr__(self) -> str:

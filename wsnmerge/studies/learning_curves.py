@@ -21,9 +21,14 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.operators import merge_all
-from wsnmerge.studies.points import portable_fingerprint
-from wsnmerge.studies.store import code_fingerprint, fingerprint
-from wsnmerge.studies.workers import Task, TaskFailure, Workers
+from wsnmerge.studies.workers import (
+    Task,
+    TaskFailure,
+    Workers,
+    code_fingerprint,
+    fingerprint,
+    portable_fingerprint,
+)
 
 BASELINES = ("vote", "confidence")
 METHODS = ("half", "data", "theory", "oracle", "merge", *BASELINES)

@@ -1,6 +1,5 @@
 """The points of a sweep: each strategy at each combination of the varied keys that touch it."""
 
-import json
 import re
 from collections import ChainMap
 from collections.abc import Collection
@@ -11,7 +10,6 @@ from typing import Any
 
 from wsnmerge.data.table.settings import TableSettings
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.results.files import to_json
 from wsnmerge.results.words import cell, setting
 from wsnmerge.scenario.inputs import require_strategies
 from wsnmerge.scenario.load import touched, varied
@@ -19,7 +17,6 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import MAX_RUNS, Range, Sweep
 from wsnmerge.scenario.yaml_text import one_line
 from wsnmerge.strategies.base import Strategy
-from wsnmerge.studies.store import fingerprint
 
 _CONDITION = re.compile(
     r"""(seed|rounds|duration|prices
@@ -51,20 +48,6 @@ class Point:
     def choice(self, conditions: Collection[str]) -> str:
         """The same for points that differ only in those keys."""
         return repr([self.strategy, *(value for key, value in self.cells.items() if key not in conditions)])
-
-    def settings_fingerprint(self) -> str:
-        """A hash of the settings that decide this point's results, the seed aside."""
-        unused = {"name", "seed", "sweep", "plan", "learning_curves", "strategies"}
-        if not self.settings.depends_on(self.scenario.learner):
-            unused.add("learner")
-        world = self.scenario.model_dump(mode="json", exclude=unused)
-        unlabelled = {"label": None} if self.settings.label else {}
-        return portable_fingerprint(self.scenario, world, self.settings.dump() | unlabelled)
-
-
-def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
-    """A hash that stays the same when the scenario's folder is moved."""
-    return fingerprint(to_json(parts).replace(json.dumps(str(scenario.document.folder))[1:-1], ""))
 
 
 def _values(scenario: Scenario, key: str, written: list[Any] | Range) -> dict[str | float, Any]:

@@ -22,10 +22,16 @@ from wsnmerge.strategies.base import Strategy
 from wsnmerge.studies import evidence, findings
 from wsnmerge.studies.comparison import Comparison, Run
 from wsnmerge.studies.facts import world_facts
-from wsnmerge.studies.points import Point, plan, portable_fingerprint
+from wsnmerge.studies.points import Point, plan
 from wsnmerge.studies.single import gathered, link_table
-from wsnmerge.studies.store import code_fingerprint, fingerprint
-from wsnmerge.studies.workers import Task, TaskFailure, Workers
+from wsnmerge.studies.workers import (
+    Task,
+    TaskFailure,
+    Workers,
+    code_fingerprint,
+    fingerprint,
+    portable_fingerprint,
+)
 
 SAMPLED_ROUNDS, SAMPLED_NODES = 50, 20
 Measure: TypeAlias = Callable[[World, Strategy, bool], tuple[Record, dict[str, Any]]]
@@ -78,6 +84,16 @@ def _run(inputs: Inputs, scenario: Scenario, seed: int, measure: Measure, detail
     return answer
 
 
+def _settings_fingerprint(point: Point) -> str:
+    """A hash of the settings that decide a point's results, the seed aside."""
+    unused = {"name", "seed", "sweep", "plan", "learning_curves", "strategies"}
+    if not point.settings.depends_on(point.scenario.learner):
+        unused.add("learner")
+    world = point.scenario.model_dump(mode="json", exclude=unused)
+    unlabelled = {"label": None} if point.settings.label else {}
+    return portable_fingerprint(point.scenario, world, point.settings.dump() | unlabelled)
+
+
 class PlannedSweep:
     """A sweep with its points validated and its files read."""
 
@@ -87,7 +103,7 @@ class PlannedSweep:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.sweep = scenario, scenario.sweep or self.default
         self.replications = range(1, self.sweep.replications + 1)
-        self.settings = {point: point.settings_fingerprint() for point in plan(scenario, self.sweep)}
+        self.settings = {point: _settings_fingerprint(point) for point in plan(scenario, self.sweep)}
         self.inputs: dict[Point, Inputs] = {}
         distinct: dict[tuple[int, ...], Inputs] = {}
         for point in self.settings:

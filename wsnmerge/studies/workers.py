@@ -1,19 +1,23 @@
-"""Carrying out a study's tasks: in this process, in several, or on a Dask cluster."""
+"""Carrying out the tasks that a study's store lacks: in this process, in several, or on a Dask cluster."""
 
+import hashlib
+import inspect
 import json
 import logging
 import os
 import pickle
+import sys
 import threading
 import time
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import starmap
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,15 +27,80 @@ from boltons.iterutils import chunked_iter
 from threadpoolctl import ThreadpoolController
 
 from wsnmerge.errors import InputError
-from wsnmerge.results.files import to_json
-from wsnmerge.studies.store import Store, package_fingerprint
+from wsnmerge.files import write_whole
+from wsnmerge.kinds import FAMILIES
+from wsnmerge.results.files import FORMAT_VERSION, check_version, to_json
+from wsnmerge.results.folder import versions
+from wsnmerge.scenario import plugins
+from wsnmerge.scenario.settings.scenario import Scenario
 
+_PACKAGE = Path(__file__).parents[1]
 Progress: TypeAlias = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
 Answers: TypeAlias = Generator[tuple[str, Any], None, None]
 _log = logging.getLogger("wsnmerge")
 CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 5000
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of JSON values."""
+    return hashlib.sha256(to_json(parts).encode()).hexdigest()[:32]
+
+
+def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
+    """A hash that stays the same when the scenario's folder is moved."""
+    return fingerprint(to_json(parts).replace(json.dumps(str(scenario.document.folder))[1:-1], ""))
+
+
+@cache
+def package_fingerprint() -> str:
+    """A hash of the part of wsnmerge's source that computes results."""
+    sources = {path.relative_to(_PACKAGE).as_posix(): path for path in _PACKAGE.rglob("*.py")}
+    computing = sorted(name for name in sources if not name.startswith(("cli/", "report/")))
+    return fingerprint([(name, sources[name].read_text(encoding="utf-8")) for name in computing])
+
+
+def code_fingerprint() -> str:
+    """A hash of wsnmerge, the versions of its libraries, and the source of users' own kinds."""
+    own: list[str] = []
+    for kind in (kind for family in FAMILIES.values() for kind in family.values()):
+        if not kind.__module__.startswith("wsnmerge.") and kind.__module__ != "__main__":
+            with suppress(KeyError, OSError, TypeError):
+                own.append(inspect.getsource(sys.modules[kind.__module__]))
+        elif kind.__module__ == "__main__":
+            # A script or notebook also holds the sweep's values, which must be free to change.
+            for method in filter(inspect.isfunction, vars(kind).values()):
+                with suppress(OSError):
+                    own.append(inspect.getsource(method))
+    digests = [plugin.digest for plugin in plugins.loaded()]
+    return fingerprint(package_fingerprint(), versions(), sorted({*own, *digests}))
+
+
+@dataclass(frozen=True)
+class Store:
+    """A JSON file for each finished run, in a results folder. Without a folder nothing is kept."""
+
+    folder: str | PathLike[str] | None
+
+    def _path(self, key: str) -> Path | None:
+        name = Path("store", key[:2], f"{key}.json")
+        return None if self.folder is None else Path(self.folder, name).expanduser()
+
+    def get(self, key: str) -> Any:
+        """The answer kept under `key`, or None. A damaged file counts as missing, and is written anew."""
+        if path := self._path(key):
+            with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+                check_version(entry := json.loads(path.read_bytes()), path)
+                # The first stores of version 1 have no digests.
+                whole = "digest" not in entry or entry["digest"] == fingerprint(entry["answer"])
+                return entry["answer"] if whole and entry["key"] == key else None
+        return None
+
+    def put(self, key: str, answer: Any) -> None:
+        if path := self._path(key):
+            entry = {"format_version": FORMAT_VERSION, "key": key, "digest": fingerprint(answer)}
+            write_whole(path, to_json(entry | {"answer": answer}).encode())
 
 
 @dataclass(frozen=True)
