@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsnmerge.results.alarms import delay, has_alarms, time_unit
-from wsnmerge.results.verdicts import with_verdicts
+from wsnmerge.results.verdicts import has_alarms, with_verdicts
 from wsnmerge.results.words import (
     AGELESS,
     LONGEST_LIFE_DAYS,
     cell,
+    delay,
     joule_unit,
     money,
     percent,
     setting,
     short_keys,
+    time_unit,
 )
 from wsnmerge.units import DAY, YEAR, counted, number
 
@@ -83,6 +84,12 @@ _OF_DECAY = ["model_memory_bytes", "sink_memory_bytes"]
 """Memory matters most where schemes are compared, and has a figure everywhere."""
 _NOT_OF_DECAY = ["max_message_bytes", "delivery_ratio", "pareto"]
 _WITHOUT_A_MODEL = {"commonest_class_rate": "Commonest class", "persistence_rate": "Same class as now"}
+
+
+def most_caught_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Among equals, the fewest false alarms, shortest delay and least energy."""
+    order = ["event_recall", "false_alarms_per_week", "detection_delay_s", "energy_j"]
+    return table.sort_values(order, ascending=[False, True, True, True], kind="stable")
 
 
 def main_score(table: pd.DataFrame) -> str:

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, betaincinv, gammaincinv
 
-from wsnmerge.results.alarms import AT_MOST
 from wsnmerge.results.words import LONGEST_LIFE_DAYS
 
 Demands: TypeAlias = Mapping[str, float]
 
 VERDICTS = MET, IN_DOUBT, NOT_MET = "met", "in doubt", "not met"
 LIFE, DELAY = "first_death_days", "detection_delay_s"
+AT_MOST = ("detection_delay_s", "false_alarms_per_week")
+"""The figures on which a demand is an upper bound."""
 _TAIL = 0.025
 _ENOUGH_FOR_P95 = 9
 """Of so many values, the 95th percentile is no less than `median_at_most`."""
@@ -55,6 +56,10 @@ def judge(table: pd.DataFrame, demands: Demands) -> pd.DataFrame:
         holds = [sign * worst >= sign * demand, sign * best >= sign * demand]
         verdicts[figure] = np.select(holds, [MET, IN_DOUBT], NOT_MET)
     return pd.DataFrame(verdicts, index=table.index)
+
+
+def has_alarms(table: pd.DataFrame) -> bool:
+    return "events" in table and bool(table["events"].notna().any())
 
 
 def reached(table: pd.DataFrame, figure: str) -> pd.Series:

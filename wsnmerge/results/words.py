@@ -12,6 +12,7 @@ from wsnmerge.units import DAY, YEAR, counted, number
 LONGEST_LIFE_DAYS = 20 * YEAR / DAY
 """Cells age in about this time, whatever is drawn from them."""
 AGELESS = "over 20 years"
+_UNITS = {"d": DAY, "h": 3600.0, "min": 60.0}
 _SYMBOLS = {"arity": "arity m", "beta": "β", "mac": "MAC"}
 _KEY_WORDS = {
     "budget": "message budget",
@@ -35,6 +36,17 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
     """Joules get an SI prefix; other units are written as they are."""
     scale, unit = joule_unit(value) if unit == "J" else (1, unit)
     return f"{number(value / scale, digits)} {unit}"
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    """The length and the symbol of the unit in which a time reads best."""
+    fitting = ((length, unit) for unit, length in _UNITS.items() if round(abs(seconds) / length, 2) >= 2)
+    return next(fitting, (1.0, "s"))
+
+
+def delay(seconds: float) -> str:
+    length, unit = time_unit(seconds)
+    return f"{number(seconds / length)} {unit}"
 
 
 def lasting(seconds: float, digits: int = 3) -> str:

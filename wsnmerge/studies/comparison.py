@@ -10,9 +10,9 @@ import pandas as pd
 
 from wsnmerge.notes import Note
 from wsnmerge.results import verdicts
-from wsnmerge.results.alarms import AT_MOST, has_alarms
 from wsnmerge.results.overview import main_score
 from wsnmerge.results.tables import plain_table
+from wsnmerge.results.verdicts import AT_MOST, has_alarms
 from wsnmerge.results.words import setting, short_keys
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep

@@ -18,7 +18,9 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.messages import Message
 from wsnmerge.notes import Note
 from wsnmerge.results import Result
+from wsnmerge.results.overview import split_of
 from wsnmerge.results.tables import plain_table
+from wsnmerge.results.words import percent
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Sweep
 from wsnmerge.simulation.events import Absorbed, Combined, RoundEnded
@@ -31,11 +33,11 @@ from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.base import Strategy
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.merge.exchange import SpaceExchange
-from wsnmerge.studies import findings
 from wsnmerge.studies.comparison import Comparison
+from wsnmerge.studies.findings import CHEAPER, named
 from wsnmerge.studies.sweep import PlannedSweep
 from wsnmerge.studies.workers import Workers
-from wsnmerge.units import number
+from wsnmerge.units import counted, number
 
 T = TypeVar("T")
 
@@ -223,27 +225,89 @@ def _why_impacts_differ(comparison: Comparison, decay: pd.DataFrame) -> list[Not
     return [Note("impact", fact, advice)]
 
 
-def _streamed_or_buffered(comparison: Comparison) -> str:
-    """The best of each history, among strategies that send the same."""
-    best = dict[tuple[str, str], pd.Series]()
+def _schemes(comparison: Comparison) -> str:
+    """Whether streaming or buffering is better: by accuracy, or where that is in doubt, by memory."""
+    found = dict[tuple[str, str], pd.Series]()
     for at, row in comparison.contenders().dropna(subset="accuracy").sort_values("accuracy").iterrows():
         own = comparison.by_number[at].settings
         if isinstance(own, LearningStrategy) and own.history and row.get("model_memory_bytes", 0) > 0:
-            best[own.kind, own.history.kind] = row
-    for (kind, history), row in best.items():
-        if history == "buffered" and (kind, "stream") in best:
-            return findings.schemes(best[kind, "stream"], row, comparison.keys, comparison.in_doubt)
-    return ""
+            found[own.kind, own.history.kind] = row  # The best of each, among strategies that send the same.
+    kinds = [kind for kind, history in found if history == "buffered" and (kind, "stream") in found]
+    if not kinds:
+        return ""
+    rows = [found[kinds[0], "stream"], found[kinds[0], "buffered"]]
+    by = "model_memory_bytes" if comparison.in_doubt(rows[0], rows[1], "accuracy") else "accuracy"
+    rows.sort(key=lambda row: -row[by] if by == "accuracy" else row[by])
+    best, other = (named(row, comparison.keys) for row in rows)
+    scores = f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split_of(pd.DataFrame(rows))})"
+    less, more = (row["model_memory_bytes"] for row in rows)
+    if by == "accuracy":
+        saving = f" A node's models also take {less / more:.0%} of the memory." * bool(less < CHEAPER * more)
+        return f"Of the two schemes, {best} is more accurate than {other}: {scores}.{saving}"
+    if not less < CHEAPER * more:
+        return f"The two schemes tie: {best} and {other} do not differ significantly in accuracy, {scores}."
+    return (
+        f"Of the two schemes, {best} wins on memory: a node's models take {less / more:.0%} of what they "
+        f"take under {other}. Their accuracies do not differ significantly: {scores}."
+    )
+
+
+def _recovery(points: pd.DataFrame, keys: Sequence[str]) -> str:
+    """The first and the last to recover from a drift."""
+    ranked = points.dropna(subset="drift_round").sort_values(
+        ["recovery_rounds", "accuracy_before_drift"], ascending=[True, False]
+    )
+    first, last = ranked.iloc[0], ranked.iloc[-1]
+    level = f"within {100 * TOLERANCE:g} points of its earlier accuracy"
+    if pd.isna(first["recovery_rounds"]):
+        return f"After the drift, no strategy comes back {level}."
+
+    def when(row: pd.Series) -> str:
+        if pd.isna(rounds := row["recovery_rounds"]):
+            return "not within the run"
+        return f"after {counted(rounds, 'round')}" if rounds else "at once"
+
+    slowest = f", and {named(last, keys)} {when(last)}" if len(ranked) > 1 else ""
+    return f"After the drift, {named(first, keys)} is back {level} {when(first)}{slowest}."
+
+
+def _fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> str | None:
+    """How much the newest round counts, and how far impacts are from the predicted, if any past counts."""
+    ranked = points.dropna(subset="newest_impact").sort_values("newest_impact", kind="stable")
+    if not (ranked["newest_impact"] < 1 - 1e-9).any():
+        return None
+    ends = (ranked.iloc[0], ranked.iloc[-1])[: len(ranked)]
+    shares = " and ".join(f"{percent(row['newest_impact'])} under {named(row, keys)}" for row in ends)
+    gap = (decay["impact"] - decay["impact_predicted"]).abs().max()
+    # A difference gets a sentence of its own, with its reason.
+    agreement = ", and at every age the measured impact equals the paper's prediction" if gap <= 1e-6 else ""
+    between = "between " if len(ranked) > 2 else ""
+    return f"The newest round's share in the sink's model is {between}{shares}{agreement}."
+
+
+def _bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:
+    """How much more the nodes next to the sink count than the farthest, where most and least so."""
+    if "impact" not in nodes:
+        return None
+    ratios = []
+    for _, own in nodes[nodes["impact"] > 0].groupby("strategy", sort=False):
+        if len(by_hops := own.groupby("hops")["impact"].mean()) > 1:
+            ratios.append((by_hops.iloc[0] / by_hops.iloc[-1], named(own.iloc[0], keys)))
+    if not ratios:
+        return None
+    ratios.sort(key=lambda pair: -pair[0])
+    ends = [(number(ratio), name) for ratio, name in (ratios[0], ratios[-1])[: len(ratios)]]
+    factors = (f"{'just' if ratio == '1' else f'{ratio} times'} as much under {name}" for ratio, name in ends)
+    return f"Against the farthest nodes, those nearest the sink count on average {' and '.join(factors)}."
 
 
 def _finding(result: Result, comparison: Comparison, decay: pd.DataFrame) -> str | None:
     points, keys = comparison.contenders(), comparison.keys
     if "recovery_rounds" not in points:  # Without a drift, the study is about impacts alone.
-        fading = findings.fading(points, keys, decay[decay["point"].isin(points.index)])
-        return fading or findings.bias(result.nodes, keys)
-    schemes = _streamed_or_buffered(comparison)
+        return _fading(points, keys, decay[decay["point"].isin(points.index)]) or _bias(result.nodes, keys)
+    schemes = _schemes(comparison)
     best = "" if schemes and len(points) == 2 else result.finding
-    return " ".join(filter(None, (best, schemes, findings.recovery(points, keys, TOLERANCE))))
+    return " ".join(filter(None, (best, schemes, _recovery(points, keys))))
 
 
 class PlannedDecay(PlannedSweep):

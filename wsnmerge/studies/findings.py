@@ -7,9 +7,9 @@ from functools import partial
 import pandas as pd
 
 from wsnmerge.notes import Note, coded
-from wsnmerge.results import Result, alarms, verdicts
-from wsnmerge.results.overview import amount, main_score, split_of
-from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, money, percent, quantity, setting
+from wsnmerge.results import Result, verdicts
+from wsnmerge.results.overview import amount, main_score, most_caught_first, split_of
+from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, delay, money, percent, quantity, setting
 from wsnmerge.scenario.settings.studies import Demands
 from wsnmerge.units import DAY, counted, number
 
@@ -20,14 +20,14 @@ Doubt = Callable[[pd.Series, pd.Series, str], bool]
 """Whether the replications leave open which of two rows is higher in a figure."""
 
 
-def _name(row: pd.Series, keys: Sequence[str]) -> str:
+def named(row: pd.Series, keys: Sequence[str]) -> str:
     values = setting(row, keys)
     return f"“{row['strategy']}”" + (f" ({values})" if values else "")
 
 
-def _named(row: pd.Series, keys: Sequence[str]) -> str:
+def _described(row: pd.Series, keys: Sequence[str]) -> str:
     """A baseline that learns nothing is called what it is."""
-    return ("the fixed rule " if row.get("detection") == "rule" else "") + _name(row, keys)
+    return ("the fixed rule " if row.get("detection") == "rule" else "") + named(row, keys)
 
 
 def _energy(row: pd.Series) -> str:
@@ -80,7 +80,7 @@ def _life(row: pd.Series) -> str:
         return AGELESS
     projected = "a projected " if row["first_death_projected"] > 0 else ""
     days = row["first_death_days"]
-    return projected + (counted(days, "day") if days >= 1 else alarms.delay(days * DAY))
+    return projected + (counted(days, "day") if days >= 1 else delay(days * DAY))
 
 
 def _ran_empty(row: pd.Series) -> bool:
@@ -92,9 +92,9 @@ def _ran_empty(row: pd.Series) -> bool:
 def _lifetimes(table: pd.DataFrame, keys: Sequence[str], score: str) -> str:
     ranked = table.sort_values("first_death_days", ascending=False, kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
-    sentence = f"Under {_name(best, keys)} the first node dies after {_life(best)}"
+    sentence = f"Under {named(best, keys)} the first node dies after {_life(best)}"
     if len(table) > 1:
-        sentence += f", and under {_name(worst, keys)} after {_life(worst)}"
+        sentence += f", and under {named(worst, keys)} after {_life(worst)}"
     if pd.notna(best[score]):
         scores = " and ".join(percent(row[score]) for row in (best, worst)[: len(table)])
         figure = score.replace("_", " ")
@@ -107,40 +107,56 @@ def _without_models(table: pd.DataFrame, keys: Sequence[str]) -> str:
         return _lifetimes(table.dropna(subset="first_death_days"), keys, "accuracy")
     ranked = table.sort_values("energy_j", kind="stable")
     best, worst = ranked.iloc[0], ranked.iloc[-1]
-    rival = f", and {_name(worst, keys)} {_relative(worst, best)}" if len(table) > 1 else ""
+    rival = f", and {named(worst, keys)} {_relative(worst, best)}" if len(table) > 1 else ""
     lost = f" to deliver {percent(best['delivery_ratio'])}" if best["delivery_ratio"] < 1 else ""
-    return f"{_name(best, keys)} spends {_energy(best)}{lost}{rival}."
+    return f"{named(best, keys)} spends {_energy(best)}{lost}{rival}."
+
+
+def _weekly(rate: float) -> str:
+    if pd.isna(rate):
+        return "an unknown rate of false alarms"
+    return f"{counted(rate, 'false alarm')} a week" if rate else "no false alarms"
+
+
+def _performance(row: pd.Series, noun: str = "") -> str:
+    """What follows "catches"."""
+    caught = f"{number(row['events_detected'])} of {number(row['events'])}{noun}"
+    if row.get("replications", 1) > 1:
+        caught = f"{row['event_recall']:.0%}" + (f" of the{noun}" if noun else "")
+    figure, word = ("lead_s", "ahead") if pd.notna(row.get("lead_s")) else ("detection_delay_s", "late")
+    late = f", a median of {delay(row[figure])} {word}," if row["events_detected"] else ""
+    return f"{caught}{late} with {_weekly(row['false_alarms_per_week'])}"
 
 
 def _alarms(table: pd.DataFrame, keys: Sequence[str]) -> str:
     """The row that catches most, beside the best of the other side: a fixed rule, or what learns."""
     unjudged = table["event_recall"].isna() & table["false_alarms_per_week"].isna()
-    if (ranked := alarms.ranked(table[~unjudged])).empty:
+    if (ranked := most_caught_first(table[~unjudged])).empty:
         lack = "to set a threshold" if "threshold" in table else "to learn what an event is"
         return f"No verdict: the log holds too little {lack}."
     best, rules = ranked.iloc[0], ranked["detection"] == "rule"
     rivals = ranked[rules != rules.iloc[0]]
     rivals = rivals if len(rivals) else ranked[ranked["strategy"] != best["strategy"]]
-    named = partial(_named, keys=keys)
+    described = partial(_described, keys=keys)
     if not best["events"]:
         rates = (
-            f"{named(row)} raises {alarms.weekly(row['false_alarms_per_week'])}"
+            f"{described(row)} raises {_weekly(row['false_alarms_per_week'])}"
             for _, row in ranked.iloc[:3].iterrows()
         )
         return f"No event happened; {', and '.join(rates)}."
     if not best["events_detected"]:
         return f"Every event is missed, under every strategy: {number(best['events'])} in all."
-    opening = named(best)[0].upper() + named(best)[1:]
+    opening = described(best)[0].upper() + described(best)[1:]
     if rivals.empty:
-        return f"{opening} catches {alarms.performance(best, ' events')}, on {_energy(best)}."
+        return f"{opening} catches {_performance(best, ' events')}, on {_energy(best)}."
     rival, as_many = rivals.iloc[0], ranked[ranked["event_recall"] == best["event_recall"]]
     lead = "catches" if as_many["strategy"].nunique() == 1 else "is among those that catch"
     lead += " the most events"
     if rules.iloc[0] and not rules.all() and best["false_alarms_per_week"] <= rival["false_alarms_per_week"]:
         lead = "wins on events caught and false alarms"
     return (
-        f"{opening} {lead}: {alarms.performance(best)}, on {_energy(best)}; "
-        f"{named(rival)} catches {alarms.performance(rival)}, on {_relative(rival, best)}."
+        f"{opening} {lead}: {_performance(best)}, on {_energy(best)}; "
+        f"{described(rival)} catches {_performance(rival)}, on {_relative(rival, best)}."
     )
 
 
@@ -159,7 +175,7 @@ def _unbeaten_persistence(table: pd.DataFrame) -> str:
 
 
 def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | None) -> str:
-    if alarms.has_alarms(table):
+    if verdicts.has_alarms(table):
         return _alarms(table, keys)
     score = main_score(table)
     ranked = table.dropna(subset=score).sort_values([score, "energy_j"], ascending=[False, True])
@@ -173,10 +189,10 @@ def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | 
     if score == "accuracy" and best[score] <= best["commonest_class_rate"]:
         return (
             f"No strategy beats the {percent(best['commonest_class_rate'])} of the commonest class: "
-            f"{_name(best, keys)} comes closest, with {scored} on {_energy(best)}."
+            f"{named(best, keys)} comes closest, with {scored} on {_energy(best)}."
         )
     if others.empty:
-        return f"{_name(best, keys)} reaches {scored} on {_energy(best)}."
+        return f"{named(best, keys)} reaches {scored} on {_energy(best)}."
     cheaper = others[others["energy_j"] < CHEAPER * best["energy_j"]]
     close = cheaper[cheaper[score] >= best[score] - CLOSE].sort_values("energy_j", kind="stable")
     spending, unlike = cheaper[cheaper["energy_j"] > 0], others[others["strategy"] != best["strategy"]]
@@ -191,15 +207,15 @@ def _best_and_rival(table: pd.DataFrame, keys: Sequence[str], in_doubt: Doubt | 
     if all(pd.notna(row["first_death_days"]) for row in both) and any(map(_ran_empty, both)):
         more = f", and its first node dies after {_life(rival)} against {_life(best)}"
     elif costliest["energy_j"] > 2 * max(best["energy_j"], rival["energy_j"]):
-        more = f", and {_name(costliest, keys)} {percent(costliest[score])} on {_relative(costliest, best)}"
+        more = f", and {named(costliest, keys)} {percent(costliest[score])} on {_relative(costliest, best)}"
     return (
-        f"{_name(best, keys)} {lead}, with {scored} on {_energy(best)}; "
-        f"{_name(rival, keys)} reaches {percent(rival[score])}{doubt} on {_relative(rival, best)}{more}."
+        f"{named(best, keys)} {lead}, with {scored} on {_energy(best)}; "
+        f"{named(rival, keys)} reaches {percent(rival[score])}{doubt} on {_relative(rival, best)}{more}."
     )
 
 
 def least_values(demands: Demands) -> dict[str, float]:
-    """The demands by the columns that they bound: from below, except for those in `alarms.AT_MOST`."""
+    """The demands by the columns that they bound: from below, except for those in `verdicts.AT_MOST`."""
     days = None if demands.lifetime is None else demands.lifetime / DAY
     least = {"accuracy": demands.accuracy, "recall": demands.recall, "first_death_days": days}
     least |= {"event_recall": demands.event_recall, "detection_delay_s": demands.detection_delay}
@@ -211,9 +227,9 @@ def _wanted(figure: str, value: float) -> str:
     if figure == "first_death_days":
         return f"{counted(value, 'day')} of life"
     if figure == "detection_delay_s":
-        return f"a delay within {alarms.delay(value)}"
+        return f"a delay within {delay(value)}"
     if figure == "false_alarms_per_week":
-        return f"at most {alarms.weekly(value)}" if value else alarms.weekly(value)
+        return f"at most {_weekly(value)}" if value else _weekly(value)
     return f"{100 * value:g}% {'of events caught' if figure == 'event_recall' else figure}"
 
 
@@ -221,9 +237,9 @@ def _reached(row: pd.Series, figure: str) -> str:
     if figure == "event_recall":
         return f"{percent(row[figure])} of events caught"
     if figure == "detection_delay_s":
-        return f"a median delay of {alarms.delay(row[figure])} ({1 - row['event_recall']:.0%} missed)"
+        return f"a median delay of {delay(row[figure])} ({1 - row['event_recall']:.0%} missed)"
     if figure == "false_alarms_per_week":
-        return alarms.weekly(row[figure])
+        return _weekly(row[figure])
     if figure == "first_death_days":
         if pd.isna(row[figure]):
             return "no death in sight" if row["first_death_projected"] else "a life that cannot be projected"
@@ -264,7 +280,7 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
         surely = " for certain" if best["verdict"] == verdicts.IN_DOUBT else ""
         return (
             f"{unbeaten}Of the settings tried, none meets the demands{surely}: {wanted}. "
-            f"The nearest is {_named(best, keys)}, which {_shortfall(best, least)}."
+            f"The nearest is {_described(best, keys)}, which {_shortfall(best, least)}."
         )
     spent = _energy(best)
     if best["energy_j"] > 0 and math.isclose(best["energy_j"], best["radio_energy_j"]):
@@ -272,85 +288,16 @@ def demands_met(points: pd.DataFrame, keys: Sequence[str], least: dict[str, floa
     if "cost" in best:
         spent += f", at a cost of {money(best['cost'])}"
     sentence = (
-        f"{unbeaten}The cheapest setting that reaches {wanted} is {_named(best, keys)}, with "
+        f"{unbeaten}The cheapest setting that reaches {wanted} is {_described(best, keys)}, with "
         f"{_listed([_reached(best, figure) for figure in least])} on {spent}."
     )
     others = [row for _, row in ranked[ranked["meets_demands"]].drop_duplicates("strategy")[1:4].iterrows()]
     if others:
-        rest = [f"{_name(row, keys)} on {_relative(row, best)}" for row in others[1:]]
-        first = f" {_name(others[0], keys)} meets them too, on {_relative(others[0], best)}"
+        rest = [f"{named(row, keys)} on {_relative(row, best)}" for row in others[1:]]
+        first = f" {named(others[0], keys)} meets them too, on {_relative(others[0], best)}"
         sentence += f"{_listed([first, *rest])}."
     expense = verdicts.expense(ranked[ranked["verdict"] != verdicts.NOT_MET])
     cheapest = ranked.loc[expense.sort_values(list(expense.columns)).index].iloc[0]
     if not cheapest["meets_demands"]:
-        sentence += f" The cheaper {_name(cheapest, keys)} {_shortfall(cheapest, least)}."
+        sentence += f" The cheaper {named(cheapest, keys)} {_shortfall(cheapest, least)}."
     return sentence
-
-
-def schemes(streamed: pd.Series, buffered: pd.Series, keys: Sequence[str], in_doubt: Doubt) -> str:
-    """Which of the two schemes is better: by accuracy, or where that is in doubt, by memory."""
-    rows = [streamed, buffered]
-    by = "model_memory_bytes" if in_doubt(streamed, buffered, "accuracy") else "accuracy"
-    rows.sort(key=lambda row: -row[by] if by == "accuracy" else row[by])
-    best, other = (_name(row, keys) for row in rows)
-    split = split_of(streamed.to_frame().T)
-    scores = f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split})"
-    less, more = (row["model_memory_bytes"] for row in rows)
-    if by == "accuracy":
-        saving = f" A node's models also take {less / more:.0%} of the memory." * bool(less < CHEAPER * more)
-        return f"Of the two schemes, {best} is more accurate than {other}: {scores}.{saving}"
-    if not less < CHEAPER * more:
-        return f"The two schemes tie: {best} and {other} do not differ significantly in accuracy, {scores}."
-    return (
-        f"Of the two schemes, {best} wins on memory: a node's models take {less / more:.0%} of what they "
-        f"take under {other}. Their accuracies do not differ significantly: {scores}."
-    )
-
-
-def recovery(points: pd.DataFrame, keys: Sequence[str], tolerance: float) -> str:
-    """The first and the last to recover from a drift."""
-    ranked = points.dropna(subset="drift_round").sort_values(
-        ["recovery_rounds", "accuracy_before_drift"], ascending=[True, False]
-    )
-    first, last = ranked.iloc[0], ranked.iloc[-1]
-    level = f"within {100 * tolerance:g} points of its earlier accuracy"
-    if pd.isna(first["recovery_rounds"]):
-        return f"After the drift, no strategy comes back {level}."
-
-    def when(row: pd.Series) -> str:
-        if pd.isna(rounds := row["recovery_rounds"]):
-            return "not within the run"
-        return f"after {counted(rounds, 'round')}" if rounds else "at once"
-
-    slowest = f", and {_name(last, keys)} {when(last)}" if len(ranked) > 1 else ""
-    return f"After the drift, {_name(first, keys)} is back {level} {when(first)}{slowest}."
-
-
-def fading(points: pd.DataFrame, keys: Sequence[str], decay: pd.DataFrame) -> str | None:
-    """How much the newest round counts, and how far impacts are from the predicted, if any past counts."""
-    ranked = points.dropna(subset="newest_impact").sort_values("newest_impact", kind="stable")
-    if not (ranked["newest_impact"] < 1 - 1e-9).any():
-        return None
-    ends = (ranked.iloc[0], ranked.iloc[-1])[: len(ranked)]
-    shares = " and ".join(f"{percent(row['newest_impact'])} under {_name(row, keys)}" for row in ends)
-    gap = (decay["impact"] - decay["impact_predicted"]).abs().max()
-    # A difference gets a sentence of its own, with its reason.
-    agreement = ", and at every age the measured impact equals the paper's prediction" if gap <= 1e-6 else ""
-    between = "between " if len(ranked) > 2 else ""
-    return f"The newest round's share in the sink's model is {between}{shares}{agreement}."
-
-
-def bias(nodes: pd.DataFrame, keys: Sequence[str]) -> str | None:
-    """How much more the nodes next to the sink count than the farthest, where most and least so."""
-    if "impact" not in nodes:
-        return None
-    ratios = []
-    for _, own in nodes[nodes["impact"] > 0].groupby("strategy", sort=False):
-        if len(by_hops := own.groupby("hops")["impact"].mean()) > 1:
-            ratios.append((by_hops.iloc[0] / by_hops.iloc[-1], _name(own.iloc[0], keys)))
-    if not ratios:
-        return None
-    ratios.sort(key=lambda pair: -pair[0])
-    ends = [(number(ratio), name) for ratio, name in (ratios[0], ratios[-1])[: len(ratios)]]
-    factors = (f"{'just' if ratio == '1' else f'{ratio} times'} as much under {name}" for ratio, name in ends)
-    return f"Against the farthest nodes, those nearest the sink count on average {' and '.join(factors)}."

@@ -21,14 +21,7 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import LearningCurves
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.operators import merge_all
-from wsnmerge.studies.workers import (
-    Task,
-    TaskFailure,
-    Workers,
-    code_fingerprint,
-    fingerprint,
-    portable_fingerprint,
-)
+from wsnmerge.studies.workers import Task, TaskFailure, Workers, code_fingerprint, fingerprint
 
 BASELINES = ("vote", "confidence")
 METHODS = ("half", "data", "theory", "oracle", "merge", *BASELINES)
@@ -49,7 +42,7 @@ class PlannedCurves:
         self.test_rows = _test_rows(scenario, self.settings, dataset)
         shared = self.settings.model_dump(mode="json", exclude={"sizes", "trials"})
         rest = scenario.model_dump(mode="json", include={"seed", "data", "learner"})
-        self.experiment = portable_fingerprint(scenario, shared, rest)
+        self.experiment = fingerprint(shared, rest, within=scenario)
         """A hash of the settings that all sizes and trials share."""
 
     def scope(self) -> list[str]:
@@ -59,7 +52,7 @@ class PlannedCurves:
 
     def run(self, workers: Workers) -> Result:
         scenario, settings, dataset, tasks = self.scenario, self.settings, self.inputs.dataset, {}
-        shared = (self.experiment, portable_fingerprint(scenario, self.hashes), code_fingerprint())
+        shared = (self.experiment, fingerprint(self.hashes, within=scenario), code_fingerprint())
         for trial, size in product(range(1, settings.trials + 1), settings.sizes):
             arguments = scenario, settings, size, self.test_rows[size], trial
             tasks[size, trial] = Task(fingerprint(shared, size, trial), _trial, dataset, arguments)

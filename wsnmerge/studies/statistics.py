@@ -7,7 +7,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.results.alarms import OF_EVENTS
+from wsnmerge.results.verdicts import AT_MOST
+
+_OF_EVENTS = ("event_recall", *AT_MOST, "detection_delay_p95_s", "lead_s", "threshold")
+"""The figures that a run may lack if it met no event, or caught none."""
 
 
 def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]) -> pd.DataFrame:
@@ -22,7 +25,7 @@ def with_intervals(runs: pd.DataFrame, by: Sequence[str], figures: Sequence[str]
     # The mean of equal values must be that value, to the last bit.
     mean = values.mean().mask(values.min() == values.max(), values.min())
     having = values.count()
-    mean = mean.where(having.eq(count, axis=0) | having.columns.isin(OF_EVENTS))
+    mean = mean.where(having.eq(count, axis=0) | having.columns.isin(_OF_EVENTS))
     half = values.std() * (stdtrit(having - 1, 0.975) / np.sqrt(having))
     columns = {"replications": count}
     for figure in figures:
@@ -39,7 +42,7 @@ def p_values(gaps: pd.DataFrame, by: Sequence[str], figure: str) -> Floats:
     found = []
     for _, own in gaps.groupby(list(by), sort=False)[figure]:
         values = own.dropna().to_numpy(float)
-        if len(values) < 2 or (len(values) < len(own) and figure not in OF_EVENTS):
+        if len(values) < 2 or (len(values) < len(own) and figure not in _OF_EVENTS):
             found.append(np.nan)
         elif np.allclose(values, values[0], rtol=1e-12, atol=0):  # Without a spread there is no t.
             found.append(float(values[0] == 0))

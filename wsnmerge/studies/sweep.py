@@ -24,14 +24,7 @@ from wsnmerge.studies.comparison import Comparison, Run
 from wsnmerge.studies.facts import world_facts
 from wsnmerge.studies.points import Point, plan
 from wsnmerge.studies.single import gathered, link_table
-from wsnmerge.studies.workers import (
-    Task,
-    TaskFailure,
-    Workers,
-    code_fingerprint,
-    fingerprint,
-    portable_fingerprint,
-)
+from wsnmerge.studies.workers import Task, TaskFailure, Workers, code_fingerprint, fingerprint
 
 SAMPLED_ROUNDS, SAMPLED_NODES = 50, 20
 Measure: TypeAlias = Callable[[World, Strategy, bool], tuple[Record, dict[str, Any]]]
@@ -91,7 +84,7 @@ def _settings_fingerprint(point: Point) -> str:
         unused.add("learner")
     world = point.scenario.model_dump(mode="json", exclude=unused)
     unlabelled = {"label": None} if point.settings.label else {}
-    return portable_fingerprint(point.scenario, world, point.settings.dump() | unlabelled)
+    return fingerprint(world, point.settings.dump() | unlabelled, within=point.scenario)
 
 
 class PlannedSweep:
@@ -127,7 +120,7 @@ class PlannedSweep:
         """If all runs were refused, the refusal is raised."""
         code, tasks = code_fingerprint(), {}
         for point, inputs in self.inputs.items():
-            files = portable_fingerprint(point.scenario, inputs.hashes)
+            files = fingerprint(inputs.hashes, within=point.scenario)
             judged = evidence.judges_skipped_scores(point.scenario), evidence.drains(point.scenario)
             for replication in self.replications:
                 seed, detailed = point.scenario.seed + replication - 1, replication == 1

@@ -43,14 +43,10 @@ CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 5000
 
 
-def fingerprint(*parts: Any) -> str:
-    """A hash of JSON values."""
-    return hashlib.sha256(to_json(parts).encode()).hexdigest()[:32]
-
-
-def portable_fingerprint(scenario: Scenario, *parts: Any) -> str:
-    """A hash that stays the same when the scenario's folder is moved."""
-    return fingerprint(to_json(parts).replace(json.dumps(str(scenario.document.folder))[1:-1], ""))
+def fingerprint(*parts: Any, within: Scenario | None = None) -> str:
+    """A hash of JSON values. It stays the same when the folder of the scenario `within` is moved."""
+    folder = json.dumps(str(within.document.folder))[1:-1] if within else ""
+    return hashlib.sha256(to_json(parts).replace(folder, "").encode()).hexdigest()[:32]
 
 
 @cache

@@ -13,8 +13,8 @@ from wsnmerge.report.sheet import Drawing, Sheet
 from wsnmerge.report.style import DEMANDED, Look, fitted, mark, marker_size, patch
 from wsnmerge.report.table import Table
 from wsnmerge.report.view import View
-from wsnmerge.results.alarms import delay, ranked, time_unit
-from wsnmerge.results.overview import MAX_ROWS
+from wsnmerge.results.overview import MAX_ROWS, most_caught_first
+from wsnmerge.results.words import delay, time_unit
 from wsnmerge.units import DAY, duration, number
 
 _MANY = 150
@@ -126,7 +126,7 @@ def levels(view: View) -> Iterator[Drawing]:
 
 def one_event(view: View) -> Iterator[Drawing]:
     if shown := view.each("one_event", having="value"):
-        names = [name for name in ranked(view.summary)["strategy"] if name in shown][:_MOST_PANELS]
+        names = [name for name in most_caught_first(view.summary)["strategy"] if name in shown][:_MOST_PANELS]
         caption = (
             "The middle one of all events, under the strategies that catch most. A rule shows its left side, "
             "and a model the share that it gives to an event."
@@ -178,7 +178,7 @@ def alarm_tables(view: View) -> Iterator[Table]:
             when=own["start"].str[:16] if "start" in own else own["start_s"].map(view.when),
             by=sign * (own["arrived_s"] - own["start_s"]),
         )
-        for name in ranked(view.summary.dropna(subset="event_recall"))["strategy"]
+        for name in most_caught_first(view.summary.dropna(subset="event_recall"))["strategy"]
         if (own := each.get(name)) is not None
     }
     if events:

@@ -17,10 +17,9 @@ from wsnmerge.report.sheet import Drawing, Sheet, label_where_free
 from wsnmerge.report.style import DEMANDED, GREY, Look, fitted, mark, marker_size
 from wsnmerge.report.table import Table
 from wsnmerge.report.view import View
-from wsnmerge.results.alarms import has_alarms
 from wsnmerge.results.files import file_stem
 from wsnmerge.results.overview import FIGURES, MAX_ROWS, figure_text, main_score, overview, readable
-from wsnmerge.results.verdicts import MET, ranked
+from wsnmerge.results.verdicts import MET, has_alarms, ranked
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, cell, key_words, quantity
 
 _OF_ENERGY = "Energy is the total of all battery nodes over the run."

@@ -14,10 +14,9 @@ from wsnmerge.report.sheet import Drawing
 from wsnmerge.report.style import mark
 from wsnmerge.report.table import Table
 from wsnmerge.report.view import View
-from wsnmerge.results.alarms import AT_MOST
 from wsnmerge.results.deployment import WEAK_DELIVERY, WEAK_MARGIN, is_deployment, shown_nodes
 from wsnmerge.results.overview import FIGURES, MAX_ROWS, amount, life_text
-from wsnmerge.results.verdicts import LIFE, NOT_MET, judge, with_verdicts
+from wsnmerge.results.verdicts import AT_MOST, LIFE, NOT_MET, judge, with_verdicts
 from wsnmerge.results.words import AGELESS, LONGEST_LIFE_DAYS, percent, quantity
 from wsnmerge.units import DAY, YEAR, counted, number
 
