@@ -10,7 +10,7 @@ import time
 
 from wsnsimpy import wsnsimpy
 
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
 from wsnmerge.network.settings import NetworkSettings

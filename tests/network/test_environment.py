@@ -1,8 +1,7 @@
 import pytest
 
 from wsnmerge.errors import InputError
-from wsnmerge.network.clock import Clock
-from wsnmerge.network.environment import Environment, cancel
+from wsnmerge.network.environment import Clock, Environment, cancel
 
 
 def play(clock, rounds):

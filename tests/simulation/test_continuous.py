@@ -9,7 +9,7 @@ import wsnmerge as wm
 from tests.simulation.test_invariants import check_balances
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network import NetworkSettings
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.messages import ALARM, BROADCAST, COLLECT, GOSSIP, Message
 from wsnmerge.network.network import Network
 from wsnmerge.strategies.packets import Packets

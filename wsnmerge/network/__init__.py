@@ -1,11 +1,9 @@
 """Layouts, channels, radios, MACs, routing and batteries. It carries bytes, and knows no models or files."""
 
-from wsnmerge.network.mac import csma, lpl, tdma
+from wsnmerge.network.mac import csma, lpl, tdma, tsch
 from wsnmerge.network.mac.lorawan import layer as lorawan
-from wsnmerge.network.mac.tsch import slots
 from wsnmerge.network.phy import lora
-from wsnmerge.network.routing import own
-from wsnmerge.network.routing.rpl import protocol as rpl
+from wsnmerge.network.routing import own, rpl
 from wsnmerge.network.settings import NetworkSettings
 
-__all__ = ["NetworkSettings", "csma", "lora", "lorawan", "lpl", "own", "rpl", "slots", "tdma"]
+__all__ = ["NetworkSettings", "csma", "lora", "lorawan", "lpl", "own", "rpl", "tdma", "tsch"]

@@ -1,4 +1,4 @@
-"""Simulated time: one SimPy environment for a whole run.
+"""Simulated time: one SimPy environment for a whole run, and its rounds.
 
 Processes speak in seconds, as in any SimPy model. SimPy's queue holds *ticks*, which are whole nanoseconds,
 so that a microsecond is as exact in the tenth year as in the first second. Store and compare ticks: among
@@ -6,7 +6,7 @@ floats, an error of 1e-16 s makes a node take its own acknowledgement for a busy
 """
 
 from collections.abc import Callable, Generator
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import simpy
 from simpy.events import NORMAL, EventPriority
@@ -16,6 +16,8 @@ TICKS = 10**9
 
 Story: TypeAlias = Generator[simpy.Event, Any, Any]
 """What a process runs."""
+
+Timing: TypeAlias = Literal["rounds", "continuous"]
 
 _enqueue = simpy.Environment.schedule
 
@@ -93,3 +95,43 @@ def _ended(process: simpy.Event) -> None:
         error: Any = process.value
         if not isinstance(error, simpy.Interrupt):
             raise error  # SimPy would raise a copy, which lacks an error's file and key.
+
+
+class Clock:
+    """Rounds are counted from 1. What falls on the border of two belongs to the later."""
+
+    def __init__(self, period: float, env: Environment | None = None) -> None:
+        self.env, self.period = env or Environment(), period
+        self.round = 0
+        self.began = 0
+        """The tick at which this round began."""
+
+    def time(self) -> float:
+        """Seconds since the run began."""
+        return self.env.now
+
+    def start(self) -> float:
+        """When this round began."""
+        return (self.round - 1) * self.period
+
+    def into_round(self) -> float:
+        return self.env.since(self.began)
+
+    def next_round(self) -> None:
+        self.round += 1
+        self.began = self.env.ticks
+
+    def play(self) -> None:
+        """Up to the end of this round."""
+        self.env.run(self.round * self.period)
+
+    def warm_up(self, seconds: float) -> None:
+        """Play so many seconds before the first round, at negative times."""
+        if ticks := to_ticks(seconds):
+            self.env.skipped -= ticks
+            self.env.run(0)
+
+    def leap(self, rounds: int) -> None:
+        """Between two rounds, leave so many out."""
+        self.round += rounds
+        self.env.skipped = to_ticks(self.round * self.period) - self.env.ticks

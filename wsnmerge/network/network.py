@@ -8,15 +8,13 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
-from wsnmerge.network.clock import Clock, Timing
 from wsnmerge.network.counters import Counters
-from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Ledger, Projection, Steady
-from wsnmerge.network.environment import Story
+from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Drains, Ledger, Projection
+from wsnmerge.network.environment import Clock, Story, Timing
 from wsnmerge.network.events import EventStream, Moved, Restarted, Stopped
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.field.mobility import Itinerary
-from wsnmerge.network.forwarding import Forwarding
 from wsnmerge.network.mac.base import Context
 from wsnmerge.network.messages import PORTS
 from wsnmerge.network.phy.channels import Disk
@@ -63,9 +61,8 @@ class Network:
         mac = self.mac = settings.mac.start(context)
         frames = mac.payload + mac.overhead, mac.ack
         self.topology = Topology(self.links, settings.radio, *frames, settings.routing.min_delivery)
-        self.router = settings.routing.start(mac, self.topology)
-        self.forwarding = Forwarding(mac, self.router, settings.keep_unrouted)
-        self.send_up = self.forwarding.send_up
+        self.router = settings.routing.start(mac, self.topology, settings.keep_unrouted)
+        self.send_up = self.router.send_up
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
         self.leak = settings.battery.leak(self.ledger.capacities)
         """The watts that each battery loses by itself."""
@@ -109,7 +106,9 @@ class Network:
         self.clock.next_round()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
-        self.ledger.open_round(self._steady(self.mac.idle_power() * self.clock.period))
+        self.ledger.open_round(
+            self._drains(self.mac.idle_power() * self.clock.period), self.light(self.clock.round)
+        )
         self.env.settle()
         if self.routes:
             self.router.begin_round()
@@ -118,9 +117,9 @@ class Network:
         """Returns the joules that the round cost."""
         mac, ledger = self.mac, self.ledger
         mac.end_round()
-        self.forwarding.drop_queues(of_all=self._timing == "rounds")
+        self.router.drop_queues(of_all=self._timing == "rounds")
         idle, before = mac.idle_time() * self.radios_on, ledger.uptime.copy()
-        joules = ledger.close_round(self._steady(idle * mac.radio.listen))
+        joules = ledger.close_round(self._drains(idle * mac.radio.listen))
         lasted = (ledger.uptime - before) / self.clock.period
         busy = np.add(mac.on_time, mac.multicast_time)[: self.count]
         mac.reset_times()
@@ -130,7 +129,7 @@ class Network:
 
     def close(self) -> None:
         """The run is over."""
-        self.forwarding.drop_kept(of_all=True)
+        self.router.drop_kept(of_all=True)
         self.traffic.close()
 
     def duty_cycles(self) -> Floats:
@@ -172,11 +171,10 @@ class Network:
             if self.links.move(self._whereabouts(self.env.now)):
                 self.events.emit(Moved(step))
 
-    def _steady(self, listening: Floats | float) -> Steady:
+    def _drains(self, listening: Floats | float) -> Drains:
         period = self.clock.period
-        drains = {SLEEP: self.sleep_power * period, LISTEN: listening * self.radios_on}
-        drains[SEND] = self.mac.upkeep_power * period * self.radios_on
-        return Steady(drains | {SELF_DISCHARGE: self.leak * period}, self.light(self.clock.round))
+        radio = {LISTEN: listening * self.radios_on, SEND: self.mac.upkeep_power * period * self.radios_on}
+        return {SLEEP: self.sleep_power * period, **radio, SELF_DISCHARGE: self.leak * period}
 
     def _on_empty(self, node: int, into_round: float | None) -> None:
         time = self.env.now

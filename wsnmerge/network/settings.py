@@ -1,27 +1,38 @@
 """The `network` block of a scenario."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 
 from wsnmerge.arrays import Bools
-from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.kinds import OrNone, Settings, changed
 from wsnmerge.network.energy.motes import Mote
-from wsnmerge.network.energy.power import Battery, Harvest
-from wsnmerge.network.field.failures import Failure
-from wsnmerge.network.field.layouts import Layout, Placement, Random
+from wsnmerge.network.energy.power import Battery
+from wsnmerge.network.energy.sunlight import Harvest
+from wsnmerge.network.field.failures import Failure, Region, Scripted
+from wsnmerge.network.field.layouts import (
+    Layout,
+    Place,
+    Placement,
+    Random,
+    refuse_several,
+    several,
+    with_sinks,
+)
 from wsnmerge.network.field.mobility import Mobility
-from wsnmerge.network.field.sinks import Place, refuse_several, several, with_sinks
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
+from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.parts import one_or_several
-from wsnmerge.network.phy.channels import Channel, Disk, Share
+from wsnmerge.network.phy.channels import Channel, Disk, LogNormal, Share
 from wsnmerge.network.phy.links import Links
-from wsnmerge.network.phy.radios import FirstOrder, Radio
+from wsnmerge.network.phy.radios import CC2420, FirstOrder, Radio
 from wsnmerge.network.routing.base import RoutingProtocol
-from wsnmerge.network.routing.metrics import Direct, MinHop
+from wsnmerge.network.routing.central import Direct, MinHop
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
@@ -112,9 +123,8 @@ class NetworkSettings(Settings):
 
     def place(self, seed: int) -> Placement:
         names, positions = self.layout.place(random_stream(seed, "layout"))
-        if self.sinks:
-            return with_sinks(names, positions, self.sinks, "network.sinks")
-        return with_sinks(names, positions, [] if self.sink is None else [self.sink], "network.sink")
+        places = self.sinks if self.sink is None else [self.sink]
+        return with_sinks(names, positions, places, "network.sinks" if self.sinks else "network.sink")
 
     def connect(self, field: Placement, seed: int) -> Links:
         if isinstance(self.channel, Disk) and self.channel.range is None and isinstance(self.routing, Direct):
@@ -129,3 +139,36 @@ class NetworkSettings(Settings):
         if isinstance(self.collectors, tuple):
             return np.isin(np.arange(count), field.numbers(self.collectors, "network.collectors"))
         return random_stream(seed, "collectors").permutation(count) < round(self.collectors * count)
+
+    def unused(self, field: Placement, rounds: int) -> Iterator[str]:
+        """Notes on settings that are valid, but change nothing in a run."""
+        for number, failure in enumerate(self.failures):
+            key = f"network.failures.{number}"
+            if isinstance(failure, Scripted | Region) and failure.round > rounds:
+                late = f"A failure strikes in round {failure.round:,}, and the last is {rounds:,}"
+                yield Note("late-failure", f"{late}, so it counts only toward the nodes' life.")
+            elif isinstance(failure, Region) and (nearest := failure.distances(field).min()) > failure.radius:
+                yield no_effect(key, f"it holds no node: the nearest is {nearest:,.1f} m from its centre")
+            elif isinstance(failure, Scripted) and not failure.nodes:
+                yield no_effect(key, "it names no node")
+        yield from self._unused_of_the_radio()
+        if self.mac.star and self.collectors != "all":
+            yield no_effect("network.collectors", "in a star no message passes another node")
+        if isinstance(self.mac, ClassA):
+            yield from self.mac.unused(self.radio, isinstance(self.channel, LogNormal))
+
+    def _unused_of_the_radio(self) -> Iterator[str]:
+        radio = self.radio
+        own = set(changed(radio))
+        if isinstance(radio, CC2420):
+            usual = CC2420.model_validate({"sleep_mode": radio.sleep_mode})
+            if radio.wake_up == usual.wake_up:
+                own.discard("wake_up")
+            elif "sleep_mode" in own and radio.sleep != usual.sleep:
+                yield no_effect("network.radio.sleep_mode", "`sleep` and `wake_up` are written too")
+        if isinstance(self.mac, Ideal):
+            # A chip receives at the draw of listening, so there the setting does count.
+            for name in sorted(
+                own & ({"listen", "wake_up"} if isinstance(radio, FirstOrder) else {"wake_up"})
+            ):
+                yield no_effect(f"network.radio.{name}", "the ideal MAC charges only frames")

@@ -13,15 +13,13 @@ from wsnmerge.data.recording import Sites
 from wsnmerge.data.source import Data, Dataset, Feed
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
-from wsnmerge.network.clock import Clock
-from wsnmerge.network.energy.power import Sunlit
-from wsnmerge.network.energy.sunlight import YearOfLight
+from wsnmerge.network.energy.sunlight import Sunlit, YearOfLight
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Placement, Points
 from wsnmerge.network.field.mobility import Itinerary, Tracks
 from wsnmerge.network.network import Network
-from wsnmerge.network.phy.channels import MeasuredLinks, ReplayedLinks
-from wsnmerge.network.phy.conditions import Measurements
+from wsnmerge.network.phy.channels import MeasuredLinks, Measurements, ReplayedLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.scenario.load import located

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from wsnmerge.errors import InputError
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.events import Stopped
 from wsnmerge.network.field.failures import Scripted
 from wsnmerge.network.messages import COLLECT, PORTS

@@ -9,10 +9,9 @@ from wsnmerge.data.faults import Faulty
 from wsnmerge.data.source import Feed
 from wsnmerge.kinds import changed
 from wsnmerge.learning.base import Learner
-from wsnmerge.network.clock import Timing
+from wsnmerge.network.environment import Timing
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.network.unused import unused_settings
 from wsnmerge.notes import Note
 from wsnmerge.simulation.alarm_rules import AlarmRules
 from wsnmerge.simulation.health.heartbeats import HealthRules
@@ -84,4 +83,4 @@ class World:
         if self.feed and mote and not mote.reading_energy() and not changed(mote, ["sense"]):
             free = "Readings cost nothing, since the mote has no sensor."
             feed = [*feed, Note("no-sensor", free, "Name one in network.mote.sensors.")]
-        return feed + unused_settings(self.network, self.field, self.rounds)
+        return [*feed, *self.network.unused(self.field, self.rounds)]

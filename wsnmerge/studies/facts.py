@@ -11,8 +11,8 @@ from boltons.iterutils import remap
 
 from wsnmerge.data.globe import to_degrees
 from wsnmerge.kinds import Kind, changed
-from wsnmerge.network.energy.power import TWO_AA, Battery, Harvest, Solar
-from wsnmerge.network.energy.sunlight import YearOfLight
+from wsnmerge.network.energy.power import TWO_AA, Battery
+from wsnmerge.network.energy.sunlight import Harvest, Solar, YearOfLight
 from wsnmerge.network.parts import Part
 from wsnmerge.network.phy.channels import MeasuredLinks
 from wsnmerge.scenario.settings.scenario import Scenario

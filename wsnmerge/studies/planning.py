@@ -16,7 +16,7 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.data.globe import to_degrees, to_metres
 from wsnmerge.data.site.positions import read_positions
 from wsnmerge.errors import InputError
-from wsnmerge.network.field.sinks import MAX_SINKS
+from wsnmerge.network.field.layouts import MAX_SINKS
 from wsnmerge.network.mac.lorawan.adr import settled_energy
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.phy.channels import Disk, LogNormal

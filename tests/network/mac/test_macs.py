@@ -5,7 +5,7 @@ import pytest
 
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network import NetworkSettings
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.mac.tdma import assign_slots
 from wsnmerge.network.network import Network
 from wsnmerge.strategies.packets import Packets

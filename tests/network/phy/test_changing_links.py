@@ -8,8 +8,8 @@ import pytest
 import wsnmerge as wm
 from tests.simulation.worlds import Census, events, line, run
 from wsnmerge.network import NetworkSettings
-from wsnmerge.network.clock import Clock
-from wsnmerge.network.phy.conditions import Bursting, Bursts
+from wsnmerge.network.environment import Clock
+from wsnmerge.network.phy.channels import Bursting, Bursts
 
 BURSTS = {"good": "30 s", "bad": "10 s"}
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network import NetworkSettings
-from wsnmerge.network.clock import Clock
+from wsnmerge.network.environment import Clock
 from wsnmerge.network.network import Network
 from wsnmerge.network.phy import links
 from wsnmerge.strategies.packets import Packets

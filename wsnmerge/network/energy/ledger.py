@@ -4,29 +4,19 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import simpy
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.network.clock import Clock
-from wsnmerge.network.environment import cancel
+from wsnmerge.network.environment import Clock, cancel
 
 CAUSES = ("send", "receive", "listen", "sleep", "sense", "compute", "self_discharge")
 SEND, RECEIVE, LISTEN, SLEEP, SENSE, COMPUTE, SELF_DISCHARGE = range(len(CAUSES))
 
-
-@dataclass(frozen=True)
-class Steady:
-    """The joules that flow evenly through one round: a number for all nodes, or one for each."""
-
-    drains: Mapping[int, Floats | float]
-    """What a running node spends, by cause."""
-    light: Floats | float = 0.0
-
-    @property
-    def demand(self) -> Floats | float:
-        return sum(self.drains.values(), 0.0)
+Drains: TypeAlias = Mapping[int, Floats | float]
+"""By cause, the joules that running nodes spend evenly through one round: a number for all, or one each."""
 
 
 @dataclass(eq=False)
@@ -73,18 +63,19 @@ class Ledger:
         """The least that each battery has held at the end of a round."""
         self._round = [[0.0] * len(self.up) for _ in CAUSES]
         self._on_empty = on_empty
-        self._steady = Steady({})
+        self._drains: Drains = {}
+        self._light: Floats | float = 0.0
         self._net_drain = self._reserve = [0.0] * len(self.up)
         """Joules that this round takes from each battery by itself; and the same, but never below 0."""
         self._deaths: dict[int, simpy.Event] = {}
         self._lasted: dict[int, float] = {}
         """The share of this round for which each node ran before its battery emptied."""
 
-    def open_round(self, steady: Steady) -> None:
+    def open_round(self, drains: Drains, light: Floats | float) -> None:
         """The steady flows count at every moment of the round, although they are booked at its end."""
-        self._steady = steady
+        self._drains, self._light = drains, light
         net = np.zeros(len(self.up))
-        net[: self.count] = steady.demand - steady.light
+        net[: self.count] = sum(drains.values(), 0.0) - light
         self._net_drain, self._reserve = net.tolist(), np.maximum(net, 0).tolist()
         for node in np.flatnonzero(np.array(self.up) & (net >= self.left) & (net > 0)).tolist():
             self._foresee_death(node)
@@ -116,6 +107,9 @@ class Ledger:
         drained = self._net_drain[node] * self.clock.into_round() / self.clock.period if self.up[node] else 0
         return max(min(self.left[node] - drained, float(self.capacities[node])), 0.0)
 
+    def charges(self) -> Floats:
+        return np.array([self.charge(node) for node in range(self.count)])
+
     def remaining(self) -> Floats:
         return np.array(self.left[: self.count])
 
@@ -126,17 +120,17 @@ class Ledger:
         """Joules by cause and node since the last round was closed."""
         return np.array(self._round)[:, : self.count]
 
-    def close_round(self, steady: Steady) -> float:
-        """Book the steady flows, and return all that the round cost."""
+    def close_round(self, drains: Drains) -> float:
+        """Book the steady flows as they have turned out, and return all that the round cost."""
         spent, left, running = self.open_spending(), self.remaining(), self.running()
-        demand, light, period = steady.demand * running, steady.light, self.clock.period
+        demand, light, period = sum(drains.values(), 0.0) * running, self._light, self.clock.period
         if self._lasted:  # They have had their share of the light up to their end.
             light = light * np.ones(self.count)
             light[list(self._lasted)] *= 1 - np.array(list(self._lasted.values()))
         fails = running & (demand >= left + light)
         # The share of the round that each node lasts.
         lasts = np.divide(left, demand - light, out=running.astype(float), where=fails & (demand > light))
-        for cause, joules in steady.drains.items():
+        for cause, joules in drains.items():
             spent[cause] += joules * lasts
         stored = np.minimum(light * np.where(fails, lasts, 1), self.capacities - left + demand * lasts)
         left = np.where(fails, 0, np.minimum(left + (stored - demand), self.capacities))
@@ -151,7 +145,7 @@ class Ledger:
         self._net_drain = self._reserve = [0.0] * len(self.up)
         for timer in self._deaths.values():
             cancel(timer)
-        self._lasted, self._deaths, self._steady = {}, {}, Steady({})
+        self._lasted, self._deaths, self._drains = {}, {}, {}
         return float(spent.sum())
 
     def close_projection(self, projection: Projection) -> None:
@@ -173,14 +167,14 @@ class Ledger:
         """The battery is empty now, so the steady flows until now are booked."""
         if not self.up[node]:
             return
-        if self._steady.drains:
+        if self._drains:
             share = self._lasted[node] = into_round / self.clock.period
             drained = 0.0
-            for cause, joules in self._steady.drains.items():
+            for cause, joules in self._drains.items():
                 own = share * float(np.broadcast_to(joules, self.count)[node])
                 self._round[cause][node] += own
                 drained += own
-            self.harvested[node] += max(drained - self.left[node], 0.0) * bool(np.any(self._steady.light))
+            self.harvested[node] += max(drained - self.left[node], 0.0) * bool(np.any(self._light))
             self.uptime[node] += into_round
         self.left[node] = 0.0
         self._stop(node, None)

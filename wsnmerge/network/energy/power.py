@@ -1,23 +1,145 @@
-"""Where a node's energy comes from."""
+"""The nodes' batteries, and the cells that they are made of."""
 
 import math
-from abc import abstractmethod
-from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
-import pydantic
+from pydantic import BeforeValidator, Field, model_validator
 
 from wsnmerge.arrays import Floats
-from wsnmerge.errors import InputError
-from wsnmerge.kinds import FAMILIES, Kind, OrNone, Settings
-from wsnmerge.network.energy.cells import Capacity, Cell, Voltage, YearlyShare, checked_capacity, joules_of
+from wsnmerge.kinds import FAMILIES, OrNone, Settings
 from wsnmerge.network.field.layouts import Placement
+from wsnmerge.network.parts import Described, Part
 from wsnmerge.seeds import random_stream
-from wsnmerge.units import DAY, YEAR, Seconds, Watts
+from wsnmerge.units import YEAR, Unit, Volts, parse_quantity
 
 TWO_AA = "18720 J"
 VOLTS = 3.0
+
+
+def joules_of(capacity: object, voltage: float) -> float:
+    example = "100 J or 2500 mAh at 3 V"
+    if isinstance(capacity, str) and " at " in capacity:
+        charge, _, volts = capacity.partition(" at ")
+        return parse_quantity(charge, "C", example) * parse_quantity(volts, "V", example)
+    try:
+        return parse_quantity(capacity, "J", example)
+    except ValueError as not_energy:
+        try:
+            return parse_quantity(capacity, "C", example) * voltage
+        except ValueError:
+            raise not_energy from None
+
+
+def checked_capacity(written: object) -> object:
+    if joules_of(written, 1.0) <= 0:
+        raise ValueError(f"A battery of {written} is empty from the start. Write, for example, 100 J.")
+    return written
+
+
+# Kept as written, since a charge becomes an energy only together with the voltage.
+Capacity = Annotated[str, BeforeValidator(checked_capacity)]
+Voltage = Annotated[Volts, Field(gt=0)]
+YearlyShare = Annotated[float, Field(ge=0, le=1e6)]
+PeakCurrent = Annotated[Annotated[float, Unit("A", "15 mA"), Field(gt=0)] | None, OrNone]
+Efficiency = Annotated[Annotated[float, Field(gt=0, le=1)] | None, OrNone]
+
+
+class Cell(Part, family="cell"):
+    """One cell of a battery."""
+
+    capacity: Capacity
+    """The charge or energy that can be used, down to the voltage at which a node stops."""
+    voltage: Voltage
+    """The nominal voltage."""
+    self_discharge: YearlyShare = 0.0
+    """The share of the full capacity that is lost in a year."""
+    peak_current: PeakCurrent = None
+    """The most that it gives in a pulse; `none` is enough for any radio."""
+    charging_efficiency: Efficiency = None
+    """The share of a panel's energy that is stored; `none` for a primary cell, which cannot be charged."""
+
+
+class Alkaline(Cell, kind="alkaline-aa"):
+    """An alkaline AA cell, used down to 1.1 V."""
+
+    provenance = "Quotations of Energizer's graphs, less the fifth left at 1.1 V; 2 to 5% lost a year."
+
+    capacity: Capacity = "2200 mAh"
+    voltage: Voltage = 1.5
+    self_discharge: YearlyShare = 0.03
+
+
+class LithiumIron(Cell, kind="li-fes2-aa"):
+    """A lithium iron disulphide AA cell, which keeps its capacity in the cold."""
+
+    provenance = "Quotations of Energizer's graphs, at 50 mA. Self-discharge is assumed."
+
+    capacity: Capacity = "3100 mAh"
+    voltage: Voltage = 1.5
+    self_discharge: YearlyShare = 0.01
+
+
+class ThionylChloride(Cell, kind="li-socl2-aa"):
+    """A lithium thionyl chloride AA cell, such as Saft's LS14500."""
+
+    provenance = "Quotations of Saft's data sheets for the LS14500 and LS26500. The peak current is assumed."
+
+    capacity: Capacity = "2600 mAh"
+    voltage: Voltage = 3.6
+    self_discharge: YearlyShare = 0.01
+    peak_current: PeakCurrent = 0.25
+
+
+class Coin(Cell, kind="cr2032"):
+    """A lithium coin cell, used down to 2 V."""
+
+    provenance = (
+        "Quotations of three makers' CR2032 data sheets. TI found that 15 mA pulses cost some brands half."
+    )
+
+    capacity: Capacity = "225 mAh"
+    voltage: Voltage = 3.0
+    self_discharge: YearlyShare = 0.01
+    peak_current: PeakCurrent = 0.015
+
+
+class LithiumIon(Cell, kind="li-ion-18650"):
+    """A rechargeable lithium-ion cell, used from 4.2 V down to 3 V."""
+
+    provenance = "Sellers' sheets: 2,000 to 3,400 mAh, and 2 to 3% lost a month. The efficiency is assumed."
+
+    capacity: Capacity = "2600 mAh"
+    voltage: Voltage = 3.6
+    self_discharge: YearlyShare = 0.3
+    charging_efficiency: Efficiency = 0.95
+
+
+class IronPhosphate(Cell, kind="lifepo4-26650"):
+    """A rechargeable lithium iron phosphate cell, used from 3.65 V down to 2.5 V."""
+
+    provenance = "Sellers' sheets: 3,300 to 4,000 mAh. Self-discharge and efficiency are assumed."
+
+    capacity: Capacity = "3300 mAh"
+    voltage: Voltage = 3.2
+    self_discharge: YearlyShare = 0.3
+    charging_efficiency: Efficiency = 0.95
+
+
+class Supercapacitor(Cell, kind="supercapacitor-10f"):
+    """A supercapacitor of 10 F, used from 2.7 V down to 1.8 V."""
+
+    provenance = (
+        "Quotations of AVX's sheet for a 10 F cell, at its largest leakage, 30 µA. The efficiency is assumed."
+    )
+
+    capacity: Capacity = "20.25 J"
+    voltage: Voltage = 2.25
+    self_discharge: YearlyShare = 105.0
+    charging_efficiency: Efficiency = 0.9
+
+
+class CustomCell(Described, Cell, kind="custom"):
+    """Any other cell or capacitor."""
 
 
 class Battery(Settings):
@@ -27,22 +149,22 @@ class Battery(Settings):
     """An energy, or a charge such as 2500 mAh or 2500 mAh at 3.6 V. The default is two AA cells."""
     voltage: Voltage = VOLTS
     """Turns a charge without a voltage of its own into an energy."""
-    spread: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
+    spread: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Each node's capacity is drawn uniformly from within this share above and below `capacity`."""
-    nodes: dict[str, Capacity] = pydantic.Field(default_factory=dict)
+    nodes: dict[str, Capacity] = Field(default_factory=dict)
     """The capacities of single nodes, by name."""
     cell: Annotated[Cell | None, OrNone] = None
     """A cell by name, in place of `capacity` and `voltage`."""
-    count: Annotated[int, pydantic.Field(ge=1, le=1_000_000)] = 1
+    count: Annotated[int, Field(ge=1, le=1_000_000)] = 1
     """How many cells, or batteries of that `capacity`, a node has."""
     self_discharge: Annotated[YearlyShare | None, OrNone] = None
     """The share of the full capacity that is lost in a year; `none` takes the cell's, or else 0."""
-    derating: Annotated[float, pydantic.Field(ge=0, lt=1)] = 0.0
+    derating: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of the capacity that cannot be used, as in the cold."""
     buffered: bool = False
     """Whether a capacitor supplies the radio's pulses, so that the cell's peak current is no limit."""
 
-    @pydantic.model_validator(mode="before")
+    @model_validator(mode="before")
     @classmethod
     def _capacity_alone(cls, value: Any) -> Any:
         if isinstance(value, dict):
@@ -51,7 +173,7 @@ class Battery(Settings):
             return {"capacity": None, "cell": value}
         return value if isinstance(value, Battery) else {"capacity": checked_capacity(value)}
 
-    @pydantic.model_validator(mode="after")
+    @model_validator(mode="after")
     def _a_cell_or_a_capacity(self) -> Self:
         if self.cell and (self.capacity or self.voltage != VOLTS):
             raise ValueError(
@@ -99,66 +221,3 @@ class Battery(Settings):
                 f"{math.ceil(amperes / cell.peak_current)}, a lower `radio.power`, or "
                 "`battery.buffered: true` if a capacitor supplies the pulses."
             )
-
-
-class Harvest(Kind, family="harvest"):
-    """What recharges the batteries."""
-
-    restart: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.05
-    """The share of its capacity at which an empty node starts again."""
-
-    @abstractmethod
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        """The joules offered to each of `count` nodes between two times."""
-
-    @abstractmethod
-    def mean_power(self, count: int, seed: int) -> Floats:
-        """The watts offered to each node in the long run."""
-
-
-class Sunlit(Harvest):
-    """Light that follows the clock of the readings."""
-
-    _late: float = pydantic.PrivateAttr(0.0)
-    """The seconds from the midnight at which its light begins to the start of the run."""
-
-    def starting(self, began: datetime, longitude: float | None) -> Self:
-        """For a run that starts then. Where only UTC is known, the longitude gives the local time."""
-        if began.tzinfo is UTC and longitude is None:
-            raise InputError(
-                "The log's times are in UTC, which does not say when the sun is up at the site. Write the "
-                "site's zone, such as Europe/Berlin or UTC-5, or give a layout in latitude and longitude.",
-                key="data.zone",
-            )
-        own = self.model_copy()
-        own._late = began.hour * 3600 + began.minute * 60 + began.second
-        own._late += (longitude or 0) / 360 * DAY * (began.tzinfo is UTC)
-        return own
-
-
-@lru_cache(4)
-def light_shares(shade: float, count: int, seed: int) -> Floats:
-    """The share of the light that reaches each node."""
-    return 1 - shade * random_stream(seed, "shade").random(count)
-
-
-class Solar(Sunlit, kind="solar"):
-    """A panel whose output follows half a sine wave from sunrise to sunset."""
-
-    peak: Watts = 1e-3
-    """What reaches the battery at noon, without shade."""
-    daylight: Annotated[Seconds, pydantic.Field(gt=0, le=DAY)] = DAY / 2
-    """The time from sunrise to sunset."""
-    shade: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
-    """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
-
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        return self.mean_power(count, seed) * DAY * (self._days_of_light(end) - self._days_of_light(start))
-
-    def mean_power(self, count: int, seed: int) -> Floats:
-        return light_shares(self.shade, count, seed) * self.peak * 2 / math.pi * self.daylight / DAY
-
-    def _days_of_light(self, time: float) -> float:
-        days, clock = divmod(time + self._late, DAY)
-        progress = min(max((clock - (DAY - self.daylight) / 2) / self.daylight, 0), 1)
-        return days + (1 - math.cos(math.pi * progress)) / 2

@@ -1,18 +1,86 @@
-"""A year of sunlight that repeats, and how long a battery lasts in it."""
+"""What recharges the batteries, and how long they last on it."""
 
 import math
-from datetime import date, datetime
-from typing import Any, Self
+from abc import abstractmethod
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import Annotated, Any, Self
 
 import numpy as np
+import pydantic
 
 from wsnmerge.arrays import Floats
-from wsnmerge.network.energy.power import Sunlit, light_shares
-from wsnmerge.units import DAY
+from wsnmerge.errors import InputError
+from wsnmerge.kinds import Kind
+from wsnmerge.seeds import random_stream
+from wsnmerge.units import DAY, Seconds, Watts
 
 HOUR = 3600.0
 HOURS = 8760
 """In a typical year, which has no leap day."""
+
+
+class Harvest(Kind, family="harvest"):
+    """What recharges the batteries."""
+
+    restart: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.05
+    """The share of its capacity at which an empty node starts again."""
+
+    @abstractmethod
+    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
+        """The joules offered to each of `count` nodes between two times."""
+
+    @abstractmethod
+    def mean_power(self, count: int, seed: int) -> Floats:
+        """The watts offered to each node in the long run."""
+
+
+class Sunlit(Harvest):
+    """Light that follows the clock of the readings."""
+
+    _late: float = pydantic.PrivateAttr(0.0)
+    """The seconds from the midnight at which its light begins to the start of the run."""
+
+    def starting(self, began: datetime, longitude: float | None) -> Self:
+        """For a run that starts then. Where only UTC is known, the longitude gives the local time."""
+        if began.tzinfo is UTC and longitude is None:
+            raise InputError(
+                "The log's times are in UTC, which does not say when the sun is up at the site. Write the "
+                "site's zone, such as Europe/Berlin or UTC-5, or give a layout in latitude and longitude.",
+                key="data.zone",
+            )
+        own = self.model_copy()
+        own._late = began.hour * 3600 + began.minute * 60 + began.second
+        own._late += (longitude or 0) / 360 * DAY * (began.tzinfo is UTC)
+        return own
+
+
+@lru_cache(4)
+def light_shares(shade: float, count: int, seed: int) -> Floats:
+    """The share of the light that reaches each node."""
+    return 1 - shade * random_stream(seed, "shade").random(count)
+
+
+class Solar(Sunlit, kind="solar"):
+    """A panel whose output follows half a sine wave from sunrise to sunset."""
+
+    peak: Watts = 1e-3
+    """What reaches the battery at noon, without shade."""
+    daylight: Annotated[Seconds, pydantic.Field(gt=0, le=DAY)] = DAY / 2
+    """The time from sunrise to sunset."""
+    shade: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
+    """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
+
+    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
+        return self.mean_power(count, seed) * DAY * (self._days_of_light(end) - self._days_of_light(start))
+
+    def mean_power(self, count: int, seed: int) -> Floats:
+        return light_shares(self.shade, count, seed) * self.peak * 2 / math.pi * self.daylight / DAY
+
+    def _days_of_light(self, time: float) -> float:
+        days, clock = divmod(time + self._late, DAY)
+        progress = min(max((clock - (DAY - self.daylight) / 2) / self.daylight, 0), 1)
+        return days + (1 - math.cos(math.pi * progress)) / 2
 
 
 class YearOfLight(Sunlit):

@@ -1,12 +1,12 @@
-"""Where the nodes stand."""
+"""Where the nodes and the sinks stand, and what they are called."""
 
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 import pydantic
@@ -16,10 +16,12 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind
 from wsnmerge.units import Coordinate, Metres
 
-MAX_NODES = 100_000
+MAX_NODES, MAX_SINKS = 100_000, 100
 MAX_METRES = 1e9
 
 Point = tuple[Coordinate, Coordinate]
+Place: TypeAlias = Point | str
+"""A position, or the name of the node that a sink replaces."""
 Count = Annotated[int, pydantic.Field(ge=1, le=MAX_NODES)]
 Placed = tuple[tuple[str, ...], Floats]
 
@@ -177,3 +179,62 @@ class Points(Layout, kind="points"):
 
     def place(self, rng: np.random.Generator) -> Placed:
         return self.names, np.array(self.positions, dtype=float)
+
+
+def refuse_several(value: Any) -> Any:
+    """Under `sink`, a list is the x and y of one sink. Two texts may be meant as that, or as names."""
+    if isinstance(value, list | tuple) and any(isinstance(each, list | tuple | dict) for each in value):
+        raise ValueError("This is a list of sinks, and `sink` takes one. Write the list as `sinks`.")
+    if isinstance(value, list | tuple) and len(value) > 2:
+        raise ValueError("A position is x and y alone. For several sinks, write the list as `sinks`.")
+    return value
+
+
+def several(value: Any) -> Any:
+    """Check the outer form of `sinks`."""
+    if value is None or value == "none":
+        return ()
+    try:
+        is_one = bool(pydantic.TypeAdapter(Point).validate_python(value))
+    except pydantic.ValidationError:
+        is_one = not isinstance(value, list | tuple)
+    if is_one:
+        raise ValueError(
+            "Write a list with an item for each sink, such as [[0 m, 0 m], [90 m, 0 m]] or [north, south]. "
+            "For one sink, `sink` will do."
+        )
+    if len(value) > MAX_SINKS:
+        raise ValueError(f"{len(value):,} sinks are above the limit of {MAX_SINKS}. List fewer.")
+    return value
+
+
+def with_sinks(names: tuple[str, ...], positions: Floats, places: Sequence[Place], key: str) -> Placement:
+    """The field with a sink at each place. `key` is the setting that gave them."""
+    if not places and "sink" in names:
+        places = ["sink"]
+    elif not places:
+        x, y = (positions.min(axis=0) + positions.max(axis=0)) / 2
+        places = [(float(x), float(y))]
+    numbers = {name: number for number, name in enumerate(names)}
+    replaced = Counter(place for place in places if isinstance(place, str))
+    for name, times in replaced.items():
+        if name not in numbers:
+            advice = f"{suggest(name, names)} For a position write, for example, [50 m, 0 m]."
+            raise InputError(f"There is no node '{name}'. {advice}", key=key)
+        if times > 1:
+            raise InputError(f"The node '{name}' is listed {times} times. List each sink once.", key=key)
+    if len(replaced) == len(names):
+        subject = "The sink is the only node" if len(names) == 1 else "Every node is a sink"
+        raise InputError(f"{subject}. Add others to the layout.", key="network.layout")
+    sinks = {}
+    for number, place in enumerate(places, 1):
+        if isinstance(place, str):
+            x, y = positions[numbers[place]]
+            sinks[place] = float(x), float(y)
+        else:
+            name = "sink" if len(places) == 1 else f"sink {number}"
+            while name in numbers:
+                name = f"the {name}"
+            sinks[name] = place
+    others = tuple(name for name in names if name not in replaced)
+    return Placement(others, np.delete(positions, [numbers[name] for name in replaced], axis=0), sinks, key)

@@ -17,9 +17,9 @@ from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Unit
 
 Whereabouts: TypeAlias = Callable[[float], Floats]
-"""Gives the positions of the nodes and then the sinks at a time. It is asked for ever later times."""
+"""Gives one node's position, or those of all nodes and then the sinks. It is asked for ever later times."""
 
-_PLACES_KEPT = 1_000_000
+_PLACES_KEPT, _LEGS_AT_ONCE = 1_000_000, 64
 Coordinate = Annotated[float, pydantic.Field(ge=-MAX_METRES, le=MAX_METRES)]
 
 
@@ -84,7 +84,7 @@ class Waypoints(Mobility, kind="waypoints"):
                 "The layout is under 1 m wide, so there is nowhere to walk.", key="network.mobility"
             )
         walks = {
-            node: _Walk(self, field.points[node], low, high, random_stream(seed, "mobility", node)).at
+            node: self._walk(field.points[node], low, high, random_stream(seed, "mobility", node))
             for node in moving
         }
         return partial(_whereabouts, field, walks)
@@ -92,25 +92,20 @@ class Waypoints(Mobility, kind="waypoints"):
     def renewal(self, field: Placement) -> float:
         return max(math.hypot(*np.ptp(field.points, axis=0)) / self.speed + self.pause, self.step or 0)
 
+    def _walk(self, start: Floats, low: Floats, high: Floats, rng: np.random.Generator) -> Whereabouts:
+        times, places = np.zeros(1), start[None]
 
-class _Walk:
-    LEGS = 64
-    """Drawn at once."""
+        def at(time: float) -> Floats:
+            nonlocal times, places
+            while time > times[-1]:
+                goals = rng.uniform(low, high, (_LEGS_AT_ONCE, 2))
+                places = np.vstack([places[-1], np.repeat(goals, 2, axis=0)])
+                spans = np.hypot(*np.diff(places, axis=0).T) / self.speed
+                spans[1::2] = self.pause
+                times = times[-1] + np.append(0, spans.cumsum())
+            return _between(times, places, time)
 
-    def __init__(
-        self, settings: Waypoints, start: Floats, low: Floats, high: Floats, rng: np.random.Generator
-    ) -> None:
-        self.settings, self.low, self.high, self.rng = settings, low, high, rng
-        self.times, self.places = np.zeros(1), start[None]
-
-    def at(self, time: float) -> Floats:
-        while time > self.times[-1]:
-            goals = self.rng.uniform(self.low, self.high, (self.LEGS, 2))
-            self.places = np.vstack([self.places[-1], np.repeat(goals, 2, axis=0)])
-            spans = np.hypot(*np.diff(self.places, axis=0).T) / self.settings.speed
-            spans[1::2] = self.settings.pause
-            self.times = self.times[-1] + np.append(0, spans.cumsum())
-        return _between(self.times, self.places, time)
+        return at
 
 
 class Tracks(Mobility, kind="tracks"):
@@ -143,7 +138,7 @@ class Tracks(Mobility, kind="tracks"):
         return max(self.times)
 
 
-def _whereabouts(field: Placement, ways: Mapping[int, Callable[[float], Floats]], time: float) -> Floats:
+def _whereabouts(field: Placement, ways: Mapping[int, Whereabouts], time: float) -> Floats:
     points = field.points.copy()
     for node, way in ways.items():
         points[node] = way(time)

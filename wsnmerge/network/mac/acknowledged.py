@@ -1,4 +1,4 @@
-"""What MACs with acknowledgements share: queues, fragments, retries and the duplicate filter."""
+"""What MACs with acknowledgements share: queues, fragments, retries, duplicates and contention."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -7,14 +7,19 @@ from typing import Annotated
 import simpy
 from pydantic import Field, PositiveInt
 
+from wsnmerge.kinds import OrNone
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import FrameReceived
-from wsnmerge.network.mac.base import Context, LinkLayer, Mac
+from wsnmerge.network.mac.base import Context, LinkLayer, Mac, overflows
 from wsnmerge.network.messages import BROADCAST, Message
+from wsnmerge.network.phy.radios import Radio
+from wsnmerge.units import Seconds
 
 # IEEE 802.15.4's timings, in the time that one byte takes (32 µs there), so that they suit any radio.
 TURNAROUND = 6  # aTurnaroundTime
 ACK_SLACK = 10  # aUnitBackoffPeriod, as a part of macAckWaitDuration
+SPREAD = 100
+"""In turns on the air, for each frame of the longest message."""
 
 
 class AcknowledgedMac(Mac):
@@ -52,13 +57,13 @@ class Parcel:
 class AcknowledgedLayer(LinkLayer):
     """A subclass decides when an attempt is made and what becomes of it."""
 
+    settings: AcknowledgedMac
     attempt_time: float
     """How long an attempt usually takes, with the wait for it."""
 
     def __init__(self, settings: AcknowledgedMac, context: Context) -> None:
         super().__init__(settings, context)
-        self.retries, self.capacity, self.buffers = settings.retries, settings.queue, settings.buffers
-        self.idle_listening = settings.idle_listening
+        self.retries, self.idle_listening = settings.retries, settings.idle_listening
         self.ack = self.radio.frame()[2]
         self.byte_time = self.frame_time / (self.payload + self.overhead)
         turnaround = min(TURNAROUND, self.radio.longest_turnaround / self.byte_time)
@@ -82,8 +87,7 @@ class AcknowledgedLayer(LinkLayer):
             self._drop(parcel, "queue")
             return
         queue.insert(_after_urgent(queue) if message.urgent else len(queue), parcel)
-        # The messages that a node composed at once take one place.
-        if len(queue) > self.capacity and sum(each.message.last for each in queue[:-1]) >= self.capacity:
+        if overflows(queue, self.settings.queue):
             self._drop(queue.pop(), "queue")
 
     def drop_queue(self, node: int, cause: str) -> None:
@@ -117,9 +121,8 @@ class AcknowledgedLayer(LinkLayer):
         """For a message to relay. A node's own wait in its application until the stack has room."""
         relayed = (each for each in queue if each.message.origin != each.node)
         taken = sum(len(each.frames) - each.acknowledged for each in relayed)
-        return (
-            taken + len(parcel.frames) + (len(parcel.frames) > 1) <= self.buffers
-        )  # Fragments need a spare.
+        spare = len(parcel.frames) > 1  # Fragments need one.
+        return taken + len(parcel.frames) + spare <= self.settings.buffers
 
     def _rest(self, node: int) -> None:
         """A node has nothing more to send."""
@@ -182,3 +185,43 @@ class AcknowledgedLayer(LinkLayer):
 def _after_urgent(queue: list[Parcel]) -> int:
     """The place behind the first parcel and the urgent ones that follow it."""
     return 1 + sum(each.message.urgent for each in queue[1:])
+
+
+class ContendingMac(AcknowledgedMac):
+    spread: Annotated[Seconds | None, OrNone] = None
+    """The leaves of a round's wave start at random within this time; `none` leaves 100 turns on the air for
+    each frame of the longest message."""
+
+
+class DutyCycledMac(ContendingMac):
+    """Radios wake by themselves. Idle wake-ups are never simulated: `idle_listening` pays for them."""
+
+    def check(self, radio: Radio) -> None:
+        super().check(radio)
+        if not radio.is_802154:
+            raise ValueError(
+                f"The MAC {self.kind} needs an IEEE 802.15.4 radio, and {radio.kind} is none. "
+                "Write another radio, such as nrf52840, or `mac: lorawan`."
+            )
+        if radio.duty_cycle < 1:
+            raise ValueError(f"The MAC {self.kind} keeps to no radio.duty_cycle. Leave that out.")
+
+
+class ContendingLayer(AcknowledgedLayer):
+    """Its nodes contend for the air, so a round's wave is spread out in time."""
+
+    settings: ContendingMac
+    turn: float
+    """How long one frame keeps the neighbours of its sender from sending."""
+
+    def stagger(self, node: int, levels: int, size: int) -> float:
+        return self._spread(levels, size) * self.random()
+
+    def usual_wait(self, levels: int, size: int) -> float:
+        attempts = (self.frame_count(size) + 1) * (self.retries + 1)
+        return self._spread(levels, size) + attempts * self.attempt_time
+
+    def _spread(self, levels: int, size: int) -> float:
+        if (spread := self.settings.spread) is None:
+            spread = SPREAD * self.frame_count(size) * self.turn
+        return min(spread, self.period / levels / 2)

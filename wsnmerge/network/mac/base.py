@@ -12,14 +12,13 @@ from pydantic import Field, PositiveInt
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import Kind, OrNone, changed
-from wsnmerge.network.clock import Clock
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND, Ledger
-from wsnmerge.network.environment import to_ticks
+from wsnmerge.network.environment import Clock, to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
 from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac import sixlowpan
 from wsnmerge.network.messages import Message
-from wsnmerge.network.phy.conditions import Conditions
+from wsnmerge.network.phy.channels import Conditions
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
 from wsnmerge.network.routing.tree import RoutingTree
@@ -122,7 +121,8 @@ class LinkLayer(ABC):
     """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
 
     def __init__(self, settings: Mac, context: Context) -> None:
-        self.radio, self.links, self.traffic = context.radio, context.links, context.traffic
+        self.settings, self.traffic = settings, context.traffic
+        self.radio, self.links = context.radio, context.links
         self.env, self.events, self.conditions = context.clock.env, context.traffic.events, context.conditions
         self.clock, self.seed, self.on_air = context.clock, context.seed, context.traffic.on_air
         self.ledger, self._is_6lowpan = context.ledger, settings.headers == "6lowpan"
@@ -337,3 +337,8 @@ class LinkLayer(ABC):
             self.radio.airtime(priced),
             self.links.chance(sender, receiver, size),
         )
+
+
+def overflows(queue: Sequence[Any], places: int) -> bool:
+    """Whether a queue's last parcel has no place. The messages that a node composed at once take one."""
+    return len(queue) > places and sum(each.message.last for each in queue[:-1]) >= places

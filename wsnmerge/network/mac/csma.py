@@ -9,12 +9,10 @@ from simpy import Timeout
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
-from wsnmerge.network.mac.acknowledged import Parcel
+from wsnmerge.network.mac.acknowledged import ContendingLayer, ContendingMac, Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.contending import ContendingLayer, ContendingMac
 from wsnmerge.network.messages import BROADCAST
-from wsnmerge.network.phy.air import Air, AnyOverlap
-from wsnmerge.network.phy.capture import Capture
+from wsnmerge.network.phy.air import Air, Capture
 from wsnmerge.network.phy.radios import PHY_HEADER, Radio
 from wsnmerge.units import Seconds
 
@@ -82,9 +80,11 @@ class _CsmaLayer(ContendingLayer):
         self.attempt_time = self.frame_time / self.pace + self.pause + self.frame_time
         self.always_reachable = settings.idle_listening == 1
         self.drops, self.keeps_spaces = settings.on_busy == "drop", settings.interframe_spaces
-        self.air: Air[Any] = AnyOverlap(self.links)
-        if settings.capture:
-            self.air = Capture(self.links, self.env, self.byte_time, self.random)
+        self.air = (
+            Capture(self.links, self.env, self.byte_time, self.random)
+            if settings.capture
+            else Air(self.links)
+        )
         self.spaces: dict[int, float] = {}
         """The pause before each node's next attempt, if that follows an acknowledgement."""
         self.assessed, self.wake_up = to_ticks(self.assessment), to_ticks(self.radio.wake_up)

@@ -8,11 +8,10 @@ from pydantic import Field, model_validator
 
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
-from wsnmerge.network.mac.acknowledged import Parcel
+from wsnmerge.network.mac.acknowledged import ContendingLayer, DutyCycledMac, Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.contending import ContendingLayer, DutyCycledMac
 from wsnmerge.network.messages import BROADCAST
-from wsnmerge.network.phy.air import AnyOverlap
+from wsnmerge.network.phy.air import Air
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
@@ -66,7 +65,7 @@ class _LplLayer(ContendingLayer):
         """For each sender and each neighbour whose phase it knows, its failures in a row."""
         self.bursts: dict[int, int] = {}
         """The neighbour that stays awake for each sender, which has told it that more is to come."""
-        self.air = AnyOverlap(self.links)
+        self.air = Air(self.links)
 
     def frames(self, size: int) -> list[int]:
         return [max(frame, SHORTEST_FRAME) for frame in super().frames(size)]
@@ -154,7 +153,7 @@ class _LplLayer(ContendingLayer):
     def _wakes_in(self, node: int) -> float:
         return (self.phases[node] - self.env.ticks) % self.cycle / TICKS
 
-    def _fault(self, parcel: Parcel, to: int, frame: int, listened: float) -> str:
+    def _fault(self, parcel: Parcel, to: int, frame: object, listened: float) -> str:
         """Why a neighbour does not receive the copy that ends now; empty if it does."""
         port = parcel.message.port
         _, joules, airtime, chance = self.frame_cost(parcel.node, to, parcel.size)
@@ -172,7 +171,7 @@ class _LplLayer(ContendingLayer):
             return False
         return (chance == 1 or self.random() < chance) and self._spend(node, RECEIVE, receive, airtime, port)
 
-    def _radiate(self, parcel: Parcel, copies: int) -> int | None:
+    def _radiate(self, parcel: Parcel, copies: int) -> object:
         """Put copies of the frame on air. Returns them as the air knows them, if they are sent."""
         node, to, size = parcel.node, parcel.to, parcel.size
         peer = self.audience(node)[1] if to == BROADCAST else to

@@ -19,6 +19,7 @@ TABLE, ALL_TABLES = 32, 600_000
 """The most neighbours around each of four spots: for one node, and for all nodes together."""
 MAX_CACHED_HEARERS = 10_000_000
 
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
 Measure: TypeAlias = Callable[[Ints, Ints], Floats]
 
@@ -56,7 +57,7 @@ class Links(ABC):
         self.on_move.append(remembering.cache_clear)
         return cast(Function, remembering)
 
-    def cached_for_hearers(self, function: Function) -> Function:
+    def cached_for_hearers(self, function: Callable[[int], T]) -> Callable[[int], T]:
         """The same for a function that answers with an entry for each hearer of a node."""
         return self.cached(function, MAX_CACHED_HEARERS // (len(self.hearers(0)) + 1))
 

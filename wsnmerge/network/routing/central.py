@@ -1,39 +1,28 @@
 """Routing trees that are worked out from the true links. Only announcing them is simulated."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import simpy
+from pydantic import Field, PositiveInt
+from scipy.spatial import KDTree
 
-from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.arrays import Bools, Ints
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved, Rerouted, Restarted, Stopped
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.routing.base import Router, RoutingProtocol
 from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
 from wsnmerge.network.topology import Topology
+from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
 CONTROL_PAYLOAD = 12
 """The bytes of a routing beacon, and of a request to join a parent."""
 NEIGHBOURS = 16
 """The most nodes that wake for a beacon."""
-
-
-@dataclass(frozen=True, eq=False)
-class Situation:
-    """What a tree is built for. `names` and `up` end with the sinks."""
-
-    topology: Topology
-    names: tuple[str, ...]
-    up: Bools
-    remaining: Floats
-    """The joules in each battery."""
-    round: int
-    seed: int
 
 
 class Central(RoutingProtocol):
@@ -43,12 +32,12 @@ class Central(RoutingProtocol):
     """How long the old tree stays in use after a node has stopped, started or set off. The `ideal` MAC
     repairs at once."""
 
-    def start(self, mac: LinkLayer, topology: Topology) -> Router:
-        return _CentralRouter(self, mac, topology)
+    def start(self, mac: LinkLayer, topology: Topology, keep: float) -> Router:
+        return _CentralRouter(self, mac, topology, keep)
 
     @abstractmethod
-    def choose_parents(self, now: Situation) -> Ints:
-        """The parent of each node and sink, or NO_PARENT."""
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        """The parent of each node and sink, or NO_PARENT, among those that are `up`."""
 
     def renewal(self) -> int | None:
         """The rounds after which the tree is built anew, even if no node came or went."""
@@ -56,8 +45,9 @@ class Central(RoutingProtocol):
 
 
 class _CentralRouter(Router):
-    def __init__(self, settings: Central, mac: LinkLayer, topology: Topology) -> None:
-        self.settings, self.mac, self.topology, self.events = settings, mac, topology, mac.events
+    def __init__(self, settings: Central, mac: LinkLayer, topology: Topology, keep: float) -> None:
+        super().__init__(mac, topology, keep)
+        self.settings = settings
         self._repairing: simpy.Process | None = None
         self._is_stale = False
         """Where routing is free, a tree is built only when it is asked for: thousands may die in a round."""
@@ -95,21 +85,19 @@ class _CentralRouter(Router):
         if self.mac.free_routing:
             self._is_stale = True
         elif not self._repairing:
-            self._repairing = self.mac.env.start(self._repair(max(self.settings.repair - ago, 0)))
+            self._repairing = self.env.start(self._repair(max(self.settings.repair - ago, 0)))
 
     def _repair(self, delay: float) -> Story:
-        yield self.mac.env.timeout(delay)
+        yield self.env.timeout(delay)
         self._rebuild()
 
     def _search(self) -> RoutingTree:
         mac, up = self.mac, np.array(self.mac.up)
         up[mac.nodes :] |= mac.star  # In a star, a node cannot tell that its sink is down.
-        charges = np.array([mac.ledger.charge(node) for node in range(mac.nodes)])
-        now = Situation(self.topology, mac.traffic.names, up, charges, max(mac.clock.round, 1), mac.seed)
-        return RoutingTree(self.settings.choose_parents(now), mac.nodes)
+        return RoutingTree(self.settings.choose_parents(self.topology, up, mac), mac.nodes)
 
     def _rebuild(self) -> None:
-        self.mac.env.stop(self._repairing)
+        self.env.stop(self._repairing)
         self._repairing, self._is_stale = None, False
         old, new = self._tree, self._search()
         if new.parents != old.parents:
@@ -133,3 +121,81 @@ class _CentralRouter(Router):
         hearers = links.hearers(node)
         nearest = np.argsort(links.distance(np.array([node]), hearers), kind="stable")[:NEIGHBOURS]
         return list(hearers[nearest].tolist())
+
+
+class MinHop(Central, kind="min-hop"):
+    """The fewest hops to the sink."""
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        # The small term prefers reliable links among paths of equal length.
+        return topology.cheapest_paths(1 + (1 - 1 / topology.usable.etx) / len(up), up)
+
+
+class Etx(Central, kind="etx"):
+    """The fewest expected transmissions to the sink."""
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        return topology.cheapest_paths(topology.usable.etx, up)
+
+
+class MinEnergy(Central, kind="min-energy"):
+    """The least expected energy of senders and receivers on the way to the sink."""
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        send, receive = topology.energies(topology.usable)
+        return topology.cheapest_paths(send + receive, up)
+
+
+class EnergyAware(Central, kind="energy-aware"):
+    """As `min-energy`, but a joule of the emptiest battery counts 100 times one of the fullest."""
+
+    every: PositiveInt = 5
+    """The rounds after which the tree is built anew."""
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        usable, remaining = topology.usable, mac.ledger.charges()
+        send, receive = topology.energies(usable)
+        prices = np.ones(len(up))
+        live = np.flatnonzero(up[: len(remaining)])
+        if len(live) and (gap := np.ptp(remaining[live])):
+            prices[live] = 100 ** ((remaining[live].max() - remaining[live]) / gap)
+        return topology.cheapest_paths(send * prices[usable.senders] + receive * prices[usable.receivers], up)
+
+    def renewal(self) -> int:
+        return self.every
+
+
+class Direct(Central, kind="direct"):
+    """Every node sends straight to the sink."""
+
+    beacons: ClassVar[bool] = False
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        return np.where(up, topology.best_sinks(up), NO_PARENT)
+
+
+class Leach(Direct, kind="leach"):
+    """Nodes take turns as cluster heads, which send straight to the sink. The others join the nearest
+    head, or send straight to the sink if that head is out of reach."""
+
+    beacons: ClassVar[bool] = True
+
+    heads: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
+    """The share of nodes that are heads in a round. It is rounded to one over a whole number."""
+
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        parents, links = super().choose_parents(topology, up, mac), topology.links
+        # LEACH's rising threshold makes each node head once an epoch, in a uniformly random round.
+        length = round(1 / self.heads)
+        epoch, turn = divmod(max(mac.clock.round - 1, 0), length)
+        turns = random_stream(mac.seed, "leach", epoch).integers(length, size=len(up))
+        is_head = (turns == turn) & (parents != NO_PARENT)
+        heads, members = np.flatnonzero(is_head), np.flatnonzero((up & ~is_head)[: links.nodes])
+        if len(heads):
+            nearest = heads[KDTree(links.points[heads]).query(links.points[members])[1]]
+            joins = topology.delivery(members, nearest) > 0
+            parents[members[joins]] = nearest[joins]
+        return parents
+
+    def renewal(self) -> int:
+        return 1

@@ -8,12 +8,14 @@ import networkx as nx
 import numpy as np
 from pydantic import PositiveInt, field_validator
 
-from wsnmerge.arrays import Ints
+from wsnmerge.arrays import Bools, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.graphs import site_graph
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.routing.central import Central, Situation
+from wsnmerge.network.mac.base import LinkLayer
+from wsnmerge.network.routing.central import Central
 from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import Topology
 
 
 class Routing(Central):
@@ -36,15 +38,17 @@ class Routing(Central):
     def renewal(self) -> int | None:
         return self.renew
 
-    def choose_parents(self, now: Situation) -> Ints:
-        topology, names, count = now.topology, now.names, len(now.remaining)
+    def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
+        names, count = mac.traffic.names, mac.nodes
         parents = np.full(len(names), NO_PARENT)
-        if not (now.up[:count].any() and now.up[count:].any()):
+        if not (up[:count].any() and up[count:].any()):
             return parents
         graph = site_graph(names, topology.links.points, count, topology.columns(topology.usable, names))
         nx.set_node_attributes(graph, np.inf, "battery")
-        nx.set_node_attributes(graph, dict(zip(names, now.remaining.tolist(), strict=False)), "battery")
-        graph.remove_nodes_from([name for name, up in zip(names, now.up, strict=True) if not up])
+        nx.set_node_attributes(
+            graph, dict(zip(names, mac.ledger.charges().tolist(), strict=False)), "battery"
+        )
+        graph.remove_nodes_from([name for name, runs in zip(names, up, strict=True) if not runs])
         chosen = self.tree(graph)
         if not isinstance(chosen, Mapping):
             raise self._error(f"must be a dict of each node's parent, not a {type(chosen).__name__}.")
@@ -53,14 +57,14 @@ class Routing(Central):
         for node, parent in chosen.items():
             parents[numbers[node]] = numbers[parent]
         children = np.flatnonzero(parents != NO_PARENT)
-        broken = children[(topology.delivery(children, parents[children]) == 0) | ~now.up[parents[children]]]
-        has_changed = topology.links.have_moved or not now.up.all()
+        broken = children[(topology.delivery(children, parents[children]) == 0) | ~up[parents[children]]]
+        has_changed = topology.links.have_moved or not up.all()
         if len(broken) and not (self._is_fixed and has_changed):
             raise self._error(
                 f"takes the link from '{names[broken[0]]}' to '{names[parents[broken[0]]]}', which does not "
                 "exist or is too weak. Choose another parent, or a channel that reaches farther."
             )
-        parents[broken] = parents[~now.up] = NO_PARENT
+        parents[broken] = parents[~up] = NO_PARENT
         return parents
 
     def _check_names(self, parents: Mapping[str, str], numbers: Mapping[str, int], count: int) -> None:

@@ -14,9 +14,8 @@ from pydantic import BeforeValidator
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings
-from wsnmerge.network.field.layouts import Grid, Layout, Placed, Placement
+from wsnmerge.network.field.layouts import Grid, Layout, Place, Placed, Placement, refuse_several, several
 from wsnmerge.network.field.mobility import Mobility, Whereabouts
-from wsnmerge.network.field.sinks import Place, refuse_several, several
 from wsnmerge.network.phy.channels import Channel
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio

@@ -11,7 +11,7 @@ from wsnmerge.data.source import Data
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.learning.base import Learner
 from wsnmerge.learning.learners.tree import Tree
-from wsnmerge.network.clock import Timing
+from wsnmerge.network.environment import Timing
 from wsnmerge.network.messages import PORTS
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.settings.network_files import NetworkBlock

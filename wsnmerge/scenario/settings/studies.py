@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from wsnmerge.kinds import InputFile, Settings
-from wsnmerge.network.field.layouts import Point
-from wsnmerge.network.field.sinks import MAX_SINKS
+from wsnmerge.network.field.layouts import MAX_SINKS, Point
 from wsnmerge.scenario.settings.network_files import Location
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Decibels, Metres, Seconds, parse_quantity, unit_in

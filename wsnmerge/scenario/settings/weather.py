@@ -14,8 +14,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone
-from wsnmerge.network.energy.power import Harvest
-from wsnmerge.network.energy.sunlight import HOUR, HOURS, YearOfLight
+from wsnmerge.network.energy.sunlight import HOUR, HOURS, Harvest, YearOfLight
 from wsnmerge.tables.files import as_text, read_bytes
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Watts

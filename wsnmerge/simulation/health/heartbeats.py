@@ -13,7 +13,7 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import OrNone, Settings
 from wsnmerge.network.environment import Story
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.metrics import Direct, Leach
+from wsnmerge.network.routing.central import Direct, Leach
 from wsnmerge.network.routing.own import Routing
 from wsnmerge.network.routing.tree import NO_PARENT
 from wsnmerge.seeds import random_stream

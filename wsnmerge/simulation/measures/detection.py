@@ -291,7 +291,7 @@ class _Exposure:
         connected = self._connected()
         heard = connected[node] | (self._was_connected[node] & (at < self._last_stop))
         counts.watched += np.bincount(node[heard], minlength=network.count)
-        kept = ~heard & (at >= round_ * period - network.forwarding.keep)
+        kept = ~heard & (at >= round_ * period - network.settings.keep_unrouted)
         self._kept, self._was_connected = (node[kept], at[kept]), connected
 
     def _connected(self) -> Bools:

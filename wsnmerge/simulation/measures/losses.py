@@ -9,7 +9,7 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
 from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.metrics import Direct
+from wsnmerge.network.routing.central import Direct
 from wsnmerge.network.routing.own import Given
 from wsnmerge.seeds import random_stream
 

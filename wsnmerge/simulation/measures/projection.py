@@ -8,8 +8,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.kinds import changed
 from wsnmerge.network.energy.ledger import CAUSES, SEND, SLEEP
 from wsnmerge.network.energy.motes import TelosB
-from wsnmerge.network.energy.power import Solar
-from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, YearOfLight
+from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, Solar, YearOfLight
 from wsnmerge.network.network import Network
 from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.units import DAY

@@ -1,6 +1,7 @@
 """`mac: lorawan`, as the rest of the network sees it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,32 @@ from wsnmerge.errors import InputError
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac.base import Context, LinkLayer
-from wsnmerge.network.mac.lorawan import notes
-from wsnmerge.network.mac.lorawan.adr import HISTORY, POWER_STEP
+from wsnmerge.network.mac.lorawan.adr import HISTORY
 from wsnmerge.network.mac.lorawan.outlook import Outlook
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.mac.lorawan.turns import BETWEEN_WINDOWS, Turns
 from wsnmerge.network.messages import DOWNLINK, Message
-from wsnmerge.units import DAY
+from wsnmerge.notes import Note
+from wsnmerge.tables.names import some
+from wsnmerge.units import DAY, counted, duration, number
 
 SPREAD = 200
 """ALOHA loses twice its load, so a wave that is spread over so many times its airtime loses 1%."""
 ALARM_SPREAD = 20
+FAIR_AIRTIME, FAIR_DOWNLINKS = 30, 10
+"""What The Things Network allows a node in a day."""
+NOTABLE = 0.01
+BARELY = 3
+"""The dB to spare below which a link is weak."""
+
+REMEDIES = {
+    "collision": ("lost a frame to a collision or a busy gateway", "Send less, or add channels or gateways."),
+    "channel": (
+        "lost a frame on a weak link, or were given up for want of an acknowledgement",
+        "Add gateways.",
+    ),
+    "queue": ("met a full queue", "Send less, or raise the period."),
+}
 
 
 class LoRaWan(ClassA, kind="lorawan"):
@@ -32,7 +48,7 @@ class LoRaWan(ClassA, kind="lorawan"):
 
 class _ClassALayer(Turns):
     free_routing = True
-    remedies = notes.REMEDIES
+    remedies = REMEDIES
 
     def __init__(self, settings: ClassA, context: Context) -> None:
         super().__init__(settings, context)
@@ -92,20 +108,58 @@ class _ClassALayer(Turns):
         return likely, worst
 
     def notes(self) -> list[str]:
-        found = [
-            *notes.fair_use(*self._daily()),
-            *notes.spent_credit(self.used.waits, self.longest_wait),
-            *notes.busy_gateways(self.used.uplinks, self.server.counts.unanswered, **self.air.missed),
-            *([notes.DOWNLINKS_WAIT] if self.traffic.tallies[DOWNLINK].messages else []),
-        ]
-        if self.links.have_moved or not self.links.has_signals:
-            return found
-        needed = [[self.rates[rate].floor + POWER_STEP * power] for rate, power, _ in self.adr.settings]
-        now = (self.at_gateways() >= needed).sum(axis=1)
+        stand = self.links.has_signals and not self.links.have_moved
+        return [*self._notes_on_load(), *(self._notes_on_links() if stand else ())]
+
+    def _notes_on_load(self) -> Iterator[str]:
+        limits = {"s of uplink": FAIR_AIRTIME, "downlinks": FAIR_DOWNLINKS}
+        for used, (unit, limit) in zip(self._daily(), limits.items(), strict=True):
+            if over := int((used > limit).sum()):
+                yield Note(
+                    "fair-use",
+                    f"{over:,} of {len(used):,} nodes pass The Things Network's fair use of {limit} {unit} a "
+                    f"day, with up to {number(float(np.nanmax(used)))}. A private network has no such limit.",
+                )
+        if self.used.waits:
+            yield Note(
+                "duty-cycle",
+                f"Nodes had used up their duty cycle {counted(self.used.waits, 'time')}, and waited up to "
+                f"{duration(round(self.longest_wait))} to send again. An alarm waits for it too.",
+            )
+        limited = "the gateways were sending or had used up their duty cycle"
+        for fate, count in (
+            ("were missed because a gateway was sending", self.air.missed["sending"]),
+            ("were missed because a gateway had no demodulator free", self.air.missed["full"]),
+            (f"went without their reply, since {limited}", self.server.counts.unanswered),
+        ):
+            if count > NOTABLE * self.used.uplinks:
+                yield Note("busy-gateway", f"{count / self.used.uplinks:.0%} of the uplinks {fate}.")
+        if self.traffic.tallies[DOWNLINK].messages:
+            yield Note(
+                "downlinks-wait",
+                "Under `lorawan` a downlink waits for its node's next uplink, so it comes a round late, and "
+                "a node with nothing to send hears nothing. A newer downlink replaces one that still waits.",
+            )
+
+    def _notes_on_links(self) -> Iterator[str]:
+        now = self.in_reach(self.adr.settings, self.at_gateways())
         later = (self.at_gateways() >= self.rates[-1].floor).sum(axis=1) if self.adr.on else now
-        nodes = np.arange(self.nodes)
-        found += notes.deaf_nodes(self.traffic.names, np.where(later, self.margins(nodes, nodes)[1], np.nan))
-        return [*found, *notes.slow_fallback((now == 1) & (later > 1))]
+        nodes, names = np.arange(self.nodes), self.traffic.names
+        margins = np.where(later, self.margins(nodes, nodes)[1], np.nan)
+        deaf, weak = margins < 0, (margins >= 0) & (margins < BARELY)
+        for fate, among in (
+            ("never hears its gateway, and so gets no acknowledgement or downlink", deaf),
+            ("barely hears its gateway, and with a little more loss never hears it", weak),
+        ):
+            if listed := [f"{names[node]} ({margins[node]:+.1f} dB)" for node in nodes[among]]:
+                fact = f"A weak link downward: each of these nodes is heard, but {fate}: {some(listed, 10)}."
+                yield Note("deaf-nodes", fact, "Move a gateway nearer, or add one.")
+        if slow := ((now == 1) & (later > 1)).sum():
+            yield Note(
+                "slow-fallback",
+                f"ADR leaves {slow:,} of {self.nodes:,} nodes in reach of a single gateway. If that fails, "
+                "they find another only by backing off, which loses their next 32 uplinks or more.",
+            )
 
     def margins(self, nodes: Ints, parents: Ints) -> tuple[Floats, Floats]:
         """Any gateway may serve a node, so they are those of its best."""

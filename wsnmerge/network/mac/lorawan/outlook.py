@@ -14,7 +14,7 @@ from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT, POWER_STEP
 from wsnmerge.network.mac.lorawan.turns import BETWEEN_WINDOWS, Turns
 from wsnmerge.network.messages import DOWNLINK
-from wsnmerge.network.phy.conditions import Bursting
+from wsnmerge.network.phy.channels import Bursting
 from wsnmerge.seeds import random_draws
 
 UPLINKS, STEADY = 1000, 500
@@ -72,8 +72,7 @@ class Outlook:
         so_far = np.vstack([mac.ledger.spent[[SEND, LISTEN]], mac.used.airtime]) / self.frames
         unsteady = (collisions > 0) | bool(self.itinerary or self.bursts or self.busy)
         nodes = np.flatnonzero((self.shifts | self.young & unsteady) & so_far.all(axis=0) & (self.gaps > 0))
-        needed = np.array([rate.floor for rate in mac.rates])[self.ends[:, 0]] + POWER_STEP * self.ends[:, 1]
-        in_reach = (way[0] >= needed[:, None]).sum(axis=1)
+        in_reach = mac.in_reach(self.ends.tolist(), way[0])
         followed = np.arange(mac.nodes) * bool(self.itinerary and mac.nodes <= MOST_FOLLOWED)
         traits = np.column_stack([mac.adr.settings, self.ends, in_reach, collisions, followed])[nodes]
         _, first, alike = np.unique(traits, axis=0, return_index=True, return_inverse=True)

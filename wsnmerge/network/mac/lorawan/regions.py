@@ -1,13 +1,15 @@
-"""What a region allows: channels, duty cycles, and the data rates with their payloads."""
+"""What a region allows: channels, data rates with their payloads, and an hourly credit of time on air."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from wsnmerge.network.environment import Environment, to_ticks
 from wsnmerge.network.phy.lora import LoRa
 
 NARROW, WIDE = 125e3, 500e3
+HOUR = 3600.0
 _USUAL = {7: 242, 8: 242, 9: 115, 10: 51, 11: 51, 12: 51}
 _ASIA = _USUAL | {10: 115}
 
@@ -126,3 +128,24 @@ def window_rates(region: ChannelPlan, radio: LoRa, factor: int) -> tuple[Rate, R
         Rate(radio, factor, region.reply_bandwidth or radio.bandwidth, region.reply_payloads, down=True),
         Rate(radio, region.rx2_factor, region.reply_bandwidth or NARROW, region.reply_payloads, down=True),
     )
+
+
+class Credit:
+    """What each of some radios may still send in one band. A radio's hour begins with its first frame."""
+
+    def __init__(self, duty_cycle: float, span: float, radios: int, env: Environment) -> None:
+        self.duty_cycle, self.span, self.env = duty_cycle, span, env
+        self.allowance = duty_cycle * span if duty_cycle < 1 else math.inf
+        self._left = [0.0] * radios
+        self._renewed_at = [0] * radios
+
+    def ready_at(self, radio: int, airtime: float) -> int:
+        """The tick from which a frame may be sent."""
+        return self._renewed_at[radio] if self._left[radio] < airtime else 0
+
+    def spend(self, radio: int, airtime: float) -> None:
+        """A frame goes on air. One that is longer than the whole allowance lengthens the hour."""
+        if self._left[radio] < airtime or self.env.ticks >= self._renewed_at[radio]:
+            self._left[radio] = self.allowance
+            self._renewed_at[radio] = self.env.ticks + to_ticks(max(self.span, airtime / self.duty_cycle))
+        self._left[radio] -= airtime

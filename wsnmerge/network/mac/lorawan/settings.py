@@ -1,18 +1,28 @@
 """The settings of `mac: lorawan`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from wsnmerge.arrays import Floats
-from wsnmerge.kinds import OrNone
+from wsnmerge.kinds import OrNone, changed
 from wsnmerge.network.mac.base import Mac
-from wsnmerge.network.mac.lorawan.regions import SERVERS, WIDE, ChannelPlan, Rate, uplink_rates, window_rates
+from wsnmerge.network.mac.lorawan.regions import (
+    NARROW,
+    SERVERS,
+    WIDE,
+    ChannelPlan,
+    Rate,
+    uplink_rates,
+    window_rates,
+)
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.lora import LoRa
 from wsnmerge.network.phy.radios import Radio
+from wsnmerge.notes import Note, no_effect
 from wsnmerge.units import DecibelMilliwatts, Decibels, Seconds
 
 WIDE_CHANNELS = 8
@@ -126,3 +136,35 @@ class ClassA(Mac):
         # What a reply gains on a frame between nodes.
         lead = self.plan.gateway_powers[0] - radio.power + slowest.weakest_signal() - window.floor
         return links.to_sinks(links.margin), links.from_sinks(links.margin) + lead
+
+    def unused(self, radio: Radio, has_signals: bool) -> Iterator[str]:
+        """Settings that change nothing, or that the region does not allow."""
+        assert isinstance(radio, LoRa)
+        if self.wait:
+            yield no_effect("network.mac.wait", "under `lorawan` no node waits for another")
+        if not has_signals:
+            if self.adr or self.capture or changed(self, ("gateway_power", "rx2_power")):
+                no_adr = "ADR has no effect, and " if self.adr else ""
+                fact = f"This channel has no signal strengths, so {no_adr}no frame captures another."
+                yield Note("no-signals", fact, "The `log-normal` one has them.")
+        elif self.adr and self.settled and changed(radio, ["spreading_factor"]):
+            yield Note(
+                "adr-chooses",
+                advice="ADR chooses each node's spreading factor in place of network.radio.spreading_factor. "
+                "Write network.mac.adr: false to keep it, or network.mac.settled: false to start from it.",
+            )
+        for name in () if self.adr else changed(self, ("margin", "settled")):
+            yield no_effect(f"network.mac.{name}", "ADR is off")
+        if self.confirmed and self.retries is None and self.nb_trans is None:
+            fact = "A confirmed uplink is sent once, as by LoRaMac-node, unless ADR asks for repeats."
+            yield Note("no-retries", fact, "If your firmware tries again, write network.mac.retries.")
+        is_wide_rate = (radio.spreading_factor, radio.bandwidth) == self.plan.wide_rate and not self.adr
+        if radio.bandwidth != NARROW and not is_wide_rate:
+            rates = "those at 125 kHz"
+            if wide := self.plan.wide_rate:
+                rates += f", and spreading factor {wide[0]} at {wide[1] / 1000:g} kHz"
+            yield Note("region", f"These are not data rates of {self.region}, which has only {rates}.")
+        if radio.power > (most := self.plan.most_power):
+            yield Note(
+                "region", f"{self.region} allows {most:g} dBm, and the radio sends {radio.power:g} dBm."
+            )

@@ -1,22 +1,22 @@
 """A class A node's turn: an uplink, a first window after a delay, and a second one a second later."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import simpy
 
-from wsnmerge.arrays import Bools
+from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.kinds import changed
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, cancel, to_ticks
 from wsnmerge.network.events import FrameReceived, FrameSent
-from wsnmerge.network.mac.base import Context, LinkLayer
+from wsnmerge.network.mac.base import Context, LinkLayer, overflows
 from wsnmerge.network.mac.lorawan.adr import ANSWER, POWER_STEP, Adr, Setting
-from wsnmerge.network.mac.lorawan.air import GatewayAir, Transmission
-from wsnmerge.network.mac.lorawan.credit import HOUR, Credit
-from wsnmerge.network.mac.lorawan.outbox import Attempt, Outbox, Pending
-from wsnmerge.network.mac.lorawan.regions import window_rates
-from wsnmerge.network.mac.lorawan.server import NetworkServer, Reply, frame_size
+from wsnmerge.network.mac.lorawan.gateways import GatewayAir, NetworkServer, Reply, Transmission, frame_size
+from wsnmerge.network.mac.lorawan.regions import HOUR, Credit, window_rates
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.messages import DOWNLINK, Message
 from wsnmerge.network.phy.lora import LoRa
@@ -26,17 +26,65 @@ BETWEEN_WINDOWS = 1.0
 ACK_TIMEOUT = (1.0, 3.0)
 
 
+@dataclass(slots=True, eq=False)
+class Pending:
+    """A message, and how far it has come. It is cut as it goes, since the rate may change on the way."""
+
+    message: Message
+    confirmed: bool = False
+    sent: int = 0
+    """The bytes that the node is done with."""
+    received: int = 0
+    """The bytes that the server has without a gap."""
+    arrived: bool = False
+    attempts: int = 0
+    """How often its present frame has been sent."""
+    counter: int = 0
+    """That frame's number among the node's, from whose gaps the server learns of losses."""
+    cause: str = "channel"
+    """Why its last lost frame was lost."""
+
+
+@dataclass(slots=True, eq=False)
+class Outbox:
+    """A node's queue. It exists only while the node has something to send."""
+
+    node: int
+    parcels: list[Pending] = field(default_factory=list)
+    timer: simpy.Event | None = None
+    """The wait for the next frame."""
+    on_air: Pending | None = None
+    """The parcel whose frame or windows are under way."""
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One frame of a parcel, and the two windows after it."""
+
+    outbox: Outbox
+    parcel: Pending
+    part: int
+    """The bytes of the parcel that it carries."""
+    size: int
+    airtime: float
+    channel: int
+    rate: int
+    """Its place among the rates."""
+
+
 class Turns(LinkLayer):
     """An uplink without a reply is one event, at its end, where its waking and windows are paid for.
 
     Gateways are numbered from 0 here, and sinks follow the nodes.
     """
 
+    settings: ClassA
+
     def __init__(self, settings: ClassA, context: Context) -> None:
         super().__init__(settings, context)
         radio, links, region = self.radio, self.links, settings.plan
         assert isinstance(radio, LoRa)
-        self.settings, self.random = settings, random_draws(self.seed, "lorawan")
+        self.random = random_draws(self.seed, "lorawan")
         self.at_gateways = links.cached(partial(links.to_sinks, links.strength))
         self.at_nodes = links.cached(partial(links.from_sinks, links.strength))
         """Both give the dBm of each node and gateway, at the radio's full power."""
@@ -71,6 +119,11 @@ class Turns(LinkLayer):
         full, rest = divmod(max(size - 1, 0), room)
         return full * rate.airtime(room + self.overhead) + rate.airtime(rest + 1 + self.overhead), full + 1
 
+    def in_reach(self, settings: Sequence[Setting], signals: Floats) -> Ints:
+        """How many gateways hear each node at its setting, given these signals at full power."""
+        needed = [[self.rates[rate].floor + POWER_STEP * power] for rate, power, _ in settings]
+        return np.asarray((signals >= needed).sum(axis=1))
+
     def destinations(self, gateways: Bools) -> list[Setting]:
         """Where ADR brings each node while these gateways run."""
         signals = np.where(gateways, self.at_gateways(), -np.inf)
@@ -89,9 +142,13 @@ class Turns(LinkLayer):
         if (outbox := self.queues.get(node)) is None:
             outbox = self.queues[node] = Outbox(node)
         parcel = Pending(message, message.urgent if confirmed == "alarms" else confirmed)
-        if pushed_out := outbox.add(parcel, self.settings.queue):
-            self._drop(node, pushed_out, "queue")
-        if not outbox.on_air and outbox.parcels[0] is parcel:
+        parcels = outbox.parcels
+        parcels.insert(
+            sum(each.message.urgent for each in parcels) if message.urgent else len(parcels), parcel
+        )
+        if overflows(parcels, self.settings.queue):
+            self._drop(node, parcels.pop(-2 if parcels[-1] is outbox.on_air else -1), "queue")
+        if not outbox.on_air and parcels[0] is parcel:
             self._plan(outbox)
 
     def _plan(self, outbox: Outbox) -> None:

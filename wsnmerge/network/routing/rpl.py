@@ -1,23 +1,26 @@
-"""One RPL node from a boot until it goes down, after Contiki-NG's RPL Lite."""
+"""RPL (RFC 6550), after Contiki-NG's RPL Lite: nodes find their own routes, from what they hear and from
+how their frames fare."""
 
 import math
 import struct
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Annotated
 
+import numpy as np
 import simpy
 from pydantic import Field, PositiveInt
 
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.environment import Story
-from wsnmerge.network.events import Rerouted
+from wsnmerge.network.events import Rerouted, Restarted, Stopped
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import BROADCAST, ROUTING, Message
-from wsnmerge.network.routing.base import RoutingProtocol
-from wsnmerge.network.routing.rpl.mrhof import ROOT_RANK, Mrhof, Neighbour
-from wsnmerge.network.routing.rpl.trickle import Trickle
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.routing.base import Router, RoutingProtocol
+from wsnmerge.network.routing.mrhof import ROOT_RANK, Mrhof, Neighbour
+from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
+from wsnmerge.network.routing.trickle import Trickle
+from wsnmerge.network.topology import Topology
+from wsnmerge.seeds import random_draws
 from wsnmerge.units import Seconds
 
 # A solicitation asks for routes, an information object offers one, and an advertisement tells the sink.
@@ -33,7 +36,10 @@ REFRESH_JITTER = 30 / 1710
 Often = Annotated[Seconds, Field(ge=1)]
 
 
-class NodeSettings(RoutingProtocol):
+class Rpl(RoutingProtocol, kind="rpl"):
+    """The routing protocol of 6LoWPAN networks. Nodes announce their distance from a sink, estimate their
+    links from their own traffic, and pay for all of it."""
+
     interval: Annotated[Seconds, Field(ge=0.008)] = 4.096
     """The shortest interval between two announcements of a node, to which it returns after a change."""
     doublings: Annotated[int, Field(ge=0, le=30)] = 8
@@ -46,26 +52,27 @@ class NodeSettings(RoutingProtocol):
     """The mean time after which a node tries a link that it has hardly used, if it has one."""
     refresh: Annotated[Often | None, OrNone] = 1710.0
     """The mean time after which a node tells the sink its parent again."""
+    warm_up: Annotated[Seconds, Field(le=86_400)] = 600.0
+    """How long the network has to form before the first round."""
+
+    def start(self, mac: LinkLayer, topology: Topology, keep: float) -> Router:
+        if not mac.always_reachable:
+            raise InputError(
+                "RPL needs a MAC under which a node can be reached at any time. Write lpl, tsch, ideal, "
+                "or csma with `idle_listening: 1`.",
+                key="network.routing",
+            )
+        return _RplRouter(self, mac, topology, keep)
 
 
-@dataclass(eq=False)
-class Dag:
-    """What all nodes of the network have in common."""
+class _Node:
+    """One node from a boot until it goes down."""
 
-    settings: NodeSettings
-    mac: LinkLayer
-    random: Callable[[], float]
-    parents: dict[int, int] = field(default_factory=dict)
-    """What the server behind the sinks has been told."""
-    messages: int = 0
-
-
-class RplNode:
-    def __init__(self, number: int, dag: Dag) -> None:
-        self.number, self.dag, self.env, self.random = number, dag, dag.mac.env, dag.random
+    def __init__(self, number: int, dag: "_RplRouter") -> None:
+        self.number, self.dag, self.env, self.random = number, dag, dag.env, dag.random
         settings = self.settings = dag.settings
         self.mrhof = Mrhof(settings.hysteresis, probes=settings.probing is not None)
-        self.is_root = self.is_reachable = number >= dag.mac.nodes
+        self.is_root = self.is_reachable = number >= dag.nodes
         """A node offers routes only once the sink has acknowledged its own."""
         redundancy = math.inf if self.is_root or not settings.redundancy else settings.redundancy
         longest = settings.interval * 2**settings.doublings
@@ -104,7 +111,7 @@ class RplNode:
             if numbers[0] == self.number:  # Its own advertisement has come round a loop.
                 self.mrhof.neighbours[parent].rank = math.inf
                 self._choose()
-            elif message.hops < self.dag.mac.nodes:
+            elif message.hops < self.dag.nodes:
                 self._send(parent, DAO, *numbers, hops=message.hops + 1)
         elif kind == DAO_ACK and numbers:
             self._send(numbers[0], DAO_ACK, *numbers[1:])
@@ -184,7 +191,7 @@ class RplNode:
             self.trickle.reset()
         if mrhof.parent == before:
             return
-        self.dag.mac.events.emit(Rerouted(self.number, mrhof.parent))
+        self.dag.events.emit(Rerouted(self.number, mrhof.parent))
         if mrhof.parent == NO_PARENT:
             self.is_reachable = False
             self.trickle.reset()  # So that its children hear of it.
@@ -215,3 +222,81 @@ class RplNode:
         payload = struct.pack(f"<BB{len(numbers)}I", kind, len(numbers), *numbers).ljust(size, b"\0")
         self.dag.messages += 1
         self.dag.mac.send(self.number, to, Message(self.number, payload, ROUTING, hops=hops))
+
+
+class _RplRouter(Router):
+    def __init__(self, settings: Rpl, mac: LinkLayer, topology: Topology, keep: float) -> None:
+        super().__init__(mac, topology, keep)
+        self.settings, self.random = settings, random_draws(mac.seed, "rpl")
+        self.parents: dict[int, int] = {}
+        """What the server behind the sinks has been told."""
+        self.running: dict[int, _Node] = {}
+        # Only to tell the user who cannot reach a sink at all. No node learns from it.
+        self._tree = RoutingTree(topology.cheapest_paths(topology.usable.etx, np.array(mac.up)), mac.nodes)
+        self._is_stale = False
+        self.messages = self.changes = self.loops = self.orphans = self.node_rounds = 0
+
+    @property
+    def tree(self) -> RoutingTree:
+        if self._is_stale:
+            parents = np.array([self.next_hop(node) for node in range(len(self.up))])
+            tree, self._is_stale = RoutingTree(parents, self.nodes), False
+            if tree.parents != self._tree.parents:
+                self._tree = tree
+        return self._tree
+
+    def set_up(self) -> None:
+        self.traffic.receivers[ROUTING], self.mac.feedback = self._receive, self._sent
+        self.events.on(Stopped, self._stop)
+        self.events.on(Restarted, lambda restarted: self._boot(restarted.node))
+        self.events.on(Rerouted, self._count)
+        self._is_stale = True
+        for node in range(len(self.up)):
+            self._boot(node)
+        self.mac.clock.warm_up(self.settings.warm_up)
+        self.mac.end_round()
+        self.mac.reset_times()
+        self.messages = self.changes = self.loops = 0
+
+    def begin_round(self) -> None:
+        running = sum(self.up[: self.nodes])
+        self.node_rounds += running
+        self.orphans += running - len(self.tree.order)
+
+    def next_hop(self, node: int) -> int:
+        return self.running[node].mrhof.parent if node in self.running else NO_PARENT
+
+    def is_settled(self) -> bool:
+        return False
+
+    def summary(self) -> dict[str, float | int | None]:
+        return {
+            "routing_messages": self.messages,
+            "parent_changes": self.changes,
+            "routing_loops": self.loops,
+            "without_route": self.orphans / self.node_rounds if self.node_rounds else None,
+        }
+
+    def _boot(self, node: int) -> None:
+        self.running[node] = _Node(node, self)
+
+    def _stop(self, stopped: Stopped) -> None:
+        self.running.pop(stopped.node).stop()
+        self._is_stale = True
+
+    def _receive(self, node: int, sender: int, message: Message) -> None:
+        if node in self.running:
+            self.running[node].receive(sender, message)
+
+    def _sent(self, node: int, peer: int, acknowledged: bool, attempts: float) -> None:
+        if node in self.running:
+            self.running[node].sent(peer, acknowledged, attempts)
+
+    def _count(self, rerouted: Rerouted) -> None:
+        node, way = rerouted.parent, set()
+        while node != NO_PARENT and node not in way:
+            way.add(node)
+            node = self.next_hop(node)
+        self.loops += rerouted.node in way
+        self.changes += 1
+        self._is_stale = True
