@@ -352,3 +352,11 @@ def test_parquet_may_have_empty_rows(write):
     path = write(pd.DataFrame({"node": ["a", None, "b", ""], "t": [1.5, None, None, None]}).to_parquet())
 
     assert cells(path) == {"node": ["a", "b"], "t": [1.5, None]}
+
+
+def test_a_final_dot_makes_no_other_class(write):
+    table = read_table(write("t,state\n1.5,calm\n2.5,risk\n3.5,calm.\n4.5,calm\n"))
+
+    codes, names = table.columns["state"].categories()
+
+    assert [names[code] for code in codes] == ["calm", "risk", "calm", "calm"]

@@ -9,8 +9,8 @@ _WHOLE = re.compile(r"\+?0*(\d+?)(?:[.,]0+)?")
 
 
 def key(name: str) -> str:
-    """The same for names that differ in case or padding, and for 1, 01 and 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    """The same for names that differ in case, padding or a final dot, and for 1, 01 and 1.0."""
+    text = " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")
     return whole[1] if len(text) < 100 and (whole := _WHOLE.fullmatch(text)) else text
 
 

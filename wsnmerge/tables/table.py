@@ -295,9 +295,9 @@ def join(sheets: list[Sheet], labels: list[str]) -> tuple[dict[str, Texts], list
     spelt: dict[str, str] = {}
     parts = []
     for sheet in sheets:
-        # A serial number, a zone or a final dot in a name makes no other column.
+        # A serial number or a zone in a name makes no other column.
         plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.cells]
-        keys = [key(zone_in(name)[0]).rstrip(".") for name in plain]
+        keys = [key(zone_in(name)[0]) for name in plain]
         if len(set(keys)) < len(keys):
             plain = keys = list(sheet.cells)
         parts.append(dict(zip(map(spelt.setdefault, keys, plain), sheet.cells.values(), strict=True)))
