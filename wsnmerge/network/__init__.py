@@ -2,8 +2,7 @@
 
 from wsnmerge.network.mac import csma, lpl, tdma, tsch
 from wsnmerge.network.mac.lorawan import layer as lorawan
-from wsnmerge.network.phy import lora
 from wsnmerge.network.routing import own, rpl
 from wsnmerge.network.settings import NetworkSettings
 
-__all__ = ["NetworkSettings", "csma", "lora", "lorawan", "lpl", "own", "rpl", "tdma", "tsch"]
+__all__ = ["NetworkSettings", "csma", "lorawan", "lpl", "own", "rpl", "tdma", "tsch"]

@@ -18,9 +18,8 @@ from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.mac.base import Context
 from wsnmerge.network.messages import PORTS
 from wsnmerge.network.phy.channels import Disk
-from wsnmerge.network.routing.tree import RoutingTree
 from wsnmerge.network.settings import NetworkSettings
-from wsnmerge.network.topology import Topology
+from wsnmerge.network.topology import RoutingTree, Topology
 from wsnmerge.network.traffic import Traffic
 from wsnmerge.notes import Note
 from wsnmerge.tables.names import some
@@ -106,9 +105,8 @@ class Network:
         self.clock.next_round()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
-        self.ledger.open_round(
-            self._drains(self.mac.idle_power() * self.clock.period), self.light(self.clock.round)
-        )
+        drains = self._drains(self.mac.idle_power() * self.clock.period)
+        self.ledger.open_round(drains, self.light(self.clock.round))
         self.env.settle()
         if self.routes:
             self.router.begin_round()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from wsnmerge.network.messages import Message
-from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.topology import RoutingTree
 from wsnmerge.simulation.senses import Batch
 
 

@@ -17,7 +17,7 @@ from wsnmerge.network.energy.ledger import COMPUTE, SENSE
 from wsnmerge.network.environment import Environment, Story
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.work import Work
 
 MOST_RECORDS = 5_000_000

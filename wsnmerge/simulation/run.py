@@ -10,7 +10,7 @@ from wsnmerge.network.events import Stopped
 from wsnmerge.network.field.failures import Scripted
 from wsnmerge.network.messages import COLLECT, PORTS
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.simulation.apps.alarms import NodeAlarms, SinkAlarms, Watching
 from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.apps.collect import Collect

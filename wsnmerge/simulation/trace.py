@@ -6,7 +6,7 @@ from typing import Any
 from wsnmerge.network import events
 from wsnmerge.network.messages import COLLECT, Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.simulation.events import AlarmRaised
 
 

@@ -20,7 +20,7 @@ from wsnmerge.network.field.layouts import MAX_SINKS
 from wsnmerge.network.mac.lorawan.adr import settled_energy
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.phy.channels import Disk, LogNormal
-from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.network.phy.radios import LoRa
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.results.overview import readable
 from wsnmerge.scenario.inputs import build_world, lay_out, read_inputs

@@ -1,6 +1,7 @@
 """What MACs with acknowledgements share: queues, fragments, retries, duplicates and contention."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -50,8 +51,8 @@ class Parcel:
     attempts: int = 0
     cause: str = "channel"
     """Why the last attempt failed."""
-    following: list[int] | None = None
-    """For a broadcast, those who have had every frame so far."""
+    following: Sequence[int] = ()
+    """Those who have had every frame so far."""
 
 
 class AcknowledgedLayer(LinkLayer):
@@ -102,7 +103,10 @@ class AcknowledgedLayer(LinkLayer):
 
     @abstractmethod
     def _attempt(self, parcel: Parcel) -> Story:
-        """Send the first unacknowledged frame, `_accept` it if it arrives, and return if it was answered."""
+        """Send the first unacknowledged frame, `_accept` it if it arrives, and return if it was answered.
+
+        A broadcast counts as answered, since none is repeated.
+        """
 
     def _work_off(self, node: int, queue: list[Parcel]) -> Story:
         if not queue:  # It was dropped before this process began.
@@ -128,27 +132,21 @@ class AcknowledgedLayer(LinkLayer):
         """A node has nothing more to send."""
         del self.queues[node], self.senders[node]
 
-    def _accept(self, parcel: Parcel) -> None:
-        """The neighbour has received the frame, perhaps not for the first time."""
-        self.last_heard[parcel.to] = self.env.ticks
-        if FrameReceived in self.events:
-            self.events.emit(FrameReceived(parcel.to, parcel.node, parcel.size))
-        if parcel.received == parcel.acknowledged:
-            parcel.received += 1
-            if parcel.received == len(parcel.frames):
-                self.traffic.arrive(parcel.to, parcel.node, parcel.message)
-
-    def _accept_broadcast(self, parcel: Parcel, hearers: list[int]) -> None:
-        """These nodes have received the frame. It counts as acknowledged, since none is repeated."""
+    def _accept(self, parcel: Parcel, hearers: list[int]) -> None:
+        """These nodes have received the frame, perhaps not for the first time."""
+        if parcel.to != BROADCAST:
+            self.last_heard[parcel.to] = self.env.ticks
         if FrameReceived in self.events:
             for hearer in hearers:
                 self.events.emit(FrameReceived(hearer, parcel.node, parcel.size))
-        earlier = parcel.following
-        parcel.following = hearers if earlier is None else [each for each in hearers if each in earlier]
-        parcel.received += 1
-        if parcel.received == len(parcel.frames):
-            for hearer in parcel.following:
-                self.traffic.arrive(hearer, parcel.node, parcel.message)
+        if parcel.received == parcel.acknowledged:
+            parcel.following = (
+                [each for each in hearers if each in parcel.following] if parcel.received else hearers
+            )
+            parcel.received += 1
+            if parcel.received == len(parcel.frames):
+                for hearer in parcel.following:
+                    self.traffic.arrive(hearer, parcel.node, parcel.message)
 
     def _conclude(self, queue: list[Parcel], parcel: Parcel, acknowledged: bool) -> None:
         """Go on to the next attempt, frame or message."""
@@ -195,6 +193,9 @@ class ContendingMac(AcknowledgedMac):
 
 class DutyCycledMac(ContendingMac):
     """Radios wake by themselves. Idle wake-ups are never simulated: `idle_listening` pays for them."""
+
+    retries: Annotated[int, Field(ge=0, le=255)] = 7
+    """How often a frame is sent again for want of an acknowledgement."""
 
     def check(self, radio: Radio) -> None:
         super().check(radio)

@@ -21,7 +21,7 @@ from wsnmerge.network.messages import Message
 from wsnmerge.network.phy.channels import Conditions
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import Radio
-from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.topology import RoutingTree
 from wsnmerge.network.traffic import Traffic
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_draws

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from simpy import Timeout
 
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND
+from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.mac.acknowledged import ContendingLayer, ContendingMac, Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
@@ -156,7 +156,7 @@ class _CsmaLayer(ContendingLayer):
             listening = filter(self._listens, self.audience(node)[0])
             chances = {each: self.frame_cost(node, each, size)[3] for each in listening}
             heard = [each for each, chance in chances.items() if not self._fault(each, frame, chance, port)]
-            self._accept_broadcast(parcel, heard)
+            self._accept(parcel, heard)
             return True
         asleep = self.up[to] and not self._listens(to)
         parcel.cause = "late" if asleep else self._fault(to, frame, frame[3], port)
@@ -167,7 +167,7 @@ class _CsmaLayer(ContendingLayer):
         # The receiver's own attempts must not begin while it turns around to acknowledge.
         air.occupy(to, env.ticks + round(self.turnaround * TICKS))
         turned = Timeout(env, self.turnaround)
-        self._accept(parcel)
+        self._accept(parcel, [to])
         yield turned
         waited = self.turnaround
         if ack := self._radiate(to, node, self.ack, port):
@@ -229,8 +229,7 @@ class _CsmaLayer(ContendingLayer):
         paid_until = self.paid_until[node]
         if paid_until is not None and time > paid_until:
             seconds, self.paid_until[node] = (time - paid_until) / TICKS, time
-            self.on_time[node] += seconds
-            self.pay(node, LISTEN, seconds * self.listen_power)
+            self._stay_on(node, seconds)
 
     def _switch_on(self, node: int) -> None:
         if self.paid_until[node] is None:

@@ -36,8 +36,6 @@ class Lpl(DutyCycledMac, kind="lpl"):
     """Whether a sender that knows when a neighbour wakes begins just before that."""
     guard: Seconds = 16e-3
     """How long before."""
-    retries: Annotated[int, Field(ge=0, le=255)] = 7
-    """How often a frame is sent again for want of an acknowledgement."""
 
     @model_validator(mode="after")
     def _fits_the_interval(self) -> Self:
@@ -93,7 +91,7 @@ class _LplLayer(ContendingLayer):
             if frame is not None:
                 hearers = self.audience(node)[0]
                 reached = [other for other in hearers if not self._fault(parcel, other, frame, airtime / 2)]
-                self._accept_broadcast(parcel, reached)
+                self._accept(parcel, reached)
             return frame is not None
         else:
             # A sink has mains power, and never sleeps.
@@ -112,7 +110,7 @@ class _LplLayer(ContendingLayer):
         if not parcel.cause:
             self.air.occupy(to, env.ticks + to_ticks(rest))
             self.free_at[to] = self.free_at[node] = env.ticks + to_ticks(self.ack_wait)
-            self._accept(parcel)
+            self._accept(parcel, [to])
             if self._acknowledge(parcel):
                 self.air.occupy(node, env.ticks + to_ticks(rest))
                 if self.phase_lock and to < self.nodes:

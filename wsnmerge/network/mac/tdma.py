@@ -12,7 +12,7 @@ from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.mac.acknowledged import AcknowledgedLayer, AcknowledgedMac, Parcel
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.phy.links import Links
-from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.topology import RoutingTree
 from wsnmerge.units import Seconds
 
 
@@ -119,7 +119,7 @@ class _TdmaLayer(AcknowledgedLayer):
             self.on_time[to] += airtime
         parcel.cause = "channel" if listening else "late" if self.up[to] else "dead"
         if listening and self.random() < chance:
-            self._accept(parcel)
+            self._accept(parcel, [to])
             self._stay_on(to, self.turnaround)
             _, receive, airtime, chance = self.frame_cost(to, node, self.ack)
             if self._put_on_air(to, node, self.ack, port, start) and self.random() < chance:

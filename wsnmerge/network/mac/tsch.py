@@ -21,7 +21,7 @@ from wsnmerge.network.mac.acknowledged import ContendingLayer, DutyCycledMac, Pa
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.radios import Radio
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.units import Seconds
 
 # The default time slot, as in Contiki-NG.
@@ -48,8 +48,6 @@ class Tsch(DutyCycledMac, kind="tsch"):
     """The slots from one such cell to the next; `none` is 7 under `minimal` and 17 under `orchestra`."""
     hopping: Annotated[tuple[Channel, ...], Field(min_length=1)] = (15, 25, 26, 20)
     """The channels, in the order in which slots take them."""
-    retries: Annotated[int, Field(ge=0, le=255)] = 7
-    """How often a frame is sent again for want of an acknowledgement."""
     queue: PositiveInt = 16
     """The most messages that a node holds for sending. Further ones are lost."""
     min_exponent: Exponent = 1
@@ -171,7 +169,14 @@ class _TschLayer(ContendingLayer):
             self.events.on(Rerouted, self.cells.follow)
         self.turn = self.cells.length * SLOT
         self.attempt_time = self.turn * (1 + 2**settings.max_exponent / 8)
-        self._pay_for_upkeep()
+        # Idle cells, beacons and keep-alives recur for ever, so they are a share of the time.
+        airtime = self.radio.airtime
+        beacons, keep_alives = (1 / gap if gap else 0.0 for gap in (settings.beacons, settings.keep_alive))
+        cells = self.cells.listening * RX_WAIT / SLOT
+        answers = keep_alives * (ACK_WAIT / 2 + airtime(ACK))
+        self.idle_listening = min(settings.idle_listening + cells + answers, 1)
+        # A node sends its own keep-alives and, on average, acknowledges as many.
+        self.idle_sending = beacons * airtime(BEACON) + keep_alives * (airtime(self.overhead) + airtime(ACK))
         self.booked: dict[int, tuple[simpy.Event, dict[Parcel, int]]] = {}
         """For each slot to come, its event, and its frames with their channels."""
         self.exponents = [settings.min_exponent] * len(self.up)
@@ -212,16 +217,6 @@ class _TschLayer(ContendingLayer):
         costs = [self.usual_cost(node, self.audience(node)[1], self.overhead) for node in range(self.nodes)]
         return np.array([self.idle_sending * joules / airtime for joules, _, airtime, _ in costs])
 
-    def _pay_for_upkeep(self) -> None:
-        """Idle cells, beacons and keep-alives recur for ever, so they are a share of the time."""
-        settings, airtime = self.settings, self.radio.airtime
-        beacons, keep_alives = (1 / gap if gap else 0.0 for gap in (settings.beacons, settings.keep_alive))
-        cells = self.cells.listening * RX_WAIT / SLOT
-        answers = keep_alives * (ACK_WAIT / 2 + airtime(ACK))
-        self.idle_listening = min(settings.idle_listening + cells + answers, 1)
-        # A node sends its own keep-alives and, on average, acknowledges as many.
-        self.idle_sending = beacons * airtime(BEACON) + keep_alives * (airtime(self.overhead) + airtime(ACK))
-
     def _beacon_loss(self, node: int) -> float:
         """The chance that a beacon, its own or a neighbour's, keeps a node from receiving in a cell."""
         if not self.settings.beacons:
@@ -251,13 +246,13 @@ class _TschLayer(ContendingLayer):
                 continue
             if parcel.to == BROADCAST:
                 heard = [to for to in self.audience(node)[0] if not self._fault(parcel, to, slot, on_air)]
-                self._accept_broadcast(parcel, heard)
+                self._accept(parcel, heard)
                 parcel.cause = ""
                 continue
             self.unicasts[node, parcel.to, parcel.size] += 1
             parcel.cause = self._fault(parcel, parcel.to, slot, on_air)
             if not parcel.cause:
-                self._accept(parcel)
+                self._accept(parcel, [parcel.to])
             if self._acknowledge(parcel, channel):
                 self.exponents[node] = self.settings.min_exponent
             else:

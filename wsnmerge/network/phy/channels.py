@@ -22,8 +22,7 @@ from wsnmerge.kinds import Kind, OrNone, Settings
 from wsnmerge.network.environment import Clock
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.phy.links import Links
-from wsnmerge.network.phy.lora import LoRa
-from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.phy.radios import LoRa, Radio
 from wsnmerge.notes import Note
 from wsnmerge.seeds import SPLITMIX_STEP, random_stream, splitmix
 from wsnmerge.units import Decibels, Metres, Seconds

@@ -12,8 +12,7 @@ from wsnmerge.network.environment import cancel
 from wsnmerge.network.events import Moved, Rerouted, Restarted
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import Message
-from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
-from wsnmerge.network.topology import Topology
+from wsnmerge.network.topology import NO_PARENT, RoutingTree, Topology
 
 
 class RoutingProtocol(Kind, family="routing"):

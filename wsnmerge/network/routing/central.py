@@ -14,8 +14,7 @@ from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved, Rerouted, Restarted, Stopped
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.routing.base import Router, RoutingProtocol
-from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
-from wsnmerge.network.topology import Topology
+from wsnmerge.network.topology import NO_PARENT, RoutingTree, Topology
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 

@@ -6,7 +6,7 @@ ETX is the expected number of transmissions. The constants and rules are those o
 import math
 from dataclasses import dataclass, field
 
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 
 ROOT_RANK = 1.0
 MAX_LINK, MAX_PATH = 4.0, 256.0

@@ -14,8 +14,7 @@ from wsnmerge.graphs import site_graph
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.routing.central import Central
-from wsnmerge.network.routing.tree import NO_PARENT
-from wsnmerge.network.topology import Topology
+from wsnmerge.network.topology import NO_PARENT, Topology
 
 
 class Routing(Central):

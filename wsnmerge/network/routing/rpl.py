@@ -3,6 +3,8 @@ how their frames fare."""
 
 import math
 import struct
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -11,15 +13,13 @@ from pydantic import Field, PositiveInt
 
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
-from wsnmerge.network.environment import Story
+from wsnmerge.network.environment import Environment, Story
 from wsnmerge.network.events import Rerouted, Restarted, Stopped
 from wsnmerge.network.mac.base import LinkLayer
 from wsnmerge.network.messages import BROADCAST, ROUTING, Message
 from wsnmerge.network.routing.base import Router, RoutingProtocol
 from wsnmerge.network.routing.mrhof import ROOT_RANK, Mrhof, Neighbour
-from wsnmerge.network.routing.tree import NO_PARENT, RoutingTree
-from wsnmerge.network.routing.trickle import Trickle
-from wsnmerge.network.topology import Topology
+from wsnmerge.network.topology import NO_PARENT, RoutingTree, Topology
 from wsnmerge.seeds import random_draws
 from wsnmerge.units import Seconds
 
@@ -63,6 +63,42 @@ class Rpl(RoutingProtocol, kind="rpl"):
                 key="network.routing",
             )
         return _RplRouter(self, mac, topology, keep)
+
+
+@dataclass(slots=True, eq=False)
+class Trickle:
+    """RFC 6206's timer: speak often after a change, and ever more rarely while nothing happens."""
+
+    env: Environment
+    random: Callable[[], float]
+    speak: Callable[[], object]
+    shortest: float
+    longest: float
+    redundancy: float
+    """It stays silent in an interval in which it has heard so many others say the same."""
+    heard: int = 0
+    _interval: float = 0.0
+    _process: simpy.Process | None = None
+
+    def reset(self) -> None:
+        """Start, or return to the shortest interval."""
+        if self._interval != self.shortest:
+            self.stop()
+            self._interval, self._process = self.shortest, self.env.start(self._run())
+
+    def stop(self) -> None:
+        self.env.stop(self._process)
+        self._interval, self._process = 0.0, None
+
+    def _run(self) -> Story:
+        while True:
+            self.heard, interval = 0, self._interval
+            delay = interval * (1 + self.random()) / 2
+            yield self.env.timeout(delay)
+            if self.heard < self.redundancy:
+                self.speak()
+            yield self.env.timeout(interval - delay)
+            self._interval = min(2 * interval, self.longest)
 
 
 class _Node:

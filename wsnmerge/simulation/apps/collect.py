@@ -11,7 +11,7 @@ import simpy
 from wsnmerge.network.environment import TICKS, Story, to_ticks
 from wsnmerge.network.events import Rerouted
 from wsnmerge.network.messages import COLLECT, Message
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.notes import Note
 from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream

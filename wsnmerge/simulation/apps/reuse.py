@@ -8,7 +8,7 @@ import numpy as np
 from wsnmerge.errors import DecodeError
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.network.routing.tree import RoutingTree
+from wsnmerge.network.topology import RoutingTree
 from wsnmerge.seeds import splitmix
 from wsnmerge.strategies.base import Exchange, Work
 

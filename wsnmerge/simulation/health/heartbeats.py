@@ -15,7 +15,7 @@ from wsnmerge.network.environment import Story
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.central import Direct, Leach
 from wsnmerge.network.routing.own import Routing
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.health.judges import Absence, Roaming, Stillness, Straying
 from wsnmerge.simulation.node import Application, Node, Server

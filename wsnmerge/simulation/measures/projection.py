@@ -10,7 +10,7 @@ from wsnmerge.network.energy.ledger import CAUSES, SEND, SLEEP
 from wsnmerge.network.energy.motes import TelosB
 from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, Solar, YearOfLight
 from wsnmerge.network.network import Network
-from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.network.phy.radios import LoRa
 from wsnmerge.units import DAY
 
 _MANY_DAYS = 100 * DAY

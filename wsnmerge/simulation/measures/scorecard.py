@@ -14,7 +14,7 @@ from wsnmerge.data.globe import to_degrees
 from wsnmerge.data.source import Coverage
 from wsnmerge.network.energy.ledger import CAUSES, LISTEN, RECEIVE, SEND
 from wsnmerge.network.messages import COLLECT, DOWNLINK, GOSSIP
-from wsnmerge.network.routing.tree import NO_PARENT
+from wsnmerge.network.topology import NO_PARENT
 from wsnmerge.notes import Note
 from wsnmerge.rows import Schema
 from wsnmerge.simulation.apps.base import App

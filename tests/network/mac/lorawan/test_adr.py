@@ -14,7 +14,7 @@ from tests.network.mac.lorawan.test_layer import SF7_20B, Bench, packets, star
 from tests.simulation.worlds import events, run
 from wsnmerge.network.mac.lorawan.adr import Adr, Setting
 from wsnmerge.network.mac.lorawan.layer import LoRaWan
-from wsnmerge.network.phy.lora import SX1262
+from wsnmerge.network.phy.radios import SX1262
 
 
 def adr_at(setting, **mac):

@@ -5,7 +5,7 @@ import pytest
 from tests.network.mac.lorawan.test_layer import Bench, star
 from wsnmerge.network.mac.lorawan.layer import LoRaWan
 from wsnmerge.network.mac.lorawan.regions import REGIONS, window_rates
-from wsnmerge.network.phy.lora import SX1262
+from wsnmerge.network.phy.radios import SX1262
 
 
 @pytest.mark.parametrize(

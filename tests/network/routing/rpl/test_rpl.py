@@ -7,7 +7,7 @@ import wsnmerge as wm
 from tests.simulation.worlds import Census, both_ways, events, line, linked, run
 from wsnmerge.network.environment import Environment
 from wsnmerge.network.routing.mrhof import Mrhof, Neighbour
-from wsnmerge.network.routing.trickle import Trickle
+from wsnmerge.network.routing.rpl import Trickle
 from wsnmerge.strategies.packets import Packets
 
 PACKETS = Packets.choose({"kind": "packets", "size": "50 B", "arrivals": "uniform"})

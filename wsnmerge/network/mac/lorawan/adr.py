@@ -10,7 +10,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats
 from wsnmerge.network.mac.lorawan.settings import ClassA
-from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.network.phy.radios import LoRa
 
 HISTORY = 20
 """The uplinks that the server remembers."""

@@ -62,11 +62,10 @@ class _ClassALayer(Turns):
         elif to < self.nodes:
             raise InputError("Under `lorawan`, nodes cannot send to each other.", key="network.mac")
         elif message.urgent:
-            spread = self.settings.alarm_spread
-            if spread is None:
-                spread = (
-                    ALARM_SPREAD * self.time_on_air(self.adr.settings[node].rate, len(message.payload))[0]
-                )
+            airtime, _ = self.time_on_air(self.adr.settings[node].rate, len(message.payload))
+            spread = (
+                ALARM_SPREAD * airtime if self.settings.alarm_spread is None else self.settings.alarm_spread
+            )
             self.env.after(self.random() * spread, self._queue, message)
         else:
             self._queue(message)
@@ -100,7 +99,7 @@ class _ClassALayer(Turns):
         return all(ends[node][:2] == self.adr.settings[node][:2] for node in sending.tolist())
 
     def outlook(self, lasting: Bools, itinerary: Itinerary | None) -> tuple[Floats | float, Floats | float]:
-        adapts = self.adr.on and self.used.uplinks
+        adapts = self.adr.on and any(self.used.tries)
         likely, worst = Outlook(self, lasting, itinerary).factors() if adapts else (1.0, 1.0)
         if itinerary:  # One that was out of reach at times may come to send as often as any.
             frames, worst = np.maximum(self.used.frames, 1), worst * np.ones_like(self.ledger.spent)
@@ -132,8 +131,8 @@ class _ClassALayer(Turns):
             ("were missed because a gateway had no demodulator free", self.air.missed["full"]),
             (f"went without their reply, since {limited}", self.server.counts.unanswered),
         ):
-            if count > NOTABLE * self.used.uplinks:
-                yield Note("busy-gateway", f"{count / self.used.uplinks:.0%} of the uplinks {fate}.")
+            if (share := count / max(sum(self.used.tries), 1)) > NOTABLE:
+                yield Note("busy-gateway", f"{share:.0%} of the uplinks {fate}.")
         if self.traffic.tallies[DOWNLINK].messages:
             yield Note(
                 "downlinks-wait",

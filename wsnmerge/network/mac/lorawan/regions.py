@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from wsnmerge.network.environment import Environment, to_ticks
-from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.network.phy.radios import LoRa
 
 NARROW, WIDE = 125e3, 500e3
 HOUR = 3600.0
@@ -106,18 +106,6 @@ class Rate:
     def window(self, error: float) -> float:
         """How long a node listens for a frame that does not come, if its clock may be off by `error`."""
         return max(math.ceil(4 + 2 * error / self.symbol), 6) * self.symbol
-
-
-def uplink_rates(region: ChannelPlan, radio: LoRa, overhead: int) -> dict[int, Rate]:
-    """By spreading factor, the fastest first. One at which no byte fits the dwell time is left out."""
-    rates, dwell = {}, region.dwell if radio.bandwidth < WIDE else math.inf
-    for factor in region.payloads:
-        rate = Rate(radio, factor, radio.bandwidth, region.payloads, down=False)
-        while rate.payload and rate.airtime(rate.payload + overhead) > dwell:
-            rate.payload -= 1
-        if rate.payload:
-            rates[factor] = rate
-    return rates
 
 
 def window_rates(region: ChannelPlan, radio: LoRa, factor: int) -> tuple[Rate, Rate]:

@@ -16,12 +16,10 @@ from wsnmerge.network.mac.lorawan.regions import (
     WIDE,
     ChannelPlan,
     Rate,
-    uplink_rates,
     window_rates,
 )
 from wsnmerge.network.phy.links import Links
-from wsnmerge.network.phy.lora import LoRa
-from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.phy.radios import LoRa, Radio
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.units import DecibelMilliwatts, Decibels, Seconds
 
@@ -104,8 +102,14 @@ class ClassA(Mac):
         )
 
     def rates(self, radio: Radio) -> dict[int, Rate]:
+        """By spreading factor, the fastest first. One at which no byte fits the dwell time is left out."""
         assert isinstance(radio, LoRa)
-        return uplink_rates(self.plan, radio, super().frame(radio)[1])
+        plan, overhead = self.plan, super().frame(radio)[1]
+        rates = [Rate(radio, factor, radio.bandwidth, plan.payloads, down=False) for factor in plan.payloads]
+        for rate in rates if radio.bandwidth < WIDE else ():
+            while rate.payload and rate.airtime(rate.payload + overhead) > plan.dwell:
+                rate.payload -= 1
+        return {rate.factor: rate for rate in rates if rate.payload}
 
     def check(self, radio: Radio) -> None:
         super().check(radio)

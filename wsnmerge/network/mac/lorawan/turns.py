@@ -19,7 +19,7 @@ from wsnmerge.network.mac.lorawan.gateways import GatewayAir, NetworkServer, Rep
 from wsnmerge.network.mac.lorawan.regions import HOUR, Credit, window_rates
 from wsnmerge.network.mac.lorawan.settings import ClassA
 from wsnmerge.network.messages import DOWNLINK, Message
-from wsnmerge.network.phy.lora import LoRa
+from wsnmerge.network.phy.radios import LoRa
 from wsnmerge.seeds import random_draws, random_stream
 
 BETWEEN_WINDOWS = 1.0
@@ -47,28 +47,21 @@ class Pending:
 
 @dataclass(slots=True, eq=False)
 class Outbox:
-    """A node's queue. It exists only while the node has something to send."""
+    """A node's queue and its present frame. It exists only while the node has something to send."""
 
     node: int
     parcels: list[Pending] = field(default_factory=list)
     timer: simpy.Event | None = None
     """The wait for the next frame."""
-    on_air: Pending | None = None
-    """The parcel whose frame or windows are under way."""
-
-
-@dataclass(slots=True, eq=False)
-class Attempt:
-    """One frame of a parcel, and the two windows after it."""
-
-    outbox: Outbox
-    parcel: Pending
-    part: int
-    """The bytes of the parcel that it carries."""
-    size: int
-    airtime: float
-    channel: int
-    rate: int
+    on_air: bool = False
+    """Whether that frame, or the two windows after it, are under way."""
+    parcel: Pending = field(init=False)
+    part: int = 0
+    """The bytes of the parcel that the frame carries."""
+    size: int = 0
+    airtime: float = 0.0
+    channel: int = 0
+    rate: int = 0
     """Its place among the rates."""
 
 
@@ -107,7 +100,7 @@ class Turns(LinkLayer):
             for share in region.duty_cycles[: self.bands[-1] + 1]
         ]
         by_node = {name: [0] * self.nodes for name in ("frames", "bytes", "tries", "collided")}
-        self.used = self.traffic.counters.take(airtime=[0.0] * self.nodes, uplinks=0, waits=0, **by_node)
+        self.used = self.traffic.counters.take(airtime=[0.0] * self.nodes, waits=0, **by_node)
         self.traffic.counters.keep(self.air.missed)
         self.queues: dict[int, Outbox] = {}
         self.frame_counters, self.longest_wait = [0] * self.nodes, 0.0
@@ -147,30 +140,33 @@ class Turns(LinkLayer):
             sum(each.message.urgent for each in parcels) if message.urgent else len(parcels), parcel
         )
         if overflows(parcels, self.settings.queue):
-            self._drop(node, parcels.pop(-2 if parcels[-1] is outbox.on_air else -1), "queue")
+            self._drop(
+                node, parcels.pop(-2 if outbox.on_air and parcels[-1] is outbox.parcel else -1), "queue"
+            )
         if not outbox.on_air and parcels[0] is parcel:
             self._plan(outbox)
 
     def _plan(self, outbox: Outbox) -> None:
         """Cut the next frame, and send it as soon as the last one's windows and the duty cycle allow."""
-        node, parcel, now = outbox.node, outbox.parcels[0], self.env.ticks
+        node, now = outbox.node, self.env.ticks
         cancel(outbox.timer)
-        place, options = self.adr.settings[node].rate, ANSWER if node in self.adr.answering else 0
-        rate, left = self.rates[place], len(parcel.message.payload) - parcel.sent
-        part = min(left, self.room, max(rate.payload - options, 1))
-        size = frame_size(part, self.overhead, options)
-        airtime, start = rate.airtime(size), max(self.free_at[node], now)
-        channel = int(self.random() * len(self.bands))
-        if self.credits[self.bands[channel]].ready_at(node, airtime) > start:
-            channel, start = self._soonest_channel(node, airtime, start)
-        uplink = Attempt(outbox, parcel, part, size, airtime, channel, place)
+        outbox.parcel, outbox.rate = outbox.parcels[0], self.adr.settings[node].rate
+        rate, options = self.rates[outbox.rate], ANSWER if node in self.adr.answering else 0
+        left = len(outbox.parcel.message.payload) - outbox.parcel.sent
+        outbox.part = min(left, self.room, max(rate.payload - options, 1))
+        outbox.size = frame_size(outbox.part, self.overhead, options)
+        outbox.airtime = rate.airtime(outbox.size)
+        outbox.channel, start = self._choose_channel(node, outbox.airtime, max(self.free_at[node], now))
         if start > now:
-            outbox.timer = self.env.after((start - now) / TICKS, self._transmit, uplink)
+            outbox.timer = self.env.after((start - now) / TICKS, self._transmit, outbox)
         else:
-            self._transmit(uplink)
+            self._transmit(outbox)
 
-    def _soonest_channel(self, node: int, airtime: float, free: int) -> tuple[int, int]:
+    def _choose_channel(self, node: int, airtime: float, free: int) -> tuple[int, int]:
         """A channel of a band that still has credit, or is the first to have it again; and from when."""
+        channel = int(self.random() * len(self.bands))
+        if self.credits[self.bands[channel]].ready_at(node, airtime) <= free:
+            return channel, free
         ready = [max(self.credits[band].ready_at(node, airtime), free) for band in self.bands]
         start = min(ready)
         self.used.waits += start > free
@@ -178,41 +174,40 @@ class Turns(LinkLayer):
         channels = [channel for channel, time in enumerate(ready) if time == start]
         return channels[int(self.random() * len(channels))], start
 
-    def _transmit(self, uplink: Attempt) -> None:
-        outbox, parcel, airtime, node = uplink.outbox, uplink.parcel, uplink.airtime, uplink.outbox.node
-        outbox.timer, outbox.on_air, power = None, parcel, self.adr.settings[node].power
+    def _transmit(self, outbox: Outbox) -> None:
+        node, parcel, airtime = outbox.node, outbox.parcel, outbox.airtime
+        outbox.on_air, power = True, self.adr.settings[node].power
         if not self._spend(node, SEND, airtime * self.adr.draws[power], airtime, parcel.message.port):
             self.drop_queue(node, "dead")
             return
-        self.credits[self.bands[uplink.channel]].spend(node, airtime)
+        self.credits[self.bands[outbox.channel]].spend(node, airtime)
         self.used.airtime[node] += airtime
-        self.used.uplinks += 1
         self.used.tries[node] += 1
         if not parcel.attempts:
             self.used.frames[node] += 1
-            self.used.bytes[node] += uplink.part
+            self.used.bytes[node] += outbox.part
             parcel.counter = self.frame_counters[node] = self.frame_counters[node] + 1
         signals = [
             signal - POWER_STEP * power if self.up[sink] else -math.inf
             for sink, signal in enumerate(self.at_gateways()[node].tolist(), self.nodes)
         ]
-        frame = self.air.start_uplink(uplink.channel, self.rates[uplink.rate], airtime, signals)
+        frame = self.air.start_uplink(outbox.channel, self.rates[outbox.rate], airtime, signals)
         nearest = self.nodes + signals.index(max(signals))
-        self._count(node, nearest, uplink.size, frame, parcel.message.port != DOWNLINK)
-        self.env.after(airtime, partial(self._arrive, uplink), frame)
+        self._count(node, nearest, outbox.size, frame, parcel.message.port != DOWNLINK)
+        self.env.after(airtime, partial(self._arrive, outbox), frame)
 
-    def _arrive(self, uplink: Attempt, frame: Transmission) -> None:
-        node, parcel, adr = uplink.outbox.node, uplink.parcel, self.adr
+    def _arrive(self, outbox: Outbox, frame: Transmission) -> None:
+        node, parcel, adr = outbox.node, outbox.parcel, self.adr
         survived = self.air.end_uplink(frame)
-        if not self._goes_on(uplink.outbox):
+        if not self._goes_on(outbox):
             return
         if gateways := [each for each in survived if self._carries(node, self.nodes + each)]:
-            self._accept(uplink, self.nodes + gateways[0])
+            self._accept(outbox, self.nodes + gateways[0])
             if adr.on:
                 adr.server_hears(node, parcel.counter, frame.signals[gateways[0]])
             if parcel.confirmed or node in self.server.held or node in adr.commands or adr.asks(node):
-                self._draw(uplink, LISTEN, self.radio.wake_up)  # For the uplink.
-                self.env.start(self._open_windows(uplink, gateways))
+                self._draw(outbox, LISTEN, self.radio.wake_up)  # For the uplink.
+                self.env.start(self._open_windows(outbox, gateways))
                 return
         elif not survived and (frame.gateways or frame.missed):
             parcel.cause = "collision"
@@ -220,42 +215,42 @@ class Turns(LinkLayer):
         else:
             nearest = self.nodes + self.at_gateways()[node].argmax()
             parcel.cause = "channel" if self.up[nearest] else "no_route"
-        first, second = self.empty[uplink.rate]
-        self._draw(uplink, LISTEN, first + second + 3 * self.radio.wake_up)
-        self._conclude(uplink, self.delay + BETWEEN_WINDOWS + second, answered=False)
+        first, second = self.empty[outbox.rate]
+        self._draw(outbox, LISTEN, first + second + 3 * self.radio.wake_up)
+        self._conclude(outbox, self.delay + BETWEEN_WINDOWS + second, answered=False)
 
-    def _accept(self, uplink: Attempt, sink: int) -> None:
+    def _accept(self, outbox: Outbox, sink: int) -> None:
         """The server takes a frame once, however many gateways pass it on and however often it is sent."""
-        node, parcel = uplink.outbox.node, uplink.parcel
+        node, parcel = outbox.node, outbox.parcel
         if FrameReceived in self.events:
-            self.events.emit(FrameReceived(sink, node, uplink.size))
+            self.events.emit(FrameReceived(sink, node, outbox.size))
         if parcel.received >= parcel.sent:
-            parcel.received = max(parcel.received, parcel.sent + uplink.part)
+            parcel.received = max(parcel.received, parcel.sent + outbox.part)
             if parcel.received == len(parcel.message.payload) and not parcel.arrived:
                 parcel.arrived = True
                 self.traffic.arrive(sink, node, parcel.message)
 
-    def _open_windows(self, uplink: Attempt, gateways: list[int]) -> Story:
+    def _open_windows(self, outbox: Outbox, gateways: list[int]) -> Story:
         """The server tries to reply once, by one of the gateways that got the uplink."""
-        node, pause = uplink.outbox.node, self.delay
-        for window, rate in enumerate(self.windows[uplink.rate]):
+        node, pause = outbox.node, self.delay
+        for window, rate in enumerate(self.windows[outbox.rate]):
             yield self.env.timeout(pause)
-            if not self._goes_on(uplink.outbox):
+            if not self._goes_on(outbox):
                 return
-            reply = self.server.reply(node, gateways, uplink.channel, rate, window == 1) if gateways else None
+            reply = self.server.reply(node, gateways, outbox.channel, rate, window == 1) if gateways else None
             if reply:
                 gateways = []
             if not (reply and self._reaches(node, reply, window)):
-                busy, pause = self.empty[uplink.rate][window], BETWEEN_WINDOWS
-                self._draw(uplink, LISTEN, self.radio.wake_up + busy)
-            elif (yield from self._hear(uplink, reply, window)):
-                self._conclude(uplink, 0.0, answered=True)
+                busy, pause = self.empty[outbox.rate][window], BETWEEN_WINDOWS
+                self._draw(outbox, LISTEN, self.radio.wake_up + busy)
+            elif (yield from self._hear(outbox, reply, window)):
+                self._conclude(outbox, 0.0, answered=True)
                 return
             else:
                 busy, pause = 0.0, BETWEEN_WINDOWS - rate.airtime(reply.size)
                 if pause <= 0:  # The second window has passed meanwhile.
                     break
-        self._conclude(uplink, busy, answered=False)
+        self._conclude(outbox, busy, answered=False)
 
     def _reaches(self, node: int, reply: Reply, window: int) -> bool:
         """A reply goes on air. Returns whether its node notices that."""
@@ -267,13 +262,13 @@ class Turns(LinkLayer):
         self.server.settle(node, reply, "channel")
         return False
 
-    def _hear(self, uplink: Attempt, reply: Reply, window: int) -> Story:
+    def _hear(self, outbox: Outbox, reply: Reply, window: int) -> Story:
         """Returns whether the node has got the reply."""
-        node, frame, airtime = uplink.outbox.node, reply.frame, reply.frame.rate.airtime(reply.size)
-        self._draw(uplink, LISTEN, self.radio.wake_up)
-        self._draw(uplink, RECEIVE, airtime)
+        node, frame, airtime = outbox.node, reply.frame, reply.frame.rate.airtime(reply.size)
+        self._draw(outbox, LISTEN, self.radio.wake_up)
+        self._draw(outbox, RECEIVE, airtime)
         yield self.env.timeout(airtime)
-        if not self._goes_on(uplink.outbox):
+        if not self._goes_on(outbox):
             failure = "late" if self.up[node] else "dead"
         elif self.air.spoils_downlink(frame, (self.at_nodes()[node] + self.gateway_leads[window]).tolist()):
             failure = "collision"
@@ -284,17 +279,16 @@ class Turns(LinkLayer):
         self.server.settle(node, reply, failure)
         return not failure
 
-    def _conclude(self, uplink: Attempt, busy: float, answered: bool) -> None:
+    def _conclude(self, outbox: Outbox, busy: float, answered: bool) -> None:
         """Go on to the next attempt, frame or message, once the radio has been busy for so much longer."""
-        outbox, parcel = uplink.outbox, uplink.parcel
-        node, outbox.on_air = outbox.node, None
+        node, parcel, outbox.on_air = outbox.node, outbox.parcel, False
         if not self._goes_on(outbox):
             return
         parcel.attempts += 1
         failed, retries = parcel.confirmed and not answered, self.settings.retries
         most = retries + 1 if parcel.confirmed and retries is not None else self.adr.settings[node].nb_trans
         if answered or parcel.attempts >= most:
-            parcel.sent, parcel.attempts = parcel.sent + uplink.part, 0
+            parcel.sent, parcel.attempts = parcel.sent + outbox.part, 0
             if self.adr.on and not answered:
                 self.adr.node_hears_nothing(node)
             if failed or parcel.sent == len(parcel.message.payload):
@@ -335,9 +329,9 @@ class Turns(LinkLayer):
             chance *= self.conditions.factor(sender, receiver)
         return chance >= 1 or self.random() < chance
 
-    def _draw(self, uplink: Attempt, cause: int, seconds: float) -> None:
+    def _draw(self, outbox: Outbox, cause: int, seconds: float) -> None:
         """The node's receiver is on."""
-        node, port = uplink.outbox.node, uplink.parcel.message.port
+        node, port = outbox.node, outbox.parcel.message.port
         self._spend(node, cause, seconds * self.listen_power, seconds, port)
 
     def _count(self, sender: int, peer: int, size: int, frame: Transmission, carries_message: bool) -> None:
