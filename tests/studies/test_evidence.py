@@ -225,6 +225,23 @@ def test_the_shortest_life_of_moving_nodes_is_near_that_of_a_full_run(network, s
     assert least < short["first_death_shortest_days"] / full["first_death_days"] < 0.8
 
 
+LEAVES = {"kind": "tracks", "nodes": ["a", "a"], "times": [700 * 3600, 701 * 3600]}
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        star([500], battery="100 J", mobility=LEAVES | {"positions": [[500, 0], [-5000, 0]]}),
+        star([500], {"bursts": {"good": "40 d", "bad": "40 d"}}, battery="100 J"),
+    ],
+)
+def test_a_long_run_allows_for_what_is_slower_still(network):
+    short = row(packets(network, rounds=520, seed=24))
+    full = row(packets(network, rounds=1500, seed=24, until="first-death"))
+    assert not full["first_death_projected"]
+    assert short["first_death_shortest_days"] < full["first_death_days"]
+
+
 def test_no_round_is_skipped_before_adr_has_seen_the_bursts():
     scenario = packets(star([500], {"bursts": {}}, battery="30 J"), rounds=3000, until="first-death")
     full = row(scenario)["first_death_days"]

@@ -50,8 +50,6 @@ class Bursting:
     def __init__(self, bursts: Bursts, clock: Clock, seed: int, under: "Replaying | None") -> None:
         self.delivery, self.clock, self.seed, self.under = bursts.delivery, clock, seed, under
         self.rate, self.bad_share = 1 / bursts.good + 1 / bursts.bad, bursts.bad / (bursts.good + bursts.bad)
-        self.outage = bursts.bad if bursts.delivery < 0.1 else 0.0
-        """The mean time for which next to nothing crosses a link."""
 
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
         """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""

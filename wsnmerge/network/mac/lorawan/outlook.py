@@ -46,16 +46,21 @@ class Outlook:
         """The likely ones, and those with twice the losses and with what the uplinks to come may not show."""
         mac, itinerary, gap = self.mac, self.itinerary, np.median(self.gaps)
         way = self._signals(gap * np.arange(UPLINKS))
-        likely, rates = self._factors(way, self.collisions, 1), self.ends[:, 0]
+        likely, rates = self._factors(self.young, way, self.collisions, 1), self.ends[:, 0]
         airtimes, _ = np.transpose([*map(mac.time_on_air, rates.tolist(), self.sizes.tolist())])
         load = airtimes / np.maximum(self.gaps, airtimes) / len(mac.bands)
         aloha = 2 * (np.bincount(rates, load)[rates] - load)
+        collisions, unsure = np.maximum(self.collisions, aloha), self.young
         if itinerary and itinerary.tour > gap * STEADY:  # Each node may stay at its worst place.
             places = self._signals(np.linspace(0, itinerary.tour, 100))
             way = places[places.max(axis=2).argmin(axis=0), np.arange(mac.nodes)][None]
-        if self.bursts and self.bursts.outage > gap * ADR_ACK_LIMIT / 4 and self.young.all():
-            way = np.full_like(way[:1], -np.inf)  # It may back off all the way.
-        return likely, np.maximum(likely, self._factors(way, np.maximum(self.collisions, aloha), 2))
+            unsure = np.ones_like(unsure)
+        if bursts := self.bursts:
+            spell = 1 / (bursts.rate * (1 - bursts.bad_share))
+            if spell > gap * ADR_ACK_LIMIT / 4 and mac.env.now < 100 * spell / bursts.bad_share:
+                # Such long bursts are too rare to have been seen, so one is taken to last for good.
+                collisions, unsure = np.maximum(collisions, (1 - bursts.delivery) / 2), np.ones_like(unsure)
+        return likely, np.maximum(likely, self._factors(unsure, way, collisions, 2))
 
     def _signals(self, ahead: Floats) -> Floats:
         """By time, node and gateway, the dBm at full power. In a crowd, fewer of the times are looked up."""
@@ -66,12 +71,12 @@ class Outlook:
                 found.append(links.to_sinks(links.strength))
         return np.where(self.lasting, found, -np.inf)
 
-    def _factors(self, way: Floats, collisions: Floats, harshness: int) -> Floats:
+    def _factors(self, unsure: Bools, way: Floats, collisions: Floats, harshness: int) -> Floats:
         """Nodes whose draw may change are played, and those that are alike share one play."""
         mac, collisions = self.mac, np.round(harshness * collisions, 2)
         so_far = np.vstack([mac.ledger.spent[[SEND, LISTEN]], mac.used.airtime]) / self.frames
         unsteady = (collisions > 0) | bool(self.itinerary or self.bursts or self.busy)
-        nodes = np.flatnonzero((self.shifts | self.young & unsteady) & so_far.all(axis=0) & (self.gaps > 0))
+        nodes = np.flatnonzero((self.shifts | unsure & unsteady) & so_far.all(axis=0) & (self.gaps > 0))
         in_reach = mac.in_reach(self.ends.tolist(), way[0])
         followed = np.arange(mac.nodes) * bool(self.itinerary and mac.nodes <= MOST_FOLLOWED)
         traits = np.column_stack([mac.adr.settings, self.ends, in_reach, collisions, followed])[nodes]
