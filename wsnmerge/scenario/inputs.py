@@ -29,7 +29,7 @@ from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.apps.gossip import require_reachable
-from wsnmerge.simulation.cadence import cadence_of
+from wsnmerge.simulation.senses import cadence_of
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment, PeerExchange
 from wsnmerge.strategies.detection.equip import equip, rehearse

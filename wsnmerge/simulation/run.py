@@ -17,13 +17,12 @@ from wsnmerge.simulation.apps.collect import Collect
 from wsnmerge.simulation.apps.downlink import DownlinkApp
 from wsnmerge.simulation.apps.gossip import GossipApp
 from wsnmerge.simulation.apps.own import OwnApp, WatchedEnvironment
-from wsnmerge.simulation.cadence import Cadence, cadence_of
 from wsnmerge.simulation.events import RoundBegan, RoundEnded
-from wsnmerge.simulation.health.app import HealthApp
+from wsnmerge.simulation.health.heartbeats import HealthApp
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scorecard import Scorecard
 from wsnmerge.simulation.node import Host
-from wsnmerge.simulation.senses import Senses
+from wsnmerge.simulation.senses import Cadence, Senses, cadence_of
 from wsnmerge.simulation.skipping import start_skipping
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import PeerExchange, Strategy

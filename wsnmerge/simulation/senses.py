@@ -1,4 +1,4 @@
-"""What nodes take and may learn from, where readings have times or labels are few or late."""
+"""The readings of each wave, where they have times, labels are few or late, or a strategy has a period."""
 
 import math
 from collections.abc import Callable
@@ -13,17 +13,50 @@ from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.recording import NO_EVENT, Taken
 from wsnmerge.data.series import derive, silenced
 from wsnmerge.data.source import Feed
+from wsnmerge.errors import InputError
 from wsnmerge.network.messages import COLLECT
 from wsnmerge.network.network import Network
+from wsnmerge.notes import no_effect
 from wsnmerge.rows import UNKNOWN_CLASS, TimedRows
-from wsnmerge.simulation.cadence import Cadence
 from wsnmerge.simulation.node import Host
 from wsnmerge.strategies.base import Exchange
+from wsnmerge.units import duration
 from wsnmerge.work import BYTES_A_READING, Work
 
+_MOST_WAVES = 1_000_000
 _OPERATIONS = 6
 """For one derived attribute of one reading: keeping it, letting an old one go, and the result."""
 _TIME_BYTES = 4
+
+
+class Cadence(NamedTuple):
+    """So many waves in every so many rounds. One of the two is 1."""
+
+    waves: int = 1
+    rounds: int = 1
+
+
+def cadence_of(own: float | None, exchange: Exchange, period: float, rounds: int) -> Cadence:
+    """`own` is the strategy's period."""
+    if own is None or math.isclose(own, period):
+        return Cadence()
+    if not exchange.sends:
+        raise InputError(no_effect("period", "this strategy sends no reports to the sink"), key="period")
+    if exchange.sends_on_change:
+        raise InputError(
+            "A silent node's message stands for a round. Remove this, or `min_change`.", key="period"
+        )
+    if own > period * rounds:
+        raise InputError("The run ends before the first report. Write a shorter period.", key="period")
+    if period / own * rounds > _MOST_WAVES:
+        raise InputError(f"That is over {_MOST_WAVES:,} reports a node. Write a longer period.", key="period")
+    cadence = Cadence(max(round(period / own), 1), max(round(own / period), 1))
+    if not math.isclose(own, near := period * cadence.rounds / cadence.waves):
+        advice = (
+            f"It must divide the scenario's {duration(period)}, or be a multiple. Write {duration(near)}."
+        )
+        raise InputError(advice, key="period")
+    return cadence
 
 
 class Batch(NamedTuple):

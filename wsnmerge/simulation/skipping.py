@@ -121,8 +121,6 @@ class Skipping:
         if rounds := network.clock.round + 1 - first:
             self._before = self._totals()
             self.exchange.repeat(self.cycle, rounds)
-            if reuse := self._card.collect.reuse:
-                reuse.leap(rounds)
 
     def _totals(self) -> tuple[Floats, Floats]:
         return self.network.ledger.spent.copy(), self.network.counters.read()

@@ -14,7 +14,7 @@ from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import Note
 from wsnmerge.simulation.alarm_rules import AlarmRules
-from wsnmerge.simulation.health.heartbeats import HealthRules
+from wsnmerge.simulation.health.judges import HealthRules
 from wsnmerge.simulation.node import Application
 from wsnmerge.strategies.base import Deployment, Strategy
 from wsnmerge.units import DAY

@@ -18,7 +18,7 @@ from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.studies import LearningCurves, Plan, Sweep
 from wsnmerge.scenario.yaml_text import Document
 from wsnmerge.simulation.alarm_rules import AlarmRules
-from wsnmerge.simulation.health.heartbeats import HealthRules
+from wsnmerge.simulation.health.judges import HealthRules
 from wsnmerge.simulation.node import Application
 from wsnmerge.simulation.world import Until, World
 from wsnmerge.strategies.base import Strategy

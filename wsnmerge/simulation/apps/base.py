@@ -4,10 +4,9 @@ from typing import ClassVar, NamedTuple
 
 from wsnmerge.network.messages import Message
 from wsnmerge.network.network import Network
-from wsnmerge.simulation.cadence import Cadence
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.node import Host, Node, Records
-from wsnmerge.simulation.senses import Senses
+from wsnmerge.simulation.senses import Cadence, Senses
 from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Exchange
 

@@ -87,6 +87,8 @@ class Collect(App):
 
     def begin_round(self) -> None:
         self.taken, self.contributing = {}, set()
+        if self.reuse:
+            self.reuse.round += 1
         self._active = [host.active for host in self.hosts]
         self.collects = [all(both) for both in zip(self._collectors, self._active, strict=True)]
         self.reports = self.clock.round % self.cadence.rounds == 0

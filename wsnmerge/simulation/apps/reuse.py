@@ -15,7 +15,9 @@ from wsnmerge.strategies.base import Exchange, Work
 
 class Reuse:
     def __init__(self, network: Network, exchange: Exchange) -> None:
-        self.network, self.exchange, self.clock = network, exchange, network.clock
+        self.network, self.exchange = network, exchange
+        self.round = 0
+        """Of those simulated. No message ages in a leap, which covers whole cycles of silence."""
         self.collects: Sequence[bool] = ()
         self.max_silence = network.settings.max_silence
         self._sent: dict[int, tuple[list[Message], int]] = {}
@@ -40,17 +42,12 @@ class Reuse:
                 self._sent.pop(node, None)
                 self._kept[route[1]].pop(node, None)
 
-    def leap(self, rounds: int) -> None:
-        """No message ages in rounds that are left out, which are whole cycles of silence."""
-        for held in (self._sent, *self._kept.values()):
-            held.update({node: (parts, round_ + rounds) for node, (parts, round_) in held.items()})
-
     def is_news(self, node: int, payloads: list[bytes], work: Work) -> bool:
         """If any part is, all are sent."""
         if node not in self._sent:
             return True
         last, round_ = self._sent[node]
-        if len(last) != len(payloads) or self.clock.round - round_ > self.max_silence:
+        if len(last) != len(payloads) or self.round - round_ > self.max_silence:
             return True
         try:
             return not all(part.acknowledged for part in last) or any(
@@ -60,13 +57,13 @@ class Reuse:
             return True
 
     def sent(self, parts: list[Message]) -> None:
-        self._sent[parts[0].origin] = parts, self.clock.round
+        self._sent[parts[0].origin] = parts, self.round
 
     def keep(self, collector: int, message: Message) -> None:
         """It joins the other parts that its origin composed with it, and replaces older ones."""
         parts, _ = self._kept[collector].get(message.origin, ([], 0))
         parts = [part for part in parts if part.born == message.born]
-        self._kept[collector][message.origin] = [*parts, message], self.clock.round
+        self._kept[collector][message.origin] = [*parts, message], self.round
 
     def complete(self, collector: int, received: list[Message]) -> list[Message]:
         """The last messages of the silent, which are the older ones, and then those received."""
@@ -74,7 +71,7 @@ class Reuse:
         self._kept[collector] = {
             origin: (parts, round_)
             for origin, (parts, round_) in self._kept[collector].items()
-            if origin not in fresh and self.clock.round - round_ <= self.max_silence
+            if origin not in fresh and self.round - round_ <= self.max_silence
         }
         for message in received:
             self.keep(collector, message)

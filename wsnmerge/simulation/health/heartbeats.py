@@ -1,57 +1,56 @@
-"""The application: nodes send heartbeats, and the server judges them beat by beat."""
+"""`health` at work: nodes send heartbeats, the server judges them, and its flags meet the true faults."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import count
-from typing import Annotated, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, InstanceOf
+import pandas as pd
+from pydantic import InstanceOf
 from scipy.sparse import csr_array
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.data.faults import Fault
 from wsnmerge.network.environment import Story
+from wsnmerge.network.events import Restarted
 from wsnmerge.network.network import Network
 from wsnmerge.network.routing.central import Direct, Leach
 from wsnmerge.network.routing.own import Routing
 from wsnmerge.network.topology import NO_PARENT
+from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
-from wsnmerge.simulation.health.judges import Absence, Roaming, Stillness, Straying
+from wsnmerge.simulation.apps.base import Context
+from wsnmerge.simulation.apps.own import OwnApp
+from wsnmerge.simulation.health.judges import Absence, HealthRules, Roaming, Stillness, Straying
+from wsnmerge.simulation.measures.record import Record
+from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.simulation.node import Application, Node, Server
-from wsnmerge.spaces.core.coordinates import from_codes, to_codes
+from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
 from wsnmerge.spaces.wire.fields import Reader, write_count
-from wsnmerge.units import Seconds
+from wsnmerge.tables.names import some
 from wsnmerge.work import BYTES_A_REAL, Work
 
 _NO_VALUE, _TOP = 255, 254
 _SPREAD_STEP = 1 / 256
 _CLOSES, _SPREAD, _JUDGED = 0.75, 0.2, 0.999
 """In shares of a beat: when nodes close their sums, over how long they send, and when the server judges."""
+_GAP = "gap"
+"""What is wrong with a running node for which a log has no rows. No scenario has asked for it."""
 
 
-class HealthRules(Settings):
-    """The server watches for silent, stuck and stray nodes, without labels."""
-
-    heartbeat: Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone] = None
-    """The time between a node's heartbeats; by default 6 h, or a twelfth of a run shorter than 3 d."""
-    patience: int = Field(3, ge=1, le=1000)
-    """How many heartbeats in a row must look wrong, or be missed, before a node is flagged."""
-
-    def interval(self, duration: float) -> float:
-        return self.heartbeat or min(6 * 3600, duration / 12)
-
-
-class Site:
+class _Site:
     """What is known from the deployment on. Nodes come first in each list, then the sinks."""
 
-    def __init__(self, network: Network, attributes: int) -> None:
+    def __init__(self, network: Network, rules: HealthRules, duration: float, attributes: int) -> None:
+        self.interval, self.patience, self.attributes = rules.interval(duration), rules.patience, attributes
+        beats = duration / self.interval
+        self.start = max(beats - math.floor(beats + 1e-9), 0) * self.interval
+        """When the first beat begins. The last ends with the run, so that all readings are judged."""
         settings, usable, nodes = network.settings, network.topology.usable, network.count
-        self.numbers, self.positions, self.attributes = (
-            network.traffic.numbers,
-            network.field.positions,
-            attributes,
-        )
+        self.numbers, self.positions = network.traffic.numbers, network.field.positions
         self.rotating, self.kept = isinstance(settings.routing, Leach), settings.keep_unrouted
         self.delays = random_stream(network.seed, "heartbeats").random(nodes)
         """When in the time for sending each node sends, from 0 to 1."""
@@ -79,20 +78,16 @@ class Heartbeats(Application):
 
     kind: ClassVar[str] = "health"
 
-    interval: float
-    start: float
-    """When the first beat begins."""
-    patience: int
-    site: InstanceOf[Site]
+    site: InstanceOf[_Site]
     readings: Callable[[int, float], Floats]
     """What a node has read up to a time, since it was last asked, in shares of the ranges."""
 
     def run(self, node: Node) -> Story:
         site, number = self.site, self.site.numbers[node.name]
         last = np.full(site.attributes, np.nan)
-        for beat in count(max(math.ceil((node.env.now - self.start) / self.interval - _CLOSES), 0)):
-            closes = self.start + (beat + _CLOSES) * self.interval
-            sends = closes + _SPREAD * self.interval * site.delays[number]
+        for beat in count(max(math.ceil((node.env.now - site.start) / site.interval - _CLOSES), 0)):
+            closes = site.start + (beat + _CLOSES) * site.interval
+            sends = closes + _SPREAD * site.interval * site.delays[number]
             yield node.env.timeout(max(sends - node.env.now, 0))
             x = self.readings(number, closes)
             # Whole-number sums of each value and its square, as the readings come; then a root for each.
@@ -102,16 +97,16 @@ class Heartbeats(Application):
 
     def serve(self, server: Server) -> Story:
         site, nodes, names = self.site, len(self.site.positions), list(self.site.numbers)
-        absence, stillness = Absence(nodes, self.patience), Stillness(nodes, site.attributes, self.patience)
-        roaming, parents = Roaming(nodes, self.patience, site.kept / self.interval), site.parents.copy()
+        absence, stillness = Absence(nodes, site.patience), Stillness(nodes, site.attributes, site.patience)
+        roaming, parents = Roaming(nodes, site.patience, site.kept / site.interval), site.parents.copy()
         # Those that move tell of other places, and late heartbeats of other times. Like is held against like.
-        strayings = [Straying(site.positions, site.attributes, self.patience) for _ in range(4)]
+        strayings = [Straying(site.positions, site.attributes, site.patience) for _ in range(4)]
         flagged = {flag: np.zeros(nodes, bool) for flag in ("silent", "stuck", "stray")}
         visited = site.moving.any() & (site.detours.sum(axis=1) == 0)  # Their only way is one that moves.
         for beat in count():
-            yield server.env.timeout(self.start + (beat + _CLOSES) * self.interval - server.env.now)
+            yield server.env.timeout(site.start + (beat + _CLOSES) * site.interval - server.env.now)
             overdue = len(server.inbox.items)
-            yield server.env.timeout(self.start + (beat + _JUDGED) * self.interval - server.env.now)
+            yield server.env.timeout(site.start + (beat + _JUDGED) * site.interval - server.env.now)
             (heard, late), readings = np.zeros((2, nodes), bool), np.zeros(nodes)
             mean, spread = np.full((2, nodes, site.attributes), np.nan)
             for place in range(len(server.inbox.items)):
@@ -147,12 +142,9 @@ def encode(parent: int, x: Floats, before: Floats) -> bytes:
     has, both = ~np.isnan(x), np.vstack([before, x])
     values = np.maximum(has.sum(axis=0), 1)
     mean = np.nansum(x, axis=0) / values
-    spread = np.rint(np.sqrt(np.nansum((x - mean) ** 2, axis=0) / values) / _SPREAD_STEP)
+    spread = np.rint(np.sqrt(np.nansum((x - mean) ** 2, axis=0) / values) / _SPREAD_STEP).clip(1, 255)
     moved = np.fmax.reduce(both) > np.fmin.reduce(both)
-    codes = (
-        np.where(has.any(axis=0), to_codes(mean, _TOP), _NO_VALUE),
-        np.where(moved, spread.clip(1, 255), 0),
-    )
+    codes = np.where(has.any(axis=0), to_codes(mean, _TOP), _NO_VALUE), np.where(moved, spread, 0)
     return write_count(parent) + write_count(len(x)) + np.array(codes, np.uint8).tobytes()
 
 
@@ -163,3 +155,97 @@ def decode(payload: bytes) -> tuple[int, int, Floats, Floats]:
     mean, spread = reader.array(np.uint8, reader.remaining).reshape(2, -1)
     has = np.where(mean == _NO_VALUE, np.nan, 1)
     return parent, readings, has * from_codes(mean, _TOP), has * spread * _SPREAD_STEP
+
+
+@dataclass(eq=False)
+class _Truth:
+    fault: str | None
+    start: float
+    shows_as: tuple[str, ...]
+    end: float = math.inf
+
+
+class HealthApp(OwnApp):
+    def __init__(self, context: Context) -> None:
+        world, network, count = context.world, context.network, context.network.count
+        assert world.health
+        attributes = world.feed.schema.attributes if world.feed else ()
+        self._columns = [at for at, each in enumerate(attributes) if not (each.values or each.derived)]
+        self._ranges = np.array([(each.low, each.high - each.low) for each in attributes]).reshape(-1, 2)
+        self._unsent = [np.empty((0, 1 + len(self._columns)))] * count
+        """For each node, the time and the values of the readings that no heartbeat has told of."""
+        self._last_readings: defaultdict[int, list[float]] = defaultdict(list)
+        """The time of the last reading in each of a node's heartbeats."""
+        self._site = _Site(network, world.health, world.rounds * world.period, len(self._columns))
+        super().__init__(context, "health", Heartbeats(site=self._site, readings=self._readings))
+        self._time_to_flag = self._site.patience * self._site.interval
+        network.ledger.itemised_port = self.port
+        self._truths: defaultdict[int, list[_Truth]] = defaultdict(list)
+        for node in range(count):
+            for _, fault in world.faulty.at(node, world.rounds) if world.faulty else ():
+                shows_as = () if type(fault).sense is Fault.sense else ("stuck", "stray")
+                self._truths[node].append(_Truth(fault.kind, (fault.round - 1) * world.period, shows_as))
+        self.events.on(Restarted, self._restart)
+
+    def begin_round(self) -> None:
+        if self.world.feed is None:
+            return
+        taken = self.world.feed.recording.taken(self.clock.round)
+        taken = taken[taken.serial % self.exchange.sense_every == 0]
+        rows = np.column_stack([taken.at, tame(taken.x, *self._ranges.T)[:, self._columns]])
+        for node, host in enumerate(self.hosts):
+            if host.up and host.active:
+                self._unsent[node] = np.vstack([self._unsent[node], rows[taken.of(node)]])
+
+    def _readings(self, node: int, until: float) -> Floats:
+        unsent = self._unsent[node]
+        told, self._unsent[node] = np.split(unsent, [unsent[:, 0].searchsorted(until)])
+        if len(told):
+            self._last_readings[node].append(told[-1, 0])
+        return told[:, 1:]
+
+    def forget(self, node: int, time: float) -> None:
+        super().forget(node, time)
+        self._truths[node].append(_Truth("silent", time, ("silent",)))
+        self._unsent[node] = self._unsent[node][:0]
+
+    def _restart(self, restarted: Restarted) -> None:
+        if restarted.node < len(self.hosts):  # The server learns of it from the next heartbeat.
+            self._truths[restarted.node][-1].end = self.env.now + self._site.interval
+
+    def _table(self) -> pd.DataFrame:
+        """Rows of health.csv: one for each flag, and one for each fault that got none."""
+        names, rows, flagged = self.traffic.names, list[tuple[Any, ...]](), set[_Truth]()
+        for _, time, name, flag in self.records:
+            node = self.traffic.numbers[name]
+            truths = [t for t in self._truths[node] if flag in t.shows_as and t.start <= time <= t.end]
+            if flag == "silent" and not truths:
+                last = max((at for at in self._last_readings[node] if at < time), default=time)
+                truths = [_Truth(_GAP, last, ())] if time - last > self._time_to_flag else []
+            flagged.update(truths)
+            rows += [(name, t.fault, t.start, flag, time) for t in truths or [_Truth(None, math.nan, ())]]
+        for node, truths in sorted(self._truths.items()):
+            rows += [(names[node], t.fault, t.start, None, math.nan) for t in truths if t not in flagged]
+        return pd.DataFrame(rows, columns=["node", "fault", "start_s", "flag", "flagged_s"])
+
+    def report(self, record: Record) -> None:
+        table = record.extras["health"] = self._table()
+        ledger = self.network.ledger
+        faults = table[table["fault"].notna() & (table["fault"] != _GAP)]
+        # A battery's life is the inverse of its drain, and the network's that of its greatest.
+        spent, time = ledger.spent.sum(axis=0), np.maximum(ledger.uptime, 1e-9) * ledger.capacities
+        without, whole = ((spent - ledger.itemised) / time).max(), (spent / time).max()
+        record.summary.update(
+            faults=sum(map(len, self._truths.values())),
+            faults_flagged=len(faults.dropna().drop_duplicates(["node", "fault", "start_s"])),
+            false_flags=int(table["fault"].isna().sum()),
+            health_energy_j=ledger.by_port[self.port],
+            health_life_cost=1 - ratio(without, whole),
+        )
+        if self.env.now < self._time_to_flag * 0.999:
+            fact = (
+                f"The run is shorter than {self._site.patience} heartbeats, so `health` misses most faults."
+            )
+            record.notes.append(Note("short-health", fact, "Write a shorter `health.heartbeat`."))
+        elif flags := [f"{name} ({flag})" for _, _, name, flag in self.records]:
+            record.notes.append(Note("flags", f"`health` flags {some(flags, 10)}."))

@@ -1,9 +1,17 @@
-"""The server's three judges. Each is shown one beat after another, with a row for each node."""
+"""When a node is flagged: the `health` block, and the judges that apply it.
+
+Each judge is shown one beat after another, with a row for each node.
+"""
+
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy.spatial import KDTree
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.units import Seconds
 
 _CHANCE = 1e-4
 """How unlikely a row of missed heartbeats must be, as lost messages, before its node is called silent."""
@@ -15,6 +23,18 @@ _NEIGHBOURS, _USUAL_GAPS, _LEAST_GAP = 8, 3, 0.12
 """A stray node is so many of the usual gaps from its nearest nodes, and at least this share of the range."""
 _ENOUGH_NODES = 16
 """Fewer say less of how far sound places differ, so that a node must stand out more, in proportion."""
+
+
+class HealthRules(Settings):
+    """The server watches for silent, stuck and stray nodes, without labels."""
+
+    heartbeat: Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone] = None
+    """The time between a node's heartbeats; by default 6 h, or a twelfth of a run shorter than 3 d."""
+    patience: int = Field(3, ge=1, le=1000)
+    """How many heartbeats in a row must look wrong, or be missed, before a node is flagged."""
+
+    def interval(self, duration: float) -> float:
+        return self.heartbeat or min(6 * 3600, duration / 12)
 
 
 class Absence:

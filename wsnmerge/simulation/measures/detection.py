@@ -54,11 +54,8 @@ class Alarm:
 class Detection:
     def __init__(self, feed: Feed, rules: AlarmRules, network: Network, exchange: Exchange) -> None:
         self._recording, self._events, self._rules = feed.recording, feed.recording.events, rules
-        self._names, self._exchange, self._clock = (
-            np.array(network.field.names, object),
-            exchange,
-            network.clock,
-        )
+        self._names, self._exchange = np.array(network.field.names, object), exchange
+        self._clock = network.clock
         warning, counters, count = feed.schema.warning, network.counters, len(self._events)
         self._lead = warning.lead if warning else None
         self._order = self._events.by_node if self._lead else np.arange(count)
@@ -108,14 +105,20 @@ class Detection:
             return self._events.starting(node, at + (0 if any_lead else self._lead[0]), at + self._lead[1])
         return event, event + ((event >= 0) & (event < len(self._events)))
 
+    def _met(self, node: Ints, at: Floats, event: Ints, any_lead: bool = False) -> tuple[Ints, Ints]:
+        """The same as pairs of an alarm and an event."""
+        first, stop = self._counts_for(node, at, event, any_lead)
+        rows = np.repeat(np.arange(len(first)), stop - first)
+        return rows, self._order[first[rows] + np.arange(len(rows)) - rows.searchsorted(rows)]
+
     def add_round(self, taken: Taken, running: Bools, classified: Bools, at_sink: bool) -> None:
         """All readings of a round, whether their nodes ran, and whether there was a model for them."""
         # A model that has met no event, and gives none a chance, cannot raise an alarm.
         has_met = (self._events.start[:1] < self._clock.start()).any()
         self._exposure.add_round(taken, classified & (has_met or self._has_stirred))
-        rows, places = _pairs(*self._counts_for(taken.node, taken.at, taken.event))
+        rows, events = self._met(taken.node, taken.at, taken.event)
         stages = np.where(running[rows], _Stage.UNREPORTED if at_sink else _Stage.MODEL, _Stage.DEAD)
-        np.maximum.at(self._stages, places, stages)
+        np.maximum.at(self._stages, events, stages)
 
     def add_shares(
         self, taken: Taken, share: Floats, confirmed: Bools, arrived: Floats | None = None
@@ -126,12 +129,11 @@ class Detection:
         classifies them.
         """
         self._has_stirred = self._has_stirred or bool((confirmed | (share > LEVELS[0])).any())
-        spans = self._counts_for(taken.node, taken.at, taken.event)
-        rows, places = _pairs(*spans)
-        seen = places if arrived is not None else places[~np.isnan(share[rows])]
+        rows, events = self._met(taken.node, taken.at, taken.event)
+        seen = events if arrived is not None else events[~np.isnan(share[rows])]
         np.maximum.at(self._stages, seen, _Stage.MODEL)
-        np.maximum.at(self._stages, places[confirmed[rows]], _Stage.HOLD_OFF)
-        in_time = spans if arrived is None else self._counts_for(taken.node, arrived, taken.event)
+        np.maximum.at(self._stages, events[confirmed[rows]], _Stage.HOLD_OFF)
+        in_time = self._counts_for(taken.node, taken.at if arrived is None else arrived, taken.event)
         false = (taken.event == NO_EVENT) & (taken.at >= self._rules.warm_up)
         readings = taken.node, taken.at, share, *in_time, false
         alarms_at_levels(readings, LEVELS, self._at_levels, self._rules.confirm, self._rules.hold_off)
@@ -190,26 +192,24 @@ class Detection:
         """With the first alarm to arrive in time, or else with the first that was raised for it."""
         node, event, taken, raised, arrived = (alarms[name].to_numpy() for name in alarms.columns[:5])
         lost, stages = np.isnan(arrived), self._stages.copy()
-        rows, places = _pairs(*self._counts_for(node, taken, event))
-        np.maximum.at(stages, places, np.where(lost[rows], _Stage.LOST, _Stage.LATE))
-        rows, places = _pairs(*self._counts_for(node, taken, event, any_lead=True))
-        stages[places[stages[places] == _Stage.MODEL]] = _Stage.AFTER_THE_LEAD
-        first = pd.Series(raised[rows]).groupby(places).min().reindex(range(len(stages)))
-        rows, places = _pairs(*self._counts_for(node[~lost], arrived[~lost], event[~lost]))
-        caught = alarms[~lost].iloc[rows].assign(place=places).sort_values(["arrived_s", "raised_s"])
-        caught = caught.drop_duplicates("place").set_index("place").reindex(first.index)
-        table = pd.DataFrame(
-            {
-                "event": self._order + 1,
-                "node": self._names[self._events.node[self._order]],
-                "start_s": self._events.start[self._order],
-                "raised_s": caught["raised_s"].fillna(first),
-                "arrived_s": caught["arrived_s"],
-                "end_s": self._events.end[self._order],
-                "missed_because": np.where(caught["arrived_s"].isna(), _CAUSES[stages], np.array(None)),
-            }
-        )
-        return table.sort_values("event").iloc[self._early :].reset_index(drop=True)
+        rows, events = self._met(node, taken, event)
+        np.maximum.at(stages, events, np.where(lost[rows], _Stage.LOST, _Stage.LATE))
+        rows, events = self._met(node, taken, event, any_lead=True)
+        stages[events[stages[events] == _Stage.MODEL]] = _Stage.AFTER_THE_LEAD
+        first = pd.Series(raised[rows]).groupby(events).min().reindex(range(len(stages)))
+        rows, events = self._met(node[~lost], arrived[~lost], event[~lost])
+        caught = alarms[~lost].iloc[rows].assign(event=events).sort_values(["arrived_s", "raised_s"])
+        caught = caught.drop_duplicates("event").set_index("event").reindex(first.index)
+        columns = {
+            "event": first.index + 1,
+            "node": self._names[self._events.node],
+            "start_s": self._events.start,
+            "raised_s": caught["raised_s"].fillna(first),
+            "arrived_s": caught["arrived_s"],
+            "end_s": self._events.end,
+            "missed_because": np.where(caught["arrived_s"].isna(), _CAUSES[stages], np.array(None)),
+        }
+        return pd.DataFrame(columns).iloc[self._early :].reset_index(drop=True)
 
     def _tables(self, events: pd.DataFrame, alarms: pd.DataFrame) -> dict[str, pd.DataFrame]:
         counts = (alarms["event"] == NO_EVENT) | (alarms["event"] >= self._early)
@@ -252,12 +252,6 @@ class Detection:
                 "quiet readings stray further than the sink can tell."
             )
             yield Note("rate-missed", fact, "Ask for fewer, or raise `confirm`.")
-
-
-def _pairs(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
-    """Every row with each place from its `first` to before its `stop`."""
-    rows = np.repeat(np.arange(len(first)), stop - first)
-    return rows, first[rows] + np.arange(len(rows)) - rows.searchsorted(rows)
 
 
 class _Exposure:

@@ -1,26 +1,26 @@
-"""When nodes die, or would."""
+"""When nodes die, or would: by their batteries or by a crash, and at best and at worst."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE
-from wsnmerge.network.energy.sunlight import HOUR, Outlook, YearOfLight
+from wsnmerge.kinds import changed
+from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE, SLEEP
+from wsnmerge.network.energy.motes import TelosB
+from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, Solar, YearOfLight
 from wsnmerge.network.events import Rerouted
+from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
+from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT
 from wsnmerge.network.network import Network
+from wsnmerge.network.phy.radios import LoRa
 from wsnmerge.network.routing.base import RoutingProtocol
-from wsnmerge.network.routing.central import Central
+from wsnmerge.network.routing.central import Central, Direct
+from wsnmerge.network.routing.own import Given
 from wsnmerge.notes import Note
-from wsnmerge.simulation.measures.losses import (
-    gone_for_good,
-    often_down,
-    stranded,
-    unlucky_crash,
-    unseen_outage,
-)
-from wsnmerge.simulation.measures.projection import LUCKY, UNLUCKY, lives_in, seconds_left
+from wsnmerge.seeds import random_stream
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.world import Until
 from wsnmerge.units import DAY, YEAR, duration
@@ -32,6 +32,14 @@ _ROTATING = Note(
     "Write more `rounds` with `until: first-death`.",
 )
 _AGED = 20 * YEAR
+_MANY_DAYS = 100 * DAY
+_STRONG_AMPLIFIER = 15
+"""From this power on, in dBm, an SX1276 uses it. Common modules, such as the RFM95, connect no other."""
+_NOTABLE_SHARE = 0.1
+"""Outages that take less of the time move a life by less than its range allows for."""
+_RISK = 0.025
+"""That of the bad end of a 95% interval."""
+_DRAWS_AT_ONCE = 1_000_000
 
 
 def rotates(routing: RoutingProtocol) -> bool:
@@ -53,10 +61,12 @@ class Lifetime:
         ledger = network.ledger
         self._rounds = 0
         """The typical rounds so far: those in which the log runs. Only they enter a projection."""
-        self._idle_spent, self._idle_uptime = np.zeros_like(ledger.spent), np.zeros_like(ledger.uptime)
+        self._spent, self._uptime = np.zeros_like(ledger.spent), np.zeros_like(ledger.uptime)
+        self._set_up: Floats | float = 0.0
+        """What building the first tree cost each node, if that was in a typical round."""
         self._idle_drain = np.zeros_like(ledger.uptime)
+        """By how much the other rounds lowered each battery."""
         self._before = ledger.spent.copy(), ledger.uptime.copy(), ledger.remaining()
-        self._starts_idle = False
         self._last_typical = 0
         self._without_power = np.zeros_like(ledger.uptime)
         self._peak: Floats = np.zeros(len(CAUSES))
@@ -80,16 +90,15 @@ class Lifetime:
         if typical:
             self._last_typical = network.clock.round
         if typical and reported:
-            self._rounds += rounds
             bills: Floats = ledger.spent - spent
-            bills = self._without_set_up(bills) if network.clock.round == 1 else bills
-            busiest = bills[:, bills.sum(axis=0).argmax()] / seconds
-            self._peak = np.asarray(busiest) if busiest.sum() > self._peak.sum() else self._peak
+            self._rounds += rounds
+            self._spent += bills
+            self._uptime += ledger.uptime - uptime
+            if network.clock.round == 1:
+                self._set_up, bills = network.set_up_energy, _without(network.set_up_energy, bills)
+            self._peak = max(self._peak, bills[:, bills.sum(axis=0).argmax()] / seconds, key=np.sum)
         else:
-            self._idle_spent += ledger.spent - spent
-            self._idle_uptime += ledger.uptime - uptime
             self._idle_drain += remaining - ledger.remaining()
-            self._starts_idle |= network.clock.round == 1
         self._before = ledger.spent.copy(), ledger.uptime.copy(), ledger.remaining()
         if not (dead := network.ledger.empty.sum()):
             return
@@ -100,33 +109,18 @@ class Lifetime:
         if not others:
             self.reached.setdefault("last-death", network.clock.round)
 
-    def _without_set_up(self, spent: Floats) -> Floats:
-        """Joules by cause and node, less what building the first tree cost."""
-        radio = np.isin(range(len(CAUSES)), [SEND, RECEIVE, LISTEN])[:, None] * spent
-        total = radio.sum(axis=0)
-        share = np.divide(self.network.set_up_energy, total, out=np.zeros_like(total), where=total > 0)
-        return np.asarray(spent - radio * np.minimum(share, 1))
-
-    def _draws(self) -> Floats:
-        """The mean watts of each running node, by cause."""
-        ledger, period = self.network.ledger, self.network.clock.period
-        spent: Floats = ledger.spent - self._idle_spent
-        uptime = ledger.uptime - self._idle_uptime
-        spent = spent if self._starts_idle else self._without_set_up(spent)
-        return spent / np.where(uptime > 1e-9 * period, uptime, period)
-
     def _lives(self, watts: Floats) -> tuple[Floats, Bools]:
         """When each battery is empty at these draws, and whether that was simulated."""
         network, ledger, period = self.network, self.network.ledger, self.network.clock.period
         joules = np.clip(ledger.remaining() + self._idle_drain, 0, ledger.capacities)
         now, power = self._rounds * period, watts.sum(axis=0)
-        lives = np.asarray(now + seconds_left(network, joules, power, now))
+        lives = np.asarray(now + _seconds_left(network, joules, power, now))
         # A battery that lasts until the log has ended owes that to rounds without work.
         died = network.death_rounds <= (self._last_typical or math.inf)
         if died.any():
             lives = np.where(died, network.death_times, np.maximum(lives, np.nanmin(network.death_times)))
         if network.settings.harvest and period > HOUR:  # A round's light comes evenly, and may hide a night.
-            by_the_hour = seconds_left(network, ledger.capacities, power)
+            by_the_hour = _seconds_left(network, ledger.capacities, power)
             hidden = by_the_hour < 0.9 * lives - period
             lives, died = np.where(hidden, by_the_hour, lives), died & ~hidden
         return lives, died
@@ -141,27 +135,33 @@ class Lifetime:
 
     def _range(self, watts: Floats, heavy: Floats, lives: Floats, shifts: float) -> tuple[Floats, Floats]:
         """The shortest and the longest lives. Any node's draw `shifts` by this share toward the peak."""
-        heavy = heavy + shifts * np.maximum(self._peak[:, None] - heavy, 0)
+        network, heavy = self.network, heavy + shifts * np.maximum(self._peak[:, None] - heavy, 0)
         # What a log lacks was probably worked on and sent too, and a relay carries that of others.
         heavy[[SEND, RECEIVE, COMPUTE]] *= 1 + np.maximum(self._unlogged, self._unlogged.mean())
         least = lives if np.array_equal(heavy, watts) else self._lives(heavy)[0]
-        shortest = lives_in(UNLUCKY, self.network, least, heavy)
-        return np.minimum(shortest, unseen_outage(self.network)), lives_in(LUCKY, self.network, lives, watts)
+        shortest = np.minimum(_lives_in(_UNLUCKY, network, least, heavy), least)
+        longest = np.maximum(_lives_in(_LUCKY, network, lives, watts), lives)
+        return np.minimum(shortest, _unseen_outage(network)), longest
 
     def report(self, record: Record) -> None:
         network, ledger, summary, nodes = self.network, self.network.ledger, record.summary, record.nodes
-        watts, heavy = (self._draws() * each for each in network.outlook())
+        period = network.clock.period
+        uptime = np.where(self._uptime > 1e-9 * period, self._uptime, period)
+        watts, heavy = (_without(self._set_up, self._spent) / uptime * each for each in network.outlook())
         lives, died = self._lives(watts)
         rotating = network.routes and rotates(network.settings.routing)
-        shifts = 0.0 if died.any() else 1.0 if rotating or often_down(network) else self._moved_load(watts)
+        shifts = 0.0 if died.any() else 1.0 if rotating or _often_down(network) else self._moved_load(watts)
         shortest, longest = self._range(watts, heavy, lives, shifts)
-        gone = gone_for_good(network, min(lives.min(), _AGED))
-        gone[cut_off := stranded(network, self._unrouted)] = 0
+        gone = _gone_for_good(network, min(lives.min(), _AGED))
+        cut_off = self._unrouted
+        if cut_off.any():  # Movement may yet bring a route.
+            cut_off = cut_off & ~_sinks_in_reach(network).any(axis=1) & (not network.settings.mobility)
+        gone[cut_off] = 0
         crashed = gone.min() < lives.min()
-        seen = gone.min() < network.clock.round * network.clock.period if crashed else died[lives.argmin()]
+        seen = gone.min() < network.clock.round * period if crashed else died[lives.argmin()]
         left_out = rotating and not seen and shortest.min() < gone.min()
         lives, shortest, longest = np.minimum([lives, shortest, longest], gone)
-        shortest = np.where(self._unrouted, 0, np.minimum(shortest, unlucky_crash(network)))
+        shortest = np.where(self._unrouted, 0, np.minimum(shortest, _unlucky_crash(network)))
         if left_out:
             lives = longest = np.full(network.count, np.inf)
             record.notes.append(_ROTATING)
@@ -172,7 +172,7 @@ class Lifetime:
         summary.update(
             first_death_days=_days(lives.min()),
             first_death_projected=not (seen or left_out),
-            ceiling_days=_days(seconds_left(network, ledger.capacities, quiet_power).min()),
+            ceiling_days=_days(_seconds_left(network, ledger.capacities, quiet_power).min()),
             first_death_round=self.reached.get("first-death"),
             half_dead_round=self.reached.get("half-dead"),
             last_death_round=self.reached.get("last-death"),
@@ -189,24 +189,155 @@ class Lifetime:
             nodes["days_without_power"], nodes["lowest_charge"] = dark, lowest
             summary.update(days_without_power=float(dark.max()), lowest_charge=float(lowest.min()))
         if isinstance(harvest, YearOfLight):
-            self._report_year(record, harvest, watts.sum(axis=0))
+            shares = network.settings.battery.efficiency() * harvest.shares(network.count, network.seed)
+            panel = Outlook(harvest, 0.0).smallest_panel(ledger.capacities, watts.sum(axis=0), shares)
+            summary["smallest_panel_w"] = panel if panel < math.inf else math.nan
+            if network.clock.time() < 365 * DAY:
+                fact = (
+                    f"Days without power and the lowest charge cover only {duration(network.clock.time())}."
+                )
+                advice = "To see a winter, write `duration: 2 years` and `skip: auto`."
+                record.notes.append(Note("part-of-a-year", fact, advice))
 
-    def _report_year(self, record: Record, light: YearOfLight, watts: Floats) -> None:
-        """With the least rating of a panel that keeps every node running; empty if none would."""
-        network, clock = self.network, self.network.clock
-        shares = network.settings.battery.efficiency() * light.shares(network.count, network.seed)
-        panel = Outlook(light, 0.0).smallest_panel(network.ledger.capacities, watts, shares)
-        record.summary["smallest_panel_w"] = panel if panel < math.inf else math.nan
-        if clock.round * clock.period < 365 * DAY:
-            fact = (
-                f"Days without power and the lowest charge cover only {duration(clock.time())}. "
-                "Life and the smallest panel are projected through the whole year's light."
-            )
-            advice = "To simulate that, write `duration: 2 years` and `skip: auto`."
-            record.notes.append(Note("part-of-a-year", fact, advice))
+
+def _without(set_up: Floats | float, spent: Floats) -> Floats:
+    """Joules by cause and node, less so many of each radio's."""
+    radio = np.isin(range(len(CAUSES)), [SEND, RECEIVE, LISTEN])[:, None] * spent
+    total = radio.sum(axis=0)
+    share = np.divide(set_up, total, out=np.zeros_like(total), where=total > 0)
+    return np.asarray(spent - radio * np.minimum(share, 1))
 
 
 def _days(seconds: Any) -> Any:
     """Never is left empty."""
     days = np.where(np.isfinite(seconds), seconds / DAY, np.nan)
     return days if days.ndim else float(days)
+
+
+class _Case(NamedTuple):
+    """Factors on the scenario's figures. They are judgements, and docs/sizing.md gives the reasons."""
+
+    radio: float
+    sense: float
+    compute: float
+    self_discharge: float
+    capacity: float
+    light: float
+
+
+_UNLUCKY = _Case(radio=1.2, sense=1.2, compute=1.5, self_discharge=2, capacity=0.8, light=0.7)
+_LUCKY = _Case(radio=0.9, sense=0.7, compute=0.67, self_discharge=0.5, capacity=1.1, light=1.1)
+
+
+def _seconds_left(
+    network: Network, joules: Floats, watts: Floats, now: float = 0.0, case: _Case | None = None
+) -> Floats:
+    """Until each battery is empty at its draw; infinite for never."""
+    capacity, light = (case.capacity, case.light) if case else (1, 1)
+    harvest, stored = network.settings.harvest, light * network.settings.battery.efficiency()
+    joules, full = joules * capacity, network.ledger.capacities * capacity
+    net = watts - (stored * harvest.mean_power(network.count, network.seed) if harvest else 0.0)
+    seconds = np.divide(joules, net, out=np.full(network.count, np.inf), where=net > 0)
+    if isinstance(harvest, Solar | YearOfLight):
+        # A store of many days' draw hardly notices nights, but it does notice seasons.
+        nodes = np.flatnonzero((joules < _MANY_DAYS * watts) | isinstance(harvest, YearOfLight))
+        outlook = Outlook(harvest if isinstance(harvest, YearOfLight) else _as_a_year(harvest), now)
+        shares = stored * outlook.light.shares(network.count, network.seed)
+        seconds[nodes] = [outlook.life(joules[n], full[n], watts[n], shares[n]) for n in nodes]
+    return np.asarray(seconds)
+
+
+def _as_a_year(solar: Solar) -> YearOfLight:
+    unshaded = solar.model_copy(update={"shade": 0.0})
+    day = [unshaded.energy(hour * HOUR, (hour + 1) * HOUR, 1, 0)[0] for hour in range(24)]
+    sums = np.cumsum([0, *np.resize(day, HOURS)])
+    return YearOfLight.model_construct(panel=solar.peak, shade=solar.shade, written={}, source="", sums=sums)
+
+
+def _lives_in(case: _Case, network: Network, lives: Floats, watts: Floats) -> Floats:
+    """The nodes' lives in another case. `watts` are their mean draws, by cause and node."""
+    factors = {"send": case.radio, "receive": case.radio, "listen": case.radio, "sleep": 1.0} | case._asdict()
+    draws = watts * np.array([[factors[cause]] for cause in CAUSES])
+    mote, radio, full = network.settings.mote, network.settings.radio, network.ledger.capacities
+    if case is _UNLUCKY:  # What the scenario does not say of the board is as on the worst one known.
+        if mote is None or "sleep" not in changed(mote):
+            draws[SLEEP] += max(mote.worst_sleep - mote.sleep, 0) if mote else TelosB.worst_sleep
+        if type(radio) is LoRa and radio.send is None:
+            strong = radio.levels[_STRONG_AMPLIFIER] * radio.airtime(1)
+            draws[SEND] *= max(strong / radio.send_energy(1, 0), 1)
+    usual = _seconds_left(network, full, watts.sum(axis=0))
+    other = _seconds_left(network, full, draws.sum(axis=0), case=case)
+    # By the ratio, so that a death that was simulated keeps what mean draws cannot show.
+    known = np.isfinite(usual) & np.isfinite(lives) & (usual > 0)
+    return np.asarray(other * np.divide(lives, usual, out=np.ones(len(lives)), where=known))
+
+
+def _gone_for_good(network: Network, horizon: float) -> Floats:
+    """When each node crashes for ever in this world, or the last sink that it can reach does.
+
+    Chance is followed to the first loss, or to the `horizon`.
+    """
+    period, first = network.clock.period, np.full(len(network.field.points), np.inf)
+    nodes, sinks = np.split(first, [network.count])
+    for number, failure in enumerate(network.settings.failures):
+        if failure.rounds:
+            continue
+        rng = random_stream(network.seed, "failures", number)  # That of `outages`.
+        if isinstance(failure, Scripted | Region):
+            struck = failure.struck(failure.round, network.field, rng)
+            first[struck] = np.minimum(first[struck], failure.round - 1)
+        elif isinstance(failure, RandomFailure) and failure.chance:
+            done, size = 0, max(_DRAWS_AT_ONCE // network.count, 1)
+            while done < max(min(horizon / period, nodes.min()), network.clock.round):
+                hits = rng.random((size, network.count)) < failure.chance
+                nodes[:] = np.minimum(nodes, np.where(hits.any(axis=0), done + hits.argmax(axis=0), np.inf))
+                done += size
+    if network.routes and np.isfinite(sinks).any():
+        reach = _sinks_in_reach(network)
+        # One that moves, or waits for another that does, may come to any sink.
+        moved = (network.links.points != network.field.points)[: network.count].any(axis=1)
+        reach |= (moved | ~reach.any(axis=1))[:, None]
+        nodes = np.minimum(nodes, np.where(reach, sinks, 0).max(axis=1))
+    return np.asarray(nodes * period)
+
+
+def _sinks_in_reach(network: Network) -> Bools:
+    routing, field = network.settings.routing, network.field
+    if not isinstance(routing, Given):
+        return network.topology.sinks_in_reach(relayed=not isinstance(routing, Direct))
+    tree = nx.DiGraph([*routing.parents.items(), *zip(field.sinks, field.sinks, strict=True)])
+    return np.transpose([np.isin(field.names, [*nx.ancestors(tree, sink)]) for sink in field.sinks])
+
+
+def _unlucky_crash(network: Network) -> float:
+    """Until when chance spares every node in all but a few worlds, whatever it does in this one."""
+    by_chance = (each for each in network.settings.failures if isinstance(each, RandomFailure))
+    spared = math.prod(1 - each.chance for each in by_chance if not each.rounds) ** network.count
+    if spared == 1:
+        return math.inf
+    return math.floor(math.log(1 - _RISK, spared)) * network.clock.period if spared else 0.0
+
+
+def _long_outages(network: Network, enough: float = math.inf) -> list[Scripted | Region]:
+    appointed = (each for each in network.settings.failures if isinstance(each, Scripted | Region))
+    brief = min(_NOTABLE_SHARE * network.clock.round, enough)
+    return [each for each in appointed if (each.rounds or math.inf) > brief]
+
+
+def _unseen_outage(network: Network) -> float:
+    """From when on a long outage may shift the load in a way that the run has not seen."""
+    now = network.clock.round
+    outages = _long_outages(network, ADR_ACK_LIMIT if network.mac.star else math.inf)
+    # The return from an outage is a change too.
+    starts = [each.round - 1 for each in outages if each.round - 1 + (each.rounds or 0) >= now]
+    return max(min(starts, default=math.inf), now) * network.clock.period
+
+
+def _often_down(network: Network) -> bool:
+    """Whether outages shift the load for much of the time."""
+    by_chance = (each for each in network.settings.failures if isinstance(each, RandomFailure))
+    return (
+        bool(_long_outages(network))
+        or network.ledger.uptime.min() < (1 - _NOTABLE_SHARE) * network.clock.round * network.clock.period
+        or sum(each.chance * (each.rounds or 0) for each in by_chance) > _NOTABLE_SHARE
+    )
