@@ -43,19 +43,16 @@ def cadence_of(own: float | None, exchange: Exchange, period: float, rounds: int
     if not exchange.sends:
         raise InputError(no_effect("period", "this strategy sends no reports to the sink"), key="period")
     if exchange.sends_on_change:
-        raise InputError(
-            "A silent node's message stands for a round. Remove this, or `min_change`.", key="period"
-        )
+        advice = "Remove this, or `min_change`."
+        raise InputError(f"A silent node's message stands for a round. {advice}", key="period")
     if own > period * rounds:
         raise InputError("The run ends before the first report. Write a shorter period.", key="period")
     if period / own * rounds > _MOST_WAVES:
         raise InputError(f"That is over {_MOST_WAVES:,} reports a node. Write a longer period.", key="period")
     cadence = Cadence(max(round(period / own), 1), max(round(own / period), 1))
     if not math.isclose(own, near := period * cadence.rounds / cadence.waves):
-        advice = (
-            f"It must divide the scenario's {duration(period)}, or be a multiple. Write {duration(near)}."
-        )
-        raise InputError(advice, key="period")
+        fact = f"It must divide the scenario's {duration(period)}, or be a multiple."
+        raise InputError(f"{fact} Write {duration(near)}.", key="period")
     return cadence
 
 
@@ -69,10 +66,8 @@ class Batch(NamedTuple):
 
 class Senses:
     def __init__(self, feed: Feed, network: Network, exchange: Exchange, cadence: Cadence) -> None:
-        if feed.labelling:
-            self._labelling = feed.labelling
-        else:
-            self._labelling = Labelling(Labels(), feed.recording, network.field.names, network.seed)
+        names, seed = network.field.names, network.seed
+        self._labelling = feed.labelling or Labelling(Labels(), feed.recording, names, seed)
         self.recording, self._warning = feed.recording, feed.schema.warning
         self._network, self._every, self._cadence = network, exchange.sense_every, cadence
         self._up_since = np.zeros(network.count)
@@ -172,11 +167,8 @@ class _Recent:
     def __init__(self, feed: Feed, offered: Callable[[int], Taken], delay: float) -> None:
         """`offered` gives a round's readings, and `delay` is that of their labels."""
         schema, warning, wait = feed.schema, feed.schema.warning, delay + feed.recording.longest_wait
-        self._offered, self._period, self._join = (
-            offered,
-            feed.recording.period,
-            warning.join if warning else 0,
-        )
+        self._offered, self._period = offered, feed.recording.period
+        self._join = warning.join if warning else 0
         derived = {column: each.derived for column, each in enumerate(schema.attributes) if each.derived}
         self._spans = {column: each for column, each in derived.items() if each.over}
         self._bytes = len({each.source for each in self._spans.values()}) * BYTES_A_READING + _TIME_BYTES

@@ -192,10 +192,8 @@ class Lifetime:
             shares = network.settings.battery.efficiency() * harvest.shares(network.count, network.seed)
             panel = Outlook(harvest, 0.0).smallest_panel(ledger.capacities, watts.sum(axis=0), shares)
             summary["smallest_panel_w"] = panel if panel < math.inf else math.nan
-            if network.clock.time() < 365 * DAY:
-                fact = (
-                    f"Days without power and the lowest charge cover only {duration(network.clock.time())}."
-                )
+            if (simulated := network.clock.round * period) < 365 * DAY:
+                fact = f"Days without power and the lowest charge cover only {duration(simulated)}."
                 advice = "To see a winter, write `duration: 2 years` and `skip: auto`."
                 record.notes.append(Note("part-of-a-year", fact, advice))
 
