@@ -166,3 +166,17 @@ def test_kinder_data_is_not_recommended():
     result = wm.sweep(LIARS, {"data": "fire", "strategies": {"all": "readings"}, "sweep": sweep}, jobs=1)
     assert result.points["meets_demands"].tolist() == [True, False]
     assert result.summary["data"].tolist() == ["waveform"]
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        {"strategies.merged.scheme": [{"kind": "buffered"}]},
+        {"data": [{"kind": "fire", "readings_per_round": count} for count in (20, 80)]},
+    ],
+)
+def test_a_choice_stays_one_when_it_is_written_as_a_block(vary):
+    changes = {"data": "fire", "strategies": {"all": "readings", "merged": "merge"}}
+    result = wm.sweep(OUTDOORS, changes | {"sweep": {"replications": 1, "vary": vary}}, jobs=1)
+    assert result.summary["strategy"].tolist() == ["all", "merged"]
+    assert "conditions" not in result.finding

@@ -89,13 +89,14 @@ def conditions(sweep: Sweep) -> list[str]:
     """The varied keys that nobody chooses. A key whose values are blocks goes by what differs among them."""
 
     def is_condition(key: str, values: list[Any] | Range) -> bool:
-        if _CONDITION.match(key):
-            return True
+        of_world = bool(_CONDITION.match(key))
         if isinstance(values, Range) or not all(isinstance(value, dict) for value in values):
-            return False
+            return of_world
         inner = {name: [value.get(name) for value in values] for name in ChainMap(*values)}
-        differing = {name: own for name, own in inner.items() if own.count(own[0]) < len(own)}
-        return all(is_condition(f"{key}.{name}", own) for name, own in differing.items())
+        found = [
+            is_condition(f"{key}.{name}", own) for name, own in inner.items() if own.count(own[0]) < len(own)
+        ]
+        return any(found) if of_world else set(found) == {True}
 
     return [key for key, values in sweep.vary.items() if is_condition(key, values)]
 
