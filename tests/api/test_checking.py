@@ -27,6 +27,12 @@ def test_independent_errors_are_listed_together(tmp_path):
     assert [error.line for error in wm.check(file).errors] == [2, 3, 6, 10, 12]
 
 
+def test_a_sink_out_of_reach_is_listed_where_no_strategy_is_sound():
+    network = {"layout": {"kind": "grid", "count": 4}, "channel": {"kind": "disk", "range": "1 m"}}
+    errors = wm.check({"network": network, "strategies": {"a": "reading"}}).errors
+    assert sorted(error.key.split(".")[0] for error in errors) == ["network", "strategies"]
+
+
 def test_the_size_of_a_run_and_a_sweep_is_counted():
     scenario = {
         "rounds": 48,

@@ -166,7 +166,8 @@ def _examine_routes(scenario: Scenario, world: World, verdict: Verdict) -> float
 def _sends(scenario: Scenario, world: World) -> bool:
     """True too if an error elsewhere leaves it open."""
     try:
-        return any(own.deploy(world.deployment).sends for own in scenario.strategies.values())
+        strategies = scenario.strategies.values()
+        return not strategies or any(own.deploy(world.deployment).sends for own in strategies)
     except InputError:
         return True
 
