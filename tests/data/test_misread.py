@@ -163,5 +163,5 @@ def test_na_gets_its_rows_unless_it_is_listed_as_missing_or_stands_among_numbers
 def test_a_link_may_end_at_na(head, write):
     links = read_links(write(head + "EU,NA,0.5\nNA,EU,0.25\nAS,NA,1\n"))
 
-    found = set(zip(links.senders, links.receivers, links.ratios, strict=True))
+    found = set(links.rows.itertuples(index=False, name=None))
     assert found == {("EU", "NA", 0.5), ("NA", "EU", 0.25), ("AS", "NA", 1)}

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from wsnmerge.data.globe import to_metres
 from wsnmerge.data.site.links import read_links
 from wsnmerge.data.site.positions import read_positions
 from wsnmerge.errors import InputError
@@ -52,7 +53,7 @@ def test_degrees_become_metres(rows, write):
 
     # A hundredth of a degree is 1,112 m of a meridian, and half of that along the 60th parallel.
     assert np.allclose(positions.metres[1:] - positions.metres[0], [[1112, 0], [0, 1112]], atol=0.5)
-    assert positions.project(*positions.centre) == pytest.approx((0, 0))
+    assert to_metres(np.array([positions.centre]), positions.centre)[0] == pytest.approx((0, 0))
 
 
 @pytest.mark.parametrize(
@@ -70,8 +71,7 @@ def test_bad_positions_are_refused(text, message, write):
 
 
 def ratios(path):
-    links = read_links(path)
-    return dict(zip(zip(links.senders, links.receivers, strict=True), links.ratios, strict=True))
+    return {(sender, receiver): ratio for sender, receiver, ratio in read_links(path).rows.to_numpy()}
 
 
 @pytest.mark.parametrize(

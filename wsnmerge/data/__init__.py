@@ -1,6 +1,6 @@
 """Generators, drift, and dealing a table's rows to nodes. Importing this registers the kinds of data."""
 
 from wsnmerge.data.generators import tasks, wildfire
-from wsnmerge.data.table import kind
+from wsnmerge.data.table import roles
 
-__all__ = ["kind", "tasks", "wildfire"]
+__all__ = ["roles", "tasks", "wildfire"]

@@ -4,27 +4,32 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from boltons.cacheutils import LRU
 
 from wsnmerge.data.perceived import Perceived
 from wsnmerge.data.recording import Sites
+from wsnmerge.data.site.links import Measured
+from wsnmerge.data.site.positions import Positions, TimedPlaces
 from wsnmerge.data.source import Data, Dataset, Feed
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
 from wsnmerge.network.energy.sunlight import Sunlit, YearOfLight
 from wsnmerge.network.environment import Clock
 from wsnmerge.network.field.failures import outages
-from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Placement, Points
+from wsnmerge.network.field.layouts import Placement, Points
 from wsnmerge.network.field.mobility import Itinerary, Tracks
 from wsnmerge.network.network import Network
-from wsnmerge.network.phy.channels import MeasuredLinks, Measurements, ReplayedLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.scenario.load import located
 from wsnmerge.scenario.messages import Problems
-from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, FileMobility, LinkedLayout
+from wsnmerge.scenario.settings.network_files import (
+    FileChannel,
+    FileLayout,
+    FileMobility,
+)
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.seeds import random_stream
@@ -34,11 +39,6 @@ from wsnmerge.simulation.world import World
 from wsnmerge.strategies.base import Deployment, PeerExchange
 from wsnmerge.strategies.detection.equip import equip, rehearse
 from wsnmerge.tables.files import check_size
-from wsnmerge.tables.names import match, natural
-
-if TYPE_CHECKING:
-    from wsnmerge.data.site.links import LinkTable, Trace
-    from wsnmerge.data.site.positions import Positions, TimedPlaces
 
 T = TypeVar("T")
 
@@ -49,13 +49,13 @@ _STAMP = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 @dataclass(frozen=True, eq=False)
 class Inputs:
     dataset: Dataset | None
-    positions: "Positions | None"
-    links: "LinkTable | Trace | None"
+    positions: Positions | None
+    links: Measured | None
     hashes: dict[str, str]
     """The SHA-256 of each file read."""
     notes: list[str]
     light: YearOfLight | None = None
-    tracks: "TimedPlaces | None" = None
+    tracks: TimedPlaces | None = None
 
 
 class _Faults:
@@ -149,7 +149,8 @@ def require_strategies(scenario: Scenario) -> None:
 def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
     """The nodes in their places with their readings, whatever the strategies."""
     with located(scenario):
-        network = _network(scenario, inputs)
+        centre = inputs.positions.centre if inputs.positions else None
+        network = scenario.network.resolved(inputs.positions, inputs.links, inputs.tracks, inputs.light)
         field = network.place(seed)
         named = isinstance(network.layout, Points)
         from_table = isinstance(inputs.dataset, TableDataset)
@@ -157,7 +158,6 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         moved = _itinerary(network, field, inputs, seed, scenario.period)
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
         feed = _feed(scenario, inputs.dataset, sites, seed) if inputs.dataset else None
-        centre = inputs.positions.centre if inputs.positions else None
         if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began):
             network = network.model_copy(update={"harvest": light.starting(began, centre and centre[1])})
         alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
@@ -234,64 +234,3 @@ def survey(world: World, routes: bool = True) -> Network:
     world.network.collecting(world.field, world.seed)
     next(outages(world.network.failures, world.field, world.seed))
     return Network(world.network, world.field, Clock(world.period), world.seed, routes=routes)
-
-
-def _network(scenario: Scenario, inputs: Inputs) -> NetworkSettings:
-    """The `network` block with what its files hold in their place."""
-    written, positions, links = scenario.network, inputs.positions, inputs.links
-    layout, channel, sinks = written.layout, written.channel, written.sinks_in_metres(positions)
-    if positions is not None:
-        layout = _points(positions.names, positions.metres)
-    if links is not None:
-        links, trace = _replayed(links, written)
-        ends = sorted({*links.senders, *links.receivers}, key=lambda name: (natural(name), name))
-        if isinstance(layout, LinkedLayout):
-            grid = Grid.model_construct(count=len(ends), area=layout.area)
-            layout = _points(ends, grid.place(random_stream(0, "layout"))[1])
-        spelt = _as_in(layout, ends)
-        channel = MeasuredLinks.model_construct(
-            bursts=channel.bursts,
-            senders=tuple(spelt[name] for name in links.senders),
-            receivers=tuple(spelt[name] for name in links.receivers),
-            ratios=tuple(map(float, links.ratios)),
-        )
-        if trace:
-            channel = ReplayedLinks.model_construct(**dict(channel), trace=trace)
-    harvest, mobility = inputs.light or written.harvest, written.mobility
-    if mobility and (tracks := inputs.tracks):
-        spelt = _as_in(layout, sorted(set(tracks.nodes)))
-        mobility = Tracks.model_construct(
-            step=mobility.step,
-            nodes=tuple(spelt[name] for name in tracks.nodes),
-            times=tuple(tracks.times.tolist()),
-            positions=tuple(tracks.metres(positions)),
-        )
-    parts = {"harvest": harvest, "layout": layout, "channel": channel, "mobility": mobility}
-    return written.model_copy(update=parts | sinks)
-
-
-def _as_in(layout: Layout, names: list[str]) -> dict[str, str]:
-    """Each name as the layout spells it."""
-    nodes = layout.place(random_stream(0, "layout"))[0]
-    return {name: nodes[at] if at >= 0 else name for name, at in zip(names, match(names, nodes), strict=True)}
-
-
-def _replayed(read: Any, network: NetworkSettings) -> tuple["LinkTable", Measurements | None]:
-    """What a `file` channel has read, as the links' means; and their trace on the MAC's channels."""
-    assert isinstance(network.channel, FileChannel)
-    if not network.channel.replay:
-        return read, None
-    chosen, hopped = network.channel.channel, network.mac.frequencies()
-    if chosen is not None and hopped:
-        advice = "This MAC hops over its own channels. Leave this out."
-        raise InputError(advice, key="network.channel.channel")
-    links, rows = read.on(hopped if chosen is None else (chosen,))
-    link, channel, time, ratio = (rows[name].to_numpy() for name in ("link", "channel", "time", "ratio"))
-    return links, Measurements(link, channel, time, ratio, read.length)
-
-
-def _points(names: Any, metres: Any) -> Points:
-    if len(names) > MAX_NODES:
-        advice = f"{len(names):,} nodes are above the limit of {MAX_NODES:,}. List fewer."
-        raise InputError(advice, key="network.layout")
-    return Points.model_construct(names=tuple(names), positions=tuple(map(tuple, metres.tolist())))

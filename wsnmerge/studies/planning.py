@@ -13,7 +13,7 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.data.globe import to_degrees, to_metres
+from wsnmerge.data.globe import to_degrees
 from wsnmerge.data.site.positions import read_positions
 from wsnmerge.errors import InputError
 from wsnmerge.network.field.layouts import MAX_SINKS
@@ -25,7 +25,7 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.results.overview import readable
 from wsnmerge.scenario.inputs import build_world, lay_out, read_inputs
 from wsnmerge.scenario.load import load
-from wsnmerge.scenario.settings.network_files import Location
+from wsnmerge.scenario.settings.network_files import Location, in_metres
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.studies import Candidates, Plan
 from wsnmerge.scenario.yaml_text import one_line
@@ -178,14 +178,8 @@ def _candidates(plan: Plan, world: World, notes: list[str]) -> tuple[list[str], 
         names = [str(number + 1) for number in range(len(places))]
     written, metres, length = list[Any](), list[Any](), Unit("m", "45 m")
     for place in places:
-        if not isinstance(place, Location):
-            written.append([length.write(each) for each in place])
-            metres.append(place)
-        elif centre:
-            written.append(place.dump())
-            metres.append(to_metres(np.array([[place.latitude, place.longitude]]), centre)[0])
-        else:
-            raise InputError("The nodes have no latitudes and longitudes. Write x and y here too.", key=_KEY)
+        written.append(place.dump() if isinstance(place, Location) else list(map(length.write, place)))
+        metres.append(in_metres(place, centre, _KEY))
     first = np.sort(np.unique(metres, axis=0, return_index=True)[1])
     return [names[each] for each in first], [written[each] for each in first], np.array(metres)[first]
 

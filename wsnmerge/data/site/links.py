@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnmerge.arrays import Floats
 from wsnmerge.data.site.places import lacking, named
 from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.errors import InputError
@@ -26,42 +25,23 @@ BURST_GAP = 120.0
 
 
 @dataclass(frozen=True, eq=False)
-class LinkTable:
-    """One entry for each direction that was measured."""
-
-    senders: tuple[str, ...]
-    receivers: tuple[str, ...]
-    ratios: Floats
-    notes: list[str]
-
-
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """`rows` has the columns sender, receiver, channel, time and ratio, in the order of time."""
-
+class Measured:
     rows: pd.DataFrame
-    length: float
-    """The seconds that it covers."""
+    """`sender`, `receiver` and `ratio`; in a trace also `channel` and `time`, in the order of time."""
     notes: list[str]
+    length: float = 0.0
+    """The seconds that a trace covers."""
 
-    def on(self, channels: tuple[int, ...]) -> tuple[LinkTable, pd.DataFrame]:
-        """The links with their means over these channels, or else the trace's highest; and their rows, each
-        with the place of its `link`."""
+    def on(self, channels: tuple[int, ...]) -> pd.DataFrame:
+        """A trace's rows on these channels, or else on its highest."""
         known = sorted(self.rows["channel"].unique().tolist())
         if missing := set(channels) - set(known):
             cause = f"The trace has no measurement on channel {min(missing)}. It has {some(known, 30)}."
             raise InputError(cause, key="network.channel")
-        rows = self.rows[self.rows["channel"].isin(channels or known[-1:])]
-        links = rows.groupby(_LINK)
-        return _links(links["ratio"].mean(), []), rows.assign(link=links.ngroup())
+        return self.rows[self.rows["channel"].isin(channels or known[-1:])]
 
 
-def _links(ratios: "pd.Series[float]", notes: list[str]) -> LinkTable:
-    senders, receivers = zip(*ratios.index, strict=True)
-    return LinkTable(senders, receivers, ratios.to_numpy(), notes)
-
-
-def read_links(path: Path | str, format: TableFormat | None = None) -> LinkTable:
+def read_links(path: Path | str, format: TableFormat | None = None) -> Measured:
     """Repeated measurements of a link, at other times or on other channels, are averaged."""
     table = read_table(path, format)
     rows, omits_unheard, notes = _measurements(table)
@@ -72,10 +52,10 @@ def read_links(path: Path | str, format: TableFormat | None = None) -> LinkTable
         notes.append(Note("averaged-links", fact))
     if omits_unheard:  # A sender's best link counts its bursts.
         counts = counts.groupby("sender").transform("max")
-    return _links(links["ratio"].sum() / counts, notes)
+    return Measured((links["ratio"].sum() / counts).reset_index(name="ratio"), notes)
 
 
-def read_trace(path: Path, format: TableFormat | None = None) -> Trace:
+def read_trace(path: Path, format: TableFormat | None = None) -> Measured:
     table = read_table(path, format)
     rows, omits_unheard, notes = _measurements(table)
     times = next((column for column in table.columns.values() if column.type == "time"), None)
@@ -96,7 +76,7 @@ def read_trace(path: Path, format: TableFormat | None = None) -> Trace:
     gaps = rows.groupby([*_LINK, "channel"])["time"].diff().dropna()
     length = max(rows["time"].max() + (gaps.median() if len(gaps) else 0), 1.0)
     fact = f"{table.path.name} is replayed from its start. It covers {duration(length)}, and then repeats."
-    return Trace(rows, float(length), [*notes, Note("replayed", fact)])
+    return Measured(rows, [*notes, Note("replayed", fact)], float(length))
 
 
 def _measurements(table: Table) -> tuple[pd.DataFrame, bool, list[str]]:

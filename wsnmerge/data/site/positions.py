@@ -43,12 +43,6 @@ class Positions:
         note = Note("naming-column", fact, "`node` decides this.")
         return replace(self, names=self.other_names[best], notes=[*self.notes, note])
 
-    def project(self, latitude: float, longitude: float) -> tuple[float, float]:
-        """A place on the globe, in the metres of these nodes."""
-        assert self.centre
-        x, y = to_metres(np.array([[latitude, longitude]]), self.centre)[0]
-        return float(x), float(y)
-
 
 def read_positions(path: Path | str, format: TableFormat | None = None, node: str | None = None) -> Positions:
     """`node` is the column of names; by default, one with a name such as node, name or id."""
@@ -138,13 +132,12 @@ class TimedPlaces:
     """Whether the places are latitude and longitude, and not metres."""
     notes: list[str]
 
-    def metres(self, layout: Positions | None) -> list[tuple[float, float]]:
-        if not self.on_globe:
-            return [(x, y) for x, y in self.places.tolist()]
-        if layout is None or layout.centre is None:
+    def metres(self, centre: tuple[float, float] | None) -> Floats:
+        """`centre` is that of the layout."""
+        if self.on_globe and centre is None:
             cause = "The tracks are in latitude and longitude, so the layout must be a `file` in those too."
             raise InputError(cause, key="network.mobility")
-        return [layout.project(*place) for place in self.places.tolist()]
+        return to_metres(self.places, centre) if self.on_globe and centre else self.places
 
 
 def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: str | None) -> TimedPlaces:

@@ -1,7 +1,8 @@
-"""From the `file` settings to a dataset: reads the tables and gives their columns their roles."""
+"""The `file` kind of data: reads the tables and gives their columns their roles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow as pa
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Criterion
 from wsnmerge.data.series import UNTOLD, by_node_and_time, derive, derived_attributes, usual_steps
+from wsnmerge.data.source import Data
 from wsnmerge.data.table.attributes import default_columns, giveaways
 from wsnmerge.data.table.examples import Examples, ranged
 from wsnmerge.data.table.feed import TableDataset
@@ -28,6 +30,7 @@ from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.tables.columns import Column, shared_codes
+from wsnmerge.tables.files import find_files
 from wsnmerge.tables.names import key, some
 from wsnmerge.tables.table import Table
 from wsnmerge.units import counted
@@ -72,6 +75,16 @@ class _Tables:
             self.notes.append(Note("unlisted-values", fact))
             return np.where(codes < len(declared), codes, -1), tuple(declared)
         return codes, names
+
+
+class FileData(Data, TableSettings, kind="file"):
+    """Readings from a table: delimited text, xlsx, JSON, Parquet or ARFF, packed or not."""
+
+    def files(self) -> list[Path]:
+        return [*find_files(self.path), *(find_files(self.test) if self.test else [])]
+
+    def load(self) -> TableDataset:
+        return load_table(self)
 
 
 def load_table(data: TableSettings) -> TableDataset:

@@ -1,10 +1,11 @@
-"""The parts of a `network` block that come from outside. `inputs` resolves them, so the network sees none."""
+"""The parts of a `network` block that come from outside. They are resolved, so the network sees none."""
 
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, ClassVar, NoReturn, Self
 from xml.etree.ElementTree import ParseError
 
 import networkx as nx
@@ -12,22 +13,27 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator
 
+from wsnmerge.data.globe import to_metres
+from wsnmerge.data.site.links import Measured, read_links, read_trace
+from wsnmerge.data.site.positions import Positions, TimedPlaces, read_positions, read_tracks
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings
-from wsnmerge.network.field.layouts import Grid, Layout, Place, Placed, Placement, refuse_several, several
-from wsnmerge.network.field.mobility import Mobility, Whereabouts
-from wsnmerge.network.phy.channels import Channel
-from wsnmerge.network.phy.links import Links
-from wsnmerge.network.phy.radios import Radio
+from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Place, Points, refuse_several, several
+from wsnmerge.network.field.mobility import Mobility, Tracks
+from wsnmerge.network.phy.channels import Channel, MeasuredLinks, Measurements, ReplayedLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import no_effect
 from wsnmerge.seeds import random_stream
+from wsnmerge.tables.names import match, natural
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Metres
 
-if TYPE_CHECKING:
-    from wsnmerge.data.site.positions import Positions
 MOST_BYTES = 50_000_000
+
+
+def unread(self: object, *arguments: Any, **named: Any) -> NoReturn:
+    """Stands for what a family demands of a kind that only names a file."""
+    raise TypeError("build_world replaces this part by what its file holds.")
 
 
 class FileLayout(Layout, TableFormat, kind="file"):
@@ -38,13 +44,10 @@ class FileLayout(Layout, TableFormat, kind="file"):
     node: str | None = None
     """The column of the nodes' names; by default, the one that matches the readings, or is called so."""
 
-    def load(self) -> Any:
-        from wsnmerge.data.site.positions import read_positions  # pandas and Arrow are slow to import.
+    place: ClassVar[Any] = unread
 
+    def load(self) -> Positions:
         return read_positions(self.path, self, self.node)
-
-    def place(self, rng: np.random.Generator) -> Placed:
-        raise TypeError("build_world turns this layout into points.")
 
 
 class LinkedLayout(Layout, kind="from-links"):
@@ -53,8 +56,7 @@ class LinkedLayout(Layout, kind="from-links"):
     area: tuple[Metres, Metres] = (100.0, 100.0)
     """The width and height of the grid."""
 
-    def place(self, rng: np.random.Generator) -> Placed:
-        raise TypeError("build_world turns this layout into points.")
+    place: ClassVar[Any] = unread
 
 
 class FileChannel(Channel, TableFormat, kind="file"):
@@ -73,13 +75,10 @@ class FileChannel(Channel, TableFormat, kind="file"):
             raise ValueError(no_effect("channel", "only `replay: true` uses it"))
         return self
 
-    def load(self) -> Any:
-        from wsnmerge.data.site.links import read_links, read_trace
+    connect: ClassVar[Any] = unread
 
+    def load(self) -> Measured:
         return (read_trace if self.replay else read_links)(self.path, self)
-
-    def connect(self, field: Placement, radio: Radio, seed: int) -> Links:
-        raise TypeError("build_world turns this channel into measured links.")
 
 
 class FileMobility(Mobility, TableFormat, kind="file"):
@@ -92,13 +91,10 @@ class FileMobility(Mobility, TableFormat, kind="file"):
     time: str | None = None
     """The column of dates, or of seconds since the run began; by default, one that looks like it."""
 
-    def load(self) -> Any:
-        from wsnmerge.data.site.positions import read_tracks
+    start: ClassVar[Any] = unread
 
+    def load(self) -> TimedPlaces:
         return read_tracks(self.path, self, self.node, self.time)
-
-    def start(self, field: Placement, seed: int) -> Whereabouts:
-        raise TypeError("build_world turns this mobility into tracks.")
 
 
 class Location(Settings):
@@ -108,6 +104,16 @@ class Location(Settings):
     """Degrees north."""
     longitude: float = pydantic.Field(ge=-180, le=360)
     """Degrees east."""
+
+
+def in_metres(place: Any, centre: tuple[float, float] | None, key: str) -> Any:
+    """A `Location` projected around the nodes' `centre`; other places as they are. `key` is its setting."""
+    if not isinstance(place, Location):
+        return place
+    if centre is None:
+        advice = "The nodes have no latitudes and longitudes. Write x and y, such as [50 m, 0 m]."
+        raise InputError(advice, key=key)
+    return tuple(to_metres(np.array([[place.latitude, place.longitude]]), centre)[0].tolist())
 
 
 def _sink(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
@@ -163,21 +169,65 @@ class NetworkBlock(NetworkSettings):
             raise ValueError("The layout `from-links` needs `channel: {kind: file, path: ...}`.")
         return self
 
-    def sinks_in_metres(self, positions: "Positions | None") -> dict[str, Any]:
-        """`sink` and `sinks`, with each latitude and longitude projected as those of the nodes were."""
+    def resolved(
+        self, positions: Positions | None, links: Measured | None, tracks: TimedPlaces | None, light: Any
+    ) -> Self:
+        """With what its files hold in their place."""
+        layout = _points(positions.names, positions.metres) if positions else self.layout
+        layout, channel = _linked(self, layout, links) if links else (layout, self.channel)
+        centre, mobility = positions.centre if positions else None, self.mobility
+        if mobility and tracks:
+            mobility = Tracks.model_construct(
+                step=mobility.step,
+                nodes=_as_in(layout, sorted(set(tracks.nodes)), tracks.nodes),
+                times=tuple(tracks.times.tolist()),
+                positions=tuple(map(tuple, tracks.metres(centre).tolist())),
+            )
+        sink = in_metres(self.sink, centre, "network.sink")
+        sinks = tuple(in_metres(each, centre, f"network.sinks.{at}") for at, each in enumerate(self.sinks))
+        parts = {"layout": layout, "channel": channel, "mobility": mobility, "harvest": light or self.harvest}
+        return self.model_copy(update=parts | {"sink": sink, "sinks": sinks})
 
-        def placed(place: Place | Location | None, key: str) -> Place | None:
-            if not isinstance(place, Location):
-                return place
-            if positions is None or positions.centre is None:
-                cause = "Only a `file` layout has" if positions is None else "The layout's file has no"
-                raise InputError(
-                    f"{cause} latitudes and longitudes. Write x and y, such as [50 m, 0 m].", key=key
-                )
-            return positions.project(place.latitude, place.longitude)
 
-        sinks = tuple(placed(place, f"network.sinks.{index}") for index, place in enumerate(self.sinks))
-        return {"sink": placed(self.sink, "network.sink"), "sinks": sinks}
+def _linked(network: NetworkSettings, layout: Layout, read: Measured) -> tuple[Layout, MeasuredLinks]:
+    """The layout, and what a `file` channel has read: the links' means, and a trace on the MAC's channels."""
+    channel, hopped = network.channel, network.mac.frequencies()
+    assert isinstance(channel, FileChannel)
+    if channel.channel is not None and hopped:
+        advice = "This MAC hops over its own channels. Leave this out."
+        raise InputError(advice, key="network.channel.channel")
+    rows = read.on(hopped if channel.channel is None else (channel.channel,)) if channel.replay else read.rows
+    links = rows.groupby(["sender", "receiver"])
+    means = links["ratio"].mean().reset_index()
+    ends = sorted({*means["sender"], *means["receiver"]}, key=lambda name: (natural(name), name))
+    if isinstance(layout, LinkedLayout):
+        grid = Grid.model_construct(count=len(ends), area=layout.area)
+        layout = _points(ends, grid.place(random_stream(0, "layout"))[1])
+    measured = MeasuredLinks.model_construct(
+        bursts=channel.bursts,
+        senders=_as_in(layout, ends, means["sender"]),
+        receivers=_as_in(layout, ends, means["receiver"]),
+        ratios=tuple(means["ratio"]),
+    )
+    if not channel.replay:
+        return layout, measured
+    tuned, time, ratio = (rows[name].to_numpy() for name in ("channel", "time", "ratio"))
+    trace = Measurements(links.ngroup().to_numpy(), tuned, time, ratio, read.length)
+    return layout, ReplayedLinks.model_construct(**dict(measured), trace=trace)
+
+
+def _as_in(layout: Layout, names: list[str], entries: Iterable[str]) -> tuple[str, ...]:
+    """Each entry, which is one of `names`, as the layout spells it."""
+    nodes = layout.place(random_stream(0, "layout"))[0]
+    spelt = {name: nodes[at] for name, at in zip(names, match(names, nodes), strict=True) if at >= 0}
+    return tuple(spelt.get(name, name) for name in entries)
+
+
+def _points(names: Any, metres: Any) -> Points:
+    if len(names) > MAX_NODES:
+        advice = f"{len(names):,} nodes are above the limit of {MAX_NODES:,}. List fewer."
+        raise InputError(advice, key="network.layout")
+    return Points.model_construct(names=tuple(names), positions=tuple(map(tuple, metres.tolist())))
 
 
 def read_graphml(path: Path) -> "nx.Graph[Any]":

@@ -5,18 +5,21 @@ from contextlib import suppress
 from datetime import UTC, date, timedelta, timezone, tzinfo
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from wsnmerge.arrays import Floats
+from wsnmerge.data.table.shaping.timeline import read_times, time_columns
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone
 from wsnmerge.network.energy.sunlight import HOUR, HOURS, Harvest, YearOfLight
+from wsnmerge.scenario.settings.network_files import unread
 from wsnmerge.tables.files import as_text, read_bytes
+from wsnmerge.tables.layout.delimited import split
 from wsnmerge.tables.options import TableFormat
+from wsnmerge.tables.table import read_table
 from wsnmerge.units import Watts
 
 RATED_AT = 1000.0
@@ -108,11 +111,8 @@ class Weather(Harvest, kind="weather"):
         ghi = pvlib.clearsky.haurwitz(zenith)["ghi"] * (1 - self.cloudiness)
         return pvlib.irradiance.erbs(ghi, zenith, times).assign(ghi=ghi), self.latitude, 0.0
 
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        raise TypeError("build_world turns this harvest into a year of light.")
-
-    def mean_power(self, count: int, seed: int) -> Floats:
-        raise TypeError("build_world turns this harvest into a year of light.")
+    energy: ClassVar[Any] = unread
+    mean_power: ClassVar[Any] = unread
 
 
 def _pvlib() -> Any:
@@ -168,11 +168,6 @@ def _parse(path: Path, text: str) -> tuple[Any, float, float, float | None]:
 
     Not pvlib's readers, which take no file that a spreadsheet has saved.
     """
-    # These import Arrow, which most scenarios do not need.
-    from wsnmerge.data.table.shaping.timeline import read_times, time_columns
-    from wsnmerge.tables.layout.delimited import split
-    from wsnmerge.tables.table import read_table
-
     grid = split(text, None)
     top = {int(grid.lines[row]): grid.row(row) for row in np.flatnonzero(grid.filled())[:100]}
     epw = next((cells for cells in top.values() if cells[0] == "location" and len(cells) > 8), None)
