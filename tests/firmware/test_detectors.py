@@ -174,7 +174,7 @@ def test_whole_numbers_that_are_too_coarse_are_left_out(tmp_path):
     x = np.linspace(0.4999951, 0.4999999, 50)[:, None]  # All round to the cut.
     columns = Columns(Schema((Attribute("x"),), rules.classes))
 
-    header = Header(Trees.of(rules, columns, np.ones(2)), Checks(x, rules.values_at(x).argmax(axis=1)), None)
+    header = Header(Trees(rules, columns, np.ones(2)), Checks(x, rules.values_at(x).argmax(axis=1)), None)
     (tmp_path / "coarse.h").write_text(header.text("coarse", "Coarse"))
     (tmp_path / "main.c").write_text('#include "coarse.h"\nint test(void) { return coarse_self_test(); }\n')
     assert shared_library(tmp_path / "main.c").test() == 0
@@ -185,7 +185,7 @@ def test_whole_numbers_that_are_too_coarse_are_left_out(tmp_path):
 def test_whole_numbers_may_turn_one_answer_in_a_thousand(turned, kept):
     rules = wm.from_rules("IF x < 0.5 THEN low\nELSE high", {"x": (0, 1)})
     x = np.array([0.499999] * turned + [0.1] * (1000 - turned))[:, None]  # The first round to the cut.
-    form = Trees.of(rules, Columns(Schema((Attribute("x"),), rules.classes)), np.ones(2))
+    form = Trees(rules, Columns(Schema((Attribute("x"),), rules.classes)), np.ones(2))
     assert Header(form, Checks(x, rules.values_at(x).argmax(axis=1)), None).has_wholes == kept
 
 

@@ -1,8 +1,6 @@
 """What all of a header's models share: the numbers that readings become, and how they are asked."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -17,79 +15,42 @@ MISSING, LARGEST = -(2**31), 2**31 - 1
 _LEAST_STEPS = 1e5
 
 
-@dataclass(frozen=True, eq=False)
 class Columns:
     """A number is one column, and a nominal attribute a 0/1 column for each value. A whole number is the
     column, less its origin, times its scale: a power of ten, as sensors' drivers deliver them."""
 
-    schema: Schema
-    bounds: Floats | None = None
-    """The lowest and the highest reading of each attribute, to which they are limited."""
-
-    @cached_property
-    def domain(self) -> Domain:
-        return Domain.of(self.schema.ranges)
+    def __init__(self, schema: Schema, bounds: Floats | None = None) -> None:
+        self.schema, self.domain, attributes = schema, Domain.of(schema.ranges), schema.attributes
+        self.bounds = bounds
+        """The lowest and the highest reading of each attribute, to which they are limited."""
+        self.attribute = np.repeat(np.arange(len(attributes)), schema.widths)
+        self.value = np.concatenate([range(len(each.values)) or [-1] for each in attributes])
+        """The nominal value that each column stands for, or -1."""
+        self.sensed = len(self) - sum(bool(each.derived) for each in attributes)
+        """The columns before the derived ones."""
+        self.scale = 10.0 ** np.ceil(np.log10(_LEAST_STEPS / self.domain.span))
+        low, first = self.domain.low, np.unique(self.attribute, return_index=True)[1]
+        self.origin = np.where(np.abs(low) * self.scale < 2**29, 0, low.astype(np.float32)).astype(np.float64)
+        """0, unless the range is so narrow for its place that 32 bits would not reach it."""
+        self.reading_scale = np.where(self.value < 0, self.scale, 1.0)[first]
+        """Of each attribute as it is passed in. A nominal one is the index of its value."""
+        self.reading_origin = self.origin[first]
+        codes = [(at, code) for at, each in enumerate(attributes) for code in each.codes]
+        self.codes = [(at, code, int(self.quantised(np.array(code))[at])) for at, code in codes]
+        """Each error code between its attribute and its whole number."""
+        self.coded = [(int(first[at]), code) for at, code in codes]
+        """Each error code after its column, for the libraries, whose readings come as columns."""
 
     def __len__(self) -> int:
         return len(self.domain)
 
-    @cached_property
-    def attribute(self) -> Ints:
-        return np.repeat(np.arange(len(self.schema.attributes)), self.schema.widths)
-
-    @cached_property
-    def value(self) -> Ints:
-        """The nominal value that each column stands for, or -1."""
-        return np.concatenate(
-            [np.arange(len(each.values)) if each.values else [-1] for each in self.schema.attributes]
-        )
-
-    @cached_property
-    def scale(self) -> Floats:
-        return np.asarray(10.0 ** np.ceil(np.log10(_LEAST_STEPS / self.domain.span)))
-
-    @cached_property
-    def origin(self) -> Floats:
-        """0, unless the range is so narrow for its place that 32 bits would not reach it."""
-        low = self.domain.low
-        return np.where(np.abs(low) * self.scale < 2**29, 0, low.astype(np.float32)).astype(np.float64)
-
     def whole(self, columns: Floats) -> Ints:
         return np.asarray(np.rint((columns - self.origin) * self.scale).clip(-LARGEST, LARGEST), np.int64)
-
-    @cached_property
-    def _first_column(self) -> Ints:
-        return np.unique(self.attribute, return_index=True)[1]
-
-    @cached_property
-    def reading_scale(self) -> Floats:
-        """Of each attribute as it is passed in. A nominal one is the index of its value."""
-        return np.where(self.value < 0, self.scale, 1.0)[self._first_column]
-
-    @cached_property
-    def reading_origin(self) -> Floats:
-        return self.origin[self._first_column]
 
     def quantised(self, readings: Floats) -> Ints:
         """What `predict_q` takes."""
         steps = np.rint((readings - self.reading_origin) * self.reading_scale).clip(-LARGEST, LARGEST)
         return np.where(np.isnan(steps), MISSING, steps).astype(np.int64)
-
-    @cached_property
-    def codes(self) -> list[tuple[int, float, int]]:
-        """Each error code between its attribute and its whole number."""
-        attributes = enumerate(self.schema.attributes)
-        return [(at, c, int(self.quantised(np.array(c))[at])) for at, each in attributes for c in each.codes]
-
-    @property
-    def coded(self) -> list[tuple[int, float]]:
-        """Each error code after its column, for the libraries, whose readings come as columns."""
-        return [(int(self._first_column[at]), code) for at, code, _ in self.codes]
-
-    @property
-    def sensed(self) -> int:
-        """The columns before the derived ones."""
-        return len(self) - sum(bool(each.derived) for each in self.schema.attributes)
 
     def of_floats(self, readings: Floats) -> Floats:
         readings = readings if self.bounds is None else readings.clip(*self.bounds)
@@ -111,7 +72,6 @@ class Sizes(NamedTuple):
     wholes: int
 
 
-@dataclass(frozen=True, eq=False)
 class Form(ABC):
     """Both kinds of votes follow the template's arithmetic, so agreement is known without a compiler."""
 
@@ -123,14 +83,8 @@ class Form(ABC):
     code_bytes: ClassVar[Sizes]
     """Measured on a Cortex-M0+, with the compiler's routines for arithmetic."""
     columns: Columns
-
-    @property
-    @abstractmethod
-    def description(self) -> str: ...
-
-    @property
-    @abstractmethod
-    def table_bytes(self) -> Sizes: ...
+    description: str
+    table_bytes: Sizes
 
     @abstractmethod
     def votes(self, x: Floats) -> Floats:

@@ -3,20 +3,17 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.firmware import scores
 from wsnmerge.firmware.c_text import render
 from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
 from wsnmerge.firmware.handover import Pace
 from wsnmerge.firmware.regions import TIE, Rule
-from wsnmerge.rows import Derivation
 from wsnmerge.strategies.base import REACHED, answers
 
 AGREEMENT = 0.999
@@ -31,38 +28,18 @@ _DERIVING = Sizes(2300, 1200)
 """The code that derives attributes, there."""
 
 
-@dataclass(frozen=True, eq=False)
 class Watch:
-    columns: Columns
-    pace: Pace
-
-    @property
-    def derived(self) -> dict[int, Derivation]:
-        return {at: each.derived for at, each in enumerate(self.columns.schema.attributes) if each.derived}
-
-    @property
-    def sources(self) -> list[int]:
+    def __init__(self, columns: Columns, pace: Pace) -> None:
+        self.columns, self.pace, warning = columns, pace, columns.schema.warning
+        self.derived = {at: each.derived for at, each in enumerate(columns.schema.attributes) if each.derived}
+        self.sources = sorted({each.source for each in self.derived.values() if each.over})
         """The attributes whose earlier readings are kept."""
-        return sorted({each.source for each in self.derived.values() if each.over})
-
-    @property
-    def reach(self) -> float:
-        return max((each.reach for each in self.derived.values()), default=0.0)
-
-    @property
-    def history(self) -> int:
+        self.reach = max((each.reach for each in self.derived.values()), default=0.0)
+        self.history = math.floor(1.1 * self.reach / (pace.step * pace.sense_every)) + 2
         """The readings within reach, with room for a clock that is a little fast."""
-        return math.floor(1.1 * self.reach / (self.pace.step * self.pace.sense_every)) + 2
-
-    @property
-    def state_bytes(self) -> int:
-        return 48 + (self.history * (8 + 4 * len(self.sources)) if self.sources else 0)
-
-    @property
-    def event(self) -> Rule | None:
+        self.state_bytes = 48 + (self.history * (8 + 4 * len(self.sources)) if self.sources else 0)
+        self.event = Rule(columns, warning.when) if warning and warning.when else None
         """What silences the warnings."""
-        warning = self.columns.schema.warning
-        return Rule(self.columns, warning.when) if warning and warning.when else None
 
     def conversion(self, at: int) -> tuple[int, int, int]:
         """From whole numbers of its source to those of a derived attribute: times, divided by, and plus."""
@@ -96,35 +73,27 @@ def identifier(name: str) -> str:
     return plain if plain[0].isalpha() and plain.lower() != "wsnmerge" else f"model_{plain}"
 
 
-@dataclass(frozen=True, eq=False)
 class Header:
-    form: Form
-    checks: Checks
-    level: float | None
-    """The share of the positive class from which it is the answer."""
-    watch: Watch | None = None
-
-    @cached_property
-    def _votes(self) -> tuple[Floats, Ints]:
-        return self.form.votes_on(self.checks.readings)
-
-    @cached_property
-    def _labels(self) -> list[Ints]:
-        return [decided(votes, self.form.columns.schema.positive, self.level) for votes in self._votes]
-
-    @property
-    def differs(self) -> Bools:
+    def __init__(self, form: Form, checks: Checks, level: float | None, watch: Watch | None = None) -> None:
+        """`level` is the share of the positive class from which it is the answer."""
+        self.form, self.checks, self.level, self.watch = form, checks, level, watch
+        columns, schema = form.columns, form.columns.schema
+        self._votes = form.votes_on(checks.readings)
+        self._labels = [decided(votes, schema.positive, level) for votes in self._votes]
+        self.differs = self._labels[0] != checks.labels
         """The checks that it answers otherwise in floats."""
-        return np.asarray(self._labels[0] != self.checks.labels)
-
-    @property
-    def agreement(self) -> tuple[float, float]:
+        self.agreement = tuple(float(np.mean(labels == checks.labels)) for labels in self._labels)
         """In floats and in whole numbers."""
-        floats, wholes = (float(np.mean(labels == self.checks.labels)) for labels in self._labels)
-        return floats, wholes
+        self.whole_loss = self._whole_loss()
+        self.has_wholes = 1 - self.whole_loss >= AGREEMENT
+        each_column = 4 + 8 * form.tames + 4 * bool(schema.nominal)
+        deriving = _DERIVING if watch and watch.derived else Sizes(0, 0)
+        sizes = zip(form.table_bytes, form.code_bytes, deriving, strict=True)
+        self.flash = Sizes(*(sum(parts) + each_column * len(columns) for parts in sizes))
+        self.ram = max(_FRAMES) + (12 if columns.codes else 8) * len(columns) + 12 * len(schema.classes)
+        """All on the stack."""
 
-    @cached_property
-    def whole_loss(self) -> float:
+    def _whole_loss(self) -> float:
         """The share of answers that whole numbers get wrong, on the checks or around them.
 
         The checks are too few to tell 99.8% from 99.9%. Around them, the floats stand in for the model.
@@ -136,24 +105,6 @@ class Header:
         # Under a budget the floats are only a likeness, whose faults are not those of whole numbers.
         right = self.checks.labels if self.agreement[0] >= AGREEMENT else self._labels[0]
         return float(max(np.mean(wholes != floats), np.mean(self._labels[1] != right)))
-
-    @property
-    def has_wholes(self) -> bool:
-        return 1 - self.whole_loss >= AGREEMENT
-
-    @property
-    def flash(self) -> Sizes:
-        each_column = 4 + 8 * self.form.tames + 4 * bool(self.form.columns.schema.nominal)
-        deriving = _DERIVING if self.watch and self.watch.derived else Sizes(0, 0)
-        sizes = zip(self.form.table_bytes, self.form.code_bytes, deriving, strict=True)
-        return Sizes(*(sum(parts) + each_column * len(self.form.columns) for parts in sizes))
-
-    @property
-    def ram(self) -> int:
-        """All on the stack."""
-        classes = len(self.form.columns.schema.classes)
-        each_column = 12 if self.form.columns.codes else 8
-        return max(_FRAMES) + each_column * len(self.form.columns) + 12 * classes
 
     @property
     def facts(self) -> list[str]:

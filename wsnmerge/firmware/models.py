@@ -17,6 +17,7 @@ from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.competence import Competence, Student
+from wsnmerge.strategies.averages import Moments
 
 Model = Space | Mapping[str, Any]
 """A space, or the saved form of a model of another kind."""
@@ -81,7 +82,7 @@ def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None,
             return exact
     # A leaf takes its votes, and a cut with its three indices and its threshold.
     leaves = max(budget // (4 * len(model.classes) + (10 if budget < 400_000 else 16)), 1)
-    return Trees.of(probe(model.values_at, model.domain, model.classes, leaves, near), columns, factors)
+    return Trees(probe(model.values_at, model.domain, model.classes, leaves, near), columns, factors)
 
 
 def _exact_form(space: Space, columns: Columns, factors: Floats) -> Form:
@@ -89,17 +90,15 @@ def _exact_form(space: Space, columns: Columns, factors: Floats) -> Form:
     if not any(len(part.values) for part in parts):
         raise InputError("It covers no point.")
     if all(isinstance(part.partition, CutTree) for part in parts):
-        return Trees.of(space, columns, factors)
-    return Map.of(space.expand(), columns)
+        return Trees(space, columns, factors)
+    return Map(space.expand(), columns)
 
 
 def _other_form(saved: Mapping[str, Any], columns: Columns) -> Form:
     match saved["format"].removeprefix("wsnmerge-"):
         case "naive-bayes":
-            readings, mean, variance = (
-                np.array(saved[key], float) for key in ("readings", "mean", "variance")
-            )
-            return Bells.naive_bayes(readings, mean, variance, columns)
+            moments = Moments(*(np.array(saved[key], float) for key in Moments._fields))
+            return Bells(columns, moments.sketch().take(moments.readings > 0), Competence(), known=True)
         case "softmax":
             return Linear.of(np.array(saved["weights"], float), columns)
         case "rule":

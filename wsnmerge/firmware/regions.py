@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -57,24 +56,13 @@ def scaled_votes(votes: Floats, voters: int) -> Ints:
     return np.asarray(np.ceil(votes * 2.0 ** (30 - (voters - 1).bit_length())), np.int64)
 
 
-@dataclass(frozen=True, eq=False)
 class Trees(Form):
     """One space or a forest, whose leaves' votes add up."""
 
     template = "trees"
     code_bytes = Sizes(1600, 250)
 
-    roots: Ints
-    axis: Ints
-    """A column, or the number of columns plus a row of `normals`."""
-    threshold: Floats
-    branches: Ints
-    """For each cut, where a point goes that is at most the threshold, and where any other goes."""
-    normals: Floats
-    leaves: Floats
-
-    @staticmethod
-    def of(space: Space, columns: Columns, factors: Floats) -> "Trees":
+    def __init__(self, space: Space, columns: Columns, factors: Floats) -> None:
         """`factors` weigh the classes."""
         roots, cuts, normals, votes = [], [], [], []
         first_cut = first_normal = first_leaf = 0
@@ -97,36 +85,24 @@ class Trees(Form):
             first_leaf += len(mass)
         if is_backed:
             cuts[0][2][cuts[0][2] == UNCOVERED] = roots.pop()
-        axis, threshold, branches = (np.concatenate(field) for field in zip(*cuts, strict=True))
+        axis, self.threshold, branches = (np.concatenate(field) for field in zip(*cuts, strict=True))
         leaves, row = np.unique(np.concatenate(votes), axis=0, return_inverse=True)
         renamed = np.concatenate([np.arange(first_cut), -2 - row.ravel()[::-1], [UNCOVERED]]).astype(np.int64)
-        leaves = leaves / (leaves.sum(axis=1).max(initial=0) or 1)
-        return Trees(
-            columns, renamed[roots], axis, threshold, renamed[branches], np.concatenate(normals), leaves
-        )
-
-    @property
-    def cuts(self) -> Ints:
-        return np.column_stack([self.axis, self.branches])
+        self.columns, self.roots, self.normals = columns, renamed[roots], np.concatenate(normals)
+        self.axis: Ints = axis
+        """A column, or the number of columns plus a row of `normals`."""
+        self.cuts = np.column_stack([axis, renamed[branches]])
+        """Each one's axis, where a point goes that is at most the threshold, and where any other goes."""
+        self.leaves: Floats = leaves / (leaves.sum(axis=1).max(initial=0) or 1)
+        self.whole_leaves = scaled_votes(self.leaves, len(roots))
+        trees = "one tree" if len(roots) == 1 else f"{len(roots):,} trees"
+        self.description = f"{trees} of {len(axis):,} cuts"
+        self.index_bytes = 2 if max(len(axis), len(leaves), len(columns) + first_normal) < 32_000 else 4
+        shared = (self.cuts.size + len(roots)) * self.index_bytes + 4 * (leaves.size + self.normals.size)
+        self.table_bytes = Sizes(shared + 4 * len(axis), shared + (8 if first_normal else 4) * len(axis))
 
     def surest(self, near: Floats) -> Floats:
         return self.leaves if len(self.roots) == 1 else super().surest(near)
-
-    @property
-    def description(self) -> str:
-        trees = "one tree" if len(self.roots) == 1 else f"{len(self.roots):,} trees"
-        return f"{trees} of {len(self.axis):,} cuts"
-
-    @property
-    def index_bytes(self) -> int:
-        largest = max(len(self.axis), len(self.leaves), len(self.columns) + len(self.normals))
-        return 2 if largest < 32_000 else 4
-
-    @property
-    def table_bytes(self) -> Sizes:
-        indices = 3 * len(self.axis) + len(self.roots)
-        shared = indices * self.index_bytes + 4 * (self.leaves.size + self.normals.size)
-        return Sizes(shared + 4 * len(self.axis), shared + (8 if len(self.normals) else 4) * len(self.axis))
 
     @cached_property
     def float_threshold(self) -> Floats:
@@ -148,10 +124,6 @@ class Trees(Form):
         near -= np.where(scale >= 1, near / scale, near * np.rint(1 / scale)) + origin > self.threshold
         return near.clip(-limit, limit).astype(np.int64), np.rint(slopes * gain[:, None]).astype(np.int64)
 
-    @cached_property
-    def whole_leaves(self) -> Ints:
-        return scaled_votes(self.leaves, len(self.roots))
-
     def _added(
         self, x: np.ndarray, threshold: np.ndarray, normals: np.ndarray, leaves: np.ndarray
     ) -> np.ndarray:
@@ -160,7 +132,7 @@ class Trees(Form):
             at = np.full(len(x), root)
             while len(rows := np.flatnonzero(at >= 0)):
                 cut = at[rows]
-                at[rows] = self.branches[cut, (x[rows, self.axis[cut]] > threshold[cut]).astype(int)]
+                at[rows] = self.cuts[cut, 1 + (x[rows, self.axis[cut]] > threshold[cut])]
             votes[at != UNCOVERED] += leaves[-2 - at[at != UNCOVERED]]
         return votes
 
@@ -171,47 +143,26 @@ class Trees(Form):
         return self._added(x, *self.whole_cuts, self.whole_leaves)
 
 
-@dataclass(frozen=True, eq=False)
 class Map(Form):
     """The first element whose outline a ray from the point crosses an odd number of times."""
 
     template = "polygons"
     code_bytes = Sizes(2100, 500)
 
-    outlines: list[Floats]
-    """For each element, its closed rings in one path. After each ring it returns to the first corner, so
-    the edges between rings are passed twice and cancel."""
-    shares: Floats
-
-    @staticmethod
-    def of(space: DecisionSpace, columns: Columns) -> "Map":
+    def __init__(self, space: DecisionSpace, columns: Columns) -> None:
         assert isinstance(space.partition, Polygons)
         outlines, solid = [], ~shapely.is_empty(space.partition.shapes)
         for shape in space.partition.shapes[solid]:
             first, *others = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(shape)))
             outlines.append(np.vstack([first, *(part for ring in others for part in (ring, first[:1]))]))
-        return Map(columns, outlines, space.values[solid])
-
-    @cached_property
-    def corners(self) -> Floats:
-        return np.vstack(self.outlines)
-
-    @cached_property
-    def starts(self) -> Ints:
-        return np.cumsum([0, *map(len, self.outlines)])
-
-    @cached_property
-    def whole_shares(self) -> Ints:
-        return scaled_votes(self.shares, 1)
-
-    @property
-    def description(self) -> str:
-        return f"a map of {len(self.outlines):,} regions with {len(self.corners):,} corners"
-
-    @property
-    def table_bytes(self) -> Sizes:
+        self.corners = np.vstack(outlines)
+        """For each element, its closed rings in one path. After each ring it returns to the first corner, so
+        the edges between rings are passed twice and cancel."""
+        self.columns, self.starts = columns, np.cumsum([0, *map(len, outlines)])
+        self.shares, self.whole_shares = space.values[solid], scaled_votes(space.values[solid], 1)
+        self.description = f"a map of {len(outlines):,} regions with {len(self.corners):,} corners"
         size = 4 * (self.corners.size + len(self.starts) + self.shares.size)
-        return Sizes(size, size)
+        self.table_bytes = Sizes(size, size)
 
     def _first_inside(self, x: np.ndarray, corners: np.ndarray, shares: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(x), shares.shape[1]), shares.dtype)
@@ -242,7 +193,6 @@ class Whole(NamedTuple):
     origin: float
 
 
-@dataclass(frozen=True, eq=False)
 class Rule(Form):
     """On the readings as they are taken. A comparison does not hold where one is missing."""
 
@@ -250,22 +200,13 @@ class Rule(Form):
     fills = False
     code_bytes = Sizes(1600, 250)
 
-    when: str
-    threshold: float | None = None
-    """The number in it that a program may set."""
-
-    @property
-    def groups(self) -> list[list[Comparison]]:
-        return Criterion(self.when, self.columns.schema).groups
-
-    @property
-    def description(self) -> str:
-        return f"the rule {self.when}"
-
-    @property
-    def table_bytes(self) -> Sizes:
+    def __init__(self, columns: Columns, when: str, threshold: float | None = None) -> None:
+        self.columns, self.when, self.groups = columns, when, Criterion(when, columns.schema).groups
+        self.threshold = threshold
+        """The number in it that a program may set."""
+        self.description = f"the rule {when}"
         terms = sum(len(each.columns) + 1 for group in self.groups for each in group)
-        return Sizes(24 * terms, 24 * terms)
+        self.table_bytes = Sizes(24 * terms, 24 * terms)
 
     def whole(self, comparison: Comparison) -> Whole:
         slopes = comparison.factors / self.columns.reading_scale[comparison.columns]

@@ -1,14 +1,14 @@
 """Models whose votes are the softmax of scores on tamed columns: linear ones, and bells."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.firmware.form import ONE, Columns, Form, Sizes
+from wsnmerge.firmware.form import LARGEST, ONE, Columns, Form, Sizes
 from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.pooling import pooled
@@ -37,10 +37,9 @@ _NUMBERS_AT_ONCE = 2_000_000
 class _Scores(Form):
     tames = True
 
-    @cached_property
-    def gain(self) -> Ints:
-        steps = self.columns.domain.span * self.columns.scale
-        return np.asarray(np.rint(ONE * 2**GAIN_BITS / steps), np.int64)
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self.gain = np.rint(ONE * 2**GAIN_BITS / (columns.domain.span * columns.scale)).astype(np.int64)
 
     def _tamed_wholes(self, wholes: Ints) -> Ints:
         apart = wholes - self.columns.whole(self.columns.domain.low)
@@ -51,13 +50,18 @@ class _Scores(Form):
         return np.asarray(share.clip(0, ONE) + np.sign(share) * drawn_in)
 
 
-@dataclass(frozen=True, eq=False)
 class Linear(_Scores):
     template = "linear"
     code_bytes = Sizes(3300, 1150)
 
-    weights: Floats
-    """In doublings: for each class, one for each tamed column and then the intercept."""
+    def __init__(self, columns: Columns, weights: Floats) -> None:
+        super().__init__(columns)
+        self.weights = weights
+        """In doublings: for each class, one for each tamed column and then the intercept."""
+        self.whole_weights = np.rint(ONE * weights).clip(-LARGEST, LARGEST).astype(np.int64)
+        """In 4096ths, so that a score has 24 bits behind the point."""
+        self.description = f"a linear model of {weights.size:,} weights"
+        self.table_bytes = Sizes(4 * weights.size, 4 * weights.size)
 
     @staticmethod
     def of(saved: Floats, columns: Columns) -> "Linear":
@@ -69,19 +73,6 @@ class Linear(_Scores):
         weights[self.columns.schema.positive, -1] -= log_odds / math.log(2)
         return Linear(self.columns, weights)
 
-    @property
-    def description(self) -> str:
-        return f"a linear model of {self.weights.size:,} weights"
-
-    @property
-    def table_bytes(self) -> Sizes:
-        return Sizes(4 * self.weights.size, 4 * self.weights.size)
-
-    @cached_property
-    def whole_weights(self) -> Ints:
-        """In 4096ths, so that a score has 24 bits behind the point."""
-        return np.asarray(np.rint(ONE * self.weights).clip(-(2**31) + 1, 2**31 - 1), np.int64)
-
     def votes(self, x: Floats) -> Floats:
         scores = self.columns.domain.tamed(x) @ self.weights[:, :-1].T + self.weights[:, -1]
         return np.asarray(softmax(scores * math.log(2), axis=1))
@@ -92,15 +83,25 @@ class Linear(_Scores):
         return _faded(np.minimum(below + 4095 >> 12, FAINT + 1))
 
 
-@dataclass(frozen=True, eq=False)
 class Bells(_Scores):
     template = "bells"
     code_bytes = Sizes(3850, 1350)
 
-    sketch: Sketch
-    known: Bools
-    """The columns that each bell describes. It is even along the others."""
-    weights: Competence
+    def __init__(self, columns: Columns, sketch: Sketch, weights: Competence, known: Bools | bool) -> None:
+        super().__init__(columns)
+        self.sketch, self.weights, self.student = sketch, weights, isinstance(weights, Student)
+        self.known = np.broadcast_to(known, sketch.mean.shape)
+        """The columns that each bell describes. It is even along the others."""
+        self.power = FREEDOM + self.known.sum(axis=1)
+        """Twice the power by which Student's density falls."""
+        self.shares = sketch.counts / sketch.counts.sum(axis=1, keepdims=True)
+        root = np.linalg.cholesky(sketch.covariance + 1e-12 * np.eye(size := len(columns)))
+        self.whitening = np.tril(np.linalg.inv(root)) * self.known[:, :, None] * _TO_DOUBLINGS
+        """Its product with the distance from the mean, squared, is the doublings that a Gaussian loses."""
+        self.description = f"{sketch.size:,} bells ({'Student' if self.student else 'Gaussian'})"
+        numbers = size * (size + 3) // 2 + sketch.counts.shape[1]
+        whole = -(-(4 + 2 * numbers + size + self.student) // 4) * 4
+        self.table_bytes = Sizes(sketch.size * 4 * (1 + numbers + self.student), sketch.size * whole)
 
     @staticmethod
     def of(mixture: Mixture, columns: Columns) -> "Bells":
@@ -119,55 +120,22 @@ class Bells(_Scores):
             )
             known.append(np.tile(has, (seen.sum(), 1)))
         sketch = Sketch(*(np.concatenate(field) for field in zip(*sketches, strict=True)))
-        return Bells(columns, sketch, np.concatenate(known), mixture.weights)
-
-    @staticmethod
-    def naive_bayes(readings: Floats, mean: Floats, variance: Floats, columns: Columns) -> "Bells":
-        covariance = variance[:, :, None] * np.eye(len(columns))
-        sketch = Sketch(np.diag(readings), mean, covariance).take(readings > 0)
-        return Bells(columns, sketch, np.ones(sketch.mean.shape, bool), Competence())
+        return Bells(columns, sketch, mixture.weights, np.concatenate(known))
 
     def within(self, budget: int) -> "Bells":
         """Pooled until its tables fit so many bytes, or each class has one bell."""
         most = budget * self.sketch.size // max(self.table_bytes)
         if most >= self.sketch.size:
             return self
-        sketch = pooled(self.sketch, most)[0]
-        return replace(self, sketch=sketch, known=np.ones(sketch.mean.shape, bool))
+        return Bells(self.columns, pooled(self.sketch, most)[0], self.weights, known=True)
 
     def lowered(self, log_odds: float) -> "Bells":
         counts = self.sketch.counts.copy()
         counts[:, self.columns.schema.positive] *= math.exp(-log_odds)
-        return replace(self, sketch=self.sketch._replace(counts=counts))
+        return Bells(self.columns, self.sketch._replace(counts=counts), self.weights, self.known)
 
     def surest(self, near: Floats) -> Floats:
         return np.vstack([super().surest(near), self.votes(self.columns.domain.untamed(self.sketch.mean))])
-
-    @property
-    def student(self) -> bool:
-        return isinstance(self.weights, Student)
-
-    @property
-    def description(self) -> str:
-        return f"{self.sketch.size:,} bells ({'Student' if self.student else 'Gaussian'})"
-
-    @property
-    def table_bytes(self) -> Sizes:
-        size, classes = len(self.columns), self.sketch.counts.shape[1]
-        numbers = size * (size + 3) // 2 + classes
-        whole = -(-(4 + 2 * numbers + size + self.student) // 4) * 4
-        return Sizes(self.sketch.size * 4 * (1 + numbers + self.student), self.sketch.size * whole)
-
-    @cached_property
-    def whitening(self) -> Floats:
-        """Its product with the distance from the mean, squared, is the doublings that a Gaussian loses."""
-        root = np.linalg.cholesky(self.sketch.covariance + 1e-12 * np.eye(len(self.columns)))
-        return np.asarray(np.tril(np.linalg.inv(root)) * self.known[:, :, None] * _TO_DOUBLINGS)
-
-    @cached_property
-    def power(self) -> Ints:
-        """Twice the power by which Student's density falls."""
-        return np.asarray(FREEDOM + self.known.sum(axis=1))
 
     @cached_property
     def peak(self) -> Floats:
@@ -179,10 +147,6 @@ class Bells(_Scores):
         ]
         peak = np.log(self.sketch.counts.sum(axis=1)) + np.log(np.where(self.known, diagonal, 1)).sum(axis=1)
         return np.asarray((peak + at_mean - (peak + at_mean).max()) / math.log(2))
-
-    @cached_property
-    def shares(self) -> Floats:
-        return np.asarray(self.sketch.counts / self.sketch.counts.sum(axis=1, keepdims=True))
 
     @cached_property
     def _wholes(self) -> list[Ints]:

@@ -40,7 +40,7 @@ class Averages(Guarded, SendsOnChange, kind="averages"):
         return _AveragesExchange(self, deployment)
 
 
-class _Moments(NamedTuple):
+class Moments(NamedTuple):
     """A row for each class, in tamed coordinates."""
 
     readings: Floats
@@ -53,7 +53,7 @@ class _Moments(NamedTuple):
         )
 
 
-class _AveragesExchange(GuardedExchange[_Moments]):
+class _AveragesExchange(GuardedExchange[Moments]):
     has_evidence = True
 
     def __init__(self, settings: Averages, deployment: Deployment) -> None:
@@ -64,10 +64,10 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         self._min_change = settings.min_change
         self.sends_on_change = settings.min_change > 0
 
-    def _empty(self) -> _Moments:
-        return _Moments(np.zeros(self._shape[0]), np.zeros(self._shape), np.zeros(self._shape))
+    def _empty(self) -> Moments:
+        return Moments(np.zeros(self._shape[0]), np.zeros(self._shape), np.zeros(self._shape))
 
-    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> _Moments:
+    def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Moments:
         x, moments = self.domain.tamed(self.schema.numeric(rows.x)), self._empty()
         for label in np.unique(rows.y):
             own = x[rows.y == label]
@@ -79,7 +79,7 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         work.hold(stored_bytes(rows) + 2 * moments.mean.size * BYTES_A_REAL)
         return moments
 
-    def _encode(self, moments: _Moments) -> bytes:
+    def _encode(self, moments: Moments) -> bytes:
         seen = moments.readings > 0
         steps = _SPREAD_STEPS * np.log2(np.sqrt(moments.variance[seen]).clip(_LEAST_SPREAD) / _LEAST_SPREAD)
         return bytes(
@@ -88,7 +88,7 @@ class _AveragesExchange(GuardedExchange[_Moments]):
             + np.rint(steps).astype(np.uint8).tobytes()
         )
 
-    def part_in(self, payload: bytes) -> _Moments:
+    def part_in(self, payload: bytes) -> Moments:
         reader, moments = Reader(payload), self._empty()
         moments.readings[:] = [reader.count() for _ in self.schema.classes]
         if not (seen := moments.readings > 0).any():
@@ -99,19 +99,19 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         moments.variance[seen] = (_LEAST_SPREAD * 2 ** (steps / _SPREAD_STEPS)) ** 2
         return moments
 
-    def weight_of(self, part: _Moments) -> float:
+    def weight_of(self, part: Moments) -> float:
         return float(part.readings.sum())
 
-    def lightened(self, part: _Moments, factor: float, payload: bytes) -> bytes:
+    def lightened(self, part: Moments, factor: float, payload: bytes) -> bytes:
         # Rounded so that the total stays, or the next collector would find it too great.
         counts = np.diff(np.rint(part.readings.cumsum() * factor), prepend=0)
         counts[part.readings.argmax()] += not counts.any()
         return self._encode(part._replace(readings=counts))
 
-    def draw_from(self, part: _Moments, count: int) -> Rows:
+    def draw_from(self, part: Moments, count: int) -> Rows:
         return drawn(part.sketch(), count, self.draws)
 
-    def compose(self, node: int, own: _Moments | None, received: Sequence[bytes], work: Work) -> bytes | None:
+    def compose(self, node: int, own: Moments | None, received: Sequence[bytes], work: Work) -> bytes | None:
         parts = ([own] if own else []) + [self.part_in(payload) for payload in received]
         if not parts:
             return None
@@ -123,29 +123,29 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         work.real_operations += 20 * self._shape[0] * self._shape[1]
         return moments_change(self.part_in(last), self.part_in(new)) >= self._min_change
 
-    def pooled(self, parts: Sequence[_Moments], shares: Sequence[float] | None = None) -> _Moments:
+    def pooled(self, parts: Sequence[Moments], shares: Sequence[float] | None = None) -> Moments:
         count, mean, variance = (np.array(field) for field in zip(*parts, strict=True))
         if shares is not None:
             count = count / count.sum(axis=1, keepdims=True) * np.array(shares)[:, None]
         total = count.sum(axis=0)
         weight = (count / np.where(total > 0, total, 1))[:, :, None]
         pooled = (weight * mean).sum(axis=0)
-        return _Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
+        return Moments(total, pooled, (weight * (variance + (mean - pooled) ** 2)).sum(axis=0))
 
-    def learn(self, known: _Moments) -> Learned:
+    def learn(self, known: Moments) -> Learned:
         if (weights := self.learner.weights_of_counts(known.readings, self.schema)) is not None:
             known = known._replace(readings=known.readings * weights)
         known = self._widened(known)
         evidence, pack = Evidence(known.sketch(), known.readings), partial(self._pack, known)
         return Learned(partial(self._naive_bayes, known), partial(self._saved, known), evidence, pack)
 
-    def _widened(self, moments: _Moments) -> _Moments:
+    def _widened(self, moments: Moments) -> Moments:
         return moments._replace(variance=moments.variance + self.schema.indicators * NOMINAL_SPREAD**2)
 
-    def detector_of(self, own: _Moments) -> Detector:
+    def detector_of(self, own: Moments) -> Detector:
         return self.unpack(self._encode(self._widened(own)), Work())
 
-    def _pack(self, moments: _Moments, budget: int) -> bytes:
+    def _pack(self, moments: Moments, budget: int) -> bytes:
         # Only the classes' shares matter now, and a history may have left less than one reading of some.
         count = moments.readings
         return self._encode(moments._replace(readings=np.ceil(count / count.max() * _MOST_READINGS)))
@@ -157,7 +157,7 @@ class _AveragesExchange(GuardedExchange[_Moments]):
         made = Detector(partial(self._naive_bayes, moments), each, saved=partial(self._saved, moments))
         return bounded(made, moments.sketch(), self.schema)
 
-    def _naive_bayes(self, moments: _Moments, x: Floats) -> Floats:
+    def _naive_bayes(self, moments: Moments, x: Floats) -> Floats:
         x = self.domain.tamed(self.schema.numeric(x))
         log_odds = np.full((len(x), self._shape[0]), -np.inf)
         for label in np.flatnonzero(moments.readings):
@@ -165,5 +165,5 @@ class _AveragesExchange(GuardedExchange[_Moments]):
             log_odds[:, label] = np.log(count) - ((x - mean) ** 2 / variance + np.log(variance)).sum(1) / 2
         return np.asarray(softmax(log_odds, axis=1))
 
-    def _saved(self, moments: _Moments) -> dict[str, Any]:
+    def _saved(self, moments: Moments) -> dict[str, Any]:
         return described(self.schema, "naive-bayes", **moments._asdict())
