@@ -155,7 +155,7 @@ def test_na_gets_its_rows_unless_it_is_listed_as_missing_or_stands_among_numbers
         feed = feed_of(text, [other, "NA"], node="who", test="log.csv", **settings)
         return [len(feed.readings(node, 1)) for node in (0, 1)]
 
-    assert counts("EU") == [10, 20]
+    assert counts("EU") == counts("EU", missing="NaN") == [10, 20]
     assert counts("EU", missing="NA") == counts("1") == [10, 0]
 
 

@@ -1,6 +1,7 @@
 """A column of cells, and what it is read as."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -14,7 +15,6 @@ from wsnmerge.notes import Note
 from wsnmerge.tables import times
 from wsnmerge.tables.layout.cells import MISSING, MISSING_NUMBER, TEXT, Texts, mask, matches
 from wsnmerge.tables.names import key, without_unit, words
-from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import counted
 
 _USUAL = (-99, -99.9, -99.99, -127, -200, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -32768, -99999)
@@ -33,6 +33,8 @@ class Column:
     codes: Ints
     absent: Bools
     """Which texts mark a missing value, even in a column of text."""
+    marks: Texts
+    """Those of `missing` that hold for it, in lower case: the plain ones, and its own, as `temp=85`."""
     values: Floats
     """For each row, its number, or its time in seconds, or NaN. A column of text has its numbers too."""
     type: Literal["number", "time", "text"] = "text"
@@ -49,12 +51,13 @@ class Column:
     """The numbers that were taken as missing: error codes, and those that `missing` lists."""
 
     @staticmethod
-    def of(name: str, cells: Texts, format: TableFormat) -> "Column":
-        coded = cells.dictionary_encode()
-        texts = coded.dictionary
-        marks = pa.array([mark.strip().lower() for mark in marks_of(name, format)], TEXT)
-        absent = matches(texts, MISSING) | mask(pc.is_in(pc.utf8_lower(texts), marks))
-        return Column(name, texts, coded.indices.to_numpy(), absent, np.broadcast_to(np.nan, len(cells)))
+    def of(name: str, cells: Texts, missing: Sequence[str] = ()) -> "Column":
+        pairs = (mark.rpartition("=") for mark in missing)
+        own = (mark for of, _, mark in pairs if of and words(of) in (words(name), without_unit(name)))
+        marks = pa.array([mark.strip().lower() for mark in (*missing, *own)], TEXT)
+        coded, values = cells.dictionary_encode(), np.broadcast_to(np.nan, len(cells))
+        absent = matches(coded.dictionary, MISSING) | mask(pc.is_in(pc.utf8_lower(coded.dictionary), marks))
+        return Column(name, coded.dictionary, coded.indices.to_numpy(), absent, marks, values)
 
     @cached_property
     def present(self) -> Bools:
@@ -97,6 +100,16 @@ class Column:
     def elapsed_unit(self) -> float | None:
         """The seconds that 1 stands for, if these are plain numbers that their name calls a time."""
         return times.unit_in(self.name) if self.type == "number" else None
+
+    @property
+    def whole(self) -> bool:
+        return self.type == "number" and not np.nansum(self.values % 1)
+
+    def determines(self, other: "Column") -> bool:
+        """Whether rows that agree in this column agree in the other."""
+        seen = np.zeros(len(self.texts) + 1, np.int64)
+        seen[self.groups] = other.groups
+        return bool((seen[self.groups] == other.groups).all())
 
     def matching(self, pattern: str) -> Bools:
         """The rows whose text the pattern matches."""
@@ -155,13 +168,6 @@ class Column:
 def shared_codes(codes: Ints, names: list[str], known: dict[str, tuple[int, str]]) -> Ints:
     """A column's categories in numbers that several columns share. New names join `known`, by their keys."""
     return np.array([*(known.setdefault(key(name), (len(known), name))[0] for name in names), -1])[codes]
-
-
-def marks_of(name: str, format: TableFormat) -> list[str]:
-    """The marks of `missing` that hold for a column: all plain ones, and its own of the form `temp=85`."""
-    pairs = (mark.rpartition("=") for mark in format.missing)
-    own = (mark for column, _, mark in pairs if column and words(column) in (words(name), without_unit(name)))
-    return [*format.missing, *own]
 
 
 def remove_codes(column: Column) -> None:

@@ -42,8 +42,7 @@ def _open_zip(path: Path, mode: str) -> IO[bytes]:
         return archive.open(names[0])
 
 
-_OPENERS: dict[str, Any]
-_OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip, ".kmz": _open_zip}
+_OPENERS: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip, ".kmz": _open_zip}
 
 
 def check_size(path: Path | None = None, size: int = 0, rows: int = 0, columns: int = 0) -> None:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.notes import Note
 from wsnmerge.tables import times
-from wsnmerge.tables.columns import Column, marks_of
+from wsnmerge.tables.columns import Column
 from wsnmerge.tables.layout.cells import NUMBER, TEXT, TIME_WORDS, UNIT, Texts, mask, matches
 from wsnmerge.tables.names import key, some, words
 from wsnmerge.tables.options import TableFormat
@@ -50,7 +50,7 @@ def settle(columns: list[Column], format: TableFormat, separator: str, place: Ca
         if column.type != "text" and column.unread.any():
             _account_for_strays(column, format, place)
         if column.type == "number":
-            _read_marks(column, format)
+            _read_marks(column)
     if any(column.dated for column in columns):
         for column in columns:
             _read_share_of_day(column)
@@ -189,9 +189,9 @@ def _factors(units: list[str], common: str) -> dict[str, float]:
     return {}
 
 
-def _read_marks(column: Column, format: TableFormat) -> None:
+def _read_marks(column: Column) -> None:
     """Finds numbers that stand for something else: a missing value, or a time."""
-    marks = _parse(_numerals(pa.array(marks_of(column.name, format), TEXT)).bare, {".", ","})
+    marks = _parse(_numerals(column.marks).bare, {".", ","})
     for mark in marks[np.isfinite(marks)].tolist():
         column.remove(mark)
     called = set(words(column.name))

@@ -1,7 +1,7 @@
 """The one reader of tables: readings, positions and links."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ from wsnmerge.tables.formats.workbook import read_workbook
 from wsnmerge.tables.formats.xml_text import read_places
 from wsnmerge.tables.inference import settle
 from wsnmerge.tables.layout.body import tabulate_blocks
-from wsnmerge.tables.layout.cells import TEXT, Sheet, Texts, matches, stack
+from wsnmerge.tables.layout.cells import TEXT, Sheet, Texts, mask, matches, stack
 from wsnmerge.tables.layout.delimited import split
 from wsnmerge.tables.names import key, some, without_path, without_unit, words
 from wsnmerge.tables.options import TableFormat
@@ -58,18 +58,15 @@ _WITHOUT_EFFECT = {
 @dataclass(eq=False)
 class Table:
     path: Path
-    columns: dict[str, Column]
     files: list[Path]
-    file_of: Ints
+    sheets: list[Sheet]
+    """Without their cells."""
+    sheet_of: Ints
     lines: Ints
-    titles: list[dict[int, str]]
     row_notes: list[str]
     """What was skipped, dropped or filled."""
     format: TableFormat
-    separator: str
-    joins_sheets: bool
-    lists: list[str]
-    """The lists of values in the file that no column holds."""
+    columns: dict[str, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -81,13 +78,17 @@ class Table:
         said = [note for column in self.columns.values() for note in column.notes]
         return [*self.row_notes, *(f"{text} See {self.place(row)}." for row, text in doubts), *said]
 
+    @property
+    def joins_sheets(self) -> bool:
+        return SHEET in self.columns and any(sheet.page for sheet in self.sheets)
+
     def place(self, row: int) -> str:
-        file = f" of {self.files[self.file_of[row]].name}" if len(self.files) > 1 else ""
-        sheet = f" of the sheet {self.columns[SHEET].text(row)}" if self.joins_sheets else ""
-        return f"line {self.lines[row]}{sheet}{file}"
+        sheet = self.sheets[self.sheet_of[row]]
+        page = f" of the sheet {sheet.page}" if sheet.page else ""
+        return f"line {self.lines[row]}{page}" + (f" of {sheet.file.name}" if len(self.files) > 1 else "")
 
     def error(self, row: int, message: str) -> InputError:
-        return InputError(message, self.files[self.file_of[row]], int(self.lines[row]))
+        return InputError(message, self.sheets[self.sheet_of[row]].file, int(self.lines[row]))
 
     def refuse(self, column: Column, rows: Bools, what: str, advice: str) -> None:
         """Stops at the first of `rows`, if there is one, since its cell is no `what`."""
@@ -114,8 +115,8 @@ class Table:
             if len(found) == 1 and wanted:
                 return found[0]
         if key(name) == ORIGIN and len(self.files) > 1:
-            return Column.of(ORIGIN, pa.array(origins(self.files), TEXT).take(self.file_of), TableFormat())
-        return self._sections() if key(name) == SECTION and any(self.titles) else None
+            return Column.of(ORIGIN, self.by_sheet(origins([sheet.file for sheet in self.sheets])))
+        return self._sections() if key(name) == SECTION and any(each.titles for each in self.sheets) else None
 
     def column(self, name: str, setting: str) -> Column:
         """As `find`, for a column that the scenario's key `setting` asks for."""
@@ -133,25 +134,37 @@ class Table:
             raise self.error(*column.doubt)
         return column
 
+    def as_nodes(self, column: Column) -> Column:
+        """Among names, NA is one too, unless `missing` lists it. The new column takes the old one's place."""
+        names = column.absent & matches(column.texts, "(?-i:NA|Na|na|Nan|Nat)")
+        names &= ~mask(pc.is_in(pc.utf8_lower(column.texts), column.marks))
+        if names.any() and (column.type == "text" or column.absent.all()):
+            column = self.columns[column.name] = replace(column, type="text", absent=column.absent & ~names)
+        return column
+
+    def by_sheet(self, texts: list[str]) -> Texts:
+        """From a text for each sheet to one for each row."""
+        return pa.array(texts, TEXT).take(self.sheet_of)
+
     def _sections(self) -> Column:
         cells = np.full(len(self), "", dtype=object)
-        for file, titles in enumerate(self.titles):
-            rows = self.file_of == file
-            above = np.searchsorted(list(titles), self.lines[rows])
-            cells[rows] = np.array(["", *titles.values()], dtype=object)[above]
-        return Column.of(SECTION, pa.array(cells, TEXT), TableFormat())
+        for number, sheet in enumerate(self.sheets):
+            rows = self.sheet_of == number
+            above = np.searchsorted(list(sheet.titles), self.lines[rows])
+            cells[rows] = np.array(["", *sheet.titles.values()], dtype=object)[above]
+        return Column.of(SECTION, pa.array(cells, TEXT))
 
     def rearranged(self, cells: dict[str, Texts], rows: Ints, notes: list[str]) -> "Table":
         """A table of other cells, whose rows stem from `rows` of this one. Types are decided anew."""
         check_size(self.path, rows=len(rows), columns=len(cells))
-        table = replace(self, file_of=self.file_of[rows], lines=self.lines[rows])
-        table.row_notes, table.joins_sheets = self.row_notes + notes, self.joins_sheets and SHEET in cells
+        table = replace(self, sheet_of=self.sheet_of[rows], lines=self.lines[rows])
+        table.row_notes = self.row_notes + notes
         return table.fill(cells)
 
     def fill(self, cells: dict[str, Texts]) -> "Table":
         """Takes its columns out of `cells`, one by one to spare memory."""
-        self.columns = {name: Column.of(name, cells.pop(name), self.format) for name in list(cells)}
-        settle(list(self.columns.values()), self.format, self.separator, self.place)
+        self.columns = {name: Column.of(name, cells.pop(name), self.format.missing) for name in list(cells)}
+        settle(list(self.columns.values()), self.format, self.sheets[0].separator, self.place)
         return self
 
 
@@ -161,17 +174,13 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
     `all_sheets` joins a workbook's sheets unless `format` names one.
     """
     path, format = Path(path), format or TableFormat()
-    files = find_files(path)
-    sheets, sources, size = list[Sheet](), [], 0
-    for number, file in enumerate(files):
-        for sheet in open_sheets(file, format, all_sheets):
-            sheets.append(_with_zones(sheet))
-            sources.append(number)
-            size += sum(cells.nbytes - 8 * len(cells) for cells in sheet.cells.values())
+    files, sheets, size = find_files(path), list[Sheet](), 0
+    for file in files:
+        sheets += (opened := open_sheets(file, format, all_sheets))
+        size += sum(cells.nbytes - 8 * len(cells) for sheet in opened for cells in sheet.cells.values())
         check_size(path, size)
-    labels = [", ".join(filter(None, (files[n].name, s.page))) for n, s in zip(sources, sheets, strict=True)]
-    _account_for_losses(sheets, [files[number] for number in sources], format)
-    cells, notes = join(sheets, labels)
+    _account_for_losses(sheets, format)
+    cells, notes = join(sheets)
     if path.is_dir() and (others := sorted(file.name for file in tables_below(path).keys() - set(files))):
         advice = "A pattern such as *.csv decides this."
         notes.append(f"Left out files of another format: {some(others)}. {advice}")
@@ -179,34 +188,29 @@ def read_table(path: Path | str, format: TableFormat | None = None, all_sheets: 
     if not cells:
         raise InputError(" ".join(["The file holds no table.", *notes[:1]]), path)
     sheet_of = np.repeat(np.arange(len(sheets)), [len(sheet.lines) for sheet in sheets])
-    file_of = np.array(sources)[sheet_of]
+    for sheet in sheets:
+        sheet.cells = {}
+    table = Table(path, files, sheets, sheet_of, np.concatenate([own.lines for own in sheets]), notes, format)
     if files != [path]:
-        cells.setdefault(FILE, pa.array(file_names(files), TEXT).take(file_of))
-    if paged := any(sheet.page for sheet in sheets):
-        cells.setdefault(SHEET, pa.array([sheet.page for sheet in sheets], TEXT).take(sheet_of))
-    lines = np.concatenate([sheet.lines for sheet in sheets])
-    titles: list[dict[int, str]] = [{} for _ in files]
-    for number, sheet in zip(sources, sheets, strict=True):
-        titles[number] |= {} if paged else sheet.titles
-        sheet.cells.clear()
-    lists = sorted({name for sheet in sheets for name in sheet.lists})
-    table = Table(path, {}, files, file_of, lines, titles, notes, format, sheets[0].separator, paged, lists)
+        cells.setdefault(FILE, table.by_sheet(file_names([sheet.file for sheet in sheets])))
+    if any(sheet.page for sheet in sheets):
+        cells.setdefault(SHEET, table.by_sheet([sheet.page for sheet in sheets]))
     for name in sheets[0].nominal & table.fill(cells).columns.keys():
         table.columns[name] = replace(table.columns[name], type="text", notes=[], doubt=None)
     return table
 
 
-def _account_for_losses(sheets: list[Sheet], files: list[Path], format: TableFormat) -> None:
+def _account_for_losses(sheets: list[Sheet], format: TableFormat) -> None:
     """A few records that cannot be read get a note; more are refused."""
     lost = sum(len(sheet.lost) for sheet in sheets)
     # A logger that loses power leaves its last line unfinished.
     cut = sum(sheet.unfinished in sheet.lost for sheet in sheets if not format.ragged)
     tolerated = format.tolerates(lost - cut, sum(len(sheet.lines) for sheet in sheets))
-    for sheet, file in zip(sheets, files, strict=True):
+    for sheet in sheets:
         if (line := min(sheet.lost, default=0)) and not tolerated:
             cause = f"{sheet.lost[line]}. {counted(lost, 'record')} cannot be read"
             advice = "mend the file, export a table as CSV, or write `ragged: drop` to leave such records out"
-            raise InputError(f"{cause}: {advice}.", file, line)
+            raise InputError(f"{cause}: {advice}.", sheet.file, line)
         if line:
             fact = f"Left out {counted(len(sheet.lost), 'damaged record')}, first in line {line}."
             sheet.notes.append(Note("damaged", fact, f"{sheet.lost[line]}."))
@@ -254,7 +258,7 @@ def open_sheets(path: Path, format: TableFormat, all_sheets: bool = False) -> li
         kind, sheets = _open(read_bytes(path), format, all_sheets)
         idle = (setting for setting in _WITHOUT_EFFECT[kind] if getattr(format, setting) is not None)
         sheets[0].notes += [no_effect(setting, f"this is {kind}") for setting in idle]
-        return [unfold_cells(sheet) for sheet in sheets]
+        return [replace(_with_zones(unfold_cells(sheet)), file=path) for sheet in sheets]
     except InputError as error:
         error.file = path
         raise
@@ -283,25 +287,24 @@ def _open(content: bytes, format: TableFormat, all_sheets: bool) -> tuple[str, l
     return "a text file", sheets
 
 
-def join(sheets: list[Sheet], labels: list[str]) -> tuple[dict[str, Texts], list[str]]:
-    """The cells, and the sheets' notes under their `labels`. What holds for several is said once."""
+def join(sheets: list[Sheet]) -> tuple[dict[str, Texts], list[str]]:
+    """The cells, and the sheets' notes under their labels. What holds for several is said once."""
     said: dict[Note, list[str]] = {}
-    for sheet, label in zip(sheets, labels, strict=True):
+    for sheet in sheets:
         for note in sheet.notes:
-            said.setdefault(Note.of(note), []).append(label)
+            said.setdefault(Note.of(note), []).append(sheet.label)
     notes: list[str] = [note.about(some(names, 3)) for note, names in said.items()]
     if len(sheets) == 1:
-        return dict(sheets[0].cells), notes
+        return sheets[0].cells, notes
     spelt: dict[str, str] = {}
-    parts = []
     for sheet in sheets:
         # A serial number or a zone in a name makes no other column.
         plain = [re.sub(r"\s*\([^()]*S/N[^()]*\)", "", name) for name in sheet.cells]
         keys = [key(zone_in(name)[0]) for name in plain]
         if len(set(keys)) < len(keys):
             plain = keys = list(sheet.cells)
-        parts.append(dict(zip(map(spelt.setdefault, keys, plain), sheet.cells.values(), strict=True)))
+        sheet.cells = dict(zip(map(spelt.setdefault, keys, plain), sheet.cells.values(), strict=True))
     for name in spelt.values():
-        if lacking := [label for label, part in zip(labels, parts, strict=True) if part and name not in part]:
+        if lacking := [sheet.label for sheet in sheets if sheet.cells and name not in sheet.cells]:
             notes.append(f"The column '{name}' is missing in {some(list(dict.fromkeys(lacking)))}.")
-    return stack(parts, [len(sheet.lines) for sheet in sheets]), notes
+    return stack([sheet.cells for sheet in sheets], [len(sheet.lines) for sheet in sheets]), notes

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from wsnmerge.data.site.places import lacking, named
-from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
 from wsnmerge.tables.columns import Column, shared_codes
@@ -88,7 +87,7 @@ def _measurements(table: Table) -> tuple[pd.DataFrame, bool, list[str]]:
     wrong = (ratio.unread & ~ratio.absent[ratio.codes]) | (values < 0) | (values > 1)
     table.refuse(ratio, wrong, "delivery ratio", "Write 0 to 1, or put % in the column's name.")
     names: dict[str, tuple[int, str]] = {}
-    start, end = (shared_codes(*as_nodes(table, column).nodes(), names) for column in (sender, receiver))
+    start, end = (shared_codes(*table.as_nodes(column).nodes(), names) for column in (sender, receiver))
     usable = (start >= 0) & (end >= 0) & (start != end) & ~np.isnan(values)
     spelt = pd.Index([name for _, name in names.values()])
     senders, receivers = (pd.Categorical.from_codes(codes, spelt) for codes in (start, end))

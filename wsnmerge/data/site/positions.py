@@ -9,7 +9,6 @@ import numpy as np
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.globe import to_metres
 from wsnmerge.data.site.places import NODE_NAMES, named, read_places
-from wsnmerge.data.table.shaping.nodes import as_nodes
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note
@@ -110,7 +109,7 @@ def _name_places(
     rows = np.flatnonzero(placed)
     if column is None:
         return tuple(str(row + 1) for row in rows), rows
-    codes, names = as_nodes(table, column).nodes()
+    codes, names = table.as_nodes(column).nodes()
     if (nameless := placed & (codes < 0)).any():
         raise table.error(int(np.argmax(nameless)), f"This node has no name in '{column.name}'. Write one.")
     _, starts, which = np.unique(codes[rows], return_index=True, return_inverse=True)
@@ -154,7 +153,7 @@ def read_tracks(path: Path, format: TableFormat | None, node: str | None, time: 
     if naming is None or not timing:
         role, there = "time" if naming else "node", some(list(table.columns), 10)
         raise InputError(f"Name the column of each row's {role} as `{role}`: one of {there}.", table.path)
-    codes, names = as_nodes(table, naming).nodes()
+    codes, names = table.as_nodes(naming).nodes()
     times = read_times(table, timing, codes, None, notes)
     complete = (codes >= 0) & ~np.isnan(times) & ~np.isnan(places).any(axis=1)
     usable = table.having(complete, "a node, a time and a place", notes)

@@ -50,7 +50,7 @@ def reason_against(column: Column, found: Understood) -> str | None:
         return "mostly empty"
     if column.distinct < 2:
         return "constant"
-    if found.taken is not None and column.type == "number" and not np.nansum(column.values % 1):
+    if found.taken is not None and column.whole:
         table = pd.DataFrame({"x": column.values, "t": found.taken})
         if len(table) > 30 and table.corr().min().min() > 0.99:
             return "a counter"

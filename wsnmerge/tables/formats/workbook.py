@@ -44,7 +44,7 @@ def read_workbook(content: bytes, format: TableFormat, all_sheets: bool) -> list
         joins = f"`sheet: '{ALL_SHEETS}'` joins those with the same columns."
         advice = joins if len(alike) > len(sheets) else "`sheet` decides this."
         fullest.notes.insert(0, f"Read {read}, and not {some(left)}. {advice}")
-    return [replace(sheet, page=name if len(sheets) > 1 else "") for name, sheet in sheets.items()]
+    return [replace(own, page=name, titles={}) if len(sheets) > 1 else own for name, own in sheets.items()]
 
 
 def _alike(sheet: Sheet, fullest: Sheet) -> bool:

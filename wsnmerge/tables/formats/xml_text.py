@@ -5,6 +5,7 @@ import re
 from xml.etree.ElementTree import Element, iterparse
 
 import numpy as np
+from boltons.iterutils import partition
 
 from wsnmerge.errors import InputError
 from wsnmerge.tables.files import MAX_DEPTH, MAX_DOCUMENT, failing_as
@@ -23,13 +24,12 @@ def read_places(text: str) -> Sheet:
     rows += [_waypoint(point) for point in root.findall(".//{*}wpt") or root.findall(".//{*}rtept")]
     # Cooja's plugins list motes too, without contents.
     rows += [_mote(mote, number) for number, mote in enumerate(filter(len, root.iterfind(".//{*}mote")), 1)]
-    if not (places := [row for row in rows if row.keys() & {"latitude", "x_m"}]):
+    places, others = partition(rows, lambda row: "latitude" in row or "x_m" in row)
+    if not places:
         raise InputError("There are no points: no placemarks of KML, waypoints of GPX or motes of Cooja.")
     sheet = Sheet(columns_of(places, set()), np.arange(len(places)) + 1, separator=",")
-    if others := [
-        row["name"] or "one without a name" for row in rows if not row.keys() & {"latitude", "x_m"}
-    ]:
-        sheet.notes.append(f"Left out what is no single point: {some(others)}.")
+    if names := [row["name"] or "one without a name" for row in others]:
+        sheet.notes.append(f"Left out what is no single point: {some(names)}.")
     return sheet
 
 

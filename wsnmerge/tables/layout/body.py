@@ -53,6 +53,8 @@ def tabulate_blocks(grid: Grid, format: TableFormat) -> list[Sheet]:
         raise InputError(f"The header may change {MAX_BLOCKS:,} times in a file. Cut it down.", line=where)
     at_header, blocks = format.model_copy(update={"skip": 0}), pairwise([0, *starts, len(grid.lines)])
     sheets = [tabulate(grid.part(start, stop), at_header if start else format) for start, stop in blocks]
+    for before, sheet in pairwise(sheets):  # The title of a block stands above its header.
+        sheet.titles = dict([*before.titles.items()][-1:]) | sheet.titles
     sheets[0].notes.append(f"A new header in line {where} changes the columns. They are joined by name.")
     return sheets
 

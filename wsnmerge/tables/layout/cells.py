@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property, lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -181,6 +182,7 @@ class Sheet:
     """Lines of one cell, which may name the rows below them."""
     nominal: set[str] = field(default_factory=set)
     """Columns that the file declares to be text."""
+    file: Path = Path()
     page: str = ""
     """Its name in a workbook, if it is one of several that were read."""
     lost: dict[int, str] = field(default_factory=dict)
@@ -189,3 +191,7 @@ class Sheet:
     """The names of lists that no column holds."""
     unfinished: int | None = None
     """The last line, if nothing ends it."""
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, (self.file.name, self.page)))

@@ -14,7 +14,6 @@ from wsnmerge.tables.formats.platforms import FIELD, MEASUREMENT, VALUE, payload
 from wsnmerge.tables.layout.body import HOME_ASSISTANT
 from wsnmerge.tables.layout.cells import TEXT
 from wsnmerge.tables.names import key, some, without_path
-from wsnmerge.tables.options import TableFormat
 from wsnmerge.tables.table import FILE, Table
 from wsnmerge.units import counted
 
@@ -42,7 +41,7 @@ def by_eui(table: Table, timing: list[Column]) -> Table:
     latest = latest.where(~latest.map(key).duplicated(keep=False) & (latest != ""), latest.index)
     names = devices.map(latest).fillna(written).astype(str)
     if changed := ("'" + written + "' is '" + names + "'")[names != written].unique().tolist():
-        table.columns[name.name] = Column.of(name.name, pa.array(names.to_numpy(), TEXT), TableFormat())
+        table.columns[name.name] = Column.of(name.name, pa.array(names.to_numpy(), TEXT))
         table.row_notes.append(Note("eui", f"A device is its DevEUI, whatever its name: {some(changed)}."))
     return _without_repeats(table, called["fcnt"], names, taken) if "fcnt" in called else table
 

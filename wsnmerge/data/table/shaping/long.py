@@ -13,7 +13,6 @@ from wsnmerge.data.table.settings import Shaping
 from wsnmerge.data.table.shaping.devices import PART
 from wsnmerge.data.table.shaping.nodes import (
     are_quantities,
-    determines,
     guess_node,
     is_discrete,
     kind_of_node,
@@ -111,13 +110,13 @@ def _called(column: Column, names: set[str]) -> bool:
 
 def _owner(table: Table, rest: list[Column], names: Column, taken: Floats) -> Column | None:
     """The node. A column with a value for each quantity, such as OpenAQ's `sensors_id`, names a sensor."""
-    several = [c for c in rest if len(c.texts) == 1 or len(names.texts) == 1 or not determines(c, names)]
+    several = [c for c in rest if len(c.texts) == 1 or len(names.texts) == 1 or not c.determines(names)]
     # What follows from the name alone, as a unit does, is no node unless it is called one.
-    several = [c for c in several if kind_of_node(c) or not determines(names, c)]
+    several = [c for c in several if kind_of_node(c) or not names.determines(c)]
     # Each node once at each time, as the rules for nodes expect.
     first = np.where(names.codes == np.bincount(names.codes).argmax(), taken, np.nan)
     found = guess_node(table, several, first)
-    if found is not None and found is not names and (found in several or not determines(found, names)):
+    if found is not None and found is not names and (found in several or not found.determines(names)):
         return found
     # Where each node measures one thing, it has more values than there are quantities.
     single = (column for column in named_as_nodes(table, rest) if len(column.texts) > len(names.texts))
@@ -140,7 +139,7 @@ def _is_long(long: Long, taken: Floats, asked: bool) -> bool:
     if asked or (names.called == "entityid" and generic and (node is None or len(node.texts) < 2)):
         return True
     # Names that say nothing count only beside a sure node, and if several nodes have each of them.
-    if node is None or kind_of_node(node) is None or determines(names, node):
+    if node is None or kind_of_node(node) is None or names.determines(node):
         return False
     return bool(together or (generic and _called(names, _LIKELY) and turns[same_node].mean() > 0.9))
 
@@ -273,7 +272,7 @@ def _into_readings(rows: pd.DataFrame, within: float | None, notes: list[str]) -
 def _describing(others: list[Column], long: Long, rows: Ints, firsts: Ints, notes: list[str]) -> list[Column]:
     """The columns that say something of a whole reading, and not of one quantity."""
     steady = (c for c in others if c.called not in UNITS and (c.groups[rows] == c.groups[firsts]).all())
-    kept = [column for column in steady if len(column.texts) == 1 or not determines(long.names, column)]
+    kept = [column for column in steady if len(column.texts) == 1 or not long.names.determines(column)]
     if left := [column.name for column in others if column not in kept]:
         notes.append(f"Left out, as they describe single quantities: {some(left, 10)}.")
     return kept

@@ -3,16 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.table.attributes import is_label
-from wsnmerge.tables.columns import Column, marks_of
-from wsnmerge.tables.layout.cells import matches
-from wsnmerge.tables.names import key, without_path
+from wsnmerge.tables.columns import Column
+from wsnmerge.tables.names import without_path
 from wsnmerge.tables.table import FILE, ORIGIN, SECTION, SHEET, Table
 
 _QUANTITY = re.compile(
@@ -107,26 +105,10 @@ def kind_of_node(column: Column) -> str | None:
     return (found[1] or "address").removesuffix("ice") if found else None
 
 
-def as_nodes(table: Table, column: Column) -> Column:
-    """Among names, NA is one too, unless `missing` lists it. The new column takes the old one's place."""
-    names = column.absent & matches(column.texts, "(?-i:NA|Na|na|Nan|Nat)")
-    listed = {"na", "nan", "nat"} & set(map(key, marks_of(column.name, table.format)))
-    if names.any() and not listed and (column.type == "text" or column.absent.all()):
-        column = table.columns[column.name] = replace(column, type="text", absent=column.absent & ~names)
-    return column
-
-
 def is_discrete(column: Column, most: int) -> bool:
     """Whether a column holds a few names or whole numbers."""
-    whole = column.type == "number" and not np.nansum(column.values % 1)
-    return (column.type == "text" or whole) and column.missing.mean() < 0.5 and 2 <= column.distinct <= most
-
-
-def determines(column: Column, other: Column) -> bool:
-    """Whether rows that agree in one column agree in the other."""
-    seen = np.zeros(len(column.texts) + 1, np.int64)
-    seen[column.groups] = other.groups
-    return bool((seen[column.groups] == other.groups).all())
+    named = column.type == "text" or column.whole
+    return named and column.missing.mean() < 0.5 and 2 <= column.distinct <= most
 
 
 def named_as_nodes(table: Table, free: list[Column]) -> list[Column]:
@@ -148,7 +130,7 @@ def guess_node(table: Table, free: list[Column], taken: Floats | None) -> Column
     if candidates := named + parts:
         best = candidates[0]
         for other in candidates[1:]:
-            if determines(other, best) and _is_better(other, best, taken):
+            if other.determines(best) and _is_better(other, best, taken):
                 best = other
         return best
     if (sections := table.find(SECTION)) and is_discrete(sections, len(table) // 2):
@@ -165,12 +147,12 @@ def _parts(table: Table, taken: Floats | None) -> list[Column]:
         parts.append(table.columns[SHEET])
     if len(table.files) > 1 and FILE in table.columns and (origin := table.find(ORIGIN)):
         file = table.columns[FILE]
-        parts.append(file if determines(file, origin) and determines(origin, file) else origin)
+        parts.append(file if file.determines(origin) and origin.determines(file) else origin)
     return [part for part in parts if 1 < len(part.texts) < len(table) and not lists_quantities(part)]
 
 
 def _is_better(finer: Column, best: Column, taken: Floats | None) -> bool:
-    if determines(best, finer):
+    if best.determines(finer):
         # `location` says more than `location_id`.
         return kind_of_node(finer) == kind_of_node(best) and finer.type == "text" and best.type != "text"
     # The devices of a site run side by side; the files of a device follow one another.

@@ -12,7 +12,7 @@ from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.data.table.attributes import reason_to_leave_out
 from wsnmerge.data.table.examples import rank_within
 from wsnmerge.data.table.settings import time_zone
-from wsnmerge.data.table.shaping.nodes import determines, named_as_nodes
+from wsnmerge.data.table.shaping.nodes import named_as_nodes
 from wsnmerge.errors import InputError
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.tables import times
@@ -60,8 +60,7 @@ def time_columns(
 
 def _part(columns: list[Column], pattern: str) -> list[Column]:
     """The first column of whole numbers that is called so, if there is one."""
-    called = (column for column in columns if re.fullmatch(f"{_ZONE}(?:{pattern}){_ZONE}", column.called))
-    return [column for column in called if column.type == "number" and not np.nansum(column.values % 1)][:1]
+    return [c for c in columns if re.fullmatch(f"{_ZONE}(?:{pattern}){_ZONE}", c.called) and c.whole][:1]
 
 
 def _with_clock(table: Table, date: list[Column]) -> list[Column]:
@@ -97,9 +96,9 @@ def _keeps_time(column: Column, dates: list[Column], table: Table) -> bool:
         return True
     nodes = named_as_nodes(table, [other for other in table.columns.values() if other.type != "time"])[:1]
     if nodes and 3 * len(nodes[0].texts) <= len(table):
-        if determines(nodes[0], column):
+        if nodes[0].determines(column):
             return False
-        dates = [other for other in dates if not determines(nodes[0], other)]
+        dates = [other for other in dates if not nodes[0].determines(other)]
     # A coarser time must follow a finer one, so each of its values spans little of that.
     for finer in (pd.Series(other.values) for other in dates if len(other.texts) > 3 * len(column.texts)):
         groups = finer.groupby(column.codes)

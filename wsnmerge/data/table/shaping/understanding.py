@@ -13,14 +13,7 @@ from wsnmerge.data.table.settings import Shaping, TableSettings
 from wsnmerge.data.table.shaping import wide
 from wsnmerge.data.table.shaping.devices import by_eui, by_station, with_thermostats
 from wsnmerge.data.table.shaping.long import NODE, UNITS, Long, find_long, is_sure, pivot
-from wsnmerge.data.table.shaping.nodes import (
-    as_nodes,
-    determines,
-    guess_node,
-    kind_of_node,
-    lists_quantities,
-    split_names,
-)
+from wsnmerge.data.table.shaping.nodes import guess_node, kind_of_node, lists_quantities, split_names
 from wsnmerge.data.table.shaping.timeline import guess_time, read_times, time_columns
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import changed
@@ -76,7 +69,7 @@ class Understood:
             return None
         if reason := reason_to_leave_out(column, self.table.columns):
             return "not a reading" if reason == "by its name" else reason
-        fixed = determines(self.node, column) if self.node else len(column.texts) == 1
+        fixed = self.node.determines(column) if self.node else len(column.texts) == 1
         fixed = fixed and len(self.table) > 2 * (len(self.node.texts) if self.node else 1)
         if fixed and (column.type == "text" or is_place(column) or self.is_node_again(column)):
             return OF_THE_NODE
@@ -85,7 +78,7 @@ class Understood:
     def is_node_again(self, column: Column) -> bool:
         """Whether a column is one-to-one with the node."""
         node = self.node if self.node and 1 < len(self.node.texts) < len(self.table) else None
-        return bool(node and determines(node, column) and determines(column, node))
+        return bool(node and node.determines(column) and column.determines(node))
 
 
 def understand(
@@ -113,7 +106,7 @@ def understand(
         found.node = None if node == "none" else found.table.column(node, "--node")
     elif found.node is None:
         guessed = guess_node(found.table, found.unlabelled(label), found.taken)
-        found.node = guessed and as_nodes(found.table, guessed)
+        found.node = guessed and found.table.as_nodes(guessed)
     if readable:
         found.notes += found.read_times(zone=shaping.zone)
     as_written = not shaping.shape and "shape" not in found.keys
@@ -148,16 +141,17 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
 
 def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> Table:
     table = read_table(path, shaping, all_sheets)
-    if table.lists and not shaping.tolerates(1, 1):
+    lists = sorted({name for sheet in table.sheets for name in sheet.lists})
+    if lists and not shaping.tolerates(1, 1):
         advice = "Export a row for each reading, or write `ragged: drop` to leave them out."
-        raise InputError(f"No column can hold the lists of values in {some(table.lists)}. {advice}", path)
+        raise InputError(f"No column can hold the lists of values in {some(lists)}. {advice}", path)
     if len(table) and shaping.shape != "tidy":
         table = with_thermostats(by_eui(table, time_columns(table)))
         table = table if node and key(node) != "location" else by_station(table)
     for column in list(table.columns.values()):
         may_be_node = column.type == "text" and (kind_of_node(column) or column.name in (FILE, SHEET))
         if may_be_node or (node and column is table.find(node)):
-            as_nodes(table, column)
+            table.as_nodes(column)
     return table
 
 
@@ -192,11 +186,11 @@ def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str
         columns = table.columns
         part = columns.get(SHEET if table.joins_sheets else FILE)
         if part and times and "value" in columns and lists_quantities(part):
-            long = Long(part, columns["value"], as_nodes(table, columns[NODE]))
+            long = Long(part, columns["value"], table.as_nodes(columns[NODE]))
             table = pivot(table, long, [columns[name] for name in times], unit, shaping)[0]
     else:
         return
-    found.table, found.node = table, as_nodes(table, table.columns[node]) if node else None
+    found.table, found.node = table, table.as_nodes(table.columns[node]) if node else None
     found.timing = [table.columns[name] for name in times]
     found.read_times(unit)
 
