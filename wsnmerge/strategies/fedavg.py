@@ -13,11 +13,7 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
-from wsnmerge.strategies.detection.detectors import (
-    FEATURE_SPAN,
-    features,
-    softmax_detector,
-)
+from wsnmerge.strategies.detection.detectors import FEATURE_SPAN, features, softmax_detector
 from wsnmerge.strategies.detection.draws import probed
 from wsnmerge.strategies.guards import LARGEST_COUNT, Guarded, GuardedExchange
 from wsnmerge.strategies.history import Memory, stored_bytes

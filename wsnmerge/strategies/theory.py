@@ -277,7 +277,7 @@ def _read_bayes(reader: Reader, schema: Schema, weights: Floats) -> Bayes:
         if (rest < 0).any():
             raise DecodeError(f"{attribute.name} counts more rows than the model has.")
         tables += [table, *([] if has_gaps else [rest]), np.zeros_like(rest)]
-    bins = Bins(value_counts(schema), tuple(all_cuts))
+    bins = Bins(value_counts(schema), all_cuts)
     counts = np.zeros((bins.starts[-1], len(class_counts)), np.int64)
     counts[:, class_counts > 0] = np.vstack(tables)
     return Bayes(bins, counts, class_counts, weights)

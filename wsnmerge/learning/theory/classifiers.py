@@ -18,17 +18,22 @@ MOST_TYPICAL = 100.0
 _BLOCK = 128
 
 
-@dataclass(frozen=True, eq=False)
 class Bins:
     """Gives every interval of a number and every value of a nominal attribute a *slot* in one table.
 
     Each attribute's slots are followed by one more, for a missing value.
     """
 
-    values: tuple[int, ...]
-    """The number of values of each nominal attribute; 0 for a number."""
-    cuts: tuple[Floats, ...]
-    """The rising cuts of each number. A reading on a cut lies below it."""
+    def __init__(self, values: Sequence[int], cuts: Sequence[Floats]) -> None:
+        self.values = values
+        """The number of values of each nominal attribute; 0 for a number."""
+        self.cuts = cuts
+        """The rising cuts of each number. A reading on a cut lies below it."""
+        self.sizes = np.array([count or len(own) + 1 for count, own in zip(values, cuts, strict=True)])
+        self.starts = np.concatenate([[0], np.cumsum(self.sizes + 1)])
+        """The first slot of each attribute, and last the number of slots."""
+        self.telling: Ints = np.flatnonzero(self.sizes > 1)
+        """The attributes with two values or more. The others say nothing about the class."""
 
     @staticmethod
     def fit(x: Floats, y: Ints, values: Sequence[int]) -> "Bins":
@@ -40,21 +45,7 @@ class Bins:
             np.empty(0) if nominal else _find_cuts(column, labels, np.argsort(column), n_log_n)
             for nominal, column in zip(values, columns, strict=True)
         )
-        return Bins(tuple(values), cuts)
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return np.array([count or len(cuts) + 1 for count, cuts in zip(self.values, self.cuts, strict=True)])
-
-    @cached_property
-    def starts(self) -> Ints:
-        """The first slot of each attribute, and last the number of slots."""
-        return np.concatenate([[0], np.cumsum(self.sizes + 1)])
-
-    @cached_property
-    def telling(self) -> Ints:
-        """The attributes with two values or more. The others say nothing about the class."""
-        return np.flatnonzero(self.sizes > 1)
+        return Bins(values, cuts)
 
     def slots_of(self, attribute: int) -> slice:
         return slice(self.starts[attribute], self.starts[attribute + 1] - 1)
@@ -145,36 +136,24 @@ def _accepted_cut(x: Floats, y: Ints, classes: int, n_log_n: Floats) -> int:
     return cut if bits - least > math.log2(n - 1) + log_3k_less_2 - k * bits / n + parts else 0
 
 
-@dataclass(frozen=True, eq=False)
 class Bayes:
     """NB*: naive Bayes, with Cestnik's estimate of probabilities."""
 
-    bins: Bins
-    counts: Ints
-    """The rows of each class in each slot."""
-    class_counts: Ints
-    weights: Floats
-    """What a row of each class counts for."""
+    def __init__(self, bins: Bins, counts: Ints, class_counts: Ints, weights: Floats) -> None:
+        """`counts` has the rows of each class in each slot, and `weights` what such a row counts for."""
+        self.bins, self.counts, self.class_counts, self.weights = bins, counts, class_counts, weights
+        self.query_operations = (len(bins.telling) + 1) * (len(weights) + 2)
+        by_class, by_slot = class_counts * weights, counts * weights
+        self._prior = (by_class + 1) / (by_class.sum() + len(by_class))
+        given_value = (by_slot + PRIOR_ROWS * self._prior) / (by_slot.sum(axis=1, keepdims=True) + PRIOR_ROWS)
+        self._evidence = np.log(given_value / self._prior)
+        """log P(c | v) / P(c) for each slot. It is 0 in an empty slot, which skips missing values."""
 
     @staticmethod
     def fit(rows: Rows, values: Sequence[int], weights: Floats) -> "Bayes":
         bins = Bins.fit(rows.x, rows.y, values)
         counts = bins.count(bins.slots(rows.x), rows.y, len(weights))
         return Bayes(bins, counts, np.bincount(rows.y, minlength=len(weights)), weights)
-
-    @cached_property
-    def _prior(self) -> Floats:
-        rows = self.class_counts * self.weights
-        prior: Floats = (rows + 1) / (rows.sum() + len(rows))
-        return prior
-
-    @cached_property
-    def _evidence(self) -> Floats:
-        """log P(c | v) / P(c) for each slot. It is 0 in an empty slot, which skips missing values."""
-        rows = self.counts * self.weights
-        given_value = (rows + PRIOR_ROWS * self._prior) / (rows.sum(axis=1, keepdims=True) + PRIOR_ROWS)
-        evidence: Floats = np.log(given_value / self._prior)
-        return evidence
 
     def answer(self, x: Floats) -> tuple[Floats, Floats]:
         """The posterior of each class, and that of the class predicted."""
@@ -188,10 +167,6 @@ class Bayes:
     @property
     def training_operations(self) -> float:
         return self.bins.operations(int(self.class_counts.sum())) + 4 * self.counts.size
-
-    @property
-    def query_operations(self) -> float:
-        return (len(self.bins.telling) + 1) * (len(self.weights) + 2)
 
 
 @dataclass(frozen=True, eq=False)
