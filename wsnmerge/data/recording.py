@@ -150,14 +150,17 @@ class Recording(ABC):
         return other
 
 
-def runs_of(positive: Bools, node: Ints, at: Floats) -> tuple[Ints, Events]:
-    """Each row's event, and the events: runs of positive rows at one node. Rows are sorted as in `Taken`."""
-    goes_on = positive[1:] & positive[:-1] & (node[1:] == node[:-1])
-    begins = positive & ~np.append(False, goes_on)
-    first, last = np.flatnonzero(begins), np.flatnonzero(positive & ~np.append(goes_on, False))
+def spells_of(rows: Ints, goes_on: Bools, node: Ints, at: Floats, shortest: float = 0) -> tuple[Ints, Events]:
+    """The event that each reading lies in, and the events. These are stretches of `rows` at one node, where
+    `goes_on` says which of those join the next. Readings are sorted as in `Taken`."""
+    goes_on = goes_on & (np.diff(node[rows]) == 0)
+    first, last = (rows[~joined[: len(rows)]] for joined in (np.r_[False, goes_on], np.r_[goes_on, False]))
+    lasts = at[last] - at[first] >= shortest
+    first, last = first[lasts], last[lasts]
     order = np.argsort(at[first], kind="stable")
-    event = np.full(len(positive), NO_EVENT)
-    event[positive] = np.argsort(order)[np.cumsum(begins)[positive] - 1]
+    begun = np.searchsorted(first, np.arange(len(at)), "right")
+    inside = np.arange(len(at)) <= np.r_[-1, last][begun]
+    event = np.where(inside, np.r_[NO_EVENT, np.argsort(order)][begun], NO_EVENT)
     return event, Events(at[first[order]], at[last[order]], node[first[order]])
 
 
@@ -184,7 +187,8 @@ class Spaced(Recording):
         node, ends = np.repeat(np.arange(self.nodes), counts), np.cumsum(counts)
         rank = np.arange(len(node)) - (ends - counts)[node]
         at, rows = (round_ - 1 + rank / counts[node]) * self.period, Rows.join(parts)
-        run, runs = runs_of(rows.y == self._positive, node, at)
+        positive = np.flatnonzero(rows.y == self._positive)
+        run, runs = spells_of(positive, np.diff(positive) == 1, node, at)
         is_new = (runs.start > (round_ - 1) * self.period) | (inside[runs.node] == NO_EVENT)
         numbers = np.where(is_new, count + np.cumsum(is_new) - 1, inside[runs.node])
         event = np.append(numbers, NO_EVENT)[run]

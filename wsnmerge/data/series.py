@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, WrapValidator
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.conditions import column_of, readable
-from wsnmerge.data.recording import NO_EVENT, Events
+from wsnmerge.data.recording import Events, spells_of
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Settings
 from wsnmerge.rows import Attribute, Derivation, Schema
@@ -151,15 +151,7 @@ class Spells(Settings):
         rows = np.flatnonzero(holds == 1)
         unbroken = np.diff(np.cumsum(holds == 0)[rows]) == 0
         bridged = np.maximum(np.where(unbroken, LONG_SILENCE * usual_steps(node, at)[rows[1:]], 0), self.join)
-        goes_on = (np.diff(node[rows]) == 0) & (np.diff(at[rows]) <= bridged + SLACK)
-        first, last = (rows[~apart[: len(rows)]] for apart in (np.r_[False, goes_on], np.r_[goes_on, False]))
-        lasts = at[last] - at[first] >= self.shortest - SLACK
-        first, last = first[lasts], last[lasts]
-        order = np.argsort(at[first], kind="stable")
-        begun = np.searchsorted(first, np.arange(len(at)), "right")
-        inside = np.arange(len(at)) <= np.r_[-1, last][begun]
-        event = np.where(inside, np.r_[NO_EVENT, np.argsort(order)][begun], NO_EVENT)
-        return event, Events(at[first[order]], at[last[order]], node[first[order]])
+        return spells_of(rows, np.diff(at[rows]) <= bridged + SLACK, node, at, self.shortest - SLACK)
 
 
 def usual_steps(node: Ints, at: Floats) -> Floats:
