@@ -22,6 +22,7 @@ from pydantic import (
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
     ValidationInfo,
+    WrapValidator,
     model_validator,
 )
 from pydantic.json_schema import JsonSchemaValue
@@ -131,6 +132,18 @@ class Kind(Settings):
         if "family" not in vars(cls):
             return handler(schema)
         return {"x-family": cls.family}
+
+
+def or_say(advice: str) -> WrapValidator:
+    """One error for a setting with several forms, in place of one for each form."""
+
+    def validate(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValueError:
+            raise ValueError(f"{value!r} will not do. Write {advice}.") from None
+
+    return WrapValidator(validate)
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:

@@ -11,21 +11,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from wsnmerge.arrays import Ints
 from wsnmerge.data.faults import Fault, Faulty
 from wsnmerge.data.labels import Labelling, Labels
 from wsnmerge.data.recording import Recording, Sites
 from wsnmerge.data.unlogged import Unlogged
-from wsnmerge.kinds import Kind, OrNone
+from wsnmerge.kinds import Kind, OrNone, or_say
 from wsnmerge.rows import Rows, Schema
 
 _Holders: TypeAlias = Annotated[float, Field(gt=0, le=1)] | Annotated[tuple[str, ...], Field(min_length=1)]
 Sensors: TypeAlias = Literal["gaps"] | dict[str, _Holders]
+_FORMS = "`gaps`, or give each attribute a list of nodes, or a share in (0, 1]: {wind: [a, b], rain: 0.5}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,22 +132,11 @@ class Data(Kind, family="data"):
 
     labels: Annotated[Labels | None, OrNone] = None
     """Which readings a node may learn from, and when; by default, all and at once."""
-    sensed_by: Annotated[Sensors | None, OrNone] = None
+    sensed_by: Annotated[Sensors | None, or_say(_FORMS), OrNone] = None
     """For an attribute that not all nodes sense, the nodes that do, or their share. With `gaps`, a node lacks
     the attributes that are empty in all its rows."""
     faults: tuple[Fault, ...] = Field((), max_length=100)
     """Nodes whose sensors or labels go wrong. Test rows and events stay true."""
-
-    @field_validator("sensed_by", mode="wrap")
-    @classmethod
-    def _one_message(cls, value: object, validate: Any) -> Any:
-        try:
-            return validate(value)
-        except ValueError:
-            raise ValueError(
-                "Write `gaps`, or give each attribute a list of nodes, or a share above 0 and up to 1, "
-                "such as {wind: [a, b], rain: 0.5}."
-            ) from None
 
     def load(self) -> Dataset:
         """A generator has nothing to read, and is its own dataset."""

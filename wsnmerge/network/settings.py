@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pydantic
 
 from wsnmerge.arrays import Bools
-from wsnmerge.kinds import OrNone, Settings, changed
+from wsnmerge.kinds import OrNone, Settings, changed, or_say
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery
 from wsnmerge.network.energy.sunlight import Harvest
@@ -36,20 +36,7 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
-
-def _or_say(advice: str) -> pydantic.WrapValidator:
-    """One error for a setting with several forms, in place of one for each form."""
-
-    def validate(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(value)
-        except pydantic.ValidationError:
-            raise ValueError(f"{value!r} will not do. Write {advice}.") from None
-
-    return pydantic.WrapValidator(validate)
-
-
-_PLACE = _or_say("x and y with units, such as [50 m, 0 m], or a node's name")
+_PLACE = or_say("x and y with units, such as [50 m, 0 m], or a node's name")
 
 
 class NetworkSettings(Settings):
@@ -74,7 +61,7 @@ class NetworkSettings(Settings):
     """How long a node without a route keeps its messages, in case it gets one."""
     collectors: Annotated[
         Literal["all", "none"] | Share | tuple[str, ...],
-        _or_say("all, none, a share from 0 to 1, or a list of nodes"),
+        or_say("all, none, a share from 0 to 1, or a list of nodes"),
     ] = "all"
     """The nodes that combine messages: `all`, `none`, a random share, or a list. The others relay."""
     max_silence: pydantic.PositiveInt = 24

@@ -2,27 +2,20 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, timedelta, timezone, tzinfo
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PositiveInt,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from wsnmerge.conditions import read_alternatives
 from wsnmerge.data.series import Derived, Span, Spells
 from wsnmerge.data.table.plans import Deal, Split
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import OrNone, Settings
+from wsnmerge.kinds import OrNone, Settings, or_say
 from wsnmerge.tables.files import find_files
 from wsnmerge.tables.names import key
 from wsnmerge.tables.options import Name, Names, TableFormat
@@ -34,14 +27,11 @@ MAX_CLASSES = 255
 def _existing_files(path: Path, info: ValidationInfo) -> Path:
     # `os.path`, since `Path` raises on an unknown ~user and on a name that is too long.
     found = (Path((info.context or {}).get("folder", ".")) / os.path.expanduser(path)).absolute()  # noqa: PTH111
-    try:
-        exists = os.path.isfile(find_files(found)[0])  # noqa: PTH113
-    except InputError:
-        exists = False
-    if not exists:
-        lack = "table in" if os.path.isdir(found) else "file"  # noqa: PTH112
-        raise ValueError(f"There is no {lack} {found}. Write a path relative to the scenario file.")
-    return found
+    with suppress(InputError):
+        if os.path.isfile(find_files(found)[0]):  # noqa: PTH113
+            return found
+    lack = "table in" if os.path.isdir(found) else "file"  # noqa: PTH112
+    raise ValueError(f"There is no {lack} {found}. Write a path relative to the scenario file.")
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,6 +52,7 @@ Tables = Annotated[Path, AfterValidator(_existing_files)]
 DistinctNames = Annotated[Names, AfterValidator(_distinct)]
 Columns = Annotated[Names, Field(min_length=1)]
 """Unlike classes, two columns may differ in case alone, as MM and mm do."""
+_Count = Annotated[int, Field(strict=True, gt=0, le=10**9)]
 _Bound = Annotated[float | str, BeforeValidator(lambda item: str(item) if isinstance(item, bool) else item)]
 Range = Annotated[tuple[_Bound, ...], AfterValidator(_range_or_values)]
 
@@ -161,7 +152,7 @@ class TableSettings(Shaping):
     """How test rows are kept apart; by default `time` for a table with times, else `random`."""
     deal: Deal | None = None
     """How a table without a node column is shared out; by default, at random."""
-    readings_per_round: PositiveInt | Literal["all"] = "all"
+    readings_per_round: Annotated[_Count | Literal["all"], or_say("a whole number from 1, or `all`")] = "all"
     """The most rows that a node takes in a round. `all` spreads its rows over the rounds."""
     ranges: dict[str, Range] = Field(default_factory=dict)
     """For any attribute, [low, high], or the values of a nominal one."""
@@ -182,13 +173,6 @@ class TableSettings(Shaping):
         names += [name for group in groups for each in group for name, _ in each.terms]
         names += [span.chosen[0][1] for span in self.derived.values() if isinstance(span, Span)]
         return [name for name in names if name and name not in self.derived]
-
-    @field_validator("readings_per_round", mode="before")
-    @classmethod
-    def _count_or_all(cls, value: Any) -> Any:
-        if value != "all" and (type(value) is not int or not 0 < value <= 10**9):
-            raise ValueError(f"{value!r} is no count of rows. Write a whole number from 1 up, or `all`.")
-        return value
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:

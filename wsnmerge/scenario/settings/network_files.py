@@ -17,7 +17,7 @@ from wsnmerge.data.globe import to_metres
 from wsnmerge.data.site.links import Measured, read_links, read_trace
 from wsnmerge.data.site.positions import Positions, TimedPlaces, read_positions, read_tracks
 from wsnmerge.errors import InputError
-from wsnmerge.kinds import InputFile, OrNone, Settings
+from wsnmerge.kinds import InputFile, OrNone, Settings, or_say
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Place, Points, refuse_several, several
 from wsnmerge.network.field.mobility import Mobility, Tracks
 from wsnmerge.network.phy.channels import Channel, MeasuredLinks, Measurements, ReplayedLinks
@@ -116,28 +116,24 @@ def in_metres(place: Any, centre: tuple[float, float] | None, key: str) -> Any:
     return tuple(to_metres(np.array([[place.latitude, place.longitude]]), centre)[0].tolist())
 
 
-def _sink(value: Any, handler: pydantic.ValidatorFunctionWrapHandler) -> Any:
-    if isinstance(value, dict) and value.keys() != {"x", "y"}:
-        return Location.model_validate(value)
-    try:
-        return handler(value)
-    except pydantic.ValidationError:
-        raise ValueError(
-            "Write x and y with units, such as [50 m, 0 m]; or a node's name; "
-            "or {latitude: 49.3, longitude: -123.1}. Several sinks are a list of these under `sinks`."
-        ) from None
+def _in_degrees(value: Any) -> Any:
+    return Location.model_validate(value) if isinstance(value, dict) and value.keys() != {"x", "y"} else value
 
 
-_AS_WRITTEN = pydantic.WrapValidator(_sink)
+IN_DEGREES = BeforeValidator(_in_degrees)
+"""Last among a place's validators, so that a wrong latitude gets an error of its own."""
+PLACE_FORMS = "x and y with units, such as [50 m, 0 m]; or {latitude: 49.3, longitude: -123.1}"
+_AS_SINK = or_say(f"{PLACE_FORMS}; or a node's name. Several sinks are a list of these under `sinks`")
+_Sink = Annotated[Place | Location, _AS_SINK, IN_DEGREES]
 
 
 class NetworkBlock(NetworkSettings):
     """The nodes, their hardware and their protocols."""
 
-    sink: Annotated[Place | Location | None, _AS_WRITTEN, OrNone, BeforeValidator(refuse_several)] = None  # type: ignore[assignment]
+    sink: Annotated[_Sink | None, OrNone, BeforeValidator(refuse_several)] = None  # type: ignore[assignment]
     """Its x and y, its latitude and longitude, or the name of the node that it replaces. By default a node
     named `sink`, or else the middle of the field."""
-    sinks: Annotated[tuple[Annotated[Place | Location, _AS_WRITTEN], ...], BeforeValidator(several)] = ()  # type: ignore[assignment]
+    sinks: Annotated[tuple[_Sink, ...], BeforeValidator(several)] = ()  # type: ignore[assignment]
     """Several sinks, each written like `sink`. They feed one server."""
     graph: Annotated[InputFile | None, OrNone] = None
     """A GraphML file, or in Python a networkx graph, in place of `layout` and `channel`. Nodes may have `pos`

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wsnmerge.kinds import InputFile, Settings
+from wsnmerge.kinds import InputFile, Settings, or_say
 from wsnmerge.network.field.layouts import MAX_SINKS, Point
-from wsnmerge.scenario.settings.network_files import Location
+from wsnmerge.scenario.settings.network_files import IN_DEGREES, PLACE_FORMS, Location
 from wsnmerge.tables.options import TableFormat
 from wsnmerge.units import Decibels, Metres, Seconds, parse_quantity, unit_in
 
@@ -17,6 +17,7 @@ MAX_POINTS = 10_000
 MAX_REPLICATIONS = 10_000
 MAX_RUNS = 1_000_000
 Size = Annotated[int, Field(ge=2, le=1_000_000)]
+_Place = Annotated[Point | Location, or_say(PLACE_FORMS), IN_DEGREES]
 Portion = Annotated[float, Field(gt=0, le=1e9)]
 
 
@@ -137,15 +138,6 @@ class Candidates(TableFormat):
         if (self.path is None) == (self.spacing is None):
             raise ValueError("Write either a `path` or a `spacing`, such as {spacing: 100 m}.")
         return self
-
-
-def _no_name(place: object) -> object:
-    if isinstance(place, str):
-        raise ValueError("Write x and y, such as [50 m, 0 m], or {latitude: 49.3, longitude: -123.1}.")
-    return place
-
-
-_Place = Annotated[Point | Location, BeforeValidator(_no_name)]
 
 
 class Plan(Settings):
