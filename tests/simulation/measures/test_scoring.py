@@ -96,6 +96,14 @@ def test_many_models_share_out_the_test_rows(monkeypatch):
     assert sum(asked) == 3000
 
 
+def test_faultless_models_that_share_out_the_rows_prove_all_of_them(monkeypatch):
+    monkeypatch.setattr(scoring, "MAX_PREDICTIONS", 150)
+    y, scores = np.repeat([1, 0], 35), Scores(SCHEMA, None, Counters(), in_order=True)
+    scores.add([lambda x: x for _ in range(3)], Rows(np.eye(3)[y], y))
+    summary = scores.summary(1)
+    assert (summary["independent_rows"], summary["independent_positives"]) == (70, 35)
+
+
 def log_verdict(write, rounds, row, **demands):
     """`row` tells whether a minute is warm, and whether it is "hot". Minutes 0 to 999 are scored."""
     lead = 1000 // rounds

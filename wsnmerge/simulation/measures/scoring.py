@@ -71,7 +71,7 @@ class Scores:
         models = {id(predictor): predictor for predictor in predictors}
         copies = Counter(map(id, predictors))
         stride = min(math.ceil(len(models) * len(rows) / MAX_PREDICTIONS), len(rows), len(models))
-        confusion, right = np.zeros(size * size), np.zeros(len(rows))
+        confusion, (right, asked) = np.zeros(size * size), np.zeros((2, len(rows)))
         for turn, (key, predictor) in enumerate(models.items()):
             part = slice(None) if predictor is None else slice(turn % stride, None, stride)
             truth = actual[part]
@@ -80,8 +80,9 @@ class Scores:
             predicted = size - 1 if shares is None else self._decide(shares, truth, weight)
             confusion += weight * np.bincount(truth * size + predicted, minlength=size * size)
             right[part] += weight * (predicted == rows.y[part])
+            asked[part] += weight
         if self._in_order:
-            self._add_blocks(right, rows.y == self.positive, is_new)
+            self._add_blocks(np.column_stack([right, asked]), rows.y == self.positive, is_new)
         self._confusion += confusion.reshape(size, size)
         accuracy = min(float(confusion[:: size + 1][:-1].sum() / len(rows)), 1.0)
         self._class_shares += np.bincount(actual, minlength=size) / len(rows)
@@ -92,11 +93,11 @@ class Scores:
         self._sums.rounds += 1
         return accuracy
 
-    def _add_blocks(self, right: Floats, positive: Bools, is_new: bool) -> None:
+    def _add_blocks(self, hits_and_weights: Floats, positive: Bools, is_new: bool) -> None:
         if is_new:
             self._blocks.append(np.zeros((BLOCKS, 4)))
-        count = len(right)
-        terms = np.column_stack([right / count, np.full(count, 1 / count), right * positive, positive])
+        count = len(positive)
+        terms = np.hstack([hits_and_weights / count, hits_and_weights * positive[:, None]])
         np.add.at(self._blocks[-1], np.arange(count) * BLOCKS // count, terms)
 
     def _decide(self, shares: Floats, truth: Ints, weight: float) -> Ints:
