@@ -85,3 +85,13 @@ def test_a_node_without_a_route_meets_no_lifetime():
         return wm.run(scenario, {"network.mobility": {"kind": "tracks", **track}}).summary["verdict"][0]
 
     assert [verdict(3600), verdict(DAY)] == ["met", "in doubt"]
+
+
+@pytest.mark.parametrize(("count", "is_cut_off"), [(2, False), (3, True)])
+def test_under_leach_a_node_two_hops_out_may_yet_find_a_head(count, is_cut_off):
+    """With this seed, the first node is no head in the first three rounds."""
+    network = line(count, routing="leach", radio="nrf52840", mote="nrf52840", battery="2 J")
+    result = wm.run({"seed": 2, "rounds": 3, "network": network, "strategies": {"it": "packets"}})
+    row = result.summary.iloc[0]
+    assert row["delivery_ratio"] == pytest.approx(1 / count)
+    assert (row["first_death_days"] == 0, row["first_to_die_of"] == "no route") == (is_cut_off, is_cut_off)

@@ -17,7 +17,7 @@ from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT
 from wsnmerge.network.network import Network
 from wsnmerge.network.phy.radios import LoRa
 from wsnmerge.network.routing.base import RoutingProtocol
-from wsnmerge.network.routing.central import Central, Direct
+from wsnmerge.network.routing.central import Central, Direct, Leach
 from wsnmerge.network.routing.own import Given
 from wsnmerge.notes import Note
 from wsnmerge.seeds import random_stream
@@ -301,10 +301,15 @@ def _gone_for_good(network: Network, horizon: float) -> Floats:
 
 def _sinks_in_reach(network: Network) -> Bools:
     routing, field = network.settings.routing, network.field
-    if not isinstance(routing, Given):
-        return network.topology.sinks_in_reach(relayed=not isinstance(routing, Direct))
-    tree = nx.DiGraph([*routing.parents.items(), *zip(field.sinks, field.sinks, strict=True)])
-    return np.transpose([np.isin(field.names, [*nx.ancestors(tree, sink)]) for sink in field.sinks])
+    if isinstance(routing, Given):
+        tree = nx.DiGraph([*routing.parents.items(), *zip(field.sinks, field.sinks, strict=True)])
+        return np.transpose([np.isin(field.names, [*nx.ancestors(tree, sink)]) for sink in field.sinks])
+    reach = network.topology.sinks_in_reach(relayed=not isinstance(routing, Direct))
+    if isinstance(routing, Leach):  # Any neighbour that reaches a sink is a head at some time.
+        members, heads, *_ = network.topology.usable
+        joins = np.maximum(members, heads) < network.count
+        np.logical_or.at(reach, members[joins], reach[heads[joins]])
+    return reach
 
 
 def _unlucky_crash(network: Network) -> float:
