@@ -40,7 +40,7 @@ def once(case, seed):
     def watch(simulation):
         def rerouted(_):
             if len(simulation.network.tree.order) == len(graph) - 1:
-                joined.append(simulation.clock.time() + WARM_UP)
+                joined.append(simulation.clock.env.now + WARM_UP)
 
         simulation.events.on(Rerouted, rerouted)
 

@@ -43,7 +43,7 @@ def test_a_microsecond_is_exact_in_the_tenth_year():
 
 def test_a_leap_moves_the_time_and_keeps_what_is_pending_as_far_ahead():
     clock, times = Clock(10), []
-    clock.env.after(13, lambda _: times.append(clock.time()))
+    clock.env.after(13, lambda _: times.append(clock.env.now))
     play(clock, 1)
     clock.leap(5)
     play(clock, 1)

@@ -153,7 +153,7 @@ def play(network, seconds):
     while True:
         network.clock.play()
         network.end_round()
-        if network.clock.time() >= seconds:
+        if network.env.now >= seconds:
             return
         network.begin_round()
 
@@ -163,7 +163,7 @@ def test_moving_the_borders_of_rounds_changes_no_delivery(mac):
     def arrivals(period):
         links = both_ways(("a", "sink"), ("b", "sink"), ratio=0.8)
         network, times = network_of(period, **linked(links, mac=mac)), []
-        network.traffic.receivers[COLLECT] = lambda *_: times.append(network.clock.time())
+        network.traffic.receivers[COLLECT] = lambda *_: times.append(network.env.now)
 
         def tick(node):
             network.send_up(node, Message(node, bytes(300)))

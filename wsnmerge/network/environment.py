@@ -106,10 +106,6 @@ class Clock:
         self.began = 0
         """The tick at which this round began."""
 
-    def time(self) -> float:
-        """Seconds since the run began."""
-        return self.env.now
-
     def start(self) -> float:
         """When this round began."""
         return (self.round - 1) * self.period

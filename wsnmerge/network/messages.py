@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 PORTS = ("collect", "downlink", "alarm", "gossip", "routing")
 """The built-in ones. A scenario's `applications` follow."""
@@ -46,7 +46,3 @@ class Message:
         if tell := self.on_sent:
             self.on_sent = None
             tell(self.acknowledged)
-
-
-Receiver: TypeAlias = Callable[[int, int, Message], None]
-"""Takes a node, the neighbour that it heard, and the message."""

@@ -9,7 +9,7 @@ import numpy as np
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError
 from wsnmerge.network.counters import Counters
-from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Drains, Ledger, Projection
+from wsnmerge.network.energy.ledger import LISTEN, SELF_DISCHARGE, SEND, SLEEP, Drains, Ledger
 from wsnmerge.network.environment import Clock, Story, Timing
 from wsnmerge.network.events import EventStream, Moved, Restarted, Stopped
 from wsnmerge.network.field.failures import outages
@@ -49,13 +49,14 @@ class Network:
         self.counters = Counters()
         self.traffic = Traffic(field, ports, self.events, self.counters)
         capacities = settings.battery.capacities(field, seed)
-        by_port = self.counters.keep([0.0] * (len(ports) + 1))
+        by_port = self.counters.keep([[0.0] * len(field.points) for _ in range(len(ports) + 1)])
         self.ledger = Ledger(capacities, len(field.sinks), by_port, clock, self._on_empty)
         self.links = settings.connect(field, seed)
-        self._whereabouts = settings.mobility.start(field, seed) if settings.mobility else None
-        if self._whereabouts:
-            self.links.move(self._whereabouts(0))
-        conditions = settings.channel.conditions(field, clock, seed)
+        mobility = settings.mobility
+        self.itinerary = Itinerary(mobility, field, seed, clock.period) if mobility else None
+        if self.itinerary:
+            self.links.move(self.itinerary.exactly(0))
+        conditions = settings.channel.conditions(field, clock.env, seed)
         context = Context(settings.radio, self.links, self.ledger, self.traffic, clock, seed, conditions)
         mac = self.mac = settings.mac.start(context)
         frames = mac.payload + mac.overhead, mac.ack
@@ -73,7 +74,7 @@ class Network:
         self.radio_time = self.counters.keep(np.zeros(count))
         """How long each radio has been on."""
         self._outages = outages(settings.failures, field, seed)
-        self._back_in = next(self._outages)
+        self.back_in = next(self._outages)
         """The round in which each node and sink is back from its last crash."""
         self.notes = list(self.links.notes)
         self.only_sinks = [""] * count
@@ -88,20 +89,12 @@ class Network:
         """The routes at this moment."""
         return self.router.tree
 
-    @property
-    def back_in(self) -> Floats:
-        """The round in which each node is back from its last crash."""
-        return self._back_in[: self.count]
-
-    def outlook(self) -> tuple[Floats | float, Floats | float]:
-        """The MAC's, with the sinks that have not crashed for good."""
-        moves = self.settings.mobility
-        itinerary = Itinerary(moves, self.field, self.seed, self.clock.period) if moves else None
-        return self.mac.outlook(np.isfinite(self._back_in[self.count :]), itinerary)
-
     def begin_round(self) -> None:
-        if not self.clock.round:
-            self._set_up()
+        if not self.clock.round and self.routes:
+            self.router.set_up()
+            self.set_up_energy = self.ledger.open_spending().sum(axis=0)
+        if not self.clock.round and self.itinerary:
+            self.env.start(self._move(self.itinerary))
         self.clock.next_round()
         if self.settings.failures or self.settings.harvest:
             self._crash_and_recover()
@@ -135,12 +128,11 @@ class Network:
         uptime = np.where(self.ledger.uptime > 0, self.ledger.uptime, np.nan)
         return np.asarray(np.minimum(self.radio_time / uptime, 1))
 
-    def leap(self, projection: Projection) -> None:
+    def leap(self, rounds: int) -> None:
         """Between two rounds, pass over some in which no node comes or goes."""
-        self.ledger.close_projection(projection)
-        self.clock.leap(projection.rounds)
+        self.clock.leap(rounds)
         if self.settings.failures:
-            self._back_in = next(islice(self._outages, projection.rounds - 1, None))
+            self.back_in = next(islice(self._outages, rounds - 1, None))
 
     def light(self, round_: int) -> Floats | float:
         """The joules that each battery could store in a round."""
@@ -155,19 +147,11 @@ class Network:
         harvest = self.settings.harvest
         return harvest.restart * self.ledger.capacities if harvest else math.inf
 
-    def _set_up(self) -> None:
-        if self.routes:
-            self.router.set_up()
-            self.set_up_energy = self.ledger.open_spending().sum(axis=0)
-        if self.settings.mobility:
-            self.env.start(self._move(self.settings.mobility.step or self.clock.period))
-
-    def _move(self, step: float) -> Story:
-        assert self._whereabouts
+    def _move(self, itinerary: Itinerary) -> Story:
         while True:
-            yield self.env.timeout(step)
-            if self.links.move(self._whereabouts(self.env.now)):
-                self.events.emit(Moved(step))
+            yield self.env.timeout(itinerary.step)
+            if self.links.move(itinerary.exactly(self.env.now)):
+                self.events.emit(Moved(itinerary.step))
 
     def _drains(self, listening: Floats | float) -> Drains:
         period = self.clock.period
@@ -186,9 +170,9 @@ class Network:
     def _crash_and_recover(self) -> None:
         ledger = self.ledger
         if self.clock.round > 1:
-            self._back_in = next(self._outages)
+            self.back_in = next(self._outages)
         ledger.empty &= ledger.remaining() < self.restart_charge()
-        running = self._back_in <= self.clock.round
+        running = self.back_in <= self.clock.round
         running[: self.count] &= ~ledger.empty
         for node in np.flatnonzero(running != ledger.up).tolist():
             ledger.up[node] = bool(running[node])

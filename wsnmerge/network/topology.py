@@ -1,8 +1,7 @@
 """Links and routes as networkx graphs: the usable links, as a survey would find them, and a tree on them."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -66,7 +65,10 @@ class Topology:
         """`frame` is the size of a full frame, and `ack` that of an acknowledgement, or 0."""
         self.links, self.radio, self.min_delivery = links, radio, min_delivery
         self.frame, self.ack = frame, ack
-        links.on_move.append(self._forget)
+        self.usable: Callable[[], Usable] = links.cached(lambda: self.among(*links.pairs()))
+        self.graph = links.cached(self._graph)
+        measures = self.delivery, links.strength, links.distance
+        self._to_sinks: Callable[[], list[Floats]] = links.cached(lambda: [*map(links.to_sinks, measures)])
 
     def delivery(self, senders: Ints, receivers: Ints) -> Floats:
         """The chance that a full frame arrives and is acknowledged; 0 on a link too weak to use."""
@@ -77,22 +79,18 @@ class Topology:
 
     def best_sinks(self, up: Bools) -> Ints:
         """Each node's running sink in one hop, or NO_PARENT: the surest, then strongest, then nearest."""
-        chances, strengths, distances = self._to_sinks
+        chances, strengths, distances = self._to_sinks()
         chances = chances * up[self.links.nodes :]
         best = self.links.nodes + np.lexsort((distances, -strengths, -chances))[:, 0]
         return np.append(np.where(chances.any(axis=1), best, NO_PARENT), [NO_PARENT] * chances.shape[1])
 
     def sinks_in_reach(self, relayed: bool) -> Bools:
         """A row for each node, with the sinks that it reaches: directly, or also through others."""
-        reach = self._to_sinks[0] > 0
+        reach = self._to_sinks()[0] > 0
         if relayed:
-            for group in nx.weakly_connected_components(self.graph.subgraph(range(self.links.nodes))):
+            for group in nx.weakly_connected_components(self.graph().subgraph(range(self.links.nodes))):
                 reach[list(group)] = reach[list(group)].any(axis=0)
         return reach
-
-    @cached_property
-    def usable(self) -> Usable:
-        return self.among(*self.links.pairs())
 
     def among(self, senders: Ints, receivers: Ints) -> Usable:
         delivery = self.delivery(senders, receivers)
@@ -106,12 +104,11 @@ class Topology:
         nodes, sinks = np.mgrid[:count, count : len(self.links.points)].reshape(2, -1)
         return self.among(np.append(nodes, sinks), np.append(sinks, nodes))
 
-    @cached_property
-    def graph(self) -> "nx.DiGraph[int]":
+    def _graph(self) -> "nx.DiGraph[int]":
         """An edge's `link` is its place in `usable`. Each sink has an edge to the server, NO_PARENT."""
         graph: nx.DiGraph[int] = nx.DiGraph()
         graph.add_nodes_from(range(len(self.links.points)))
-        ends = self.usable.senders.tolist(), self.usable.receivers.tolist()
+        ends = self.usable().senders.tolist(), self.usable().receivers.tolist()
         graph.add_weighted_edges_from(zip(*ends, range(len(ends[0])), strict=True), "link")
         graph.add_edges_from(((sink, NO_PARENT) for sink in range(self.links.nodes, len(graph))), link=-1)
         return graph
@@ -127,7 +124,7 @@ class Topology:
 
         Of equal paths, the one with the least sum of squared lengths wins, and then the lowest parent.
         """
-        senders, receivers, _, distance = self.usable
+        senders, receivers, _, distance = self.usable()
         # Whole numbers add up exactly, so that rounding decides no tie. The lengths are in the low bits.
         unit = 2.0 ** math.frexp(costs.max(initial=0))[1] / 2**30
         lengths = np.rint(2**20 * (distance / (distance.max(initial=0) or 1)) ** 2).astype(np.int64)
@@ -137,13 +134,13 @@ class Topology:
         for link in np.flatnonzero(~(up[senders] & up[receivers])).tolist():
             weights[link] = None
         nearer, _ = nx.dijkstra_predecessor_and_distance(
-            self.graph.reverse(copy=False), NO_PARENT, weight=lambda _, __, edge: weights[edge["link"]]
+            self.graph().reverse(copy=False), NO_PARENT, weight=lambda _, __, edge: weights[edge["link"]]
         )
         return np.array([min(nearer.get(node, [NO_PARENT])) for node in range(len(up))])
 
     def neighbours(self, node: int, up: Sequence[bool]) -> list[int]:
         """The running nodes and sinks with which a node has a usable link in both directions."""
-        graph = self.graph
+        graph = self.graph()
         return sorted(other for other in graph[node] if other in graph.pred[node] and up[other])
 
     def columns(self, usable: Usable, names: Sequence[str]) -> dict[str, Any]:
@@ -157,11 +154,3 @@ class Topology:
             "etx": usable.etx,
             "energy_j": np.add(*self.energies(usable)),
         }
-
-    @cached_property
-    def _to_sinks(self) -> tuple[Floats, ...]:
-        return tuple(map(self.links.to_sinks, (self.delivery, self.links.strength, self.links.distance)))
-
-    def _forget(self) -> None:
-        for name in ("usable", "graph", "_to_sinks"):
-            vars(self).pop(name, None)

@@ -1,27 +1,13 @@
 """The fates of messages: one that was created is delivered or lost exactly once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 
 from wsnmerge.network.counters import Counters
 from wsnmerge.network.events import Arrived, Composed, Delivered, EventStream, Lost
 from wsnmerge.network.field.layouts import Placement
-from wsnmerge.network.messages import DOWNLINK, Message, Receiver
+from wsnmerge.network.messages import DOWNLINK, Message
 
 LOSSES = ("channel", "collision", "queue", "late", "dead", "no_route", "unsent")
-
-
-@dataclass
-class Tally:
-    """What became of the messages of one port."""
-
-    messages: int = 0
-    delivered: int = 0
-    lost: dict[str, int] = field(default_factory=lambda: dict.fromkeys(LOSSES, 0))
-
-    def columns(self) -> dict[str, int]:
-        lost = {f"lost_{cause}": count for cause, count in self.lost.items()}
-        return {"messages": self.messages, "messages_delivered": self.delivered, **lost}
 
 
 class Traffic:
@@ -30,9 +16,10 @@ class Traffic:
     ) -> None:
         self.names, self.ports, self.events = (*field.names, *field.sinks), ports, events
         self.numbers = field.number_of
-        self.receivers: list[Receiver] = [lambda *_: None] * len(ports)
-        """For each port, who takes its messages."""
-        self.tallies = [counters.keep(Tally()) for _ in ports]
+        self.receivers: list[Callable[[int, int, Message], None]] = [lambda *_: None] * len(ports)
+        """For each port, who takes its messages. It is told the node, and the neighbour which sent it."""
+        self.tallies = [counters.take(messages=0, delivered=0, lost=dict.fromkeys(LOSSES, 0)) for _ in ports]
+        """For each port, what became of its messages."""
         self.largest = [0] * len(ports)
         """For each port, the most bytes that a node has composed at once."""
         self.counters, self.on_air = counters, counters.take(bytes=0, transmissions=0)
@@ -66,6 +53,13 @@ class Traffic:
         self._under_way.pop(message, None)
         self.events.emit(Lost(node, message, cause))
         message.sent()
+
+    def columns(self, port: int) -> dict[str, int]:
+        """Those of summary.csv."""
+        tally = self.tallies[port]
+        counts = {"messages": tally.messages, "messages_delivered": tally.delivered}
+        lost = {f"lost_{cause}": count for cause, count in tally.lost.items()}
+        return {**counts, **lost, "max_message_bytes": self.largest[port]}
 
     def is_under_way(self) -> bool:
         """Whether a message has yet to arrive. A downlink may wait for its node for good, and is left out."""

@@ -228,11 +228,8 @@ class Node:
         if not isinstance(payload, bytes | bytearray):
             raise TypeError(f"Only bytes cross a link, and this is a {type(payload).__name__}. Encode it.")
         if 0 <= to < network.count and not (network.mac.always_reachable or network.settings.mac.star):
-            raise InputError(
-                f"Under `{network.settings.mac.kind}`, '{network.traffic.names[to]}' sleeps between rounds "
-                "and would miss the message. Write as network.mac `lpl`, `tsch`, or "
-                "`{kind: csma, idle_listening: 1}`."
-            )
+            fact = f"Under `{network.settings.mac.kind}`, '{network.traffic.names[to]}' sleeps between rounds"
+            network.mac.require_reachable(f"{fact} and would miss the message.")
         if not self.up:
             return None, done
         message = Message(

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wsnmerge.errors import InputError
 from wsnmerge.network.environment import Clock
 from wsnmerge.network.events import Stopped
 from wsnmerge.network.field.failures import Scripted
@@ -136,12 +135,8 @@ def require_relays_awake(network: Network, alarms: bool, health: bool) -> None:
     """Alarms and heartbeats go up at any time, and not only with a round's wave."""
     if (alarms or health) and not network.mac.always_reachable and _may_relay(network):
         missed, key = ("alarms", "network.mac") if alarms else ("heartbeats", "health")
-        raise InputError(
-            f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss {missed}. "
-            "Write as network.mac `lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that "
-            "never sleep.",
-            key=key,
-        )
+        why = f"Under `{network.settings.mac.kind}`, relays sleep between rounds and would miss {missed}."
+        network.mac.require_reachable(why, key)
 
 
 def _may_relay(network: Network) -> bool:

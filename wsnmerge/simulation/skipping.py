@@ -17,7 +17,6 @@ from scipy.special import gammaincinv
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.data.source import Rhythm
-from wsnmerge.network.energy.ledger import Projection
 from wsnmerge.network.energy.sunlight import capped
 from wsnmerge.network.field.failures import outages
 from wsnmerge.notes import Note, no_effect
@@ -145,7 +144,8 @@ class Skipping:
             self._copies[sample.round] += times
         stored = np.maximum(levels[-1] - left + paid.sum(axis=0), 0) if harvest else np.zeros_like(left)
         network.counters.add(gains)
-        network.leap(Projection(count, spent, stored, levels[-1], levels.min(axis=0)))
+        ledger.close_projection(levels, spent, stored)
+        network.leap(count)
         self._card.add_leap(rounds, paid.sum(axis=1), levels.sum(axis=1))
         return not stops.any()
 

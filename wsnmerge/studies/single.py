@@ -51,7 +51,7 @@ def link_table(world: World) -> pd.DataFrame:
     """The usable links at the start. Where no node relays, only those with a sink."""
     network = survey(world, routes=False)
     topology = network.topology
-    usable = topology.with_sinks() if world.network.routing.kind == "direct" else topology.usable
+    usable = topology.with_sinks() if world.network.routing.kind == "direct" else topology.usable()
     return pd.DataFrame(topology.columns(usable, network.traffic.names))
 
 

@@ -9,6 +9,7 @@ import wsnmerge as wm
 from tests.simulation.worlds import Census, events, line, run
 from wsnmerge.network import NetworkSettings
 from wsnmerge.network.environment import Clock
+from wsnmerge.network.field.mobility import Itinerary
 from wsnmerge.network.phy.channels import Bursting, Bursts
 
 BURSTS = {"good": "30 s", "bad": "10 s"}
@@ -16,7 +17,7 @@ BURSTS = {"good": "30 s", "bad": "10 s"}
 
 def test_bursts_follow_the_two_state_chain():
     clock = Clock(5)
-    bursting, bad = Bursting(Bursts.model_validate(BURSTS), clock, 1, None), []
+    bursting, bad = Bursting(Bursts.model_validate(BURSTS), clock.env, 1, None), []
     for _ in range(20_000):
         clock.leap(1)
         bad.append(bursting.factor(0, 1) == 0)
@@ -76,14 +77,14 @@ def test_waypoints_are_walked_at_their_speed_within_the_field():
     network = {"layout": {"kind": "grid", "count": 4}, "mobility": {"kind": "waypoints", "speed": "2 m/s"}}
     settings = NetworkSettings.model_validate(network)
     field = settings.place(1)
-    whereabouts = settings.mobility.start(field, 1)
+    whereabouts = Itinerary(settings.mobility, field, 1, 60).exactly
     path = np.array([whereabouts(time) for time in np.arange(0, 2000, 0.5)])
     steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
     assert path[0].tolist() == field.points.tolist()
     assert np.median(steps[:, :4]) == pytest.approx(1) == steps.max()
     assert not steps[:, 4].any()
     assert path.min() >= 25 and path.max() <= 75
-    assert settings.mobility.start(field, 1)(1999.5).tolist() == path[-1].tolist()
+    assert Itinerary(settings.mobility, field, 1, 60).exactly(1999.5).tolist() == path[-1].tolist()
 
 
 def test_measured_links_refuse_mobility():

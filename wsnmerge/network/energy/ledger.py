@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
@@ -19,18 +18,6 @@ Drains: TypeAlias = Mapping[int, Floats | float]
 """By cause, the joules that running nodes spend evenly through one round: a number for all, or one each."""
 
 
-@dataclass(eq=False)
-class Projection:
-    """What some rounds do to each battery, in joules."""
-
-    rounds: int
-    spent: Floats
-    """By cause and node."""
-    stored: Floats
-    left: Floats
-    lowest: Floats
-
-
 class Ledger:
     """The batteries. Lists, which are faster than arrays for single nodes, end with the sinks."""
 
@@ -38,7 +25,7 @@ class Ledger:
         self,
         capacities: Floats,
         sinks: int,
-        by_port: list[float],
+        by_port: list[list[float]],
         clock: Clock,
         on_empty: Callable[[int, float | None], None],
     ) -> None:
@@ -53,10 +40,7 @@ class Ledger:
         self.spent = np.zeros((len(CAUSES), count))
         """Joules by cause and node, in the rounds that are closed."""
         self.by_port = by_port
-        """The joules that nodes have paid for the application at each port, and last for none."""
-        self.itemised_port: int | None = None
-        self.itemised = [0.0] * count
-        """What each node has paid for the application at that port."""
+        """The joules that each node and sink has paid for the application at each port, and last for none."""
         self.harvested = np.zeros(count)
         self.uptime = np.zeros(count)
         self.lowest = capacities.copy()
@@ -90,10 +74,7 @@ class Ledger:
             joules = min(joules, held)
         self.left[node] = left - joules
         self._round[cause][node] += joules
-        if node < self.count:
-            self.by_port[port] += joules
-            if port == self.itemised_port:
-                self.itemised[node] += joules
+        self.by_port[port][node] += joules
         if not is_low:
             return True
         if joules == held:
@@ -115,6 +96,9 @@ class Ledger:
 
     def running(self) -> Bools:
         return np.array(self.up[: self.count])
+
+    def paid_for(self, port: int) -> Floats:
+        return np.array(self.by_port[port][: self.count])
 
     def open_spending(self) -> Floats:
         """Joules by cause and node since the last round was closed."""
@@ -148,13 +132,13 @@ class Ledger:
         self._lasted, self._deaths, self._drains = {}, {}, {}
         return float(spent.sum())
 
-    def close_projection(self, projection: Projection) -> None:
-        """Book rounds that were not simulated, and in which no node stops or starts."""
-        self.left[: self.count] = projection.left.tolist()
-        self.lowest = np.minimum(self.lowest, projection.lowest)
-        self.spent += projection.spent
-        self.harvested += projection.stored
-        self.uptime += projection.rounds * self.clock.period * self.running()
+    def close_projection(self, levels: Floats, spent: Floats, stored: Floats) -> None:
+        """Book rounds that were not simulated. `levels` has the batteries' joules at the end of each."""
+        self.left[: self.count] = levels[-1].tolist()
+        self.lowest = np.minimum(self.lowest, levels.min(axis=0))
+        self.spent += spent
+        self.harvested += stored
+        self.uptime += len(levels) * self.clock.period * self.running()
 
     def _foresee_death(self, node: int) -> None:
         """The steady drain will empty this battery within the round, unless a payment does so sooner."""

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Annotated, Self, TypeAlias
 
@@ -16,8 +16,8 @@ from wsnmerge.network.field.layouts import MAX_METRES, Placement
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds, Unit
 
-Whereabouts: TypeAlias = Callable[[float], Floats]
-"""Gives one node's position, or those of all nodes and then the sinks. It is asked for ever later times."""
+Way: TypeAlias = Callable[[float], Floats]
+"""Gives one node's position. It is asked for ever later times."""
 
 _PLACES_KEPT, _LEGS_AT_ONCE = 1_000_000, 64
 Coordinate = Annotated[float, pydantic.Field(ge=-MAX_METRES, le=MAX_METRES)]
@@ -30,7 +30,8 @@ class Mobility(Kind, family="mobility"):
     """The time from one move to the next; `none` is the period."""
 
     @abstractmethod
-    def start(self, field: Placement, seed: int) -> Whereabouts: ...
+    def start(self, field: Placement, seed: int) -> dict[int, Way]:
+        """The ways of the nodes and sinks that move."""
 
     def renewal(self, field: Placement) -> float:
         """The time after which nodes stand as if they had been placed anew by chance."""
@@ -45,23 +46,26 @@ class Itinerary:
     """Where nodes are at any times, in any order. They move in the same steps as their links do."""
 
     def __init__(self, mobility: Mobility, field: Placement, seed: int, period: float) -> None:
-        self._start, self._step = partial(mobility.start, field, seed), mobility.step or period
-        self._whereabouts, self._steps, self.tour = self._start(), 0, mobility.tour(field)
-        self._points = lru_cache(_PLACES_KEPT // len(field.points) + 1)(self._after)
+        self._start, self.step = partial(mobility.start, field, seed), mobility.step or period
+        self._field, self._ways, self._time, self.tour = field, self._start(), 0.0, mobility.tour(field)
+        self._points = lru_cache(_PLACES_KEPT // len(field.points) + 1)(self.exactly)
 
-    def _after(self, steps: int) -> Floats:
-        if steps < self._steps:
-            self._whereabouts = self._start()
-        self._steps = steps
-        return self._whereabouts(steps * self._step)
+    def exactly(self, time: float) -> Floats:
+        """The positions of the nodes and then the sinks, if they took a step at this time."""
+        if time < self._time:
+            self._ways = self._start()
+        self._time, points = time, self._field.points.copy()
+        for node, way in self._ways.items():
+            points[node] = way(time)
+        return points
 
     def points(self, time: float) -> Floats:
-        return self._points(math.floor(time / self._step + 1e-9))
+        return self._points(math.floor(time / self.step + 1e-9) * self.step)
 
     def __call__(self, nodes: Ints, times: Floats) -> Floats:
-        steps, places = np.floor(times / self._step + 1e-9).astype(int), np.empty((len(nodes), 2))
+        steps, places = np.floor(times / self.step + 1e-9).astype(int), np.empty((len(nodes), 2))
         for step in np.unique(steps).tolist():
-            places[steps == step] = self._points(step)[nodes[steps == step]]
+            places[steps == step] = self._points(step * self.step)[nodes[steps == step]]
         return places
 
 
@@ -75,7 +79,7 @@ class Waypoints(Mobility, kind="waypoints"):
     nodes: tuple[str, ...] | None = None
     """The names of those that move; by default all but the sinks."""
 
-    def start(self, field: Placement, seed: int) -> Whereabouts:
+    def start(self, field: Placement, seed: int) -> dict[int, Way]:
         key = "network.mobility.nodes"
         moving = range(len(field.names)) if self.nodes is None else field.numbers(self.nodes, key)
         low, high = field.points.min(axis=0), field.points.max(axis=0)
@@ -83,16 +87,15 @@ class Waypoints(Mobility, kind="waypoints"):
             raise InputError(
                 "The layout is under 1 m wide, so there is nowhere to walk.", key="network.mobility"
             )
-        walks = {
+        return {
             node: self._walk(field.points[node], low, high, random_stream(seed, "mobility", node))
             for node in moving
         }
-        return partial(_whereabouts, field, walks)
 
     def renewal(self, field: Placement) -> float:
         return max(math.hypot(*np.ptp(field.points, axis=0)) / self.speed + self.pause, self.step or 0)
 
-    def _walk(self, start: Floats, low: Floats, high: Floats, rng: np.random.Generator) -> Whereabouts:
+    def _walk(self, start: Floats, low: Floats, high: Floats, rng: np.random.Generator) -> Way:
         times, places = np.zeros(1), start[None]
 
         def at(time: float) -> Floats:
@@ -125,24 +128,16 @@ class Tracks(Mobility, kind="tracks"):
             raise ValueError("Give as many nodes as times and positions.")
         return self
 
-    def start(self, field: Placement, seed: int) -> Whereabouts:
+    def start(self, field: Placement, seed: int) -> dict[int, Way]:
         numbers = field.numbers(self.nodes, "network.mobility", sinks=True)
         times, places = np.array(self.times), np.array(self.positions)
         entries: dict[int, list[int]] = {}
         for entry in np.argsort(times, kind="stable").tolist():
             entries.setdefault(numbers[entry], []).append(entry)
-        tracks = {node: partial(_between, times[own], places[own]) for node, own in entries.items()}
-        return partial(_whereabouts, field, tracks)
+        return {node: partial(_between, times[own], places[own]) for node, own in entries.items()}
 
     def tour(self, field: Placement) -> float:
         return max(self.times)
-
-
-def _whereabouts(field: Placement, ways: Mapping[int, Whereabouts], time: float) -> Floats:
-    points = field.points.copy()
-    for node, way in ways.items():
-        points[node] = way(time)
-    return points
 
 
 def _between(times: Floats, places: Floats, time: float) -> Floats:

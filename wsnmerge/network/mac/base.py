@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind, OrNone, changed
 from wsnmerge.network.energy.ledger import LISTEN, RECEIVE, SEND, Ledger
 from wsnmerge.network.environment import Clock, to_ticks
@@ -164,6 +165,11 @@ class LinkLayer(ABC):
     @abstractmethod
     def drop_queue(self, node: int, cause: str) -> None:
         """Between two rounds, a node loses all that it has not sent."""
+
+    def require_reachable(self, why: str, key: str | None = None) -> None:
+        if not self.always_reachable:
+            remedy = "`lpl` or `tsch`; or `{kind: csma, idle_listening: 1}` for radios that never sleep"
+            raise InputError(f"{why} Write as network.mac {remedy}.", key=key)
 
     def refuse(self, node: int, message: Message) -> None:
         """It is above `largest`."""

@@ -5,9 +5,8 @@ import math
 import struct
 from abc import abstractmethod
 from bisect import bisect_right
-from dataclasses import dataclass
 from itertools import count
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -19,7 +18,7 @@ from scipy.special import ndtri
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Kind, OrNone, Settings
-from wsnmerge.network.environment import Clock
+from wsnmerge.network.environment import Environment
 from wsnmerge.network.field.layouts import Placement
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import LoRa, Radio
@@ -47,14 +46,14 @@ class Bursting:
     So the last such time decides, and it is found by hashing the link and the stretch of time.
     """
 
-    def __init__(self, bursts: Bursts, clock: Clock, seed: int, under: "Replaying | None") -> None:
-        self.delivery, self.clock, self.seed, self.under = bursts.delivery, clock, seed, under
+    def __init__(self, bursts: Bursts, env: Environment, seed: int, under: "Replaying | None") -> None:
+        self.bursts, self.env, self.seed, self.under = bursts, env, seed, under
         self.rate, self.bad_share = 1 / bursts.good + 1 / bursts.bad, bursts.bad / (bursts.good + bursts.bad)
 
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
         """By what to multiply a frame's usual chance at this moment. A MAC that hops gives its channel."""
         factor = self.under.factor(sender, receiver, channel) if self.under else 1.0
-        return factor * self.delivery if self.is_bad(sender, receiver, self.clock.time()) else factor
+        return factor * self.bursts.delivery if self.is_bad(sender, receiver, self.env.now) else factor
 
     def is_bad(self, one: int, other: int, seconds: float) -> bool:
         now, ends = seconds * self.rate, sorted((one, other))
@@ -71,32 +70,18 @@ class Bursting:
         raise AssertionError
 
 
-@dataclass(frozen=True, eq=False)
-class Measurements:
-    """A trace of delivery ratios, in the order of time. A ratio holds until the link's next one."""
-
-    links: Ints
-    """The place of each measurement's link in the channel's list of links."""
-    channels: Ints
-    times: Floats
-    """Seconds from the first."""
-    ratios: Floats
-    length: float
-    """The seconds after which the trace starts again."""
-
-
 class Replaying:
-    """`ends` has the sender and the receiver of each link, and `means` the usual chance of each."""
+    """A measured ratio holds until the link's next one."""
 
-    def __init__(self, trace: Measurements, ends: list[tuple[int, int]], means: Floats, clock: Clock) -> None:
-        self.clock, self.length, self.channel = clock, trace.length, int(trace.channels.max())
+    def __init__(self, links: "ReplayedLinks", field: Placement, env: Environment) -> None:
+        self.env, self.length, self.channel = env, links.length, int(links.trace["channel"].max())
         self.series: dict[tuple[int, int, int], tuple[list[float], list[float]]] = {}
-        factors = trace.ratios / np.maximum(means[trace.links], 1e-12)
-        columns = (trace.links, trace.channels, trace.times, factors)
-        for link, channel, time, factor in zip(*(column.tolist() for column in columns), strict=True):
-            times, values = self.series.setdefault((*ends[link], channel), ([], []))
+        number = field.number_of.get
+        ends = [(number(a, -1), number(b, -1)) for a, b in zip(links.senders, links.receivers, strict=True)]
+        for link, channel, time, ratio in links.trace[["link", "channel", "time", "ratio"]].itertuples(False):
+            times, factors = self.series.setdefault((*ends[link], channel), ([], []))
             times.append(time)
-            values.append(factor)
+            factors.append(ratio / max(links.ratios[link], 1e-12))
 
     def factor(self, sender: int, receiver: int, channel: int | None = None) -> float:
         channel = channel or self.channel
@@ -105,12 +90,10 @@ class Replaying:
         if series is None:
             return 0.0
         times, values = series
-        return values[max(bisect_right(times, self.clock.time() % self.length) - 1, 0)]
+        return values[max(bisect_right(times, self.env.now % self.length) - 1, 0)]
 
 
 Conditions: TypeAlias = Bursting | Replaying
-
-
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 
@@ -123,9 +106,9 @@ class Channel(Kind, family="channel"):
     @abstractmethod
     def connect(self, field: Placement, radio: Radio, seed: int) -> Links: ...
 
-    def conditions(self, field: Placement, clock: Clock, seed: int) -> Conditions | None:
+    def conditions(self, field: Placement, env: Environment, seed: int) -> Conditions | None:
         """How the links change with time, if they do."""
-        return Bursting(self.bursts, clock, seed, None) if self.bursts else None
+        return Bursting(self.bursts, env, seed, None) if self.bursts else None
 
 
 class Disk(Channel, kind="disk"):
@@ -293,13 +276,14 @@ class MeasuredLinks(Channel, kind="links"):
 class ReplayedLinks(MeasuredLinks):
     """What a `file` channel with `replay` becomes: `ratios` are the means, which routing goes by."""
 
-    trace: pydantic.InstanceOf[Measurements]
+    trace: Any
+    """A table in the order of `time`, with each measurement's `link` by its place, `channel` and `ratio`."""
+    length: float
+    """The seconds after which the trace starts again."""
 
-    def conditions(self, field: Placement, clock: Clock, seed: int) -> Conditions:
-        number = field.number_of.get
-        ends = [(number(a, -1), number(b, -1)) for a, b in zip(self.senders, self.receivers, strict=True)]
-        replaying = Replaying(self.trace, ends, np.array(self.ratios), clock)
-        return Bursting(self.bursts, clock, seed, replaying) if self.bursts else replaying
+    def conditions(self, field: Placement, env: Environment, seed: int) -> Conditions:
+        replaying = Replaying(self, field, env)
+        return Bursting(self.bursts, env, seed, replaying) if self.bursts else replaying
 
 
 class _TableLinks(Links):

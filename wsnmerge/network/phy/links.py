@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -38,23 +38,22 @@ class Links(ABC):
         self.reach = reach * (1 + 1e-9)  # A node exactly at the range is inside it, whatever the rounding.
         self.notes: list[str] = []
         self.have_moved = False
-        self.on_move: list[Callable[[], None]] = []
-        """Each is called when nodes have moved, and must forget what it knew of their links."""
+        self._caches: list[Any] = []
+        self._index: Callable[[], KDTree] = self.cached(lambda: KDTree(self.points))
 
     def move(self, points: Floats) -> bool:
         """Returns whether any stands elsewhere now."""
         if np.array_equal(points, self.points):
             return False
         self.points, self.have_moved = points, True
-        vars(self).pop("_index", None)
-        for forget in self.on_move:
-            forget()
+        for cache in self._caches:
+            cache.cache_clear()
         return True
 
     def cached(self, function: Function, size: int | None = None) -> Function:
         """Remember a function's answers, by default 16 for each node, until nodes move."""
         remembering = lru_cache(size or 16 * len(self.points))(function)
-        self.on_move.append(remembering.cache_clear)
+        self._caches.append(remembering)
         return cast(Function, remembering)
 
     def cached_for_hearers(self, function: Callable[[int], T]) -> Callable[[int], T]:
@@ -98,7 +97,7 @@ class Links(ABC):
 
     def nearby(self, node: int) -> Ints:
         """All that may be in reach of a node, itself included."""
-        return np.array(self._index.query_ball_point(self.points[node], self.reach, return_sorted=True))
+        return np.array(self._index().query_ball_point(self.points[node], self.reach, return_sorted=True))
 
     def hearers(self, node: int) -> Ints:
         """The others to whom a node is audible."""
@@ -107,9 +106,9 @@ class Links(ABC):
 
     def pairs(self) -> tuple[Ints, Ints]:
         """The senders and receivers among which routing chooses, each pair once."""
-        count = len(self.points)
-        if self._index.count_neighbors(self._index, self.reach) <= MAX_PAIRS:
-            one, other = self._index.query_pairs(self.reach, output_type="ndarray").T
+        count, index = len(self.points), self._index()
+        if index.count_neighbors(index, self.reach) <= MAX_PAIRS:
+            one, other = index.query_pairs(self.reach, output_type="ndarray").T
             return np.concatenate([one, other]), np.concatenate([other, one])
         fact = "The field is so dense that each node chooses its parent among some neighbours only."
         self.notes.append(Note("dense-field", fact))
@@ -119,11 +118,7 @@ class Links(ABC):
         stride = np.minimum(1, 0.9 * self.reach / np.maximum(np.hypot(*to_sink.T), 1e-9))[:, None]
         spots = [self.points + share * stride * to_sink for share in (0, 0.15, 0.5, 1)]
         near = min(TABLE, ALL_TABLES // count)
-        table = np.hstack([*(self._index.query(spot, near)[1] for spot in spots), sinks[:, None]])
+        table = np.hstack([*(index.query(spot, near)[1] for spot in spots), sinks[:, None]])
         senders, receivers = np.divmod(np.unique(np.arange(count)[:, None] * count + table), count)
         keep = (senders != receivers) & (self.distance(senders, receivers) <= self.reach)
         return senders[keep], receivers[keep]
-
-    @cached_property
-    def _index(self) -> KDTree:
-        return KDTree(self.points)

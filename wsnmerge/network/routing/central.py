@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 import simpy
@@ -25,8 +25,6 @@ NEIGHBOURS = 16
 
 
 class Central(RoutingProtocol):
-    beacons: ClassVar[bool] = True
-
     repair: Seconds = 60.0
     """How long the old tree stays in use after a node has stopped, started or set off. The `ideal` MAC
     repairs at once."""
@@ -111,7 +109,7 @@ class _CentralRouter(Router):
             parent = self._tree.parents[node]
             self.events.emit(Rerouted(node, parent))
             if parent != NO_PARENT and not self.mac.free_routing:
-                if self.settings.beacons:
+                if self.settings.kind != "direct":  # Where nobody relays, nobody needs a beacon.
                     self.mac.multicast(node, self._neighbours(node), CONTROL_PAYLOAD, confirmed=False)
                 self.mac.multicast(node, [parent], CONTROL_PAYLOAD, confirmed=True)
 
@@ -127,21 +125,21 @@ class MinHop(Central, kind="min-hop"):
 
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
         # The small term prefers reliable links among paths of equal length.
-        return topology.cheapest_paths(1 + (1 - 1 / topology.usable.etx) / len(up), up)
+        return topology.cheapest_paths(1 + (1 - 1 / topology.usable().etx) / len(up), up)
 
 
 class Etx(Central, kind="etx"):
     """The fewest expected transmissions to the sink."""
 
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
-        return topology.cheapest_paths(topology.usable.etx, up)
+        return topology.cheapest_paths(topology.usable().etx, up)
 
 
 class MinEnergy(Central, kind="min-energy"):
     """The least expected energy of senders and receivers on the way to the sink."""
 
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
-        send, receive = topology.energies(topology.usable)
+        send, receive = topology.energies(topology.usable())
         return topology.cheapest_paths(send + receive, up)
 
 
@@ -152,7 +150,7 @@ class EnergyAware(Central, kind="energy-aware"):
     """The rounds after which the tree is built anew."""
 
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
-        usable, remaining = topology.usable, mac.ledger.charges()
+        usable, remaining = topology.usable(), mac.ledger.charges()
         send, receive = topology.energies(usable)
         prices = np.ones(len(up))
         live = np.flatnonzero(up[: len(remaining)])
@@ -167,8 +165,6 @@ class EnergyAware(Central, kind="energy-aware"):
 class Direct(Central, kind="direct"):
     """Every node sends straight to the sink."""
 
-    beacons: ClassVar[bool] = False
-
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
         return np.where(up, topology.best_sinks(up), NO_PARENT)
 
@@ -176,8 +172,6 @@ class Direct(Central, kind="direct"):
 class Leach(Direct, kind="leach"):
     """Nodes take turns as cluster heads, which send straight to the sink. The others join the nearest
     head, or send straight to the sink if that head is out of reach."""
-
-    beacons: ClassVar[bool] = True
 
     heads: Annotated[float, Field(ge=1e-6, le=1)] = 0.05
     """The share of nodes that are heads in a round. It is rounded to one over a whole number."""

@@ -38,20 +38,17 @@ class Routing(Central):
         return self.renew
 
     def choose_parents(self, topology: Topology, up: Bools, mac: LinkLayer) -> Ints:
-        names, count = mac.traffic.names, mac.nodes
+        names, numbers, count = mac.traffic.names, mac.traffic.numbers, mac.nodes
         parents = np.full(len(names), NO_PARENT)
         if not (up[:count].any() and up[count:].any()):
             return parents
-        graph = site_graph(names, topology.links.points, count, topology.columns(topology.usable, names))
-        nx.set_node_attributes(graph, np.inf, "battery")
-        nx.set_node_attributes(
-            graph, dict(zip(names, mac.ledger.charges().tolist(), strict=False)), "battery"
-        )
+        graph = site_graph(names, topology.links.points, count, topology.columns(topology.usable(), names))
+        charges = [*mac.ledger.charges().tolist(), *mac.ledger.left[count:]]
+        nx.set_node_attributes(graph, dict(zip(names, charges, strict=True)), "battery")
         graph.remove_nodes_from([name for name, runs in zip(names, up, strict=True) if not runs])
         chosen = self.tree(graph)
         if not isinstance(chosen, Mapping):
             raise self._error(f"must be a dict of each node's parent, not a {type(chosen).__name__}.")
-        numbers = {name: number for number, name in enumerate(names)}
         self._check_names(chosen, numbers, count)
         for node, parent in chosen.items():
             parents[numbers[node]] = numbers[parent]

@@ -11,7 +11,6 @@ import numpy as np
 import simpy
 from pydantic import Field, PositiveInt
 
-from wsnmerge.errors import InputError
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.environment import Environment, Story
 from wsnmerge.network.events import Rerouted, Restarted, Stopped
@@ -56,12 +55,7 @@ class Rpl(RoutingProtocol, kind="rpl"):
     """How long the network has to form before the first round."""
 
     def start(self, mac: LinkLayer, topology: Topology, keep: float) -> Router:
-        if not mac.always_reachable:
-            raise InputError(
-                "RPL needs a MAC under which a node can be reached at any time. Write lpl, tsch, ideal, "
-                "or csma with `idle_listening: 1`.",
-                key="network.routing",
-            )
+        mac.require_reachable("RPL needs nodes that can be reached at any time.", "network.routing")
         return _RplRouter(self, mac, topology, keep)
 
 
@@ -268,7 +262,7 @@ class _RplRouter(Router):
         """What the server behind the sinks has been told."""
         self.running: dict[int, _Node] = {}
         # Only to tell the user who cannot reach a sink at all. No node learns from it.
-        self._tree = RoutingTree(topology.cheapest_paths(topology.usable.etx, np.array(mac.up)), mac.nodes)
+        self._tree = RoutingTree(topology.cheapest_paths(topology.usable().etx, np.array(mac.up)), mac.nodes)
         self._is_stale = False
         self.messages = self.changes = self.loops = self.orphans = self.node_rounds = 0
 

@@ -20,7 +20,7 @@ from wsnmerge.errors import InputError
 from wsnmerge.kinds import InputFile, OrNone, Settings, or_say
 from wsnmerge.network.field.layouts import MAX_NODES, Grid, Layout, Place, Points, refuse_several, several
 from wsnmerge.network.field.mobility import Mobility, Tracks
-from wsnmerge.network.phy.channels import Channel, MeasuredLinks, Measurements, ReplayedLinks
+from wsnmerge.network.phy.channels import Channel, MeasuredLinks, ReplayedLinks
 from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import no_effect
 from wsnmerge.seeds import random_stream
@@ -207,9 +207,8 @@ def _linked(network: NetworkSettings, layout: Layout, read: Measured) -> tuple[L
     )
     if not channel.replay:
         return layout, measured
-    tuned, time, ratio = (rows[name].to_numpy() for name in ("channel", "time", "ratio"))
-    trace = Measurements(links.ngroup().to_numpy(), tuned, time, ratio, read.length)
-    return layout, ReplayedLinks.model_construct(**dict(measured), trace=trace)
+    trace = rows.assign(link=links.ngroup())
+    return layout, ReplayedLinks.model_construct(**dict(measured), trace=trace, length=read.length)
 
 
 def _as_in(layout: Layout, names: list[str], entries: Iterable[str]) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ class Watching(App):
 
     def report(self, record: Record) -> None:
         self.detection.report(record)
-        record.summary["alarm_energy_j"] = self.network.ledger.by_port[ALARM]
+        record.summary["alarm_energy_j"] = self.network.ledger.paid_for(ALARM).sum()
         record.summary["detection"] = "rule" if self.exchange.is_fixed else self.place
 
 
@@ -115,7 +115,7 @@ class NodeAlarms(Watching):
             self.network.send_up(node, message)
             return
         self.traffic.deliver(node, message)
-        self.detection.arrives(message.tag, self.clock.time())
+        self.detection.arrives(message.tag, self.env.now)
 
     def _renew(self, heard: Heard) -> None:
         """A node has a new model, for the readings that are still to come."""
@@ -221,7 +221,7 @@ class SinkAlarms(Watching):
 
     def _hand_over(self, wave: Wave) -> None:
         assert wave.batch
-        (taken, due), end = wave.batch, self.clock.time() + self._length
+        (taken, due), end = wave.batch, self.env.now + self._length
         self._starts.append(wave.start)
         self.reporting.begin_wave(wave.start)
         # Labels are those that the node holds, right or wrong. What a liar repeats is sent again.
@@ -240,7 +240,7 @@ class SinkAlarms(Watching):
         if (report := self.reporting.read(message.payload, start)) and len(report.x):
             taken, end = report.tag
             # One that has waited for a route goes when the route is there, and its readings are complete.
-            time = max(self.clock.time(), end) if message.kept else self.clock.time() + self._length
+            time = max(self.env.now, end) if message.kept else self.env.now + self._length
             self._arrivals.append(_Arrival(taken[report.places], report.x, time, taken.node[0], end))
 
     def end_round(self) -> None:

@@ -144,7 +144,7 @@ class Collect(App):
         self._turns[node] = None
 
     def report(self, record: Record) -> None:
-        record.summary.update(self.traffic.tallies[COLLECT].columns(), max_message_bytes=self._largest())
+        record.summary.update(self.traffic.columns(COLLECT))
         record.summary["delivery_ratio"] = ratio(self._all.delivered, self._all.made)
         record.summary["latency_s"] = ratio(self._all.latency, self._all.arrivals)
         rounds = record.rounds["round"].tolist()

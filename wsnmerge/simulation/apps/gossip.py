@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from wsnmerge.errors import DecodeError, InputError
+from wsnmerge.errors import DecodeError
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Moved
 from wsnmerge.network.mac.base import LinkLayer
@@ -20,12 +20,7 @@ from wsnmerge.strategies.base import PeerExchange, Work
 
 
 def require_reachable(mac: LinkLayer) -> None:
-    if not mac.always_reachable:
-        raise InputError(
-            "Nodes that gossip must be able to reach each other at any time. Write lpl, tsch, ideal, or "
-            "csma with `idle_listening: 1`.",
-            key="network.mac",
-        )
+    mac.require_reachable("Nodes that gossip must be able to reach each other at any time.", "network.mac")
 
 
 class GossipApp(App):
@@ -68,7 +63,7 @@ class GossipApp(App):
     def report(self, record: Record) -> None:
         """In place of the columns of the wave, which carries nothing."""
         tally = self.traffic.tallies[GOSSIP]
-        record.summary.update(tally.columns(), max_message_bytes=self.traffic.largest[GOSSIP])
+        record.summary.update(self.traffic.columns(GOSSIP))
         record.summary["delivery_ratio"] = ratio(tally.delivered, tally.messages)
         record.summary["latency_s"] = ratio(self._counts.latency, tally.delivered)
 

@@ -162,7 +162,7 @@ class OwnApp(App):
     def report(self, record: Record) -> None:
         """The columns and the table are those of all applications together."""
         tally, summary = self.traffic.tallies[self.port], record.summary
-        energy = self.network.ledger.by_port[self.port]
+        energy = self.network.ledger.paid_for(self.port).sum()
         own = {"energy_j": energy, "messages": tally.messages, "messages_delivered": tally.delivered}
         for name, value in own.items():
             summary[f"application_{name}"] = summary.get(f"application_{name}", 0) + value

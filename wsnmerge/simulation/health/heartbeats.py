@@ -49,7 +49,7 @@ class _Site:
         beats = duration / self.interval
         self.start = max(beats - math.floor(beats + 1e-9), 0) * self.interval
         """When the first beat begins. The last ends with the run, so that all readings are judged."""
-        settings, usable, nodes = network.settings, network.topology.usable, network.count
+        settings, usable, nodes = network.settings, network.topology.usable(), network.count
         self.numbers, self.positions = network.traffic.numbers, network.field.positions
         self.rotating, self.kept = isinstance(settings.routing, Leach), settings.keep_unrouted
         self.delays = random_stream(network.seed, "heartbeats").random(nodes)
@@ -179,7 +179,6 @@ class HealthApp(OwnApp):
         self._site = _Site(network, world.health, world.rounds * world.period, len(self._columns))
         super().__init__(context, "health", Heartbeats(site=self._site, readings=self._readings))
         self._time_to_flag = self._site.patience * self._site.interval
-        network.ledger.itemised_port = self.port
         self._truths: defaultdict[int, list[_Truth]] = defaultdict(list)
         for node in range(count):
             for _, fault in world.faulty.at(node, world.rounds) if world.faulty else ():
@@ -234,12 +233,12 @@ class HealthApp(OwnApp):
         faults = table[table["fault"].notna() & (table["fault"] != _GAP)]
         # A battery's life is the inverse of its drain, and the network's that of its greatest.
         spent, time = ledger.spent.sum(axis=0), np.maximum(ledger.uptime, 1e-9) * ledger.capacities
-        without, whole = ((spent - ledger.itemised) / time).max(), (spent / time).max()
+        without, whole = ((spent - ledger.paid_for(self.port)) / time).max(), (spent / time).max()
         record.summary.update(
             faults=sum(map(len, self._truths.values())),
             faults_flagged=len(faults.dropna().drop_duplicates(["node", "fault", "start_s"])),
             false_flags=int(table["fault"].isna().sum()),
-            health_energy_j=ledger.by_port[self.port],
+            health_energy_j=ledger.paid_for(self.port).sum(),
             health_life_cost=1 - ratio(without, whole),
         )
         if self.env.now < self._time_to_flag * 0.999:

@@ -102,7 +102,7 @@ class Lifetime:
         self._before = ledger.spent.copy(), ledger.uptime.copy(), ledger.remaining()
         if not (dead := network.ledger.empty.sum()):
             return
-        others = (np.isfinite(network.back_in) & ~network.ledger.empty).sum()
+        others = (np.isfinite(network.back_in[: network.count]) & ~network.ledger.empty).sum()
         self.reached.setdefault("first-death", network.clock.round)
         if dead >= others:
             self.reached.setdefault("half-dead", network.clock.round)
@@ -147,7 +147,8 @@ class Lifetime:
         network, ledger, summary, nodes = self.network, self.network.ledger, record.summary, record.nodes
         period = network.clock.period
         uptime = np.where(self._uptime > 1e-9 * period, self._uptime, period)
-        watts, heavy = (_without(self._set_up, self._spent) / uptime * each for each in network.outlook())
+        outlook = network.mac.outlook(np.isfinite(network.back_in[network.count :]), network.itinerary)
+        watts, heavy = (_without(self._set_up, self._spent) / uptime * each for each in outlook)
         lives, died = self._lives(watts)
         rotating = network.routes and rotates(network.settings.routing)
         shifts = 0.0 if died.any() else 1.0 if rotating or _often_down(network) else self._moved_load(watts)
@@ -306,7 +307,7 @@ def _sinks_in_reach(network: Network) -> Bools:
         return np.transpose([np.isin(field.names, [*nx.ancestors(tree, sink)]) for sink in field.sinks])
     reach = network.topology.sinks_in_reach(relayed=not isinstance(routing, Direct))
     if isinstance(routing, Leach):  # Any neighbour that reaches a sink is a head at some time.
-        members, heads, *_ = network.topology.usable
+        members, heads, *_ = network.topology.usable()
         joins = np.maximum(members, heads) < network.count
         np.logical_or.at(reach, members[joins], reach[heads[joins]])
     return reach

@@ -60,7 +60,7 @@ class Bench:
             self.network.traffic.receivers[port] = self.note
 
     def note(self, node, sender, message):
-        self.arrivals.append((message.tag, self.network.clock.time()))
+        self.arrivals.append((message.tag, self.network.env.now))
 
     def up(self, node, at=0.0, size=7, port=COLLECT, tag=None):
         message = Message(node, bytes(size), port, port == ALARM, node if tag is None else tag)
@@ -310,7 +310,7 @@ def test_an_alarm_goes_between_the_frames_of_a_message_and_is_confirmed_alone():
     assert bench.play() == ["alarm", 0]
     assert (bench.sent("1", "bytes"), bench.sent("sink", "bytes")) == ([255, 20, 255, 129], [12])
     paid = SEND * SF7_20B + LISTEN * (2 * WAKE + 40.25 * 1.024e-3)
-    assert bench.network.ledger.by_port[ALARM] == pytest.approx(paid)
+    assert bench.network.ledger.paid_for(ALARM).sum() == pytest.approx(paid)
 
 
 def test_alarms_of_one_moment_are_spread():

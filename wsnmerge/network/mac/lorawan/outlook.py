@@ -31,7 +31,7 @@ class Outlook:
         self.frames, self.tries = np.maximum(used.frames, 1), np.maximum(used.tries, 1)
         self.sizes, self.gaps = used.bytes // self.frames, mac.ledger.uptime / self.frames
         self.young = np.array(mac.frame_counters) < STEADY
-        self.bursts = mac.conditions if isinstance(mac.conditions, Bursting) else None
+        self.bursting = mac.conditions if isinstance(mac.conditions, Bursting) else None
         self.ends = np.array(mac.adr.settings if itinerary else mac.destinations(lasting))
         self.shifts = (np.array(mac.first_settings) != self.ends)[:, :2].any(axis=1) & (not itinerary)
         downlinks, unanswered = sum(mac.server.counts.downlinks), mac.server.counts.unanswered
@@ -55,11 +55,10 @@ class Outlook:
             places = self._signals(np.linspace(0, itinerary.tour, 100))
             way = places[places.max(axis=2).argmin(axis=0), np.arange(mac.nodes)][None]
             unsure = np.ones_like(unsure)
-        if bursts := self.bursts:
-            spell = 1 / (bursts.rate * (1 - bursts.bad_share))
-            if spell > gap * ADR_ACK_LIMIT / 4 and mac.env.now < 100 * spell / bursts.bad_share:
-                # Such long bursts are too rare to have been seen, so one is taken to last for good.
-                collisions, unsure = np.maximum(collisions, (1 - bursts.delivery) / 2), np.ones_like(unsure)
+        bursts = self.bursting and self.bursting.bursts
+        if bursts and bursts.bad > gap * ADR_ACK_LIMIT / 4 and mac.env.now < 100 * (bursts.good + bursts.bad):
+            # Such long bursts are too rare to have been seen, so one is taken to last for good.
+            collisions, unsure = np.maximum(collisions, (1 - bursts.delivery) / 2), np.ones_like(unsure)
         return likely, np.maximum(likely, self._factors(unsure, way, collisions, 2))
 
     def _signals(self, ahead: Floats) -> Floats:
@@ -75,7 +74,7 @@ class Outlook:
         """Nodes whose draw may change are played, and those that are alike share one play."""
         mac, collisions = self.mac, np.round(harshness * collisions, 2)
         so_far = np.vstack([mac.ledger.spent[[SEND, LISTEN]], mac.used.airtime]) / self.frames
-        unsteady = (collisions > 0) | bool(self.itinerary or self.bursts or self.busy)
+        unsteady = (collisions > 0) | bool(self.itinerary or self.bursting or self.busy)
         nodes = np.flatnonzero((self.shifts | unsure & unsteady) & so_far.all(axis=0) & (self.gaps > 0))
         in_reach = mac.in_reach(self.ends.tolist(), way[0])
         followed = np.arange(mac.nodes) * bool(self.itinerary and mac.nodes <= MOST_FOLLOWED)
@@ -137,8 +136,8 @@ class Outlook:
     def _chance(self, node: int, gateway: int, time: float, harshness: int) -> float:
         """That no burst takes a frame. A harsher world has the bursts of a second time too."""
         for moment in (time, -time)[:harshness]:
-            if self.bursts and self.bursts.is_bad(node, self.mac.nodes + gateway, moment):
-                return self.bursts.delivery
+            if self.bursting and self.bursting.is_bad(node, self.mac.nodes + gateway, moment):
+                return self.bursting.bursts.delivery
         return 1.0
 
     def _costs(self, play: Floats, size: int) -> Floats:
