@@ -66,6 +66,9 @@ class Network:
         self.sleep_power = settings.radio.sleep + (settings.mote.sleep_power() if settings.mote else 0.0)
         self.leak = settings.battery.leak(self.ledger.capacities)
         """The watts that each battery loses by itself."""
+        shares = settings.harvest.shares(count, seed) if settings.harvest else np.zeros(count)
+        self.stored_light = shares * settings.battery.efficiency()
+        """The share of an unshaded panel's energy that each battery stores."""
         self.death_times = np.full(count, np.nan)
         """When each node's battery first ran out."""
         self.death_rounds = np.full(count, np.nan)
@@ -139,8 +142,7 @@ class Network:
         if not (harvest := self.settings.harvest):
             return 0.0
         start = (round_ - 1) * self.clock.period
-        offered = harvest.energy(start, start + self.clock.period, self.count, self.seed)
-        return offered * self.settings.battery.efficiency()
+        return self.stored_light * float(harvest.offered(start + self.clock.period) - harvest.offered(start))
 
     def restart_charge(self) -> Floats | float:
         """The joules with which an empty node starts again."""
@@ -194,9 +196,8 @@ class Network:
                 key=self.field.sink_key,
             )
         if cut_off:
-            shown = ", ".join(cut_off[:10]) + (", ..." if len(cut_off) > 10 else "")
             when = " at the start" if self.settings.mobility else ""
-            fact = f"{len(cut_off)} of {len(names)} nodes have no route to {sink}{when}: {shown}."
+            fact = f"{len(cut_off)} of {len(names)} nodes have no route to {sink}{when}: {some(cut_off, 10)}."
             self.notes.append(Note("cut-off", fact))
         families = zip(self.field.sinks, tree.children[self.count :], strict=True)
         if idle := [name for name, children in families if not children]:

@@ -21,7 +21,7 @@ class Traffic:
         self.tallies = [counters.take(messages=0, delivered=0, lost=dict.fromkeys(LOSSES, 0)) for _ in ports]
         """For each port, what became of its messages."""
         self.largest = [0] * len(ports)
-        """For each port, the most bytes that a node has composed at once."""
+        """For each port, the most bytes that a node has composed at once. Default timings follow it."""
         self.counters, self.on_air = counters, counters.take(bytes=0, transmissions=0)
         """Transmissions are the frames on air that carried a message or a part of one, repeats included."""
         self.last_frame = 0

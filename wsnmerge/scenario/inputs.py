@@ -15,7 +15,7 @@ from wsnmerge.data.site.positions import Positions, TimedPlaces
 from wsnmerge.data.source import Data, Dataset, Feed
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.errors import InputError
-from wsnmerge.network.energy.sunlight import Sunlit, YearOfLight
+from wsnmerge.network.energy.sunlight import YearOfLight
 from wsnmerge.network.environment import Clock
 from wsnmerge.network.field.failures import outages
 from wsnmerge.network.field.layouts import Placement, Points
@@ -158,7 +158,7 @@ def lay_out(scenario: Scenario, inputs: Inputs, seed: int) -> World:
         moved = _itinerary(network, field, inputs, seed, scenario.period)
         sites = Sites(field.names, field.positions, scenario.rounds, scenario.period, named, places, moved)
         feed = _feed(scenario, inputs.dataset, sites, seed) if inputs.dataset else None
-        if feed and isinstance(light := network.harvest, Sunlit) and (began := feed.began):
+        if feed and (light := network.harvest) and (began := feed.began):
             network = network.model_copy(update={"harvest": light.starting(began, centre and centre[1])})
         alike = ("rounds", "period", "until", "learner", "timing", "alarms", "applications", "health")
         if scenario.alarms:

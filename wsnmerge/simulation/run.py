@@ -68,7 +68,9 @@ class Simulation:
         if world.alarms:
             self.alarms = SinkAlarms(context, reporting) if reporting else NodeAlarms(context)
         gossip = GossipApp(context) if isinstance(exchange, PeerExchange) else None
-        self._own_apps = [OwnApp(context, *named) for named in world.applications.items()]
+        self._own_apps = [
+            OwnApp(context, name, own.run, own.serve) for name, own in world.applications.items()
+        ]
         if world.health:
             self._own_apps.append(HealthApp(context))
         # Nodes take up their detectors before they train on the round's readings, which are yet to come.

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from datetime import UTC, date, datetime
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -25,21 +24,23 @@ class Harvest(Kind, family="harvest"):
 
     restart: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.05
     """The share of its capacity at which an empty node starts again."""
-
-    @abstractmethod
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        """The joules offered to each of `count` nodes between two times."""
-
-    @abstractmethod
-    def mean_power(self, count: int, seed: int) -> Floats:
-        """The watts offered to each node in the long run."""
-
-
-class Sunlit(Harvest):
-    """Light that follows the clock of the readings."""
+    shade: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
+    """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
 
     _late: float = pydantic.PrivateAttr(0.0)
     """The seconds from the midnight at which its light begins to the start of the run."""
+
+    @abstractmethod
+    def offered(self, time: Any) -> Any:
+        """The joules that an unshaded panel has given by a time, or by each of several."""
+
+    def by_the_hour(self) -> "YearOfLight":
+        sums = self.offered(HOUR * np.arange(HOURS + 1)) - self.offered(0)
+        return YearOfLight.model_construct(panel=1.0, written={}, source="", sums=sums)
+
+    def shares(self, count: int, seed: int) -> Floats:
+        """The share of the light that reaches each of `count` nodes."""
+        return 1 - self.shade * random_stream(seed, "shade").random(count)
 
     def starting(self, began: datetime, longitude: float | None) -> Self:
         """For a run that starts then. Where only UTC is known, the longitude gives the local time."""
@@ -55,39 +56,24 @@ class Sunlit(Harvest):
         return own
 
 
-@lru_cache(4)
-def light_shares(shade: float, count: int, seed: int) -> Floats:
-    """The share of the light that reaches each node."""
-    return 1 - shade * random_stream(seed, "shade").random(count)
-
-
-class Solar(Sunlit, kind="solar"):
+class Solar(Harvest, kind="solar"):
     """A panel whose output follows half a sine wave from sunrise to sunset."""
 
     peak: Watts = 1e-3
     """What reaches the battery at noon, without shade."""
     daylight: Annotated[Seconds, pydantic.Field(gt=0, le=DAY)] = DAY / 2
     """The time from sunrise to sunset."""
-    shade: Annotated[float, pydantic.Field(ge=0, le=1)] = 0.0
-    """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
 
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        return self.mean_power(count, seed) * DAY * (self._days_of_light(end) - self._days_of_light(start))
-
-    def mean_power(self, count: int, seed: int) -> Floats:
-        return light_shares(self.shade, count, seed) * self.peak * 2 / math.pi * self.daylight / DAY
-
-    def _days_of_light(self, time: float) -> float:
+    def offered(self, time: Any) -> Any:
         days, clock = divmod(time + self._late, DAY)
-        progress = min(max((clock - (DAY - self.daylight) / 2) / self.daylight, 0), 1)
-        return days + (1 - math.cos(math.pi * progress)) / 2
+        progress = np.clip((clock - (DAY - self.daylight) / 2) / self.daylight, 0, 1)
+        return self.peak * 2 / math.pi * self.daylight * (days + (1 - np.cos(math.pi * progress)) / 2)
 
 
-class YearOfLight(Sunlit):
+class YearOfLight(Harvest):
     """What the harvest `weather` becomes once its file is read."""
 
     panel: float
-    shade: float
     written: dict[str, Any]
     source: str
     """The settings, and where the light comes from, for the report."""
@@ -104,20 +90,10 @@ class YearOfLight(Sunlit):
         return own.model_copy(update={"written": self.written | {"start": f"{began:%m-%d}"}})
 
     def offered(self, time: Any) -> Any:
-        """The joules that an unshaded panel has given by a time, or by each of several."""
         hours, seconds = divmod(time + self._late, HOUR)
         years, hour = divmod(np.int64(hours), HOURS)
         before = self.sums[hour]
         return years * self.sums[-1] + before + (self.sums[hour + 1] - before) * seconds / HOUR
-
-    def shares(self, count: int, seed: int) -> Floats:
-        return light_shares(self.shade, count, seed)
-
-    def energy(self, start: float, end: float, count: int, seed: int) -> Floats:
-        return np.asarray(self.shares(count, seed) * (self.offered(end) - self.offered(start)))
-
-    def mean_power(self, count: int, seed: int) -> Floats:
-        return self.energy(0, HOURS * HOUR, count, seed) / (HOURS * HOUR)
 
 
 def capped(unbounded: Floats, capacity: Floats | float) -> Floats:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import simpy
 from pydantic import Field, PositiveInt
@@ -189,6 +189,13 @@ class ContendingMac(AcknowledgedMac):
     spread: Annotated[Seconds | None, OrNone] = None
     """The leaves of a round's wave start at random within this time; `none` leaves 100 turns on the air for
     each frame of the longest message."""
+
+
+def exponents_in_order(mac: Any) -> Any:
+    """For a MAC that backs off."""
+    if mac.min_exponent > mac.max_exponent:
+        raise ValueError(f"Write a max_exponent of at least the min_exponent, {mac.min_exponent}.")
+    return mac
 
 
 class DutyCycledMac(ContendingMac):

@@ -3,9 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -28,12 +27,8 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_draws
 from wsnmerge.units import Bytes, Seconds
 
-Feedback: TypeAlias = Callable[[int, int, bool, float], None]
-"""Takes a sender, its neighbour, whether the message was acknowledged, and the attempts for each frame."""
 
-
-@dataclass(frozen=True, eq=False)
-class Context:
+class Context(NamedTuple):
     """All that a MAC works with."""
 
     radio: Radio
@@ -53,6 +48,8 @@ class Mac(Kind, family="mac"):
     """Whether frames can spoil each other."""
     star: ClassVar[bool] = False
     """Whether nodes talk to sinks alone."""
+    bare_frame: ClassVar[tuple[int, int] | None] = None
+    """Its own payload and overhead, in place of the radio's."""
 
     payload: Annotated[Annotated[Bytes, Field(ge=1)] | None, OrNone] = None
     """The most that one frame carries; `none` takes the radio's, which is 116 B except for `lora`."""
@@ -71,11 +68,8 @@ class Mac(Kind, family="mac"):
         """The payload and the overhead of a full frame."""
         if self.headers == "6lowpan":
             return sixlowpan.PAYLOAD, sixlowpan.OVERHEAD
-        payload, overhead = self.bare_frame(radio)
+        payload, overhead = self.bare_frame or radio.frame()[:2]
         return self.payload or payload, overhead if self.overhead is None else self.overhead
-
-    def bare_frame(self, radio: Radio) -> tuple[int, int]:
-        return radio.frame()[:2]
 
     def farthest_reaching(self, radio: Radio) -> Radio:
         """The radio as the MAC can set it for a weak link. It decides which links exist."""
@@ -118,15 +112,14 @@ class LinkLayer(ABC):
     """The share of all time for which a radio sends the MAC's own recurring frames, such as beacons."""
     upkeep_power: Floats | float = 0.0
     """The watts of that."""
-    feedback: Feedback | None = None
-    """Told once how each message to a neighbour has fared. A router that estimates links sets it."""
+    feedback: Callable[[int, int, bool, float], None] | None = None
+    """Told each message's sender and neighbour, whether it was acknowledged, and the attempts for each frame.
+    A router that estimates links sets it."""
 
     def __init__(self, settings: Mac, context: Context) -> None:
-        self.settings, self.traffic = settings, context.traffic
-        self.radio, self.links = context.radio, context.links
-        self.env, self.events, self.conditions = context.clock.env, context.traffic.events, context.conditions
-        self.clock, self.seed, self.on_air = context.clock, context.seed, context.traffic.on_air
-        self.ledger, self._is_6lowpan = context.ledger, settings.headers == "6lowpan"
+        self.radio, self.links, self.ledger, self.traffic, self.clock, self.seed, self.conditions = context
+        self.env, self.events, self.on_air = self.clock.env, self.traffic.events, self.traffic.on_air
+        self.settings, self._is_6lowpan = settings, settings.headers == "6lowpan"
         self.largest = sixlowpan.largest(settings.buffers) if self._is_6lowpan else math.inf
         """The largest message that is sent at all."""
         self._refused = 0

@@ -1,7 +1,7 @@
 """IEEE 802.15.4's unslotted CSMA/CA."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, model_validator
 from simpy import Timeout
@@ -9,7 +9,7 @@ from simpy import Timeout
 from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import RECEIVE, SEND
 from wsnmerge.network.environment import TICKS, Story, to_ticks
-from wsnmerge.network.mac.acknowledged import ContendingLayer, ContendingMac, Parcel
+from wsnmerge.network.mac.acknowledged import ContendingLayer, ContendingMac, Parcel, exponents_in_order
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.air import Air, Capture
@@ -50,11 +50,7 @@ class Csma(ContendingMac, kind="csma"):
     """Whether a sender pauses after an acknowledgement, as the standard says: 640 µs, or 192 µs after a
     short frame."""
 
-    @model_validator(mode="after")
-    def _exponents_in_order(self) -> Self:
-        if self.min_exponent > self.max_exponent:
-            raise ValueError(f"Write a max_exponent of at least the min_exponent, {self.min_exponent}.")
-        return self
+    _exponents = model_validator(mode="after")(exponents_in_order)
 
     def check(self, radio: Radio) -> None:
         super().check(radio)

@@ -6,7 +6,7 @@ is a slot that recurs, with an offset into the sequence of channels.
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 import simpy
@@ -17,7 +17,7 @@ from wsnmerge.kinds import OrNone
 from wsnmerge.network.energy.ledger import RECEIVE
 from wsnmerge.network.environment import Story, to_ticks
 from wsnmerge.network.events import Rerouted
-from wsnmerge.network.mac.acknowledged import ContendingLayer, DutyCycledMac, Parcel
+from wsnmerge.network.mac.acknowledged import ContendingLayer, DutyCycledMac, Parcel, exponents_in_order
 from wsnmerge.network.mac.base import Context, LinkLayer
 from wsnmerge.network.messages import BROADCAST
 from wsnmerge.network.phy.radios import Radio
@@ -42,6 +42,8 @@ Rarely = Annotated[Annotated[Seconds, Field(ge=1)] | None, OrNone]
 class Tsch(DutyCycledMac, kind="tsch"):
     """Time-slotted channel hopping. Nodes keep in step, and wake only in their slots of 10 ms."""
 
+    bare_frame = 133 - OVERHEAD, OVERHEAD
+
     schedule: Literal["minimal", "orchestra"] = "minimal"
     """`minimal` has one cell that all share. Under `orchestra` each node listens in a cell of its own."""
     slotframe: Annotated[Annotated[int, Field(ge=1, le=65_535)] | None, OrNone] = None
@@ -61,14 +63,7 @@ class Tsch(DutyCycledMac, kind="tsch"):
     keep_alive: Rarely = 60.0
     """The time between the empty frames by which a node keeps in step with its parent."""
 
-    @model_validator(mode="after")
-    def _exponents_in_order(self) -> Self:
-        if self.min_exponent > self.max_exponent:
-            raise ValueError(f"Write a max_exponent of at least the min_exponent, {self.min_exponent}.")
-        return self
-
-    def bare_frame(self, radio: Radio) -> tuple[int, int]:
-        return 133 - OVERHEAD, OVERHEAD
+    _exponents = model_validator(mode="after")(exponents_in_order)
 
     def frequencies(self) -> tuple[int, ...]:
         return self.hopping

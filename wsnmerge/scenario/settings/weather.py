@@ -30,8 +30,6 @@ PLAIN_YEAR = 1990
 FORMATS = "a typical year of hourly rows, as TMY3 (CSV), EPW or PVGIS (CSV, JSON or EPW)"
 _SITE, _NUMBER = ("latitude", "longitude"), r"-?\d+(?:[.,]\d+)?"
 
-Share = Annotated[float, Field(ge=0, le=1)]
-
 
 def _month_and_day(written: object) -> str:
     with suppress(ValueError):
@@ -51,8 +49,6 @@ class Weather(Harvest, kind="weather"):
     """The panel's angle from the horizontal, in degrees."""
     azimuth: Annotated[Annotated[float, Field(ge=0, le=360)] | None, OrNone] = None
     """The direction that a tilted panel faces, in degrees clockwise from north; `none` is the equator."""
-    shade: Share = 0.0
-    """Each node loses a fixed share of the light, drawn uniformly from 0 to this."""
     losses: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share that every node loses, to its charger, to dirt, or to a canopy."""
     start: Annotated[Annotated[str, BeforeValidator(_month_and_day)] | None, OrNone] = None
@@ -111,8 +107,7 @@ class Weather(Harvest, kind="weather"):
         ghi = pvlib.clearsky.haurwitz(zenith)["ghi"] * (1 - self.cloudiness)
         return pvlib.irradiance.erbs(ghi, zenith, times).assign(ghi=ghi), self.latitude, 0.0
 
-    energy: ClassVar[Any] = unread
-    mean_power: ClassVar[Any] = unread
+    offered: ClassVar[Any] = unread
 
 
 def _pvlib() -> Any:

@@ -267,12 +267,9 @@ class Collect(App):
         tree, wait = wave.tree, self.network.settings.mac.wait
         latest = wave.start + (wave.end - wave.start) * (tree.depth - tree.hops[node]) // tree.depth
         since = max(self.mac.last_heard[node], wave.start + to_ticks(self._longest_training))
-        patience = wait or self.mac.usual_wait(tree.depth, self._largest()) + self._longest_composing
+        usual = self.mac.usual_wait(tree.depth, self.traffic.largest[COLLECT])
+        patience = wait or usual + self._longest_composing
         return since + round(min(latest - since, tree.heights[node] * patience * TICKS))
-
-    def _largest(self) -> int:
-        """The most that a node has composed at once. The MAC's default timings follow it."""
-        return self.traffic.largest[COLLECT]
 
     def _stop_waiting(self, node: Node, turn: _Turn, children: list[int]) -> None:
         turn.reported = None
@@ -318,7 +315,7 @@ class Collect(App):
             self.reuse.sent(messages)
         is_leaf = self._in_waves and tree.hops[number] and not tree.children[number]
         try:
-            if is_leaf and (delay := self.mac.stagger(number, tree.depth, self._largest())):
+            if is_leaf and (delay := self.mac.stagger(number, tree.depth, self.traffic.largest[COLLECT])):
                 yield self.env.timeout(delay)
         except simpy.Interrupt:
             for message in messages:

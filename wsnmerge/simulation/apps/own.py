@@ -2,6 +2,7 @@
 
 import math
 import traceback
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from wsnmerge.network.events import Restarted
 from wsnmerge.network.messages import Message
 from wsnmerge.simulation.apps.base import App, Context
 from wsnmerge.simulation.measures.record import Record
-from wsnmerge.simulation.node import Application, Node, Received, Server
+from wsnmerge.simulation.node import Node, Received, Server
 
 STEPS_AT_ONCE, STEPS_A_NODE = 1_000_000, 200
 """How often processes may use a node or the environment without time passing: in all, and per node."""
@@ -135,21 +136,23 @@ class OwnApp(App):
     node_class = _WatchedNode
     env: WatchedEnvironment
 
-    def __init__(self, context: Context, name: str, settings: Application) -> None:
+    def __init__(
+        self, context: Context, name: str, run: Callable[[Node], Story], serve: Callable[[Server], Story]
+    ) -> None:
         super().__init__(context, context.network.traffic.ports.index(name))
-        self.name, self.settings = name, settings
+        self.name, self._run, self._serve = name, run, serve
         self.server = Server(self.env, self.records)
         self.events.on(Restarted, lambda restarted: self._boot(restarted.node))
 
     def start(self) -> None:
         """At the beginning of the run."""
-        self.env.start_for(_Owner(self.name, None), self.settings.serve(self.server))
+        self.env.start_for(_Owner(self.name, None), self._serve(self.server))
         for host in self.hosts:
             self._boot(host.number)
 
     def _boot(self, number: int) -> None:
         if number < len(self.hosts) and (node := self.node(number)).up:
-            self.env.start_for(_Owner(self.name, node), self.settings.run(node))
+            self.env.start_for(_Owner(self.name, node), self._run(node))
 
     def receive(self, node: int, sender: int, message: Message) -> None:
         if message.hops and node < len(self.hosts):

@@ -4,15 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import InstanceOf
 from scipy.sparse import csr_array
 
-from wsnmerge.arrays import Bools, Floats
+from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Restarted
@@ -27,7 +27,7 @@ from wsnmerge.simulation.apps.own import OwnApp
 from wsnmerge.simulation.health.judges import Absence, HealthRules, Roaming, Stillness, Straying
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
-from wsnmerge.simulation.node import Application, Node, Server
+from wsnmerge.simulation.node import Node, Server
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.tables.names import some
@@ -41,8 +41,11 @@ _GAP = "gap"
 """What is wrong with a running node for which a log has no rows. No scenario has asked for it."""
 
 
-class _Site:
-    """What is known from the deployment on. Nodes come first in each list, then the sinks."""
+class Heartbeats:
+    """The nodes' and the server's processes, and what is known from the deployment on.
+
+    Nodes come first in each list, then the sinks. The server records each flag under its node's name.
+    """
 
     def __init__(self, network: Network, rules: HealthRules, duration: float, attributes: int) -> None:
         self.interval, self.patience, self.attributes = rules.interval(duration), rules.patience, attributes
@@ -54,8 +57,7 @@ class _Site:
         self.rotating, self.kept = isinstance(settings.routing, Leach), settings.keep_unrouted
         self.delays = random_stream(network.seed, "heartbeats").random(nodes)
         """When in the time for sending each node sends, from 0 to 1."""
-        self.sinks_up: Callable[[], Bools] = lambda: np.array(network.ledger.up[nodes:])
-        """The server has a line of its own to each sink."""
+        self._up = network.ledger.up
         parents = np.array(network.tree.parents[:nodes])
         self.parents = np.where(parents == NO_PARENT, np.arange(nodes), parents)
         """At the start. As in a heartbeat, a node without a route is its own."""
@@ -72,57 +74,47 @@ class _Site:
         self.detours = csr_array((stays[stays], ends), shape=(nodes, len(moving)))
         """For each node, those through which the routing would lead it if its parent failed."""
 
-
-class Heartbeats(Application):
-    """The server records each flag under its node's name."""
-
-    kind: ClassVar[str] = "health"
-
-    site: InstanceOf[_Site]
-    readings: Callable[[int, float], Floats]
-    """What a node has read up to a time, since it was last asked, in shares of the ranges."""
-
-    def run(self, node: Node) -> Story:
-        site, number = self.site, self.site.numbers[node.name]
-        last = np.full(site.attributes, np.nan)
-        for beat in count(max(math.ceil((node.env.now - site.start) / site.interval - _CLOSES), 0)):
-            closes = site.start + (beat + _CLOSES) * site.interval
-            sends = closes + _SPREAD * site.interval * site.delays[number]
+    def run(self, readings: Callable[[int, float], Floats], node: Node) -> Story:
+        """`readings` gives what a node has read up to a time, since it was last asked."""
+        number, last = node.number, np.full(self.attributes, np.nan)
+        for beat in count(max(math.ceil((node.env.now - self.start) / self.interval - _CLOSES), 0)):
+            closes = self.start + (beat + _CLOSES) * self.interval
+            sends = closes + _SPREAD * self.interval * self.delays[number]
             yield node.env.timeout(max(sends - node.env.now, 0))
-            x = self.readings(number, closes)
+            x = readings(number, closes)
             # Whole-number sums of each value and its square, as the readings come; then a root for each.
             yield node.compute(Work(4 * x.size, 4 * len(last) * BYTES_A_REAL, real_operations=20 * len(last)))
-            node.send_up(encode(site.numbers.get(node.parent or "", number), x, last))
+            node.send_up(encode(self.numbers.get(node.parent or "", number), x, last))
             last = np.where(np.isnan(x[-1]), last, x[-1]) if len(x) else last
 
     def serve(self, server: Server) -> Story:
-        site, nodes, names = self.site, len(self.site.positions), list(self.site.numbers)
-        absence, stillness = Absence(nodes, site.patience), Stillness(nodes, site.attributes, site.patience)
-        roaming, parents = Roaming(nodes, site.patience, site.kept / site.interval), site.parents.copy()
+        nodes, names = len(self.positions), list(self.numbers)
+        absence, stillness = Absence(nodes, self.patience), Stillness(nodes, self.attributes, self.patience)
+        roaming, parents = Roaming(nodes, self.patience, self.kept / self.interval), self.parents.copy()
         # Those that move tell of other places, and late heartbeats of other times. Like is held against like.
-        strayings = [Straying(site.positions, site.attributes, site.patience) for _ in range(4)]
+        strayings = [Straying(self.positions, self.attributes, self.patience) for _ in range(4)]
         flagged = {flag: np.zeros(nodes, bool) for flag in ("silent", "stuck", "stray")}
-        visited = site.moving.any() & (site.detours.sum(axis=1) == 0)  # Their only way is one that moves.
+        visited = self.moving.any() & (self.detours.sum(axis=1) == 0)  # Their only way is one that moves.
         for beat in count():
-            yield server.env.timeout(site.start + (beat + _CLOSES) * site.interval - server.env.now)
+            yield server.env.timeout(self.start + (beat + _CLOSES) * self.interval - server.env.now)
             overdue = len(server.inbox.items)
-            yield server.env.timeout(site.start + (beat + _JUDGED) * site.interval - server.env.now)
+            yield server.env.timeout(self.start + (beat + _JUDGED) * self.interval - server.env.now)
             (heard, late), readings = np.zeros((2, nodes), bool), np.zeros(nodes)
-            mean, spread = np.full((2, nodes, site.attributes), np.nan)
+            mean, spread = np.full((2, nodes, self.attributes), np.nan)
             for place in range(len(server.inbox.items)):
                 message = yield server.inbox.get()
-                node = site.numbers[message.sender]
+                node = self.numbers[message.sender]
                 heard[node], late[node] = True, place < overdue
                 parents[node], readings[node], mean[node], spread[node] = decode(message.payload)
-            alive = np.append(heard, site.sinks_up())
+            alive = np.append(heard, self._up[nodes:])  # The server has a line of its own to each sink.
             waits = (parents == np.arange(nodes)) & visited
-            roams = site.moving[:nodes] | site.moving[parents] | waits
-            by_parent = alive[parents] & ~roams & (not site.rotating)
-            silent = absence.unheard(heard, by_parent | (site.detours @ alive))
+            roams = self.moving[:nodes] | self.moving[parents] | waits
+            by_parent = alive[parents] & ~roams & (not self.rotating)
+            silent = absence.unheard(heard, by_parent | (self.detours @ alive))
             silent = silent | absence.idle(heard, readings) | (roaming.overdue(heard) & roams)
             stuck = stillness.stuck(readings, spread)
             mean[(spread == 0) & (readings[:, None] > 2)] = np.nan  # What stands still is not for this judge.
-            stray, groups = np.zeros(nodes, bool), site.moving[:nodes] + 2 * late
+            stray, groups = np.zeros(nodes, bool), self.moving[:nodes] + 2 * late
             for group, straying in enumerate(strayings):
                 own = np.where(groups == group, 1, np.nan)[:, None]
                 stray |= straying.stray(readings, own * mean, own * spread, stillness.lively)
@@ -176,9 +168,9 @@ class HealthApp(OwnApp):
         """For each node, the time and the values of the readings that no heartbeat has told of."""
         self._last_readings: defaultdict[int, list[float]] = defaultdict(list)
         """The time of the last reading in each of a node's heartbeats."""
-        self._site = _Site(network, world.health, world.rounds * world.period, len(self._columns))
-        super().__init__(context, "health", Heartbeats(site=self._site, readings=self._readings))
-        self._time_to_flag = self._site.patience * self._site.interval
+        self._beats = Heartbeats(network, world.health, world.rounds * world.period, len(self._columns))
+        super().__init__(context, "health", partial(self._beats.run, self._readings), self._beats.serve)
+        self._time_to_flag = self._beats.patience * self._beats.interval
         self._truths: defaultdict[int, list[_Truth]] = defaultdict(list)
         for node in range(count):
             for _, fault in world.faulty.at(node, world.rounds) if world.faulty else ():
@@ -210,7 +202,7 @@ class HealthApp(OwnApp):
 
     def _restart(self, restarted: Restarted) -> None:
         if restarted.node < len(self.hosts):  # The server learns of it from the next heartbeat.
-            self._truths[restarted.node][-1].end = self.env.now + self._site.interval
+            self._truths[restarted.node][-1].end = self.env.now + self._beats.interval
 
     def _table(self) -> pd.DataFrame:
         """Rows of health.csv: one for each flag, and one for each fault that got none."""
@@ -243,7 +235,7 @@ class HealthApp(OwnApp):
         )
         if self.env.now < self._time_to_flag * 0.999:
             fact = (
-                f"The run is shorter than {self._site.patience} heartbeats, so `health` misses most faults."
+                f"The run is shorter than {self._beats.patience} heartbeats, so `health` misses most faults."
             )
             record.notes.append(Note("short-health", fact, "Write a shorter `health.heartbeat`."))
         elif flags := [f"{name} ({flag})" for _, _, name, flag in self.records]:

@@ -10,7 +10,7 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.kinds import changed
 from wsnmerge.network.energy.ledger import CAUSES, COMPUTE, LISTEN, RECEIVE, SEND, SENSE, SLEEP
 from wsnmerge.network.energy.motes import TelosB
-from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, Solar, YearOfLight
+from wsnmerge.network.energy.sunlight import HOUR, HOURS, Outlook, YearOfLight
 from wsnmerge.network.events import Rerouted
 from wsnmerge.network.field.failures import RandomFailure, Region, Scripted
 from wsnmerge.network.mac.lorawan.adr import ADR_ACK_LIMIT
@@ -190,8 +190,8 @@ class Lifetime:
             nodes["days_without_power"], nodes["lowest_charge"] = dark, lowest
             summary.update(days_without_power=float(dark.max()), lowest_charge=float(lowest.min()))
         if isinstance(harvest, YearOfLight):
-            shares = network.settings.battery.efficiency() * harvest.shares(network.count, network.seed)
-            panel = Outlook(harvest, 0.0).smallest_panel(ledger.capacities, watts.sum(axis=0), shares)
+            draws = watts.sum(axis=0)
+            panel = Outlook(harvest, 0.0).smallest_panel(ledger.capacities, draws, network.stored_light)
             summary["smallest_panel_w"] = panel if panel < math.inf else math.nan
             if (simulated := network.clock.round * period) < 365 * DAY:
                 fact = f"Days without power and the lowest charge cover only {duration(simulated)}."
@@ -233,24 +233,16 @@ def _seconds_left(
 ) -> Floats:
     """Until each battery is empty at its draw; infinite for never."""
     capacity, light = (case.capacity, case.light) if case else (1, 1)
-    harvest, stored = network.settings.harvest, light * network.settings.battery.efficiency()
+    harvest, shares, year = network.settings.harvest, light * network.stored_light, HOURS * HOUR
     joules, full = joules * capacity, network.ledger.capacities * capacity
-    net = watts - (stored * harvest.mean_power(network.count, network.seed) if harvest else 0.0)
+    net = watts - (shares * (harvest.offered(year) - harvest.offered(0)) / year if harvest else 0.0)
     seconds = np.divide(joules, net, out=np.full(network.count, np.inf), where=net > 0)
-    if isinstance(harvest, Solar | YearOfLight):
+    if harvest:
         # A store of many days' draw hardly notices nights, but it does notice seasons.
         nodes = np.flatnonzero((joules < _MANY_DAYS * watts) | isinstance(harvest, YearOfLight))
-        outlook = Outlook(harvest if isinstance(harvest, YearOfLight) else _as_a_year(harvest), now)
-        shares = stored * outlook.light.shares(network.count, network.seed)
+        outlook = Outlook(harvest if isinstance(harvest, YearOfLight) else harvest.by_the_hour(), now)
         seconds[nodes] = [outlook.life(joules[n], full[n], watts[n], shares[n]) for n in nodes]
     return np.asarray(seconds)
-
-
-def _as_a_year(solar: Solar) -> YearOfLight:
-    unshaded = solar.model_copy(update={"shade": 0.0})
-    day = [unshaded.energy(hour * HOUR, (hour + 1) * HOUR, 1, 0)[0] for hour in range(24)]
-    sums = np.cumsum([0, *np.resize(day, HOURS)])
-    return YearOfLight.model_construct(panel=solar.peak, shade=solar.shade, written={}, source="", sums=sums)
 
 
 def _lives_in(case: _Case, network: Network, lives: Floats, watts: Floats) -> Floats:
