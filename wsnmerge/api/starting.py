@@ -12,7 +12,8 @@ from wsnmerge.files import write_whole
 from wsnmerge.scenario import yaml_text
 from wsnmerge.scenario.inputs import build_world, read_inputs
 from wsnmerge.scenario.load import bundled, validate
-from wsnmerge.scenario.starter.draft import Draft, draft
+from wsnmerge.scenario.starter.draft import draft
+from wsnmerge.scenario.starter.template import Draft
 from wsnmerge.scenario.yaml_text import Document
 
 BUDGETS = [58 * 2**doublings for doublings in range(10)]

@@ -43,7 +43,10 @@ class Cursor:
     @property
     def allowed(self) -> list[Any]:
         """The plain types that may stand here."""
-        return _alternatives(self.annotation)
+        origin, parts = get_origin(self.annotation), get_args(self.annotation)
+        if origin in (Union, UnionType):
+            return [plain for part in parts for plain in Cursor(None, part).allowed]
+        return Cursor(None, parts[0]).allowed if origin is Annotated else [self.annotation]
 
     @property
     def declared(self) -> type[Settings] | None:
@@ -77,21 +80,8 @@ class Cursor:
 
     @property
     def unit(self) -> Unit | None:
-        return _unit(self.annotation)
-
-
-def _alternatives(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Annotated:
-        return _alternatives(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [plain for part in get_args(annotation) for plain in _alternatives(part)]
-    return [annotation]
-
-
-def _unit(annotation: Any) -> Unit | None:
-    if isinstance(annotation, Unit):
-        return annotation
-    return next(filter(None, map(_unit, get_args(annotation))), None)
+        inside = (Cursor(None, part).unit for part in get_args(self.annotation))
+        return self.annotation if isinstance(self.annotation, Unit) else next(filter(None, inside), None)
 
 
 def fields_of(model: type[Settings] | None) -> dict[str, FieldInfo]:

@@ -171,7 +171,7 @@ def assign(document: Document, dotted: str, value: Any, origin: str | int | None
     """The document with one key set. `origin` is how the user wrote that, or its line in the file."""
     try:
         for key in expand(document, dotted):
-            values = _put(document, _root(document), key, _nearby(document, key, value))
+            values = _put(document, Cursor(document.values, Scenario), key, _nearby(document, key, value))
             document = replace(document, values=values, origins=_noted(document, key, origin))
     except InputError as error:
         file, line = (origin, None) if isinstance(origin, str) else (document.file, origin)
@@ -206,7 +206,7 @@ def expand(document: Document, dotted: str) -> list[Key]:
 
 def _varied(document: Document, key: Key) -> Key:
     """What follows `sweep.vary` is one dotted key, unless it ends in an entry of a list or range there."""
-    varied = _root(document).child("sweep").child("vary").child(".".join(key[:-1])).value
+    varied = Cursor(document.values, Scenario).child("sweep").child("vary").child(".".join(key[:-1])).value
     if isinstance(varied, dict) or (varied is not None and key[-1].isdecimal()):
         return ("sweep", "vary", ".".join(key[:-1]), key[-1])
     return ("sweep", "vary", ".".join(key))
@@ -226,10 +226,6 @@ def _noted(document: Document, key: Key, origin: str | int | None) -> dict[Key, 
     kept = {place: own for place, own in document.origins.items() if place[: len(key)] != key}
     new = (key[: last + 1] for last in range(len(key)))
     return kept | {place: origin for place in new if origin and place not in kept}
-
-
-def _root(document: Document) -> Cursor:
-    return Cursor(document.values, Scenario)
 
 
 def _put(document: Document, block: Cursor, key: Key, value: Any) -> Any:
@@ -257,7 +253,7 @@ def _entered(document: Document, block: Cursor, name: str) -> Cursor:
     entry = block.child(name)
     value = entry.default if entry.field and name not in block.value else entry.value
     if value is None and name in getattr(block.model, "inherits", ()):
-        value = _entered(document, _root(document), name).value
+        value = _entered(document, Cursor(document.values, Scenario), name).value
     if value is None or value == "none":
         value = {}
     elif not isinstance(value, dict | list | tuple | Settings):
@@ -282,7 +278,7 @@ def _written_out(shorthand: Cursor, folder: Path) -> Any:
 
 def _names_at(document: Document, key: Key) -> list[str]:
     """The settings that the block at `key` can have."""
-    block = _root(document)
+    block = Cursor(document.values, Scenario)
     for name in key:
         if block.child(name).annotation is None:
             return []

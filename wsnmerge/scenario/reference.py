@@ -69,16 +69,15 @@ def _blocks_under(model: type[Settings]) -> list[type[Settings]]:
 
 
 def _rows(model: type[Settings]) -> list[str]:
-    return [_row(name, field) for name, field in fields_of(model).items()]
+    rows = []
+    for name, field in fields_of(model).items():
+        cells = (f"`{name}`", _type(field.rebuild_annotation()), _default(field), field.description or "")
+        rows.append("| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |\n")
+    return rows
 
 
 def _table(rows: list[str]) -> str:
     return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows) if rows else ""
-
-
-def _row(name: str, field: FieldInfo) -> str:
-    cells = (f"`{name}`", _type(field.rebuild_annotation()), _default(field), field.description or "")
-    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |\n"
 
 
 def _type(annotation: Any) -> str:

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, NoReturn, Self
 from xml.etree.ElementTree import ParseError
 
@@ -149,14 +148,7 @@ class NetworkBlock(NetworkSettings):
             return {"layout": "from-links", **value} if from_file else value
         if both := value.keys() & {"layout", "channel"}:
             raise ValueError(f"`graph` stands in place of `{min(both)}`. Leave one of them out.")
-        if not isinstance(graph, nx.Graph):
-            try:
-                path = pydantic.TypeAdapter(InputFile).validate_python(graph, context=info.context)
-            except pydantic.ValidationError:
-                raise ValueError(
-                    f"`graph` is {graph!r}. Write the path of a GraphML file that exists."
-                ) from None
-            graph = read_graphml(path)
+        graph = graph if isinstance(graph, nx.Graph) else read_graphml(graph, info.context)
         return value | {"graph": None} | spelt_out(graph, names_sinks=bool(value.keys() & {"sink", "sinks"}))
 
     @pydantic.model_validator(mode="after")
@@ -225,7 +217,11 @@ def _points(names: Any, metres: Any) -> Points:
     return Points.model_construct(names=tuple(names), positions=tuple(map(tuple, metres.tolist())))
 
 
-def read_graphml(path: Path) -> "nx.Graph[Any]":
+def read_graphml(written: object, context: Any) -> "nx.Graph[Any]":
+    try:
+        path = pydantic.TypeAdapter(InputFile).validate_python(written, context=context)
+    except pydantic.ValidationError:
+        raise ValueError(f"`graph` is {written!r}. Write the path of a GraphML file that exists.") from None
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path.name} is above the limit of {MOST_BYTES:,} bytes for a graph.")
     try:

@@ -1,9 +1,7 @@
 """The commented scenario that `init` writes for a table."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,57 +17,18 @@ from wsnmerge.errors import InputError
 from wsnmerge.notes import coded
 from wsnmerge.rows import Attribute
 from wsnmerge.scenario.starter import guessing
-from wsnmerge.scenario.starter.alarms import RARE, Offer, Watch, alarm_offer
+from wsnmerge.scenario.starter.alarms import RARE, Watch, alarm_offer
 from wsnmerge.scenario.starter.rewriting import relative
-from wsnmerge.scenario.starter.template import scenario_text
+from wsnmerge.scenario.starter.template import Draft
 from wsnmerge.tables.columns import Column
 from wsnmerge.units import duration
 
-SPACING = 30
 ROWS_OF_A_QUICK_RUN = 50_000
-USUAL_BUDGET = 232
 MANY_GAPS = 0.1
-MOTE_LIFE = 5 * 365 * 86_400
-"""A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
 _SHAPES = {
     "long": "The table has a row for each quantity. `wsnmerge tidy` shows the readings made of them.",
     "wide": "The table has a column for each node. `wsnmerge tidy` shows the readings made of them.",
 }
-
-
-@dataclass
-class Draft:
-    """The `data` block, with a comment for each value, and what follows from it."""
-
-    name: str
-    data: dict[str, tuple[Any, str]] = field(default_factory=dict)
-    nodes: int = 1
-    pace: guessing.Pace = guessing.Pace(1, 3600)  # noqa: RUF009 (it is frozen)
-    guesses: list[str] = field(default_factory=list)
-    has_gaps: bool = False
-    notes: list[str] = field(default_factory=list)
-    """What the table leaves open."""
-    suits_cells: bool = True
-    offer: Offer | None = None
-    watch: Watch | None = None
-    names: list[str] = field(default_factory=list)
-    """Of the nodes, where results are read node by node."""
-
-    def add(self, key: str, value: Any, comment: str = "") -> None:
-        self.data[key] = value, comment
-
-    def text(self, budget: int) -> str:
-        """`budget` is the smallest that the sweep tries."""
-        across, nodes = math.ceil(math.sqrt(self.nodes)), range(self.nodes)
-        return scenario_text(
-            **vars(self),
-            width=across * SPACING,
-            height=math.ceil(self.nodes / across) * SPACING,
-            places=[[SPACING * (node % across + 0.5), SPACING * (node // across + 0.5)] for node in nodes],
-            mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
-            budget=max(budget, USUAL_BUDGET),
-            budgets=[f"{times * budget} B" for times in (1, 2, 4)],
-        )
 
 
 def draft(

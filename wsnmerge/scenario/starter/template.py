@@ -1,14 +1,23 @@
 """The text of the scenario that `init` writes."""
 
 import json
+import math
 import re
 import textwrap
+from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
 from boltons.iterutils import chunked
 
+from wsnmerge.scenario.starter.alarms import Offer, Watch
+from wsnmerge.scenario.starter.guessing import Pace
 from wsnmerge.units import duration
+
+SPACING = 30
+USUAL_BUDGET = 232
+MOTE_LIFE = 5 * 365 * 86_400
+"""A whole mote might not outlast a longer log, and the first run would then be about dead batteries."""
 
 # The strategies are the best of docs/findings.md. A replayed log drifts, and every sink gets the same memory
 # for it. Only a run can tell whether a straight border suits a log, so both are written.
@@ -125,10 +134,41 @@ sweep:
 """
 
 
-def scenario_text(**known: object) -> str:
-    text = _SCENARIO + (_WATCHING if known["watch"] else _COMPARED)
-    template: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
-    return template.render(known, duration=duration, entry=entry, written=written)
+@dataclass
+class Draft:
+    """The `data` block, with a comment for each value, and what follows from it."""
+
+    name: str
+    data: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    nodes: int = 1
+    pace: Pace = Pace(1, 3600)  # noqa: RUF009 (it is frozen)
+    guesses: list[str] = field(default_factory=list)
+    has_gaps: bool = False
+    notes: list[str] = field(default_factory=list)
+    """What the table leaves open."""
+    suits_cells: bool = True
+    offer: Offer | None = None
+    watch: Watch | None = None
+    names: list[str] = field(default_factory=list)
+    """Of the nodes, where results are read node by node."""
+
+    def add(self, key: str, value: Any, comment: str = "") -> None:
+        self.data[key] = value, comment
+
+    def text(self, budget: int) -> str:
+        """`budget` is the smallest that the sweep tries."""
+        across, nodes = math.ceil(math.sqrt(self.nodes)), range(self.nodes)
+        text = _SCENARIO + (_WATCHING if self.watch else _COMPARED)
+        template: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+        return template.render(
+            vars(self) | {"duration": duration, "entry": entry, "written": written},
+            width=across * SPACING,
+            height=math.ceil(self.nodes / across) * SPACING,
+            places=[[SPACING * (node % across + 0.5), SPACING * (node // across + 0.5)] for node in nodes],
+            mote="telosb" if self.pace.rounds * self.pace.period < MOTE_LIFE else "none",
+            budget=max(budget, USUAL_BUDGET),
+            budgets=[f"{times * budget} B" for times in (1, 2, 4)],
+        )
 
 
 def written(value: Any) -> str:
