@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 CONSTANTS = (int, float, tuple, np.generic, np.ndarray)
 """The kinds of global value that a compiled function may read. They become part of its machine code."""
-_OPTIONS = {"no_cpython_wrapper": False, "no_cfunc_wrapper": True}
+_OPTIONS = {"no_cpython_wrapper": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 """Alike for callers and callees: numba compiles a callee anew for each set of options that calls it."""
 
 

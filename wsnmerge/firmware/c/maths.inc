@@ -62,7 +62,10 @@ static logarithm log2_of(real x) { return log2(x > 1e-300 ? x : 1e-300); }
 static logarithm log2_of_ratio(real a, real b) { return log2_of(a / b); }
 static real exp2_of(logarithm power) { return exp2(power); }
 static real in_bits(logarithm power) { return power; }
-static int32_t nearest(real x) { return (int32_t)rint(lesser(greater(x, -LARGEST_CODE), LARGEST_CODE)); }
+static int32_t nearest(real x) /* Halves go toward 0, whatever their last bit. */
+{
+    return (int32_t)rint(lesser(greater(x - copysign(1e-9, x), -LARGEST_CODE), LARGEST_CODE));
+}
 static int32_t round_log(logarithm power, int bits) { return nearest(ldexp(power, bits)); }
 static real size_of(int level) { return exp2(level / 4.0); }
 static real in_sizes(real x, int level) { return x / size_of(level); }

@@ -115,7 +115,7 @@ class Tests(FlowchartBuilder):
             if field.types[-1] == "float":
                 rounded = repr(float(np.float32(np.clip(float(condition.value), -3e38, 3e38))))
                 axis, low, high = bound(replace(condition, value=rounded), self.domain, {})
-            low, high = (float32_limit(end) if np.isfinite(end) else end for end in (low, high))
+            low, high = (float(float32_limit(end)) if np.isfinite(end) else end for end in (low, high))
         if (stand_in := field.replacement) is not None:
             holds = same(stand_in, condition.value) if nominal else low < number(stand_in) <= high
             unknown = yes if holds else no

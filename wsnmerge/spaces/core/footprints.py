@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.compiled import compiled
 from wsnmerge.spaces.core.domain import Domain
 
 LEAST_SPREAD = 0.004
@@ -56,7 +55,7 @@ class Footprints:
         """The footprints of readings `x`, each in the given element or, with -1, in none."""
         covered = element >= 0
         tamed = domain.tamed(x[covered])
-        return Footprints.from_tamed(*moments(tamed, element[covered].astype(np.int64), elements), domain)
+        return Footprints.from_tamed(*moments(tamed, element[covered], elements), domain)
 
     @staticmethod
     def from_tamed(count: Floats, mean: Floats, covariance: Floats, domain: Domain) -> "Footprints":
@@ -69,31 +68,17 @@ class Footprints:
         return (self.mean - domain.low) / span, self.covariance / np.outer(span, span)
 
 
-@compiled
 def moments(x: Floats, group: Ints, groups: int) -> tuple[Floats, Floats, Floats]:
     """The count, mean and widened covariance of each group of tamed readings."""
     rows, size = x.shape
-    count, mean, covariance = np.zeros(groups), np.zeros((groups, size)), np.zeros((groups, size, size))
-    centre = np.zeros(size)
-    for row in range(rows):
-        count[group[row]] += 1
-    for row in range(rows):
-        for i in range(size):
-            mean[group[row], i] += x[row, i] / count[group[row]]
-            centre[i] += x[row, i] / rows
-    for row in range(rows):
-        own = group[row]
-        for i in range(size):
-            for j in range(i + 1):
-                covariance[own, i, j] += (x[row, i] - mean[own, i]) * (x[row, j] - mean[own, j])
-    freedom = max(rows - groups, 1)
-    for i in range(size):
-        for j in range(i + 1):
-            usual = 0.0
-            for own in range(groups):
-                between = count[own] * (mean[own, i] - centre[i]) * (mean[own, j] - centre[j])
-                usual += covariance[own, i, j] / freedom + _PRIOR_BETWEEN * between / max(rows, 1)
-            for own in range(groups):
-                widened = (covariance[own, i, j] + _PRIOR_READINGS * usual) / (count[own] + _PRIOR_READINGS)
-                covariance[own, i, j] = covariance[own, j, i] = widened + (i == j) * LEAST_SPREAD**2
-    return count, mean, covariance
+    count, mean, scatter = np.bincount(group, minlength=groups), np.zeros((groups, size)), []
+    np.add.at(mean, group, x / count[group, None])
+    centred, end = (x - mean[group])[group.argsort(kind="stable")], 0
+    for members in count.tolist():
+        own, end = centred[end : end + members], end + members
+        scatter.append(own.T @ own)
+    within, share = np.reshape(scatter, (groups, size, size)), count / max(rows, 1)
+    apart = mean - share @ mean
+    usual = within.sum(axis=0) / max(rows - groups, 1) + _PRIOR_BETWEEN * (apart.T * share) @ apart
+    widened = (within + _PRIOR_READINGS * usual) / (count + _PRIOR_READINGS)[:, None, None]
+    return count.astype(np.float64), mean, widened + LEAST_SPREAD**2 * np.eye(size)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.compiled import compiled
+from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
@@ -81,30 +80,17 @@ def mimic(
 
 def cuts_of(tree: Any, attributes: int) -> CutTree:
     """The cuts of a `tree_`, with an element for each leaf."""
-    axis, left, right = tree.feature.copy(), tree.children_left.copy(), tree.children_right.copy()
-    threshold, element = tree.threshold.copy(), np.empty_like(axis)
-    _adopt(axis, threshold, left, element)
+    left, right = tree.children_left.copy(), tree.children_right.copy()
+    leaf = left < 0
+    axis, element = np.where(leaf, LEAF, tree.feature), np.where(leaf, leaf.cumsum() - 1, UNCOVERED)
+    threshold = np.where(leaf, tree.threshold, float32_limit(tree.threshold))
     return CutTree(axis, threshold, left, right, element, np.empty((0, attributes)))
 
 
-@compiled
-def float32_limit(threshold: float) -> float:
-    """The greatest number that is at most `threshold` once it has been rounded to float32."""
+def float32_limit(threshold: Floats | float) -> Floats:
+    """The greatest number that is at most `threshold` once scikit-learn has rounded it to float32."""
     # A tree fitted with missing values may part them from all numbers by an infinite threshold.
-    below = np.float32(threshold if threshold < 3e38 else 3e38)
-    if below > np.float64(threshold):
-        below = np.nextafter(below, np.float32(-np.inf))
-    middle = (np.float64(below) + np.nextafter(below, np.float32(np.inf))) / 2
-    return float(middle if np.float32(middle) == below else np.nextafter(middle, -np.inf))
-
-
-@compiled
-def _adopt(axis: Ints, threshold: Floats, left: Ints, element: Ints) -> None:
-    """Number the leaves, and move the thresholds, since scikit-learn compares in float32."""
-    leaves = 0
-    for node in range(len(axis)):
-        if left[node] < 0:
-            axis[node], element[node] = LEAF, leaves
-            leaves += 1
-        else:
-            threshold[node], element[node] = float32_limit(threshold[node]), UNCOVERED
+    nearest, infinity = np.minimum(threshold, 3e38).astype(np.float32), np.float32(np.inf)
+    below = np.where(nearest.astype(np.float64) > threshold, np.nextafter(nearest, -infinity), nearest)
+    middle = (below.astype(np.float64) + np.nextafter(below, infinity)) / 2
+    return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))

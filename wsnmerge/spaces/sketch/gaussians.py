@@ -2,7 +2,7 @@
 
 Attribute i is its own residual plus `links[i, j]` times the residual of each earlier attribute j. Few links
 matter, so this form is short where a covariance matrix is long. Sizes are coded as *levels*: quarters of a
-doubling. The loops here are compiled, and written out because array methods compile slowly.
+doubling.
 """
 
 import math
@@ -15,6 +15,7 @@ from wsnmerge.compiled import compiled
 LOWEST_LEVEL, HIGHEST_LEVEL = -48, 12
 """The bounds of a spread: 1/4096 of the range, and 8 ranges."""
 LARGEST_CODE = 2**24
+_COMMON_GRAIN = np.array([2])
 
 
 @compiled
@@ -31,83 +32,72 @@ def level_of(variance: float, grain: int) -> int:
 
 @compiled
 def code_of(value: float) -> int:
-    return round(min(max(value, -LARGEST_CODE), LARGEST_CODE))
+    """Halves go toward 0. A decoded value often gives one, whose last bit must not decide."""
+    return round(min(max(value - math.copysign(1e-9, value), -LARGEST_CODE), LARGEST_CODE))
 
 
 @compiled
-def link_unit(step: int, levels: Ints, i: int, j: int) -> float:
-    return size_of(step + levels[i] - levels[j])
+def factor(covariances: Floats, steps: Ints, grains: Ints, all_levels: Ints, all_links: Ints) -> None:
+    """Fill in each Gaussian's levels of the residuals and codes of the links. `covariances` is used up.
 
-
-@compiled
-def factor(covariance: Floats, step: int, grain: int, levels: Ints, links: Ints) -> None:
-    """Fill in the levels of the residuals and the codes of the links. `covariance` is used up.
-
-    A link that explains less than one `step` of the residual is left out. Each link is fitted to what the
+    A link that explains less than one step of the residual is left out. Each link is fitted to what the
     rounded ones before it have left, so that rounding errors do not pile up.
     """
-    size = len(covariance)
-    left = np.zeros(size)
-    for i in range(size):
-        # Link codes depend on the residual's level, and that on them: start with exact links, and repeat.
-        for attempt in range(4):
-            for k in range(size):
-                left[k] = covariance[i, k]
-            variance, least = left[i], size_of(step + levels[i]) if attempt else 0.0
-            for j in range(i):
-                link, links[i, j] = left[j] / covariance[j, j], 0
-                if link * left[j] <= max(least**2, 0.002 * variance):
-                    continue
-                if attempt:
-                    links[i, j] = code_of(link / link_unit(step, levels, i, j))
-                    link = links[i, j] * link_unit(step, levels, i, j)
-                variance += link * (link * covariance[j, j] - 2 * left[j])
-                for k in range(size):
-                    left[k] -= link * covariance[j, k]
-            level = level_of(variance, grain)
-            if attempt == 3 or (attempt and level == levels[i]):
-                break
-            levels[i] = level
-        for k in range(size):
-            covariance[i, k] = covariance[k, i] = left[k]
-        covariance[i, i] = max(variance, 1e-12)
+    for which in range(len(steps)):
+        covariance, levels, links, step = (
+            covariances[which],
+            all_levels[which],
+            all_links[which],
+            steps[which],
+        )
+        for i in range(len(levels)):
+            # Row i holds what is left to explain, while column i keeps the start.
+            whole = variance = covariance[i, i]
+            # Link codes depend on the residual's level, and that on them: start with exact links, and repeat.
+            for attempt in range(4):
+                for k in range(len(levels)):
+                    covariance[i, k] = covariance[k, i]
+                variance, least = whole, size_of(step + levels[i]) if attempt else 0.0
+                for j in range(i):
+                    left = covariance[i, j]
+                    link, links[i, j] = left / covariance[j, j], 0
+                    if link * left <= max(least * least, 0.002 * variance):
+                        continue
+                    if attempt:
+                        unit = size_of(step + levels[i] - levels[j])
+                        links[i, j] = code_of(link / unit)
+                        link = links[i, j] * unit
+                    variance += link * (link * covariance[j, j] - 2 * left)
+                    for k in range(len(levels)):
+                        covariance[i, k] -= link * covariance[j, k]
+                level = level_of(variance, grains[which])
+                if attempt == 3 or (attempt and level == levels[i]):
+                    break
+                levels[i] = level
+            for k in range(len(levels)):
+                covariance[k, i] = covariance[i, k]
+            covariance[i, i] = max(variance, 1e-12)
 
 
-@compiled
-def relink(mean: Floats, covariance: Floats, step: int, levels: Ints, links: Ints, sign: int) -> None:
-    """Turn a Gaussian over residuals into one over attributes (`sign` 1), or back (-1), in place."""
-    size = len(mean)
-    for turn in range(size):
-        i = size - 1 - turn if sign > 0 else turn
-        for j in range(i):
-            if links[i, j]:
-                link = sign * links[i, j] * link_unit(step, levels, i, j)
-                mean[i] += link * mean[j]
-                for k in range(size):
-                    covariance[i, k] += link * covariance[j, k]
-                for k in range(size):
-                    covariance[k, i] += link * covariance[k, j]
+def mixing(steps: Ints, levels: Ints, links: Ints) -> Floats:
+    """For each Gaussian, the matrix that turns its residuals into attributes."""
+    units = np.exp2((steps[:, None, None] + levels[:, :, None] - levels[:, None]) / 4)
+    return np.asarray(links * units + np.eye(levels.shape[1]))
 
 
-@compiled
-def to_common_residuals(
-    importance: Floats, mean: Floats, covariance: Floats, step: int, levels: Ints, links: Ints
-) -> None:
-    """Factor the typical covariance of some Gaussians, and take its links out of each, in place."""
-    count, size = mean.shape
-    usual, typical, total = np.zeros(size), np.zeros((size, size)), sum(importance)
-    for k in range(count):
-        for i in range(size):
-            usual[i] += importance[k] / total * covariance[k, i, i]
-    for k in range(count):
-        # A broad Gaussian counts for less, or its shape would hide those of all the narrow ones.
-        breadth = 1e-12
-        for i in range(size):
-            breadth += covariance[k, i, i] / usual[i] / size
-        weight = importance[k] / total / math.sqrt(breadth)
-        for i in range(size):
-            for j in range(size):
-                typical[i, j] += weight * covariance[k, i, j]
-    factor(typical, step, 2, levels, links)
-    for k in range(count):
-        relink(mean[k], covariance[k], step, levels, links, -1)
+def common_residuals(
+    importance: Floats, mean: Floats, covariance: Floats, steps: Ints, levels: Ints, links: Ints
+) -> tuple[Floats, Floats]:
+    """Some Gaussians without the links of their typical covariance, whose codes fill one row of the rest."""
+    share, variance = importance / importance.sum(), covariance.diagonal(axis1=1, axis2=2)
+    # A broad Gaussian counts for less, or its shape would hide those of all the narrow ones.
+    breadth = 1e-12 + variance @ (1 / (share @ variance)) / max(mean.shape[1], 1)
+    factor(
+        np.einsum("k,kij->ij", share / np.sqrt(breadth), covariance)[None],
+        steps,
+        _COMMON_GRAIN,
+        levels,
+        links,
+    )
+    back = np.linalg.inv(mixing(steps, levels, links)[0])
+    return mean @ back.T, back @ covariance @ back.T

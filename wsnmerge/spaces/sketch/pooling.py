@@ -6,12 +6,14 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.spaces.sketch.gaussians import size_of, to_common_residuals
+from wsnmerge.spaces.sketch.gaussians import common_residuals
 from wsnmerge.spaces.sketch.sketch import Sketch
 
-_LINK_STEP = -12
+_LINK_STEP = np.array([-12])
 _BLUR = 0.3
 """This share of the typical variance is added to each, so that very narrow elements do not take all room."""
+_NO_LOSS = 1e-9
+"""Copies of one element all lose this, so that the last bit does not decide their order."""
 _AT_ONCE = 400
 """The search takes time in the square of the elements, so more than these join a batch at a time."""
 
@@ -27,14 +29,20 @@ class Pooling:
     """The order in which a sketch's elements pool, down to one for each class that leads any."""
 
     def __init__(self, sketch: Sketch) -> None:
-        self.sketch = sketch
-        lead, mean, covariance = sketch.leads, sketch.mean.copy(), sketch.covariance.copy()
-        unknown = np.full((sketch.size, sketch.size), np.inf)
-        self._pairs, self._losses, compared = _order(
-            importance(sketch.counts), lead, mean, covariance, unknown
+        self.sketch, weight, (count, size) = sketch, importance(sketch.counts), sketch.mean.shape
+        # Losses are judged on the common residuals as if those were independent, which is as good as a full
+        # determinant in our trials and takes a time linear in the attributes.
+        levels, links = np.zeros((1, size), np.int64), np.zeros((1, size, size), np.int64)
+        mean, covariance = common_residuals(weight, *sketch[1:], _LINK_STEP, levels, links)
+        typical = np.exp2(levels / 4)
+        variance = covariance.diagonal(axis1=1, axis2=2) / typical**2 + _BLUR
+        own, unknown = weight * np.log(variance).sum(axis=1) / 2, np.full((count, count), np.inf)
+        partner, pairs, losses = np.zeros(count, np.int64), np.zeros((count, 2), np.int64), np.zeros(count)
+        done, compared = _order(
+            weight, sketch.leads, mean / typical, variance, own, unknown, partner, pairs, losses
         )
-        self.fewest = sketch.size - len(self._pairs)
-        size = sketch.mean.shape[1]
+        self._pairs, self._losses = pairs[:done].tolist(), np.maximum.accumulate(losses[:done])
+        self.fewest = count - done
         self.operations = compared * (8 * size + 20) + 8 * sketch.covariance.size
 
     def size_above(self, loss: float) -> int:
@@ -42,8 +50,18 @@ class Pooling:
         return self.sketch.size - int(np.searchsorted(self._losses, loss))
 
     def down_to(self, size: int) -> Sketch:
-        counts, mean, covariance = (array.copy() for array in self.sketch)
-        return Sketch(*_pool(counts, mean, covariance, self._pairs[: max(self.sketch.size - size, 0)]))
+        if size >= self.sketch.size:
+            return self.sketch
+        (counts, mean, covariance), into = self.sketch, list(range(self.sketch.size))
+        for first, second in reversed(self._pairs[: len(into) - size]):
+            into[second] = into[first]
+        member = np.equal.outer(sorted(set(into)), into)
+        share = member * counts.sum(axis=1)
+        share /= share.sum(axis=1, keepdims=True)
+        centre = share @ mean
+        apart = mean - member.T @ centre
+        spread = share @ (covariance + apart[:, :, None] * apart[:, None]).reshape(len(into), -1)
+        return Sketch(member @ counts, centre, spread.reshape(len(share), *covariance.shape[1:]))
 
 
 def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:
@@ -59,58 +77,15 @@ def pooled(sketch: Sketch, most: int) -> tuple[Sketch, float]:
 
 
 @compiled
-def _pool(counts: Floats, mean: Floats, covariance: Floats, pairs: Ints) -> tuple[Floats, Floats, Floats]:
-    """The elements left after the second of each pair has joined the first. It works in place."""
-    size, gone = mean.shape[1], np.zeros(len(mean), np.int64)
-    for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        share = sum(counts[b]) / (sum(counts[a]) + sum(counts[b]))
-        for i in range(size):
-            for j in range(size):
-                apart = (mean[b, i] - mean[a, i]) * (mean[b, j] - mean[a, j])
-                covariance[a, i, j] += share * (
-                    covariance[b, i, j] - covariance[a, i, j] + (1 - share) * apart
-                )
-        for i in range(size):
-            mean[a, i] += share * (mean[b, i] - mean[a, i])
-        for label in range(counts.shape[1]):
-            counts[a, label] += counts[b, label]
-        gone[b] = 1
-    kept = 0
-    for k in range(len(mean)):
-        if not gone[k]:
-            for label in range(counts.shape[1]):
-                counts[kept, label] = counts[k, label]
-            for i in range(size):
-                mean[kept, i] = mean[k, i]
-                for j in range(size):
-                    covariance[kept, i, j] = covariance[k, i, j]
-            kept += 1
-    return counts[:kept], mean[:kept], covariance[:kept]
-
-
-@compiled
 def _order(
-    weight: Floats, lead: Ints, mean: Floats, covariance: Floats, loss: Floats
-) -> tuple[Ints, Floats, int]:
-    """The pairs in the order of pooling, the greatest loss so far at each, and the comparisons made.
+    weight: Floats, lead: Ints, mean: Floats, variance: Floats, own: Floats, loss: Floats, partner: Ints,
+    pairs: Ints, losses: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """Fill in the pairs in the order of pooling, and their losses; count them, and the comparisons made.
 
-    Losses are judged on the common residuals as if those were independent, which is as good as a full
-    determinant in our trials and takes a time linear in the attributes. The arguments are used up.
+    The other arguments are used up. `own` is each element's cost alone, and `loss` that of pooling two.
     """
     count, size = mean.shape
-    levels = np.zeros(size, np.int64)
-    to_common_residuals(weight, mean, covariance, _LINK_STEP, levels, np.zeros((size, size), np.int64))
-    variance, own = np.zeros((count, size)), np.zeros(count)
-    for i in range(size):
-        typical = size_of(levels[i])
-        for k in range(count):
-            mean[k, i] /= typical
-            variance[k, i] = covariance[k, i, i] / typical**2 + _BLUR
-            own[k] += weight[k] * math.log(variance[k, i]) / 2
-
-    pairs, losses = np.zeros((count, 2), np.int64), np.zeros(count)
-    partner = np.zeros(count, np.int64)
     compared, done, a, b = 0, 0, -1, -1
     while True:
         # At first every element is new; after that, only the one just pooled.
@@ -124,9 +99,8 @@ def _order(
                         product *= variance[new, i] + share * (variance[k, i] - variance[new, i] + apart)
                         if i % 16 == 15:
                             product, logarithm = 1.0, logarithm + math.log(product)
-                    loss[new, k] = loss[k, new] = (
-                        total * (logarithm + math.log(product)) / 2 - own[new] - own[k]
-                    )
+                    together = total * (logarithm + math.log(product)) / 2
+                    loss[new, k] = loss[k, new] = max(together - own[new] - own[k], _NO_LOSS)
                     compared += 1
         first = 0
         for k in range(count):
@@ -140,8 +114,8 @@ def _order(
                 first = k
         a, b = first, partner[first]
         if loss[a, b] == np.inf:
-            return pairs[:done], losses[:done], compared
-        pairs[done, 0], pairs[done, 1], losses[done] = a, b, max(loss[a, b], losses[max(done - 1, 0)])
+            return done, compared
+        pairs[done, 0], pairs[done, 1], losses[done] = a, b, loss[a, b]
         done += 1
         share = weight[b] / (weight[a] + weight[b])
         for i in range(size):

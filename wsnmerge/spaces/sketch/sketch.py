@@ -44,9 +44,7 @@ class Sketch(NamedTuple):
         """
         classes = len(class_weights)
         most = max(_READINGS_A_PART, len(x) // _PARTS) if halve and not nominal.all() else len(x)
-        part, parts = _halved(
-            x.compress(~nominal, axis=1), element.astype(np.int64), int(element.max()) + 1, most
-        )
+        part, parts = _halved(x.compress(~nominal, axis=1), element, most)
         while True:
             counts = (
                 np.bincount(part * classes + y, minlength=parts * classes).reshape(-1, classes)
@@ -175,17 +173,19 @@ def _separate(builder: TreeBuilder, elements: Ints, mean: Floats, spread: Floats
     yield _separate(builder, order[rank + 1 :, axis], mean, spread)
 
 
-@compiled
-def _halved(x: Floats, group: Ints, groups: int, most: int) -> tuple[Ints, int]:
+def _halved(x: Floats, group: Ints, most: int) -> tuple[Ints, int]:
     """Each row's part, and their number, after halving groups across their longest direction."""
+    number = {own: place for place, own in enumerate(dict.fromkeys(group.tolist()))}
+    part = np.array([number[own] for own in group.tolist()], np.int64)
+    return part, _halve(x, part, len(number), most, np.empty_like(part), np.empty(x.shape[::-1]), x[0].copy())
+
+
+@compiled
+def _halve(
+    x: Floats, part: Ints, parts: int, most: int, members: Ints, centred: Floats, direction: Floats
+) -> int:
+    """The last three arrays are room to work in."""
     rows, size = x.shape
-    part, number, parts = np.zeros(rows, np.int64), np.zeros(groups, np.int64), 0
-    for row in range(rows):
-        if not number[group[row]]:
-            parts += 1
-            number[group[row]] = parts
-        part[row] = number[group[row]] - 1
-    members, centred, direction = np.zeros(rows, np.int64), np.zeros((size, rows)), np.zeros(size)
     current = 0
     while current < parts:
         count = 0
@@ -224,4 +224,4 @@ def _halved(x: Floats, group: Ints, groups: int, most: int) -> tuple[Ints, int]:
             parts += 1
         else:
             current += 1
-    return part, parts
+    return parts

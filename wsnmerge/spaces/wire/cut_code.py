@@ -125,8 +125,8 @@ def _amounts(coder: Ints, context: int, amounts: Floats) -> Floats:
     largest = abs(_real(coder, 32, amounts.max(initial=0)))
     with np.errstate(divide="ignore", invalid="ignore"):
         drops = np.fmax(_AMOUNT_STEPS * np.log2(largest / amounts), 0)
-    found = np.rint(np.minimum(drops, _LARGEST_DROP)).astype(np.int64)
-    _drops(coder, context, found)
+    codes = np.rint(np.minimum(drops, _LARGEST_DROP)).astype(np.int64)
+    found = [natural(coder, context, 2, code) for code in codes.tolist()]
     return np.asarray(max(largest, 1e-38) * 2 ** (-np.minimum(found, _LARGEST_DROP) / _AMOUNT_STEPS))
 
 
@@ -161,10 +161,8 @@ def _write_tree(coder: Ints, space: DecisionSpace, precision: _Precision, with_s
         normal = tree.axis[oblique] - size
         offsets = (tree.threshold[oblique] - tree.normals[normal] @ centre) / scale[normal]
         thresholds[oblique] = _patterns(offsets, 16)
-    nodes = np.column_stack([tree.axis, thresholds, tree.left, tree.right, tree.element])
-    sent = np.zeros(len(space.values), dtype=np.int64)
-    width = _width(size + len(tree.normals))
-    sent = sent[: _write_nodes(coder, nodes, size, width, precision.threshold_bits, sent)]
+    nodes = np.column_stack([tree.axis, thresholds, tree.left, tree.right, tree.element]).tolist()
+    sent = _write_nodes(coder, nodes, size, _width(size + len(tree.normals)), precision.threshold_bits)
 
     values = space.values[sent]
     codes = _value_codes(values, precision.value_codes, dithered=precision is _COARSE)
@@ -183,10 +181,9 @@ def _read_tree(
     directions = natural(coder, _NORMALS, 0, 0)
     room = spend(directions * size)
     normals = np.array([_real(coder, 16) for _ in range(directions * size)]).reshape(-1, size) / domain.span
-    nodes = np.empty((room + 1, 5), dtype=np.int64)
-    count, elements = _read_nodes(coder, nodes, size, _width(size + directions), precision.threshold_bits)
-    spend(count + elements * len(classes))
-    axis, thresholds, left, right, element = nodes[:count].T.copy()
+    nodes, elements = _read_nodes(coder, room + 1, size, _width(size + directions), precision.threshold_bits)
+    spend(len(nodes) + elements * len(classes))
+    axis, thresholds, left, right, element = np.array(nodes).T.copy()
     if axis.max() >= size + directions:
         raise DecodeError("The message cuts an attribute that does not exist.")
     straight = axis.clip(0, size - 1)
@@ -210,52 +207,41 @@ def _read_tree(
     return DecisionSpace(domain, classes, tree, values, mass, support, readings=abs(_real(coder, 32)))
 
 
-@compiled
-def _write_nodes(coder: Ints, nodes: Ints, size: int, axis_bits: int, bits: int, sent: Ints) -> int:
-    """Depth first. `nodes` has the columns of a tree. `sent` gets the elements in the order of their first
-    leaves, and their number is returned."""
-    number, todo = np.zeros(len(sent) + 1, np.int64), np.zeros(len(nodes), np.int64)
-    waiting, count = 1, 0
-    while waiting:
-        waiting -= 1
-        node = todo[waiting]
-        axis, element = nodes[node, 0], nodes[node, 4]
+def _write_nodes(coder: Ints, nodes: list[list[int]], size: int, axis_bits: int, bits: int) -> list[int]:
+    """Depth first. A node has a tree's columns. Gives the elements in the order of their first leaves."""
+    number, todo = {UNCOVERED: 0}, [0]
+    while todo:
+        axis, threshold, left, right, element = nodes[todo.pop()]
         if flag(coder, _CUT, int(axis != LEAF)):
             plain(coder, axis_bits, axis)
-            plain(coder, bits if axis < size else 16, nodes[node, 1])
-            todo[waiting], todo[waiting + 1] = nodes[node, 3], nodes[node, 2]
-            waiting += 2
-        elif flag(coder, _NEW, int(element >= 0 and number[element + 1] == 0)):
-            sent[count], number[element + 1] = element, count + 1
-            count += 1
+            plain(coder, bits if axis < size else 16, threshold)
+            todo += right, left
+        elif flag(coder, _NEW, int(element not in number)):
+            number[element] = len(number)
         else:
-            natural(coder, _SHARED, 0, number[element + 1])
-    return count
+            natural(coder, _SHARED, 0, number[element])
+    return list(number)[1:]
 
 
-@compiled
-def _read_nodes(coder: Ints, nodes: Ints, size: int, axis_bits: int, bits: int) -> tuple[int, int]:
-    """Fill `nodes` until the tree ends or they do; give the numbers of nodes and of elements."""
-    cuts = np.empty(len(nodes), np.int64)
-    waiting, elements = 0, 0
-    for node in range(len(nodes)):
-        nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3] = LEAF, 0, LEAF, LEAF
+def _read_nodes(coder: Ints, most: int, size: int, axis_bits: int, bits: int) -> tuple[list[list[int]], int]:
+    """The nodes until the tree ends, or the `most` that it may have; and the number of elements."""
+    nodes: list[list[int]] = []
+    waiting, elements = [], 0
+    while len(nodes) < most:
         if flag(coder, _CUT, 0):
-            nodes[node, 0] = plain(coder, axis_bits, 0)
-            nodes[node, 1] = plain(coder, bits if nodes[node, 0] < size else 16, 0)
-            nodes[node, 2], nodes[node, 4], cuts[waiting] = node + 1, UNCOVERED, node
-            waiting += 1
+            axis = plain(coder, axis_bits, 0)
+            nodes.append(
+                [axis, plain(coder, bits if axis < size else 16, 0), len(nodes) + 1, LEAF, UNCOVERED]
+            )
+            waiting.append(nodes[-1])
             continue
-        if flag(coder, _NEW, 0):
-            nodes[node, 4] = elements
-            elements += 1
-        else:
-            nodes[node, 4] = min(natural(coder, _SHARED, 0, 0), elements) - 1
+        elements += (new := flag(coder, _NEW, 0))
+        number = elements if new else min(natural(coder, _SHARED, 0, 0), elements)
+        nodes.append([LEAF, 0, LEAF, LEAF, number - 1])
         if not waiting:
-            return node + 1, elements
-        waiting -= 1
-        nodes[cuts[waiting], 3] = node + 1
-    return len(nodes), elements
+            break
+        waiting.pop()[3] = len(nodes)
+    return nodes, elements
 
 
 @compiled
@@ -266,9 +252,3 @@ def _values(coder: Ints, lead_bits: int, leads: Ints, codes: Ints) -> None:
         for column in range(codes.shape[1]):
             if column != leads[element]:
                 codes[element, column] = natural(coder, _VALUE, 0, codes[element, column])
-
-
-@compiled
-def _drops(coder: Ints, context: int, drops: Ints) -> None:
-    for place in range(len(drops)):
-        drops[place] = natural(coder, context, 2, drops[place])

@@ -1,13 +1,13 @@
 """Growing a tree over boxes that each spread some mass of every class evenly, best Gini cut first."""
 
+import heapq
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
-
-_MOST_CANDIDATES = 256
 
 
 class Growth(NamedTuple):
@@ -30,119 +30,88 @@ class Growth(NamedTuple):
 
 def grow(low: Floats, high: Floats, amounts: Floats, most: int) -> Growth:
     """Up to `most` leaves. The last column of `amounts` is shared out with the others, but decides no cut."""
-    rows = 2 * most - 1
-    growth = Growth(
-        np.empty((rows, 2, low.shape[1])),
-        np.zeros((rows, amounts.shape[1])),
-        np.zeros(rows, dtype=np.int64),
-        np.zeros(rows),
-        np.zeros(rows, dtype=np.int64),
-        np.zeros(rows),
-    )
-    growth.corners[0] = low.min(axis=0, initial=0), high.max(axis=0, initial=1)
-    edges = np.concatenate([low, high]).T.copy()
-    return growth.first(_grow(edges, edges.argsort(), amounts, *growth))
+    rows, (boxes, columns) = 2 * most - 1, amounts.shape
+    corners, sums = np.empty((rows, 2, low.shape[1])), np.zeros((rows, columns))
+    (axes, left), (thresholds, operations) = np.zeros((2, rows), np.int64), np.zeros((2, rows))
+    corners[0] = low.min(axis=0, initial=0), high.max(axis=0, initial=1)
+    edges, shares, sweep = np.concatenate([low, high]).T.copy(), np.empty(boxes), np.empty((2, columns))
+    worth: list[tuple[float, int, Ints]] = []
 
+    def search(region: int, order: Ints) -> None:
+        own = np.empty_like(order)
+        gain, axes[region], thresholds[region], operations[region], kept = _best_cut(
+            edges, amounts, order, own, corners[region], sums[region], shares, sweep
+        )
+        if gain > 0:
+            heapq.heappush(worth, (-gain, region, own[:kept]))
 
-@compiled
-def _grow(
-    edges: Floats, order: Ints, amounts: Floats,
-    corners: Floats, sums: Floats, axes: Ints, thresholds: Floats, left: Ints, operations: Floats,
-) -> int:  # fmt: skip
-    """`edges` has a row for each axis: the low ends of the boxes, then their high ends."""
-    gains, shares, inside = np.zeros(len(left)), np.zeros(len(amounts)), np.zeros(len(amounts), np.int64)
-    fresh, rows = 0, 1
-    while True:
-        for region in range(fresh, rows):
-            count = _share_out(edges, amounts, corners[region], shares, inside, sums[region])
-            if count > 1:
-                gains[region], axes[region], thresholds[region], operations[region] = _best_cut(
-                    edges, order, amounts, corners[region], shares, inside[:count], sums[region]
-                )
-        best = 0
-        for region in range(rows):
-            if gains[region] > gains[best]:
-                best = region
-        if rows == len(left) or gains[best] <= 0:
-            return rows
-        for side in range(2):
-            for axis in range(len(edges)):
-                corners[rows + side, 0, axis] = corners[best, 0, axis]
-                corners[rows + side, 1, axis] = corners[best, 1, axis]
-            corners[rows + side, 1 - side, axes[best]] = thresholds[best]
-        gains[best], left[best] = 0, rows
-        fresh, rows = rows, rows + 2
-
-
-@compiled
-def _share_out(
-    edges: Floats, amounts: Floats, corners: Floats, shares: Floats, inside: Ints, sums: Floats
-) -> int:
-    """Fill in each box's share in a region, the boxes that have one, and their sum; give their number."""
-    count, boxes = 0, len(amounts)
-    for box in range(boxes):
-        share = 1.0
-        for axis in range(len(edges)):
-            low, high = edges[axis, box], edges[axis, boxes + box]
-            length = min(high, corners[1, axis]) - max(low, corners[0, axis])
-            if length <= 0:
-                share = 0.0
-                break
-            share *= length / (high - low)
-        shares[box] = share
-        if share > 0:
-            inside[count] = box
-            count += 1
-            for column in range(len(sums)):
-                sums[column] += share * amounts[box, column]
-    return count
+    search(0, edges.argsort().ravel())
+    used = 1
+    while worth and used < rows:
+        _, region, order = heapq.heappop(worth)
+        corners[used : used + 2], axis, left[region] = corners[region], axes[region], used
+        corners[used, 1, axis] = corners[used + 1, 0, axis] = thresholds[region]
+        search(used, order)
+        search(used + 1, order)
+        used += 2
+    return Growth(corners, sums, axes, thresholds, left, operations).first(used)
 
 
 @compiled
 def _best_cut(
-    edges: Floats, order: Ints, amounts: Floats, corners: Floats, shares: Floats, inside: Ints, sums: Floats
-) -> tuple[float, int, float, float]:
-    """The Gini gain, 0 if no cut helps; the cut's axis and threshold; and the operations that this took."""
-    boxes, classes = len(amounts), len(sums) - 1
-    below, candidates = np.zeros(classes), np.zeros(2 * boxes)
-    whole = _purity(below, sums)
-    best, best_axis, threshold, operations = whole, 0, 0.0, 0.0
-    for axis in range(len(edges)):
-        start, end, count = corners[0, axis], corners[1, axis], 0
-        for place in order[axis]:
-            if shares[place if place < boxes else place - boxes] > 0:
-                edge = min(max(edges[axis, place], start), end)
-                if count == 0 or edge > candidates[count - 1]:
-                    candidates[count] = edge
-                    count += 1
-        if count < 3:
-            continue
-        # What a sweep over the sorted edges takes, which is how a mote would do it.
-        operations += len(inside) * (np.log2(len(inside)) + 2 * classes)
-        for place in range(1, count - 1, (count - 3) // _MOST_CANDIDATES + 1):
-            edge = candidates[place]
+    edges: Floats, amounts: Floats, order: Ints, own: Ints,
+    corners: Floats, sums: Floats, shares: Floats, sweep: Floats,
+) -> tuple[float, int, float, float, int]:  # fmt: skip
+    """A region's Gini gain, 0 if no cut helps; the axis, threshold and operations; and the length of `own`.
+
+    `edges` has a row for each axis: the low ends of the boxes, then their high ends. `order` sorts those of
+    the boxes in the region's parent, axis after axis, and `own` gets those of the boxes in the region.
+    """
+    boxes, classes, kept = len(amounts), len(sums) - 1, 0
+    for box in order[: len(order) // len(edges)]:
+        if box < boxes:
+            share = 1.0
+            for axis in range(len(edges)):
+                low, high = edges[axis, box], edges[axis, boxes + box]
+                share *= max(min(high, corners[1, axis]) - max(low, corners[0, axis]), 0.0) / (high - low)
+            shares[box] = share
+            for column in range(len(sums)):
+                sums[column] += share * amounts[box, column]
+    for place in order:
+        own[kept] = place
+        kept += shares[place if place < boxes else place - boxes] > 0
+    inside, below, slope = kept // (2 * len(edges)), sweep[0], sweep[1]
+    whole = best = _purity(sums, sums, classes)
+    best_axis, threshold, operations = 0, 0.0, 0.0
+    # A sweep along each axis: each class's mass `below` the last edge grows at its `slope`.
+    for axis in range(len(edges) if inside > 1 else 0):
+        start, end, last, passed = corners[0, axis], corners[1, axis], corners[0, axis] - 1, 0
+        for column in range(classes):
+            below[column] = slope[column] = 0.0
+        for place in own[2 * inside * axis : 2 * inside * (axis + 1)]:
+            box, edge = place if place < boxes else place - boxes, min(max(edges[axis, place], start), end)
+            if edge > last:
+                purity = _purity(below, sums, classes) if passed > 1 else 0.0
+                if purity > best * (1 + 1e-9):
+                    best, best_axis, threshold = purity, axis, last
+                for column in range(classes):
+                    below[column] = max(below[column] + slope[column] * (edge - last), 0.0)
+                last, passed = edge, passed + 1
+            width = min(edges[axis, boxes + box], end) - max(edges[axis, box], start)
             for column in range(classes):
-                below[column] = 0
-            for box in inside:
-                low, high = max(edges[axis, box], start), min(edges[axis, boxes + box], end)
-                if edge > low:
-                    share = shares[box] * min((edge - low) / (high - low), 1.0)
-                    for column in range(classes):
-                        below[column] += share * amounts[box, column]
-            operations += 6 * classes
-            purity = _purity(below, sums)
-            if purity > best * (1 + 1e-9):
-                best, best_axis, threshold = purity, axis, edge
-    return best - whole, best_axis, threshold, operations
+                slope[column] += (1 if place < boxes else -1) * shares[box] * amounts[box, column] / width
+        if passed > 2:
+            operations += inside * (math.log2(inside) + 2 * classes) + 6 * classes * (passed - 2)
+    return best - whole, best_axis, threshold, operations, kept
 
 
 @compiled
-def _purity(below: Floats, sums: Floats) -> float:
+def _purity(below: Floats, sums: Floats, classes: int) -> float:
     """Of the two sides of a cut together: each class's mass times its share of its side."""
     lower, upper, purity = 1e-300, 1e-300, 0.0
-    for column in range(len(below)):
+    for column in range(classes):
         lower, upper = lower + below[column], upper + max(sums[column] - below[column], 0.0)
-    for column in range(len(below)):
+    for column in range(classes):
         above = max(sums[column] - below[column], 0.0)
         purity += below[column] * (below[column] / lower) + above * (above / upper)
     return purity

@@ -10,12 +10,11 @@ from wsnmerge.spaces.sketch.pooling import importance
 from wsnmerge.spaces.sketch.rounding import (
     COARSEST_STEP,
     FINEST_STEP,
+    GRAINS,
     LARGEST_DROP,
     SHARE_CODES,
     TOTAL_BITS,
     Rounded,
-    centre_level,
-    grain_of,
     restored,
     rounded,
 )
@@ -37,7 +36,7 @@ def write(sketch: Sketch, step: int, sent: Bools, room: int) -> tuple[int, bytes
     codes = rounded(sketch, importance(sketch.counts), step)
     coder = coding.writer(room)
     _heading(coder, sent.astype(np.int64), codes.sizes)
-    _body(coder, *codes)
+    _body(coder, codes)
     length, payload = coding.written(coder)
     least = -(-sketch.size // _ELEMENTS_A_BYTE)
     return max(length, least), payload.ljust(least, b"\0")
@@ -50,16 +49,15 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
     if not 0 < sizes.sum() <= _ELEMENTS_A_BYTE * len(payload):
         raise DecodeError("The message cannot hold the elements that it announces.")
     codes = Rounded.blank(sizes, int(sent.sum()))
-    if not _body(coder, *codes) or coding.broken(coder):
+    if not _body(coder, codes) or coding.broken(coder):
         raise DecodeError("The message is cut short or holds an impossible number.")
     sketch = restored(codes)
     return sketch if sent.all() else sketch.among(sent > 0)
 
 
-@compiled
 def _heading(coder: Ints, sent: Ints, sizes: Ints) -> int:
     tag = plain(coder, 4, TAG)
-    if plain(coder, 1, int(sum(sent) < len(sent))):
+    if plain(coder, 1, int(not sent.all())):
         for i in range(len(sent)):
             sent[i] = flag(coder, _SENT, sent[i])
     for lead in range(len(sizes)):
@@ -75,42 +73,30 @@ def _links(coder: Ints, context: int, columns: int, links: Ints, i: int) -> None
         links[i, j] = signed(coder, context + 4 * min(j, columns - 1) + neighbours, 0, links[i, j])
 
 
-@compiled
-def _any(codes: Ints) -> int:
-    for i in range(codes.shape[0]):
-        for j in range(codes.shape[1]):
-            if codes[i, j]:
-                return 1
-    return 0
-
-
-@compiled
-def _body(
-    coder: Ints,
-    sizes: Ints,
-    totals: Ints,
-    drops: Ints,
-    shares: Ints,
-    reach: Ints,
-    steps: Ints,
-    levels: Ints,
-    links: Ints,
-    offsets: Ints,
-) -> bool:
+def _body(coder: Ints, codes: Rounded) -> bool:
     """Write or read all but the heading, and tell whether the numbers are possible."""
-    size = len(reach)
-    mixed = plain(coder, 1, _any(shares))
+    mixed, linked = plain(coder, 1, int(codes.shares.any())), np.array(codes.links.any(axis=(1, 2)), np.int64)
+    return _elements(coder, mixed, linked, np.zeros_like(codes.reach), *codes)
+
+
+@compiled
+def _elements(
+    coder: Ints, mixed: int, linked: Ints, usual: Ints,
+    sizes: Ints, totals: Ints, drops: Ints, shares: Ints,
+    reach: Ints, steps: Ints, levels: Ints, links: Ints, offsets: Ints,
+) -> bool:  # fmt: skip
+    size, k = len(reach), 0
     steps[0] = FINEST_STEP + plain(coder, 5, steps[0] - FINEST_STEP)
     for i in range(size):
         levels[0, i] = 2 * signed(coder, _COMMON_LEVEL, 2, levels[0, i] // 2 + 8) - 16
         reach[i] = levels[0, i] + 2 * signed(coder, _REACH, 0, (reach[i] - levels[0, i]) // 2)
         if not (LOWEST_LEVEL <= levels[0, i] <= HIGHEST_LEVEL and LOWEST_LEVEL <= reach[i] <= HIGHEST_LEVEL):
             return False
-        shift = max((-centre_level(steps[0], levels[0, i], reach[i]) - 10) // 4, 0)
+        shift = max((-max(reach[i], steps[0] + levels[0, i]) - 10) // 4, 0)
         offsets[0, i] = signed(coder, _CENTRE, shift, offsets[0, i])
         _links(coder, _COMMON_LINK, 4, links[0], i)
+        usual[i] = levels[0, i]
 
-    usual, k = levels[0].copy(), 0
     for lead in range(len(sizes)):
         for place in range(sizes[lead]):
             row = k + 1
@@ -125,8 +111,8 @@ def _body(
                     shares[k, label] = natural(coder, _SHARE, 0, shares[k, label])
                 if shares[k, label] >= SHARE_CODES or drops[k] > LARGEST_DROP:
                     return False
-            linked = flag(coder, _LINKED, _any(links[row]))
-            grain, context = grain_of(steps[row]), _LEVEL
+            linked[row] = flag(coder, _LINKED, linked[row])
+            grain, context = GRAINS[steps[row] - FINEST_STEP], _LEVEL
             for i in range(size):
                 expected = (2 * usual[i] + grain) // (2 * grain)
                 surprise = signed(coder, context, 0, levels[row, i] // grain - expected)
@@ -134,7 +120,7 @@ def _body(
                 if not LOWEST_LEVEL <= levels[row, i] <= HIGHEST_LEVEL:
                     return False
                 usual[i] = (3 * usual[i] + levels[row, i] + 2) // 4
-                if linked:
+                if linked[row]:
                     _links(coder, _LINK, 2, links[row], i)
                 bits = (reach[i] - steps[row] - levels[row, i]) // 4
                 offsets[row, i] = signed(
