@@ -1,5 +1,7 @@
 """The bytes of a sketch. docs/wire.md gives the format."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from wsnmerge.arrays import Bools, Ints
@@ -42,6 +44,7 @@ def write(sketch: Sketch, step: int, sent: Bools, room: int) -> tuple[int, bytes
     return max(length, least), payload.ljust(least, b"\0")
 
 
+@lru_cache(maxsize=32)  # A collector's guard reads each message just before the collector does.
 def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
     coder, sent, sizes = coding.reader(payload), np.ones(attributes, np.int64), np.zeros(classes, np.int64)
     if _heading(coder, sent, sizes) != TAG:
@@ -51,8 +54,10 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
     codes = Rounded.blank(sizes, int(sent.sum()))
     if not _body(coder, codes) or coding.broken(coder):
         raise DecodeError("The message is cut short or holds an impossible number.")
-    sketch = restored(codes)
-    return sketch if sent.all() else sketch.among(sent > 0)
+    sketch = restored(codes) if sent.all() else restored(codes).among(sent > 0)
+    for array in sketch:
+        array.setflags(write=False)
+    return sketch
 
 
 def _heading(coder: Ints, sent: Ints, sizes: Ints) -> int:

@@ -109,7 +109,7 @@ class SketchCarrier(Carrier[Sketch]):
         return payload
 
     def decode(self, payload: bytes) -> Sketch:
-        return sketch_code.decode(payload, len(self.domain), len(self.classes))
+        return sketch_code.decode(bytes(payload), len(self.domain), len(self.classes))
 
     def space(self, item: Sketch) -> Space:
         return self.voting.space(item, self.domain, self.classes)
