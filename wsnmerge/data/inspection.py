@@ -105,8 +105,6 @@ def as_csv(found: Understood, zone: str | None) -> tuple[bytes, list[str]]:
     for column in found.timing:
         table.sure(column)
     columns, notes = quantities(found)
-    if not len(table):
-        raise InputError(" ".join(["The table has no rows.", *table.row_notes]), table.path)
     if not columns:
         raise InputError(" ".join(["The table holds no readings.", *table.notes, *notes]), table.path)
     cells = {name: _cells(table.sure(column)) for name, column in columns.items()}

@@ -67,7 +67,7 @@ class TableDataset(Dataset):
             raise InputError("No usable row is left for testing. Hold out a larger share.", key="data.split")
         if isinstance(self.split, ByTime):
             whole = self.split.plan(replace(dealt, limit=None), seed, []) if self.limit else plan
-            notes += _thinned(len(plan.rows), len(whole.rows)) + _foreseen(examples, plan)
+            notes += _of_replay(examples, plan, len(whole.rows))
         return TableFeed(dealt, plan, self.split.kind if self.split else "test file", notes)
 
     def size(self) -> int:
@@ -130,26 +130,20 @@ class TableFeed(Feed):
         return rows if self._now is None else Foretold(rows.x, rows.y, self._now[window])
 
 
-def _thinned(kept: int, logged: int) -> list[str]:
-    if kept == logged:
-        return []
-    fact = (
-        f"`readings_per_round` leaves out {1 - kept / logged:.1%} of the log: nodes take {kept:,} of its "
-        f"{logged:,} readings. Bytes, energy and false alarms are therefore lower, and life is longer, than "
-        "at the log's real rate."
-    )
-    return [Note("thinned", fact, "Write `all` before you rely on them.")]
-
-
-def _foreseen(examples: Examples, plan: Plan) -> list[str]:
-    open_ = [examples.sensors[at].name for at in sorted(examples.unset)]
-    if not open_ or plan.rounds.min() == plan.rounds.max():
-        return []
-    fact = (
-        f"The ranges of {some(open_)} come from the rows of all rounds, so early rounds know something of "
-        "later ones."
-    )
-    return [Note("foreseen-ranges", fact, "Write `ranges` to prevent this.")]
+def _of_replay(examples: Examples, plan: Plan, logged: int) -> list[str]:
+    notes: list[str] = []
+    if (kept := len(plan.rows)) != logged:
+        fact = (
+            f"`readings_per_round` leaves out {1 - kept / logged:.1%} of the log: nodes take {kept:,} of its "
+            f"{logged:,} readings. Bytes, energy and false alarms are therefore lower, and life is longer, "
+            "than at the log's real rate."
+        )
+        notes.append(Note("thinned", fact, "Write `all` before you rely on them."))
+    if examples.unset and np.ptp(plan.rounds):
+        names = some([examples.sensors[at].name for at in sorted(examples.unset)])
+        fact = f"The ranges of {names} come from the rows of all rounds, so early rounds know something"
+        notes.append(Note("foreseen-ranges", f"{fact} of later ones.", "Write `ranges` to prevent this."))
+    return notes
 
 
 def _gaps(plan: Plan, sites: Sites) -> list[str]:

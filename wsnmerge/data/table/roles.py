@@ -90,9 +90,6 @@ class FileData(Data, TableSettings, kind="file"):
 def load_table(data: TableSettings) -> TableDataset:
     found = [read_readings(path, data) for path in (data.path, data.test) if path]
     parts = [each.table for each in found]
-    for part in parts:
-        if not len(part):
-            raise InputError(" ".join(["The table has no rows.", *part.row_notes]), part.path)
     table, notes = parts[0], [note for part in parts for note in part.row_notes]
     tables = _Tables(parts, notes)
     in_test_file = np.arange(sum(map(len, parts))) >= len(table)

@@ -93,8 +93,6 @@ def understand(
     found = Understood(table, given if time else guess_time(table))
     if table.joins_sheets and shaping.sheet is None:
         found.keys["sheet"] = ALL_SHEETS
-    if not len(table):
-        return found
     found.node = table.find(node) if node and node != "none" else None
     readable = all(column.doubt is None for column in found.timing)
     if readable or shaping.shape:
@@ -123,12 +121,12 @@ def read_readings(path: Path, data: TableSettings) -> Understood:
     table = _read(path, data, data.node, all_sheets=key(data.node or "") == SHEET)
     found = Understood(table, time_columns(table, data.time, data.time_unit))
     found.node = table.find(data.node) if data.node else None
-    if len(table) and (data.shape or {FIELD, VALUE} <= table.columns.keys()):
+    if data.shape or {FIELD, VALUE} <= table.columns.keys():
         found.read_times(data.time_unit)
         _reshape(found, data, data.time_unit, data.label_column)
     elif not all(map(table.find, data.named)) and wide.is_clearly_wide(found.free):
         raise InputError("The table has a column for each node. Write `shape: wide`.", key="data.shape")
-    elif len(table) and not data.test and (data.split is None or data.split.kind == "time"):
+    elif not data.test and (data.split is None or data.split.kind == "time"):
         found.read_times(data.time_unit)
     _refuse_mixed(found, data, data.label_column)
     table = found.table
@@ -145,7 +143,9 @@ def _read(path: Path, shaping: Shaping, node: str | None, all_sheets: bool) -> T
     if lists and not shaping.tolerates(1, 1):
         advice = "Export a row for each reading, or write `ragged: drop` to leave them out."
         raise InputError(f"No column can hold the lists of values in {some(lists)}. {advice}", path)
-    if len(table) and shaping.shape != "tidy":
+    if not len(table):
+        raise InputError(" ".join(["The table has no rows.", *table.row_notes]), path)
+    if shaping.shape != "tidy":
         table = with_thermostats(by_eui(table, time_columns(table)))
         table = table if node and key(node) != "location" else by_station(table)
     for column in list(table.columns.values()):
@@ -198,7 +198,7 @@ def _reshape(found: Understood, shaping: Shaping, unit: float | None, label: str
 def _refuse_mixed(found: Understood, shaping: Shaping, label: str | None) -> None:
     """One column must not hold several quantities, whether their names show that or their units."""
     table = found.table
-    if shaping.shape or "shape" in found.keys or not len(table):
+    if shaping.shape or "shape" in found.keys:
         return
     taken = np.arange(len(table), dtype=float) if found.taken is None else found.taken
     long = find_long(table, found.free, taken, found.node, shaping)
