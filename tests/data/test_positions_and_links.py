@@ -271,3 +271,21 @@ def test_a_name_is_no_hemisphere_and_an_unknown_letter_is_refused(write):
     assert read_positions(write(text.format("W"))).centre == pytest.approx((3, -1.25), abs=1e-3)
     with pytest.raises(InputError, match=r"line 3.*'O' is no hemisphere"):
         read_positions(write(text.format("O")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,wall,lat,NS,lon,EW\na,S,47,N,8,E\nb,W,47.2,N,8,E\n",
+        "id,NS,lat,EW,lon,wind\na,N,47,E,8,SW\nb,N,47.2,E,8,NNE\n",
+        "id,Station's latitude,Station's longitude\na,47,8\nb,47.2,8\n",
+        "id,w_lat,w_lon\na,47,8\nb,47.2,8\n",
+    ],
+)
+def test_letters_that_only_stand_near_the_degrees_are_no_hemisphere(text, write):
+    assert read_positions(write(text)).centre == pytest.approx((47.1, 8))
+
+
+def test_two_hemispheres_for_one_angle_are_refused(write):
+    with pytest.raises(InputError, match=r"line 3.*sure coordinate"):
+        read_positions(write("id,lat,lon,EW,hemisphere\na,3,1,E,NE\nb,3,2,E,NW\n"))

@@ -118,7 +118,7 @@ def read_places(table: Table, notes: list[str]) -> tuple[list[Column], Floats, b
         return axes, places, False
     if len(pair := list(dict.fromkeys(filter(None, globe)))) == 2:
         sides = _hemispheres(table, pair)
-        degrees = [_angles(table, column, sides, ways) for column, ways in zip(pair, _WAYS, strict=True)]
+        degrees = [_angles(table, pair[at], pair[1 - at], sides, ways) for at, ways in enumerate(_WAYS)]
         return axes + sides, np.column_stack(degrees), True
     for column in columns:
         if found := _read_points(column, notes):
@@ -134,8 +134,9 @@ def _metres(table: Table, column: Column) -> Floats:
     return _checked(table, column, table.sure(column).values * scale)
 
 
-def _angles(table: Table, axis: Column, sides: list[Column], ways: tuple[str, str]) -> Floats:
-    """They are negative where a column of `sides`, or else their name, says the second of the `ways`."""
+def _angles(table: Table, axis: Column, other: Column, sides: list[Column], ways: tuple[str, str]) -> Floats:
+    """They are negative where a column of `sides` says the second of the `ways`; or else their name does, by
+    a word that the `other` axis lacks."""
     if axis.type == "number" and not axis.units:
         values = table.sure(axis).values
     else:
@@ -143,12 +144,12 @@ def _angles(table: Table, axis: Column, sides: list[Column], ways: tuple[str, st
     up, down = said = np.zeros((2, len(table)), bool)
     for column in sides:
         said |= [column.matching(f"[ns]?(?:{way})[ew]?") for way in ways]
-    called = [any(re.fullmatch(way, word) for word in _words(axis)) for way in ways]
+    called = [any(re.fullmatch(way, word) for word in {*_words(axis)} - {*_words(other)}) for way in ways]
     if called == [False, True] and not re.search(r"(?i)neg|minus|[(\[]-", axis.name):
         down |= ~up & ~axis.matching(r"[a-z].*|.*[a-z]")
         up |= down & (values < 0) & (values[down] > 0).any()
-    contrary = (_checked(table, axis, values) < 0) & up
-    table.refuse(axis, contrary, "sure coordinate", "Give it a sign or a hemisphere, not both.")
+    contrary = up & ((_checked(table, axis, values) < 0) | down)
+    table.refuse(axis, contrary, "sure coordinate", "Give it a sign or a hemisphere, and only one.")
     return np.where(down, -np.abs(values), values)
 
 
@@ -156,8 +157,12 @@ def _hemispheres(table: Table, axes: list[Column]) -> list[Column]:
     """The columns of N, S, E or W that belong to the degrees, and not to a wind, a wall or a name."""
     columns = list(table.columns.values())
     first, last = sorted(map(columns.index, axes))
-    in_turns = last == first + 2 and columns[first + 1].type == "text"  # As in `lat, a, lon, b`.
-    amid = {*columns[max(first - 1, 0) : last + 2]} - {named(NODE_NAMES, columns)} if in_turns else set()
+    amid = set()
+    if last == first + 2 and (between := columns[first + 1]).type == "text":
+        # As in `lat, a, lon, b`, or in `a, lat, b, lon`.
+        trailing = between.matching("|".join(_WAYS[axes.index(columns[first])])).any()
+        amid = {between, *(columns[last + 1 :][:1] if trailing else columns[:first][-1:])}
+        amid -= {named(NODE_NAMES, columns)}
     near = (column for column in columns if column in amid or re.fullmatch(_HEMISPHERE_NAME, column.called))
     sides = [column for column in near if (column.matching(_HEMISPHERE) & ~column.missing).any()]
     for side in sides:
