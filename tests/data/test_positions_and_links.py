@@ -289,3 +289,9 @@ def test_letters_that_only_stand_near_the_degrees_are_no_hemisphere(text, write)
 def test_two_hemispheres_for_one_angle_are_refused(write):
     with pytest.raises(InputError, match=r"line 3.*sure coordinate"):
         read_positions(write("id,lat,lon,EW,hemisphere\na,3,1,E,NE\nb,3,2,E,NW\n"))
+
+
+@pytest.mark.parametrize("cell", ["about 0.9", "failed"])
+def test_a_first_link_without_a_ratio_is_no_header(cell, write):
+    with pytest.raises(InputError, match=f"line 2.*{cell}"):
+        read_links(write(f"src,dst,pdr\na,b,{cell}\na,c,0.5\nb,a,0.25\nc,b,0.75\nc,a,0.5\n"))

@@ -86,6 +86,9 @@ def _by_values(
     }
     first_data = next(compress(plain, data), None)
     first_run = max(runs, key=runs.__getitem__, default=len(top) if first_data is None else first_data)
+    # A row that names a node or a class of those below is one of them, though a number of it is damaged.
+    below = {pair for index in runs for pair in enumerate(top[index]) if look(pair[1]) == Look.WORD}
+    apart = [below.isdisjoint(enumerate(row)) for row in top]
 
     def may_name(index: int) -> bool:
         row = top[index]
@@ -102,8 +105,9 @@ def _by_values(
     # What stands above the last blank line is more likely a description than a header.
     blanks_before = lines - np.arange(len(lines))
     parted = blanks_before < blanks_before[max(first_run - 1, 0)]
-    # Of equals, the one that sounds most like names, and then the one nearest to the data.
-    best = max(candidates, key=lambda at: (_fit(top[at], width) - 1.1 * parted[at], _familiar(top[at]), at))
+    # Of equals, one that is no data; then the one that sounds most like names; then the nearest to the data.
+    fit = {at: _fit(top[at], width) - 1.1 * parted[at] for at in candidates}
+    best = max(candidates, key=lambda at: (fit[at], apart[at], _familiar(top[at]), at))
     header = top.index(top[best])
 
     def describes(index: int) -> bool:
@@ -112,7 +116,8 @@ def _by_values(
         damaged = any(look(cell) == Look.WORD and re.fullmatch(r"\d[\d\W]+", cell) for cell in row)
         # The second form is that of the US Geological Survey: a width and a type for each column.
         units = (not values[index] and _units(row)) or all(re.fullmatch(r"\d+[sdn]", cell) for cell in row)
-        return not damaged and (units or (index < first_run and worded[index] > values[index]))
+        explains = index < first_run and worded[index] > values[index]
+        return apart[index] and not damaged and (units or explains)
 
     start = next(filterfalse(describes, range(header + 1, len(top))), len(top))
     # Below a line of ports, the line that names the time has the quantities.
