@@ -21,6 +21,7 @@ install: .venv/.dev
 	else \
 		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet -e '$(PACKAGE)'; \
 	fi
+	$(BIN)/python -m compileall -q wsnmerge
 	touch $@
 
 demo: .venv/.program

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+from functools import cache
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -49,11 +50,17 @@ def _root(
     """
 
 
+@cache
+def _collect_seldom() -> None:
+    """The libraries hold a million objects, which Python would search for cycles on loading and at exit."""
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(100_000))  # From then on, garbage may hold large arrays.
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
-    # The libraries hold a million objects, which Python would search for cycles often, and again at its exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    _collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A name that the terminal cannot show is no reason to fail.
             stream.reconfigure(errors="backslashreplace")
