@@ -13,15 +13,7 @@ from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.energy.power import Battery
 from wsnmerge.network.energy.sunlight import Harvest
 from wsnmerge.network.field.failures import Failure, Region, Scripted
-from wsnmerge.network.field.layouts import (
-    Layout,
-    Place,
-    Placement,
-    Random,
-    refuse_several,
-    several,
-    with_sinks,
-)
+from wsnmerge.network.field.layouts import Layout, Place, Placement, Random, with_sinks
 from wsnmerge.network.field.mobility import Mobility
 from wsnmerge.network.mac.base import Mac
 from wsnmerge.network.mac.ideal import Ideal
@@ -36,18 +28,16 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.seeds import random_stream
 from wsnmerge.units import Seconds
 
-_PLACE = or_say("x and y with units, such as [50 m, 0 m], or a node's name")
-
 
 class NetworkSettings(Settings):
     """The nodes, their hardware and their protocols."""
 
     layout: Layout = pydantic.Field(default_factory=Random)
     """Where the nodes stand."""
-    sink: Annotated[Place | None, _PLACE, OrNone, pydantic.BeforeValidator(refuse_several)] = None
+    sink: Place | None = None
     """Its x and y, or the name of the node that it replaces. By default a node named `sink`, or else
     the middle of the field."""
-    sinks: Annotated[tuple[Annotated[Place, _PLACE], ...], pydantic.BeforeValidator(several)] = ()
+    sinks: tuple[Place, ...] = ()
     """Several sinks, each written like `sink`. They feed one server."""
     channel: Channel = pydantic.Field(default_factory=Disk)
     """How the air treats a frame."""

@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from wsnmerge.errors import InputError
 from wsnmerge.network import NetworkSettings
+from wsnmerge.scenario.settings.network_files import NetworkBlock
 
 
 def place(seed=1, **network):
@@ -78,7 +79,7 @@ def test_the_sink_may_replace_a_node():
 )
 def test_wrong_settings_say_what_to_write(network, advice):
     with pytest.raises(ValidationError, match=advice):
-        NetworkSettings.model_validate(network)
+        NetworkBlock.model_validate(network)
 
 
 def test_settings_survive_being_written_out():
