@@ -110,8 +110,8 @@ def in_metres(place: Any, centre: tuple[float, float] | None, key: str) -> Any:
     if not isinstance(place, Location):
         return place
     if centre is None:
-        advice = "The nodes have no latitudes and longitudes. Write x and y, such as [50 m, 0 m]."
-        raise InputError(advice, key=key)
+        fact = "The nodes have no latitudes and longitudes, which only a `file` layout can give."
+        raise InputError(f"{fact} Write x and y, such as [50 m, 0 m].", key=key)
     return tuple(to_metres(np.array([[place.latitude, place.longitude]]), centre)[0].tolist())
 
 
