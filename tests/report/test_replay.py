@@ -8,6 +8,7 @@ import pytest
 
 import wsnmerge as wm
 from tests.report.browser import opened
+from wsnmerge.spaces.mixture.mixture import flat_spaces_in
 
 pytest_plugins = ["tests.fixtures"]
 
@@ -32,7 +33,7 @@ def chain(folder, **settings):
 
 
 def readings_in(space):
-    return sum(part.support.sum() for part in space.walk() if isinstance(part, wm.DecisionSpace))
+    return sum(part.support.sum() for part in flat_spaces_in(space))
 
 
 def test_recording_changes_no_number_and_agrees_with_the_tables(tmp_path):

@@ -14,8 +14,8 @@ from wsnmerge.conditions import OPERATORS, Comparison, Criterion
 from wsnmerge.firmware.form import LARGEST, MISSING, Columns, Form, Sizes
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.polygons import Polygons
+from wsnmerge.spaces.mixture.expansion import opened
 from wsnmerge.spaces.mixture.mixture import Mixture
-from wsnmerge.spaces.mixture.voting import weighed
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 
 UNCOVERED = -1
@@ -26,29 +26,18 @@ TIE = 3e-7
 
 def weighed_parts(space: Space) -> Iterator[tuple[DecisionSpace, Floats]]:
     """Spaces with their elements' masses, whose weighted mean is `space`. Any other merge is expanded."""
-    if not _is_mean(space):
-        flat = space.expand()
-        yield flat, np.ones(len(flat.values))
-        return
-    todo = [space]
-    while todo:
-        mixture = todo.pop()
-        assert isinstance(mixture, Mixture)
-        for index, operand in enumerate(mixture.operands):
-            if isinstance(operand, Mixture) and _is_mean(operand) and mixture.carries and operand.carries:
-                todo.append(operand)
-            else:
-                flat, mass = weighed(operand.expand(), mixture)
-                yield flat, mass * (1.0 if mixture.shares is None else mixture.shares[index])
-
-
-def _is_mean(space: Space) -> bool:
-    return (
+    if (
         isinstance(space, Mixture)
         and space.by == "mean"
         and space.conjectured == 1
         and not space.weights.varies
-    )
+    ):
+        for operand, parent, share in opened(space):
+            flat, mass = parent.weighed(operand.expand())
+            yield flat, mass * share
+    else:
+        flat = space.expand()
+        yield flat, np.ones(len(flat.values))
 
 
 def scaled_votes(votes: Floats, voters: int) -> Ints:

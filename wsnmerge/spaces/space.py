@@ -48,6 +48,15 @@ class Space(ABC):
         nominal column may stand as it is. NaN is a missing reading.
         """
 
+    @property
+    @abstractmethod
+    def tagged(self) -> bool:
+        """Whether it tells guaranteed elements from conjectured ones. If not, all count as guaranteed."""
+
+    @abstractmethod
+    def guaranteed_at(self, points: Any) -> Bools:
+        """For each point, whether a guaranteed element covers it."""
+
     @abstractmethod
     def expand(self, budget: int | None = None) -> "DecisionSpace":
         """As one partition: exact, or approximate where that needs more than `budget` elements."""
@@ -59,15 +68,6 @@ class Space(ABC):
     @property
     def _summary(self) -> str:
         return f"over {reprlib.repr(self.attributes)}, for {reprlib.repr(self.classes)}"
-
-    @property
-    def tagged(self) -> bool:
-        """Whether it tells guaranteed elements from conjectured ones. If not, all count as guaranteed."""
-        return False
-
-    def guaranteed_at(self, points: Any) -> Bools:
-        """For each point, whether a guaranteed element covers it."""
-        return np.asarray(~np.isnan(self.values_at(points)[:, 0]))
 
     def elements_at(self, points: Floats) -> Ints | None:
         """The element at each point; None if it has no elements of its own."""

@@ -16,8 +16,7 @@ from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
-from wsnmerge.spaces.mixture.base import By
-from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import By, Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 from wsnmerge.spaces.weights.base import Weights
 

@@ -22,8 +22,7 @@ from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.flowchart import CHANCE, Flowchart
 from wsnmerge.spaces.geometry.partition import Partition
 from wsnmerge.spaces.geometry.polygons import Polygons
-from wsnmerge.spaces.mixture.base import By, Operator
-from wsnmerge.spaces.mixture.mixture import Mixture
+from wsnmerge.spaces.mixture.mixture import By, Mixture, Operator
 from wsnmerge.spaces.output.saving import FORMAT
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import LEAST_MASS

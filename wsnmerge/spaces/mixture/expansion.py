@@ -1,6 +1,7 @@
 """The exact overlay of a mixture's operands."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Overlay, Partition, rows_at
-from wsnmerge.spaces.mixture.base import Composite, Operand
-from wsnmerge.spaces.mixture.voting import weighed
 from wsnmerge.spaces.space import DecisionSpace, widened
+
+if TYPE_CHECKING:
+    from wsnmerge.spaces.mixture.mixture import Mixture, Operand
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,16 @@ class _Layer:
         return self.sums[:, :-2] / self.sums[:, -2:-1]
 
 
-def expand(mixture: Composite, limit: int) -> DecisionSpace:
+def expand(mixture: "Mixture", limit: int) -> DecisionSpace:
     return unwind(_expand(mixture, limit))
 
 
-def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
+def _expand(mixture: "Mixture", limit: int) -> Steps[DecisionSpace]:
     layers: list[_Layer] = []
     readings, counted = 0.0, True
-    for operand, parent, share in _operands(mixture):
+    for operand, parent, share in opened(mixture):
         flat = operand if isinstance(operand, DecisionSpace) else (yield _expand(operand, limit))
-        space, mass = weighed(flat, parent)
+        space, mass = parent.weighed(flat)
         values = widened(space.values, space.classes, mixture.classes)
         support = np.zeros(len(mass)) if space.support is None else space.support
         sums = share * np.column_stack([mass[:, None] * values, mass, support])
@@ -64,7 +66,7 @@ def _expand(mixture: Composite, limit: int) -> Steps[DecisionSpace]:
     )
 
 
-def _operands(mixture: Composite) -> list[tuple[Operand, Composite, float]]:
+def opened(mixture: "Mixture") -> list[tuple["Operand", "Mixture", float]]:
     """Each operand with the mixture that weighs it and its share. Streams within a stream are opened."""
     found = []
     todo = [mixture]
@@ -77,7 +79,7 @@ def _operands(mixture: Composite) -> list[tuple[Operand, Composite, float]]:
             )
         for operand, share in parent.shared():
             if (
-                isinstance(operand, Composite)
+                not isinstance(operand, DecisionSpace)
                 and operand.carries
                 and parent.carries
                 and operand.conjectured == parent.conjectured
@@ -88,7 +90,7 @@ def _operands(mixture: Composite) -> list[tuple[Operand, Composite, float]]:
     return found
 
 
-def _join(one: _Layer, other: _Layer, mixture: Composite, limit: int) -> _Layer:
+def _join(one: _Layer, other: _Layer, mixture: "Mixture", limit: int) -> _Layer:
     overlay = one.partition.overlay(other.partition, mixture.domain, limit)
     if mixture.operator == "merge":
         overlay = _without_contained(overlay, one, other, mixture.domain)

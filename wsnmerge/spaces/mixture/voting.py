@@ -6,6 +6,7 @@ other shapes under geometric weights make that operand expand.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
-from wsnmerge.spaces.mixture.base import Composite, Operand
 from wsnmerge.spaces.space import DecisionSpace, widened
+
+if TYPE_CHECKING:
+    from wsnmerge.spaces.mixture.mixture import Mixture, Operand
 
 
 @dataclass
@@ -42,12 +45,12 @@ class _Cells:
         return np.asarray(self.lengths.prod(axis=1))
 
 
-def vote(mixture: Composite, points: Floats) -> Floats:
+def vote(mixture: "Mixture", points: Floats) -> Floats:
     cells = unwind(_mixed(mixture, points, corners=False))
     return np.where(cells.mass[:, None] > 0, cells.values, np.nan)
 
 
-def _mixed(mixture: Composite, points: Floats, corners: bool) -> Steps[_Cells]:
+def _mixed(mixture: "Mixture", points: Floats, corners: bool) -> Steps[_Cells]:
     total: _Cells | None = None
     for operand, share in mixture.shared():
         own = mixture.domain.select(points, operand.domain)
@@ -80,13 +83,13 @@ def _mixed(mixture: Composite, points: Floats, corners: bool) -> Steps[_Cells]:
     return total
 
 
-def _nothing(mixture: Composite, count: int, corners: bool) -> _Cells:
+def _nothing(mixture: "Mixture", count: int, corners: bool) -> _Cells:
     values, shape = np.zeros((count, len(mixture.classes))), (count, len(mixture.domain))
     box = (np.full(shape, -np.inf), np.full(shape, np.inf)) if corners else None
     return _Cells(mixture.domain, values, np.zeros(count), np.zeros(count), 0, np.zeros(count, bool), box)
 
 
-def _operand(space: Operand, parent: Composite, points: Floats, corners: bool) -> Steps[_Cells]:
+def _operand(space: "Operand", parent: "Mixture", points: Floats, corners: bool) -> Steps[_Cells]:
     """An operand with the masses that it has in `parent`, before its share."""
     weights = parent.weights
     if isinstance(space, DecisionSpace):
@@ -119,8 +122,8 @@ def _operand(space: Operand, parent: Composite, points: Floats, corners: bool) -
     return cells
 
 
-def _located(space: DecisionSpace, parent: Composite, points: Floats, corners: bool) -> _Cells:
-    space, mass = weighed(space, parent)
+def _located(space: DecisionSpace, parent: "Mixture", points: Floats, corners: bool) -> _Cells:
+    space, mass = parent.weighed(space)
     found = space.locate(points)
     element, values = found.element, found.rows(space.values, 0)
     support = None if space.support is None else found.rows(space.support, 0)
@@ -133,11 +136,3 @@ def _located(space: DecisionSpace, parent: Composite, points: Floats, corners: b
         low, high = tree.bounds(-everywhere, everywhere)
         cells.corners = (low[leaf[element]], high[leaf[element]])
     return cells
-
-
-def weighed(space: DecisionSpace, parent: Composite) -> tuple[DecisionSpace, Floats]:
-    """An operand as `parent` takes it, and its masses before its share."""
-    if parent.shares is not None:
-        space = space.reset
-    mass = space.mass if parent.carries and space.mass is not None else parent.weights.masses(space)
-    return space, mass * parent.factors(space.tags) if space.tagged else mass

@@ -10,7 +10,6 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.core.coordinates import untame
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture, spaces_in
-from wsnmerge.spaces.mixture.voting import weighed
 from wsnmerge.spaces.space import DecisionSpace, Space, widened
 from wsnmerge.spaces.wire.growing import grow
 
@@ -36,9 +35,8 @@ class Refit:
         mixture, domain = self._mixture, self._mixture.domain
         everywhere = np.full(len(domain), np.inf)
         parts, self._readings, self._counted = [], 0.0, True
-        for index, operand in enumerate(mixture.operands):
-            space, mass = weighed(operand.expand(), mixture)
-            share = 1.0 if mixture.shares is None else mixture.shares[index]
+        for index, (operand, share) in enumerate(mixture.shared()):
+            space, mass = mixture.weighed(operand.expand())
             support = np.zeros(len(mass)) if space.support is None else space.support
             self._readings += share * space.total_support
             self._counted &= space.support is not None
