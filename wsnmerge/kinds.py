@@ -9,9 +9,14 @@ A setting of type `Radio` then accepts `first-order` or `{kind: first-order, ...
 the registration there is, for plugins too. Docstrings of kinds and fields become the scenario reference.
 """
 
+import ast
+import inspect
 import os
 from collections.abc import Iterable
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from textwrap import dedent
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
@@ -42,13 +47,35 @@ class Settings(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 
     def dump(self) -> dict[str, Any]:
         """Every setting as a scenario would write it; validating that gives an equal object."""
         return self.model_dump(mode="json")
+
+
+def meanings(model: type[Settings]) -> dict[str, str]:
+    """Each key's docstring, or a base's. pydantic would read all at import, which slows every command."""
+    bases = (base for base in reversed(model.__mro__) if issubclass(base, Settings))
+    texts = {name: text for base in bases for name, text in _docstrings(base).items()}
+    fields = model.model_fields.items()
+    return {field.alias or name: field.description or texts.get(name, "") for name, field in fields}
+
+
+@cache
+def _docstrings(model: type[Settings]) -> dict[str, str]:
+    try:
+        definition: Any = ast.parse(dedent(inspect.getsource(model))).body[0]
+    except (OSError, TypeError, SyntaxError):  # As in a notebook.
+        return {}
+    return {
+        ast.unparse(field.target): inspect.cleandoc(str(text.value.value))
+        for field, text in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign)
+        and isinstance(text, ast.Expr)
+        and isinstance(text.value, ast.Constant)
+    }
 
 
 def changed(settings: Settings, among: Iterable[str] | None = None) -> list[str]:

@@ -11,18 +11,10 @@ def one_or_several(value: Any) -> Any:
 
 
 class Part(Kind):
-    """A subclass that only changes a default need not describe the setting again."""
+    """A subclass changes only the defaults, and says where they come from."""
 
     provenance: ClassVar[str] = "Not stated."
     """Where the defaults come from."""
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        super().__pydantic_init_subclass__(**options)
-        parent = next(base for base in cls.__bases__ if issubclass(base, Part))
-        for name, field in parent.model_fields.items():
-            if own := cls.model_fields.get(name):
-                own.description = own.description or field.description
 
     def cited(self) -> str:
         return self.source if isinstance(self, Described) else self.provenance

@@ -5,7 +5,7 @@ from typing import Any
 from boltons.iterutils import remap
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from wsnmerge.kinds import FAMILIES, Kind
+from wsnmerge.kinds import FAMILIES, Kind, meanings
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.settings.network_files import NetworkBlock
 from wsnmerge.scenario.settings.scenario import Scenario
@@ -34,6 +34,8 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         block, model = super().model_schema(schema), schema["cls"]
+        for name, text in meanings(model).items():
+            block["properties"][name] |= {"description": text} if text else {}
         validators = model.__pydantic_decorators__.model_validators.values()
         if issubclass(model, Kind | NetworkBlock) or all(each.info.mode != "before" for each in validators):
             return block

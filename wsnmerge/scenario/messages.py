@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import FAMILIES, Settings
+from wsnmerge.kinds import FAMILIES, Settings, meanings
 from wsnmerge.scenario.cursor import Cursor, fields_of
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.yaml_text import Document, Key
@@ -145,7 +145,7 @@ class _Finding:
         if self.type == "missing":
             if (name := self.key[-1]).isdecimal():
                 return "The list is too short. Add this item."
-            about = getattr(fields_of(self.block).get(name), "description", None) or ""
+            about = meanings(self.block).get(name, "") if self.block else ""
             return f"This is missing. Add `{name}: {unit.example if unit else '...'}`. {about}".strip()
         if self.type == "literal_error":
             choices = str(context["expected"]).replace(" or ", ", ").replace("'", "").split(", ")

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from wsnmerge.contracts import is_ours
-from wsnmerge.kinds import FAMILIES, Kind, Settings
+from wsnmerge.kinds import FAMILIES, Kind, Settings, meanings
 from wsnmerge.scenario.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.yaml_text import one_line
@@ -71,7 +71,7 @@ def _blocks_under(model: type[Settings]) -> list[type[Settings]]:
 def _rows(model: type[Settings]) -> list[str]:
     rows = []
     for name, field in fields_of(model).items():
-        cells = (f"`{name}`", _type(field.rebuild_annotation()), _default(field), field.description or "")
+        cells = (f"`{name}`", _type(field.rebuild_annotation()), _default(field), meanings(model)[name])
         rows.append("| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |\n")
     return rows
 

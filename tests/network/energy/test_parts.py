@@ -1,7 +1,7 @@
 import pytest
 
 from tests.simulation.worlds import Census, Counting, line, run
-from wsnmerge.kinds import FAMILIES
+from wsnmerge.kinds import FAMILIES, meanings
 from wsnmerge.network.energy.motes import Mote
 from wsnmerge.network.phy.radios import Radio
 
@@ -69,4 +69,4 @@ def test_every_named_part_has_a_source_and_describes_its_settings():
         for name, part in FAMILIES[family].items():
             if part.__module__.startswith("wsnmerge."):
                 assert name == "custom" or "provenance" in vars(part)
-                assert all(field.description for field in part.model_fields.values())
+                assert all(meanings(part).values())
