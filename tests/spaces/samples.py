@@ -47,9 +47,8 @@ def tree(random, attributes=2, depth=3):
             return builder.leaf(next(count))
         axis = random.integers(attributes)
         threshold = low[axis] + random.uniform(0.2, 0.8) * (high[axis] - low[axis])
-        cut = builder.cut(axis, threshold)
+        builder.cut(axis, threshold)
         grow(low, np.where(np.arange(attributes) == axis, threshold, high), levels - 1)
-        builder.turn(cut)
         return grow(np.where(np.arange(attributes) == axis, threshold, low), high, levels - 1)
 
     grow(domain.low, domain.high, depth)

@@ -276,7 +276,7 @@ class DecisionSpace(Space):
 
     def within(self, low: Floats, high: Floats) -> "DecisionSpace":
         """Uncovered outside the box from `low` to `high`, both ends included."""
-        box = one_box(just_below(low), np.asarray(high, dtype=float), 0)
+        box = one_box(just_below(low), np.asarray(high, dtype=float))
         partition, inside, own = box.overlay(self.partition, self.domain)
         return self.cut_to(partition, np.where(inside == UNCOVERED, UNCOVERED, own), self.domain)
 

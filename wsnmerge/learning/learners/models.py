@@ -59,7 +59,7 @@ def constant(rows: Rows, schema: Schema) -> SpaceModel:
     domain = Domain.of(schema.ranges)
     unbounded = np.full(len(domain), np.inf)
     shares, support = np.eye(len(schema.classes))[rows.y[:1]], np.array([float(len(rows))])
-    space = DecisionSpace(domain, schema.classes, one_box(-unbounded, unbounded, 0), shares, support=support)
+    space = DecisionSpace(domain, schema.classes, one_box(-unbounded, unbounded), shares, support=support)
     return SpaceModel(space, schema, len(rows))
 
 

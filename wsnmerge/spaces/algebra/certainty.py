@@ -77,14 +77,11 @@ def _split(partition: Partition, low: Floats, high: Floats, domain: Domain) -> P
     if isinstance(partition, Polygons):
         return partition.split(low, high)
     assert isinstance(partition, CutTree)
-    builder, starts = FlowchartBuilder(), []
-    for element, corners in enumerate(zip(just_below(low), high, strict=True)):
-        start = outside = builder.leaf(2 * element + 1)
-        if np.isfinite(high[element]).all():
-            start = builder.leaf(2 * element)
-            for axis, (above, upto) in enumerate(zip(*corners, strict=True)):
-                start = builder.within(axis, above, upto, start, outside, outside)
-        starts.append(start)
+    builder, below = FlowchartBuilder(), just_below(low)
+    starts = [
+        builder.boxes(below[[own]], high[[own]], np.array([2 * own]), builder.leaf(2 * own + 1))
+        for own in range(len(low))
+    ]
     starts.append(builder.nowhere)
     nodes = np.zeros(len(partition.axis), dtype=np.int64)
     for node in reversed(range(len(nodes))):

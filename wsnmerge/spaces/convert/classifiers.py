@@ -79,9 +79,8 @@ def _tournament(
 
         first, second = pairs[row]
         if normals[row].any():
-            cut = builder.cut(len(domain) + row, thresholds[row])
+            builder.cut(len(domain) + row, thresholds[row])
             lose(second)
-            builder.turn(cut)
             lose(first)
         else:
             lose(second if thresholds[row] >= 0 else first)

@@ -130,9 +130,10 @@ def _flat(listing: Listing, domain: Domain, classes: tuple[str, ...]) -> Decisio
     tree = replace(tree_of_boxes(low, high, rule_of), normals=directions)
     deciding = np.isin(np.arange(len(rules)), tree.element)
     gaps = None
-    if listing.on_gap == "fail":
+    if listing.on_gap == "fail":  # The next rule is tried, as in Weka's JRip.
         deciding[deciding_with_gaps(low, high, rule_of, ~deciding[rule_of])] = True
-        gaps = failing_on_gaps(boxes, directions)
+        builder = FlowchartBuilder()
+        gaps = builder.finish(builder.boxes(low, high, rule_of, builder.nowhere), directions)
     elif listing.on_gap == "both" and support is not None:
         gaps = branching_on_gaps(boxes, support, directions)
     space = DecisionSpace(domain, classes, tree, values, support=support, fuzzy=listing.fuzzy)
@@ -150,17 +151,6 @@ def _guess(name: str, thresholds: list[float], alternatives: list[list[Condition
     ]
     below, above = (any(sign not in found for found in signs) for sign in "><")
     return low - margin * below, high + margin * above
-
-
-def failing_on_gaps(boxes: Boxes, normals: Floats) -> Flowchart:
-    """A test on a gap fails, and the next rule is tried, as in Weka's JRip."""
-    builder = FlowchartBuilder()
-    start = builder.nowhere
-    for rule, tests in reversed(boxes):
-        otherwise, start = start, builder.leaf(rule)
-        for test in reversed(tests):
-            start = builder.within(*test, start, otherwise, otherwise)
-    return builder.finish(start, normals)
 
 
 def deciding_with_gaps(low: Floats, high: Floats, rule: Ints, hidden: Bools) -> list[int]:

@@ -5,31 +5,27 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
-from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
+from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
 
 
 class TreeBuilder:
-    """Takes the nodes of a tree depth first: a cut, all of its left side, `turn`, all of its right side."""
+    """Takes the nodes of a tree depth first: a cut, all of its left side, all of its right side."""
 
     def __init__(self) -> None:
         self.nodes: list[list[float]] = []
+        self.finished = False
+        self._waiting: list[int] = []
+        """The cuts whose right side has yet to begin."""
 
     def leaf(self, element: int) -> None:
         self.nodes.append([LEAF, 0.0, LEAF, LEAF, element])
+        self.finished = not self._waiting
+        if self._waiting:
+            self.nodes[self._waiting.pop()][3] = len(self.nodes)
 
-    def cut(self, axis: int, threshold: float) -> int:
+    def cut(self, axis: int, threshold: float) -> None:
+        self._waiting.append(len(self.nodes))
         self.nodes.append([axis, threshold, len(self.nodes) + 1, LEAF, UNCOVERED])
-        return len(self.nodes) - 1
-
-    def turn(self, cut: int) -> None:
-        self.nodes[cut][3] = len(self.nodes)
-
-    def subtree(self, tree: CutTree) -> None:
-        shift = np.where(tree.axis == LEAF, 0, len(self.nodes))
-        columns = [tree.axis, tree.threshold, tree.left + shift, tree.right + shift, tree.element]
-        self.nodes += np.column_stack(columns).tolist()
-        if len(self.nodes) > 2 * MAX_ELEMENTS:
-            raise TooLargeError(MAX_ELEMENTS)
 
     def tree(self, normals: Floats) -> CutTree:
         table = np.array(self.nodes).T
@@ -45,13 +41,9 @@ def just_below(bound: float | Floats) -> Floats:
 
 def tree_of_boxes(low: Floats, high: Floats, element: Ints) -> CutTree:
     """The tree that gives a point the element of the first box `(low, high]` that holds it."""
-    real = np.all(low < high, axis=1)
-    low, high, element = low[real], high[real], element[real]
-    if _free_cut(low, high) is None:
-        return _stacked(low, high, element)
-    builder = TreeBuilder()
-    unwind(_divide(builder, low, high, element))
-    return builder.tree(np.empty((0, low.shape[1])))
+    real, size, builder = np.all(low < high, axis=1), low.shape[1], FlowchartBuilder()
+    start = unwind(_divide(builder, low[real], high[real], element[real]))
+    return builder.finish(start, np.empty((0, size))).unfolded(size)
 
 
 def _free_cut(low: Floats, high: Floats) -> tuple[int, float] | None:
@@ -65,40 +57,29 @@ def _free_cut(low: Floats, high: Floats) -> tuple[int, float] | None:
     return int(axes[best]), float(reach[ranks[best], axes[best]])
 
 
-def _stacked(low: Floats, high: Floats, element: Ints) -> CutTree:
-    """Each box over those after it. This can multiply the pieces with every box."""
-    everywhere = np.full(low.shape[1], np.inf)
-    tree = one_box(-everywhere, everywhere, UNCOVERED)
-    for box in reversed(range(len(low))):
-        tree = one_box(low[box], high[box], element[box]).filled(tree, low.shape[1])
-    return tree
-
-
-def _divide(builder: TreeBuilder, low: Floats, high: Floats, element: Ints) -> Steps[None]:
+def _divide(builder: FlowchartBuilder, low: Floats, high: Floats, element: Ints) -> Steps[int]:
     """Part the boxes by free cuts while there are any, which recovers a tree from its leaves."""
     if (found := _free_cut(low, high)) is None:
-        builder.subtree(_stacked(low, high, element))
-        return
+        return builder.boxes(low, high, element, builder.nowhere)
     axis, threshold = found
     below = high[:, axis] <= threshold
     # A bound that this cut has settled needs no cut of its own further down.
     high[high[:, axis] == threshold, axis] = np.inf
     low[low[:, axis] == threshold, axis] = -np.inf
-    cut = builder.cut(axis, threshold)
-    yield _divide(builder, low[below], high[below], element[below])
-    builder.turn(cut)
-    yield _divide(builder, low[~below], high[~below], element[~below])
+    left = yield _divide(builder, low[below], high[below], element[below])
+    right = yield _divide(builder, low[~below], high[~below], element[~below])
+    return builder.cut(axis, threshold, left, right, left)
 
 
-def one_box(low: Floats, high: Floats, element: int) -> CutTree:
+def one_box(low: Floats, high: Floats) -> CutTree:
+    """`tree_of_boxes` for a single element, and far quicker."""
     builder = TreeBuilder()
     for axis in np.flatnonzero(low > -np.inf).tolist():
-        cut = builder.cut(axis, low[axis])
+        builder.cut(axis, low[axis])
         builder.leaf(UNCOVERED)
-        builder.turn(cut)
-    cuts = [builder.cut(axis, high[axis]) for axis in np.flatnonzero(high < np.inf).tolist()]
-    builder.leaf(element)
-    for cut in reversed(cuts):
-        builder.turn(cut)
+    for axis in np.flatnonzero(high < np.inf).tolist():
+        builder.cut(axis, high[axis])
+    builder.leaf(0)
+    while not builder.finished:
         builder.leaf(UNCOVERED)
     return builder.tree(np.empty((0, len(low))))

@@ -157,7 +157,7 @@ class CutTree(Partition):
             return Overlay(partition, first, second)
         if len(self.normals) + len(other.normals) > 1:
             limit = min(limit, polytopes.MAX_POLYTOPES)
-        tree, first = self._grafted(other, self.leaves, len(domain), limit)
+        tree, first = self._grafted(other, len(domain), limit)
         second = tree.element[tree.leaves]
         base = int(second.max()) + 2
         pair = (first + 1) * base + second + 1
@@ -170,13 +170,8 @@ class CutTree(Partition):
         tree.element[tree.leaves[pair < 0]] = kernels.EMPTY
         return Overlay(tree if covered.all() else tree.pruned(), pairs // base - 1, pairs % base - 1)
 
-    def filled(self, other: "CutTree", attributes: int) -> "CutTree":
-        """With the cuts and elements of `other` wherever this tree is uncovered."""
-        gaps = self.leaves[self.element[self.leaves] == UNCOVERED]
-        return self._grafted(other, gaps, attributes, MAX_ELEMENTS)[0]
-
-    def _grafted(self, other: "CutTree", hosts: Ints, attributes: int, limit: int) -> tuple["CutTree", Ints]:
-        """`other` under the leaves `hosts`; and for each new leaf, its host's element."""
+    def _grafted(self, other: "CutTree", attributes: int, limit: int) -> tuple["CutTree", Ints]:
+        """`other` under every leaf; and for each new leaf, its host's element."""
         start = len(self.axis)
         normals, axes = self.normals.reshape(-1, attributes), [self.axis, other.axis]
         if len(self.normals) or len(other.normals):
@@ -193,7 +188,7 @@ class CutTree(Partition):
         right = np.concatenate([self.right, other.right + start], dtype=np.int64)
         element = np.concatenate([self.element, other.element], dtype=np.int64)
         onto = np.full(len(axis), -1)
-        onto[hosts] = start
+        onto[self.leaves] = start
         both = CutTree(axis, threshold, left, right, element, normals)
         return both.walked(onto, attributes, min(limit, len(self.leaves) * len(other.leaves)))
 

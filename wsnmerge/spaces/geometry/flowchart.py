@@ -133,6 +133,16 @@ class FlowchartBuilder:
             yes = self.cut(axis, high, yes, no, gap)
         return self.cut(axis, low, no, yes, gap) if low > -np.inf else yes
 
+    def boxes(self, low: Floats, high: Floats, element: Ints, start: int) -> int:
+        """To the element of the first box `(low, high]` that holds a row, else to `start`. A gap fails."""
+        for box in np.flatnonzero(np.all(low < high, axis=1))[::-1]:
+            otherwise, start = start, self.leaf(element[box])
+            for axis in np.flatnonzero(high[box] < np.inf)[::-1].tolist():
+                start = self.cut(axis, high[box, axis], start, otherwise, otherwise)
+            for axis in np.flatnonzero(low[box] > -np.inf)[::-1].tolist():
+                start = self.cut(axis, low[box, axis], otherwise, start, otherwise)
+        return start
+
     def either(self, one: int, readings: float, other: int, other_readings: float) -> int:
         """Both ways, in proportion to their readings."""
         return self.cut(CHANCE, readings / (readings + other_readings or 1), one, other, other)

@@ -167,9 +167,8 @@ def _separate(builder: TreeBuilder, elements: Ints, mean: Floats, spread: Floats
     gap = np.diff(centre, axis=0) / (width[:-1] + width[1:])
     left = np.arange(1, len(elements))[:, None]
     rank, axis = np.unravel_index(((gap + 1e-9) * left * left[::-1]).argmax(), gap.shape)
-    cut = builder.cut(int(axis), centre[rank, axis] + gap[rank, axis] * width[rank, axis])
+    builder.cut(int(axis), centre[rank, axis] + gap[rank, axis] * width[rank, axis])
     yield _separate(builder, order[: rank + 1, axis], mean, spread)
-    builder.turn(cut)
     yield _separate(builder, order[rank + 1 :, axis], mean, spread)
 
 

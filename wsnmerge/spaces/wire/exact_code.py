@@ -8,7 +8,6 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.core.footprints import Footprints
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.mixture.expansion import expand
@@ -108,20 +107,14 @@ def _read(reader: Reader, *shape: int, least: float = -_LARGEST) -> Floats:
 def _read_space(reader: Reader, form: int, domain: Domain, classes: tuple[str, ...]) -> DecisionSpace:
     elements, size = reader.count(), len(domain)
     normals, builder = _read(reader, reader.count(), size), TreeBuilder()
-
-    def node() -> Steps[None]:
+    while not builder.finished:
         index, is_cut = divmod(reader.count(), 2)
         if index >= (size + len(normals) if is_cut else elements + 1):
             raise DecodeError("The message names an attribute or an element that does not exist.")
-        if not is_cut:
+        if is_cut:
+            builder.cut(index, float(_read(reader, 1)[0]))
+        else:
             builder.leaf(index - 1)
-            return
-        cut = builder.cut(index, float(_read(reader, 1)[0]))
-        yield node()
-        builder.turn(cut)
-        yield node()
-
-    unwind(node())
     values = _read(reader, elements, len(classes), least=0)
     if not np.allclose(values.sum(axis=1), 1):
         raise DecodeError("The message holds class shares that do not add up to 1.")

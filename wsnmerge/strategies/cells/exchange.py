@@ -178,21 +178,20 @@ def pack_tree(model: Space, near: Floats, plan: Plan, budget: int) -> bytes:
 def unpack_tree(message: bytes, plan: Plan) -> DecisionSpace:
     body, domain, builder = unsealed(message, plan.mark), plan.domain, TreeBuilder()
     require(len(body) % 4 == 2 and len(body) < 4 * _MOST_LEAVES)
-    waiting, values = [], list[Floats]()
+    values: list[Floats] = []
     for first, second in zip(body[::2], body[1::2], strict=True):
+        require(not builder.finished)
         if first < _LEAF:
             require(first < plan.columns and second < 255)
             edge = domain.low[first] + domain.span[first] * (second + 1) / 256
-            waiting.append(builder.cut(first, float(just_below(edge))))
+            builder.cut(first, float(just_below(edge)))
             continue
-        require(first - _LEAF < plan.classes and bool(waiting) == (2 * len(builder.nodes) + 2 < len(body)))
+        require(first - _LEAF < plan.classes)
         builder.leaf(len(values))
         values.append(np.eye(plan.classes)[first - _LEAF])
         if plan.schema.positive is not None:
             share = expit((second - 127.5) / 8)
             values[-1] = (1 - share) * values[-1] + share * np.eye(plan.classes)[plan.schema.positive]
-        if waiting:
-            builder.turn(waiting.pop())
-    require(body[-2] >= _LEAF)
+    require(builder.finished)
     tree = builder.tree(np.empty((0, plan.columns)))
     return DecisionSpace(domain, plan.schema.classes, tree, np.array(values))
