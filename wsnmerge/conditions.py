@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.errors import InputError
+from wsnmerge.errors import InputError, index_of
 from wsnmerge.rows import Schema
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -192,8 +192,4 @@ def readable(text: str) -> str:
 
 
 def column_of(name: str, schema: Schema, key: str) -> int:
-    names = [attribute.name for attribute in schema.attributes]
-    for spelt, known in ((name, names), (name.casefold(), [each.casefold() for each in names])):
-        if spelt in known:
-            return known.index(spelt)
-    raise InputError(f"There is no attribute '{name}'. Write one of: {', '.join(names)}.", key=key)
+    return index_of(name, [attribute.name for attribute in schema.attributes], "attribute", key)

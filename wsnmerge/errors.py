@@ -48,3 +48,11 @@ def require_known(name: str, known: Collection[str], what: str, key: str) -> Non
     """`what` is the kind of thing that is named, such as a node."""
     if name not in known:
         raise InputError(f"There is no {what} '{name}'. {suggest(name, known)}", key=key)
+
+
+def index_of(name: str, known: Sequence[str], what: str, key: str) -> int:
+    """`require_known`, for a name from a table. Its reader tells no cases apart, so neither does this."""
+    alike = [each for each in known if each.casefold() == name.casefold()]
+    name = alike[0] if alike and name not in alike else name
+    require_known(name, known, what, key)
+    return known.index(name)

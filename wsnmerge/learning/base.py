@@ -3,17 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.errors import InputError, suggest
-from wsnmerge.kinds import Kind
+from wsnmerge.errors import index_of
+from wsnmerge.kinds import Kind, OrNone, or_say
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
+
+_ByName = dict[Annotated[str, BeforeValidator(str)], Annotated[float, Field(ge=1e-6, le=1e6)]]
+_FORMS = "`balanced`, or numbers from 1e-6 to 1e6, such as {fire: 10}"
 
 
 class Model(ABC):
@@ -57,7 +60,7 @@ def space_if_any(model: Model) -> Space | None:
 class Learner(Kind, family="learner"):
     """The settings of what a node trains."""
 
-    class_weight: Literal["balanced"] | dict[str, Annotated[float, Field(ge=1e-6, le=1e6)]] | None = None
+    class_weight: Annotated[Literal["balanced"] | _ByName | None, or_say(_FORMS), OrNone] = None
     """How much a row of each class counts: `balanced` gives every class that a node sees the same total,
     and `{fire: 10}` weighs by name, with 1 for the classes left out."""
 
@@ -76,7 +79,7 @@ class Learner(Kind, family="learner"):
     def check(self, schema: Schema) -> None:
         """Raise InputError if these settings do not suit the data."""
         for name in self.class_weight if isinstance(self.class_weight, dict) else ():
-            _class_index(name, schema.classes)
+            index_of(name, schema.classes, "class", "learner.class_weight")
 
     @property
     def weighs_classes(self) -> bool:
@@ -95,32 +98,9 @@ class Learner(Kind, family="learner"):
         else:
             weights = np.ones(len(counts))
             for name, weight in self.class_weight.items():
-                weights[_class_index(name, schema.classes)] = weight
+                weights[index_of(name, schema.classes, "class", "learner.class_weight")] = weight
         return weights * (float(counts.sum()) / float(weights @ counts))
 
     def row_weights(self, rows: Rows, schema: Schema) -> Floats | None:
         weights = self.class_weights(rows, schema)
         return None if weights is None else weights[rows.y]
-
-    @field_validator("class_weight", mode="wrap")
-    @classmethod
-    def _one_message(cls, value: object, validate: Any) -> Any:
-        if isinstance(value, dict):
-            value = {str(name): weight for name, weight in value.items()}
-        try:
-            return validate(None if value == "none" else value)
-        except ValueError:
-            raise ValueError(
-                f"{value!r} is not a class weight. Write `balanced`, or numbers from 1e-6 to 1e6, "
-                "such as {fire: 10}."
-            ) from None
-
-
-def _class_index(name: str, classes: tuple[str, ...]) -> int:
-    if name in classes:
-        return classes.index(name)
-    # The table reader does not tell labels apart by case, so neither does a weight.
-    folded = [known.casefold() for known in classes]
-    if name.casefold() in folded:
-        return folded.index(name.casefold())
-    raise InputError(f"The data has no class '{name}'. {suggest(name, classes)}", key="learner.class_weight")

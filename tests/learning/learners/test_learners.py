@@ -145,7 +145,7 @@ def test_wrong_class_weights_are_refused():
     with pytest.raises(InputError, match="KNeighborsClassifier takes no weights"):
         Nearest(class_weight="balanced").check(SCHEMA)
     for weight in ("even", {"fire": 0}, {"fire": 1e300}):
-        with pytest.raises(ValueError, match="is not a class weight"):
+        with pytest.raises(ValueError, match=r"will not do\. Write `balanced`, or numbers"):
             learner("tree", class_weight=weight)
 
 

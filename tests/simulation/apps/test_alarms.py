@@ -310,7 +310,7 @@ def test_a_late_label_is_lost_with_its_reading_when_the_node_goes_down(scenario)
         ({"network.mac": "csma"}, "relays sleep .* `lpl` or `tsch`"),
         ({"network.mac": "tdma"}, "`lpl` or `tsch`"),
         ({"alarms.warm_up": "5 h"}, "The run ends before this"),
-        ({"strategies.tried.when": "haet > 5"}, "no attribute 'haet'. Write one of: heat"),
+        ({"strategies.tried.when": "haet > 5"}, "no attribute 'haet'. Did you mean 'heat'"),
         ({"strategies.tried.when": "heat > 55 C"}, "is not a number"),
         ({"strategies.tried.when": "heat = high"}, "holds numbers"),
         ({"strategies.tried": {"kind": "local", "detect": "sink"}}, "the sink has no model"),

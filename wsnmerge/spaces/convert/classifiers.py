@@ -72,18 +72,14 @@ def _tournament(
         if row is None:
             builder.leaf(leader)
             return
-
-        def lose(loser: int) -> None:
-            left = [other for other in open_rows if other != row and not (knockout and loser in pairs[other])]
-            play([count + (index == loser) for index, count in enumerate(losses)], left)
-
         first, second = pairs[row]
+        losers = [second if thresholds[row] >= 0 else first]
         if normals[row].any():
             builder.cut(len(domain) + row, thresholds[row])
-            lose(second)
-            lose(first)
-        else:
-            lose(second if thresholds[row] >= 0 else first)
+            losers = [second, first]
+        for loser in losers:
+            left = [other for other in open_rows if other != row and not (knockout and loser in pairs[other])]
+            play([count + (index == loser) for index, count in enumerate(losses)], left)
 
     play([0] * len(classes), list(range(len(pairs))))
     tree = builder.tree(np.ascontiguousarray(normals, dtype=np.float64))
