@@ -100,24 +100,19 @@ class Kind(Settings):
             cls.family = family
             FAMILIES[family] = {}
         if kind is not None:
-            taken = FAMILIES[cls.family].get(kind)
-            if taken is not None and taken.__module__ != cls.__module__:
-                raise ValueError(f"The {cls.family} '{kind}' exists already. Give yours another name.")
             cls.kind = kind
-            FAMILIES[cls.family][kind] = cls
 
     @classmethod
-    def __pydantic_init_subclass__(cls, **_: Any) -> None:
-        # A plugin's author learns of this at the class, and not in the middle of a run.
-        try:
-            check_class(cls)
-            if "kind" in vars(cls) and cls.__abstractmethods__:
-                missing = ", ".join(sorted(cls.__abstractmethods__))
-                raise TypeError(f"The {cls.family} '{cls.kind}' must define {missing}.")
-        except TypeError:
-            if "kind" in vars(cls):
-                del FAMILIES[cls.family][cls.kind]
-            raise
+    def __pydantic_init_subclass__(cls, kind: str | None = None, **_: Any) -> None:
+        # A plugin's author learns of a mistake at the class, and not in the middle of a run.
+        check_class(cls)
+        if kind is None:
+            return
+        if missing := ", ".join(sorted(cls.__abstractmethods__)):
+            raise TypeError(f"The {cls.family} '{kind}' must define {missing}.")
+        if FAMILIES[cls.family].get(kind, cls).__module__ != cls.__module__:
+            raise ValueError(f"The {cls.family} '{kind}' exists already. Give yours another name.")
+        FAMILIES[cls.family][kind] = cls
 
     def dump(self) -> dict[str, Any]:
         return {"kind": self.kind, **super().dump()}

@@ -58,9 +58,9 @@ class Partition(ABC):
     def volumes(self, domain: Domain, count: int) -> Floats:
         """The volume of each element within the domain."""
 
-    @abstractmethod
     def solid(self, domain: Domain, count: int) -> Bools:
         """Whether each element has any volume within the domain."""
+        return self.volumes(domain, count) > 0
 
     @property
     def covers_everything(self) -> bool:

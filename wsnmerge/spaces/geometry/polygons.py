@@ -12,7 +12,7 @@ import shapely
 from shapely.errors import ShapelyError
 from shapely.geometry import mapping, shape
 
-from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import CutTree
@@ -123,9 +123,6 @@ class Polygons(Partition):
 
     def volumes(self, domain: Domain, count: int) -> Floats:
         return np.asarray(shapely.area(self.shapes))
-
-    def solid(self, domain: Domain, count: int) -> Bools:
-        return self.volumes(domain, count) > 0
 
 
 def _require_two(domain: Domain) -> None:

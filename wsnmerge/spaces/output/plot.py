@@ -61,7 +61,8 @@ def plot(
     stripes = np.add(*np.indices((rows, pixels))) % max(pixels // 36, 4) < max(pixels // 160, 1)
     image[conjectured.reshape(rows, pixels) & stripes] = 1
     if (element := space.elements_at(points)) is not None:
-        borders = _borders(element.reshape(rows, pixels))
+        owner = element.reshape(rows, pixels)
+        borders = (np.diff(owner, axis=0, prepend=owner[:1]) | np.diff(owner, prepend=owner[:, :1])) != 0
         if borders.mean() < 0.25:
             image[borders] = (0.15, 0.15, 0.15, 1)
 
@@ -122,13 +123,6 @@ def notebook_html(space: "Space", rows: Sequence[Sequence[str]]) -> str:
         f'<img src="data:image/png;base64,{encoded}" alt="The likeliest class">'
         f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table></div>"
     )
-
-
-def _borders(element: Ints) -> np.ndarray:
-    border = np.zeros(element.shape, dtype=bool)
-    border[1:] |= element[1:] != element[:-1]
-    border[:, 1:] |= element[:, 1:] != element[:, :-1]
-    return border
 
 
 def _legend(
