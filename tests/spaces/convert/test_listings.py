@@ -81,7 +81,7 @@ def test_the_first_rule_that_holds_decides(text):
 
 
 def test_a_list_too_long_for_one_partition_still_predicts(monkeypatch, caplog):
-    monkeypatch.setattr("wsnmerge.spaces.geometry.cut_tree.MAX_ELEMENTS", 2000)
+    monkeypatch.setattr("wsnmerge.spaces.geometry.flowchart.MAX_ELEMENTS", 2000)
     random = np.random.default_rng(0)
     axes, bounds = random.integers(20, size=(40, 3)), random.integers(2, 9, (40, 3)) / 10
     lines = [" AND ".join(map("x{} > {}".format, *rule)) for rule in zip(axes, bounds, strict=True)]
@@ -90,6 +90,13 @@ def test_a_list_too_long_for_one_partition_still_predicts(monkeypatch, caplog):
     holds = np.all(points[:, axes] > bounds, axis=2)
     assert space.predict(points).tolist() == np.where(holds.any(axis=1), holds.argmax(axis=1), None).tolist()
     assert "become a mixture" in caplog.text
+
+
+def test_a_share_of_100_percent_is_no_class():
+    space = from_rules("IF age < 3 THEN young: 100%\nELSE young: 40%, old: 60%", RANGES)
+    assert space.classes == ("young", "old")
+    assert space.values_at([[1, 1], [4, 1]]).tolist() == [[1, 0], [0.4, 0.6]]
+    assert from_rules("IF age < 3 THEN fire: 1\nELSE fire: 0", RANGES).classes == ("1", "0")
 
 
 def test_pasted_text_reads_as_typed_text():

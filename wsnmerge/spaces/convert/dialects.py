@@ -64,7 +64,8 @@ def read_shares(text: str) -> dict[str, float]:
     """`yes`, `class = yes`, or `yes: 0.4, no: 0.6` in shares, percentages or counts."""
     text = text.strip().rstrip(";.")
     pairs = [split(part, "[:=]") for part in split(text.strip("{}"), "[,;]")]
-    if len(pairs) == 1 and len(pairs[0]) <= 2 and not COMPARISON.search(masked(pairs[0][-1])):
+    alone = len(pairs) == 1 and len(pairs[0]) <= 2 and not re.search(r": ?100(\.0*)? ?%", masked(text))
+    if alone and not COMPARISON.search(masked(pairs[0][-1])):
         if name := name_of(pairs[0][-1]):
             return {name: 1.0}
     elif all(len(pair) == 2 and is_number(pair[1].rstrip("% ")) for pair in pairs):
