@@ -115,9 +115,14 @@ class Schema:
         return tuple(column for column, attribute in enumerate(self.attributes) if attribute.values)
 
     @cached_property
+    def value_counts(self) -> list[int]:
+        """The number of values of each nominal attribute; 0 for a number."""
+        return [len(attribute.values) for attribute in self.attributes]
+
+    @cached_property
     def widths(self) -> list[int]:
         """How many columns of `numeric` each attribute has."""
-        return [len(attribute.values) or 1 for attribute in self.attributes]
+        return [count or 1 for count in self.value_counts]
 
     @cached_property
     def typical(self) -> Floats:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
+from pandas.api.indexers import BaseIndexer
 from pydantic import AfterValidator, Field, WrapValidator
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.compiled import compiled
 from wsnmerge.conditions import column_of, readable
 from wsnmerge.data.recording import Events, spells_of
 from wsnmerge.errors import InputError
@@ -86,54 +87,40 @@ def derived_attributes(derived: Derived, sensed: Schema, step: float) -> tuple[A
 def derive(derivations: Sequence[Derivation], x: Floats, node: Ints, at: Floats) -> Floats:
     """A column for each. A row uses only those before it."""
     columns = np.full((len(derivations), len(at)), np.nan)
+    order = node + 1j * at  # Complex numbers sort by their real part first, so a search keeps to its node.
     for column, each in zip(columns, derivations, strict=True):
         if each.how == "time-of-day":
             column[:] = at % DAY / 3600
-            continue
-        values = np.ascontiguousarray(x[:, each.source])
-        if each.how == "change":
-            _change(values, node, at, each.over, column)
+        elif each.how == "change":
+            known = ~np.isnan(x[:, each.source])
+            column[known] = _change(x[known, each.source], order[known], each.over)
         else:
-            _window(values, node, at, each.over, {"mean": 0.0, "min": -1.0, "max": 1.0}[each.how], column)
+            spans = _Spans(order.searchsorted(order - 1j * max(each.over - SLACK, SLACK), "right"))
+            column[:] = pd.Series(x[:, each.source]).rolling(spans, min_periods=1).agg(each.how)
     return columns.T
 
 
-@compiled
-def _change(values: Floats, node: Ints, at: Floats, over: float, out: Floats) -> None:
-    kept, first, stop = np.empty(len(at), np.int64), 0, 0
-    for row in range(len(at)):
-        if row and node[row] != node[row - 1]:
-            first = stop
-        if np.isnan(values[row]):
-            continue
-        wanted = at[row] - over
-        # Of two that are equally near, the older counts; of two at one time, the later.
-        while first + 1 < stop and at[kept[first]] + at[kept[first + 1]] < 2 * wanted - SLACK:
-            first += 1
-        if first < stop and abs(at[kept[first]] - wanted) <= over / 4 + SLACK:
-            out[row] = values[row] - values[kept[first]]
-        kept[stop] = row
-        stop += 1
+def _change(values: Floats, order: np.ndarray, over: float) -> Floats:
+    """Of two readings that are equally near, the older counts; of two at one time, the later."""
+    wanted = order - 1j * over
+    near = ((order[:-1] + order[1:]) / 2).searchsorted(wanted - 0.5j * SLACK)
+    return np.where(np.abs(order[near] - wanted) <= over / 4 + SLACK, values - values[near], np.nan)
 
 
-@compiled
-def _window(values: Floats, node: Ints, at: Floats, over: float, sign: float, out: Floats) -> None:
-    """The mean for a `sign` of 0. Else the extreme: `kept` then holds only what can still become it."""
-    kept, first, stop, total = np.empty(len(at), np.int64), 0, 0, 0.0
-    for row in range(len(at)):
-        while first < stop and (node[kept[first]] != node[row] or at[kept[first]] <= at[row] - over + SLACK):
-            total -= values[kept[first]]
-            first += 1
-        if first == stop:
-            total = 0.0
-        if not np.isnan(values[row]):
-            while sign and first < stop and sign * values[kept[stop - 1]] <= sign * values[row]:
-                stop -= 1
-            kept[stop] = row
-            stop += 1
-            total += values[row]
-        if first < stop:
-            out[row] = values[kept[first]] if sign else total / (stop - first)
+class _Spans(BaseIndexer):
+    """Windows from the rows in `index_array` up to each row."""
+
+    index_array: Ints
+
+    def get_window_bounds(
+        self,
+        num_values: int = 0,
+        min_periods: Any = None,
+        center: Any = None,
+        closed: Any = None,
+        step: Any = None,
+    ) -> Any:
+        return self.index_array, np.arange(1, num_values + 1)
 
 
 class Spells(Settings):

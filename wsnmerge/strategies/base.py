@@ -22,6 +22,7 @@ from wsnmerge.work import Work as Work
 Arrivals: TypeAlias = Literal["round", "uniform", "poisson"]
 Predictor: TypeAlias = Callable[[Floats], Floats]
 """Readings as taken, to a row of class shares each; NaN where the model has no answer."""
+Composed: TypeAlias = bytes | list[bytes] | None
 NO_ANSWER = -1
 REACHED = 0.9999995
 """Of a threshold. A leaf's share of 1 in 5 reaches 0.2 however either is rounded, in a mote's floats too."""
@@ -143,9 +144,7 @@ class Exchange(ABC):
         """A node's own contribution, or None if it has none. `rows` is None in a scenario without data."""
 
     @abstractmethod
-    def compose(
-        self, node: int, own: Any, received: Sequence[bytes], work: Work
-    ) -> bytes | list[bytes] | None:
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> Composed:
         """The message for a node's own contribution and its children's messages, in order of arrival.
 
         A list of one or more is sent as so many messages, each of which arrives or is lost on its own.

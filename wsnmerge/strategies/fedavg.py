@@ -52,8 +52,7 @@ class _FedAvgExchange(GuardedExchange[_Weights]):
         super().__init__(settings, deployment)
         self._settings = settings
         self._start = np.zeros((len(self.domain.attributes) + 1, len(self.schema.classes)))
-        values = [len(attribute.values) for attribute in self.schema.attributes]
-        usual = [1 / count if count else 0.5 for count in values for _ in range(count or 1)]
+        usual = [1 / count if count else 0.5 for count in self.schema.value_counts for _ in range(count or 1)]
         self._centre = np.append(FEATURE_SPAN * (np.array(usual) - 0.5), 0)
         """The middle of each feature. Descent diverges on many 0/1 columns unless they are centred."""
         self._heard: dict[int, Floats] = {}

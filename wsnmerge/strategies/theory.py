@@ -14,7 +14,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.learning.learners.models import SpaceModel
-from wsnmerge.learning.learners.stars import StarModel, value_counts
+from wsnmerge.learning.learners.stars import StarModel
 from wsnmerge.learning.theory.classifiers import Bayes, Bins, Neighbours
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Attribute, Rows, Schema
@@ -239,7 +239,7 @@ def _read_neighbours(reader: Reader, schema: Schema, weights: Floats) -> Neighbo
     rows = code.decode(reader.take(reader.count() * code.row_bytes))
     if not rows:
         raise DecodeError("The model has no rows.")
-    return Neighbours.fit(rows, value_counts(schema), weights)
+    return Neighbours.fit(rows, schema.value_counts, weights)
 
 
 def _range(attribute: Attribute) -> tuple[Floats, Floats]:
@@ -277,7 +277,7 @@ def _read_bayes(reader: Reader, schema: Schema, weights: Floats) -> Bayes:
         if (rest < 0).any():
             raise DecodeError(f"{attribute.name} counts more rows than the model has.")
         tables += [table, *([] if has_gaps else [rest]), np.zeros_like(rest)]
-    bins = Bins(value_counts(schema), all_cuts)
+    bins = Bins(schema.value_counts, all_cuts)
     counts = np.zeros((bins.starts[-1], len(class_counts)), np.int64)
     counts[:, class_counts > 0] = np.vstack(tables)
     return Bayes(bins, counts, class_counts, weights)

@@ -20,7 +20,7 @@ class _Star(Learner):
     def fit(self, rows: Rows, schema: Schema, seed: int) -> Model:
         weights = self.class_weights(rows, schema)
         weights = np.ones(len(schema.classes)) if weights is None else weights
-        fitted = self.algorithm.fit(rows, value_counts(schema), weights)
+        fitted = self.algorithm.fit(rows, schema.value_counts, weights)
         return StarModel(rows, schema, seed, fitted.training_operations, fitted.query_operations, fitted)
 
 
@@ -34,10 +34,6 @@ class Ib1(_Star, kind="ib1"):
     """Ting's IB1*: the nearest neighbour by value differences. Its decision space is approximate."""
 
     algorithm = Neighbours
-
-
-def value_counts(schema: Schema) -> tuple[int, ...]:
-    return tuple(len(attribute.values) for attribute in schema.attributes)
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,6 +17,7 @@ from wsnmerge.errors import suggest
 from wsnmerge.learning.theory.classifiers import Bayes, Bins, Neighbours
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, oracle, plurality, select
 from wsnmerge.rows import Rows
+from wsnmerge.spaces.output.estimator import ByShares
 
 _NUMBERS = "fiu"
 _RULES = ("accuracy", "confidence", "vote")
@@ -132,7 +133,7 @@ class MDLDiscretiser(OneToOneFeatureMixin, TransformerMixin, _TableEstimator):  
         return np.where(np.isnan(x), np.nan, np.column_stack(columns))
 
 
-class _StarClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
+class _StarClassifier(ByShares, _TableEstimator):
     _algorithm: ClassVar[type[Bayes] | type[Neighbours]]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -147,10 +148,6 @@ class _StarClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         return self.answer(X)[0]
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        predicted = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[predicted])
 
 
 class NBStar(_StarClassifier):
@@ -173,7 +170,7 @@ class IB1Star(_StarClassifier):
     _algorithm = Neighbours
 
 
-class TheoryCombiner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TheoryCombiner(ByShares, BaseEstimator):  # type: ignore[misc]
     """Trains a classifier on each batch, and lets the one most likely to be right answer each query.
 
     `estimator` is a classifier (by default `NBStar()`), or a list with one for each batch in the sorted
@@ -236,10 +233,6 @@ class TheoryCombiner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             scores = [graphs.estimate(answer) for graphs, answer in zip(self.graphs_, answers, strict=True)]
         return select(scores, answers, self._seed)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        predicted = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[predicted])
 
     def oracle_score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The share of the rows on which some model is right, which no rule can exceed."""

@@ -18,7 +18,7 @@ def from_message(payload: bytes, schema: Schema, weights: Weights | None = None)
     """
     domain, form = Domain.of(schema.ranges), _form(payload)
     if form == "footprints":
-        sketch = sketch_code.decode(payload, len(domain), len(schema.classes))
+        sketch = sketch_code.decode(bytes(payload), len(domain), len(schema.classes))
         return sketch.space(domain, schema.classes).operands[0]
     if form == "cuts":
         return cut_code.decode(payload, domain, schema.classes)

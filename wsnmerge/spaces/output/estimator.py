@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from wsnmerge.spaces.space import Space
 
 
-class SpaceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ByShares(ClassifierMixin):  # type: ignore[misc]
+    """Predicts the likeliest class of `predict_proba`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+
+class SpaceClassifier(ByShares, BaseEstimator):  # type: ignore[misc]
     """Predicts by a space, which `fit` leaves as it is.
 
     Given labels, `fit` adopts their type, and their frequencies for the points that the space does not cover.
@@ -39,7 +47,3 @@ class SpaceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shares[:, self.columns_] = values
         shares[np.isnan(values[:, 0])] = self.prior_
         return shares
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])

@@ -13,7 +13,7 @@ from wsnmerge.rows import Rows
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire.fields import Reader
-from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Wrapper
+from wsnmerge.strategies.base import Composed, Deployment, Detector, Exchange, Predictor, Wrapper
 from wsnmerge.strategies.detection import level
 from wsnmerge.strategies.detection.detectors import (
     bounded,
@@ -128,9 +128,7 @@ class Disseminating(Wrapper):
         parts, tail = self._opened(received)
         return _closed(self.inner.screen(parts, nodes, work), tail)
 
-    def compose(
-        self, node: int, own: Any, received: Sequence[bytes], work: Work
-    ) -> bytes | list[bytes] | None:
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> Composed:
         if not self._feeds_back:
             return self.inner.compose(node, own, received, work)
         parts, tail = self._opened(received)

@@ -11,7 +11,7 @@ from wsnmerge.learning.learners.tree import ExtraTrees
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.wire.fields import write_count
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Composed, Deployment, Exchange, Work
 from wsnmerge.strategies.history import Memory
 from wsnmerge.strategies.learning_base import LearningStrategy
 from wsnmerge.strategies.rows.packed_code import OPERATIONS, OrderedCode, PackedCode, blocks_in
@@ -106,9 +106,7 @@ class _PackedExchange(ReadingsExchange):
     def part_in(self, payload: bytes) -> list[Ints]:
         return [self._packer.decode(block, Work()) for block in self._opened([payload])[0]]
 
-    def compose(
-        self, node: int, own: _Kept | None, received: Sequence[bytes], work: Work
-    ) -> bytes | list[bytes] | None:
+    def compose(self, node: int, own: _Kept | None, received: Sequence[bytes], work: Work) -> Composed:
         packer, (inputs, counts) = self._packer, self._opened(received)
         own_rows = len(own.coded) if own else 0
         alone = packer.encode(own.coded, self._frame, coding := Work()) if own and own_rows else []

@@ -82,7 +82,7 @@ class PackedCode:
         attributes = schema.attributes
         self._low = np.array([attribute.low for attribute in attributes])
         self._span = np.array([attribute.high - attribute.low for attribute in attributes])
-        values = np.array([len(attribute.values) for attribute in attributes])
+        values = np.array(schema.value_counts)
         self._nominal, self._classes = values > 0, len(schema.classes)
         self._top = np.where(self._nominal, values - 1, 2**bits - 1)
         """The last cell within each range."""

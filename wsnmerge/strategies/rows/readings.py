@@ -10,7 +10,7 @@ from wsnmerge.arrays import Ints
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
-from wsnmerge.strategies.base import Deployment, Exchange, Work
+from wsnmerge.strategies.base import Composed, Deployment, Exchange, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import row_memory
 from wsnmerge.strategies.learning_base import Learned, LearningExchange, LearningStrategy, saved_space
@@ -24,8 +24,7 @@ class RowCode:
         attributes = schema.attributes
         self._low = np.array([attribute.low for attribute in attributes])
         self._span = np.array([attribute.high - attribute.low for attribute in attributes])
-        self._values = np.array([len(attribute.values) for attribute in attributes])
-        self._classes = len(schema.classes)
+        self._values, self._classes = np.array(schema.value_counts), len(schema.classes)
         if self._values.max() >= 256**width:
             width = 2
         self._missing = 256**width - 1
@@ -80,9 +79,7 @@ class ReadingsExchange(LearningExchange):
     def summarise(self, node: int, round_: int, rows: Rows, work: Work) -> Any:
         return rows
 
-    def compose(
-        self, node: int, own: Any, received: Sequence[bytes], work: Work
-    ) -> bytes | list[bytes] | None:
+    def compose(self, node: int, own: Any, received: Sequence[bytes], work: Work) -> Composed:
         if own is None:
             return None
         work.operations += own.x.size
