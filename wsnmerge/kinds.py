@@ -43,11 +43,7 @@ class Settings(BaseModel):
     """A block of a scenario. It is immutable, and an unknown key is an error."""
 
     model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        defer_build=True,
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
     def dump(self) -> dict[str, Any]:

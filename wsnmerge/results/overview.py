@@ -6,19 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnmerge.results import words
 from wsnmerge.results.verdicts import has_alarms, with_verdicts
-from wsnmerge.results.words import (
-    AGELESS,
-    LONGEST_LIFE_DAYS,
-    cell,
-    delay,
-    joule_unit,
-    money,
-    percent,
-    setting,
-    short_keys,
-    time_unit,
-)
 from wsnmerge.units import DAY, YEAR, counted, number
 
 MAX_ROWS = 60
@@ -32,7 +21,7 @@ def _spread(half: float) -> str:
 
 
 def _energy(mean: float, half: float) -> str:
-    scale, unit = joule_unit(half if half > abs(mean) else mean)
+    scale, unit = words.joule_unit(half if half > abs(mean) else mean)
     return f"{number(mean / scale)}{_spread(round(half / scale, 3))} {unit}"
 
 
@@ -45,7 +34,7 @@ def _plain(mean: float, half: float) -> str:
 
 
 def _time(mean: float, half: float) -> str:
-    length, unit = time_unit(mean)
+    length, unit = words.time_unit(mean)
     return f"{_plain(mean / length, half / length)} {unit}"
 
 
@@ -60,7 +49,7 @@ FIGURES: dict[str, tuple[str, Format]] = {
     "false_alarms_per_week": ("False alarms a week", _plain),
     "threshold": ("Threshold", lambda mean, half: number(mean, 5) + _spread(half)),
     "energy_j": ("Energy", _energy),
-    "cost": ("Cost", lambda mean, _: money(mean)),
+    "cost": ("Cost", lambda mean, _: words.money(mean)),
     "first_death_days": ("Days to first death", _plain),
     "ceiling_days": ("Days if silent", _plain),
     "accuracy": ("Accuracy", _share),
@@ -112,10 +101,16 @@ def _heading(figure: str, table: pd.DataFrame) -> str:
 
 
 def life_text(days: float) -> str:
-    if not days <= LONGEST_LIFE_DAYS:
-        return AGELESS
+    if not days <= words.LONGEST_LIFE_DAYS:
+        return words.AGELESS
     years = days * DAY / YEAR
-    return counted(years, "year") if years >= 2 else counted(days, "day") if days >= 1 else delay(days * DAY)
+    return (
+        counted(years, "year")
+        if years >= 2
+        else counted(days, "day")
+        if days >= 1
+        else words.delay(days * DAY)
+    )
 
 
 def amount(figure: str, value: float) -> str:
@@ -123,8 +118,8 @@ def amount(figure: str, value: float) -> str:
     if figure == "first_death_days":
         return life_text(value)
     if figure == "detection_delay_s":
-        return delay(value)
-    return number(value) if figure == "false_alarms_per_week" else percent(value)
+        return words.delay(value)
+    return number(value) if figure == "false_alarms_per_week" else words.percent(value)
 
 
 def figure_text(row: pd.Series, figure: str) -> str:
@@ -135,8 +130,8 @@ def figure_text(row: pd.Series, figure: str) -> str:
         return str(row[figure])
     if figure.endswith("p_value"):
         return f"{row[figure]:.3f}" if row[figure] >= 0.001 else "< 0.001"
-    if figure.endswith("_days") and abs(row[figure]) > LONGEST_LIFE_DAYS:
-        return "–" if "versus" in row else AGELESS  # No such difference is real.
+    if figure.endswith("_days") and abs(row[figure]) > words.LONGEST_LIFE_DAYS:
+        return "–" if "versus" in row else words.AGELESS  # No such difference is real.
     shown = FIGURES[figure][1] if figure in FIGURES else _plain
     text = shown(row[figure], row.get(f"{figure}_high", float("nan")) - row[figure])
     return f"~{text}" if figure == "first_death_days" and row.get("first_death_projected", 0) > 0 else text
@@ -149,10 +144,10 @@ def readable(
     rows = [row for _, row in table.iterrows()]
     columns = {"Strategy": list(table["strategy"])}
     if len(keys) > 2 and table[list(keys)].notna().sum(axis=1).max() < 2:  # Most cells would be empty.
-        columns["Setting"] = [setting(row, keys) for row in rows]
+        columns["Setting"] = [words.setting(row, keys) for row in rows]
     else:
-        for key, name in short_keys(keys).items():
-            columns[name] = ["" if pd.isna(value) else cell(value) for value in table[key]]
+        for key, name in words.short_keys(keys).items():
+            columns[name] = ["" if pd.isna(value) else words.cell(value) for value in table[key]]
     for name in chosen:
         columns[_heading(name, split_from)] = [figure_text(row, name) for row in rows]
     return pd.DataFrame(columns if chosen else columns | _usual_columns(table, rows, split_from))

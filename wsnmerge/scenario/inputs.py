@@ -25,11 +25,7 @@ from wsnmerge.network.settings import NetworkSettings
 from wsnmerge.notes import Note, no_effect
 from wsnmerge.scenario.load import located
 from wsnmerge.scenario.messages import Problems
-from wsnmerge.scenario.settings.network_files import (
-    FileChannel,
-    FileLayout,
-    FileMobility,
-)
+from wsnmerge.scenario.settings.network_files import FileChannel, FileLayout, FileMobility
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.settings.weather import Weather
 from wsnmerge.seeds import random_stream

@@ -17,14 +17,7 @@ from wsnmerge.data.table.examples import Examples, ranged
 from wsnmerge.data.table.feed import TableDataset
 from wsnmerge.data.table.plans import AtRandom, ByChance, ByTime
 from wsnmerge.data.table.settings import MAX_CLASSES, Label, TableSettings
-from wsnmerge.data.table.shaping.timeline import (
-    guess_time,
-    last_known,
-    local_clock,
-    look_ahead,
-    lost_time,
-    read_times,
-)
+from wsnmerge.data.table.shaping import timeline
 from wsnmerge.data.table.shaping.understanding import Understood, read_readings
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.notes import Note, no_effect
@@ -102,7 +95,11 @@ def load_table(data: TableSettings) -> TableDataset:
     split = None if data.test else data.split or (ByTime() if timed else ByChance())
     if data.test:
         notes += _tested_on_training_rows(*parts)
-    lost = [] if data.test or data.split or data.time or timed else guess_time(table) or lost_time(table)
+    lost = (
+        []
+        if data.test or data.split or data.time or timed
+        else timeline.guess_time(table) or timeline.lost_time(table)
+    )
     if any(len(column.texts) > 1 for column in lost):
         listed = ", ".join(column.name for column in lost)
         advice = f"Write `time: [{listed}]`, with `time_unit` for a plain number; or else `time: none`."
@@ -160,8 +157,8 @@ def load_table(data: TableSettings) -> TableDataset:
         known=known,
         holds=holds,
         spells=data.events,
-        now=last_known(present, node_of, taken) if ahead else None,
-        clock=local_clock(timing, taken, data.zone) if isinstance(split, ByTime) else None,
+        now=timeline.last_known(present, node_of, taken) if ahead else None,
+        clock=timeline.local_clock(timing, taken, data.zone) if isinstance(split, ByTime) else None,
     )
     limit = None if data.readings_per_round == "all" else data.readings_per_round
     return TableDataset(examples, split, data.deal or AtRandom(), limit, tuple(notes), ahead)
@@ -254,11 +251,11 @@ def _in_time(
     for each, own in zip(found, np.split(labels, [len(tables.parts[0])]), strict=False):
         table, columns = each.table, each.timing
         nodes = table.column(data.node, "data.node").categories()[0] if data.node else each.owners
-        taken = known = read_times(table, columns, nodes, data.time_unit, tables.notes, data.zone)
+        taken = known = timeline.read_times(table, columns, nodes, data.time_unit, tables.notes, data.zone)
         tables.notes.extend(note for column in columns for note in column.notes)
         _drop(own, np.isnan(taken), "without a time", tables.notes)
         if ahead:
-            own, known = look_ahead(own, nodes, taken, ahead)
+            own, known = timeline.look_ahead(own, nodes, taken, ahead)
             if not (own >= 0).any():
                 cause = f"No row of {table.path.name} has a reading that much later."
                 advice = "Write a multiple of the time between readings."

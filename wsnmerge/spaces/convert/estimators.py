@@ -16,13 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from wsnmerge.arrays import Floats
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.convert.classifiers import (
-    from_forest,
-    from_linear,
-    from_one_against_one,
-    from_tree,
-    probe,
-)
+from wsnmerge.spaces.convert import classifiers
 from wsnmerge.spaces.core.domain import Domain, Ranges
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.partition import rows_at
@@ -58,7 +52,7 @@ def from_sklearn(
     space = lossless(model, domain, classes) if budget is None else None
     if space is None:
         budget = _PROBED_ELEMENTS if budget is None else budget
-        space = probe(lambda points: _shares(model, points), domain, classes, budget, near=rows)
+        space = classifiers.probe(lambda points: _shares(model, points), domain, classes, budget, near=rows)
         logging.getLogger("wsnmerge").warning(
             f"The {type(model).__name__} was converted by probing, into {len(space.values):,} elements that "
             f"agree with it at {space.agreement:.1%} of fresh probes."
@@ -101,16 +95,18 @@ def lossless(model: Any, domain: Domain, classes: tuple[str, ...]) -> Space | No
     if isinstance(model, Pipeline):
         return _pipeline(model, domain, classes)
     if isinstance(model, DecisionTreeClassifier):
-        return from_tree(model.tree_, domain, classes)
+        return classifiers.from_tree(model.tree_, domain, classes)
     if isinstance(model, RandomForestClassifier | ExtraTreesClassifier):
-        return from_forest(model, domain, classes)
+        return classifiers.from_forest(model, domain, classes)
     members = model.estimators_ if isinstance(model, OneVsRestClassifier) else [model]
     if not all(hasattr(member, "coef_") and hasattr(member, "intercept_") for member in members):
         return None
     coef = np.vstack([_dense(member.coef_) for member in members])
     intercept = np.hstack([member.intercept_ for member in members]) + np.zeros(len(coef))
     duels = isinstance(model, SVC | NuSVC) and len(classes) > 2
-    space = (from_one_against_one if duels else from_linear)(coef, intercept, domain, classes)
+    space = (classifiers.from_one_against_one if duels else classifiers.from_linear)(
+        coef, intercept, domain, classes
+    )
     # Having coefficients does not prove that a model decides by them alone.
     points = domain.sample(2000, np.random.default_rng(0))
     return space if np.array_equal(space.values_at(points), _votes(model, points)) else None

@@ -43,6 +43,10 @@ class CutTree(Partition):
     normals: Floats
     """A row for each oblique direction, whose coordinate is the dot product with the point."""
 
+    @property
+    def _nodes(self) -> kernels.Nodes:
+        return self.axis, self.threshold, self.left, self.right
+
     @cached_property
     def leaves(self) -> Ints:
         """The nodes that are leaves. Arrays with a row for each leaf follow this order."""
@@ -61,9 +65,7 @@ class CutTree(Partition):
     def locate(self, points: Floats) -> Ints:
         points = np.ascontiguousarray(points, dtype=np.float64)
         found = np.empty(len(points), dtype=np.int64)
-        kernels.locate(
-            self.axis, self.threshold, self.left, self.right, self.element, self.normals, points, found
-        )
+        kernels.locate(self._nodes, self.element, self.normals, points, found)
         return found
 
     def bounds(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -76,7 +78,7 @@ class CutTree(Partition):
         lows[0], highs[0] = -np.inf, np.inf
         lows[0, : len(low)], highs[0, : len(low)] = low, high
         row = np.zeros(len(self.axis), dtype=np.int64)
-        kernels.bound(self.axis, self.threshold, self.left, self.right, row, lows, highs)
+        kernels.bound(self._nodes, row, lows, highs)
         order = row[self.leaves]
         return lows[order], highs[order]
 
@@ -201,7 +203,7 @@ class CutTree(Partition):
         out = np.empty((2 * limit - 1, 3), dtype=np.int64)
         stack, saved = np.empty(len(onto), dtype=np.int64), np.empty(len(onto))
         axis, threshold, element = self.axis, self.threshold, self.element
-        size = kernels.graft(axis, threshold, self.left, self.right, onto, bounds, stack, saved, out)
+        size = kernels.graft(self._nodes, onto, bounds, stack, saved, out)
         if size < 0:
             raise TooLargeError(limit)
         source, host, right = out[:size].T

@@ -1,25 +1,20 @@
 """The compiled loops over the arrays of a cut tree. They are few and flat, to compile quickly."""
 
+from typing import TypeAlias
+
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 
+Nodes: TypeAlias = tuple[Ints, Floats, Ints, Ints]
+"""The axis, threshold, left and right of a `CutTree`."""
 LEAF = -1
 EMPTY = -2
 """Marks, for `prune`, a leaf that no point can reach."""
 
 
 @compiled
-def locate(
-    axis: Ints,
-    threshold: Floats,
-    left: Ints,
-    right: Ints,
-    element: Ints,
-    normals: Floats,
-    points: Floats,
-    found: Ints,
-) -> None:
-    attributes = points.shape[1]
+def locate(nodes: Nodes, element: Ints, normals: Floats, points: Floats, found: Ints) -> None:
+    (axis, threshold, left, right), attributes = nodes, points.shape[1]
     for row in range(len(points)):
         node = 0
         while axis[node] != LEAF:
@@ -37,11 +32,9 @@ def locate(
 
 
 @compiled
-def bound(
-    axis: Ints, threshold: Floats, left: Ints, right: Ints, row: Ints, low: Floats, high: Floats
-) -> None:
+def bound(nodes: Nodes, row: Ints, low: Floats, high: Floats) -> None:
     """From the root's bounds in row 0, fill in those of each leaf, and note its `row`."""
-    used = 1
+    (axis, threshold, left, right), used = nodes, 1
     for node in range(len(axis)):
         if axis[node] != LEAF:
             own, cut = row[node], axis[node]
@@ -56,25 +49,15 @@ def bound(
 
 
 @compiled
-def graft(
-    axis: Ints,
-    threshold: Floats,
-    left: Ints,
-    right: Ints,
-    onto: Ints,
-    bounds: Floats,
-    stack: Ints,
-    saved: Floats,
-    out: Ints,
-) -> int:
+def graft(nodes: Nodes, onto: Ints, bounds: Floats, stack: Ints, saved: Floats, out: Ints) -> int:
     """Walk a tree, going on from each leaf at the node `onto` it, if any, and skip cuts that miss the cell.
 
     `bounds` holds the cell's low and high end on each axis. Each new node gets a row of `out`: the node that
     it copies, the leaf that it hangs under, and its right child; its left child is the next row. Returns
     the number of nodes, or -1 if `out` is too short.
     """
-    size = top = 0
-    node = host = 0
+    axis, threshold, left, right = nodes
+    size = top = node = host = 0
     while True:
         if size == len(out):
             return -1

@@ -59,9 +59,7 @@ def rounded(sketch: Sketch, importance: Floats, step: int) -> Rounded:
     (counts, mean, covariance), importance = sketch.take(order), importance[order]
     reach, steps, levels, links, offsets = codes[4:]
     steps[0] = max(step + 2 - round(2 * math.log2(sketch.size)), FINEST_STEP)
-    _round_counts(
-        counts, readings[order], importance * (sketch.size / importance.sum()), step, *codes[:4], steps
-    )
+    _round_counts(counts, readings[order], importance / importance.mean(), step, codes[:4], steps)
     mean, covariance = common_residuals(importance, mean - 0.5, covariance, steps[:1], levels[:1], links[:1])
     factor(covariance, steps[1:], GRAINS[steps[1:] - FINEST_STEP], levels[1:], links[1:])
     _round_means(mean, reach, steps, levels, links, offsets)
@@ -88,17 +86,10 @@ def restored(codes: Rounded) -> Sketch:
 
 @compiled
 def _round_counts(
-    counts: Floats,
-    readings: Floats,
-    importance: Floats,
-    step: int,
-    sizes: Ints,
-    totals: Ints,
-    drops: Ints,
-    shares: Ints,
-    steps: Ints,
+    counts: Floats, readings: Floats, importance: Floats, step: int, codes: tuple[Ints, ...], steps: Ints
 ) -> None:
-    first = 0
+    """`importance` is against the average."""
+    (sizes, totals, drops, shares), first = codes, 0
     for lead in range(len(sizes)):
         if not sizes[lead]:
             continue

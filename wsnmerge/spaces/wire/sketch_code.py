@@ -7,19 +7,9 @@ import numpy as np
 from wsnmerge.arrays import Bools, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.errors import DecodeError
+from wsnmerge.spaces.sketch import rounding
 from wsnmerge.spaces.sketch.gaussians import HIGHEST_LEVEL, LOWEST_LEVEL
 from wsnmerge.spaces.sketch.pooling import importance
-from wsnmerge.spaces.sketch.rounding import (
-    COARSEST_STEP,
-    FINEST_STEP,
-    GRAINS,
-    LARGEST_DROP,
-    SHARE_CODES,
-    TOTAL_BITS,
-    Rounded,
-    restored,
-    rounded,
-)
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire import coder as coding
 from wsnmerge.spaces.wire.coder import flag, natural, plain, signed
@@ -35,7 +25,7 @@ _LEVEL, _OFFSET, _COMMON_LINK, _LINK = 8, 12, 16, 32
 
 def write(sketch: Sketch, step: int, sent: Bools, room: int) -> tuple[int, bytes]:
     """The length of the message, and the message if it has room. The sketch has only the `sent` columns."""
-    codes = rounded(sketch, importance(sketch.counts), step)
+    codes = rounding.rounded(sketch, importance(sketch.counts), step)
     coder = coding.writer(room)
     _heading(coder, sent.astype(np.int64), codes.sizes)
     _body(coder, codes)
@@ -51,10 +41,10 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
         raise DecodeError("The message is not a sketch of wire version 1.")
     if not 0 < sizes.sum() <= _ELEMENTS_A_BYTE * len(payload):
         raise DecodeError("The message cannot hold the elements that it announces.")
-    codes = Rounded.blank(sizes, int(sent.sum()))
+    codes = rounding.Rounded.blank(sizes, int(sent.sum()))
     if not _body(coder, codes) or coding.broken(coder):
         raise DecodeError("The message is cut short or holds an impossible number.")
-    sketch = restored(codes) if sent.all() else restored(codes).among(sent > 0)
+    sketch = rounding.restored(codes) if sent.all() else rounding.restored(codes).among(sent > 0)
     for array in sketch:
         array.setflags(write=False)
     return sketch
@@ -78,7 +68,7 @@ def _links(coder: Ints, context: int, columns: int, links: Ints, i: int) -> None
         links[i, j] = signed(coder, context + 4 * min(j, columns - 1) + neighbours, 0, links[i, j])
 
 
-def _body(coder: Ints, codes: Rounded) -> bool:
+def _body(coder: Ints, codes: rounding.Rounded) -> bool:
     """Write or read all but the heading, and tell whether the numbers are possible."""
     mixed, linked = plain(coder, 1, int(codes.shares.any())), np.array(codes.links.any(axis=(1, 2)), np.int64)
     return _elements(coder, mixed, linked, np.zeros_like(codes.reach), *codes)
@@ -91,7 +81,7 @@ def _elements(
     reach: Ints, steps: Ints, levels: Ints, links: Ints, offsets: Ints,
 ) -> bool:  # fmt: skip
     size, k = len(reach), 0
-    steps[0] = FINEST_STEP + plain(coder, 5, steps[0] - FINEST_STEP)
+    steps[0] = rounding.FINEST_STEP + plain(coder, 5, steps[0] - rounding.FINEST_STEP)
     for i in range(size):
         levels[0, i] = 2 * signed(coder, _COMMON_LEVEL, 2, levels[0, i] // 2 + 8) - 16
         reach[i] = levels[0, i] + 2 * signed(coder, _REACH, 0, (reach[i] - levels[0, i]) // 2)
@@ -106,18 +96,18 @@ def _elements(
         for place in range(sizes[lead]):
             row = k + 1
             if place == 0:
-                totals[lead] = plain(coder, TOTAL_BITS, totals[lead])
-                steps[row] = FINEST_STEP + plain(coder, 5, steps[row] - FINEST_STEP)
+                totals[lead] = plain(coder, rounding.TOTAL_BITS, totals[lead])
+                steps[row] = rounding.FINEST_STEP + plain(coder, 5, steps[row] - rounding.FINEST_STEP)
             else:
                 drops[k] = drops[k - 1] + natural(coder, _DROP, 0, drops[k] - drops[k - 1])
-                steps[row] = min(steps[row - place] + drops[k], COARSEST_STEP)
+                steps[row] = min(steps[row - place] + drops[k], rounding.COARSEST_STEP)
             for label in range(len(sizes)):
                 if mixed and label != lead:
                     shares[k, label] = natural(coder, _SHARE, 0, shares[k, label])
-                if shares[k, label] >= SHARE_CODES or drops[k] > LARGEST_DROP:
+                if shares[k, label] >= rounding.SHARE_CODES or drops[k] > rounding.LARGEST_DROP:
                     return False
             linked[row] = flag(coder, _LINKED, linked[row])
-            grain, context = GRAINS[steps[row] - FINEST_STEP], _LEVEL
+            grain, context = rounding.GRAINS[steps[row] - rounding.FINEST_STEP], _LEVEL
             for i in range(size):
                 expected = (2 * usual[i] + grain) // (2 * grain)
                 surprise = signed(coder, context, 0, levels[row, i] // grain - expected)

@@ -10,14 +10,7 @@ from pydantic import Field, PositiveInt, model_validator
 from wsnmerge.arrays import Floats
 from wsnmerge.kinds import OrNone, changed
 from wsnmerge.network.mac.base import Mac
-from wsnmerge.network.mac.lorawan.regions import (
-    NARROW,
-    SERVERS,
-    WIDE,
-    ChannelPlan,
-    Rate,
-    window_rates,
-)
+from wsnmerge.network.mac.lorawan.regions import NARROW, SERVERS, WIDE, ChannelPlan, Rate, window_rates
 from wsnmerge.network.phy.links import Links
 from wsnmerge.network.phy.radios import LoRa, Radio
 from wsnmerge.notes import Note, no_effect
