@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import Domain
 
 UNKNOWN_CLASS = -1
 """The label of a test row whose class no node was told of. Every prediction for it is wrong."""
@@ -109,6 +110,10 @@ class Schema:
             else:
                 ranges[attribute.name] = (attribute.low, attribute.high)
         return ranges
+
+    @cached_property
+    def domain(self) -> Domain:
+        return Domain.of(self.ranges)
 
     @cached_property
     def nominal(self) -> tuple[int, ...]:

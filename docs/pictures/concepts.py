@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
-from wsnmerge.spaces.core.coordinates import tame
+from wsnmerge.domain import tame
 from wsnmerge.spaces.output.plot import class_colours
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch

@@ -9,11 +9,10 @@ import pytest
 
 from tests.firmware.builds import CXX, STRICT, Library, Node, compile_c, pointer, write_library
 from tests.firmware.relays import binary_tree, in_c, line, simulated, world_of
+from wsnmerge.domain import Domain, tame
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.firmware.library import Config
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.core.coordinates import tame
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire import sketch_code
 from wsnmerge.strategies.base import Strategy

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
+from wsnmerge.domain import Domain
 from wsnmerge.spaces.convert.classifiers import from_linear
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.space import DecisionSpace
 

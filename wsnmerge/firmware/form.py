@@ -7,7 +7,6 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.core.domain import Domain
 
 ONE = 4096
 """A whole range, in tamed whole numbers."""
@@ -20,7 +19,7 @@ class Columns:
     column, less its origin, times its scale: a power of ten, as sensors' drivers deliver them."""
 
     def __init__(self, schema: Schema, bounds: Floats | None = None) -> None:
-        self.schema, self.domain, attributes = schema, Domain.of(schema.ranges), schema.attributes
+        self.schema, self.domain, attributes = schema, schema.domain, schema.attributes
         self.bounds = bounds
         """The lowest and the highest reading of each attribute, to which they are limited."""
         self.attribute = np.repeat(np.arange(len(attributes)), schema.widths)

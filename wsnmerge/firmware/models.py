@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.firmware.form import Columns, Form
 from wsnmerge.firmware.regions import Map, Rule, Trees
 from wsnmerge.firmware.scores import Bells, Linear
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.convert.classifiers import probe
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import Space

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import TAIL
 from wsnmerge.firmware.form import LARGEST, ONE, Columns, Form, Sizes
-from wsnmerge.spaces.core.coordinates import TAIL
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.pooling import pooled
 from wsnmerge.spaces.sketch.sketch import Sketch

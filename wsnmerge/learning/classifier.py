@@ -17,7 +17,6 @@ from wsnmerge.learning.learners.models import ProbedModel, constant, finite, nam
 from wsnmerge.learning.learners.tree import Rescaling
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.estimators import lossless
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import mapped
 from wsnmerge.spaces.space import Space
 from wsnmerge.work import Work
@@ -88,6 +87,6 @@ class ClassifierModel(ProbedModel):
     @cached_property
     def exact(self) -> Space | None:
         seen = named(self.classifier.classes_, self.schema)
-        space = lossless(self.classifier, Domain.of(self.schema.ranges), seen)
+        space = lossless(self.classifier, self.schema.domain, seen)
         # Gaps were filled before training, so the classifier has learnt no rule for them.
         return space and mapped(space, lambda flat: replace(flat, gaps=None))

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.files import write_whole
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, one_box
 from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.flowchart import Flowchart, Located
+from wsnmerge.spaces.geometry.footprints import Footprints
 from wsnmerge.spaces.geometry.mimic import mimic
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Partition, rows_at
 from wsnmerge.spaces.output.saving import FORMAT, as_rules, file_content, flat

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import softmax
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import from_codes, to_codes
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows
-from wsnmerge.spaces.core.coordinates import from_codes, to_codes
 from wsnmerge.spaces.sketch.sketch import NOMINAL_SPREAD, Sketch
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work

@@ -15,7 +15,6 @@ from wsnmerge.notes import no_effect
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.seeds import random_stream
 from wsnmerge.spaces.algebra.schemes import History, Stream, is_fixed
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Predictor, Strategy, Work, decodable
@@ -110,7 +109,7 @@ class LearningExchange(Exchange):
         self.settings, self.schema = settings, settings.schema_in(deployment)
         if settings.threshold is not None and self.schema.positive is None:
             raise InputError("A threshold needs an event class. Set `data.positive`.", key="threshold")
-        self.domain = Domain.of(self.schema.ranges)
+        self.domain = self.schema.domain
         self.sense_every = settings.sense_every
         deployment.require_spans(self.schema.attributes, self.sense_every)
         self.threshold, self.false_alarms_per_week = settings.threshold, settings.false_alarms_per_week

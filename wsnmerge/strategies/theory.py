@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.domain import from_codes, tame, to_codes, untame
 from wsnmerge.errors import DecodeError
 from wsnmerge.learning.learners.models import SpaceModel
 from wsnmerge.learning.learners.stars import StarModel
 from wsnmerge.learning.theory.classifiers import Bayes, Bins, Neighbours
 from wsnmerge.learning.theory.theories import AccuracyGraphs, Answer, select
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire import cut_code
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.strategies.base import Deployment, Detector, Exchange, Work
@@ -179,7 +178,7 @@ def decode(payload: bytes, schema: Schema) -> Theory:
         raise DecodeError("The message is not a theory of wire version 1.")
     graphs = _read_graphs(reader, classes)
     if form == _SPACE:
-        space = cut_code.decode(reader.take(reader.remaining), Domain.of(schema.ranges), schema.classes)
+        space = cut_code.decode(reader.take(reader.remaining), schema.domain, schema.classes)
         return Theory(SpaceModel(space, schema, operations=0), graphs)
     weights = _read_weights(reader, classes) if form & _WEIGHTED else np.ones(classes)
     model = (_read_neighbours if form & _NEIGHBOURS else _read_bayes)(reader, schema, weights)

@@ -4,8 +4,8 @@ from scipy.stats import multivariate_normal
 from sklearn.tree import DecisionTreeClassifier
 
 import wsnmerge as wm
+from wsnmerge.domain import Domain
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.pooling import Pooling, pooled
 from wsnmerge.spaces.sketch.sketch import Sketch

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
+from wsnmerge.domain import from_codes, tame, to_codes, untame
 from wsnmerge.spaces.wire import coder as coding
 
 

@@ -14,7 +14,6 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.learners.models import ProbedModel, constant, finite, named
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import from_linear
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.work import BYTES_A_REAL, Work
 
@@ -38,7 +37,7 @@ class _Linear(Learner):
 
         if (rows.y == rows.y[0]).all():
             return constant(rows, schema)
-        domain, readings = Domain.of(schema.ranges), finite(rows.x, schema)
+        domain, readings = schema.domain, finite(rows.x, schema)
         held = readings.clip(domain.low - domain.span, domain.high + domain.span)
         # One wild reading on the wrong side could tilt the whole boundary.
         wild = (held != readings).any(axis=1)
@@ -110,5 +109,4 @@ class LinearModel(ProbedModel):
     def exact(self) -> DecisionSpace | None:
         if len(self.seen) > _MOST_EXACT_CLASSES:
             return None
-        domain = Domain.of(self.schema.ranges)
-        return from_linear(self.coef, self.intercept, domain, named(self.seen, self.schema))
+        return from_linear(self.coef, self.intercept, self.schema.domain, named(self.seen, self.schema))

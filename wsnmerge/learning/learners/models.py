@@ -10,7 +10,6 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.learning.base import Model
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import probe
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import one_box
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in, mapped
 from wsnmerge.spaces.space import DecisionSpace, Space
@@ -56,8 +55,7 @@ class SpaceModel(Model):
 
 def constant(rows: Rows, schema: Schema) -> SpaceModel:
     """The model of rows that are all of one class."""
-    domain = Domain.of(schema.ranges)
-    unbounded = np.full(len(domain), np.inf)
+    domain, unbounded = schema.domain, np.full(len(schema.ranges), np.inf)
     shares, support = np.eye(len(schema.classes))[rows.y[:1]], np.array([float(len(rows))])
     space = DecisionSpace(domain, schema.classes, one_box(-unbounded, unbounded), shares, support=support)
     return SpaceModel(space, schema, len(rows))
@@ -89,7 +87,7 @@ class ProbedModel(Model):
 
     def space(self) -> Space:
         schema = self.schema
-        domain, readings = Domain.of(schema.ranges), schema.numeric(self.rows.x)
+        domain, readings = schema.domain, schema.numeric(self.rows.x)
 
         def predict(points: Floats) -> Floats:
             return self.predict_proba(schema.as_taken(points))

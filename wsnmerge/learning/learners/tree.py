@@ -14,7 +14,6 @@ from wsnmerge.learning.base import Learner, Model
 from wsnmerge.learning.learners.models import LARGEST, SpaceModel, constant, named
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import from_forest
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.mimic import cuts_of
@@ -42,7 +41,7 @@ class Tree(Learner, kind="tree"):
         tree = grow(x, rows.y, classes, weights, seed, max_leaf_nodes=self.leaves)
         cuts = rescaling.restored(cuts_of(tree, columns))
         values, support = _shares_of(tree, cuts), tree.n_node_samples[cuts.leaves].astype(float)
-        space = DecisionSpace(Domain.of(schema.ranges), schema.classes, cuts, values, support=support)
+        space = DecisionSpace(schema.domain, schema.classes, cuts, values, support=support)
         return SpaceModel(space, schema, tree_operations(tree, columns, classes))
 
 
@@ -115,7 +114,7 @@ class Rules(Learner, kind="rules"):
         except TooLargeError:
             message = "The rules cut the ranges into too many pieces. Write fewer `rules` or `conditions`."
             raise InputError(message, key="learner") from None
-        space = DecisionSpace(Domain.of(schema.ranges), schema.classes, partition, shares, support=support)
+        space = DecisionSpace(schema.domain, schema.classes, partition, shares, support=support)
         return SpaceModel(space.only(np.isin(np.arange(len(rules)), partition.element)), schema, operations)
 
 
@@ -140,7 +139,7 @@ class Forest(Learner, kind="forest"):
         def restored(tree: DecisionSpace) -> DecisionSpace:
             return replace(tree.widened(schema.classes), partition=rescaling.restored(tree.tree), gaps=None)
 
-        space = from_forest(forest, Domain.of(schema.ranges), named(forest.classes_, schema))
+        space = from_forest(forest, schema.domain, named(forest.classes_, schema))
         return SpaceModel(mapped(space, restored), schema, operations)
 
     def _unfitted(self, seed: int) -> Any:
@@ -186,23 +185,22 @@ class Rescaling:
     """
 
     schema: Schema
-    span: Floats
     origin: Floats
     unit: Floats
 
     @staticmethod
     @lru_cache(maxsize=8)
     def of(schema: Schema) -> "Rescaling":
-        domain = Domain.of(schema.ranges)
+        domain = schema.domain
         origin = np.where(np.abs(domain.low) > _FARTHEST * domain.span, domain.low, 0)
         usual = (domain.span >= _NARROWEST) & (domain.span <= _WIDEST)
         unit = np.where(usual, 1, 2 ** np.floor(np.log2(domain.span)))
-        return Rescaling(schema, domain.span, origin, unit)
+        return Rescaling(schema, origin, unit)
 
     @property
     def needed(self) -> bool:
         """Whether a tree would otherwise tell fewer than about a thousand values of some range apart."""
-        return bool((self.unit < 1e-4).any() or (np.abs(self.origin) > 1e4 * self.span).any())
+        return bool((self.unit < 1e-4).any() or (np.abs(self.origin) > 1e4 * self.schema.domain.span).any())
 
     def scaled(self, numbers: Floats) -> Floats:
         with np.errstate(over="ignore"):

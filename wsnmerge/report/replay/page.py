@@ -17,7 +17,7 @@ from wsnmerge.report.parts.models import swaying
 from wsnmerge.results import Result
 from wsnmerge.results.folder import adding
 from wsnmerge.results.replay import REPLAY_PAGE, Replay
-from wsnmerge.spaces.core.footprints import Footprints
+from wsnmerge.spaces.geometry.footprints import Footprints
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.output.plot import class_colours, shades
 from wsnmerge.spaces.space import DecisionSpace, Space

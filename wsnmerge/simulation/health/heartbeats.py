@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from wsnmerge.arrays import Floats
 from wsnmerge.data.faults import Fault
+from wsnmerge.domain import from_codes, tame, to_codes
 from wsnmerge.network.environment import Story
 from wsnmerge.network.events import Restarted
 from wsnmerge.network.network import Network
@@ -28,7 +29,6 @@ from wsnmerge.simulation.health.judges import Absence, HealthRules, Roaming, Sti
 from wsnmerge.simulation.measures.record import Record
 from wsnmerge.simulation.measures.scoring import ratio
 from wsnmerge.simulation.node import Node, Server
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes
 from wsnmerge.spaces.wire.fields import Reader, write_count
 from wsnmerge.tables.names import some
 from wsnmerge.work import BYTES_A_REAL, Work

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.algebra.operators import checked
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import just_below
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder

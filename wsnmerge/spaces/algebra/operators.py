@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
 from wsnmerge.spaces.mixture.mixture import By, Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 from wsnmerge.spaces.weights.base import Weights
+from wsnmerge.trampoline import Steps, unwind
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Kind)

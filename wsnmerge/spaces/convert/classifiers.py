@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.flowchart import Flowchart
 from wsnmerge.spaces.geometry.mimic import cuts_of, mimic

@@ -23,8 +23,8 @@ from wsnmerge.conditions import (
     read_conditions,
     split,
 )
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
 
 Lines = list[tuple[int, str]]
 

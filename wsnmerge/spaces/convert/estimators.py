@@ -15,9 +15,9 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain, Ranges
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.spaces.convert import classifiers
-from wsnmerge.spaces.core.domain import Domain, Ranges
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.partition import rows_at
 from wsnmerge.spaces.mixture.mixture import Mixture, mapped

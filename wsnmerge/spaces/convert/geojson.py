@@ -10,8 +10,8 @@ from unicodedata import normalize
 import numpy as np
 import shapely
 
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.polygons import Polygons
 from wsnmerge.spaces.output.saving import DEGREES
 from wsnmerge.spaces.space import DecisionSpace

@@ -12,17 +12,17 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.conditions import Condition, is_number
+from wsnmerge.domain import Domain, Ranges
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.convert.dialects import Listing, bound, placed, position_of, read_listing
 from wsnmerge.spaces.convert.pmml import Pmml, read_pmml
-from wsnmerge.spaces.core.domain import Domain, Ranges
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.flowchart import Flowchart, FlowchartBuilder
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal
+from wsnmerge.trampoline import Steps, unwind
 
 _RULES_A_LAYER = 6
 Boxes: TypeAlias = list[tuple[int, list[tuple[int, float, float]]]]

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from wsnmerge.conditions import is_number
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.convert.dialects import Listing, Rule
 from wsnmerge.spaces.convert.pmml_predicates import (
@@ -20,14 +21,13 @@ from wsnmerge.spaces.convert.pmml_predicates import (
     predicate_of,
     text_of,
 )
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.flowchart import Flowchart
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
+from wsnmerge.trampoline import Steps, unwind
 
 _MODELS = ("TreeModel", "RuleSetModel", "MiningModel")
 _VOTES = ("majorityVote", "weightedMajorityVote", "average", "weightedAverage")

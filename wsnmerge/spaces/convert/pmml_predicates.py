@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from wsnmerge.conditions import Condition, is_number
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
+from wsnmerge.points import same
 from wsnmerge.spaces.convert.dialects import bound
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.points import same
 from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
 from wsnmerge.spaces.geometry.mimic import float32_limit
 

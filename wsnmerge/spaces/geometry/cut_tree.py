@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.domain import Domain
 from wsnmerge.spaces.geometry import kernels, polytopes
 from wsnmerge.spaces.geometry.kernels import LEAF
 from wsnmerge.spaces.geometry.partition import (

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 
 _MAX_PROBES = 200_000

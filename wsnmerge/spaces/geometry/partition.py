@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
 
 UNCOVERED = -1
 

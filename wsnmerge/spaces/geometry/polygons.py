@@ -13,8 +13,8 @@ from shapely.errors import ShapelyError
 from shapely.geometry import mapping, shape
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import CutTree
 from wsnmerge.spaces.geometry.partition import (
     MAX_ELEMENTS,

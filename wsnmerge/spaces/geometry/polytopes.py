@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
-from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.domain import Domain
 
 MAX_POLYTOPES = 20_000
 """The most pieces in an overlay with several oblique directions, where each costs a linear program."""

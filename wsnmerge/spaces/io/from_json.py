@@ -12,14 +12,14 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError, suggest
 from wsnmerge.kinds import Settings
 from wsnmerge.spaces.algebra.operators import weights_of
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import just_below, tree_of_boxes
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.flowchart import CHANCE, Flowchart
+from wsnmerge.spaces.geometry.footprints import Footprints
 from wsnmerge.spaces.geometry.partition import Partition
 from wsnmerge.spaces.geometry.polygons import Polygons
 from wsnmerge.spaces.mixture.mixture import By, Mixture, Operator

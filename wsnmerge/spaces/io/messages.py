@@ -2,7 +2,6 @@
 
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.sketch import Sketch
@@ -16,7 +15,7 @@ def from_message(payload: bytes, schema: Schema, weights: Weights | None = None)
 
     `weights` are those of the strategy, which only an exact merge needs; by default, `extent`.
     """
-    domain, form = Domain.of(schema.ranges), _form(payload)
+    domain, form = schema.domain, _form(payload)
     if form == "footprints":
         sketch = sketch_code.decode(bytes(payload), len(domain), len(schema.classes))
         return sketch.space(domain, schema.classes).operands[0]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.trampoline import Steps, unwind
 from wsnmerge.spaces.geometry.partition import UNCOVERED, Overlay, Partition, rows_at
 from wsnmerge.spaces.space import DecisionSpace, widened
+from wsnmerge.trampoline import Steps, unwind
 
 if TYPE_CHECKING:
     from wsnmerge.spaces.mixture.mixture import Mixture, Operand

@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError, suggest
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.partition import MAX_ELEMENTS, TooLargeError
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.voting import vote

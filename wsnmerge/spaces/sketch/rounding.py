@@ -7,7 +7,7 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.spaces.core.coordinates import TAIL
+from wsnmerge.domain import TAIL
 from wsnmerge.spaces.sketch.gaussians import code_of, common_residuals, factor, level_of, mixing, size_of
 from wsnmerge.spaces.sketch.sketch import Sketch
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats, Ints
 from wsnmerge.compiled import compiled
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.footprints import Footprints, moments
-from wsnmerge.spaces.core.trampoline import Steps, unwind
+from wsnmerge.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
+from wsnmerge.spaces.geometry.footprints import Footprints, moments
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace
 from wsnmerge.spaces.weights.competence import Competence, Votes
+from wsnmerge.trampoline import Steps, unwind
 
 _READINGS_A_PART = 20
 """An element with more readings is halved, since one bell fits a large cloud badly."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
-from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.domain import Domain
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.weights.competence import Competence, Student, by_known

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
-from wsnmerge.spaces.core.domain import Domain
 
 if TYPE_CHECKING:
     from wsnmerge.spaces.mixture.mixture import Mixture

@@ -10,7 +10,7 @@ import numpy as np
 
 from wsnmerge.arrays import Bools, Floats
 from wsnmerge.errors import InputError
-from wsnmerge.spaces.core.footprints import Footprints
+from wsnmerge.spaces.geometry.footprints import Footprints
 from wsnmerge.spaces.space import DecisionSpace, widened
 from wsnmerge.spaces.weights.base import Elements, Weights
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
+from wsnmerge.domain import Domain, from_codes, tame, to_codes, untame
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space

@@ -5,11 +5,11 @@ from contextlib import suppress
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import Domain
 from wsnmerge.errors import DecodeError, InputError
-from wsnmerge.spaces.core.domain import Domain
-from wsnmerge.spaces.core.footprints import Footprints
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.cut_tree import LEAF
+from wsnmerge.spaces.geometry.footprints import Footprints
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in, spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space

@@ -4,8 +4,8 @@ import json
 from binascii import crc_hqx
 from collections.abc import Sequence
 
+from wsnmerge.domain import Domain
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.core.domain import Domain
 
 TAG = 0b1000
 LENGTH = 2

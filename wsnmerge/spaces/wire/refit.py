@@ -7,7 +7,7 @@ grows over these boxes, best Gini cut first, so the cost is linear in the operan
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.spaces.core.coordinates import untame
+from wsnmerge.domain import untame
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.mixture.mixture import Mixture, spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space, widened

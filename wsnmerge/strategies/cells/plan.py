@@ -12,7 +12,6 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.wire.marks import mark_of
 
 Tally: TypeAlias = Counter[str]
@@ -63,7 +62,7 @@ def shifts(held: int, new: int, share: int) -> tuple[int, int]:
 
 class Plan:
     def __init__(self, schema: Schema, size: float) -> None:
-        self.schema, self.domain = schema, Domain.of(schema.ranges)
+        self.schema, self.domain = schema, schema.domain
         self.columns, self.classes = len(schema.ranges), len(schema.classes)
         if self.columns > MOST_COLUMNS or self.classes > MOST_CLASSES:
             raise InputError(

@@ -20,7 +20,6 @@ from wsnmerge.learning.learners.stars import StarModel
 from wsnmerge.learning.theory.classifiers import Bayes, Neighbours
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import probe
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import Space
@@ -86,7 +85,7 @@ def bounded(detector: Detector, sketch: Sketch, schema: Schema) -> Detector:
 
     Far from them all the broadest one wins, so that a record frost would otherwise count as mild.
     """
-    seen, domain = sketch.take(sketch.counts.sum(axis=1) > 0), Domain.of(schema.ranges)
+    seen, domain = sketch.take(sketch.counts.sum(axis=1) > 0), schema.domain
     reach = _DEVIATIONS * np.sqrt(seen.variance)
     edges = np.array([(seen.mean - reach).min(axis=0), (seen.mean + reach).max(axis=0)])
     bounds = schema.as_taken(domain.untamed(edges))
@@ -115,7 +114,7 @@ def pack_mimic(predictor: Predictor, near: Floats | None, schema: Schema, budget
             answers.append(predictor(schema.as_taken(points)))
         return answers[0]
 
-    domain, leaves = Domain.of(schema.ranges), max(budget // _BYTES_A_LEAF, 1)
+    domain, leaves = schema.domain, max(budget // _BYTES_A_LEAF, 1)
     near = None if near is None else schema.numeric(near)
     while True:
         payload = cut_code.encode(probe(ask, domain, schema.classes, leaves, near, _PROBES), fine=False)
@@ -126,7 +125,7 @@ def pack_mimic(predictor: Predictor, near: Floats | None, schema: Schema, budget
 
 def unpack_mimic(payload: bytes, schema: Schema, work: Work) -> Detector:
     work.real_operations += 100 * len(payload)
-    return space_detector(cut_code.decode(payload, Domain.of(schema.ranges), schema.classes), schema)
+    return space_detector(cut_code.decode(payload, schema.domain, schema.classes), schema)
 
 
 def described(schema: Schema, kind: str, **arrays: Floats) -> dict[str, Any]:
@@ -154,7 +153,7 @@ def pack_linear(rows: Rows, totals: Floats, schema: Schema) -> bytes:
     if len(known) == 1:
         return marks
     solver = "newton-cholesky" if len(known) == 2 else "newton-cg"
-    tamed = Domain.of(schema.ranges).tamed(schema.numeric(rows.x))
+    tamed = schema.domain.tamed(schema.numeric(rows.x))
     fitted = LogisticRegression(C=_LEAST_REGULARISED, solver=solver).fit(tamed, rows.y)
     weights = np.vstack([fitted.coef_.T, fitted.intercept_])
     weights = weights if len(known) == 2 else weights[:, 1:] - weights[:, :1]
@@ -180,7 +179,7 @@ def unpack_linear(payload: bytes, schema: Schema, work: Work) -> Detector:
 
 def features(x: Floats, schema: Schema) -> Floats:
     """The tamed readings, centred and stretched, and a 1 for the intercept."""
-    tamed = Domain.of(schema.ranges).tamed(schema.numeric(x))
+    tamed = schema.domain.tamed(schema.numeric(x))
     return np.column_stack([FEATURE_SPAN * (tamed - 0.5), np.ones(len(x))])
 
 

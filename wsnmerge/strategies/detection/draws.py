@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnmerge.arrays import Floats
+from wsnmerge.domain import TAIL
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.core.coordinates import TAIL
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.partition import UNCOVERED
 from wsnmerge.spaces.mixture.mixture import flat_spaces_in
 from wsnmerge.spaces.sketch.sketch import Sketch
@@ -31,7 +30,7 @@ class Evidence(NamedTuple):
             return source[np.concatenate(parts)]
         shares = source.counts[:, labels] / source.counts[:, labels].sum(axis=0)
         chosen = [rng.choice(source.size, int(counts[c]), p=p) for c, p in zip(labels, shares.T, strict=True)]
-        element, domain = np.concatenate(chosen), Domain.of(schema.ranges)
+        element, domain = np.concatenate(chosen), schema.domain
         factors = np.linalg.cholesky(source.covariance + 1e-10 * np.eye(len(domain)))
         noise = rng.standard_normal((len(y), len(domain)))
         tamed = source.mean[element] + np.einsum("rij,rj->ri", factors[element], noise)
@@ -56,14 +55,14 @@ def probed(
     All models are asked at the same points, except that a `space` is asked within its own ranges. A little
     jitter then decides which points are nearest to each other.
     """
-    domain, usual = Domain.of(schema.ranges), np.array([[each.typical for each in schema.attributes]])
+    domain = schema.domain
     steps = np.random.default_rng(0).normal(0, 0.2, (count, len(domain)))
     low, high = domain.low, domain.high
     if space and len((tree := flat_spaces_in(space)[0].tree).normals) == 0:
         lows, highs = tree.boxes(domain)
         covered = (tree.element[tree.leaves] != UNCOVERED)[:, None]
         low, high = np.where(covered, lows, high).min(axis=0), np.where(covered, highs, low).max(axis=0)
-    x = (schema.numeric(usual) + steps * domain.span).clip(low, high)
+    x = (schema.typical + steps * domain.span).clip(low, high)
     x = schema.as_taken(np.where(schema.indicators, steps, x))
     shares, at = predict(x), (schema.numeric(x) - domain.low) / domain.span
     return Rows(rng.normal(at, 1e-4), shares.argmax(axis=1))[~np.isnan(shares[:, 0])]

@@ -12,7 +12,6 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import probe
-from wsnmerge.spaces.core.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.partition import TooLargeError
 from wsnmerge.spaces.mixture.expansion import expand
@@ -47,7 +46,7 @@ class Carrier(ABC, Generic[T]):
     """Whether a node's space ends where its readings do."""
 
     def __post_init__(self) -> None:
-        self.domain, self.classes = Domain.of(self.schema.ranges), self.schema.classes
+        self.domain, self.classes = self.schema.domain, self.schema.classes
 
     @abstractmethod
     def own(self, space: Space, rows: Rows, class_weights: Floats, work: Work) -> T:

@@ -9,9 +9,9 @@ from itertools import accumulate
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
+from wsnmerge.domain import tame, untame
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.core.coordinates import tame, untame
 from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
 from wsnmerge.strategies.base import Work
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from wsnmerge.arrays import Ints
+from wsnmerge.domain import from_codes, tame, to_codes, untame
 from wsnmerge.errors import DecodeError
 from wsnmerge.rows import Rows, Schema
-from wsnmerge.spaces.core.coordinates import from_codes, tame, to_codes, untame
 from wsnmerge.strategies.base import Composed, Deployment, Exchange, Work
 from wsnmerge.strategies.detection.draws import Evidence
 from wsnmerge.strategies.history import row_memory

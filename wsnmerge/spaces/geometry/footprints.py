@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnmerge.arrays import Floats, Ints
-from wsnmerge.spaces.core.domain import Domain
+from wsnmerge.domain import Domain
 
 LEAST_SPREAD = 0.004
 """In shares of the range. It keeps an attribute that was constant from vetoing an element."""

@@ -1,1 +1,0 @@
-"""What every kind of space rests on: attributes, coordinates and footprints."""
