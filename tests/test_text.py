@@ -1,6 +1,6 @@
 import pytest
 
-from wsnmerge.text import decode
+from wsnmerge.files import decode
 
 TEXT = "Größe ±1 €, naïve – “x”\n°\n"
 

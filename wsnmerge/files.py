@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Files: their bytes as text, and writing one whole or not at all."""
 
 import errno
 import os
@@ -9,6 +9,14 @@ from uuid import uuid4
 from boltons.fileutils import atomic_save
 
 from wsnmerge.errors import InputError
+
+
+def decode(content: bytes) -> str:
+    """By its byte order mark; else UTF-8; else Windows-1252. Statistical guessers misread valid UTF-8."""
+    from bs4 import UnicodeDammit
+
+    encodings = ["utf-8", "windows-1252", "latin-1"]
+    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or "" if content else ""
 
 
 def write_whole(path: Path, content: bytes) -> None:

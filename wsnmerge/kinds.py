@@ -51,6 +51,11 @@ class Settings(BaseModel):
         return self.model_dump(mode="json")
 
 
+def summary(model: type[Settings]) -> str:
+    """The first paragraph of a class's own docstring."""
+    return " ".join((model.__doc__ or "").strip().partition("\n\n")[0].split())
+
+
 def meanings(model: type[Settings]) -> dict[str, str]:
     """Each key's docstring, or a base's. pydantic would read all at import, which slows every command."""
     bases = (base for base in reversed(model.__mro__) if issubclass(base, Settings))

@@ -154,9 +154,5 @@ class Schema:
     def as_taken(self, numeric: Floats) -> Floats:
         """Undo `numeric`: a nominal attribute takes the value whose column is greatest."""
         blocks = np.split(numeric, np.cumsum(self.widths)[:-1], axis=1)
-        return np.column_stack(
-            [
-                block.argmax(axis=1) if attribute.values else block
-                for attribute, block in zip(self.attributes, blocks, strict=True)
-            ]
-        ).astype(np.float64)
+        columns = [own.argmax(axis=1) if at in self.nominal else own for at, own in enumerate(blocks)]
+        return np.column_stack(columns).astype(np.float64)

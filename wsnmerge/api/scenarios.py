@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from wsnmerge.kinds import FAMILIES
+from wsnmerge.kinds import FAMILIES, summary
 from wsnmerge.scenario import plugins
 from wsnmerge.scenario.json_schema import json_schema
 from wsnmerge.scenario.load import bundled, describe, load
-from wsnmerge.scenario.reference import summary
 
 __all__ = ["choices", "json_schema", "load", "load_plugins"]
 

@@ -149,9 +149,7 @@ class Handover(BaseModel):
 
 def _library(strategy: Strategy, deployment: Deployment) -> tuple[dict[str, int] | None, list[str]]:
     """The library's settings for a strategy, and the strategy's settings that it does not follow."""
-    if not isinstance(strategy, Merge | PooledFootprints) or not (
-        strategy.budget and strategy.weights.varies
-    ):
+    if not (isinstance(strategy, Merge | PooledFootprints) and strategy.budget and strategy.weights.varies):
         return None, []
     learner = strategy.learner or deployment.learner
     settings = {

@@ -14,7 +14,7 @@ from wsnmerge.kinds import changed
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.algebra.schemes import Buffered, Chain, Stream
 from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, node_bytes
-from wsnmerge.spaces.wire.marks import mark_of
+from wsnmerge.spaces.wire.fields import mark_of
 from wsnmerge.strategies.cells.exchange import STACK_BYTES, Cells, form_of, newcomers
 from wsnmerge.strategies.cells.plan import Plan
 

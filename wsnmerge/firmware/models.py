@@ -14,7 +14,7 @@ from wsnmerge.firmware.scores import Bells, Linear
 from wsnmerge.rows import Attribute, Schema
 from wsnmerge.spaces.convert.classifiers import probe
 from wsnmerge.spaces.geometry.cut_tree import CutTree
-from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import Mixture, elements_in, flat_spaces_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.strategies.averages import Moments
@@ -86,10 +86,9 @@ def form_of(model: Model, columns: Columns, factors: Floats, budget: int | None,
 
 
 def _exact_form(space: Space, columns: Columns, factors: Floats) -> Form:
-    parts = flat_spaces_in(space)
-    if not any(len(part.values) for part in parts):
+    if not elements_in(space):
         raise InputError("It covers no point.")
-    if all(isinstance(part.partition, CutTree) for part in parts):
+    if all(isinstance(part.partition, CutTree) for part in flat_spaces_in(space)):
         return Trees(space, columns, factors)
     return Map(space.expand(), columns)
 

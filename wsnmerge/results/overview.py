@@ -103,14 +103,9 @@ def _heading(figure: str, table: pd.DataFrame) -> str:
 def life_text(days: float) -> str:
     if not days <= words.LONGEST_LIFE_DAYS:
         return words.AGELESS
-    years = days * DAY / YEAR
-    return (
-        counted(years, "year")
-        if years >= 2
-        else counted(days, "day")
-        if days >= 1
-        else words.delay(days * DAY)
-    )
+    if (years := days * DAY / YEAR) >= 2:
+        return counted(years, "year")
+    return counted(days, "day") if days >= 1 else words.delay(days * DAY)
 
 
 def amount(figure: str, value: float) -> str:
@@ -168,9 +163,8 @@ def _usual_columns(table: pd.DataFrame, rows: list[pd.Series], split_from: pd.Da
                 marks.append("~" * any(text.startswith("~") for text in texts) + "projected")
             columns[_heading(figure, split_from) + f" ({', '.join(marks)})" * bool(marks)] = texts
         if figure == "event_recall" and has_alarms(table):
-            judged = table["events"].where(
-                table[["event_recall", "false_alarms_per_week"]].notna().any(axis=1)
-            )
+            measured = table[["event_recall", "false_alarms_per_week"]].notna().any(axis=1)
+            judged = table["events"].where(measured)
             columns["Missed"] = list(map(_out_of, judged - table["events_detected"], judged))
     if "persistence_rate" in table:
         for figure, name in _WITHOUT_A_MODEL.items():

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from wsnmerge.contracts import is_ours
-from wsnmerge.kinds import FAMILIES, Kind, Settings, meanings
+from wsnmerge.kinds import FAMILIES, Kind, Settings, meanings, summary
 from wsnmerge.scenario.cursor import Cursor, as_written, fields_of
 from wsnmerge.scenario.settings.scenario import Scenario
 from wsnmerge.scenario.yaml_text import one_line
@@ -22,11 +22,6 @@ any unit of its dimension.
 This page is generated: `python -m wsnmerge.scenario.reference > docs/reference.md`.
 """
 _PLAIN = {int: "whole number", float: "number", bool: "`true`, `false`", str: "text", Path: "path"}
-
-
-def summary(model: type[Settings]) -> str:
-    """The first paragraph of a class's own docstring."""
-    return " ".join((model.__doc__ or "").strip().partition("\n\n")[0].split())
 
 
 def reference() -> str:

@@ -14,7 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from wsnmerge.errors import InputError
-from wsnmerge.text import decode
+from wsnmerge.files import decode
 
 Key: TypeAlias = tuple[str, ...]
 """The way from the root to a value. A place in a list is its index as text."""

@@ -17,7 +17,7 @@ from wsnmerge.network.events import Arrived, Lost, Restarted, Stopped
 from wsnmerge.network.messages import COLLECT, ROUTING, Message
 from wsnmerge.simulation.events import Absorbed, Combined, RoundBegan, RoundEnded, Trained
 from wsnmerge.simulation.run import Simulation
-from wsnmerge.spaces.mixture.mixture import flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import elements_in
 from wsnmerge.spaces.space import Space
 from wsnmerge.strategies.merge.exchange import SpaceExchange
 
@@ -76,11 +76,8 @@ class Recorder:
 
     def __init__(self, simulation: Simulation, strategies: int) -> None:
         self.collect, self.network, self.alarms = simulation.collect, simulation.network, simulation.alarms
-        exchange, site, rounds = (
-            simulation.exchange.unwrapped,
-            simulation.world.field,
-            simulation.world.rounds,
-        )
+        exchange = simulation.exchange.unwrapped
+        site, rounds = simulation.world.field, simulation.world.rounds
         self.source: SpaceExchange[Any] | None = exchange if isinstance(exchange, SpaceExchange) else None
         """The strategy's own exchange, if its messages are spaces."""
         self.nodes = np.sort(np.argsort(site.sink_distances, kind="stable")[:MOST_NODES]).tolist()
@@ -282,7 +279,7 @@ def _add_spaces(scenes: Sequence[_Scene], sharing: int) -> tuple[list[dict[str, 
             if len(spaces) >= most or elements >= MOST_ELEMENTS // sharing:
                 return spaces, whole
             if (space := make()) is not None:
-                elements += sum(len(part.values) for part in flat_spaces_in(space))
+                elements += elements_in(space)
                 holder[key] = len(spaces)
                 spaces.append(space.to_dict())
     return spaces, len(chosen)

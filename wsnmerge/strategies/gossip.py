@@ -14,8 +14,7 @@ from pydantic import Field
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows
 from wsnmerge.spaces.algebra.schemes import is_fixed
-from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.sketch.voting import Voting
+from wsnmerge.spaces.sketch.sketch import Sketch, Voting
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.spaces.wire.fields import Reader
 from wsnmerge.strategies.base import Deployment, Exchange, PeerExchange, Predictor, Work

@@ -21,16 +21,7 @@ from wsnmerge.notes import Note, no_effect
 from wsnmerge.rows import Rows, Schema, TimedRows
 from wsnmerge.spaces.algebra.schemes import History, Scheme, Stream
 from wsnmerge.spaces.wire.fields import Reader, folded, unfolded, write_count
-from wsnmerge.strategies.base import (
-    Deployment,
-    Detector,
-    Exchange,
-    Gauge,
-    Predictor,
-    Sinkless,
-    Strategy,
-    decodable,
-)
+from wsnmerge.strategies.base import Deployment, Detector, Exchange, Gauge, Sinkless, Strategy, decodable
 from wsnmerge.strategies.histogram import FAR, Histogram, merge
 from wsnmerge.strategies.history import Memory
 from wsnmerge.units import counted, number
@@ -129,10 +120,10 @@ class _Fixed(Sinkless):
             fact = "A rule tells only events from the rest, so its accuracy over all classes is low."
             self.notes = [Note("rule-accuracy", fact)]
 
-    def detector(self, node: int) -> Predictor:
+    def detector(self, node: int) -> Detector:
         return self._detector
 
-    def predictors(self) -> Sequence[Predictor]:
+    def predictors(self) -> Sequence[Detector]:
         return [self._detector]
 
     def train(self, node: int, round_: int, rows: Rows | None, work: Work) -> None:
@@ -342,10 +333,10 @@ class _Learned(Exchange):
         asked.value = float(self._level(last))
         return _detector(criterion, self._schema, asked)
 
-    def detector(self, node: int) -> Predictor | None:
+    def detector(self, node: int) -> Detector | None:
         return self._heard.get(node)
 
-    def predictors(self) -> Sequence[Predictor | None]:
+    def predictors(self) -> Sequence[Detector | None]:
         return [None if self._bin is None else self._at(self._bin)]
 
     def sink_bytes(self) -> int:

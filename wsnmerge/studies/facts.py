@@ -10,7 +10,7 @@ import pint
 from boltons.iterutils import remap
 
 from wsnmerge.data.globe import to_degrees
-from wsnmerge.kinds import Kind, changed
+from wsnmerge.kinds import Kind, changed, summary
 from wsnmerge.network.energy.power import TWO_AA, Battery
 from wsnmerge.network.energy.sunlight import Harvest, Solar, YearOfLight
 from wsnmerge.network.parts import Part
@@ -63,8 +63,7 @@ def told_settings(scenario: Scenario, varied: Sequence[str]) -> dict[str, Any]:
     """Without the `varied` keys, whose written values a sweep does not use."""
 
     def told(part: Any) -> dict[str, Any]:
-        dump = part.dump()
-        about = " ".join((type(part).__doc__ or "").split("\n\n")[0].split()).replace("`", "")
+        dump, about = part.dump(), summary(type(part)).replace("`", "")
         file = {"file": PurePath(path).name} if isinstance(path := dump.get("path"), str) else {}
         return {key: dump[key] for key in dump if key in _TOLD} | file | {"about": about}
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from wsnmerge.errors import InputError
+from wsnmerge.files import decode
 from wsnmerge.tables.names import natural
-from wsnmerge.text import decode
 
 MAX_BYTES = 1_000_000_000
 """The most that a file may hold, packed or unpacked."""

@@ -10,8 +10,7 @@ import wsnmerge as wm
 from tests.strategies.test_exchanges import PAPER, SCHEMA, accuracy, batch, deploy, message, up_a_chain
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Attribute, Rows, Schema
-from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.sketch.voting import Voting
+from wsnmerge.spaces.sketch.sketch import Sketch, Voting
 from wsnmerge.spaces.weights.competence import Student
 from wsnmerge.strategies.base import Work
 

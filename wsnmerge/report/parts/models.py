@@ -15,7 +15,7 @@ from wsnmerge.report.maps import node_maps
 from wsnmerge.report.sheet import Drawing, Sheet, first_panels
 from wsnmerge.report.style import GREY, fitted, mark, marker_size, patch
 from wsnmerge.report.view import View
-from wsnmerge.spaces.mixture.mixture import flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import elements_in
 from wsnmerge.spaces.output import plot as picture
 from wsnmerge.spaces.space import Space
 
@@ -37,15 +37,11 @@ def _space(saved: dict[str, Any]) -> Space | None:
         return None
 
 
-def _elements(space: Space) -> int:
-    return sum(len(flat.values) for flat in flat_spaces_in(space))
-
-
 def _sway(space: Space, typical: Mapping[str, float]) -> np.ndarray:
     """How much the answer changes when each attribute of a nearly typical reading is drawn anew."""
     random, domain, count = np.random.default_rng(0), space.domain, len(space.attributes)
     centre = np.array([typical[name] for name in space.attributes])
-    probes = max(2, min(_PROBES, _PROBES * _MAX_ELEMENTS // _elements(space)) // count)
+    probes = max(2, min(_PROBES, _PROBES * _MAX_ELEMENTS // elements_in(space)) // count)
     readings = centre + 0.1 * domain.span * random.standard_normal((probes, count))
     changed = np.where(np.eye(count, dtype=bool)[:, None], domain.sample(probes, random), readings)
     after = space.values_at(changed.reshape(-1, count)).reshape(count, probes, -1)
@@ -75,7 +71,7 @@ def sink_models(view: View) -> Iterator[Drawing]:
         plots = sheet.panels([view.label(name) for name in spaces], across, up, 0.85)
         for panel, space in zip(plots, spaces.values(), strict=True):
             texts = {"title": panel.get_title(), "xlabel": panel.get_xlabel(), "ylabel": panel.get_ylabel()}
-            pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / _elements(space)) ** 0.5))
+            pixels = max(24, int(_PIXELS * min(1, _MAX_ELEMENTS / elements_in(space)) ** 0.5))
             picture.plot(space, shown, typical, panel, pixels)
             panel.set(**texts)
             if own_legend := panel.get_legend():

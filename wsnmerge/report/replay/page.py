@@ -18,7 +18,7 @@ from wsnmerge.results import Result
 from wsnmerge.results.folder import adding
 from wsnmerge.results.replay import REPLAY_PAGE, Replay
 from wsnmerge.spaces.geometry.footprints import Footprints
-from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
+from wsnmerge.spaces.mixture.mixture import Mixture, elements_in, flat_spaces_in
 from wsnmerge.spaces.output.plot import class_colours, shades
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.competence import Competence
@@ -96,11 +96,10 @@ class _Thumbnails:
 
     def draw(self, space: Space) -> dict[str, Any]:
         """Footprints are seen over all values of the other attributes; other spaces in a slice."""
-        flats = flat_spaces_in(space)
-        picture: dict[str, Any] = {"elements": sum(len(flat.values) for flat in flats)}
+        picture: dict[str, Any] = {"elements": elements_in(space)}
         colours = self.colours[[self.classes.index(name) for name in space.classes]]
         if isinstance(space, Mixture) and isinstance(space.weights, Competence):
-            count, mean, covariance, leads = self._footprints(flats)
+            count, mean, covariance, leads = self._footprints(flat_spaces_in(space))
             is_shown = np.isin(range(len(self.domain)), self.columns)
             values = space.values_at(np.where(is_shown, self.slice, np.nan))
             near = np.zeros(_PIXELS**2, dtype=bool)

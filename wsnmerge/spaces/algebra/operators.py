@@ -15,10 +15,10 @@ from wsnmerge.errors import InputError
 from wsnmerge.kinds import Kind
 from wsnmerge.spaces.algebra.schemes import MergeFunction, Scheme
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError, rows_at
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 from wsnmerge.spaces.mixture.mixture import By, Mixture, exact_merge, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space, united_classes
 from wsnmerge.spaces.weights.base import Weights
-from wsnmerge.trampoline import Steps, unwind
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Kind)

@@ -19,10 +19,10 @@ from wsnmerge.spaces.convert.pmml import Pmml, read_pmml
 from wsnmerge.spaces.geometry.building import tree_of_boxes
 from wsnmerge.spaces.geometry.flowchart import Flowchart, FlowchartBuilder
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal
-from wsnmerge.trampoline import Steps, unwind
 
 _RULES_A_LAYER = 6
 Boxes: TypeAlias = list[tuple[int, list[tuple[int, float, float]]]]

@@ -24,10 +24,10 @@ from wsnmerge.spaces.convert.pmml_predicates import (
 from wsnmerge.spaces.geometry.cut_tree import LEAF
 from wsnmerge.spaces.geometry.flowchart import Flowchart
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import LEAST_MASS, Equal
-from wsnmerge.trampoline import Steps, unwind
 
 _MODELS = ("TreeModel", "RuleSetModel", "MiningModel")
 _VOTES = ("majorityVote", "weightedMajorityVote", "average", "weightedAverage")

@@ -5,7 +5,7 @@ import numpy as np
 from wsnmerge.arrays import Floats, Ints
 from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 from wsnmerge.spaces.geometry.flowchart import FlowchartBuilder
-from wsnmerge.trampoline import Steps, unwind
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 
 
 class TreeBuilder:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +14,6 @@ from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
 _MAX_PROBES = 200_000
 
 
-class Mimic(NamedTuple):
-    tree: CutTree
-    values: Floats
-    agreement: float
-    guaranteed: Bools | None
-
-
 def mimic(
     predict: Callable[[Floats], Floats],
     domain: Domain,
@@ -30,11 +23,12 @@ def mimic(
     seed: int = 0,
     fuzzy: bool = False,
     guaranteed_at: Callable[[Floats], Bools] | None = None,
-) -> Mimic:
-    """A tree of at most `budget` elements that mimics `predict`, which gives class shares or NaN.
+) -> tuple[CutTree, Floats, float, Bools | None]:
+    """A tree of at most `budget` elements that mimics `predict`, which gives class shares or NaN; its values;
+    its agreement; and which elements are guaranteed.
 
     Probes are spread evenly over the ranges; given points to be `near`, three quarters are drawn around
-    those. A further quarter as many are kept out of the fit, to measure the result's `agreement`. An
+    those. A further quarter as many are kept out of the fit, to measure the agreement. An
     element is guaranteed only if all of its probes are.
     """
     from sklearn.tree import DecisionTreeRegressor
@@ -75,7 +69,7 @@ def mimic(
     agreement = float(np.mean(predicted[probes:] == winner[probes:]))
     guaranteed = None if sure is None else ~np.isin(np.flatnonzero(kept), element[~sure])
     tree = tree.relabelled(np.where(kept, kept.cumsum() - 1, UNCOVERED))
-    return Mimic(tree, values[kept], agreement, guaranteed)
+    return tree, values[kept], agreement, guaranteed
 
 
 def cuts_of(tree: Any, attributes: int) -> CutTree:

@@ -9,13 +9,13 @@ from typing import Any
 
 from wsnmerge.domain import Domain, Ranges
 from wsnmerge.errors import InputError
+from wsnmerge.files import decode
 from wsnmerge.notes import no_effect
 from wsnmerge.spaces.convert.dialects import Listing, placed
 from wsnmerge.spaces.convert.geojson import from_geojson
 from wsnmerge.spaces.convert.listings import read_model, shared_domain, space_of
 from wsnmerge.spaces.io.from_json import from_dict
 from wsnmerge.spaces.space import Space
-from wsnmerge.text import decode
 
 MAX_FILE_BYTES = 500_000_000
 

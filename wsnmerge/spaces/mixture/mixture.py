@@ -189,6 +189,10 @@ def flat_spaces_in(space: Space) -> list[DecisionSpace]:
     return [part for part in spaces_in(space) if isinstance(part, DecisionSpace)]
 
 
+def elements_in(space: Space) -> int:
+    return sum(len(part.values) for part in flat_spaces_in(space))
+
+
 def mapped(space: Space, change: Callable[[DecisionSpace], Space]) -> Space:
     """The same merge of changed decision spaces."""
     stack: list[Space] = []

@@ -14,8 +14,8 @@ from wsnmerge.arrays import Bools, Floats
 from wsnmerge.domain import Domain
 from wsnmerge.errors import InputError
 from wsnmerge.spaces.geometry.partition import UNCOVERED, TooLargeError
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 from wsnmerge.spaces.space import DecisionSpace, widened
-from wsnmerge.trampoline import Steps, unwind
 
 if TYPE_CHECKING:
     from wsnmerge.spaces.mixture.mixture import Mixture, Operand

@@ -55,11 +55,25 @@ def rounded(sketch: Sketch, importance: Floats, step: int) -> Rounded:
     # Elements that were decoded with one drop have equal counts but for the last bit, which must not decide.
     lead, readings = sketch.leads, sketch.counts.sum(axis=1)
     order = np.lexsort((-np.rint(_RANKS_A_DOUBLING * np.log2(readings)), lead))
-    codes = Rounded.blank(np.bincount(lead, minlength=sketch.counts.shape[1]), sketch.mean.shape[1])
     (counts, mean, covariance), importance = sketch.take(order), importance[order]
-    reach, steps, levels, links, offsets = codes[4:]
-    steps[0] = max(step + 2 - round(2 * math.log2(sketch.size)), FINEST_STEP)
-    _round_counts(counts, readings[order], importance / importance.mean(), step, codes[:4], steps)
+    lead, readings = lead[order], readings[order]
+    codes = Rounded.blank(np.bincount(lead, minlength=counts.shape[1]), mean.shape[1])
+    _, totals, drops, shares, reach, steps, levels, links, offsets = codes
+
+    first, own, apart = lead.searchsorted(lead), (np.arange(len(lead)), lead), lead * 2 * LARGEST_DROP
+    total = np.log2(np.maximum(np.bincount(lead, readings, len(totals)) / _LEAST_TOTAL, 1))
+    totals[:] = np.minimum(np.rint(_TOTAL_STEPS * total), 2**TOTAL_BITS - 1)
+    # Counts of one rank are in any order, but the drops of one lead must not fall.
+    falls = np.minimum(np.rint(2 * np.log2(readings[first] / readings)), LARGEST_DROP)
+    drops[:] = np.maximum.accumulate(falls + apart) - apart
+    roots = np.sqrt(counts / counts[own][:, None])
+    shares[:] = np.minimum((SHARE_CODES - 0.01) * roots + 0.25, SHARE_CODES - 1)
+    shares[own] = 0
+
+    # An error's cost is importance times its square, so the best step goes with 1 / √importance.
+    finest = step - np.rint(2 * np.log2(importance[first] * (len(lead) / importance.sum())))
+    steps[0] = max(step + 2 - round(2 * math.log2(len(lead))), FINEST_STEP)
+    steps[1:] = np.minimum(np.maximum(finest, FINEST_STEP) + drops, COARSEST_STEP)
     mean, covariance = common_residuals(importance, mean - 0.5, covariance, steps[:1], levels[:1], links[:1])
     factor(covariance, steps[1:], GRAINS[steps[1:] - FINEST_STEP], levels[1:], links[1:])
     _round_means(mean, reach, steps, levels, links, offsets)
@@ -82,32 +96,6 @@ def restored(codes: Rounded) -> Sketch:
     excess = covariance.diagonal(axis1=1, axis2=2).max(axis=1, initial=TAIL**2) / TAIL**2
     covariance = covariance / excess[:, None, None] + 1e-9 * np.eye(len(reach))
     return Sketch(counts * (readings / counts.sum(axis=1))[:, None], mean.clip(-TAIL, 1 + TAIL), covariance)
-
-
-@compiled
-def _round_counts(
-    counts: Floats, readings: Floats, importance: Floats, step: int, codes: tuple[Ints, ...], steps: Ints
-) -> None:
-    """`importance` is against the average."""
-    (sizes, totals, drops, shares), first = codes, 0
-    for lead in range(len(sizes)):
-        if not sizes[lead]:
-            continue
-        # An error's cost is importance times its square, so the best step goes with 1 / √importance.
-        finest = min(max(step - round(2 * math.log2(importance[first])), FINEST_STEP), COARSEST_STEP)
-        total = 0.0
-        for k in range(first, first + sizes[lead]):
-            total += readings[k]
-            drops[k] = min(round(2 * math.log2(readings[first] / readings[k])), LARGEST_DROP)
-            if k > first:  # Counts of one rank are in any order.
-                drops[k] = max(drops[k], drops[k - 1])
-            steps[k + 1] = min(finest + drops[k], COARSEST_STEP)
-            for label in range(len(sizes)):
-                if label != lead:
-                    code = (SHARE_CODES - 0.01) * math.sqrt(counts[k, label] / counts[k, lead]) + 0.25
-                    shares[k, label] = min(math.floor(code), SHARE_CODES - 1)
-        totals[lead] = min(max(round(_TOTAL_STEPS * math.log2(total / _LEAST_TOTAL)), 0), 2**TOTAL_BITS - 1)
-        first += sizes[lead]
 
 
 @compiled

@@ -1,6 +1,7 @@
 """A sketch: the elements of a space as footprints with class counts, which is all that competence reads."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,10 @@ from wsnmerge.compiled import compiled
 from wsnmerge.domain import Domain
 from wsnmerge.spaces.geometry.building import TreeBuilder
 from wsnmerge.spaces.geometry.footprints import Footprints, moments
+from wsnmerge.spaces.geometry.trampoline import Steps, unwind
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace
-from wsnmerge.spaces.weights.competence import Competence, Votes
-from wsnmerge.trampoline import Steps, unwind
+from wsnmerge.spaces.weights.competence import Competence, Student, Votes, by_known
 
 _READINGS_A_PART = 20
 """An element with more readings is halved, since one bell fits a large cloud badly."""
@@ -24,6 +25,8 @@ _EVEN = 1 / 12
 """The variance of an even spread over the range, which marks an attribute that was not sent."""
 NOMINAL_SPREAD = 0.3
 """Added to the spread of a 0/1 attribute, whose readings a narrow bell would describe as far too certain."""
+_SMOOTHING, _STUDENT_SMOOTHING = 0.2, 0.03
+"""How far a covariance is drawn toward the average one. Heavy tails do most of that job themselves."""
 
 
 class Sketch(NamedTuple):
@@ -130,6 +133,38 @@ class Sketch(NamedTuple):
         tree, values = builder.tree(np.empty((0, len(domain)))), self.counts / count[:, None]
         space = DecisionSpace(domain, classes, tree, values, support=count, footprints=prints)
         return Mixture([space], weights)
+
+
+@dataclass(frozen=True)
+class Voting:
+    """How a sketch answers: its footprints are made broader than they were measured, and then vote."""
+
+    weights: Competence = _GAUSSIAN
+    widen: float = 0.0
+    """The share of its classes' overall variance that is added to each footprint's."""
+
+    def broadened(self, sketch: Sketch) -> Sketch:
+        """Later readings leave narrow clouds, most of all along what did not vary while they were taken."""
+        count = sketch.counts.sum(axis=1)
+        average = np.average(sketch.covariance, axis=0, weights=count)
+        smoothing = _STUDENT_SMOOTHING if isinstance(self.weights, Student) else _SMOOTHING
+        covariance = sketch.covariance + smoothing * (average - sketch.covariance)
+        if self.widen:
+            variance = sketch.counts / count[:, None] @ sketch.class_moments()[2]
+            covariance += self.widen * variance[:, :, None] * np.eye(variance.shape[1])
+        return Sketch(sketch.counts, sketch.mean, covariance)
+
+    def space(self, sketch: Sketch, domain: Domain, classes: tuple[str, ...]) -> Mixture:
+        return self.broadened(sketch).space(domain, classes, self.weights)
+
+    def values_at(self, sketch: Sketch, tamed: Floats) -> Floats:
+        """Class shares. A point with gaps, which are NaN, is judged by its other attributes alone."""
+        broad = self.broadened(sketch)
+
+        def vote(points: Floats, known: Bools) -> Floats:
+            return broad.only(known).values_at(points.compress(known, axis=1), self.weights)
+
+        return by_known(tamed, sketch.counts.shape[1], vote)
 
 
 def _leads(counts: Floats) -> Ints:

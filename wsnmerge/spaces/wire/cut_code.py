@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.domain import Domain, from_codes, tame, to_codes, untame
 from wsnmerge.errors import DecodeError
-from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED, CutTree
+from wsnmerge.spaces.geometry.building import TreeBuilder
+from wsnmerge.spaces.geometry.cut_tree import LEAF, UNCOVERED
 from wsnmerge.spaces.mixture.mixture import Mixture
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Equal
@@ -180,9 +182,10 @@ def _read_tree(
     directions = natural(coder, _NORMALS, 0, 0)
     room = spend(directions * size)
     normals = np.array([_real(coder, 16) for _ in range(directions * size)]).reshape(-1, size) / domain.span
-    nodes, elements = _read_nodes(coder, room + 1, size, _width(size + directions), precision.threshold_bits)
-    spend(len(nodes) + elements * len(classes))
-    axis, thresholds, left, right, element = np.array(nodes).T.copy()
+    read, elements = _read_nodes(coder, room + 1, size, _width(size + directions), precision.threshold_bits)
+    spend(len(read.nodes) + elements * len(classes))
+    tree = read.tree(normals)
+    axis, thresholds = tree.axis, tree.threshold.astype(np.int64)
     if axis.max() >= size + directions:
         raise DecodeError("The message cuts an attribute that does not exist.")
     straight = axis.clip(0, size - 1)
@@ -190,7 +193,7 @@ def _read_tree(
     threshold = np.where(axis == LEAF, 0, untame(tamed, domain.low[straight], domain.span[straight]))
     if (oblique := axis >= size).any():
         threshold[oblique] = _reals(thresholds[oblique], 16) + normals[axis[oblique] - size] @ centre
-    tree = CutTree(axis, threshold, left, right, element, normals)
+    tree = replace(tree, threshold=threshold)
 
     leads = np.zeros(elements, dtype=np.int64)
     codes = np.full((elements, len(classes)), precision.value_codes, dtype=np.int64)
@@ -222,25 +225,19 @@ def _write_nodes(coder: Ints, nodes: list[list[int]], size: int, axis_bits: int,
     return list(number)[1:]
 
 
-def _read_nodes(coder: Ints, most: int, size: int, axis_bits: int, bits: int) -> tuple[list[list[int]], int]:
+def _read_nodes(coder: Ints, most: int, size: int, axis_bits: int, bits: int) -> tuple[TreeBuilder, int]:
     """The nodes until the tree ends, or the `most` that it may have; and the number of elements."""
-    nodes: list[list[int]] = []
-    waiting, elements = [], 0
-    while len(nodes) < most:
+    builder, elements = TreeBuilder(), 0
+    while not builder.finished and len(builder.nodes) < most:
         if flag(coder, _CUT, 0):
             axis = plain(coder, axis_bits, 0)
-            nodes.append(
-                [axis, plain(coder, bits if axis < size else 16, 0), len(nodes) + 1, LEAF, UNCOVERED]
-            )
-            waiting.append(nodes[-1])
-            continue
-        elements += (new := flag(coder, _NEW, 0))
-        number = elements if new else min(natural(coder, _SHARED, 0, 0), elements)
-        nodes.append([LEAF, 0, LEAF, LEAF, number - 1])
-        if not waiting:
-            break
-        waiting.pop()[3] = len(nodes)
-    return nodes, elements
+            builder.cut(axis, plain(coder, bits if axis < size else 16, 0))
+        elif flag(coder, _NEW, 0):
+            builder.leaf(elements)
+            elements += 1
+        else:
+            builder.leaf(min(natural(coder, _SHARED, 0, 0), elements) - 1)
+    return builder, elements
 
 
 @compiled

@@ -1,15 +1,21 @@
-"""Whole-byte fields of messages: counts, and arrays of fixed width."""
+"""Whole-byte fields of messages: counts, arrays of fixed width, and the mark of a schema."""
 
+import json
+from binascii import crc_hqx
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from wsnmerge.arrays import Ints
+from wsnmerge.domain import Domain
 from wsnmerge.errors import DecodeError
 
 Whole = TypeVar("Whole", int, Ints)
 _LONGEST_COUNT = 8
+_MARKED = 0b1000
+"""The tag of wire version 2: two bytes before a message of version 1, which mark its schema."""
 
 
 def write_count(count: int) -> bytes:
@@ -58,3 +64,19 @@ class Reader:
 
     def array(self, dtype: DTypeLike, length: int) -> np.ndarray:
         return np.frombuffer(self.take(length * np.dtype(dtype).itemsize), dtype)
+
+
+def mark_of(domain: Domain, classes: Sequence[str]) -> bytes:
+    """The tag, and 12 bits of a checksum of the attributes, their ranges and the classes."""
+    names = json.dumps([domain.attributes, classes], separators=(",", ":")).encode()
+    checksum = crc_hqx(names + domain.low.astype("<f8").tobytes() + domain.high.astype("<f8").tobytes(), 0)
+    return (_MARKED << 12 | checksum & 0xFFF).to_bytes(2)
+
+
+def unmarked(payload: bytes, mark: bytes) -> bytes:
+    """The message of version 1, with or without a mark before it."""
+    if not payload or payload[0] >> 4 != _MARKED:
+        return payload
+    if payload[:2] != mark:
+        raise DecodeError("The message was written for other attributes, ranges or classes.")
+    return payload[2:]

@@ -10,6 +10,7 @@ from wsnmerge.errors import DecodeError
 from wsnmerge.spaces.sketch import rounding
 from wsnmerge.spaces.sketch.gaussians import HIGHEST_LEVEL, LOWEST_LEVEL
 from wsnmerge.spaces.sketch.pooling import importance
+from wsnmerge.spaces.sketch.rounding import COARSEST_STEP, FINEST_STEP, GRAINS, TOTAL_BITS
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.wire import coder as coding
 from wsnmerge.spaces.wire.coder import flag, natural, plain, signed
@@ -42,7 +43,8 @@ def decode(payload: bytes, attributes: int, classes: int) -> Sketch:
     if not 0 < sizes.sum() <= _ELEMENTS_A_BYTE * len(payload):
         raise DecodeError("The message cannot hold the elements that it announces.")
     codes = rounding.Rounded.blank(sizes, int(sent.sum()))
-    if not _body(coder, codes) or coding.broken(coder):
+    sound = _body(coder, codes) and not coding.broken(coder)
+    if not sound or codes.shares.max() >= rounding.SHARE_CODES or codes.drops.max() > rounding.LARGEST_DROP:
         raise DecodeError("The message is cut short or holds an impossible number.")
     sketch = rounding.restored(codes) if sent.all() else rounding.restored(codes).among(sent > 0)
     for array in sketch:
@@ -81,7 +83,7 @@ def _elements(
     reach: Ints, steps: Ints, levels: Ints, links: Ints, offsets: Ints,
 ) -> bool:  # fmt: skip
     size, k = len(reach), 0
-    steps[0] = rounding.FINEST_STEP + plain(coder, 5, steps[0] - rounding.FINEST_STEP)
+    steps[0] = FINEST_STEP + plain(coder, 5, steps[0] - FINEST_STEP)
     for i in range(size):
         levels[0, i] = 2 * signed(coder, _COMMON_LEVEL, 2, levels[0, i] // 2 + 8) - 16
         reach[i] = levels[0, i] + 2 * signed(coder, _REACH, 0, (reach[i] - levels[0, i]) // 2)
@@ -96,18 +98,16 @@ def _elements(
         for place in range(sizes[lead]):
             row = k + 1
             if place == 0:
-                totals[lead] = plain(coder, rounding.TOTAL_BITS, totals[lead])
-                steps[row] = rounding.FINEST_STEP + plain(coder, 5, steps[row] - rounding.FINEST_STEP)
+                totals[lead] = plain(coder, TOTAL_BITS, totals[lead])
+                steps[row] = FINEST_STEP + plain(coder, 5, steps[row] - FINEST_STEP)
             else:
                 drops[k] = drops[k - 1] + natural(coder, _DROP, 0, drops[k] - drops[k - 1])
-                steps[row] = min(steps[row - place] + drops[k], rounding.COARSEST_STEP)
+                steps[row] = min(steps[row - place] + drops[k], COARSEST_STEP)
             for label in range(len(sizes)):
                 if mixed and label != lead:
                     shares[k, label] = natural(coder, _SHARE, 0, shares[k, label])
-                if shares[k, label] >= rounding.SHARE_CODES or drops[k] > rounding.LARGEST_DROP:
-                    return False
             linked[row] = flag(coder, _LINKED, linked[row])
-            grain, context = rounding.GRAINS[steps[row] - rounding.FINEST_STEP], _LEVEL
+            grain, context = GRAINS[steps[row] - FINEST_STEP], _LEVEL
             for i in range(size):
                 expected = (2 * usual[i] + grain) // (2 * grain)
                 surprise = signed(coder, context, 0, levels[row, i] // grain - expected)

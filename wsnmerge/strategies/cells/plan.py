@@ -12,7 +12,7 @@ from wsnmerge.arrays import Floats, Ints
 from wsnmerge.compiled import compiled
 from wsnmerge.errors import InputError
 from wsnmerge.rows import Schema
-from wsnmerge.spaces.wire.marks import mark_of
+from wsnmerge.spaces.wire.fields import mark_of
 
 Tally: TypeAlias = Counter[str]
 """How often each loop of the C library ran."""

@@ -55,8 +55,7 @@ def probed(
     All models are asked at the same points, except that a `space` is asked within its own ranges. A little
     jitter then decides which points are nearest to each other.
     """
-    domain = schema.domain
-    steps = np.random.default_rng(0).normal(0, 0.2, (count, len(domain)))
+    domain, steps = schema.domain, np.random.default_rng(0).normal(0, 0.2, (count, len(schema.ranges)))
     low, high = domain.low, domain.high
     if space and len((tree := flat_spaces_in(space)[0].tree).normals) == 0:
         lows, highs = tree.boxes(domain)

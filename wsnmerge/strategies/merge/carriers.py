@@ -12,7 +12,7 @@ from wsnmerge.arrays import Floats
 from wsnmerge.errors import DecodeError, InputError
 from wsnmerge.rows import Rows, Schema
 from wsnmerge.spaces.convert.classifiers import probe
-from wsnmerge.spaces.geometry.building import TreeBuilder
+from wsnmerge.spaces.geometry.building import one_box
 from wsnmerge.spaces.geometry.partition import TooLargeError
 from wsnmerge.spaces.mixture.expansion import expand
 from wsnmerge.spaces.mixture.mixture import FixedShares, Mixture, exact_merge, flat_spaces_in, mapped
@@ -216,12 +216,9 @@ class CutCarrier(Carrier[Space]):
     @cached_property
     def _reads_support(self) -> bool:
         """Whether supports must travel: the weights fail on a space without any."""
-        builder = TreeBuilder()
-        builder.leaf(0)
-        even = np.full((1, len(self.classes)), 1 / len(self.classes))
-        whole = DecisionSpace(self.domain, self.classes, builder.tree(np.empty((0, len(self.domain)))), even)
+        far, even = np.full(len(self.domain), np.inf), np.full((1, len(self.classes)), 1 / len(self.classes))
         try:
-            self.weights.masses(whole)
+            self.weights.masses(DecisionSpace(self.domain, self.classes, one_box(-far, far), even))
         except (InputError, TypeError):
             return True
         return False

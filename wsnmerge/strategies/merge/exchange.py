@@ -15,8 +15,7 @@ from wsnmerge.spaces.mixture.mixture import Mixture, exact_merge, mapped
 from wsnmerge.spaces.sketch.sketch import Sketch
 from wsnmerge.spaces.space import DecisionSpace, Space
 from wsnmerge.spaces.weights.base import Confidence, Equal, Extent, Relative, Support, Weights
-from wsnmerge.spaces.wire import marks
-from wsnmerge.spaces.wire.fields import Reader, write_count
+from wsnmerge.spaces.wire.fields import Reader, mark_of, unmarked, write_count
 from wsnmerge.spaces.wire.refit import Refit
 from wsnmerge.strategies.base import Deployment, Detector, Work
 from wsnmerge.strategies.detection.draws import probed
@@ -59,7 +58,7 @@ class SpaceExchange(GuardedExchange[T]):
         if isinstance(settings, Merging):
             self._scheme, self._growth = settings.scheme, settings.growth
             if settings.schema_mark:
-                self._mark = marks.mark_of(self.domain, self.schema.classes)
+                self._mark = mark_of(self.domain, self.schema.classes)
         if carrier.budget is not None:
             head = (self._growth > 0) + len(self._mark)
             self.require_budget(carrier.budget, carrier.smallest_budget() + head)
@@ -103,7 +102,7 @@ class SpaceExchange(GuardedExchange[T]):
         """The number of nodes that a message stands for, which travels only under `growth`, and the rest."""
         reader = Reader(payload)
         nodes, rest = reader.count() if self._growth else 0, reader.take(reader.remaining)
-        return nodes, marks.unmarked(rest, self._mark) if self._mark else rest
+        return nodes, unmarked(rest, self._mark) if self._mark else rest
 
     def _grown(self, nodes: int) -> tuple[bytes, Carrier[T]]:
         """How a message for so many nodes begins, and the carrier for the rest of it."""

@@ -10,7 +10,7 @@ from wsnmerge.kinds import OrNone, Settings, changed
 from wsnmerge.notes import no_effect
 from wsnmerge.rows import Schema
 from wsnmerge.spaces.algebra.schemes import Scheme, Stream, is_fixed
-from wsnmerge.spaces.sketch.voting import Voting
+from wsnmerge.spaces.sketch.sketch import Voting
 from wsnmerge.spaces.weights.base import Extent, Weights
 from wsnmerge.spaces.weights.competence import Competence, Student
 from wsnmerge.strategies.base import Deployment, Exchange

@@ -19,8 +19,7 @@ from wsnmerge.spaces.mixture.mixture import Mixture, flat_spaces_in
 from wsnmerge.spaces.sketch import fitting
 from wsnmerge.spaces.sketch.bounded import MOST_ELEMENTS, BoundedNode, node_bytes
 from wsnmerge.spaces.sketch.pooling import pooled
-from wsnmerge.spaces.sketch.sketch import Sketch
-from wsnmerge.spaces.sketch.voting import Voting
+from wsnmerge.spaces.sketch.sketch import Sketch, Voting
 from wsnmerge.spaces.space import Space
 from wsnmerge.spaces.weights.base import Equal
 from wsnmerge.spaces.wire import sketch_code
