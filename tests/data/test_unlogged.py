@@ -43,3 +43,21 @@ def test_a_node_whose_rows_were_lost_lives_no_longer(tmp_path, alarms):
     }
     # 144 readings of 1 J a day.
     assert list(wm.run(scenario).nodes["life_days"]) == pytest.approx([100, 100], rel=0.005)
+
+
+@pytest.mark.parametrize("alarms", [{}, {"lead": ["1 h", "6 h"]}])
+def test_a_reading_that_lacks_the_value_of_an_event_is_paid_for_once(tmp_path, alarms):
+    rows = [
+        f"2025-01-{1 + hour // 24:02} {hour % 24:02}:00,a,{'' if hour % 5 == 2 else hour % 24 - 2},{hour % 7}"
+        for hour in range(5 * 24)
+    ]
+    (log := tmp_path / "log.csv").write_text("\n".join(["time,node,T,H", *rows]))
+    scenario = {
+        "rounds": 4,
+        "period": "1 d",
+        "data": {"kind": "file", "path": str(log), "node": "node", "events": {"when": "T < 0"}},
+        "network": {"layout": {"kind": "line", "count": 1}, "mote": {"kind": "nrf52840", "sense": "1 J"}},
+        "alarms": alarms,
+        "strategies": {"fixed": {"kind": "rule", "when": "T < 1"}},
+    }
+    assert list(wm.run(scenario).nodes["sense_j"]) == pytest.approx([4 * 24])

@@ -49,6 +49,11 @@ class Examples:
     clock: tzinfo | None = None
     """The zone in which `taken` is the site's time, if it tells the time of day."""
 
+    @property
+    def is_read(self) -> Bools:
+        """The rows that nodes take in a replay, whether or not they can learn from them."""
+        return (self.holds if self.warning or self.spells.when else self.y) >= 0
+
     def surveyed(self, rows: Bools) -> Self:
         """Ranges that are not written come from these early rows, with room, so none knows the future."""
         sensors, numbers = list(self.sensors), {at for at in self.unset if not self.sensors[at].values}

@@ -188,10 +188,9 @@ class Replay(Recording):
         super().__init__(sites)
         assert plan.times
         taken, known = plan.times
-        read = examples.holds if examples.warning or examples.spells.when else examples.y
         self._outages = np.array(sorted(plan.outages))
 
-        rows, node = dealt.pairs((read >= 0) & (taken >= 0))
+        rows, node = dealt.pairs(examples.is_read & (taken >= 0))
         order = np.lexsort((taken[rows], node))
         rows, node = rows[order], node[order]
         self._length = taken[rows].max() + float(np.median(usual_steps(node, taken[rows])))

@@ -160,8 +160,7 @@ class Plan:
         examples, last_rows, unlogged = dealt.examples, np.zeros(len(dealt.sites.names), np.int64), None
         np.maximum.at(last_rows, self.nodes, self.rounds)
         if self.times and examples.nodes is not None and dealt.limit is None:
-            read = examples.holds if examples.warning else examples.y
-            rows, nodes = dealt.pairs((read >= 0) & (self.times[0] >= 0))
+            rows, nodes = dealt.pairs(examples.is_read & (self.times[0] >= 0))
             unlogged = Unlogged(nodes, self.times[0][rows], len(last_rows))
         span = range(int(self.rounds.min()), (self.end or int(self.rounds.max())) + 1)
         return Coverage(span, self.outages, last_rows, unlogged)
