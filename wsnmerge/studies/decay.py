@@ -242,7 +242,7 @@ def _schemes(comparison: Comparison) -> str:
     scores = f"{' against '.join(percent(row['accuracy']) for row in rows)} ({split_of(pd.DataFrame(rows))})"
     less, more = (row["model_memory_bytes"] for row in rows)
     if by == "accuracy":
-        saving = f" A node's models also take {less / more:.0%} of the memory." * bool(less < CHEAPER * more)
+        saving = f" Its nodes need {less / more:.0%} as much memory for models." * bool(less < CHEAPER * more)
         return f"Of the two schemes, {best} is more accurate than {other}: {scores}.{saving}"
     if not less < CHEAPER * more:
         return f"The two schemes tie: {best} and {other} do not differ significantly in accuracy, {scores}."
