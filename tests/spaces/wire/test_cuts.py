@@ -51,6 +51,20 @@ def test_one_leaf_is_the_mean_by_weight_and_volume():
     assert space.mass == pytest.approx([11.8])
 
 
+def test_an_operand_as_thin_as_a_last_bit_does_not_hide_the_best_cut():
+    def space(*elements):
+        elements = [{"boxes": [{"a": ends}], "value": value} for ends, value in elements]
+        return wm.DecisionSpace.from_dict(
+            {"attributes": {"a": [0, 1]}, "classes": ["no", "yes"], "elements": elements}
+        )
+
+    # With the thin operand's gaps as a third class, the purity is 1.71 at 0.7, and at most 1.64 at 0.3.
+    thin = [np.nextafter(0.3, 0), 0.3]
+    operands = [space(([0, 0.7], [1, 0]), ([0.7, 1], [0, 1])), space((thin, [1, 0]))]
+    refit = Refit(Mixture(operands, Equal()), 2).space(2)
+    assert refit.values_at([[0.69], [0.71]]) == pytest.approx(np.eye(2))
+
+
 @pytest.mark.parametrize("weights", [Extent(), Equal(), Support()])
 @pytest.mark.parametrize("shares", [None, (0.5, 0.3, 0.2)])
 def test_with_room_for_all_the_refit_is_the_exact_merge(weights, shares):

@@ -99,7 +99,10 @@ def _best_cut(
                 last, passed = edge, passed + 1
             width = min(edges[axis, boxes + box], end) - max(edges[axis, box], start)
             for column in range(classes):
-                slope[column] += (1 if place < boxes else -1) * shares[box] * amounts[box, column] / width
+                if width > 1e-7 * (end - start):
+                    slope[column] += (1 if place < boxes else -1) * shares[box] * amounts[box, column] / width
+                elif place >= boxes:  # So steep a slope would drown the others, so it comes as one step.
+                    below[column] += shares[box] * amounts[box, column]
         if passed > 2:
             operations += inside * (math.log2(inside) + 2 * classes) + 6 * classes * (passed - 2)
     return best - whole, best_axis, threshold, operations, kept
