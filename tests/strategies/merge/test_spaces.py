@@ -148,3 +148,18 @@ def test_a_learner_without_a_space_is_refused():
 def test_room(shared):
     result = wm.run(shared / "fleets" / "room" / "scenario.yaml", {"strategies": {"spaces": "spaces"}})
     assert result.summary["accuracy"].item() >= 0.88
+
+
+def test_a_message_that_repeats_does_not_pile_up_in_the_memory_of_a_history():
+    def held(padding):
+        history = {"kind": "window", "size": 2}
+        exchange = deploy(
+            {"kind": "merge", "weights": "competence", "scheme": "buffered", "history": history}
+        )
+        sent = message(exchange, batch(0))
+        for round_ in range(10):
+            exchange.absorb([sent + padding * round_])
+        return exchange.memory.bytes
+
+    # Zeros at the end make the bytes differ, but not the sketch.
+    assert held(b"") == held(b"\0")

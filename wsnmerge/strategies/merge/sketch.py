@@ -108,7 +108,8 @@ class SketchCarrier(Carrier[Sketch]):
         return payload
 
     def decode(self, payload: bytes) -> Sketch:
-        return sketch_code.decode(bytes(payload), len(self.domain), len(self.classes))
+        # A new object each time, since a `Memory` tells its operands apart by identity.
+        return Sketch(*sketch_code.decode(bytes(payload), len(self.domain), len(self.classes)))
 
     def space(self, item: Sketch) -> Space:
         return self.voting.space(item, self.domain, self.classes)
