@@ -140,6 +140,17 @@ def test_a_forest_with_casts_and_replacements():
     assert found == pytest.approx([0.75, 0.25, 1])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_float_may_be_compared_with_a_double_below_all_floats():
+    cast = '<DerivedField name="f" optype="continuous" dataType="float"><FieldRef field="a"/></DerivedField>'
+    cast += (
+        '<DerivedField name="d" optype="continuous" dataType="double"><FieldRef field="f"/></DerivedField>'
+    )
+    body = f"""<LocalTransformations>{cast}</LocalTransformations><Segmentation multipleModelMethod="average">
+    <Segment><True/>{stump(simple("d", "greaterThan", -1e39))}</Segment></Segmentation>"""
+    assert wm.from_rules(document(model("MiningModel", body))).predict([[0, 0]]).tolist() == ["yes"]
+
+
 def forest(method, options="", strategy="nullPrediction"):
     """Two of its three trees have no answer without `a`."""
     trees = [stump(predicate).replace("lastPrediction", strategy) for predicate in (A, A, B)]

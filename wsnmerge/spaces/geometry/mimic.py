@@ -81,6 +81,7 @@ def cuts_of(tree: Any, attributes: int) -> CutTree:
     return CutTree(axis, threshold, left, right, element, np.empty((0, attributes)))
 
 
+@np.errstate(over="ignore")
 def float32_limit(threshold: Floats | float) -> Floats:
     """The greatest number that is at most `threshold` once scikit-learn has rounded it to float32."""
     # A tree fitted with missing values may part them from all numbers by an infinite threshold.
