@@ -44,7 +44,9 @@ def takes(options: Mapping[str, Any]) -> Callable[[Command], Command]:
             command(**{name: value for name, value in given.items() if value is not None})
 
         *own, _ = signature(command).parameters.values()
-        added = (Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in options)
+        added = (
+            Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=options[key]) for key in options
+        )
         with_options.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
         with_options.__annotations__ |= options
         return with_options
